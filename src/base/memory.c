@@ -1,0 +1,40 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *checked(void *allocation)
+{
+    if (!allocation) {
+        fputs("finegrind: out of memory; free some, or raise `ulimit -v`\n", stderr);
+        exit(1);
+    }
+    return allocation;
+}
+
+void *memory_zeroed(size_t count, size_t item_bytes)
+{
+    return checked(calloc(count ? count : 1, item_bytes ? item_bytes : 1));
+}
+
+void *memory_resize(void *items, size_t count, size_t item_bytes)
+{
+    return checked(reallocarray(items, count ? count : 1, item_bytes ? item_bytes : 1));
+}
+
+char *memory_copy_text(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *memory_format(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}

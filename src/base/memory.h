@@ -1,0 +1,15 @@
+/* Allocation that never returns NULL: running out of memory ends the program with a message. */
+#ifndef FINEGRIND_BASE_MEMORY_H
+#define FINEGRIND_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* All results are released with free(). */
+void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *memory_resize(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
+char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+#endif

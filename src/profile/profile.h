@@ -1,0 +1,141 @@
+/* The profile model: flat arrays joined by indices. Readers and collectors fill it; writers and
+ * analyses read it.
+ *
+ * Rows with equal keys may repeat, in any order; their values add up. Each cost, call and stack
+ * row has one value for each recorded event, in a parallel array. */
+#ifndef FINEGRIND_PROFILE_PROFILE_H
+#define FINEGRIND_PROFILE_PROFILE_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Names are interned bytes. Name 0 is "???", and object 0 is the unknown object. */
+#define PROFILE_UNKNOWN 0U
+/* No inlined frame, or no parent. */
+#define PROFILE_NONE UINT32_MAX
+
+typedef int64_t cost_value;
+
+struct profile_event {
+    uint32_t name, long_name;
+};
+
+struct profile_object {
+    uint32_t path;
+    uint32_t build_id;  /* lower-case hexadecimal, or PROFILE_UNKNOWN */
+    uint32_t machine;   /* ELF e_machine, or 0 */
+    uint64_t load_bias; /* run-time address minus the ELF address that rows hold */
+};
+
+/* A function is identified by all three fields. The name keeps any 'context suffix. */
+struct profile_function {
+    uint32_t name, file, object;
+};
+
+/* One inlined call. Following `parent` leads outwards, to the real function of the row. */
+struct profile_inline {
+    uint32_t name, file; /* the inlined function, and where it is declared */
+    uint32_t call_file, call_line;
+    uint32_t parent;
+};
+
+/* A place in the code. The address is an ELF address in the function's object, or 0. */
+struct profile_place {
+    uint64_t address;
+    uint32_t file, line;
+};
+
+struct profile_cost {
+    struct profile_place place;
+    uint32_t function, part, inlined;
+};
+
+/* Values are the inclusive cost of the calls. */
+struct profile_call {
+    struct profile_place place, target;
+    uint64_t count;
+    uint32_t caller, callee, part, inlined;
+};
+
+struct profile_jump {
+    struct profile_place place, target;
+    uint64_t executed, taken;
+    uint32_t function, target_function, part;
+    bool conditional;
+};
+
+/* A node of the calling-context tree; parents precede their children. Values are self cost. The
+ * function carries no context suffix. */
+struct profile_stack {
+    uint64_t call_address; /* of the call in the parent's object, or 0 */
+    uint64_t count;        /* entries into this node */
+    uint32_t parent, function, part;
+    uint32_t call_inlined; /* the parent's inlined frame that made the call */
+};
+
+/* One dump of one thread, or of all threads where `thread` is 0. */
+struct profile_part {
+    uint32_t number, thread, pid;
+    uint32_t command, trigger;
+};
+
+/* A `desc:` line of a part, or a setting of the run. */
+struct profile_note {
+    uint32_t key, value, part;
+};
+
+struct profile {
+    struct arena arena;
+    VECTOR(const char *) names;
+    struct map name_index, object_index, function_index, inline_index;
+
+    uint32_t creator;
+    bool has_addresses, has_lines;
+    bool has_call_graph;
+    bool sampled;       /* call counts hold samples */
+    bool stacks_merged; /* the node limit was reached */
+
+    VECTOR(struct profile_event) events;
+    VECTOR(struct profile_object) objects;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_inline) inlines;
+    VECTOR(struct profile_part) parts;
+    VECTOR(struct profile_note) descriptions, settings;
+    VECTOR(uint32_t) warnings;
+
+    VECTOR(struct profile_cost) costs;
+    VECTOR(struct profile_call) calls;
+    VECTOR(struct profile_jump) jumps;
+    VECTOR(struct profile_stack) stacks;
+    VECTOR(cost_value) cost_values, call_values, stack_values;
+};
+
+void profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* Each returns the index of the equal entry, adding it if it is new. */
+uint32_t profile_intern(struct profile *profile, const char *text);
+uint32_t profile_intern_bytes(struct profile *profile, const char *bytes, size_t length);
+uint32_t profile_add_event(struct profile *profile, const char *name);
+uint32_t profile_add_object(struct profile *profile, uint32_t path);
+uint32_t profile_add_function(struct profile *profile, struct profile_function function);
+uint32_t profile_add_inline(struct profile *profile, struct profile_inline frame);
+
+/* Each appends a row and returns its zeroed values, valid until the next row of that kind. */
+cost_value *profile_add_cost(struct profile *profile, struct profile_cost cost);
+cost_value *profile_add_call(struct profile *profile, struct profile_call call);
+cost_value *profile_add_stack(struct profile *profile, struct profile_stack node);
+
+void profile_warn(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline const char *profile_name(const struct profile *profile, uint32_t name)
+{
+    return profile->names.items[name];
+}
+
+#endif

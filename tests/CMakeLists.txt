@@ -1,0 +1,19 @@
+# Each unit/NAME.c is a cmocka program over the library.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(unit_${name} ${source})
+  target_link_libraries(unit_${name} PRIVATE finegrind_library cmocka)
+  target_compile_definitions(unit_${name} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  add_test(NAME unit_${name} COMMAND unit_${name})
+  set_tests_properties(unit_${name} PROPERTIES LABELS unit)
+endforeach()
+
+# Each test_NAME.py in a folder below is a unittest module that drives the built program.
+file(GLOB program_tests CONFIGURE_DEPENDS */test_*.py)
+foreach(script ${program_tests})
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME ${name} COMMAND python3 ${script})
+  set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 600 ENVIRONMENT
+    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+endforeach()
