@@ -1,10 +1,12 @@
 # Each unit/NAME.c is a cmocka program over the library.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+add_custom_target(unit_tests)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(unit_${name} ${source})
   target_link_libraries(unit_${name} PRIVATE finegrind_library cmocka)
   target_compile_definitions(unit_${name} PRIVATE TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  add_dependencies(unit_tests unit_${name})
   add_test(NAME unit_${name} COMMAND unit_${name})
   set_tests_properties(unit_${name} PROPERTIES LABELS unit)
 endforeach()

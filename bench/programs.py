@@ -1,0 +1,33 @@
+"""The real programs that the suites profile. Their inputs are in workloads/."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+INPUTS = Path(__file__).resolve().parent / "workloads"
+SINGLE_THREADED = ("sqlite", "bzip2", "lua", "python", "cc1plus")
+
+# Without it Python does different work in every run.
+ENVIRONMENT = {"PYTHONHASHSEED": "0"}
+
+
+def _generated(path: Path, command: list[str]) -> str:
+    if not path.exists():
+        path.write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    return str(path)
+
+
+def workload_commands(folder: Path) -> dict[str, list[str]]:
+    """Each workload's command. Generates in `folder` the inputs that are not there yet."""
+    text = _generated(folder / "text", [sys.executable, str(INPUTS / "make_text.py")])
+    source = _generated(folder / "c.ii", ["g++", "-E", str(INPUTS / "containers.cpp")])
+    compiler = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+    return {
+        "sqlite": ["sqlite3", ":memory:", f".read '{INPUTS / 'orders.sql'}'"],
+        "bzip2": ["bzip2", "-c", text],
+        "lua": ["lua5.4", str(INPUTS / "trees.lua")],
+        "python": ["/usr/bin/python3", str(INPUTS / "words.py")],
+        "cc1plus": [compiler, "-quiet", "-O2", "-fpreprocessed", source, "-o", "/dev/null"],
+        "xz": ["xz", "-T2", "-3", "--block-size=1MiB", "-c", text],
+        "true": ["/bin/true"],
+    }
