@@ -2,11 +2,12 @@
  * analyses read it.
  *
  * Rows with equal keys may repeat, in any order; their values add up. Each cost, call and stack
- * row has one value for each recorded event, in a parallel array. */
+ * row has one value for each event, in a parallel array. */
 #ifndef FINEGRIND_PROFILE_PROFILE_H
 #define FINEGRIND_PROFILE_PROFILE_H
 
 #include "base/arena.h"
+#include "base/hash_index.h"
 #include "base/map.h"
 #include "base/vector.h"
 
@@ -20,8 +21,10 @@
 
 typedef int64_t cost_value;
 
+/* A derived event has a column of values like any other; see formula.h. */
 struct profile_event {
-    uint32_t name, long_name;
+    uint32_t name, long_name; /* the long name may be PROFILE_UNKNOWN */
+    uint32_t formula;         /* its text, or PROFILE_UNKNOWN for a recorded event */
 };
 
 struct profile_object {
@@ -88,16 +91,25 @@ struct profile_note {
     uint32_t key, value, part;
 };
 
+/* A vector of rows of values. */
+struct profile_values {
+    cost_value *items;
+    size_t count, capacity;
+};
+
 struct profile {
     struct arena arena;
     VECTOR(const char *) names;
-    struct map name_index, object_index, function_index, inline_index;
+    struct hash_index name_index, function_index, inline_index;
+    struct hash_index cost_index, call_index, jump_index, stack_index;
+    struct map object_index, event_index;
 
     uint32_t creator;
     bool has_addresses, has_lines;
     bool has_call_graph;
-    bool sampled;       /* call counts hold samples */
-    bool stacks_merged; /* the node limit was reached */
+    bool sampled;         /* call counts hold samples */
+    bool stacks_merged;   /* the node limit was reached */
+    bool calls_estimated; /* the cost of calls was shared out by call counts, as gprof does */
 
     VECTOR(struct profile_event) events;
     VECTOR(struct profile_object) objects;
@@ -111,7 +123,7 @@ struct profile {
     VECTOR(struct profile_call) calls;
     VECTOR(struct profile_jump) jumps;
     VECTOR(struct profile_stack) stacks;
-    VECTOR(cost_value) cost_values, call_values, stack_values;
+    struct profile_values cost_values, call_values, stack_values;
 };
 
 void profile_init(struct profile *profile);
@@ -120,22 +132,53 @@ void profile_free(struct profile *profile);
 /* Each returns the index of the equal entry, adding it if it is new. */
 uint32_t profile_intern(struct profile *profile, const char *text);
 uint32_t profile_intern_bytes(struct profile *profile, const char *bytes, size_t length);
-uint32_t profile_add_event(struct profile *profile, const char *name);
 uint32_t profile_add_object(struct profile *profile, uint32_t path);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_inline(struct profile *profile, struct profile_inline frame);
+
+/* Likewise. Rows that exist already get a zero for a new event, in time linear in their number. */
+uint32_t profile_add_event(struct profile *profile, const char *name);
+
+/* Returns the event's index, or PROFILE_NONE. */
+uint32_t profile_find_event(const struct profile *profile, const char *name);
 
 /* Each appends a row and returns its zeroed values, valid until the next row of that kind. */
 cost_value *profile_add_cost(struct profile *profile, struct profile_cost cost);
 cost_value *profile_add_call(struct profile *profile, struct profile_call call);
 cost_value *profile_add_stack(struct profile *profile, struct profile_stack node);
 
+/* Each returns the index of the row with this key, among those that these functions made, adding
+ * one with zero counts and values if there is none. The argument's counts are ignored. */
+uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key);
+uint32_t profile_call_row(struct profile *profile, const struct profile_call *key);
+uint32_t profile_jump_row(struct profile *profile, const struct profile_jump *key);
+uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *key);
+
+/* Releases the indexes behind those four. Call it before moving rows or changing their keys. */
+void profile_forget_rows(struct profile *profile);
+
+/* Adds a warning, unless the same text is there already. */
 void profile_warn(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 static inline const char *profile_name(const struct profile *profile, uint32_t name)
 {
     return profile->names.items[name];
+}
+
+static inline cost_value *profile_cost_values(const struct profile *profile, size_t row)
+{
+    return profile->cost_values.items + row * profile->events.count;
+}
+
+static inline cost_value *profile_call_values(const struct profile *profile, size_t row)
+{
+    return profile->call_values.items + row * profile->events.count;
+}
+
+static inline cost_value *profile_stack_values(const struct profile *profile, size_t row)
+{
+    return profile->stack_values.items + row * profile->events.count;
 }
 
 #endif

@@ -1,0 +1,78 @@
+/* A hash index over an array that the caller owns, at 8 bytes a slot. The caller compares keys:
+ *
+ *     struct hash_probe probe = hash_index_probe(&index, hash);
+ *     while (hash_probe_next(&probe))
+ *         if (equal(items[probe.item], key))
+ *             return probe.item;
+ *     hash_probe_insert(&probe, new_item);
+ *
+ * A zeroed index is empty. Nothing is removed. */
+#ifndef FINEGRIND_BASE_HASH_INDEX_H
+#define FINEGRIND_BASE_HASH_INDEX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct hash_slot {
+    uint32_t hash, item_plus_one;
+};
+
+struct hash_index {
+    struct hash_slot *slots;
+    size_t count, capacity;
+};
+
+struct hash_probe {
+    struct hash_index *index;
+    size_t position;
+    uint32_t hash, item;
+};
+
+void hash_index_grow(struct hash_index *index);
+void hash_index_free(struct hash_index *index);
+
+uint64_t hash_bytes(const char *bytes, size_t length);
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
+
+static inline uint64_t hash_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static inline struct hash_probe hash_index_probe(struct hash_index *index, uint64_t hash)
+{
+    if (index->count >= index->capacity / 4 * 3)
+        hash_index_grow(index);
+    uint32_t short_hash = (uint32_t)(hash * 0xd6e8feb86659fd93U >> 32);
+    return (struct hash_probe){index, short_hash & (index->capacity - 1), short_hash, 0};
+}
+
+/* Moves to the next item that may be equal. Returns false when there is none. */
+static inline bool hash_probe_next(struct hash_probe *probe)
+{
+    for (;;) {
+        struct hash_slot slot = probe->index->slots[probe->position];
+        if (!slot.item_plus_one)
+            return false;
+        probe->position = (probe->position + 1) & (probe->index->capacity - 1);
+        if (slot.hash == probe->hash) {
+            probe->item = slot.item_plus_one - 1;
+            return true;
+        }
+    }
+}
+
+/* Only after hash_probe_next() has returned false. */
+static inline void hash_probe_insert(struct hash_probe *probe, size_t item)
+{
+    probe->index->slots[probe->position] = (struct hash_slot){probe->hash, (uint32_t)item + 1};
+    probe->index->count++;
+}
+
+#endif

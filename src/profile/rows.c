@@ -1,0 +1,120 @@
+/* Adding rows to a profile, and finding them again by their keys. */
+#include "profile/profile.h"
+
+#include <string.h>
+
+static cost_value *add_values(struct profile_values *values, size_t columns)
+{
+    VECTOR_RESERVE(values, columns + 1); /* never NULL, even with no events */
+    cost_value *row = values->items + values->count;
+    values->count += columns;
+    return memset(row, 0, columns * sizeof *row);
+}
+
+cost_value *profile_add_cost(struct profile *profile, struct profile_cost cost)
+{
+    VECTOR_PUSH(&profile->costs, cost);
+    return add_values(&profile->cost_values, profile->events.count);
+}
+
+cost_value *profile_add_call(struct profile *profile, struct profile_call call)
+{
+    VECTOR_PUSH(&profile->calls, call);
+    return add_values(&profile->call_values, profile->events.count);
+}
+
+cost_value *profile_add_stack(struct profile *profile, struct profile_stack node)
+{
+    VECTOR_PUSH(&profile->stacks, node);
+    return add_values(&profile->stack_values, profile->events.count);
+}
+
+static uint64_t mix_place(uint64_t hash, const struct profile_place *place)
+{
+    return hash_mix(hash_mix(hash, place->address), hash_pair(place->file, place->line));
+}
+
+static bool same_place(const struct profile_place *a, const struct profile_place *b)
+{
+    return a->address == b->address && a->file == b->file && a->line == b->line;
+}
+
+uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key)
+{
+    uint64_t hash = hash_mix(hash_mix(0, key->part), hash_pair(key->function, key->inlined));
+    struct hash_probe probe = hash_index_probe(&profile->cost_index, mix_place(hash, &key->place));
+    while (hash_probe_next(&probe)) {
+        const struct profile_cost *row = &profile->costs.items[probe.item];
+        if (same_place(&row->place, &key->place) && row->function == key->function &&
+            row->part == key->part && row->inlined == key->inlined)
+            return probe.item;
+    }
+    hash_probe_insert(&probe, profile->costs.count);
+    profile_add_cost(profile, *key);
+    return (uint32_t)profile->costs.count - 1;
+}
+
+uint32_t profile_call_row(struct profile *profile, const struct profile_call *key)
+{
+    uint64_t hash = hash_mix(0, hash_pair(key->caller, key->callee));
+    hash = mix_place(hash_mix(hash, hash_pair(key->part, key->inlined)), &key->place);
+    struct hash_probe probe = hash_index_probe(&profile->call_index, mix_place(hash, &key->target));
+    while (hash_probe_next(&probe)) {
+        const struct profile_call *row = &profile->calls.items[probe.item];
+        if (same_place(&row->place, &key->place) && same_place(&row->target, &key->target) &&
+            row->caller == key->caller && row->callee == key->callee && row->part == key->part &&
+            row->inlined == key->inlined)
+            return probe.item;
+    }
+    hash_probe_insert(&probe, profile->calls.count);
+    struct profile_call call = *key;
+    call.count = 0;
+    profile_add_call(profile, call);
+    return (uint32_t)profile->calls.count - 1;
+}
+
+uint32_t profile_jump_row(struct profile *profile, const struct profile_jump *key)
+{
+    uint64_t hash = hash_mix(0, hash_pair(key->function, key->target_function));
+    hash = mix_place(hash_mix(hash, key->part), &key->place);
+    struct hash_probe probe = hash_index_probe(&profile->jump_index, mix_place(hash, &key->target));
+    while (hash_probe_next(&probe)) {
+        const struct profile_jump *row = &profile->jumps.items[probe.item];
+        if (same_place(&row->place, &key->place) && same_place(&row->target, &key->target) &&
+            row->function == key->function && row->target_function == key->target_function &&
+            row->part == key->part && row->conditional == key->conditional)
+            return probe.item;
+    }
+    hash_probe_insert(&probe, profile->jumps.count);
+    struct profile_jump jump = *key;
+    jump.executed = jump.taken = 0;
+    VECTOR_PUSH(&profile->jumps, jump);
+    return (uint32_t)profile->jumps.count - 1;
+}
+
+uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *key)
+{
+    uint64_t hash = hash_mix(hash_mix(0, key->call_address), hash_pair(key->parent, key->function));
+    hash = hash_mix(hash, hash_pair(key->part, key->call_inlined));
+    struct hash_probe probe = hash_index_probe(&profile->stack_index, hash);
+    while (hash_probe_next(&probe)) {
+        const struct profile_stack *row = &profile->stacks.items[probe.item];
+        if (row->call_address == key->call_address && row->parent == key->parent &&
+            row->function == key->function && row->part == key->part &&
+            row->call_inlined == key->call_inlined)
+            return probe.item;
+    }
+    hash_probe_insert(&probe, profile->stacks.count);
+    struct profile_stack node = *key;
+    node.count = 0;
+    profile_add_stack(profile, node);
+    return (uint32_t)profile->stacks.count - 1;
+}
+
+void profile_forget_rows(struct profile *profile)
+{
+    hash_index_free(&profile->cost_index);
+    hash_index_free(&profile->call_index);
+    hash_index_free(&profile->jump_index);
+    hash_index_free(&profile->stack_index);
+}
