@@ -1,11 +1,23 @@
-/* The entry point of each command. argv[0] is the command's name; the result is the exit status. */
+/* The commands and links, and how they report failure. Each is defined in its own file, declared
+ * here and listed in main.c. */
 #ifndef FINEGRIND_CLI_COMMANDS_H
 #define FINEGRIND_CLI_COMMANDS_H
+
+#include "cli/options.h"
 
 enum {
     STATUS_OK = 0,
     STATUS_BAD_INPUT = 1,
-    STATUS_BAD_USAGE = 2
+    STATUS_BAD_USAGE = 2,
+    STATUS_REGRESSION = 3
 };
+
+/* Each prints one line on standard error after the program's name, with control bytes escaped. */
+void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Returns STATUS_BAD_INPUT. */
+int command_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Also points to --help. Returns STATUS_BAD_USAGE. */
+int command_misused(const struct command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 #endif

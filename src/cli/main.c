@@ -1,9 +1,73 @@
+/* Picks the command: by the name that the program was started under, else by the first argument. */
 #include "cli/commands.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <string.h>
 
-int main(void)
+/* In the order of the help text. */
+static const struct command *const commands[] = {
+    NULL,
+};
+
+static const struct command *find_command(const char *name, bool is_link)
 {
-    puts("finegrind " FINEGRIND_VERSION);
+    for (const struct command *const *command = commands; *command; command++)
+        if ((*command)->is_link == is_link && strcmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: finegrind COMMAND [OPTION]... [ARGUMENT]...\n\n"
+          "Profiles Linux programs, and reads Callgrind, Cachegrind and gprof profiles.\n\n"
+          "Commands:\n",
+          out);
+    for (const struct command *const *command = commands; *command; command++)
+        if (!(*command)->is_link)
+            fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
+    fputs("\nTo start:\n"
+          "  finegrind record ./program   count what the program does\n"
+          "  finegrind report             list its costliest functions\n\n"
+          "'finegrind COMMAND --help' gives a command's options and examples.\n",
+          out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const struct command *link = find_command(program_invocation_short_name, true);
+    if (link)
+        return link->run(argc, argv);
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_BAD_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("finegrind " FINEGRIND_VERSION);
+        return STATUS_OK;
+    }
+    bool wants_help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+                      strcmp(argv[1], "-h") == 0;
+    if (wants_help && argc == 2) {
+        print_overview(stdout);
+        return STATUS_OK;
+    }
+    const char *name = argv[wants_help ? 2 : 1];
+    const struct command *command = find_command(name, false);
+    if (!command) {
+        command_note("unknown command '%s'; 'finegrind --help' lists the commands", name);
+        return STATUS_BAD_USAGE;
+    }
+    if (!wants_help)
+        return command->run(argc - 1, argv + 1);
+    options_print_help(command, stdout);
     return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return command_fail("cannot write to standard output: %s", strerror(errno));
+    return status;
 }

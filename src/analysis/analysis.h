@@ -1,0 +1,118 @@
+/* What every report starts from: functions with self and inclusive cost, and the arcs between them.
+ *
+ * Each row has one value for each recorded event, in a parallel array; a derived event is evaluated
+ * from those. Building takes time linear in the profile and uses no recursion.
+ *
+ * Inclusive cost comes from the stacks where the profile has them: a function counts once on each
+ * path. Otherwise it is self cost plus the calls that leave the function's cycle. */
+#ifndef FINEGRIND_ANALYSIS_ANALYSIS_H
+#define FINEGRIND_ANALYSIS_ANALYSIS_H
+
+#include "profile/profile.h"
+
+enum grouping {
+    GROUP_BY_FUNCTION,
+    GROUP_BY_FILE,
+    GROUP_BY_OBJECT,
+    GROUP_BY_CLASS
+};
+
+/* All zero gives the defaults. */
+struct analysis_options {
+    bool split_contexts;    /* keep f'2 and f'g apart from f */
+    bool hide_inlines;      /* book inlined code to the real function */
+    enum grouping grouping; /* each "function" then stands for a whole file, object or class */
+    const bool *parts;      /* for each part, whether it counts; NULL for all. Must stay valid. */
+};
+
+struct analysis_function {
+    const char *name, *file, *object; /* owned by the profile */
+    uint32_t object_index;            /* in the profile */
+    uint32_t cycle; /* from 1, shared by functions that call each other; else 0 */
+    uint64_t calls; /* recursive ones included; 0 if inlined */
+    bool inlined;   /* the inlined copies of a function, which are apart from its real one */
+};
+
+/* Sorted by caller. An arc to an inlined function has no count. */
+struct analysis_arc {
+    uint32_t caller, callee;
+    uint64_t count;
+    /* The callee leads back to the caller. With stacks the arc's cost counts once on each path.
+     * Without, it counts nested rounds again and again, and is no share of the total. */
+    bool recursive;
+};
+
+/* A real function, or a chain of inlined functions inside one. Parents come first. */
+struct analysis_frame {
+    uint32_t function;
+    uint32_t parent, root; /* frames; a real function's has no parent and is its own root */
+    uint32_t depth;
+    bool repeated; /* its function is also that of an enclosing frame */
+};
+
+/* All calls from one frame to one real function. */
+struct analysis_edge {
+    uint32_t from, to; /* frames */
+    uint64_t count;
+};
+
+struct analysis {
+    struct profile *profile;
+    struct analysis_options options;
+    size_t event_count;
+    bool has_inclusive;   /* there is a call graph */
+    bool has_call_counts; /* ... and it was not sampled */
+    bool has_stacks;      /* inclusive cost and trees come from recorded stacks */
+    cost_value *totals;
+
+    VECTOR(struct analysis_function) functions;
+    cost_value *self, *inclusive;
+
+    VECTOR(struct analysis_arc) arcs;
+    cost_value *arc_values;
+    uint32_t *first_arc; /* function f's arcs are first_arc[f] up to first_arc[f + 1] */
+
+    /* The finer graph that trees and listings are made from. */
+    VECTOR(struct analysis_frame) frames;
+    VECTOR(struct analysis_edge) edges;
+    VECTOR(cost_value) frame_values, edge_values;
+    uint32_t *function_frames; /* for each function of the profile */
+    struct map function_index, frame_index, inline_frames, arc_index;
+};
+
+/* The profile must outlive the analysis. It only gains names. */
+void analysis_build(struct analysis *analysis, struct profile *profile,
+                    struct analysis_options options);
+void analysis_free(struct analysis *analysis);
+
+/* The frame of a cost, call or stack row in a counted part, from its function and inlined frame. */
+uint32_t analysis_frame_of(const struct analysis *analysis, uint32_t function, uint32_t inlined);
+
+/* The innermost function of such a row. */
+static inline uint32_t analysis_function_of(const struct analysis *analysis, uint32_t function,
+                                            uint32_t inlined)
+{
+    return analysis->frames.items[analysis_frame_of(analysis, function, inlined)].function;
+}
+
+static inline bool analysis_counts_part(const struct analysis *analysis, uint32_t part)
+{
+    return !analysis->options.parts || analysis->options.parts[part];
+}
+
+static inline const cost_value *analysis_self(const struct analysis *analysis, size_t function)
+{
+    return analysis->self + function * analysis->event_count;
+}
+
+static inline const cost_value *analysis_inclusive(const struct analysis *analysis, size_t function)
+{
+    return analysis->inclusive + function * analysis->event_count;
+}
+
+static inline const cost_value *analysis_arc_cost(const struct analysis *analysis, size_t arc)
+{
+    return analysis->arc_values + arc * analysis->event_count;
+}
+
+#endif

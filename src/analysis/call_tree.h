@@ -1,0 +1,73 @@
+/* The call tree over an analysis's functions, inlined ones included.
+ *
+ * It is exact where the profile has stacks, but for one thing: a stack's self cost is known for the
+ * real function, and is shared among that function's inlined frames in proportion to their cost.
+ * Without stacks it is an estimate from the arcs. Either way the self costs of a function's nodes
+ * add up to its own exactly, and all of them to the total. A profile without calls gives roots. */
+#ifndef FINEGRIND_ANALYSIS_CALL_TREE_H
+#define FINEGRIND_ANALYSIS_CALL_TREE_H
+
+#include "analysis/analysis.h"
+
+/* Parents precede their children. Siblings have different functions and are in no order. Links
+ * that lead nowhere hold PROFILE_NONE. Paths can be very deep: do not recurse over them. */
+struct call_tree_node {
+    uint32_t function;
+    uint32_t parent, first_child, next_sibling;
+    uint64_t calls; /* 0 where unknown: in estimated and inverted trees, and if inlined */
+};
+
+struct call_tree {
+    size_t event_count;
+    bool estimated;
+    uint32_t first_root;
+    VECTOR(struct call_tree_node) nodes;
+    VECTOR(cost_value) self;
+    cost_value *inclusive;
+    struct map index;
+};
+
+void call_tree_build(struct call_tree *tree, const struct analysis *analysis);
+
+/* Builds the tree whose roots are the functions with self cost, and whose children are callers. A
+ * node's inclusive cost is its root's self cost on that path. The whole of it can be far larger
+ * than `tree`, so callers are left out, and booked as self cost, where their weight is below
+ * `least_weight`. `weights` has one entry for each node of `tree`, such as one event's self cost.
+ */
+void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree,
+                      const cost_value *weights, double least_weight);
+
+void call_tree_free(struct call_tree *tree);
+
+/* For builders: start a tree, find or add children and add to their self cost, then finish it. */
+void call_tree_init(struct call_tree *tree, size_t event_count);
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+void call_tree_finish(struct call_tree *tree);
+
+static inline cost_value *call_tree_self(const struct call_tree *tree, size_t node)
+{
+    return tree->self.items + node * tree->event_count;
+}
+
+static inline const cost_value *call_tree_inclusive(const struct call_tree *tree, size_t node)
+{
+    return tree->inclusive + node * tree->event_count;
+}
+
+/* A depth-first walk that needs no stack and meets each node twice:
+ *     for (struct tree_walk at = call_tree_walk(tree); at.node != PROFILE_NONE;
+ *          call_tree_step(tree, &at))
+ * Setting `leaving` on entering a node skips its subtree and the second meeting. */
+struct tree_walk {
+    uint32_t node, depth;
+    bool leaving;
+};
+
+static inline struct tree_walk call_tree_walk(const struct call_tree *tree)
+{
+    return (struct tree_walk){.node = tree->first_root};
+}
+
+void call_tree_step(const struct call_tree *tree, struct tree_walk *at);
+
+#endif
