@@ -1,7 +1,7 @@
 /* What every report starts from: functions with self and inclusive cost, and the arcs between them.
  *
- * Each row has one value for each recorded event, in a parallel array; a derived event is evaluated
- * from those. Building takes time linear in the profile and uses no recursion.
+ * Each row has one value for each event of the profile, in a parallel array.
+ * Building takes time linear in the profile and uses no recursion.
  *
  * Inclusive cost comes from the stacks where the profile has them: a function counts once on each
  * path. Otherwise it is self cost plus the calls that leave the function's cycle. */
@@ -28,9 +28,9 @@ struct analysis_options {
 struct analysis_function {
     const char *name, *file, *object; /* owned by the profile */
     uint32_t object_index;            /* in the profile */
-    uint32_t cycle; /* from 1, shared by functions that call each other; else 0 */
-    uint64_t calls; /* recursive ones included; 0 if inlined */
-    bool inlined;   /* the inlined copies of a function, which are apart from its real one */
+    uint32_t cycle;                   /* from 1, shared by functions that call each other; else 0 */
+    uint64_t calls;                   /* recursive ones included; 0 if inlined */
+    bool inlined; /* the inlined copies of a function, which are apart from its real one */
 };
 
 /* Sorted by caller. An arc to an inlined function has no count. */

@@ -22,8 +22,7 @@ struct pairing {
     uint32_t *pair_of[SIDE_COUNT];      /* for each function of that side */
 };
 
-void pairing_build(struct pairing *pairing, const struct analysis *old,
-                   const struct analysis *new);
+void pairing_build(struct pairing *pairing, const struct analysis *old, const struct analysis *new);
 void pairing_free(struct pairing *pairing);
 
 /* The pair's new function, or the old one if it is gone. */

@@ -47,8 +47,9 @@ void options_print_help(const struct command *command, FILE *out)
 {
     for (const char *form = command->usage; *form;) {
         int length = (int)strcspn(form, "\n");
-        fprintf(out, "%s %s%s %.*s\n", form == command->usage ? "Usage:" : "   or:",
-                command->is_link ? "" : "finegrind ", command->name, length, form);
+        fprintf(out, "%s %s%s %.*s\n",
+                form == command->usage ? "Usage:" : "   or:", command->is_link ? "" : "finegrind ",
+                command->name, length, form);
         form += length + (form[length] == '\n');
     }
     fputc('\n', out);

@@ -150,8 +150,9 @@ void text_write_source(FILE *out, const char *line, size_t length, size_t width)
 {
     size_t column = 0;
     for (const char *end = line + length; line < end;) {
-        struct glyph glyph = *line == '\t' ? (struct glyph){1, TAB_WIDTH - column % TAB_WIDTH, false}
-                                           : next_glyph(line, (size_t)(end - line));
+        struct glyph glyph = *line == '\t'
+                                 ? (struct glyph){1, TAB_WIDTH - column % TAB_WIDTH, false}
+                                 : next_glyph(line, (size_t)(end - line));
         column += glyph.width;
         if (width && column > width)
             return;
