@@ -1,0 +1,46 @@
+/* All that a user can ask of an exact recording, by `finegrind record` or the `valgrind` link.
+ * Texts point into the command line, or into memory that lives as long. */
+#ifndef FINEGRIND_RECORDING_OPTIONS_H
+#define FINEGRIND_RECORDING_OPTIONS_H
+
+#include "base/vector.h"
+#include "recording/layout.h"
+
+enum record_manner {
+    MANNER_FINEGRIND,
+    MANNER_CALLGRIND,
+    MANNER_CACHEGRIND
+};
+
+/* Applies to the functions whose whole demangled name matches; `*` and `?` are wild. */
+struct record_pattern {
+    const char *pattern;
+    uint8_t flags;        /* RULE_ bits to add */
+    int recursion_levels; /* -1 leaves it */
+    int callers;          /* -1 leaves it */
+};
+
+typedef VECTOR(const char *) record_texts;
+
+struct record_options {
+    enum record_manner
+        manner; /* file names, file layout, messages and the rules for fork and exec */
+    struct recording_settings settings;
+    char **command; /* the program and its arguments, ended by NULL */
+
+    const char *output;   /* with % fields */
+    const char *log_file; /* with % fields, or NULL */
+    int log_fd;
+    int verbosity; /* 0 quiet, 1 normal */
+    bool dump_line, dump_instr, compress_strings, compress_positions, combine_dumps;
+    bool collect_jumps, skip_plt, demangle, inlines, show_below_main;
+    bool instrument_at_start, trace_children, silent_after_fork;
+    double dump_every_seconds; /* 0 for never */
+
+    VECTOR(struct record_pattern) patterns;
+    record_texts skipped_objects, skipped_children, skipped_children_by_argument;
+    record_texts sysroots, debug_dirs;
+    const char *qemu;
+};
+
+#endif
