@@ -1,0 +1,24 @@
+/* Starting an exact recording. This process becomes the profiled program: it keeps its pid, signal
+ * mask, dispositions and descriptors, and never sees the recorder as a child. */
+#ifndef FINEGRIND_RECORDING_LAUNCH_H
+#define FINEGRIND_RECORDING_LAUNCH_H
+
+#include "base/error.h"
+#include "recording/options.h"
+
+/* Finds options->command[0] as a shell does, starts the recorder and execs the engine. Returns
+ * only on failure, with the error set and the status to exit with: 127 for a program that is not
+ * found, 126 for one that cannot be run, else 1. The settings need not be derived yet. */
+int launch_recording(const struct record_options *options, struct error *error);
+
+/* The first half, for any collector that this process is about to exec: creates a session and
+ * starts its recorder, which ends by itself when this process does. Returns the session's segment,
+ * or -1. The process must have one thread. */
+int launch_recorder(const struct record_options *options, const char *collector_path,
+                    struct error *error);
+
+/* The path of a file in ../libexec/finegrind beside this program, released with free(); or NULL if
+ * it is not there. */
+char *launch_find_collector(const char *name, struct error *error);
+
+#endif
