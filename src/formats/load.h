@@ -35,7 +35,8 @@ struct load_options {
 bool profile_load_files(struct profile *profile, const char *const *paths, size_t count,
                         const struct load_options *options, struct error *error);
 
-/* The same for one file. Each call takes time in proportion to the whole profile. */
+/* The same for one file, but it keeps the indexes of rows, so that a further call can sum into
+ * them. Each call takes time in proportion to the whole profile. */
 bool profile_load(struct profile *profile, const char *path, const struct load_options *options,
                   struct error *error);
 

@@ -182,6 +182,14 @@ static struct expansion start_expansion(const struct profile *profile, const cha
         .profile = profile, .formula = formula, .factors = factors, .error = error};
 }
 
+bool formula_check(const struct profile *profile, const char *formula, struct error *error)
+{
+    struct expansion expansion = start_expansion(profile, formula, error);
+    bool valid = expand(&expansion, formula, 1, true);
+    free(expansion.factors);
+    return valid;
+}
+
 bool formula_evaluate(struct profile *profile, uint32_t event, bool *complete, struct error *error)
 {
     const char *formula = profile_name(profile, profile->events.items[event].formula);

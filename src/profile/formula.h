@@ -19,6 +19,9 @@
 bool formula_select_event(struct profile *profile, const char *text, uint32_t *event,
                           struct error *error);
 
+/* Checks a formula's syntax, whether or not its events exist. */
+bool formula_check(const struct profile *profile, const char *formula, struct error *error);
+
 /* Fills the column of a derived event from its formula. Terms that name no event count as 0, and
  * `*complete` says whether there were none. Fails on bad syntax, a loop or an overflow. */
 bool formula_evaluate(struct profile *profile, uint32_t event, bool *complete, struct error *error);

@@ -1,0 +1,139 @@
+/* Names, functions and frames are defined just before the line that first uses them. */
+#include "formats/callgrind/extension.h"
+#include "formats/callgrind/writer.h"
+
+static void write_definition(struct writer *writer, const char *keyword, const uint32_t *fields,
+                             size_t count)
+{
+    sink_text(writer->sink, keyword);
+    for (size_t i = 0; i < count; i++)
+        sink_field(writer->sink, fields[i]);
+    sink_char(writer->sink, '\n');
+}
+
+static uint32_t name_id(struct writer *writer, uint32_t name)
+{
+    if (name == PROFILE_UNKNOWN)
+        return 0;
+    bool is_new = false;
+    uint32_t id = numbering_id(&writer->ids[IDS_EXTENSION_NAME], name, &is_new);
+    if (is_new) {
+        sink_text(writer->sink, "#: name");
+        sink_field(writer->sink, id);
+        sink_char(writer->sink, ' ');
+        sink_line_text(writer->sink, profile_name(writer->profile, name));
+        sink_char(writer->sink, '\n');
+    }
+    return id;
+}
+
+static uint32_t function_id(struct writer *writer, uint32_t index)
+{
+    bool is_new = false;
+    uint32_t fields[4] = {numbering_id(&writer->ids[IDS_EXTENSION_FUNCTION], index, &is_new)};
+    if (is_new) {
+        const struct profile_function *function = &writer->profile->functions.items[index];
+        writer_extension_object(writer, function->object);
+        fields[1] = name_id(writer, function->name);
+        fields[2] = name_id(writer, function->file);
+        fields[3] = name_id(writer, writer->profile->objects.items[function->object].path);
+        write_definition(writer, "#: function", fields, 4);
+    }
+    return fields[0];
+}
+
+static uint32_t frame_id(struct writer *writer, uint32_t index)
+{
+    struct numbering *ids = &writer->ids[IDS_EXTENSION_FRAME];
+    const struct profile_inline *frames = writer->profile->inlines.items;
+    for (; index != PROFILE_NONE && ids->marks[index] <= ids->base; index = frames[index].parent)
+        VECTOR_PUSH(&writer->frame_chain, index);
+    uint32_t id = index == PROFILE_NONE ? 0 : ids->marks[index] - ids->base;
+    while (writer->frame_chain.count) {
+        index = writer->frame_chain.items[--writer->frame_chain.count];
+        bool is_new = false;
+        uint32_t fields[6] = {numbering_id(ids, index, &is_new), id};
+        fields[2] = name_id(writer, frames[index].name);
+        fields[3] = name_id(writer, frames[index].file);
+        fields[4] = name_id(writer, frames[index].call_file);
+        fields[5] = frames[index].call_line;
+        write_definition(writer, "#: frame", fields, 6);
+        id = fields[0];
+    }
+    return id;
+}
+
+void writer_extension_header(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct sink *sink = writer->sink;
+    if (!writer->options.extensions)
+        return;
+    write_definition(writer, "#: finegrind", &(uint32_t){EXTENSION_VERSION}, 1);
+    sink_text(sink, profile->has_call_graph ? "#: flag call-graph\n" : "");
+    sink_text(sink, profile->sampled ? "#: flag sampled\n" : "");
+    sink_text(sink, profile->stacks_merged ? "#: flag stacks-merged\n" : "");
+    sink_text(sink, profile->calls_estimated ? "#: flag calls-estimated\n" : "");
+    const struct row_order *order = &writer->order[ROWS_SETTING];
+    for (size_t i = order->next; i < order->end; i++) {
+        const struct profile_note *note = &profile->settings.items[order->rows[i]];
+        sink_text(sink, "#: setting ");
+        sink_line_text(sink, profile_name(profile, note->key));
+        sink_char(sink, '=');
+        sink_line_text(sink, profile_name(profile, note->value));
+        sink_char(sink, '\n');
+    }
+}
+
+void writer_extension_object(struct writer *writer, uint32_t index)
+{
+    const struct profile_object *object = &writer->profile->objects.items[index];
+    bool is_new = false;
+    numbering_id(&writer->ids[IDS_EXTENSION_OBJECT], index, &is_new);
+    if (!writer->options.extensions || !is_new ||
+        (!object->build_id && !object->machine && !object->load_bias))
+        return;
+    uint32_t path = name_id(writer, object->path);
+    uint32_t build_id = name_id(writer, object->build_id);
+    sink_text(writer->sink, "#: object");
+    sink_field(writer->sink, path);
+    sink_field(writer->sink, build_id);
+    sink_field(writer->sink, object->machine);
+    sink_char(writer->sink, ' ');
+    sink_hexadecimal(writer->sink, object->load_bias);
+    sink_char(writer->sink, '\n');
+}
+
+void writer_extension_inlined(struct writer *writer, uint32_t frame)
+{
+    writer->inlined = frame;
+    if (writer->options.extensions)
+        write_definition(writer, "#: in", &(uint32_t){frame_id(writer, frame)}, 1);
+}
+
+void writer_extension_stacks(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct sink *sink = writer->sink;
+    const struct row_order *order = &writer->order[ROWS_STACK];
+    uint32_t count = (uint32_t)(order->end - order->next);
+    if (!count)
+        return;
+    write_definition(writer, "\n#: stacks", &count, 1);
+    for (uint32_t number = 0; number < count; number++) {
+        uint32_t row = order->rows[order->next + number];
+        const struct profile_stack *node = &profile->stacks.items[row];
+        uint32_t function = function_id(writer, node->function);
+        uint32_t frame = frame_id(writer, node->call_inlined);
+        writer->node_numbers[row] = number;
+        sink_text(sink, "#:>");
+        sink_field(sink,
+                   node->parent == PROFILE_NONE ? 0 : number - writer->node_numbers[node->parent]);
+        sink_field(sink, function);
+        sink_char(sink, ' ');
+        sink_hexadecimal(sink, node->call_address);
+        sink_field(sink, frame);
+        sink_field(sink, node->count);
+        writer_values(writer, profile_stack_values(profile, row));
+    }
+}

@@ -1,0 +1,28 @@
+/* A file or standard input, decompressed as it is read if it is gzip or zstd. */
+#ifndef FINEGRIND_FORMATS_INPUT_H
+#define FINEGRIND_FORMATS_INPUT_H
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+struct input {
+    const char *name; /* for messages */
+    /* What has been read and not consumed. There is room for one more byte. */
+    VECTOR(char) bytes;
+    bool ended; /* nothing follows `bytes` */
+    bool cut;   /* the compressed stream stopped early */
+    struct gzFile_s *file;
+    struct zstd_stage *zstd;
+};
+
+/* "-" is standard input. Reads the first bytes. Call input_close() whatever the result. */
+bool input_open(struct input *input, const char *path, struct error *error);
+
+/* Drops the first `consumed` bytes, then appends some more or sets `ended`. */
+bool input_advance(struct input *input, size_t consumed, struct error *error);
+
+void input_close(struct input *input);
+
+#endif

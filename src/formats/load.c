@@ -1,0 +1,203 @@
+#include "formats/load.h"
+
+#include "base/memory.h"
+#include "formats/loader.h"
+#include "profile/formula.h"
+
+#include <string.h>
+
+static const char *event_name(const struct profile *profile, size_t event)
+{
+    return profile_name(profile, profile->events.items[event].name);
+}
+
+/* What describes one dump does not describe a sum of several. */
+static void generalise_first_part(struct profile *profile, struct profile_part other)
+{
+    struct profile_part *sum = &profile->parts.items[0];
+    sum->number = 1;
+    sum->trigger = PROFILE_UNKNOWN;
+    sum->thread = sum->thread == other.thread ? sum->thread : 0;
+    sum->pid = sum->pid == other.pid ? sum->pid : 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->descriptions.count; i++)
+        if (strcmp(profile_name(profile, profile->descriptions.items[i].key), "Timerange") != 0)
+            profile->descriptions.items[kept++] = profile->descriptions.items[i];
+    profile->descriptions.count = kept;
+}
+
+uint32_t loader_add_part(struct loader *loader, struct profile_part part)
+{
+    struct profile *profile = loader->profile;
+    if (loader->options->sum_parts && profile->parts.count) {
+        generalise_first_part(profile, part);
+        return 0;
+    }
+    VECTOR_PUSH(&profile->parts, part);
+    return (uint32_t)profile->parts.count - 1;
+}
+
+/* Adds the magnitudes of one row. Returns the event that overflowed, or PROFILE_NONE. */
+static uint32_t add_magnitudes(cost_value *sums, const cost_value *row, size_t events)
+{
+    for (uint32_t event = 0; event < events; event++)
+        if (row[event] == INT64_MIN ||
+            __builtin_add_overflow(sums[event], llabs(row[event]), &sums[event]))
+            return event;
+    return PROFILE_NONE;
+}
+
+static bool resume(struct loader *loader)
+{
+    const struct profile *profile = loader->profile;
+    size_t events = profile->events.count;
+    if (events > LOAD_EVENT_LIMIT)
+        return error_set(loader->error, "a profile may have at most %d events", LOAD_EVENT_LIMIT);
+    for (size_t row = 0; row < profile->costs.count; row++)
+        add_magnitudes(loader->cost_magnitudes, profile_cost_values(profile, row), events);
+    for (size_t row = 0; row < profile->stacks.count; row++)
+        add_magnitudes(loader->stack_magnitudes, profile_stack_values(profile, row), events);
+    loader->lacks_stacks = profile->costs.count && !profile->stacks.count;
+    return true;
+}
+
+/* Returns the name of an event for which some function's inclusive cost overflows, or NULL. */
+static const char *find_inclusive_overflow(const struct profile *profile)
+{
+    size_t events = profile->events.count;
+    cost_value all[LOAD_EVENT_LIMIT] = {0};
+    uint32_t event = PROFILE_NONE;
+    for (size_t row = 0; row < profile->costs.count && event == PROFILE_NONE; row++)
+        event = add_magnitudes(all, profile_cost_values(profile, row), events);
+    for (size_t row = 0; row < profile->calls.count && event == PROFILE_NONE; row++)
+        event = add_magnitudes(all, profile_call_values(profile, row), events);
+    if (event == PROFILE_NONE)
+        return NULL;
+
+    /* Nested calls count the same cost many times, so each function's sums may still fit. */
+    cost_value *outgoing = memory_zeroed(profile->functions.count, events * sizeof *outgoing);
+    cost_value *incoming = memory_zeroed(profile->functions.count, events * sizeof *incoming);
+    event = PROFILE_NONE;
+    for (size_t row = 0; row < profile->costs.count && event == PROFILE_NONE; row++)
+        event = add_magnitudes(outgoing + profile->costs.items[row].function * events,
+                               profile_cost_values(profile, row), events);
+    for (size_t row = 0; row < profile->calls.count && event == PROFILE_NONE; row++) {
+        const struct profile_call *call = &profile->calls.items[row];
+        const cost_value *values = profile_call_values(profile, row);
+        event = add_magnitudes(outgoing + call->caller * events, values, events);
+        if (event == PROFILE_NONE)
+            event = add_magnitudes(incoming + call->callee * events, values, events);
+    }
+    free(outgoing);
+    free(incoming);
+    return event == PROFILE_NONE ? NULL : event_name(profile, event);
+}
+
+static bool call_counts_overflow(const struct profile *profile)
+{
+    int64_t sum = 0;
+    for (size_t row = 0; row < profile->calls.count; row++)
+        if (__builtin_add_overflow(sum, profile->calls.items[row].count, &sum))
+            return true;
+    return false;
+}
+
+static bool evaluate_formulas(struct loader *loader, const char *name)
+{
+    struct profile *profile = loader->profile;
+    for (uint32_t event = 0; event < profile->events.count; event++) {
+        bool complete = true;
+        struct error cause;
+        if (profile->events.items[event].formula &&
+            !formula_evaluate(profile, event, &complete, &cause))
+            return error_set(loader->error, "%s: %s", name, cause.message);
+        if (!complete)
+            profile_warn(profile, "%s: the formula of %s names an unknown event, which counts as 0",
+                         name, event_name(profile, event));
+    }
+    return true;
+}
+
+static bool finish(struct loader *loader, const char *name)
+{
+    struct profile *profile = loader->profile;
+    if (loader->lacks_stacks && profile->stacks.count) {
+        profile_warn(profile, "only some of the cost has call stacks, so none are used; inclusive "
+                              "cost comes from the call graph");
+        hash_index_free(&profile->stack_index);
+        VECTOR_FREE(&profile->stacks);
+        VECTOR_FREE(&profile->stack_values);
+        profile->stacks_merged = false;
+    }
+    if (!evaluate_formulas(loader, name))
+        return false;
+    const char *event = call_counts_overflow(profile) ? "calls" : find_inclusive_overflow(profile);
+    return !event || error_set(loader->error,
+                               "%s: a sum of %s over calls overflows 63 bits; the counts are "
+                               "damaged, or too many files were summed",
+                               name, event);
+}
+
+/* `before` is a shallow copy of the profile from before the file was read. */
+static void warn_of_mixture(const struct loader *loader, const struct profile *before,
+                            const char *name)
+{
+    struct profile *profile = loader->profile;
+    for (size_t event = 0; event < profile->events.count; event++) {
+        bool is_new = event >= before->events.count;
+        if (!profile->events.items[event].formula && (is_new || !loader->records_event[event]))
+            profile_warn(profile, "only some of the files record %s; the others count as 0",
+                         event_name(profile, event));
+    }
+    if (!before->costs.count || !loader->has_costs)
+        return;
+    if (before->has_call_graph != loader->has_calls)
+        profile_warn(profile, "only some of the files have calls, so inclusive costs are too low");
+    if (before->sampled != loader->has_samples)
+        profile_warn(profile, "%s: sampled and exact profiles are summed; call counts are lost",
+                     name);
+}
+
+static bool load_file(struct loader *loader, const char *path)
+{
+    struct profile *profile = loader->profile;
+    const struct profile before = *profile;
+    loader->has_calls = loader->has_costs = loader->has_samples = false;
+    memset(loader->records_event, 0, sizeof loader->records_event);
+    struct input input;
+    bool loaded = input_open(&input, path, loader->error) && callgrind_read(loader, &input);
+    profile->has_call_graph |= loader->has_calls;
+    profile->sampled |= loader->has_samples;
+    if (loaded && before.parts.count)
+        warn_of_mixture(loader, &before, input.name);
+    input_close(&input);
+    return loaded;
+}
+
+static bool load_files(struct profile *profile, const char *const *paths, size_t count,
+                       const struct load_options *options, struct error *error)
+{
+    struct loader loader = {.profile = profile, .options = options, .error = error};
+    if (!count)
+        return error_set(error, "no profile was named");
+    if (!resume(&loader))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!load_file(&loader, paths[i]))
+            return false;
+    return finish(&loader, count == 1 ? paths[0] : "the sum of the files");
+}
+
+bool profile_load_files(struct profile *profile, const char *const *paths, size_t count,
+                        const struct load_options *options, struct error *error)
+{
+    bool loaded = load_files(profile, paths, count, options, error);
+    profile_forget_rows(profile);
+    return loaded;
+}
+
+bool profile_load(struct profile *profile, const char *path, const struct load_options *options,
+                  struct error *error)
+{
+    return load_files(profile, &path, 1, options, error);
+}
