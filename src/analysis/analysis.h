@@ -42,6 +42,10 @@ struct analysis_arc {
     bool recursive;
 };
 
+/* Keeps every walk along a chain short. Real chains are a few dozen frames deep; a longer one keeps
+ * its outer frames and its innermost. */
+#define ANALYSIS_DEEPEST_FRAME 255U
+
 /* A real function, or a chain of inlined functions inside one. Parents come first. */
 struct analysis_frame {
     uint32_t function;
@@ -98,6 +102,12 @@ static inline uint32_t analysis_function_of(const struct analysis *analysis, uin
 static inline bool analysis_counts_part(const struct analysis *analysis, uint32_t part)
 {
     return !analysis->options.parts || analysis->options.parts[part];
+}
+
+static inline bool analysis_same_cycle(const struct analysis *analysis, uint32_t a, uint32_t b)
+{
+    uint32_t cycle = analysis->functions.items[a].cycle;
+    return a == b || (cycle && cycle == analysis->functions.items[b].cycle);
 }
 
 static inline const cost_value *analysis_self(const struct analysis *analysis, size_t function)

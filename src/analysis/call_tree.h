@@ -24,7 +24,7 @@ struct call_tree {
     VECTOR(struct call_tree_node) nodes;
     VECTOR(cost_value) self;
     cost_value *inclusive;
-    struct map index;
+    struct hash_index index;
 };
 
 void call_tree_build(struct call_tree *tree, const struct analysis *analysis);
@@ -43,6 +43,9 @@ void call_tree_free(struct call_tree *tree);
 void call_tree_init(struct call_tree *tree, size_t event_count);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
 void call_tree_finish(struct call_tree *tree);
+
+/* Adds the estimate to a started tree; call_tree_build does so where there are no stacks. */
+void call_tree_estimate(struct call_tree *tree, const struct analysis *analysis);
 
 static inline cost_value *call_tree_self(const struct call_tree *tree, size_t node)
 {

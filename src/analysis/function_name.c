@@ -1,0 +1,120 @@
+#include "analysis/function_name.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* Returns the position after the word, bracketed group, quotation or character at `at`. */
+static size_t skip_token(const char *name, size_t at)
+{
+    if (strncmp(name + at, "operator", 8) == 0) {
+        at += 8;
+        return at + (strncmp(name + at, "()", 2) == 0 ? 2 : strspn(name + at, "<>=-"));
+    }
+    if (name[at] == '\'') {
+        const char *close = strchr(name + at + 1, '\'');
+        return close ? (size_t)(close - name) + 1 : at + 1;
+    }
+    if (!strchr("(<[{", name[at]))
+        return at + 1;
+    size_t depth = 0;
+    size_t end = at;
+    do {
+        if (strchr("(<[{", name[end]))
+            depth++;
+        else if (strchr(")>]}", name[end]) && !(name[end] == '>' && name[end - 1] == '-'))
+            depth--;
+        end++;
+    } while (depth > 0 && name[end]);
+    if (depth == 0)
+        return end;
+    /* An operator among template arguments upsets the count. The group then ends with the last
+     * parameter list. */
+    const char *last = strrchr(name + at, ')');
+    return last ? (size_t)(last - name) + 1 : end;
+}
+
+size_t function_name_without_context(const char *name)
+{
+    if (!strchr(name, '\''))
+        return strlen(name);
+    size_t at = 0;
+    for (; name[at]; at = skip_token(name, at))
+        if (name[at] == '\'' && at > 0 && !strchr(" :", name[at - 1]) && name[at + 1] &&
+            name[at + 1] != '\'')
+            break;
+    return at;
+}
+
+struct name_layout {
+    size_t start, scope_end, end;
+};
+
+static struct name_layout lay_out(const char *name)
+{
+    struct name_layout layout = {0};
+    size_t length = function_name_without_context(name);
+    size_t at = 0;
+    for (bool in_operator = false; at < length; at = skip_token(name, at)) {
+        if (name[at] == '(' && at > layout.start && name[at - 1] != ':' && name[at - 1] != '.') {
+            const char *after = name + skip_token(name, at);
+            if (strncmp(after, "::", 2) != 0 && strncmp(after, " const::", 8) != 0)
+                break;
+            in_operator = false;
+        }
+        in_operator |= strncmp(name + at, "operator", 8) == 0 &&
+                       !isalnum((unsigned char)name[at + 8]) && name[at + 8] != '_';
+        if (in_operator)
+            continue;
+        if (name[at] == ' ' && strncmp(name + at, " const::", 8) != 0 && name[at + 1] != '[')
+            layout.start = layout.scope_end = at + 1;
+        else if (strncmp(name + at, "::", 2) == 0 || strncmp(name + at, "->", 2) == 0)
+            layout.scope_end = at;
+    }
+    layout.end = at < length ? at : length;
+    return layout;
+}
+
+struct name_span function_name_scope(const char *name)
+{
+    struct name_layout layout = lay_out(name);
+    return (struct name_span){layout.start, layout.scope_end - layout.start};
+}
+
+struct name_span function_name_bare(const char *name)
+{
+    struct name_layout layout = lay_out(name);
+    return (struct name_span){layout.start, layout.end - layout.start};
+}
+
+size_t function_name_stable_length(const char *name)
+{
+    static const char *const markers[] = {" [clone ", ".isra.", ".constprop.",
+                                          ".part.",   ".llvm.", ".lto_priv.",
+                                          ".__uniq.", "@@",     "@GLIBC"};
+    enum {
+        HASH_DIGITS = 16
+    };
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(markers); i++) {
+        const char *marker = strstr(name, markers[i]);
+        if (marker && (size_t)(marker - name) < length)
+            length = (size_t)(marker - name);
+    }
+    if (length > HASH_DIGITS + 3) {
+        const char *hash = name + length - HASH_DIGITS;
+        if (memcmp(hash - 3, "::h", 3) == 0 && strspn(hash, "0123456789abcdef") >= HASH_DIGITS)
+            length -= HASH_DIGITS + 3;
+    }
+    return length;
+}
+
+const char *path_suffix(const char *path, size_t components)
+{
+    for (const char *at = path + strlen(path); at > path; at--)
+        if (at[-1] == '/' && --components == 0)
+            return at;
+    return path;
+}

@@ -1,0 +1,28 @@
+/* The parts of a function's name, and of a path. */
+#ifndef FINEGRIND_ANALYSIS_FUNCTION_NAME_H
+#define FINEGRIND_ANALYSIS_FUNCTION_NAME_H
+
+#include <stddef.h>
+
+struct name_span {
+    size_t start, length;
+};
+
+/* The length without Callgrind's '2 or 'caller suffix. Quotes that belong to the name stay:
+ * "<method 'sort' of 'list' objects>", "f<'a>", "A::'lambda'()". */
+size_t function_name_without_context(const char *name);
+
+/* The class or namespace, "a::B" in "int a::B::f(c::D)"; of length 0 if there is none. */
+struct name_span function_name_scope(const char *name);
+
+/* The name without return type and parameters, "a::B::f" in that example. */
+struct name_span function_name_bare(const char *name);
+
+/* The length without what changes from build to build: ".isra.0", " [clone .part.1]", ".llvm.123",
+ * Rust's "::h" and hash, a symbol version. */
+size_t function_name_stable_length(const char *name);
+
+/* The last `components` parts of a path; all of it if it has no more. */
+const char *path_suffix(const char *path, size_t components);
+
+#endif

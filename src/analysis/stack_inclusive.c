@@ -1,0 +1,177 @@
+/* Inclusive cost from recorded stacks, in one depth-first walk. A function or arc takes a node's
+ * whole subtree where it first appears on the path, and nothing where it appears again. */
+#include "analysis/graph.h"
+#include "analysis/stages.h"
+#include "analysis/values.h"
+
+struct walk {
+    struct analysis *analysis;
+    const struct graph_facts *facts;
+    cost_value *subtrees;  /* for each stack node */
+    cost_value *inclusive; /* for each function */
+    uint32_t *active_functions, *active_arcs;
+    struct buckets nestable; /* by root: inlined frames whose function can be further up a path */
+    cost_value *nested;      /* for each such frame, its root's self cost on those paths */
+};
+
+static void pass(const struct walk *walk, uint32_t *active, cost_value *sums, uint32_t index,
+                 uint32_t node, bool entering)
+{
+    size_t events = walk->analysis->event_count;
+    if (!entering)
+        active[index]--;
+    else if (active[index]++ == 0)
+        values_add(sums + index * events, walk->subtrees + node * events, events);
+}
+
+/* Passes the inlined frames that made a node's call, and the node's own function. */
+static void visit(const struct walk *walk, uint32_t index, bool entering)
+{
+    const struct analysis *analysis = walk->analysis;
+    const struct profile_stack *nodes = analysis->profile->stacks.items;
+    const struct analysis_frame *frames = analysis->frames.items;
+    struct profile_stack node = nodes[index];
+    uint32_t function = analysis_function_of(analysis, node.function, PROFILE_NONE);
+    pass(walk, walk->active_functions, walk->inclusive, function, index, entering);
+    if (node.parent == PROFILE_NONE)
+        return;
+
+    uint32_t inner = function;
+    for (uint32_t at = analysis_frame_of(analysis, nodes[node.parent].function, node.call_inlined);
+         at != PROFILE_NONE; at = frames[at].parent) {
+        uint32_t outer = frames[at].function;
+        if (frames[at].parent != PROFILE_NONE)
+            pass(walk, walk->active_functions, walk->inclusive, outer, index, entering);
+        if (leads_back(analysis, walk->facts, outer, function)) {
+            uint32_t arc = analysis_find_arc(analysis, outer, inner);
+            if (arc != MAP_ABSENT)
+                pass(walk, walk->active_arcs, analysis->arc_values, arc, index, entering);
+        }
+        inner = outer;
+    }
+}
+
+static void note_nested_self(const struct walk *walk, uint32_t node)
+{
+    const struct analysis *analysis = walk->analysis;
+    uint32_t root = analysis->function_frames[analysis->profile->stacks.items[node].function];
+    for (uint32_t i = walk->nestable.first[root]; i < walk->nestable.first[root + 1]; i++) {
+        uint32_t frame = walk->nestable.items[i];
+        if (walk->active_functions[analysis->frames.items[frame].function])
+            values_add(walk->nested + frame * analysis->event_count,
+                       profile_stack_values(analysis->profile, node), analysis->event_count);
+    }
+}
+
+static void walk_stacks(struct walk *walk)
+{
+    const struct profile *profile = walk->analysis->profile;
+    const struct profile_stack *nodes = profile->stacks.items;
+    size_t events = profile->events.count;
+    uint32_t *first_child = indices_allocate(profile->stacks.count);
+    uint32_t *next_sibling = indices_allocate(profile->stacks.count);
+    uint32_t at = PROFILE_NONE;
+    for (uint32_t i = (uint32_t)profile->stacks.count; i-- > 0;) {
+        if (!analysis_counts_part(walk->analysis, nodes[i].part))
+            continue;
+        uint32_t parent = nodes[i].parent;
+        uint32_t *first = parent == PROFILE_NONE ? &at : &first_child[parent];
+        next_sibling[i] = *first;
+        *first = i;
+        values_add(walk->subtrees + i * events, profile_stack_values(profile, i), events);
+        if (parent != PROFILE_NONE)
+            values_add(walk->subtrees + parent * events, walk->subtrees + i * events, events);
+    }
+    for (bool entering = true; at != PROFILE_NONE;) {
+        visit(walk, at, entering);
+        if (entering) {
+            note_nested_self(walk, at);
+            entering = first_child[at] != PROFILE_NONE;
+            at = entering ? first_child[at] : at;
+        } else {
+            entering = next_sibling[at] != PROFILE_NONE;
+            at = entering ? next_sibling[at] : nodes[at].parent;
+        }
+    }
+    free(first_child);
+    free(next_sibling);
+}
+
+/* Only a function in a component of several can appear on a path above itself. */
+static struct buckets list_nestable(const struct analysis *analysis, const uint32_t *components)
+{
+    uint32_t *sizes = memory_zeroed(analysis->functions.count, sizeof *sizes);
+    for (size_t i = 0; i < analysis->functions.count; i++)
+        sizes[components[i]]++;
+    uint32_t *roots = indices_allocate(analysis->frames.count);
+    for (size_t i = 0; i < analysis->frames.count; i++) {
+        struct analysis_frame frame = analysis->frames.items[i];
+        if (frame.parent != PROFILE_NONE && !frame.repeated &&
+            sizes[components[frame.function]] > 1)
+            roots[i] = frame.root;
+    }
+    struct buckets nestable = buckets_build(roots, analysis->frames.count, analysis->frames.count);
+    free(roots);
+    free(sizes);
+    return nestable;
+}
+
+/* An inlined frame's own code counts too, but for the share on paths that already hold it. */
+static void add_inlined_self(const struct walk *walk)
+{
+    const struct analysis *analysis = walk->analysis;
+    size_t events = analysis->event_count;
+    for (size_t i = 0; i < analysis->frames.count; i++) {
+        struct analysis_frame frame = analysis->frames.items[i];
+        if (frame.parent == PROFILE_NONE || frame.repeated)
+            continue;
+        for (size_t event = 0; event < events; event++) {
+            cost_value own = walk->facts->enclosed[i * events + event];
+            struct sharing nested = {walk->nested[i * events + event],
+                                     walk->facts->enclosed[frame.root * events + event]};
+            cost_value *sum = &walk->inclusive[frame.function * events + event];
+            *sum = value_sum(*sum, own - sharing_take(&nested, own));
+        }
+    }
+}
+
+static void settle(struct analysis *analysis, const cost_value *inclusive)
+{
+    size_t events = analysis->event_count;
+    /* Where contexts were merged, stacks and arcs each give a lower bound. */
+    for (size_t i = 0; i < analysis->functions.count * events; i++)
+        if (!analysis->profile->stacks_merged || inclusive[i] > analysis->inclusive[i])
+            analysis->inclusive[i] = inclusive[i];
+    /* An arc to an inlined function holds all of its own code, nested rounds too. */
+    for (size_t arc = 0; arc < analysis->arcs.count; arc++) {
+        uint32_t callee = analysis->arcs.items[arc].callee;
+        const cost_value *limit = analysis_inclusive(analysis, callee);
+        for (size_t event = 0; analysis->functions.items[callee].inlined && event < events; event++)
+            if (analysis->arc_values[arc * events + event] > limit[event])
+                analysis->arc_values[arc * events + event] = limit[event];
+    }
+}
+
+void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *facts)
+{
+    size_t events = analysis->event_count;
+    struct walk walk = {
+        .analysis = analysis,
+        .facts = facts,
+        .subtrees = values_allocate(analysis->profile->stacks.count, events),
+        .inclusive = values_allocate(analysis->functions.count, events),
+        .active_functions = memory_zeroed(analysis->functions.count, sizeof(uint32_t)),
+        .active_arcs = memory_zeroed(analysis->arcs.count, sizeof(uint32_t)),
+        .nestable = list_nestable(analysis, facts->components),
+        .nested = values_allocate(analysis->frames.count, events),
+    };
+    walk_stacks(&walk);
+    add_inlined_self(&walk);
+    settle(analysis, walk.inclusive);
+    free(walk.subtrees);
+    free(walk.inclusive);
+    free(walk.active_functions);
+    free(walk.active_arcs);
+    free(walk.nested);
+    buckets_free(&walk.nestable);
+}

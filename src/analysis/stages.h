@@ -1,0 +1,35 @@
+/* The stages of analysis_build, in order. Private to this folder. */
+#ifndef FINEGRIND_ANALYSIS_STAGES_H
+#define FINEGRIND_ANALYSIS_STAGES_H
+
+#include "analysis/analysis.h"
+
+/* Fills functions, frames and edges from the profile's rows. */
+void frames_build(struct analysis *analysis);
+
+/* What the two ways to inclusive cost share. */
+struct graph_facts {
+    const uint32_t *components; /* for each function, with inlined ones as nodes of the graph */
+    const cost_value *enclosed; /* for each frame, its self cost and that of the frames within */
+};
+
+/* Whether a call to the real function `callee` can lead back to `caller`. */
+static inline bool leads_back(const struct analysis *analysis, const struct graph_facts *facts,
+                              uint32_t caller, uint32_t callee)
+{
+    if (analysis->functions.items[caller].inlined)
+        return facts->components[caller] == facts->components[callee];
+    return analysis_same_cycle(analysis, caller, callee);
+}
+
+/* Replaces the inclusive cost of functions, and adds to arcs the calls that lead back. */
+void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *facts);
+
+/* Returns MAP_ABSENT if there is no such arc. */
+static inline uint32_t analysis_find_arc(const struct analysis *analysis, uint32_t caller,
+                                         uint32_t callee)
+{
+    return map_get(&analysis->arc_index, caller, callee);
+}
+
+#endif
