@@ -24,7 +24,7 @@ set(library_folders base profile formats analysis symbols sim recording sampler 
 list(TRANSFORM library_folders REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_folders})
 add_library(finegrind_library STATIC ${library_sources})
-target_link_libraries(finegrind_library PUBLIC dw elf iberty z zstd m pthread)
+target_link_libraries(finegrind_library PUBLIC dw elf iberty deflate Zydis z zstd m pthread ${CMAKE_DL_LIBS})
 if(FINEGRIND_SANITIZE)
   target_compile_options(finegrind_library PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(finegrind_library PUBLIC -fsanitize=address,undefined)

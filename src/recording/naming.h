@@ -33,14 +33,17 @@ uint32_t naming_inlined(struct naming *naming, uint32_t object, uint64_t address
 uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address);
 
 /* A function of generated code, for a name from jit_map_find. */
+#define NAMING_JIT_OBJECT "[jit]"
 uint32_t naming_jit_function(struct naming *naming, const char *name);
 
 /* Adds a warning to the profile for the objects that lack symbols or lines and hold a notable
  * share of its first event: the share, the build id, and what would fix it. Call it once the
  * profile has its costs. */
 void naming_advise(struct naming *naming);
+bool naming_is_advice(const char *warning);
 
 /* The opened object behind an index, or NULL. */
 struct object *naming_object(const struct naming *naming, uint32_t object);
+struct profile *naming_profile(const struct naming *naming);
 
 #endif

@@ -1,0 +1,251 @@
+/* Flattens the nested inlined calls of a unit into rows that give the innermost call. Names are
+ * looked up only for the calls that ran. */
+#include "symbols/debug_info.h"
+
+#include "base/memory.h"
+#include "symbols/address_table.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    DEPTH_LIMIT = 512, /* of entries within entries; keeps damaged data from exhausting the stack */
+    REFERENCE_LIMIT = 16
+};
+
+struct call_range {
+    uint64_t start, end;
+    uint32_t frame;
+};
+
+struct walk {
+    struct object *object;
+    VECTOR(struct call_range) ranges; /* a call's come before those of the calls within it */
+    const char *last_entry;           /* damaged sibling links could lead back, again and again */
+};
+
+/* Returns LINES_NO_FRAME for a call with no code in the object. */
+static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t parent)
+{
+    struct debug_info *info = walk->object->debug_info;
+    struct call_range range = {.frame = (uint32_t)info->calls.count};
+    size_t ranges_before = walk->ranges.count;
+    Dwarf_Addr base;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+        if (range.start < range.end && object_holds_code(walk->object, range.start))
+            VECTOR_PUSH(&walk->ranges, range);
+    if (walk->ranges.count == ranges_before)
+        return LINES_NO_FRAME;
+    VECTOR_PUSH(&info->calls, (struct inlined_call){*die, parent});
+    return range.frame;
+}
+
+static bool is_named_scope(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+           tag == DW_TAG_union_type || tag == DW_TAG_module;
+}
+
+static bool is_discarded(const struct object *object, Dwarf_Die *function)
+{
+    Dwarf_Addr start;
+    return dwarf_lowpc(function, &start) == 0 && !object_holds_code(object, start);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_LIMIT. */
+static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t frame, int depth)
+{
+    Dwarf_Die die;
+    if (depth > DEPTH_LIMIT || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        if ((const char *)die.addr <= walk->last_entry)
+            return;
+        walk->last_entry = die.addr;
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine) {
+            uint32_t call = add_call(walk, &die, frame);
+            walk_children(walk, &die, call == LINES_NO_FRAME ? frame : call, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                   tag == DW_TAG_catch_block) {
+            walk_children(walk, &die, frame, depth + 1);
+        } else if (tag == DW_TAG_subprogram ? !is_discarded(walk->object, &die)
+                                            : is_named_scope(tag)) {
+            walk_children(walk, &die, LINES_NO_FRAME, depth + 1);
+        }
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void add_row(row_table *rows, uint64_t address, uint32_t frame)
+{
+    struct address_row *last = &rows->items[rows->count - 1];
+    if (address <= last->address)
+        last->frame = frame;
+    else
+        VECTOR_PUSH(rows, (struct address_row){.address = address, .frame = frame});
+}
+
+/* Sweeps over the ranges in address order, with a stack of those that are open. An inner call has
+ * a higher index than the calls around it, and the stack is kept in that order, because an outer
+ * call's code may be listed in pieces that an inner range spans. */
+static void flatten(struct walk *walk, row_table *rows)
+{
+    ADDRESS_TABLE_SORT(&walk->ranges);
+    VECTOR(struct call_range) open = {0};
+    for (size_t i = 0; i <= walk->ranges.count; i++) {
+        uint64_t start = i < walk->ranges.count ? walk->ranges.items[i].start : UINT64_MAX;
+        while (open.count > 0 && open.items[open.count - 1].end <= start) {
+            uint64_t end = open.items[--open.count].end;
+            add_row(rows, end, open.count ? open.items[open.count - 1].frame : LINES_NO_FRAME);
+        }
+        if (i == walk->ranges.count)
+            break;
+        struct call_range range = walk->ranges.items[i];
+        VECTOR_PUSH(&open, range);
+        size_t place = open.count - 1;
+        for (; place > 0 && open.count - place < DEPTH_LIMIT &&
+               open.items[place - 1].frame > range.frame;
+             place--)
+            open.items[place] = open.items[place - 1];
+        open.items[place] = range;
+        add_row(rows, start, open.items[open.count - 1].frame);
+    }
+    VECTOR_FREE(&open);
+}
+
+static void read_frames(struct object *object, struct unit *unit, row_table *rows)
+{
+    VECTOR_PUSH(rows, (struct address_row){.frame = LINES_NO_FRAME});
+    /* With -gsplit-dwarf the entries are in a .dwo file, which libdw finds. */
+    Dwarf_Die split;
+    uint8_t type;
+    bool is_split = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+                    type == DW_UT_skeleton && split.addr;
+    struct walk walk = {.object = object};
+    walk_children(&walk, is_split ? &split : &unit->die, LINES_NO_FRAME, 0);
+    flatten(&walk, rows);
+    VECTOR_FREE(&walk.ranges);
+}
+
+uint32_t lines_find_inlined(struct object *object, uint64_t address)
+{
+    const struct address_row *row =
+        debug_info_find_row(object, ROWS_OF_FRAMES, read_frames, address);
+    return row ? row->frame : LINES_NO_FRAME;
+}
+
+static const char *integrated_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Follows a call to the entry that declares its function, which lies within the function's scopes.
+ */
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    for (int i = 0; i < REFERENCE_LIMIT; i++) {
+        Dwarf_Attribute link;
+        Dwarf_Die target;
+        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
+             !dwarf_attr(&die, DW_AT_specification, &link)) ||
+            !dwarf_formref_die(&link, &target))
+            break;
+        die = target;
+    }
+    return die;
+}
+
+/* Steps from a scope to its child that is or holds the target. Entries have no link upwards. */
+static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target)
+{
+    Dwarf_Die next;
+    if (dwarf_child(scope, &next) != 0)
+        return false;
+    do
+        *scope = next;
+    while (dwarf_siblingof(scope, &next) == 0 && (char *)next.addr <= (char *)target->addr);
+    return (char *)scope->addr <= (char *)target->addr;
+}
+
+/* The scope's part of a qualified name, or NULL. */
+static const char *scope_name(Dwarf_Die *scope)
+{
+    int tag = dwarf_tag(scope);
+    if (!is_named_scope(tag) && tag != DW_TAG_subprogram)
+        return NULL;
+    const char *name = integrated_string(scope, DW_AT_name);
+    if (name || tag == DW_TAG_subprogram)
+        return name;
+    return tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
+}
+
+static const char *qualify(struct debug_info *info, Dwarf_Die *declaration, const char *name)
+{
+    Dwarf_Die scope;
+    if (!dwarf_diecu(declaration, &scope, NULL, NULL))
+        return name;
+    int language = dwarf_srclang(&scope);
+    if (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+        language == DW_LANG_C11)
+        return name;
+    char *prefix = memory_copy_text("");
+    for (int depth = 0; depth < DEPTH_LIMIT && step_towards(&scope, declaration) &&
+                        scope.addr != declaration->addr;
+         depth++) {
+        const char *part = scope_name(&scope);
+        char *longer = memory_format("%s%s%s", prefix, part ? part : "", part ? "::" : "");
+        free(prefix);
+        prefix = longer;
+    }
+    char *qualified = arena_allocate(&info->arena, strlen(prefix) + strlen(name) + 1);
+    stpcpy(stpcpy(qualified, prefix), name);
+    free(prefix);
+    return qualified;
+}
+
+static const char *function_name(struct debug_info *info, Dwarf_Die *call)
+{
+    const char *name = integrated_string(call, DW_AT_linkage_name);
+    name = name ? name : integrated_string(call, DW_AT_MIPS_linkage_name);
+    /* In C a linkage name is an internal alias such as __GI_strlen. */
+    if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+        return name;
+    name = integrated_string(call, DW_AT_name);
+    if (!name)
+        return "???";
+    Dwarf_Die declaration = declaration_of(*call);
+    uint32_t *index = map_slot(&info->qualified_name_of_die, (uintptr_t)declaration.addr, 0);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)info->qualified_names.count;
+        VECTOR_PUSH(&info->qualified_names, qualify(info, &declaration, name));
+    }
+    return info->qualified_names.items[*index];
+}
+
+/* The number is an entry in the file table of the attribute's own unit. */
+static uint32_t attribute_file(struct debug_info *info, Dwarf_Attribute *attribute)
+{
+    Dwarf_Word entry;
+    Dwarf_Die unit;
+    if (dwarf_formudata(attribute, &entry) != 0 ||
+        !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        return LINES_NO_FILE;
+    return debug_info_file(info, &unit, entry);
+}
+
+struct inlined_frame lines_inlined_frame(struct object *object, uint32_t frame)
+{
+    struct debug_info *info = debug_info_of(object);
+    struct inlined_call *call = &info->calls.items[frame];
+    Dwarf_Attribute attribute;
+    Dwarf_Word line = 0;
+    dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &line);
+    struct inlined_frame found = {.name = function_name(info, &call->die),
+                                  .call.line = (uint32_t)line,
+                                  .parent = call->parent};
+    found.file =
+        attribute_file(info, dwarf_attr_integrate(&call->die, DW_AT_decl_file, &attribute));
+    found.call.file = attribute_file(info, dwarf_attr(&call->die, DW_AT_call_file, &attribute));
+    return found;
+}

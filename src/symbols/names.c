@@ -1,0 +1,56 @@
+#include "symbols/names.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_below_main(const char *name)
+{
+    static const char *const with_clones[] = {"__libc_start_main", "__libc_start_call_main",
+                                              "generic_start_main"};
+    size_t length = strcspn(name, ".");
+    for (size_t i = 0; i < COUNT_OF(with_clones); i++)
+        if (strlen(with_clones[i]) == length && memcmp(name, with_clones[i], length) == 0)
+            return true;
+    return strcmp(name, "_start") == 0;
+}
+
+char *name_of_symbol(const char *raw_name, bool demangle)
+{
+    if (is_below_main(raw_name))
+        return memory_copy_text("(below main)");
+    if (!demangle || raw_name[0] != '_' || (raw_name[1] != 'Z' && raw_name[1] != 'R'))
+        return memory_copy_text(raw_name);
+    size_t length = strcspn(raw_name, "@");
+    char *mangled = memory_format("%.*s", (int)length, raw_name);
+    char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    char *name = memory_format("%s%s", plain ? plain : mangled, raw_name + length);
+    free(plain);
+    free(mangled);
+    return name;
+}
+
+char *name_of_offset(const char *object_path, uint64_t address)
+{
+    const char *slash = strrchr(object_path, '/');
+    return memory_format("%s+0x%" PRIx64, slash ? slash + 1 : object_path, address);
+}
+
+bool name_parse_offset(const char *name, size_t length, uint64_t *address)
+{
+    size_t start = length;
+    while (start > 0 && strchr("0123456789abcdef", name[start - 1]))
+        start--;
+    size_t digits = length - start;
+    if (digits == 0 || digits > 16 || start < 2 || memcmp(name + start - 2, "0x", 2) != 0)
+        return false;
+    if (start == 2 ? digits != 8 && digits != 16 : name[start - 3] != '+')
+        return false;
+    char text[17] = {0};
+    memcpy(text, name + start, digits);
+    *address = strtoull(text, NULL, 16);
+    return true;
+}

@@ -1,0 +1,56 @@
+/* What the files of this folder share about an object. */
+#ifndef FINEGRIND_SYMBOLS_OBJECT_PRIVATE_H
+#define FINEGRIND_SYMBOLS_OBJECT_PRIVATE_H
+
+#include "symbols/elf_file.h"
+#include "symbols/object.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef VECTOR(struct object_function) function_table;
+
+struct code_marker {
+    uint64_t address;
+    enum code_kind kind;
+};
+
+struct object {
+    struct object_info info;
+    struct object_search *search;
+    struct elf_file *file;
+    struct elf_file *debug_file; /* or NULL */
+    char *refused_path;
+
+    VECTOR(struct object_segment) segments;
+    function_table functions;
+    VECTOR(struct code_marker) markers;
+
+    /* libelf is not thread-safe, and lines_prepare may be using it: once the object is open,
+     * hold this lock around every use of `file->elf` and `debug_file->elf`. */
+    pthread_mutex_t elf_lock;
+
+    /* Each is filled when first needed. */
+    bool unnamed_read, stubs_read;
+    function_table unnamed;
+    function_table stub_slots; /* GOT slots, and the functions that they are bound to */
+    _Atomic(struct debug_info *) debug_info;
+    struct call_frames *call_frames;
+};
+
+const struct object_function *function_table_find(const function_table *table, uint64_t address);
+bool object_holds_code(const struct object *object, uint64_t address);
+bool object_in_plt(const struct object *object, uint64_t address);
+
+static inline uint64_t object_without_thumb_bit(const struct object *object, uint64_t address)
+{
+    return object->info.machine == EM_ARM ? address & ~(uint64_t)1 : address;
+}
+
+/* Fills `functions` and `markers`. */
+void symbol_table_read(struct object *object);
+
+void debug_info_close(struct debug_info *info);
+void call_frames_close(struct call_frames *frames);
+
+#endif
