@@ -19,3 +19,7 @@ foreach(script ${program_tests})
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 600 ENVIRONMENT
     "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+
+if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_subdirectory(record)
+endif()

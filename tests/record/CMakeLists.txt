@@ -1,0 +1,78 @@
+# The programs that the tests of `record` run. They take none of the product's options.
+enable_language(CXX)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "" INCLUDE_DIRECTORIES "")
+foreach(language C CXX ASM)
+  string(TOUPPER "CMAKE_${language}_FLAGS_${CMAKE_BUILD_TYPE}" build_type_flags)
+  set(${build_type_flags} "")
+endforeach()
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+add_compile_options(-g -Wall $<$<BOOL:${FINEGRIND_WERROR}>:-Werror>)
+add_custom_target(record_programs ALL)
+
+# Builds FOLDER/NAME from SOURCE. The other arguments are options for the compiler and linker.
+function(add_program folder name source)
+  set(target ${folder}_${name})
+  add_executable(${target} ${source})
+  target_compile_options(${target} PRIVATE ${ARGN})
+  target_link_options(${target} PRIVATE ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
+  add_dependencies(record_programs ${target})
+endfunction()
+
+# Builds every source in FOLDER under its own name, adding the options in the variable NAME_options.
+function(add_programs folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp ${folder}/*.S)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_program(${folder} ${name} ${source} ${ARGN} ${${name}_options})
+  endforeach()
+endfunction()
+
+function(add_shared_library folder name source)
+  add_library(${name} SHARED ${source})
+  target_compile_options(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder})
+  add_dependencies(record_programs ${name})
+endfunction()
+
+# Without the red zone, inline assembly may push and call.
+set(guest_options -O1 -pthread -mno-red-zone -fno-stack-protector -U_FORTIFY_SOURCE)
+set(address_sanitizer_options -fsanitize=address)
+set(exceptions_options -fnon-call-exceptions)
+set(executable_stack_options -Wl,-z,execstack)
+add_programs(guests ${guest_options})
+add_program(guests linkage_no_pie guests/linkage.c ${guest_options} -fno-pie -no-pie)
+add_program(guests linkage_static guests/linkage.c ${guest_options} -static)
+add_program(guests linkage_static_pie guests/linkage.c ${guest_options} -static-pie)
+add_program(guests linkage_aligned guests/linkage.c ${guest_options} -Wl,-z,max-page-size=0x200000)
+add_shared_library(guests plugin1 guests/parts/plugin.c -DVALUE=1)
+add_shared_library(guests plugin2 guests/parts/plugin.c -DVALUE=2)
+add_programs(subjects ${guest_options})
+
+find_program(MUSL_GCC musl-gcc REQUIRED)
+set(linkage_musl_static_options -static)
+foreach(name linkage_musl linkage_musl_static)
+  add_custom_command(OUTPUT guests/${name} DEPENDS guests/linkage.c guests/guest.h
+    COMMAND ${MUSL_GCC} -g -D_GNU_SOURCE ${guest_options} ${${name}_options} -o guests/${name}
+            ${CMAKE_CURRENT_SOURCE_DIR}/guests/linkage.c)
+  add_custom_target(guests_${name} DEPENDS guests/${name})
+  add_dependencies(record_programs guests_${name})
+endforeach()
+
+add_programs(counted -nostdlib -static)
+add_programs(simulated -nostdlib -static)
+
+# Callgrind does not skip the .plt.sec that control-flow protection brings.
+set(pie_options -fpie -pie -Wl,-z,lazy)
+set(now_options -fpie -pie -Wl,-z,now)
+set(fixed_options -fno-pie -no-pie -Wl,-z,lazy)
+set(static_options -fno-pie -static)
+foreach(source calls.c library.c objects.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  foreach(level O0 O2)
+    foreach(linkage pie now fixed static)
+      add_program(compiled ${name}_${level}_${linkage} compiled/${source}
+                  -${level} -fcf-protection=none ${${linkage}_options})
+    endforeach()
+  endforeach()
+endforeach()

@@ -1,0 +1,15 @@
+/* read may fill a page that holds code which has run. */
+#include "guest.h"
+
+int main(void)
+{
+    char *code = map_pages(1, READ_WRITE_EXECUTE), fresh[6];
+    int ends[2];
+    CHECK_EQUAL(pipe(ends), 0);
+    for (int i = 0; i < 10; i++) {
+        write_function(fresh, i);
+        CHECK_EQUAL(write(ends[1], fresh, 6), 6);
+        CHECK_EQUAL(read(ends[0], code, 6), 6);
+        CHECK_EQUAL(call_code(code), i);
+    }
+}

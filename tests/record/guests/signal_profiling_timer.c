@@ -1,0 +1,21 @@
+/* SIGPROF is the program's own, and samples the program's addresses. */
+#include "guest.h"
+
+volatile int samples;
+void spin(void);
+extern char spin_end[];
+ASSEMBLY("spin: cmpl $3, samples(%rip); jl spin; spin_end: ret");
+
+static void handler(int number, siginfo_t *info, void *context)
+{
+    long pc = REGISTER(context, RIP);
+    samples += pc >= (long)spin && pc < (long)spin_end;
+}
+
+int main(void)
+{
+    on_signal(SIGPROF, handler, 0);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+    spin();
+    CHECK(samples >= 3);
+}

@@ -1,0 +1,12 @@
+/* Prints the CPU's brand. */
+#include "subject.h"
+
+#include <cpuid.h>
+
+int main(void)
+{
+    unsigned brand[13] = {0};
+    for (unsigned i = 0, *part = brand; i < 3; i++, part += 4)
+        __cpuid(0x80000002 + i, part[0], part[1], part[2], part[3]);
+    puts((char *)brand);
+}

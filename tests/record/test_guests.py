@@ -1,0 +1,48 @@
+"""Each program in guests/ checks one behaviour of the kernel or the CPU, natively and recorded.
+
+To run one: test_guests.py -k Default.test_signal_restart
+"""
+
+import shutil
+import unittest
+
+from recording import SIMULATE, RecordTest, built_programs
+
+SKIP_STATUS = 77
+
+
+class Guests(RecordTest):
+    options = ()
+
+    def check_guest(self, guest):
+        native = self.execute(guest, status=None, timeout=20)
+        if native.returncode == SKIP_STATUS:
+            self.skipTest("this machine lacks what it needs")
+        self.assertEqual(native.returncode, 0, f"it fails natively: {native.stderr}")
+        shutil.rmtree(self.folder)
+        self.folder.mkdir()
+
+        recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest, timeout=30)
+        self.assertEqual(recorded.stdout, native.stdout)
+        self.wait_for_recorders()
+        # What ran before an exec has a file of its own.
+        profiles = sorted(self.folder.glob("out.exec*")) or ["out"]
+        self.assertIn("main", self.load(profiles[0]).functions())
+
+
+class Default(Guests):
+    options = ("--trace-children=yes",)
+
+
+class Simulating(Guests):
+    """Other code is generated around every instruction, and threads take turns."""
+
+    options = (*SIMULATE, "--collect-jumps=yes", "--stacks=no", "--threads=serial")
+
+
+for program in built_programs("guests"):
+    for case in (Default, Simulating):
+        case.add_test(program.name, Guests.check_guest, program)
+
+if __name__ == "__main__":
+    unittest.main()

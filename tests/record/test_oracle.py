@@ -1,0 +1,116 @@
+"""Each program in compiled/, built in every way, gets from `record` what Callgrind gives it.
+
+Only the program's own functions are compared, and inclusive cost only where no library is reached:
+Valgrind's preload library changes the work of the loader and the unwinder.
+"""
+
+import sys
+import unittest
+from collections import Counter
+
+from recording import SIMULATE, SOURCES, RecordTest, built_programs
+from support import ROOT
+
+sys.path.insert(0, str(ROOT))
+from bench.programs import INPUTS  # noqa: E402
+
+ADDRESS_INDEPENDENT = ("Ir", "Dr", "Dw", "Bc", "Bi")
+
+
+def own_functions(profile):
+    folder = str(SOURCES / "compiled")
+    return {name for name, (_, file) in profile.homes.items() if file.startswith(folder)}
+
+
+def self_contained(profile, own):
+    """The functions of `own` from which only functions of `own` are reached."""
+    while leaving := {c.source.function for c in profile.calls if c.target not in own} & own:
+        own = own - leaving
+    return own
+
+
+def tables(profile, own, contained):
+    """The figures to compare, from the coarsest to the finest."""
+    names = ("self cost", "calls", "inclusive cost", "cost by line", "cost by address")
+    found = {name: Counter() for name in (*names, "calls by site", "jumps taken")}
+    for place, costs in profile.costs.items():
+        for event in ADDRESS_INDEPENDENT if place.function in own else ():
+            found["self cost"][place.function, event] += costs[event]
+            found["cost by line"][place.function, place.file, place.line, event] += costs[event]
+            found["cost by address"][place.function, hex(place.address), event] += costs[event]
+    for call in profile.calls:
+        arc = (call.source.function, call.target)
+        if call.source.function in own or call.target in own:
+            found["calls"][arc] += call.count
+        if call.source.function in own:
+            found["calls by site"][(*arc, hex(call.source.address), call.source.line)] += call.count
+        for event in ADDRESS_INDEPENDENT if call.target in contained else ():
+            found["inclusive cost"][(*arc, event)] += call.inclusive[event]
+    for jump in profile.jumps:
+        if jump.source.function in own:
+            key = (jump.source.function, hex(jump.source.address), hex(jump.target_address))
+            found["jumps taken"][key] += jump.count
+    return {name: +table for name, table in found.items() if +table}
+
+
+class Oracle(RecordTest):
+    def compare(self, ours, theirs):
+        own = own_functions(theirs)
+        self.assertGreater(len(own), 4)
+        contained = self_contained(theirs, own)
+        own |= own_functions(ours)
+        our_tables, their_tables = tables(ours, own, contained), tables(theirs, own, contained)
+        self.assertEqual(list(our_tables), list(their_tables))
+        for name, table in their_tables.items():
+            with self.subTest(name):
+                self.assert_same(our_tables[name], table, name)
+        homes = {name: theirs.homes.get(name) for name in own}
+        self.assert_same({name: ours.homes.get(name) for name in own}, homes, "object and file")
+
+    def check(self, program, options, modes=((),)):
+        theirs = self.valgrind("callgrind", "--dump-instr=yes", *options, program)
+        for mode in modes:
+            ours = self.record(*options, *mode, program)
+            self.compare(ours, theirs)
+        return ours, theirs
+
+    def check_counts(self, program):
+        self.check(program, (), modes=((), ("--stacks=no",)))
+
+    def check_events(self, program):
+        ours, theirs = self.check(program, (*SIMULATE, "--collect-jumps=yes"))
+        # Callgrind leaves out the executions of a jump in blocks where it was never taken.
+        least, found = Counter(), Counter()
+        for table, profile in ((least, theirs), (found, ours)):
+            for jump in profile.jumps:
+                table[jump.source] += jump.executed
+        own = own_functions(theirs)
+        for place in (place for place in least if place.function in own):
+            self.assertTrue(least[place] <= found[place] <= theirs.costs[place]["Ir"], place)
+
+    def test_total_of_a_real_program(self):
+        """`make bench` checks the same for every workload at full size."""
+        script = (INPUTS / "orders.sql").read_text().replace("0000", "000")
+        command = ("sqlite3", ":memory:", f".read {self.write('orders.sql', script)}")
+        expected = self.valgrind("callgrind", *command).total()["Ir"]
+        self.assertAlmostEqual(self.record(*command).total()["Ir"] / expected, 1, delta=0.005)
+
+
+OPTIONS = {
+    "one_recursion_level": ("--separate-recs=1",),
+    "five_recursion_levels": ("--separate-recs=5",),
+    "skip_direct_recursion": ("--skip-direct-rec=yes",),
+    "separate_callers": ("--separate-callers=2",),
+    "skip_function": ("--fn-skip=apply",),
+    "toggle_collect": ("--toggle-collect=run_*",),
+}
+for compiled in built_programs("compiled"):
+    Oracle.add_test(f"counts_{compiled.name}", Oracle.check_counts, compiled)
+    if compiled.name.endswith(("O0_pie", "O2_pie", "O2_static")):
+        Oracle.add_test(f"events_{compiled.name}", Oracle.check_events, compiled)
+    if compiled.name == "calls_O0_now":
+        for label, flags in OPTIONS.items():
+            Oracle.add_test(f"option_{label}", Oracle.check, compiled, flags)
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,62 @@
+"""On the programs in simulated/, all 13 counters equal Valgrind's for every line."""
+
+import unittest
+from collections import Counter
+
+from recording import CACHES, RecordTest, built_programs
+from support import COMPAT
+
+EVENTS = "Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw Bc Bcm Bi Bim".split()
+GEOMETRIES = {
+    "usual": CACHES,
+    "tiny": ("--I1=1024,2,32", "--D1=2048,1,32", "--LL=16384,4,64"),
+    "odd_ways": ("--I1=3072,3,64", "--D1=12288,6,64", "--LL=98304,12,128"),
+}
+# Callgrind adds masked accesses to the next instruction's Ir.
+MISCOUNTED_BY_CALLGRIND = ("masked_accesses",)
+
+
+def by_line(profile, leave_out=None):
+    table = Counter()
+    for place, costs in profile.costs.items():
+        if place.function != leave_out:
+            table.update({(place.function, place.line, event): n for event, n in costs.items()})
+    return table
+
+
+def by_call(profile):
+    table = Counter()
+    for call in profile.calls:
+        arc = (call.source.function, call.target)
+        table.update({(*arc, event): n for event, n in call.inclusive.items()})
+    return table
+
+
+class Simulation(RecordTest):
+    def check_cachegrind(self, program, caches):
+        arguments = ("--cache-sim=yes", "--branch-sim=yes", *caches, program)
+        theirs = self.valgrind("cachegrind", *arguments)
+        ours = self.valgrind("cachegrind", *arguments, launcher=COMPAT / "valgrind")
+        self.assertEqual(ours.header["events"].split(), EVENTS)
+        self.assert_same(by_line(ours), by_line(theirs), "cost by line")
+
+    def check_callgrind(self, program, options):
+        arguments = ("--cache-sim=yes", "--branch-sim=yes", *options, program)
+        theirs, ours = self.valgrind("callgrind", *arguments), self.record(*arguments)
+        self.assertEqual(ours.header["events"], theirs.header["events"])
+        # Callgrind loses the last block, which is in _start.
+        root = "(below main)"
+        self.assert_same(by_line(ours, root), by_line(theirs, root), "cost by line")
+        self.assert_same(by_call(ours), by_call(theirs), "inclusive cost by call")
+
+
+for simulated in built_programs("simulated"):
+    for label, geometry in GEOMETRIES.items():
+        name = f"{simulated.name}_{label}"
+        Simulation.add_test(f"cachegrind_{name}", Simulation.check_cachegrind, simulated, geometry)
+        if simulated.name not in MISCOUNTED_BY_CALLGRIND:
+            flags = (*geometry, "--collect-bus=yes")
+            Simulation.add_test(f"callgrind_{name}", Simulation.check_callgrind, simulated, flags)
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,60 @@
+"""Whole call stacks, as `convert --to=folded` gives them."""
+
+import re
+import unittest
+
+from recording import PROGRAMS, SIMULATE, RecordTest, spent
+
+PATHS = PROGRAMS / "subjects" / "paths"
+
+
+class Stacks(RecordTest):
+    def record_stacks(self, *arguments):
+        profile = self.record(*arguments)
+        lines = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
+        stacks = [(stack, int(cost)) for stack, cost in (line.rsplit(" ", 1) for line in lines)]
+        self.assertEqual(sum(cost for _, cost in stacks), profile.total()["Ir"])
+        return stacks
+
+    def cost(self, stacks, ending):
+        return sum(cost for stack, cost in stacks if re.search(f"(^|;){ending}$", stack))
+
+    def check_paths(self, *options):
+        stacks = self.record_stacks(*options, PATHS)
+        self.assertEqual(self.cost(stacks, "main;cheap;shared;work"), 3 * spent(10))
+        self.assertEqual(self.cost(stacks, "main;costly;shared;work"), 3 * spent(10_000))
+        self.assertEqual(self.cost(stacks, "in_thread;shared;work"), spent(500))
+        self.assertEqual(self.cost(stacks, "main;.*in_thread.*"), 0)
+        self.assertEqual(self.cost(stacks, "main;inlined[^;]*;work"), spent(77))
+
+    def test_each_path_has_its_true_cost(self):
+        self.check_paths()
+
+    def test_paths_with_simulation(self):
+        self.check_paths(*SIMULATE)
+
+    def test_recursion_is_folded_and_exact(self):
+        stacks = self.record_stacks(PATHS)
+        self.assertEqual(self.cost(stacks, "main;ping.*;work"), 5000 * spent(100))
+        self.assertLess(max(stack.count(";") for stack, _ in stacks), 100)
+        rows = {row["name"]: row for row in self.finegrind_json("report", "out")["functions"]}
+        self.assertEqual(rows["ping"]["inclusive"]["Ir"], self.cost(stacks, "ping(;.*)?"))
+        self.assertEqual(rows["ping"]["calls"], 5000)
+        self.assertTrue(rows["inlined"]["inlined"])
+
+    def test_stacks_change_nothing_for_other_readers(self):
+        program = PROGRAMS / "compiled" / "calls_O2_static"
+        with_stacks = self.record("--repeatable", program)
+        without = self.record("--repeatable", "--stacks=no", program)
+        self.assert_same(with_stacks.costs, without.costs, "cost by address")
+
+    def test_switching_stacks_keeps_the_tree_small(self):
+        for guest in ("coroutine_ucontext", "coroutine_bare_switch", "signal_longjmp"):
+            with self.subTest(guest):
+                stacks = self.record_stacks(PROGRAMS / "guests" / guest)
+                self.assertLess(max(stack.count(";") for stack, _ in stacks), 100)
+                self.assertLess(len(stacks), 2000)
+
+
+if __name__ == "__main__":
+    unittest.main()
