@@ -1,9 +1,9 @@
 /* Turns frames and edges into functions, arcs, cycles and inclusive cost. */
 #include "analysis/analysis.h"
 
-#include "analysis/graph.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
+#include "base/graph.h"
 
 static uint32_t function_at(const struct analysis *analysis, uint32_t frame)
 {

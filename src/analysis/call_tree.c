@@ -1,7 +1,7 @@
 #include "analysis/call_tree.h"
 
-#include "analysis/graph.h"
 #include "analysis/values.h"
+#include "base/graph.h"
 
 void call_tree_init(struct call_tree *tree, size_t event_count)
 {

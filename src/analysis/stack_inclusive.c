@@ -1,8 +1,8 @@
 /* Inclusive cost from recorded stacks, in one depth-first walk. A function or arc takes a node's
  * whole subtree where it first appears on the path, and nothing where it appears again. */
-#include "analysis/graph.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
+#include "base/graph.h"
 
 struct walk {
     struct analysis *analysis;

@@ -4,8 +4,8 @@
  *  3. from the roots down, share what reaches each node among its frame's own cost and links.
  * Only real arcs appear, and every function keeps exactly its self cost. */
 #include "analysis/call_tree.h"
-#include "analysis/graph.h"
 #include "analysis/values.h"
+#include "base/graph.h"
 
 /* Sharing in proportion multiplies paths. Past the first limit a small node takes its cost from as
  * few links as it can; past the second, what is left of a function becomes a root. */

@@ -158,17 +158,23 @@ static void warn_of_mixture(const struct loader *loader, const struct profile *b
                      name);
 }
 
-static bool load_file(struct loader *loader, const char *path)
+static bool load_file(struct loader *loader, const char *path, bool among_others)
 {
     struct profile *profile = loader->profile;
     const struct profile before = *profile;
     loader->has_calls = loader->has_costs = loader->has_samples = false;
     memset(loader->records_event, 0, sizeof loader->records_event);
     struct input input;
-    bool loaded = input_open(&input, path, loader->error) && callgrind_read(loader, &input);
+    bool loaded = input_open(&input, path, loader->error);
+    /* Callgrind leaves an empty file beside those of the threads, and a pattern matches it too. */
+    bool skipped = loaded && among_others && input.ended && !input.cut;
+    if (skipped)
+        profile_warn(profile, "%s is empty, and is left out", input.name);
+    else if (loaded)
+        loaded = (gmon_detect(&input) ? gmon_read : callgrind_read)(loader, &input);
     profile->has_call_graph |= loader->has_calls;
     profile->sampled |= loader->has_samples;
-    if (loaded && before.parts.count)
+    if (loaded && !skipped && before.parts.count)
         warn_of_mixture(loader, &before, input.name);
     input_close(&input);
     return loaded;
@@ -183,8 +189,10 @@ static bool load_files(struct profile *profile, const char *const *paths, size_t
     if (!resume(&loader))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!load_file(&loader, paths[i]))
+        if (!load_file(&loader, paths[i], count > 1))
             return false;
+    if (!profile->parts.count)
+        return error_set(error, "all %zu files are empty; are the runs still going?", count);
     return finish(&loader, count == 1 ? paths[0] : "the sum of the files");
 }
 

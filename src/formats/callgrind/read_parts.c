@@ -7,8 +7,10 @@ static void add_part(struct reader *reader)
 {
     struct profile *profile = reader->profile;
     struct part_state *part = &reader->part;
+    /* A sum keeps only its first command, and each may be long. */
+    bool is_summed = reader->loader->options->sum_parts && profile->parts.count;
     if (reader->command.count)
-        part->header.command = profile_intern(profile, reader->command.items);
+        part->header.command = profile_intern(profile, is_summed ? "" : reader->command.items);
     reader->command.count = 0;
     if (!part->header.number)
         part->header.number = 1;

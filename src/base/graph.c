@@ -1,6 +1,11 @@
-#include "analysis/graph.h"
+#include "base/graph.h"
 
-#include "analysis/values.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NONE UINT32_MAX
 
 struct buckets buckets_build(const uint32_t *keys, size_t count, size_t key_count)
 {
@@ -34,14 +39,15 @@ uint32_t *graph_components(size_t node_count, const uint32_t *from, const uint32
 {
     struct buckets links = buckets_build(from, link_count, node_count);
     struct search_node *nodes = memory_zeroed(node_count, sizeof *nodes);
-    uint32_t *components = indices_allocate(node_count);
+    uint32_t *components = memory_resize(NULL, node_count, sizeof *components);
+    memset(components, 0xff, node_count * sizeof *components);
     uint32_t *open = memory_zeroed(node_count, sizeof *open);
     uint32_t open_count = 0;
     uint32_t visited = 0;
 
     for (uint32_t start = 0; start < node_count; start++) {
-        uint32_t parent = PROFILE_NONE;
-        for (uint32_t at = nodes[start].number ? PROFILE_NONE : start; at != PROFILE_NONE;) {
+        uint32_t parent = NONE;
+        for (uint32_t at = nodes[start].number ? NONE : start; at != NONE;) {
             struct search_node *node = &nodes[at];
             if (!node->number) {
                 visited++;
@@ -55,13 +61,13 @@ uint32_t *graph_components(size_t node_count, const uint32_t *from, const uint32
                     at = target; /* the same link is looked at again on the way back */
                     continue;
                 }
-                if (components[target] == PROFILE_NONE && nodes[target].lowest < node->lowest)
+                if (components[target] == NONE && nodes[target].lowest < node->lowest)
                     node->lowest = nodes[target].lowest;
                 node->next_link++;
                 continue;
             }
             if (node->lowest == node->number)
-                while (components[at] == PROFILE_NONE)
+                while (components[at] == NONE)
                     components[open[--open_count]] = at;
             at = node->parent;
         }

@@ -1,6 +1,6 @@
 /* Directed graphs over dense indices, and their strongly connected components. */
-#ifndef FINEGRIND_ANALYSIS_GRAPH_H
-#define FINEGRIND_ANALYSIS_GRAPH_H
+#ifndef FINEGRIND_BASE_GRAPH_H
+#define FINEGRIND_BASE_GRAPH_H
 
 #include <stddef.h>
 #include <stdint.h>

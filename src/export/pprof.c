@@ -1,0 +1,284 @@
+/* pprof's profile.proto. Protocol buffers let fields come in any order, so each string, function
+ * and location is written when it is first needed, and the file streams through zlib. */
+#include "base/memory.h"
+#include "export/export.h"
+
+#include <string.h>
+#include <zlib.h>
+
+/* Field numbers, by message. */
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE = 14
+};
+enum {
+    TYPE_NAME = 1,
+    TYPE_UNIT = 2
+};
+enum {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2
+};
+enum {
+    MAPPING_ID = 1,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
+    MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_FILES = 8,
+    MAPPING_HAS_LINES = 9,
+    MAPPING_HAS_INLINES = 10
+};
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_LINE = 4
+};
+enum {
+    LINE_FUNCTION = 1
+};
+enum {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4
+};
+
+enum {
+    WIRE_NUMBER = 0,
+    WIRE_BYTES = 2,
+    NUMBER_BYTES = 10,
+    BLOCK_BYTES = 64 * 1024,
+    GZIP_WINDOW_BITS = 15 + 16,
+    MEMORY_LEVEL = 8
+};
+
+typedef VECTOR(uint8_t) message;
+
+/* A real function, or the chain of inlined functions down to one inside it. */
+struct location {
+    uint32_t function, outer; /* the id of the enclosing location, or 0 */
+};
+
+struct encoder {
+    const struct export_job *job;
+    FILE *out;
+    z_stream zlib;
+    message top, item, field; /* the profile, a message in it, and a message or list in that */
+    struct map strings, location_ids;
+    uint32_t string_count;
+    VECTOR(struct location) locations;
+};
+
+static void put_number(message *to, uint64_t number)
+{
+    VECTOR_RESERVE(to, NUMBER_BYTES);
+    for (; number >= 0x80; number >>= 7)
+        to->items[to->count++] = (uint8_t)(number | 0x80);
+    to->items[to->count++] = (uint8_t)number;
+}
+
+static void put_field(message *to, unsigned field, uint64_t number)
+{
+    put_number(to, field << 3 | WIRE_NUMBER);
+    put_number(to, number);
+}
+
+static void put_bytes(message *to, unsigned field, const void *bytes, size_t length)
+{
+    put_number(to, field << 3 | WIRE_BYTES);
+    put_number(to, length);
+    VECTOR_RESERVE(to, length);
+    memcpy(to->items + to->count, bytes, length);
+    to->count += length;
+}
+
+/* Empties `from`. */
+static void put_message(message *to, unsigned field, message *from)
+{
+    put_bytes(to, field, from->items, from->count);
+    from->count = 0;
+}
+
+static void compress_top(struct encoder *encoder, int flush)
+{
+    z_stream *zlib = &encoder->zlib;
+    uint8_t block[BLOCK_BYTES];
+    zlib->next_in = encoder->top.items;
+    zlib->avail_in = (uInt)encoder->top.count;
+    do {
+        zlib->next_out = block;
+        zlib->avail_out = sizeof block;
+        deflate(zlib, flush);
+        fwrite(block, 1, sizeof block - zlib->avail_out, encoder->out);
+    } while (zlib->avail_out == 0);
+    encoder->top.count = 0;
+}
+
+static void finish_item(struct encoder *encoder, unsigned field)
+{
+    put_message(&encoder->top, field, &encoder->item);
+    if (encoder->top.count >= BLOCK_BYTES)
+        compress_top(encoder, Z_NO_FLUSH);
+}
+
+/* Names are interned, so their addresses identify them. */
+static uint32_t string_index(struct encoder *encoder, const char *text)
+{
+    uint32_t *index = map_slot(&encoder->strings, (uintptr_t)text, 0);
+    if (*index == MAP_ABSENT) {
+        *index = encoder->string_count++;
+        char *printable = export_printable(text);
+        put_bytes(&encoder->top, PROFILE_STRING, printable, strlen(printable));
+        free(printable);
+    }
+    return *index;
+}
+
+/* pprof has its own way to show an unknown name: the empty string, whose index is 0. */
+static void put_known_string(struct encoder *encoder, unsigned field, const char *text)
+{
+    if (strcmp(text, "???") != 0)
+        put_field(&encoder->item, field, string_index(encoder, text));
+}
+
+static void write_sample_types(struct encoder *encoder)
+{
+    const struct export_job *job = encoder->job;
+    for (size_t i = 0; i < job->event_count; i++) {
+        const char *unit = export_event_unit(job, i);
+        put_field(&encoder->item, TYPE_NAME, string_index(encoder, export_event_name(job, i)));
+        put_field(&encoder->item, TYPE_UNIT, string_index(encoder, unit ? unit : "count"));
+        finish_item(encoder, PROFILE_SAMPLE_TYPE);
+    }
+    put_field(&encoder->top, PROFILE_DEFAULT_TYPE,
+              string_index(encoder, export_event_name(job, 0)));
+    put_field(&encoder->top, PROFILE_COMMENT, string_index(encoder, job->title));
+    if (job->tree->estimated)
+        put_field(&encoder->top, PROFILE_COMMENT,
+                  string_index(encoder, "The stacks are estimated from caller-callee pairs."));
+}
+
+/* The flags tell pprof that there is nothing left to look up in the binary. */
+static void write_mapping(struct encoder *encoder, uint32_t index)
+{
+    const struct profile *profile = encoder->job->analysis->profile;
+    const struct profile_object *object = &profile->objects.items[index];
+    put_field(&encoder->item, MAPPING_ID, index + 1);
+    put_known_string(encoder, MAPPING_FILE, profile_name(profile, object->path));
+    put_known_string(encoder, MAPPING_BUILD_ID, profile_name(profile, object->build_id));
+    for (unsigned flag = MAPPING_HAS_FUNCTIONS; flag <= MAPPING_HAS_INLINES; flag++)
+        put_field(&encoder->item, flag, 1);
+    finish_item(encoder, PROFILE_MAPPING);
+}
+
+/* pprof takes the first mapping for the program. */
+static void write_mappings(struct encoder *encoder)
+{
+    const struct analysis *analysis = encoder->job->analysis;
+    uint32_t program = PROFILE_NONE;
+    for (size_t i = 0; i < analysis->functions.count && program == PROFILE_NONE; i++)
+        if (strcmp(analysis->functions.items[i].name, "main") == 0)
+            program = analysis->functions.items[i].object_index;
+    if (program != PROFILE_NONE)
+        write_mapping(encoder, program);
+    for (uint32_t i = 0; i < analysis->profile->objects.count; i++)
+        if (i != program)
+            write_mapping(encoder, i);
+}
+
+static void write_functions(struct encoder *encoder)
+{
+    const struct analysis *analysis = encoder->job->analysis;
+    for (size_t i = 0; i < analysis->functions.count; i++) {
+        const struct analysis_function *function = &analysis->functions.items[i];
+        put_field(&encoder->item, FUNCTION_ID, i + 1);
+        put_field(&encoder->item, FUNCTION_NAME, string_index(encoder, function->name));
+        put_known_string(encoder, FUNCTION_FILE, function->file);
+        finish_item(encoder, PROFILE_FUNCTION);
+    }
+}
+
+static uint32_t location_id(struct encoder *encoder, struct location location)
+{
+    uint32_t *id = map_slot(&encoder->location_ids, location.function, location.outer);
+    if (*id != MAP_ABSENT)
+        return *id;
+    VECTOR_PUSH(&encoder->locations, location);
+    *id = (uint32_t)encoder->locations.count;
+    const struct analysis_function *functions = encoder->job->analysis->functions.items;
+    put_field(&encoder->item, LOCATION_ID, *id);
+    put_field(&encoder->item, LOCATION_MAPPING, functions[location.function].object_index + 1);
+    for (uint32_t inner = *id; inner; inner = encoder->locations.items[inner - 1].outer) {
+        put_field(&encoder->field, LINE_FUNCTION, encoder->locations.items[inner - 1].function + 1);
+        put_message(&encoder->item, LOCATION_LINE, &encoder->field);
+    }
+    finish_item(encoder, PROFILE_LOCATION);
+    return *id;
+}
+
+static bool has_self_cost(const struct export_job *job, uint32_t node)
+{
+    for (size_t i = 0; i < job->event_count; i++)
+        if (call_tree_self(job->tree, node)[job->events[i]])
+            return true;
+    return false;
+}
+
+static void write_samples(struct encoder *encoder)
+{
+    const struct export_job *job = encoder->job;
+    const struct call_tree *tree = job->tree;
+    uint32_t *locations = memory_zeroed(tree->nodes.count, sizeof *locations);
+    uint32_t *callers = memory_zeroed(tree->nodes.count, sizeof *callers); /* past any inlining */
+    for (uint32_t node = 0; node < tree->nodes.count && !ferror(encoder->out); node++) {
+        uint32_t function = tree->nodes.items[node].function;
+        uint32_t parent = tree->nodes.items[node].parent;
+        bool inlined = parent != PROFILE_NONE && job->analysis->functions.items[function].inlined;
+        locations[node] =
+            location_id(encoder, (struct location){function, inlined ? locations[parent] : 0});
+        callers[node] = inlined ? callers[parent] : parent;
+        if (!has_self_cost(job, node))
+            continue;
+        for (uint32_t frame = node; frame != PROFILE_NONE; frame = callers[frame])
+            put_number(&encoder->field, locations[frame]);
+        put_message(&encoder->item, SAMPLE_LOCATIONS, &encoder->field);
+        for (size_t i = 0; i < job->event_count; i++)
+            put_number(&encoder->field, (uint64_t)call_tree_self(tree, node)[job->events[i]]);
+        put_message(&encoder->item, SAMPLE_VALUES, &encoder->field);
+        finish_item(encoder, PROFILE_SAMPLE);
+    }
+    free(callers);
+    free(locations);
+}
+
+static void *allocate_for_zlib(void *context, uInt count, uInt item_bytes)
+{
+    (void)context;
+    return memory_zeroed(count, item_bytes);
+}
+
+void export_pprof(const struct export_job *job, FILE *out)
+{
+    /* With an allocator that cannot fail, neither can zlib. */
+    struct encoder encoder = {.job = job, .out = out, .zlib.zalloc = allocate_for_zlib};
+    deflateInit2(&encoder.zlib, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                 Z_DEFAULT_STRATEGY);
+    string_index(&encoder, "");
+    write_sample_types(&encoder);
+    write_mappings(&encoder);
+    write_functions(&encoder);
+    write_samples(&encoder);
+    compress_top(&encoder, Z_FINISH);
+    deflateEnd(&encoder.zlib);
+    VECTOR_FREE(&encoder.top);
+    VECTOR_FREE(&encoder.item);
+    VECTOR_FREE(&encoder.field);
+    VECTOR_FREE(&encoder.locations);
+    map_free(&encoder.strings);
+    map_free(&encoder.location_ids);
+}

@@ -1,0 +1,88 @@
+#include "profile/select.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+/* Rows of any type that has a part, and their values if they have any. */
+struct table {
+    char *rows;
+    size_t *count;
+    size_t row_bytes, part_offset;
+    struct profile_values *values;
+};
+
+#define TABLE(vector, type, values)                                                                \
+    ((struct table){(char *)(vector).items, &(vector).count, sizeof(type), offsetof(type, part),   \
+                    values})
+
+static void keep_rows(struct table table, const uint32_t *new_parts, size_t events)
+{
+    size_t kept = 0;
+    for (size_t row = 0; row < *table.count; row++) {
+        char *bytes = table.rows + row * table.row_bytes;
+        uint32_t *part = (uint32_t *)(bytes + table.part_offset);
+        *part = new_parts[*part];
+        if (*part == PROFILE_NONE)
+            continue;
+        memmove(table.rows + kept * table.row_bytes, bytes, table.row_bytes);
+        if (table.values)
+            memmove(table.values->items + kept * events, table.values->items + row * events,
+                    events * sizeof(cost_value));
+        kept++;
+    }
+    *table.count = kept;
+    if (table.values)
+        table.values->count = kept * events;
+}
+
+/* A node's parent is in its own part, so it stays if the node does. */
+static void renumber_parents(struct profile *profile, const bool *kept)
+{
+    uint32_t *new_rows = memory_zeroed(profile->stacks.count, sizeof *new_rows);
+    uint32_t count = 0;
+    for (size_t row = 0; row < profile->stacks.count; row++) {
+        struct profile_stack *node = &profile->stacks.items[row];
+        new_rows[row] = count;
+        count += kept[node->part];
+        if (node->parent != PROFILE_NONE)
+            node->parent = new_rows[node->parent];
+    }
+    free(new_rows);
+}
+
+void profile_keep_parts(struct profile *profile, const bool *kept)
+{
+    profile_forget_rows(profile);
+    renumber_parents(profile, kept);
+    uint32_t *new_parts = memory_zeroed(profile->parts.count, sizeof *new_parts);
+    uint32_t count = 0;
+    for (size_t part = 0; part < profile->parts.count; part++) {
+        new_parts[part] = kept[part] ? count : PROFILE_NONE;
+        if (kept[part])
+            profile->parts.items[count++] = profile->parts.items[part];
+    }
+    profile->parts.count = count;
+    const struct table tables[] = {
+        TABLE(profile->costs, struct profile_cost, &profile->cost_values),
+        TABLE(profile->calls, struct profile_call, &profile->call_values),
+        TABLE(profile->stacks, struct profile_stack, &profile->stack_values),
+        TABLE(profile->jumps, struct profile_jump, NULL),
+        TABLE(profile->descriptions, struct profile_note, NULL),
+        TABLE(profile->settings, struct profile_note, NULL),
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        keep_rows(tables[i], new_parts, profile->events.count);
+    free(new_parts);
+}
+
+void profile_drop_inlines(struct profile *profile)
+{
+    profile_forget_rows(profile);
+    for (size_t row = 0; row < profile->costs.count; row++)
+        profile->costs.items[row].inlined = PROFILE_NONE;
+    for (size_t row = 0; row < profile->calls.count; row++)
+        profile->calls.items[row].inlined = PROFILE_NONE;
+    for (size_t row = 0; row < profile->stacks.count; row++)
+        profile->stacks.items[row].call_inlined = PROFILE_NONE;
+}

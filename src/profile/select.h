@@ -1,0 +1,13 @@
+/* Removing information from a profile, in place and in linear time. */
+#ifndef FINEGRIND_PROFILE_SELECT_H
+#define FINEGRIND_PROFILE_SELECT_H
+
+#include "profile/profile.h"
+
+/* Removes the parts whose entry in `kept` is false, with their rows and notes. */
+void profile_keep_parts(struct profile *profile, const bool *kept);
+
+/* Books inlined code to the real function alone. */
+void profile_drop_inlines(struct profile *profile);
+
+#endif
