@@ -12,6 +12,8 @@ enum {
     STATUS_REGRESSION = 3
 };
 
+extern const struct command report_command, calls_command, tree_command;
+
 /* Each prints one line on standard error after the program's name, with control bytes escaped. */
 void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Returns STATUS_BAD_INPUT. */

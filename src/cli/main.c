@@ -5,9 +5,14 @@
 #include <string.h>
 
 /* In the order of the help text. */
+/* clang-format off */
 static const struct command *const commands[] = {
+    &report_command,
+    &calls_command,
+    &tree_command,
     NULL,
 };
+/* clang-format on */
 
 static const struct command *find_command(const char *name, bool is_link)
 {

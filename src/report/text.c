@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,14 @@ enum {
     TAB_WIDTH = 8,
     DEEPEST_TEMPLATE_SHOWN = 3
 };
+
+static void read_size(const char *variable, size_t *size)
+{
+    const char *text = getenv(variable);
+    long value = text ? strtol(text, NULL, 10) : 0;
+    if (value > 0 && value <= UINT16_MAX)
+        *size = (size_t)value;
+}
 
 struct terminal terminal_open(FILE *out, enum color_choice color)
 {
@@ -30,20 +39,23 @@ struct terminal terminal_open(FILE *out, enum color_choice color)
         if (color == COLOR_AUTO)
             terminal.color = !(no_color && *no_color) && !(kind && strcmp(kind, "dumb") == 0);
     }
-    const char *columns = getenv("COLUMNS");
-    if (columns && strtol(columns, NULL, 10) > 0)
-        terminal.width = strtoul(columns, NULL, 10);
+    read_size("COLUMNS", &terminal.width);
+    read_size("LINES", &terminal.height);
     return terminal;
 }
 
-void terminal_style(const struct terminal *terminal, enum text_style style)
+void terminal_write(const struct terminal *terminal, enum text_style style, const char *text)
 {
     static const char *const codes[] = {
-        [STYLE_PLAIN] = "0",  [STYLE_HEADING] = "0;1", [STYLE_FAINT] = "0;2",
-        [STYLE_HOT] = "0;31", [STYLE_WARM] = "0;33",   [STYLE_GOOD] = "0;32",
+        [STYLE_HEADING] = "1", [STYLE_FAINT] = "2", [STYLE_HOT] = "31",
+        [STYLE_WARM] = "33",   [STYLE_GOOD] = "32",
     };
-    if (terminal->color)
+    bool styled = terminal->color && style != STYLE_PLAIN && *text;
+    if (styled)
         fprintf(terminal->out, "\033[%sm", codes[style]);
+    text_write(terminal->out, text);
+    if (styled)
+        fputs("\033[0m", terminal->out);
 }
 
 /* Output is UTF-8 whatever the user's locale, so that it is the same in a terminal and in CI. */
@@ -115,35 +127,53 @@ void text_write(FILE *out, const char *text)
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void print_escaped(FILE *out, const char *format,
-                                                                va_list arguments)
+void text_print(FILE *out, const char *format, ...)
 {
     char *text;
-    if (vasprintf(&text, format, arguments) < 0)
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
         return;
     text_write(out, text);
     free(text);
 }
 
-void text_print(FILE *out, const char *format, ...)
+/* Returns the last blank at which the text can break within `width` columns, or NULL. */
+static char *find_break(char *text, const char *end, size_t width)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_escaped(out, format, arguments);
-    va_end(arguments);
+    char *blank = NULL;
+    for (size_t column = 0; text < end;) {
+        struct glyph glyph = next_glyph(text, (size_t)(end - text));
+        if (*text == ' ')
+            blank = text;
+        column += glyph.width;
+        if (column > width && blank)
+            return blank;
+        text += glyph.bytes;
+    }
+    return NULL;
 }
 
 void terminal_line(const struct terminal *terminal, enum text_style style, const char *format, ...)
 {
-    if (style != STYLE_PLAIN)
-        terminal_style(terminal, style);
+    char *text;
     va_list arguments;
     va_start(arguments, format);
-    print_escaped(terminal->out, format, arguments);
+    int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    if (style != STYLE_PLAIN)
-        terminal_style(terminal, STYLE_PLAIN);
-    fputc('\n', terminal->out);
+    if (length < 0)
+        return;
+    for (char *line = text; line;) {
+        char *blank = terminal->width ? find_break(line, text + length, terminal->width) : NULL;
+        if (blank)
+            *blank = '\0';
+        terminal_write(terminal, style, line);
+        fputc('\n', terminal->out);
+        line = blank ? blank + 1 : NULL;
+    }
+    free(text);
 }
 
 void text_write_source(FILE *out, const char *line, size_t length, size_t width)
@@ -268,6 +298,21 @@ struct numeral text_count(int64_t value)
 struct numeral text_change(int64_t value)
 {
     return value > 0 ? group_digits("+", (uint64_t)value) : text_count(value);
+}
+
+struct numeral text_rounded(int64_t value, bool with_plus)
+{
+    if (value > -100000 && value < 100000)
+        return with_plus ? text_change(value) : text_count(value);
+    const char *unit = "kMGTPE";
+    double scaled = (double)value / 1000;
+    for (; fabs(scaled) >= 999.5; unit++)
+        scaled /= 1000;
+    int decimals = fabs(scaled) >= 99.95 ? 0 : fabs(scaled) >= 9.995 ? 1 : 2;
+    struct numeral numeral;
+    snprintf(numeral.text, sizeof numeral.text, with_plus ? "%+.*f%c" : "%.*f%c", decimals, scaled,
+             *unit);
+    return numeral;
 }
 
 struct numeral text_share(int64_t value, int64_t total)

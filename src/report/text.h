@@ -28,13 +28,13 @@ struct terminal {
     bool color;
 };
 
-/* Honours COLUMNS, NO_COLOR and TERM=dumb. */
+/* Honours COLUMNS, LINES, NO_COLOR and TERM=dumb. */
 struct terminal terminal_open(FILE *out, enum color_choice color);
 
-/* The style holds until the next call. */
-void terminal_style(const struct terminal *terminal, enum text_style style);
+/* Writes escaped text in one style. */
+void terminal_write(const struct terminal *terminal, enum text_style style, const char *text);
 
-/* Prints a line of escaped text in one style, and its newline. */
+/* The same for a whole line, with its newline. Long lines are broken between words. */
 void terminal_line(const struct terminal *terminal, enum text_style style, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
@@ -60,8 +60,9 @@ struct numeral {
     char text[40];
 };
 
-struct numeral text_count(int64_t value);  /* 1,234 */
-struct numeral text_change(int64_t value); /* +1,234 */
+struct numeral text_count(int64_t value);                   /* 1,234 */
+struct numeral text_change(int64_t value);                  /* +1,234 */
+struct numeral text_rounded(int64_t value, bool with_plus); /* 12.3M, from 100,000 on */
 struct numeral text_unsigned(uint64_t value);
 struct numeral text_share(int64_t value, int64_t total); /* 12.3%, or nothing if total is 0 */
 

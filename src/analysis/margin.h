@@ -1,0 +1,17 @@
+/* The uncertainty of sampled costs, at 95% confidence, taking samples as independent. */
+#ifndef FINEGRIND_ANALYSIS_MARGIN_H
+#define FINEGRIND_ANALYSIS_MARGIN_H
+
+#include "analysis/analysis.h"
+
+/* The total of the event called "samples" (in any case), or else of the first. 0 for an exact
+ * profile. */
+double margin_sample_count(const struct analysis *analysis);
+
+/* The margin of a cost's share of its event's total, as a fraction of that total. */
+double margin_of_share(const struct analysis *analysis, size_t event, cost_value cost);
+
+/* The margin of the cost itself, in its own unit. Margins of two runs combine by hypot(). */
+double margin_of_cost(const struct analysis *analysis, size_t event, cost_value cost);
+
+#endif

@@ -1,0 +1,311 @@
+#include "cli/inputs.h"
+
+#include "base/memory.h"
+#include "cli/commands.h"
+#include "profile/formula.h"
+#include "recording/symbolize.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    CONTEXTS_FOLD,
+    CONTEXTS_SPLIT
+};
+
+/* Reads the next "N" or "N-M" of a list and moves past its comma. */
+static bool next_range(const char **text, unsigned long *first, unsigned long *last)
+{
+    char *end;
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *first = *last = strtoul(*text, &end, 10);
+    if (*end == '-' && isdigit((unsigned char)end[1]))
+        *last = strtoul(end + 1, &end, 10);
+    *text = end + (*end == ',');
+    return true;
+}
+
+static bool parse_ranges(void *field, const char *value, struct error *error)
+{
+    const char *rest = value;
+    for (unsigned long first, last; next_range(&rest, &first, &last);)
+        continue;
+    VECTOR_PUSH((text_list *)field, value);
+    return (*value && !*rest) || error_set(error, "give numbers or ranges, such as 1,3-5");
+}
+
+static bool parse_path_map(void *field, const char *value, struct error *error)
+{
+    VECTOR_PUSH((text_list *)field, value);
+    return strchr(value, '=') || error_set(error, "give OLD=NEW, such as /build/src=./src");
+}
+
+static bool parse_folder(void *field, const char *value, struct error *error)
+{
+    struct stat status;
+    VECTOR_PUSH((text_list *)field, value);
+    if (stat(value, &status) != 0)
+        return error_set(error, "%s", strerror(errno));
+    return S_ISDIR(status.st_mode) || error_set(error, "this is not a folder");
+}
+
+#define FIELD(name) offsetof(struct input_settings, name)
+
+const struct command_option input_options[] = {
+    {"exe", 0, "FILE", OPTION_TEXT, FIELD(executable), "the program that wrote a gmon.out", NULL},
+    {0},
+};
+
+const struct command_option view_options[] = {
+    {"contexts", 0, "fold|split", OPTION_CHOICE, FIELD(contexts),
+     "count f'2 and f'caller as f (the default), or keep them apart", NULL},
+    {"inlines", 0, "yes|no", OPTION_YES_NO, FIELD(inlines),
+     "give inlined functions rows of their own (default yes)", NULL},
+    {"thread", 0, "N,...", OPTION_CUSTOM, FIELD(threads), "count only these threads, as in 1,3-5",
+     parse_ranges},
+    {"part", 0, "N,...", OPTION_CUSTOM, FIELD(parts), "count only these dumps", parse_ranges},
+    {0},
+};
+
+const struct command_option event_options[] = {
+    {"show", 0, "EVENTS", OPTION_TEXT, FIELD(show),
+     "the events to show, separated by commas; the first sets the order. Each is a name, a "
+     "formula, NAME=FORMULA, or 'all'",
+     NULL},
+    {0},
+};
+
+const struct command_option symbol_options[] = {
+    {"sysroot", 0, "DIR", OPTION_LIST, FIELD(search.sysroots),
+     "look for programs and libraries below DIR; may be repeated", NULL},
+    {"debug-dir", 0, "DIR", OPTION_LIST, FIELD(search.debug_dirs),
+     "look for debug files and unstripped twins below DIR; may be repeated", NULL},
+    {0},
+};
+
+const struct command_option source_options[] = {
+    {"source-dir", 0, "DIR", OPTION_CUSTOM, FIELD(source_dirs),
+     "look for moved sources anywhere below DIR; may be repeated", parse_folder},
+    {"path-map", 0, "OLD=NEW", OPTION_CUSTOM, FIELD(path_maps),
+     "replace OLD at the start of source paths; may be repeated", parse_path_map},
+    {0},
+};
+
+void input_settings_free(struct input_settings *settings)
+{
+    VECTOR_FREE(&settings->threads);
+    VECTOR_FREE(&settings->parts);
+    VECTOR_FREE(&settings->source_dirs);
+    VECTOR_FREE(&settings->path_maps);
+    object_search_free(&settings->search);
+}
+
+static bool matches_any(const char *name, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, name, FNM_PERIOD) == 0)
+            return true;
+    return false;
+}
+
+static bool has_profile_name(const char *name)
+{
+    static const char *const profiles[] = {"*callgrind.out*", "*cachegrind.out*", "*.callgrind",
+                                           "*.kcg",           "gmon.out*",        NULL};
+    static const char *const exports[] = {"*.html", "*.json", "*.txt", "*.csv",    "*.svg",
+                                          "*.dot",  "*.md",   "*.log", "*.folded", NULL};
+    return matches_any(name, profiles) && !matches_any(name, exports);
+}
+
+/* The start of a text profile has one of these keys, or a compressor's or gprof's magic number. */
+static bool has_profile_contents(const char *path)
+{
+    static const char *const starts[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "gmon",  "# callgrind",
+                                         "version:", "creator:",         "desc:", "cmd:",
+                                         "event",    "positions:",       "pid:",  "===="};
+    char head[256] = {0};
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return false;
+    size_t length = fread(head, 1, sizeof head - 1, stream);
+    fclose(stream);
+    const char *text = head + strspn(head, "\xef\xbb\xbf\r\n");
+    for (size_t i = 0; length > 0 && i < COUNT_OF(starts); i++)
+        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+bool input_is_profile(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || has_profile_name(basename(path)))
+        return true;
+    if (stat(path, &status) != 0)
+        return fnmatch("*.out", path, 0) == 0;
+    return S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && has_profile_contents(path));
+}
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* Compressed files under other names are mostly archives, so only their names can qualify them. */
+static bool is_default_profile(const char *name)
+{
+    static const char *const skipped[] = {".*", "*gz", "*zst", "*.pprof", "*.pb", "*.y*ml", NULL};
+    return has_profile_name(name) || (!matches_any(name, skipped) && has_profile_contents(name));
+}
+
+static char *find_newest_profile(void)
+{
+    char *newest = NULL;
+    struct timespec newest_time = {0};
+    DIR *folder = opendir(".");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        if (stat(entry->d_name, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+            continue;
+        if ((!newest || is_later(status.st_mtim, newest_time)) &&
+            is_default_profile(entry->d_name)) {
+            free(newest);
+            newest = memory_copy_text(entry->d_name);
+            newest_time = status.st_mtim;
+        }
+    }
+    if (folder)
+        closedir(folder);
+    return newest;
+}
+
+static bool ranges_hold(const text_list *lists, uint32_t number)
+{
+    for (size_t i = 0; i < lists->count; i++) {
+        const char *rest = lists->items[i];
+        for (unsigned long first, last; next_range(&rest, &first, &last);)
+            if (number >= first && number <= last)
+                return true;
+    }
+    return lists->count == 0;
+}
+
+static int select_parts(struct input *input, const struct input_settings *settings)
+{
+    const struct profile *profile = &input->profile;
+    input->parts = memory_zeroed(profile->parts.count, sizeof(bool));
+    bool any = false;
+    uint32_t last_thread = 0;
+    uint32_t last_part = 0;
+    for (size_t i = 0; i < profile->parts.count; i++) {
+        struct profile_part part = profile->parts.items[i];
+        input->parts[i] = ranges_hold(&settings->threads, part.thread) &&
+                          ranges_hold(&settings->parts, part.number);
+        any |= input->parts[i];
+        last_thread = part.thread > last_thread ? part.thread : last_thread;
+        last_part = part.number > last_part ? part.number : last_part;
+    }
+    if (any)
+        return STATUS_OK;
+    if (settings->threads.count > 0 && last_thread == 0)
+        return command_fail("%s does not keep threads apart; record with --separate-threads=yes",
+                            input->name);
+    return command_fail("--thread and --part select nothing of %s: its last thread is %u and its "
+                        "last part is %u",
+                        input->name, last_thread, last_part);
+}
+
+static int select_events(struct input *input, const char *show)
+{
+    size_t own_count = input->profile.events.count;
+    char *list = memory_copy_text(show ? show : "all");
+    int status = STATUS_OK;
+    for (char *rest = list, *text; status == STATUS_OK && (text = strsep(&rest, ","));) {
+        uint32_t event;
+        struct error error;
+        if (strcmp(text, "all") == 0)
+            for (event = 0; event < own_count; event++)
+                VECTOR_PUSH(&input->shown, event);
+        else if (formula_select_event(&input->profile, text, &event, &error))
+            VECTOR_PUSH(&input->shown, event);
+        else
+            status = command_fail("%s: --show: %s", input->name, error.message);
+    }
+    input->events_chosen = show != NULL;
+    free(list);
+    return status;
+}
+
+static void prepare_sources(struct input *input, const struct input_settings *settings)
+{
+    struct stat status;
+    bool dated = stat(input->name, &status) == 0 && S_ISREG(status.st_mode);
+    input->sources = (struct source_finder){
+        .folders = settings->source_dirs.items,
+        .folder_count = settings->source_dirs.count,
+        .path_maps = settings->path_maps.items,
+        .path_map_count = settings->path_maps.count,
+        .profile_time = dated ? status.st_mtime : 0,
+    };
+}
+
+int input_load(struct input *input, struct input_settings *settings, char *const *paths,
+               size_t count)
+{
+    *input = (struct input){.name = count ? memory_copy_text(paths[0]) : find_newest_profile(),
+                            .file_count = count ? count : 1};
+    profile_init(&input->profile);
+    if (!input->name)
+        return command_fail("there is no profile in this folder; name one, or make one with "
+                            "'finegrind record PROGRAM'");
+    if (count == 0) {
+        command_note("reading %s, the newest profile in this folder", input->name);
+        paths = &input->name;
+    }
+
+    bool filtered = settings->threads.count > 0 || settings->parts.count > 0;
+    bool symbolized = settings->search.sysroots.count > 0 || settings->search.debug_dirs.count > 0;
+    struct load_options options = {
+        .detail = symbolized ? LOAD_INSTRUCTIONS : settings->detail,
+        .sum_parts = !filtered && !settings->keep_parts,
+        .skip_stacks = settings->skip_stacks,
+        .executable = settings->executable,
+    };
+    struct error error;
+    if (!profile_load_files(&input->profile, (const char *const *)paths, input->file_count,
+                            &options, &error))
+        return command_fail("%s", error.message);
+    for (size_t i = 0; i < input->profile.warnings.count; i++)
+        command_note("warning: %s",
+                     profile_name(&input->profile, input->profile.warnings.items[i]));
+
+    prepare_sources(input, settings);
+    int status = filtered ? select_parts(input, settings) : STATUS_OK;
+    return status == STATUS_OK ? select_events(input, settings->show) : status;
+}
+
+void input_analyse(struct input *input, const struct input_settings *settings)
+{
+    analysis_build(&input->analysis, &input->profile,
+                   (struct analysis_options){
+                       .split_contexts = settings->contexts == CONTEXTS_SPLIT,
+                       .hide_inlines = !settings->inlines,
+                       .grouping = settings->grouping,
+                       .parts = input->parts,
+                   });
+}
+
+void input_free(struct input *input)
+{
+    analysis_free(&input->analysis);
+    profile_free(&input->profile);
+    source_finder_free(&input->sources);
+    VECTOR_FREE(&input->shown);
+    free(input->parts);
+    free(input->name);
+}

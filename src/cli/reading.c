@@ -1,0 +1,82 @@
+#include "cli/reading.h"
+
+#include "cli/commands.h"
+
+#define FIELD(name) offsetof(struct reading_settings, name)
+
+const struct command_option format_options[] = {
+    {"format", 0, "text|json|csv", OPTION_CHOICE, FIELD(format),
+     "text fits the terminal; JSON and CSV hold every row", NULL},
+    {0},
+};
+
+const struct command_option layout_options[] = {
+    {"top", 'n', "N", OPTION_COUNT, FIELD(top), "show the first N rows; 0 shows all", NULL},
+    {"color", 0, "auto|always|never", OPTION_CHOICE, FIELD(color),
+     "by default only on a terminal, and not if NO_COLOR is set", NULL},
+    {0},
+};
+
+const struct command_option filter_options[] = {
+    {"filter", 0, "PATTERN", OPTION_LIST, FIELD(names),
+     "only names that hold PATTERN, or match it with * and ?; may be repeated", NULL},
+    {"exclude", 0, "PATTERN", OPTION_LIST, FIELD(excluded_names), "leave out such names", NULL},
+    {"file", 0, "PATTERN", OPTION_LIST, FIELD(files), "only functions of such source files", NULL},
+    {"object", 0, "PATTERN", OPTION_LIST, FIELD(objects),
+     "only functions of such programs and libraries", NULL},
+    {0},
+};
+
+static struct patterns patterns_of(const text_list *list)
+{
+    return (struct patterns){list->items, list->count};
+}
+
+int reading_open(struct input *input, struct view *view, struct reading_settings *settings,
+                 char *const *paths, size_t count)
+{
+    int status = input_load(input, &settings->input, paths, count);
+    if (status != STATUS_OK)
+        return status;
+    input_analyse(input, &settings->input);
+    *view = (struct view){
+        .analysis = &input->analysis,
+        .title = input->name,
+        .file_count = input->file_count,
+        .events = input->shown.items,
+        .event_count = input->shown.count,
+        .events_chosen = input->events_chosen,
+        .format = settings->format,
+        .terminal = terminal_open(stdout, settings->color),
+        .top = settings->top,
+        .filter = {patterns_of(&settings->names), patterns_of(&settings->files),
+                   patterns_of(&settings->objects), patterns_of(&settings->excluded_names)},
+    };
+    return STATUS_OK;
+}
+
+void reading_settings_free(struct reading_settings *settings)
+{
+    input_settings_free(&settings->input);
+    VECTOR_FREE(&settings->names);
+    VECTOR_FREE(&settings->files);
+    VECTOR_FREE(&settings->objects);
+    VECTOR_FREE(&settings->excluded_names);
+}
+
+int reading_require_calls(const struct input *input)
+{
+    if (input->analysis.has_inclusive || input->analysis.functions.count == 0)
+        return STATUS_OK;
+    return command_fail("%s has no call graph, as is usual for Cachegrind's files; 'finegrind "
+                        "record' and Callgrind keep one",
+                        input->name);
+}
+
+size_t reading_count_profiles(char *const *operands, size_t count)
+{
+    size_t profiles = 0;
+    while (profiles < count && input_is_profile(operands[profiles]))
+        profiles++;
+    return profiles;
+}
