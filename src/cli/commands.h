@@ -12,6 +12,7 @@ enum {
     STATUS_REGRESSION = 3
 };
 
+extern const struct command record_command, valgrind_command;
 extern const struct command report_command, calls_command, tree_command;
 
 /* Each prints one line on standard error after the program's name, with control bytes escaped. */

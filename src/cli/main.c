@@ -7,6 +7,8 @@
 /* In the order of the help text. */
 /* clang-format off */
 static const struct command *const commands[] = {
+    &record_command,
+    &valgrind_command,
     &report_command,
     &calls_command,
     &tree_command,

@@ -13,14 +13,28 @@ struct found_option {
     void *field;
 };
 
+static bool has_name(const struct command_option *option, const char *name, size_t length)
+{
+    size_t stem = strcspn(option->name, "<");
+    if (length < stem || memcmp(option->name, name, stem) != 0)
+        return false;
+    return option->name[stem] ? length > stem && isdigit((unsigned char)name[stem])
+                              : length == stem;
+}
+
+static bool is_switch(const struct command_option *option)
+{
+    return option->kind == OPTION_YES_NO ||
+           (option->kind == OPTION_CUSTOM && option->value && strcmp(option->value, "yes|no") == 0);
+}
+
 /* Looks for the long name if there is one, else for the letter. */
 static struct found_option find_option(const struct command *command, void *settings,
                                        const char *name, size_t length, char letter)
 {
     for (const struct option_group *group = command->groups; group && group->options; group++)
         for (const struct command_option *option = group->options; option->name; option++)
-            if (name ? strlen(option->name) == length && memcmp(option->name, name, length) == 0
-                     : option->letter == letter)
+            if (name ? has_name(option, name, length) : option->letter == letter)
                 return (struct found_option){option,
                                              (char *)settings + group->offset + option->offset};
     return (struct found_option){0};
@@ -122,7 +136,7 @@ static bool store_value(struct found_option found, const char *value, struct err
 static bool needs_value(const struct command_option *option)
 {
     if (option->kind == OPTION_CUSTOM)
-        return option->value != NULL;
+        return option->value && !is_switch(option);
     return option->kind != OPTION_FLAG && option->kind != OPTION_YES_NO;
 }
 
@@ -137,11 +151,30 @@ static struct found_option match_argument(const struct command *command, void *s
     size_t length = strcspn(name, "=");
     *value = name[length] ? name + length + 1 : NULL;
     struct found_option found = find_option(command, settings, name, length, 0);
+    if (found.option && strchr(found.option->name, '<') && *value)
+        *value = name + strcspn(found.option->name, "<");
     if (found.option || *value || strncmp(name, "no-", 3) != 0)
         return found;
     found = find_option(command, settings, name + 3, length - 3, 0);
     *value = "no";
-    return found.option && found.option->kind == OPTION_YES_NO ? found : (struct found_option){0};
+    return found.option && is_switch(found.option) ? found : (struct found_option){0};
+}
+
+enum option_result options_apply(const struct option_group *groups, const char *argument,
+                                 void *settings, struct error *error)
+{
+    if (argument[0] != '-' || !argument[1])
+        return OPTION_UNKNOWN;
+    const char *value;
+    struct found_option found =
+        match_argument(&(struct command){.groups = groups}, settings, argument, &value);
+    if (!found.option)
+        return OPTION_UNKNOWN;
+    if (!value && needs_value(found.option)) {
+        error_set(error, "give it a value: --%s=%s", found.option->name, found.option->value);
+        return OPTION_REFUSED;
+    }
+    return store_value(found, value, error) ? OPTION_STORED : OPTION_REFUSED;
 }
 
 /* Returns how many arguments the option took. */

@@ -26,7 +26,7 @@ enum option_kind {
 };
 
 /* A table ends with an entry whose name is NULL. Values are given as --name=VALUE, --name VALUE,
- * -x VALUE or -xVALUE. */
+ * -x VALUE or -xVALUE. A name that ends in <N> matches --name3=VALUE, and gets "3=VALUE". */
 struct command_option {
     const char *name;  /* without the dashes */
     char letter;       /* the short form, or 0 */
@@ -65,6 +65,16 @@ struct command {
  * to argv[0], argv[1], ..., ends them with NULL and returns their number. Exits with status 0 after
  * --help, and with STATUS_BAD_USAGE after a message for a wrong option. */
 int options_parse(const struct command *command, int argc, char **argv, void *settings);
+
+enum option_result {
+    OPTION_STORED,
+    OPTION_UNKNOWN,
+    OPTION_REFUSED /* the error says why */
+};
+
+/* Stores one option that stands whole in one argument, for a link with its own ways of failing. */
+enum option_result options_apply(const struct option_group *groups, const char *argument,
+                                 void *settings, struct error *error);
 
 void options_print_help(const struct command *command, FILE *out);
 

@@ -4,7 +4,13 @@
 #define FINEGRIND_RECORDING_OPTIONS_H
 
 #include "base/vector.h"
+#include "profile/profile.h"
 #include "recording/layout.h"
+
+#include <stdio.h>
+
+/* The release of Valgrind whose defaults, files and messages the link follows. */
+#define VALGRIND_VERSION "3.27.1"
 
 enum record_manner {
     MANNER_FINEGRIND,
@@ -23,15 +29,21 @@ struct record_pattern {
 typedef VECTOR(const char *) record_texts;
 
 struct record_options {
-    enum record_manner
-        manner; /* file names, file layout, messages and the rules for fork and exec */
+    /* Decides file names, file layout, messages and the rules for fork and exec. */
+    enum record_manner manner;
     struct recording_settings settings;
     char **command; /* the program and its arguments, ended by NULL */
 
-    const char *output;   /* with % fields */
-    const char *log_file; /* with % fields, or NULL */
+    const char *output;     /* with % fields */
+    const char *log_file;   /* with % fields, or NULL */
+    const char *log_socket; /* "address:port", or NULL */
     int log_fd;
-    int verbosity; /* 0 quiet, 1 normal */
+    int verbosity; /* 0 quiet, 1 normal, 2 names each file as it is written */
+    bool time_stamps;
+    /* The front end's presentation: the closing summary, and text made safe for a terminal. */
+    void (*print_summary)(FILE *out, const struct profile *profile, const char *path);
+    void (*write_text)(FILE *out, const char *text);
+
     bool dump_line, dump_instr, compress_strings, compress_positions, combine_dumps;
     bool collect_jumps, skip_plt, demangle, inlines, show_below_main;
     bool instrument_at_start, trace_children, silent_after_fork;
@@ -40,6 +52,7 @@ struct record_options {
     VECTOR(struct record_pattern) patterns;
     record_texts skipped_objects, skipped_children, skipped_children_by_argument;
     record_texts sysroots, debug_dirs;
+    bool no_debuginfod; /* whatever DEBUGINFOD_URLS says */
     const char *qemu;
 };
 
