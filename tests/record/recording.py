@@ -37,7 +37,10 @@ def spent(rounds: int) -> int:
 class RecordTest(ProgramTest):
     @classmethod
     def add_test(cls, name: str, check: Callable[..., None], *arguments: object) -> None:
-        setattr(cls, f"test_{name}", lambda self: check(self, *arguments))
+        def test(self: RecordTest) -> None:
+            check(self, *arguments)
+
+        setattr(cls, f"test_{name}", test)
 
     def setUp(self) -> None:
         super().setUp()
