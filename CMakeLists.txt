@@ -36,9 +36,12 @@ target_link_libraries(finegrind PRIVATE finegrind_library)
 set_target_properties(finegrind PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/compat)
-foreach(link valgrind callgrind_annotate callgrind_control cg_annotate cg_diff cg_merge)
+set(compat_links valgrind callgrind_annotate callgrind_control cg_annotate cg_diff cg_merge)
+foreach(link ${compat_links})
   file(CREATE_LINK ../bin/finegrind ${CMAKE_BINARY_DIR}/compat/${link} SYMBOLIC)
 endforeach()
+
+include(cmake/install.cmake)
 
 if(FINEGRIND_TESTS)
   enable_testing()

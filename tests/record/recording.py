@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,15 @@ def spent(rounds: int) -> int:
     return 2 * rounds + 2
 
 
+def end_adopted_processes() -> None:
+    """So that a recorder which hangs fails one test and not all that follow."""
+    children = Path(f"/proc/self/task/{os.getpid()}/children")
+    while children.exists() and (pids := children.read_text().split()):
+        for pid in map(int, pids):
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
 class RecordTest(ProgramTest):
     @classmethod
     def add_test(cls, name: str, check: Callable[..., None], *arguments: object) -> None:
@@ -46,6 +56,7 @@ class RecordTest(ProgramTest):
         super().setUp()
         # Detached recorders become our children, so that we can see them end.
         self.assertEqual(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), 0)
+        self.addCleanup(end_adopted_processes)
 
     def wait_for_recorders(self) -> None:
         """Call it only when every process that the test started has been waited for."""

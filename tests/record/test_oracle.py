@@ -4,15 +4,11 @@ Only the program's own functions are compared, and inclusive cost only where no 
 Valgrind's preload library changes the work of the loader and the unwinder.
 """
 
-import sys
 import unittest
 from collections import Counter
 
 from recording import SIMULATE, SOURCES, RecordTest, built_programs
 from support import ROOT
-
-sys.path.insert(0, str(ROOT))
-from bench.programs import INPUTS  # noqa: E402
 
 ADDRESS_INDEPENDENT = ("Ir", "Dr", "Dw", "Bc", "Bi")
 
@@ -90,7 +86,7 @@ class Oracle(RecordTest):
 
     def test_total_of_a_real_program(self):
         """`make bench` checks the same for every workload at full size."""
-        script = (INPUTS / "orders.sql").read_text().replace("0000", "000")
+        script = (ROOT / "bench/workloads/orders.sql").read_text().replace("0000", "000")
         command = ("sqlite3", ":memory:", f".read {self.write('orders.sql', script)}")
         expected = self.valgrind("callgrind", *command).total()["Ir"]
         self.assertAlmostEqual(self.record(*command).total()["Ir"] / expected, 1, delta=0.005)

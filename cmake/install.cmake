@@ -1,0 +1,44 @@
+# What is installed and packaged. The program finds its parts at ../libexec/finegrind from its own
+# path and every link is relative, so the installed tree can be moved.
+install(TARGETS finegrind DESTINATION bin)
+
+# Each collector that this configuration builds into libexec/finegrind.
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+get_directory_property(folders SUBDIRECTORIES)
+foreach(folder ${folders})
+  get_directory_property(more DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  list(APPEND targets ${more})
+endforeach()
+foreach(target ${targets})
+  get_target_property(program_folder ${target} RUNTIME_OUTPUT_DIRECTORY)
+  get_target_property(library_folder ${target} LIBRARY_OUTPUT_DIRECTORY)
+  if("${program_folder};${library_folder}" MATCHES "libexec/finegrind")
+    install(TARGETS ${target} DESTINATION libexec/finegrind)
+  endif()
+endforeach()
+
+set(staged_links ${CMAKE_BINARY_DIR}/CMakeFiles/installed-links)
+file(MAKE_DIRECTORY ${staged_links})
+foreach(link ${compat_links})
+  file(CREATE_LINK ../../../bin/finegrind ${staged_links}/${link} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${staged_links}/ DESTINATION libexec/finegrind/compat)
+
+install(FILES README.md DESTINATION share/doc/finegrind)
+install(DIRECTORY docs examples DESTINATION share/doc/finegrind USE_SOURCE_PERMISSIONS)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME finegrind-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_CONTACT "The finegrind project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "exact and sampling profiler for Linux programs")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Counts every instruction and call of an unmodified program, simulates caches\n\
+and branch prediction, samples time, and shows the result in a terminal or a\n\
+browser. Reads and writes the files of Callgrind and Cachegrind.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS qemu-user)
+include(CPack)
