@@ -23,3 +23,12 @@ endforeach()
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subdirectory(record)
 endif()
+
+# Each fuzz/NAME.c is a libFuzzer target, which scripts/fuzz builds with clang.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source ${fuzz_targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE finegrind_library)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endforeach()

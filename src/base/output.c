@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,17 +40,27 @@ static bool is_written_in_place(const char *path, const struct stat *status)
     return !S_ISREG(status->st_mode);
 }
 
-/* Renaming onto a symbolic link would replace the link. */
-static char *resolve(const char *path)
-{
-    char *resolved = realpath(path, NULL);
-    return resolved ? resolved : memory_copy_text(path);
-}
-
 static int folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Renaming onto a symbolic link would replace the link. Its target need not exist yet. */
+static char *resolve(const char *path)
+{
+    char *resolved = memory_copy_text(path);
+    char link[PATH_MAX];
+    for (int step = 0; step < MAXSYMLINKS; step++) {
+        ssize_t length = readlink(resolved, link, sizeof link);
+        if (length <= 0)
+            break;
+        char *next = memory_format("%.*s%.*s", link[0] == '/' ? 0 : folder_length(resolved),
+                                   resolved, (int)length, link);
+        free(resolved);
+        resolved = next;
+    }
+    return resolved;
 }
 
 bool output_check(const char *path, struct error *error)
@@ -143,6 +154,7 @@ bool output_commit(struct output *output, struct error *error)
     int cause = 0;
     if (fflush(output->stream) != 0 || ferror(output->stream))
         cause = errno ? errno : EIO;
+    clearerr(output->stream); /* so that nobody reports it again */
     if (output->stream != stdout && fclose(output->stream) != 0 && !cause)
         cause = errno;
     output->stream = NULL;

@@ -14,6 +14,8 @@ enum {
 
 extern const struct command record_command, valgrind_command;
 extern const struct command report_command, calls_command, tree_command;
+extern const struct command merge_command;
+extern const struct command convert_command;
 
 /* Each prints one line on standard error after the program's name, with control bytes escaped. */
 void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

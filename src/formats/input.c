@@ -97,11 +97,15 @@ static bool starts_zstd_frame(const struct input *input)
            (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
 }
 
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
 bool input_open(struct input *input, const char *path, struct error *error)
 {
-    bool standard = strcmp(path, "-") == 0;
-    *input = (struct input){.name = standard ? "standard input" : path};
-    int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    *input = (struct input){.name = input_name(path)};
+    int descriptor = input->name == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     input->file = gzdopen(descriptor, "rb");
     if (!input->file)
         return error_set(error, "cannot open %s: %s; %s", input->name, strerror(errno),

@@ -17,7 +17,10 @@ struct input {
     struct zstd_stage *zstd;
 };
 
-/* "-" is standard input. Reads the first bytes. Call input_close() whatever the result. */
+/* How messages call a path; "-" is standard input. */
+const char *input_name(const char *path);
+
+/* Reads the first bytes. Call input_close() whatever the result. */
 bool input_open(struct input *input, const char *path, struct error *error);
 
 /* Drops the first `consumed` bytes, then appends some more or sets `ended`. */

@@ -193,7 +193,7 @@ static bool load_files(struct profile *profile, const char *const *paths, size_t
             return false;
     if (!profile->parts.count)
         return error_set(error, "all %zu files are empty; are the runs still going?", count);
-    return finish(&loader, count == 1 ? paths[0] : "the sum of the files");
+    return finish(&loader, count == 1 ? input_name(paths[0]) : "the sum of the files");
 }
 
 bool profile_load_files(struct profile *profile, const char *const *paths, size_t count,

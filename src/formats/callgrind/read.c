@@ -218,7 +218,8 @@ static bool read_last_line(struct reader *reader, struct input *input)
     if (!reader->column_count)
         return other_line(reader, line, end);
     bool closes = strncmp(line, "totals:", 7) == 0 || strncmp(line, "summary:", 8) == 0;
-    if (input->cut || (!closes && reader_awaits_closing_line(reader)) ||
+    bool awaits_costs = line[strspn(line, "abcdefghijklmnopqrstuvwxyz")] == '=';
+    if (input->cut || awaits_costs || (!closes && reader_awaits_closing_line(reader)) ||
         !other_line(reader, line, end))
         reader_warn_of_cut(reader, "its last line is incomplete");
     else if (starts_position(*line) && !reader->part.summary.line && reader_has_real_size(reader))
