@@ -163,7 +163,7 @@ def check_workload(bench: Bench, row: Row, name: str, result: Comparison) -> Non
     misses = {e: result.deviation(e) for e in MISSES if result.peer.totals.get(e, 0) > floor}
     if misses:
         shown = ", ".join(f"{event} {deviation:+.1%}" for event, deviation in misses.items())
-        met = max(map(abs, misses.values())) <= MISS_TOLERANCE
+        met = all(abs(deviation) <= MISS_TOLERANCE for deviation in misses.values())
         bench.check(f"{label}: {shown}, within 3%", met)
     if row.name == "counts":
         met = ours.peak_mb <= theirs.peak_mb

@@ -95,7 +95,7 @@ class Programs(RealTest):
     def test_wx_example(self):
         result = self.execute(ROOT / "examples/wx-vs-gtk/run", BUILD, timeout=LIMIT_SECONDS)
         difference = result.stdout.partition("finegrind diff")[2]
-        self.assertRegex(difference, "wx|MyFrame")
+        self.assertRegex(difference, r"wx[A-Z]\w+|MyFrame")
         self.assertLess(len(difference.splitlines()), 60)
 
 
