@@ -23,7 +23,7 @@ enum {
 
 static const char *const command_names[CONTROL_COMMAND_COUNT] = {
     [CONTROL_DUMP] = "dump", [CONTROL_ZERO] = "zero",     [CONTROL_ON] = "on",
-    [CONTROL_OFF] = "off",   [CONTROL_STATUS] = "status",
+    [CONTROL_OFF] = "off",   [CONTROL_STATUS] = "status", [CONTROL_KILL] = "kill",
 };
 
 bool control_parse_command(const char *name, enum control_command *command)

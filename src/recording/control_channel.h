@@ -15,6 +15,7 @@ enum control_command {
     CONTROL_ON,
     CONTROL_OFF,
     CONTROL_STATUS,
+    CONTROL_KILL,
     CONTROL_COMMAND_COUNT
 };
 

@@ -1,0 +1,28 @@
+/* Lookups in /proc/PID/maps. */
+#ifndef FINEGRIND_RECORDING_RECORDER_MAPPINGS_H
+#define FINEGRIND_RECORDING_RECORDER_MAPPINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+struct mapping {
+    uint64_t start, end, file_offset, inode;
+    bool deleted;
+    char *path; /* or a name such as "[vdso]", or "" */
+};
+
+/* Permission is checked only here, so the stream goes on working after the program has changed its
+ * user or made itself undumpable. It serves one address space. NULL on failure. */
+FILE *mappings_open(pid_t pid);
+
+/* On success the path is released with free(). */
+bool mappings_find(FILE *maps, uint64_t address, struct mapping *mapping);
+
+bool mappings_hold_segment(FILE *maps, int segment);
+
+/* A path by which this process can open the mapped file, released with free(); or NULL. */
+char *mapping_reachable_path(pid_t pid, const struct mapping *mapping);
+
+#endif

@@ -1,0 +1,177 @@
+#include "recording/recorder/recorder.h"
+
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FIRST_CHECK_SECONDS 0.001
+#define LAST_CHECK_SECONDS 1.0
+
+double recorder_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error)
+{
+    session_claim(&recorder->session);
+    recorder->process.ledger.pid = (uint32_t)pid;
+    recorder->check_interval = LAST_CHECK_SECONDS;
+    recorder->next_check = recorder_now() + LAST_CHECK_SECONDS;
+    if (!watcher_start(&recorder->watcher, &recorder->session, error))
+        return false;
+    recorder->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (recorder->pidfd >= 0)
+        watcher_arm(&recorder->watcher, recorder->pidfd, WATCHED_PROCESS);
+    else
+        recorder_expect_departure(recorder);
+    return true;
+}
+
+void recorder_mark_started(struct recorder *recorder)
+{
+    recorder->started = true;
+    code_map_follow(&recorder->code, (pid_t)recorder->process.ledger.pid);
+    steering_open(recorder);
+    prereader_resume(recorder->prereader);
+}
+
+void recorder_expect_departure(struct recorder *recorder)
+{
+    recorder->check_interval = FIRST_CHECK_SECONDS;
+    recorder->next_check = recorder_now() + FIRST_CHECK_SECONDS;
+}
+
+bool recorder_dump(struct recorder *recorder, struct process *process, uint32_t thread,
+                   struct dump_reason reason)
+{
+    progress_erase(&recorder->progress, &recorder->session);
+    prereader_finish(recorder->prereader);
+    bool written = ledger_dump(&process->ledger, thread, reason);
+    if (reason.cause < DUMP_EXEC || process != &recorder->process)
+        prereader_resume(recorder->prereader);
+    return written;
+}
+
+bool recorder_end_process(struct recorder *recorder, struct process *process, int signal)
+{
+    if (process->ended)
+        return true;
+    process->ended = true;
+    return recorder_dump(recorder, process, LEDGER_ALL_THREADS,
+                         (struct dump_reason){.cause = DUMP_EXIT, .signal = signal});
+}
+
+bool recorder_end_all(struct recorder *recorder, int signal)
+{
+    steering_close(recorder);
+    bool written = true;
+    for (size_t i = 0; i < recorder->vfork_children.count; i++)
+        written &= recorder_end_process(recorder, recorder->vfork_children.items[i], 0);
+    return recorder_end_process(recorder, &recorder->process, signal) && written;
+}
+
+void recorder_exit(void)
+{
+    /* The kernel would close them only after it has freed the memory. */
+    syscall(SYS_close_range, 0, ~0U, 0);
+    _exit(0);
+}
+
+/* A successful exec gives no sign but that the session has lost its other process. */
+static bool has_departed(struct recorder *recorder, double now)
+{
+    if (now < recorder->next_check)
+        return false;
+    recorder->check_interval = fmin(recorder->check_interval * 1.5, LAST_CHECK_SECONDS);
+    recorder->next_check = now + recorder->check_interval;
+    if (recorder->started)
+        return session_is_abandoned(&recorder->session);
+    return kill((pid_t)recorder->process.ledger.pid, 0) != 0 && errno == ESRCH;
+}
+
+static _Noreturn void serve(struct recorder *recorder)
+{
+    struct session *session = &recorder->session;
+    for (;;) {
+        uint32_t doorbell = session->shared->request.doorbell;
+        if (requests_serve(recorder))
+            continue;
+        double now = recorder_now();
+        unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
+        if (ready & WATCHED_PROCESS || has_departed(recorder, now))
+            break;
+        pid_t pid = (pid_t)recorder->process.ledger.pid;
+        double wake = fmin(steering_update(recorder, ready & WATCHED_CONTROL, now),
+                           progress_update(&recorder->progress, session, pid, now));
+        session_wait(session, doorbell, fmin(wake, recorder->next_check) - recorder_now());
+    }
+    /* The collector announces every end that it can see coming. */
+    if (recorder->started)
+        recorder_end_all(recorder, SIGKILL);
+    recorder_exit();
+}
+
+/* A pipe of the program's that stayed open here would never show its end to the other side. */
+static void close_foreign_descriptors(const struct recorder *recorder, int ready)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > STDERR_FILENO && descriptor != dirfd(folder) && descriptor != ready &&
+            descriptor != recorder->progress.terminal &&
+            !recording_output_uses(recorder->process.ledger.output, descriptor))
+            close(descriptor);
+    }
+    if (folder)
+        closedir(folder);
+    for (int standard = 0; standard <= STDERR_FILENO; standard++) {
+        close(standard);
+        open("/dev/null", O_RDWR);
+    }
+}
+
+void recorder_main(const struct record_options *options, struct session session,
+                   struct recording_output *output, pid_t pid, int ready)
+{
+    /* It ends when the program does. A signal sent to both must not cost the profile. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_IGN);
+    prctl(PR_SET_NAME, "finegrind-rec");
+    if (options->no_debuginfod)
+        unsetenv("DEBUGINFOD_URLS");
+
+    struct recorder *recorder = memory_zeroed(1, sizeof *recorder);
+    recorder->options = options;
+    recorder->session = session;
+    recorder->collector_path = memory_copy_text(session.shared->collector_path);
+    recorder->steering.listener = -1;
+    recorder->process.ledger =
+        (struct ledger){.session = &recorder->session, .code = &recorder->code, .output = output};
+    recorder->prereader = prereader_create(&recorder->session, options->inlines);
+    code_map_init(&recorder->code, options);
+    code_map_restart(&recorder->code, &recorder->session);
+    progress_open(&recorder->progress, &session, recorder_now());
+    close_foreign_descriptors(recorder, ready);
+
+    struct error error;
+    if (!recorder_watch(recorder, pid, &error)) {
+        dprintf(ready, "%s", error.message);
+        _exit(1);
+    }
+    close(ready);
+    serve(recorder);
+}

@@ -1,0 +1,28 @@
+/* Builds a profile's stacks from the edges of areas. The collector has a node for each call site;
+ * here those with the same parent, function and chain of inlined calls are one. */
+#ifndef FINEGRIND_RECORDING_RECORDER_STACK_TREE_H
+#define FINEGRIND_RECORDING_RECORDER_STACK_TREE_H
+
+#include "recording/recorder/conversion.h"
+
+/* Finds the children of a profile's nodes. A zeroed tree goes with a profile without stacks. */
+struct stack_tree {
+    VECTOR(struct stack_links) links;
+    struct map further_children; /* the roots, and those beyond a short list */
+};
+
+/* Moves the cost of an area's edges into the profile, after counts_take. Nodes that have no cost
+ * in or beneath them are left out. */
+void stack_tree_take(struct stack_tree *tree, struct conversion *conversion,
+                     const struct area *area);
+
+/* Zeroes the cost of an area's edges. */
+void stack_tree_discard(const struct session *session, const struct area *area);
+
+/* Makes the stacks add up to the profile's costs, which they miss where a kill has cut the
+ * collector short. Cost that no stack has goes to a root named "(no stack)". */
+void stack_tree_balance(struct profile *profile);
+
+void stack_tree_free(struct stack_tree *tree);
+
+#endif
