@@ -76,6 +76,8 @@ class Bench:
         # As a subreaper we inherit detached processes, such as the recorder, and their usage.
         if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
             raise BenchError("the kernel refused PR_SET_CHILD_SUBREAPER")
+        # A child's peak memory starts at its parent's, so ours is reset to what is in use now.
+        Path("/proc/self/clear_refs").write_text("5")
         output, errors = self.folder / "stdout", self.folder / "stderr"
         with output.open("wb") as output_file, errors.open("wb") as errors_file:
             start = time.perf_counter()

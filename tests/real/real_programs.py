@@ -105,7 +105,9 @@ class Suites(RealTest):
         # The suite starts hundreds of interpreters; test_python covers following those.
         results = self.run_both(PYTHON, "-m", "test", "-v", module, follow=False)
         native, recorded = (
-            set(re.findall(r"^(?:FAIL|ERROR): .*|^Ran \d+ tests|^(?:OK|FAILED)\b.*", r.stdout, re.M))
+            set(
+                re.findall(r"^(?:FAIL|ERROR): .*|^Ran \d+ tests|^(?:OK|FAILED)\b.*", r.stdout, re.M)
+            )
             for r in results
         )
         self.assertTrue(any(line.startswith("Ran") for line in native), results[0].stdout[-3000:])

@@ -6,6 +6,7 @@ Valgrind's preload library changes the work of the loader and the unwinder.
 
 import unittest
 from collections import Counter
+from functools import partial
 
 from recording import SIMULATE, SOURCES, RecordTest, built_programs
 from support import ROOT
@@ -83,6 +84,27 @@ class Oracle(RecordTest):
         own = own_functions(theirs)
         for place in (place for place in least if place.function in own):
             self.assertTrue(least[place] <= found[place] <= theirs.costs[place]["Ir"], place)
+
+    def check_built_here(self, compiler, source, *flags):
+        self.execute(compiler, "-O2", *flags, "-o", "program", SOURCES / "compiled" / source)
+        self.check("./program", ())
+
+    def test_clang(self):
+        self.check_built_here("clang", "library.c", "-gdwarf-4")
+
+    def test_calls_without_plt(self):
+        self.check_built_here("gcc", "library.c", "-g", "-gz", "-fno-plt")
+
+    def test_protected_plt_is_skipped_like_the_plain_one(self):
+        """Callgrind shows .plt.sec stubs as functions, so it is given a build without them."""
+        source, arcs = SOURCES / "compiled" / "library.c", []
+        for flags, run in (((), partial(self.valgrind, "callgrind")), (("-zibtplt",), self.record)):
+            self.execute(
+                "gcc", "-O2", "-g", "-fcf-protection=none", *flags, "-o", "program", source
+            )
+            profile = run("./program")
+            arcs.append(tables(profile, own_functions(profile), set())["calls"])
+        self.assert_same(arcs[1], arcs[0], "calls")
 
     def test_total_of_a_real_program(self):
         """`make bench` checks the same for every workload at full size."""

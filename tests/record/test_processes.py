@@ -33,7 +33,9 @@ class Endings(RecordTest):
         os.killpg(process.pid, number)
         self.assertEqual(process.wait(30), -number)
         if number != signal.SIGKILL:
-            self.assertTrue((self.folder / "out").exists(), "the file is there when the parent wakes")
+            self.assertTrue(
+                (self.folder / "out").exists(), "the file is there when the parent wakes"
+            )
         self.check_profile()
 
 

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from recording import PROGRAMS, RecordTest, spent
-from support import FINEGRIND
+from support import BUILD, FINEGRIND
 
 ENDING = PROGRAMS / "subjects" / "ending"
 WORK = spent(1_000_000)
@@ -103,7 +103,9 @@ class BadInput(RecordTest):
         if self.execute(*private, mount, status=None).returncode != 0:
             self.skipTest("private mounts are not allowed here")
         script = f'{mount}; "$@"; echo "status $?"; ls -A small'
-        result = self.execute(*private, script, "sh", FINEGRIND, "record", "-o", "small/out", ENDING)
+        result = self.execute(
+            *private, script, "sh", FINEGRIND, "record", "-o", "small/out", ENDING
+        )
         self.assertRegex(result.stdout, r"\Astatus [1-9]\d*\n\Z")
         self.assertIn("No space left", result.stderr)
 
@@ -116,12 +118,16 @@ class Launching(RecordTest):
 
     def test_arguments_after_the_program_are_its_own(self):
         for separator in ((), ("--",)):
-            result = self.finegrind("record", "-q", *separator, "printf", "[%s]", "-o", "", "--help")
+            result = self.finegrind(
+                "record", "-q", *separator, "printf", "[%s]", "-o", "", "--help"
+            )
             self.assertEqual(result.stdout, "[-o][][--help]")
 
     def test_environment_is_untouched(self):
         for variables in ((), ("B=2", "A=1", "EMPTY=")):
-            result = self.execute("env", "-i", *variables, FINEGRIND, "record", "-q", "/usr/bin/env")
+            result = self.execute(
+                "env", "-i", *variables, FINEGRIND, "record", "-q", "/usr/bin/env"
+            )
             self.assertEqual(tuple(result.stdout.splitlines()), variables)
 
     def test_preloaded_library_is_profiled(self):
@@ -139,13 +145,29 @@ class Launching(RecordTest):
         self.assertEqual(self.record("/lib64/ld-linux-x86-64.so.2", ENDING).self_cost("work"), WORK)
 
     def test_closed_standard_streams(self):
-        self.execute("sh", "-c", '"$@" <&- >&- 2>&-', "sh", FINEGRIND, "record", "-o", "out", ENDING)
+        self.execute(
+            "sh", "-c", '"$@" <&- >&- 2>&-', "sh", FINEGRIND, "record", "-o", "out", ENDING
+        )
         self.assertEqual(self.load("out").self_cost("work"), WORK)
 
     def test_limited_address_space(self):
         script = 'ulimit -v 4000000; exec "$@"'
         self.execute("sh", "-c", script, "sh", FINEGRIND, "record", "-o", "out", ENDING)
         self.assertEqual(self.load("out").self_cost("work"), WORK)
+
+    def test_ordinary_user(self):
+        if os.geteuid() != 0:
+            self.skipTest("every other test is running as one")
+        self.execute("cmake", "--install", BUILD, "--prefix", self.folder)
+        self.folder.chmod(0o777)
+        as_nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+        shutil.copy(ENDING, self.folder)
+        self.execute(*as_nobody, "bin/finegrind", "record", "-o", "out", "./ending")
+        self.assertEqual(self.load("out").self_cost("work"), WORK)
+
+    def test_terminal_is_the_programs(self):
+        command = f"{FINEGRIND} record -q sh -c 'test -t 0 && test -t 2 && echo seen >/dev/tty'"
+        self.assertEqual(self.execute("script", "-qec", command, "/dev/null").stdout, "seen\n")
 
     def test_cpu_model(self):
         program = PROGRAMS / "subjects" / "cpu_model"

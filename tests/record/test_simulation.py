@@ -3,7 +3,7 @@
 import unittest
 from collections import Counter
 
-from recording import CACHES, RecordTest, built_programs
+from recording import CACHES, PROGRAMS, RecordTest, built_programs
 from support import COMPAT
 
 EVENTS = "Ir I1mr ILmr Dr D1mr DLmr Dw D1mw DLmw Bc Bcm Bi Bim".split()
@@ -57,6 +57,11 @@ for simulated in built_programs("simulated"):
         if simulated.name not in MISCOUNTED_BY_CALLGRIND:
             flags = (*geometry, "--collect-bus=yes")
             Simulation.add_test(f"callgrind_{name}", Simulation.check_callgrind, simulated, flags)
+for model in ("wb", "hwpref"):
+    for name in ("random_walk", "string_accesses"):
+        path = PROGRAMS / "simulated" / name
+        flags = (*GEOMETRIES["odd_ways"], f"--simulate-{model}=yes")
+        Simulation.add_test(f"callgrind_{name}_{model}", Simulation.check_callgrind, path, flags)
 
 if __name__ == "__main__":
     unittest.main()

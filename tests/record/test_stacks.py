@@ -48,6 +48,11 @@ class Stacks(RecordTest):
         without = self.record("--repeatable", "--stacks=no", program)
         self.assert_same(with_stacks.costs, without.costs, "cost by address")
 
+    def test_totals_stay_exact_over_many_paths(self):
+        stacks = self.record_stacks(PROGRAMS / "subjects" / "many_paths")
+        self.assertEqual(self.cost(stacks, "work"), 2**14 * spent(1))
+        self.assertEqual({cost for stack, cost in stacks if stack.endswith(";work")}, {spent(1)})
+
     def test_switching_stacks_keeps_the_tree_small(self):
         for guest in ("coroutine_ucontext", "coroutine_bare_switch", "signal_longjmp"):
             with self.subTest(guest):
