@@ -23,21 +23,30 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t funct
     return (uint32_t)tree->nodes.count - 1;
 }
 
-void call_tree_finish(struct call_tree *tree)
+void call_tree_sum(struct call_tree *tree)
 {
     size_t events = tree->event_count;
-    hash_index_free(&tree->index);
+    free(tree->inclusive);
     tree->inclusive = values_allocate(tree->nodes.count, events);
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        uint32_t parent = tree->nodes.items[i].parent;
+        values_add(tree->inclusive + i * events, call_tree_self(tree, i), events);
+        if (parent != PROFILE_NONE)
+            values_add(tree->inclusive + parent * events, tree->inclusive + i * events, events);
+    }
+}
+
+void call_tree_finish(struct call_tree *tree)
+{
+    hash_index_free(&tree->index);
     for (uint32_t i = (uint32_t)tree->nodes.count; i-- > 0;) {
         uint32_t parent = tree->nodes.items[i].parent;
         uint32_t *first =
             parent == PROFILE_NONE ? &tree->first_root : &tree->nodes.items[parent].first_child;
         tree->nodes.items[i].next_sibling = *first;
         *first = i;
-        values_add(tree->inclusive + i * events, call_tree_self(tree, i), events);
-        if (parent != PROFILE_NONE)
-            values_add(tree->inclusive + parent * events, tree->inclusive + i * events, events);
     }
+    call_tree_sum(tree);
 }
 
 void call_tree_free(struct call_tree *tree)
@@ -46,6 +55,15 @@ void call_tree_free(struct call_tree *tree)
     VECTOR_FREE(&tree->self);
     free(tree->inclusive);
     hash_index_free(&tree->index);
+}
+
+cost_value call_tree_total(const struct call_tree *tree, size_t event)
+{
+    cost_value total = 0;
+    for (uint32_t root = tree->first_root; root != PROFILE_NONE;
+         root = tree->nodes.items[root].next_sibling)
+        total = value_sum(total, call_tree_inclusive(tree, root)[event]);
+    return total;
 }
 
 void call_tree_step(const struct call_tree *tree, struct tree_walk *at)

@@ -44,6 +44,9 @@ void call_tree_init(struct call_tree *tree, size_t event_count);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
 void call_tree_finish(struct call_tree *tree);
 
+/* Works out inclusive costs again, after a change to self costs. */
+void call_tree_sum(struct call_tree *tree);
+
 /* Adds the estimate to a started tree; call_tree_build does so where there are no stacks. */
 void call_tree_estimate(struct call_tree *tree, const struct analysis *analysis);
 
@@ -56,6 +59,9 @@ static inline const cost_value *call_tree_inclusive(const struct call_tree *tree
 {
     return tree->inclusive + node * tree->event_count;
 }
+
+/* The sum over all roots. */
+cost_value call_tree_total(const struct call_tree *tree, size_t event);
 
 /* A depth-first walk that needs no stack and meets each node twice:
  *     for (struct tree_walk at = call_tree_walk(tree); at.node != PROFILE_NONE;

@@ -51,8 +51,7 @@ static void index_folders(struct source_finder *finder)
         qsort(finder->files.items, finder->files.count, sizeof(char *), compare_base_names);
 }
 
-/* Drops "." and doubled slashes, and lets ".." cancel the folder before it. */
-static char *tidy_path(const char *path)
+char *source_tidy_path(const char *path)
 {
     char *tidy = memory_zeroed(strlen(path) + 2, 1);
     char *end = tidy;
@@ -70,7 +69,7 @@ static char *tidy_path(const char *path)
     return tidy;
 }
 
-static size_t shared_components(const char *a, const char *b)
+size_t source_shared_components(const char *a, const char *b)
 {
     size_t count = 0;
     for (const char *previous = NULL;; count++) {
@@ -104,7 +103,7 @@ static struct candidate search_folders(struct source_finder *finder, const char 
     }
     struct candidate best = {0};
     for (; low < finder->files.count && strcmp(path_suffix(files[low], 1), base) == 0; low++) {
-        size_t shared = shared_components(files[low], path);
+        size_t shared = source_shared_components(files[low], path);
         if (shared > best.shared)
             best = (struct candidate){files[low], NULL, shared};
         else if (shared == best.shared && !same_file(files[low], best.path))
@@ -138,12 +137,12 @@ static char *locate(struct source_finder *finder, const char *path, struct error
     if (found || exists(path))
         return found ? found : memory_copy_text(path);
 
-    char *tidy = tidy_path(path);
+    char *tidy = source_tidy_path(path);
     struct candidate best = search_folders(finder, tidy);
     for (const char *slash = strchr(tidy, '/'); slash; slash = strchr(slash + 1, '/')) {
         if (!exists(slash + 1))
             continue;
-        size_t shared = shared_components(slash + 1, tidy);
+        size_t shared = source_shared_components(slash + 1, tidy);
         if (shared > best.shared)
             best = (struct candidate){slash + 1, NULL, shared};
         break;
@@ -190,6 +189,26 @@ static bool read_text(struct source_file *file, time_t profile_time, struct erro
     return true;
 }
 
+static bool load(struct source_file *file, time_t profile_time, struct error *error)
+{
+    if (!file->path || !read_text(file, profile_time, error)) {
+        source_close(file);
+        return false;
+    }
+    for (size_t start = 0; start < file->length; start += strcspn(file->text + start, "\n") + 1)
+        VECTOR_PUSH(&file->line_starts, start);
+    return true;
+}
+
+bool source_open_given(struct source_finder *finder, const char *path, const char *given,
+                       struct source_file *file, struct error *error)
+{
+    if (!given || exists(path) || !exists(given))
+        return source_open(finder, path, file, error);
+    *file = (struct source_file){.path = memory_copy_text(given)};
+    return load(file, finder->profile_time, error);
+}
+
 bool source_open(struct source_finder *finder, const char *path, struct source_file *file,
                  struct error *error)
 {
@@ -197,13 +216,7 @@ bool source_open(struct source_finder *finder, const char *path, struct source_f
     if (!*path || strcmp(path, "???") == 0)
         return error_set(error, "this code has no debug information; build it with -g");
     file->path = locate(finder, path, error);
-    if (!file->path || !read_text(file, finder->profile_time, error)) {
-        source_close(file);
-        return false;
-    }
-    for (size_t start = 0; start < file->length; start += strcspn(file->text + start, "\n") + 1)
-        VECTOR_PUSH(&file->line_starts, start);
-    return true;
+    return load(file, finder->profile_time, error);
 }
 
 const char *source_line(const struct source_file *file, uint32_t line, size_t *length)

@@ -38,10 +38,20 @@ struct source_file {
 bool source_open(struct source_finder *finder, const char *path, struct source_file *file,
                  struct error *error);
 
+/* The same, but a file that has moved is taken from `given`, if that is not NULL and exists. */
+bool source_open_given(struct source_finder *finder, const char *path, const char *given,
+                       struct source_file *file, struct error *error);
+
 /* Returns the line, counted from 1, without its line ending; NULL if there is no such line. */
 const char *source_line(const struct source_file *file, uint32_t line, size_t *length);
 
 void source_close(struct source_file *file);
 void source_finder_free(struct source_finder *finder);
+
+/* Returns a copy, to be freed, that starts with a slash and has no ".", ".." or doubled slashes. */
+char *source_tidy_path(const char *path);
+
+/* How many trailing components two paths share. */
+size_t source_shared_components(const char *a, const char *b);
 
 #endif

@@ -14,6 +14,7 @@ enum {
 
 extern const struct command record_command, valgrind_command;
 extern const struct command report_command, calls_command, tree_command;
+extern const struct command annotate_command, diff_command;
 extern const struct command merge_command;
 extern const struct command convert_command;
 

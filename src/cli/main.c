@@ -12,6 +12,8 @@ static const struct command *const commands[] = {
     &report_command,
     &calls_command,
     &tree_command,
+    &annotate_command,
+    &diff_command,
     &merge_command,
     &convert_command,
     NULL,

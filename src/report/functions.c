@@ -4,13 +4,6 @@
 #include "report/records.h"
 #include "report/reports.h"
 
-static const char *const row_names[] = {
-    [GROUP_BY_FUNCTION] = "function",
-    [GROUP_BY_FILE] = "file",
-    [GROUP_BY_OBJECT] = "object",
-    [GROUP_BY_CLASS] = "group",
-};
-
 static void write_records(const struct view *view, const uint32_t *order, size_t count)
 {
     const struct analysis *analysis = view->analysis;
@@ -43,7 +36,6 @@ static void write_records(const struct view *view, const uint32_t *order, size_t
 
 static void add_columns(const struct view *view, struct table *table, enum sort_key key)
 {
-    static const char *const titles[] = {"Function", "File", "Object", "Class or namespace"};
     table_column(table, COLUMN_NUMBER, false, "%s", "");
     table_column(table, COLUMN_NUMBER, false, "Self%s%s", view->event_count > 1 ? " " : "",
                  view->event_count > 1 ? view_event_name(view, 0) : "");
@@ -55,7 +47,7 @@ static void add_columns(const struct view *view, struct table *table, enum sort_
     for (size_t i = 1; i < view->event_count; i++)
         table_column(table, COLUMN_NUMBER, !view->events_chosen, "%s%s",
                      key == SORT_INCLUSIVE ? "Incl. " : "", view_event_name(view, i));
-    table_column(table, COLUMN_NAME, false, "%s", titles[view->analysis->options.grouping]);
+    table_column(table, COLUMN_NAME, false, "%s", view_row_title(view));
     table_column(table, COLUMN_TEXT, true, "Where");
 }
 
@@ -113,7 +105,7 @@ static void print_table(const struct view *view, const uint32_t *order, size_t c
         has_cycles |= add_row(view, &table, order[i], key);
     table_print(&table, &view->terminal);
     table_free(&table);
-    view_print_more(view, count - shown, row_names[view->analysis->options.grouping]);
+    view_print_more(view, count - shown, view_row_noun(view));
     if (has_cycles)
         terminal_line(&view->terminal, STYLE_FAINT,
                       "(cycle): its inclusive cost leaves out calls that can lead back to it.");

@@ -13,9 +13,10 @@ static void write_string(FILE *out, const char *text, size_t length)
         uint32_t character;
         size_t bytes = text_decode(text, (size_t)(end - text), &character);
         bool is_control = character < ' ' || (character >= 0x7f && character < 0xa0);
+        bool is_markup = character == '<' && text + 1 < end && (text[1] == '/' || text[1] == '!');
         if (character == '"' || character == '\\')
             fprintf(out, "\\%c", *text);
-        else if (bytes == 0 || is_control || character == '<')
+        else if (bytes == 0 || is_control || is_markup)
             fprintf(out, "\\u%04" PRIx32, character);
         else
             for (size_t i = 0; i < bytes; i++)

@@ -1,8 +1,8 @@
 /* Writes JSON to a stream. Start from `struct json json = {.out = stream}`.
  *
  * Each call takes the member's key, which is NULL inside an array and for the outermost value.
- * Output is valid UTF-8: a byte that is not is read as Latin-1. Control characters and '<' are
- * escaped, so the text is safe on a terminal and inside an HTML script element. */
+ * Output is valid UTF-8: a byte that is not is read as Latin-1. Control characters, "</" and "<!"
+ * are escaped, so the text is safe on a terminal and inside an HTML script element. */
 #ifndef FINEGRIND_REPORT_JSON_H
 #define FINEGRIND_REPORT_JSON_H
 

@@ -1,5 +1,7 @@
 #include "report/records.h"
 
+#include "base/memory.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -126,6 +128,27 @@ void records_text(struct records *records, const char *text)
     else if (key && text)
         write_csv_text(records->json.out, "", text);
     end_value(records);
+}
+
+void records_texts(struct records *records, const char *const *texts, size_t count)
+{
+    if (is_json(records)) {
+        json_begin_array(&records->json, begin_value(records));
+        for (size_t i = 0; i < count; i++)
+            json_string(&records->json, NULL, texts[i]);
+        json_end_array(&records->json);
+        end_value(records);
+        return;
+    }
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(texts[i]) + 1;
+    char *joined = memory_zeroed(size, 1);
+    char *end = joined;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? ";" : ""), texts[i]);
+    records_text(records, joined);
+    free(joined);
 }
 
 void records_count(struct records *records, uint64_t count)

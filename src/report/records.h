@@ -36,6 +36,8 @@ void records_begin_list(struct records *records, const char *key,
 void records_end_list(struct records *records);
 
 void records_text(struct records *records, const char *text); /* NULL for no value */
+/* An array in JSON; in CSV, one cell with semicolons between the texts. */
+void records_texts(struct records *records, const char *const *texts, size_t count);
 void records_count(struct records *records, uint64_t count);
 void records_integer(struct records *records, int64_t value);
 void records_real(struct records *records, double value);

@@ -16,6 +16,25 @@ const char *view_event_name(const struct view *view, size_t position)
     return profile_name(profile, profile->events.items[view->events[position]].name);
 }
 
+static const struct {
+    const char *noun, *title;
+} row_kinds[] = {
+    [GROUP_BY_FUNCTION] = {"function", "Function"},
+    [GROUP_BY_FILE] = {"file", "File"},
+    [GROUP_BY_OBJECT] = {"object", "Object"},
+    [GROUP_BY_CLASS] = {"scope", "Class or namespace"},
+};
+
+const char *view_row_noun(const struct view *view)
+{
+    return row_kinds[view->analysis->options.grouping].noun;
+}
+
+const char *view_row_title(const struct view *view)
+{
+    return row_kinds[view->analysis->options.grouping].title;
+}
+
 size_t view_row_limit(const struct view *view, size_t rows, size_t other_lines)
 {
     uint64_t limit = view->top ? view->top : UINT64_MAX;
@@ -62,7 +81,7 @@ static size_t print_totals(const struct view *view)
     return lines;
 }
 
-size_t view_print_heading(const struct view *view)
+void view_print_title(const struct view *view, const char *label)
 {
     const struct profile *profile = view->analysis->profile;
     uint32_t command = profile->parts.items[0].command;
@@ -70,9 +89,15 @@ size_t view_print_heading(const struct view *view)
     if (view->file_count > 1)
         snprintf(others, sizeof others, " and %zu more", view->file_count - 1);
     print_fitted(view, STYLE_PLAIN,
-                 memory_format("%s%s%s%s", view->title, others,
+                 memory_format("%s%s%s%s%s", label, view->title, others,
                                command == PROFILE_UNKNOWN ? "" : ": ",
                                command == PROFILE_UNKNOWN ? "" : profile_name(profile, command)));
+}
+
+size_t view_print_heading(const struct view *view)
+{
+    const struct profile *profile = view->analysis->profile;
+    view_print_title(view, "");
     size_t lines = 2 + print_totals(view);
     if (profile->sampled) {
         terminal_line(&view->terminal, STYLE_FAINT,

@@ -51,6 +51,13 @@ static inline cost_value view_total(const struct view *view)
 /* How many of `rows` to show, when `other_lines` of the screen are taken. */
 size_t view_row_limit(const struct view *view, size_t rows, size_t other_lines);
 
+/* What a row stands for: "function" and "Function", or a kind of group. */
+const char *view_row_noun(const struct view *view);
+const char *view_row_title(const struct view *view);
+
+/* Prints one line with the profile's name and command. */
+void view_print_title(const struct view *view, const char *label);
+
 /* Prints the profile's name, command and totals, and a blank line. Returns the lines used. */
 size_t view_print_heading(const struct view *view);
 
