@@ -45,7 +45,7 @@ test-real: ## Record real programs and other projects' test suites (slow); ONLY=
 	@scripts/install-packages build test test-real
 	@$(MAKE) all
 	@FINEGRIND_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \
-		python3 tests/real/real_programs.py -v $(addprefix -k ,$(ONLY))
+		python3 -m unittest -v $(addprefix -k ,$(ONLY)) tests/real/*.py
 
 bench: ## Measure speed and memory beside the peers; ONLY="record" picks suites
 	@scripts/install-packages build bench

@@ -41,6 +41,7 @@ static void errors_give_line_and_cause(void **state)
     (void)state;
     static const char *const cases[][2] = {
         {"", "is empty"},
+        {"events: Ir\rfn=f\r1 2\r", "CR alone"},
         {"<html>\n", ":1: text comes before any `events:`"},
         {"fn=f\n1 2\n", ":1: data comes before any `events:`"},
         {"cmd: x\nfn=f\n1 2\nevents: Ir\n", ":2: no `events:` line follows"},

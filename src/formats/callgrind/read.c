@@ -214,7 +214,8 @@ static bool read_last_line(struct reader *reader, struct input *input)
     *end = '\0';
     if (!*scan_blanks(line))
         return true;
-    reader->line++;
+    if (++reader->line == 1 && strchr(line, '\r'))
+        return reader_fail(reader, "lines end in CR alone; convert them with `tr '\\r' '\\n'`");
     if (!reader->column_count)
         return other_line(reader, line, end);
     bool closes = strncmp(line, "totals:", 7) == 0 || strncmp(line, "summary:", 8) == 0;
