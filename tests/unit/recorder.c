@@ -1,0 +1,663 @@
+/* The recorder, driven by a pretend collector that fills in sessions directly. The functions that
+ * it claims to have run are this program's own, so they have names. */
+#include "base/memory.h"
+#include "formats/load.h"
+#include "recording/control_channel.h"
+#include "recording/launch.h"
+#include "recording/recorder/counts.h"
+#include "recording/recorder/rules.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+#include <errno.h>
+#include <ftw.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SUBJECT(name, number)                                                                      \
+    static __attribute__((noinline)) void name(void)                                               \
+    {                                                                                              \
+        __asm__ volatile(".fill " #number ", 4, 0");                                               \
+    }
+SUBJECT(alpha, 20)
+SUBJECT(beta, 21)
+SUBJECT(omega, 22)
+
+#define ADDRESS(function) ((uint64_t)(uintptr_t)(function))
+/* In the collector's process, where cmocka cannot report. */
+#define REQUIRE(condition) ((condition) ? (void)0 : _exit(100))
+
+enum {
+    INSTRUCTION_BYTES = 4
+};
+
+static struct record_options options;
+static char folder[64];
+static struct profile profile;
+
+/* The collector's side. */
+
+static struct session session;
+static struct recording_session *shared;
+static struct area *area;
+static uint32_t own_object;
+
+static int64_t ask_with(uint32_t kind, uint64_t a, uint64_t b, uint64_t c, const char *text)
+{
+    struct recording_request *request = &shared->request;
+    request->kind = kind;
+    request->a = a;
+    request->b = b;
+    request->c = c;
+    request->text_bytes = (uint32_t)strlen(text) + 1;
+    memcpy(shared->text, text, request->text_bytes);
+    uint32_t asked = ++request->asked;
+    session_ring(&session);
+    while (request->answered != asked)
+        usleep(100);
+    return request->reply;
+}
+
+static int64_t ask(uint32_t kind, uint64_t a, uint64_t b, uint64_t c)
+{
+    return ask_with(kind, a, b, c, "");
+}
+
+static int attach_area(struct session *owner, uint32_t index, uint32_t thread)
+{
+    struct error error;
+    int segment = shmget(IPC_PRIVATE, owner->settings.area.bytes, SHM_NORESERVE | 0600);
+    REQUIRE(session_attach_areas(owner, segment, index, 1, &error));
+    shmctl(segment, IPC_RMID, NULL);
+    *session_area(owner, index)->head = (struct recording_area){
+        .top_frame = owner->settings.area.frames_end,
+        .pid = (uint32_t)getpid(),
+        .thread = thread,
+        .live = true,
+        .edge_count = 1,
+    };
+    owner->shared->count.areas = index + 1;
+    return segment;
+}
+
+static void add_area(uint32_t thread)
+{
+    uint32_t index = shared->count.areas;
+    ask(REQUEST_AREAS, (uint64_t)attach_area(&session, index, thread), index, 1);
+    area = session_area(&session, index);
+}
+
+static void begin(int segment)
+{
+    struct error error;
+    struct recording_settings settings = options.settings;
+    recording_derive_settings(&settings);
+    REQUIRE(session_attach(&session, &settings, segment, &error));
+    shared = session.shared;
+    ask_with(REQUEST_START, 0, 0, 0, "pretend");
+    add_area(1);
+    own_object = (uint32_t)ask(REQUEST_OBJECT, ADDRESS(alpha), 0, 0);
+    REQUIRE(own_object && ask(REQUEST_OBJECT, ADDRESS(beta), 0, 0) == own_object);
+}
+
+static uint32_t add_context(uint64_t address, uint8_t level)
+{
+    shared->functions[shared->count.functions] =
+        (struct recording_function){address, own_object, options.settings.default_rule};
+    shared->contexts[shared->count.contexts] = (struct recording_context){
+        .function = shared->count.functions++, .level = level, .collecting = true};
+    return shared->count.contexts++;
+}
+
+static uint32_t add_block(uint32_t context, uint64_t address, uint8_t instructions)
+{
+    shared->blocks[shared->count.blocks] = (struct recording_block){
+        address, context, own_object, shared->count.lengths, shared->count.sites, 0, instructions};
+    memset(shared->lengths + shared->count.lengths, INSTRUCTION_BYTES, instructions);
+    shared->count.lengths += instructions;
+    return shared->count.blocks++;
+}
+
+static uint64_t *exit_counts(void)
+{
+    return area_at(area, session.settings.area.exits);
+}
+
+static uint32_t add_exit(struct recording_exit exit, uint64_t count)
+{
+    shared->exits[shared->count.exits] = exit;
+    exit_counts()[shared->count.exits] = count;
+    return shared->count.exits++;
+}
+
+static uint32_t run_block(uint32_t context, uint64_t address, uint8_t instructions, uint64_t count)
+{
+    uint32_t block = add_block(context, address, instructions);
+    return add_exit((struct recording_exit){.block = block, .instructions = instructions}, count);
+}
+
+static void add_site(uint8_t kind, uint8_t instruction, uint64_t first, uint64_t second)
+{
+    uint64_t *counters = area_at(area, session.settings.area.sites);
+    counters[2 * shared->count.sites] = first;
+    counters[2 * shared->count.sites + 1] = second;
+    shared->sites[shared->count.sites++] =
+        (struct recording_site){.kind = kind, .instruction = instruction};
+    shared->blocks[shared->count.blocks - 1].site_count++;
+}
+
+static uint32_t add_arc(uint32_t caller, uint64_t address, uint32_t callee, uint64_t calls,
+                        uint64_t inclusive)
+{
+    uint64_t target = shared->functions[shared->contexts[callee].function].address;
+    shared->arcs[shared->count.arcs] =
+        (struct recording_arc){address, target, caller, callee, own_object, false};
+    uint64_t *counters = area_at(area, session.settings.area.arcs);
+    counters += shared->count.arcs * (1 + session.settings.event_count);
+    counters[0] = calls;
+    counters[1] = inclusive;
+    return shared->count.arcs++;
+}
+
+static uint32_t add_edge(uint32_t parent, uint32_t arc, uint32_t folds_to, uint64_t inclusive)
+{
+    uint32_t index = area->head->edge_count++;
+    struct recording_edge *edge = area_edge(&session, area, index);
+    *edge = (struct recording_edge){parent, arc, folds_to ? folds_to : index, .calls = 1};
+    edge->inclusive[0] = inclusive;
+    return index;
+}
+
+static void push_frame(uint32_t arc, uint64_t entry_ir)
+{
+    area->head->top_frame -= sizeof(struct recording_frame);
+    *(struct recording_frame *)area_at(area, area->head->top_frame) =
+        (struct recording_frame){.entry_ir = entry_ir, .arc = arc};
+}
+
+/* The test's side. */
+
+static int set_up(void **state)
+{
+    (void)state;
+    static char *command[] = {"pretend", NULL};
+    options = (struct record_options){
+        .settings = {.collect_at_start = true,
+                     .default_rule.recursion_levels = 2,
+                     .stack_node_limit = 100},
+        .command = command,
+        .output = "out",
+        .log_fd = STDERR_FILENO,
+        .dump_line = true,
+        .dump_instr = true,
+        .demangle = true,
+        .instrument_at_start = true,
+    };
+    profile_init(&profile);
+    strcpy(folder, "/tmp/finegrind-recorder-XXXXXX");
+    return mkdtemp(folder) ? chdir(folder) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    profile_free(&profile);
+    return nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+/* Runs a collector, and waits until it and all its recorders are gone. Returns its status. */
+static int record(void (*collect)(void))
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t collector = fork();
+    if (collector == 0) {
+        struct error error;
+        alarm(60);
+        int segment = launch_recorder(&options, "collector", &error);
+        REQUIRE(segment >= 0 && waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
+        begin(segment);
+        collect();
+        _exit((int)ask(REQUEST_EXIT, 0, 0, 0));
+    }
+    int status;
+    assert_int_equal(waitpid(collector, &status, 0), collector);
+    while (wait(NULL) > 0)
+        continue;
+    return status;
+}
+
+static void load(const char *path)
+{
+    struct error error;
+    profile_free(&profile);
+    profile_init(&profile);
+    if (!profile_load_files(&profile, &path, 1, &(struct load_options){0}, &error))
+        fail_msg("%s", error.message);
+}
+
+static void record_and_load(void (*collect)(void))
+{
+    assert_int_equal(record(collect), 0);
+    load("out");
+}
+
+static bool is_named(uint32_t function, const char *name)
+{
+    return strcmp(profile_name(&profile, profile.functions.items[function].name), name) == 0;
+}
+
+/* An address of 0 stands for all. */
+static cost_value cost_at(const char *function, uint64_t address, const char *event)
+{
+    cost_value sum = 0;
+    for (size_t row = 0; row < profile.costs.count; row++) {
+        struct profile_cost cost = profile.costs.items[row];
+        uint32_t object = profile.functions.items[cost.function].object;
+        if (is_named(cost.function, function) &&
+            (!address || cost.place.address + profile.objects.items[object].load_bias == address))
+            sum += profile_cost_values(&profile, row)[profile_find_event(&profile, event)];
+    }
+    return sum;
+}
+
+static cost_value self_in(const char *path, const char *function)
+{
+    load(path);
+    return cost_at(function, 0, "Ir");
+}
+
+static void assert_call(const char *caller, const char *callee, uint64_t count, cost_value cost)
+{
+    for (size_t row = 0; row < profile.calls.count; row++) {
+        struct profile_call call = profile.calls.items[row];
+        if (is_named(call.caller, caller) && is_named(call.callee, callee)) {
+            assert_int_equal(call.count, count);
+            assert_int_equal(profile_call_values(&profile, row)[0], cost);
+            return;
+        }
+    }
+    fail_msg("%s does not call %s", caller, callee);
+}
+
+static uint32_t assert_node(uint32_t parent, const char *function, cost_value self)
+{
+    for (uint32_t node = 0; node < profile.stacks.count; node++) {
+        if (profile.stacks.items[node].parent == parent &&
+            is_named(profile.stacks.items[node].function, function)) {
+            assert_int_equal(profile_stack_values(&profile, node)[0], self);
+            return node;
+        }
+    }
+    fail_msg("no node for %s", function);
+    return 0;
+}
+
+static void collect_overlapping_blocks(void)
+{
+    uint32_t context = add_context(ADDRESS(alpha), 1);
+    uint32_t block = add_block(context, ADDRESS(alpha), 4);
+    add_exit(
+        (struct recording_exit){ADDRESS(alpha) + 12, block, .instructions = 2, .kind = EXIT_BRANCH},
+        3);
+    add_exit((struct recording_exit){.block = block, .instructions = 4, .stub_instructions = 1},
+             10);
+    add_exit((struct recording_exit){.block = block, .instructions = 3, .kind = EXIT_ROUNDS}, 500);
+    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha) + 4, 2, 100);
+    run_block(context, ADDRESS(alpha) + 5, 1, 7); /* as after a jump over a prefix */
+    run_block(add_context(ADDRESS(alpha), 5), ADDRESS(alpha), 1, 9);
+    uint32_t idle = add_context(ADDRESS(beta), 1);
+    shared->contexts[idle].collecting = false;
+    run_block(idle, ADDRESS(beta), 1, 1000);
+}
+
+static void overlapping_blocks_make_one_row_each(void **state)
+{
+    (void)state;
+    options.collect_jumps = true;
+    record_and_load(collect_overlapping_blocks);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "Ir"), 13);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "Ir"), 113);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 5, "Ir"), 7);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 8, "Ir"), 610);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 12, "Ir"), 20);
+    assert_int_equal(cost_at("alpha'2", 0, "Ir"), 9);
+    assert_int_equal(profile.costs.count, 6);
+    assert_int_equal(profile.jumps.count, 1);
+    assert_int_equal(profile.jumps.items[0].taken, 3);
+    assert_int_equal(profile.jumps.items[0].executed, 113);
+}
+
+static void collect_sites(void)
+{
+    uint32_t block = add_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2);
+    add_site(SITE_FETCH, 0, 2, 1);
+    add_site(SITE_CONDITIONAL, 0, 4, 0);
+    add_site(SITE_READ, 1, 5, 3);
+    add_site(SITE_READ, 1, 1, 0);
+    add_site(SITE_READ_DISABLED, 1, 6, 0);
+    add_exit((struct recording_exit){.block = block, .instructions = 1, .sites = 2}, 100);
+    add_exit((struct recording_exit){.block = block, .instructions = 2, .sites = 5}, 10);
+}
+
+static void sites_give_their_events(void **state)
+{
+    (void)state;
+    options.settings.cache_sim = options.settings.branch_sim = true;
+    options.settings.i1 = options.settings.d1 = options.settings.ll =
+        (struct cache_geometry){32768, 8, 64};
+    record_and_load(collect_sites);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "I1mr"), 2);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "ILmr"), 1);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "Bc"), 110);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "Bcm"), 4);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "Dr"), 14);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "D1mr"), 6);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "DLmr"), 3);
+}
+
+static void collect_through_skipped(void)
+{
+    uint32_t host = add_context(ADDRESS(alpha), 1), skipped = add_context(ADDRESS(beta), 1);
+    uint32_t callee = add_context(ADDRESS(omega), 1);
+    shared->contexts[skipped].host = shared->contexts[callee].callers = host;
+    shared->contexts[skipped].host_object = own_object;
+    shared->contexts[skipped].host_address = ADDRESS(alpha) + 8;
+    add_arc(host, ADDRESS(alpha) + 8, skipped, 2, 16);
+    uint32_t exit = run_block(skipped, ADDRESS(beta), 3, 2);
+    shared->exits[exit].arc = add_arc(skipped, ADDRESS(beta) + 8, callee, 1, 10);
+    run_block(callee, ADDRESS(omega), 5, 2);
+}
+
+static void skipped_code_is_paid_by_its_host(void **state)
+{
+    (void)state;
+    record_and_load(collect_through_skipped);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 8, "Ir"), 6);
+    assert_int_equal(cost_at("beta", 0, "Ir"), 0);
+    assert_int_equal(profile.calls.count, 1);
+    assert_call("alpha", "omega'alpha", 3, 10);
+}
+
+static void collect_until_killed(void)
+{
+    uint32_t outer = add_context(ADDRESS(alpha), 1), inner = add_context(ADDRESS(beta), 1);
+    uint32_t handler = add_context(ADDRESS(omega), 1);
+    run_block(outer, ADDRESS(alpha), 5, 1);
+    push_frame(add_arc(outer, ADDRESS(alpha), inner, 1, 0), 5);
+    run_block(inner, ADDRESS(beta), 2, 10);
+    push_frame(ARC_SIGNAL, 25);
+    push_frame(add_arc(handler, ADDRESS(omega), outer, 1, 0), 25);
+    run_block(outer, ADDRESS(alpha), 5, 8);
+    area->head->state = AREA_RUNNING;
+    raise(SIGKILL);
+}
+
+static void a_kill_closes_open_calls(void **state)
+{
+    (void)state;
+    assert_int_equal(record(collect_until_killed), SIGKILL);
+    load("out");
+    assert_call("alpha", "beta", 1, 20);
+    assert_call("omega", "alpha", 1, 40);
+}
+
+static void collect_tree(void)
+{
+    uint32_t a = add_context(ADDRESS(alpha), 1), b = add_context(ADDRESS(beta), 1);
+    uint32_t o = add_context(ADDRESS(omega), 1);
+    run_block(a, ADDRESS(alpha), 1, 103);
+    uint32_t root = add_edge(0, add_arc(0, 0, a, 0, 0), 0, 100);
+    uint32_t first = add_edge(root, add_arc(a, ADDRESS(alpha), b, 0, 0), 0, 30);
+    add_edge(root, add_arc(a, ADDRESS(alpha) + 4, b, 0, 0), 0, 20);
+    add_edge(first, add_arc(b, ADDRESS(beta), a, 0, 0), root, 8);
+    add_edge(first, ARC_MERGED, 0, 5);
+    add_edge(root, add_arc(a, ADDRESS(alpha) + 8, o, 0, 0), 0, 0);
+}
+
+static void stacks_merge_and_sum_to_the_total(void **state)
+{
+    (void)state;
+    options.settings.stacks = true;
+    record_and_load(collect_tree);
+    uint32_t merged = assert_node(assert_node(PROFILE_NONE, "alpha", 58), "beta", 37);
+    assert_int_equal(profile.stacks.items[merged].count, 2);
+    assert_node(merged, "(merged contexts)", 5);
+    assert_node(PROFILE_NONE, "(no stack)", 3);
+    assert_int_equal(profile.stacks.count, 4);
+    assert_true(profile.stacks_merged);
+}
+
+static void collect_in_parts(void)
+{
+    uint32_t a = add_context(ADDRESS(alpha), 1), b = add_context(ADDRESS(beta), 1);
+    uint32_t exit = run_block(a, ADDRESS(alpha), 1, 1000);
+    ask(REQUEST_ZERO, 0, 0, 0);
+    exit_counts()[exit] = 3;
+    push_frame(add_arc(a, ADDRESS(alpha), b, 1, 0), 0);
+    ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);
+    exit_counts()[exit] = 5;
+    ask(REQUEST_RECYCLE, 0, 0, 0);
+    shared->count.blocks = shared->count.exits = shared->count.lengths = 0;
+    run_block(b, ADDRESS(beta), 1, 7);
+    run_block(a, ADDRESS(alpha), 1, 6);
+    area->head->totals[0] = 7;
+}
+
+static void each_part_has_the_cost_since_the_last(void **state)
+{
+    (void)state;
+    assert_int_equal(record(collect_in_parts), 0);
+    assert_int_equal(self_in("out.1", "alpha"), 3);
+    assert_int_equal(profile.calls.count, 0);
+    assert_int_equal(self_in("out", "alpha"), 11);
+    assert_call("alpha", "beta", 1, 7);
+}
+
+static void collect_in_threads(void)
+{
+    uint32_t exit = run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    add_area(2);
+    exit_counts()[exit] = 20;
+    ask(REQUEST_RELEASE, 1, 0, 0);
+    area->head->thread = 3;
+    exit_counts()[exit] = 300;
+}
+
+static void threads_are_summed(void **state)
+{
+    (void)state;
+    assert_int_equal(record(collect_in_threads), 0);
+    assert_int_equal(self_in("out", "alpha"), 321);
+}
+
+static void threads_are_kept_apart(void **state)
+{
+    (void)state;
+    options.settings.separate_threads = true;
+    assert_int_equal(record(collect_in_threads), 0);
+    assert_int_equal(self_in("out-01", "alpha"), 1);
+    assert_int_equal(self_in("out-02", "alpha"), 20);
+    assert_int_equal(self_in("out-03", "alpha"), 300);
+}
+
+/* The child counts 20 more, and its file becomes "child". */
+static void collect_and_fork(void)
+{
+    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    struct session copy;
+    struct error error;
+    REQUIRE(session_create(&copy, &session.settings, true, &error));
+    int area_segment = attach_area(&copy, 0, 1);
+    copy.shared->lock = 1;
+    pid_t child = fork();
+    if (child == 0) {
+        while (copy.shared->lock)
+            usleep(100);
+        session = copy;
+        shared = copy.shared;
+        area = session_area(&session, 0);
+        area->head->pid = (uint32_t)getpid();
+        run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 20);
+        _exit((int)ask(REQUEST_EXIT, 0, 0, 0));
+    }
+    ask(REQUEST_FORK, (uint64_t)child, (uint64_t)copy.segment, (uint64_t)area_segment);
+    copy.shared->lock = 0;
+    REQUIRE(waitpid(child, NULL, 0) == child);
+    REQUIRE(rename(memory_format("out.%d", child), "child") == 0);
+    ask(REQUEST_EXIT, 0, 0, 0);
+    _exit(rename(memory_format("out.%d", getpid()), "out") != 0);
+}
+
+static void a_child_starts_from_zero(void **state)
+{
+    (void)state;
+    options.output = "out.%p";
+    assert_int_equal(record(collect_and_fork), 0);
+    assert_int_equal(self_in("out", "alpha"), 1);
+    assert_int_equal(self_in("child", "alpha"), 20);
+}
+
+static void a_child_inherits_as_in_valgrind(void **state)
+{
+    (void)state;
+    options.output = "out.%p";
+    options.manner = MANNER_CALLGRIND;
+    options.settings.like_valgrind = true;
+    assert_int_equal(record(collect_and_fork), 0);
+    assert_int_equal(self_in("out", "alpha"), 1);
+    assert_int_equal(self_in("child", "alpha"), 21);
+}
+
+static void collect_and_exec(void)
+{
+    uint32_t exit = run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    int64_t segment = ask_with(REQUEST_EXEC, 0, true, 0, "/missing");
+    ask(REQUEST_EXEC_FAILED, 0, (uint64_t)segment, 0);
+    exit_counts()[exit] = 20;
+    segment = ask_with(REQUEST_EXEC, 0, true, 0, "/next");
+    session_detach(&session);
+    begin((int)segment);
+    run_block(add_context(ADDRESS(beta), 1), ADDRESS(beta), 1, 300);
+}
+
+static void an_exec_loses_nothing(void **state)
+{
+    (void)state;
+    options.trace_children = true;
+    assert_int_equal(record(collect_and_exec), 0);
+    assert_int_equal(self_in("out.exec1", "alpha"), 1);
+    assert_int_equal(self_in("out.exec2", "alpha"), 20);
+    assert_int_equal(self_in("out", "beta"), 300);
+    assert_int_equal(profile.costs.count, 1);
+}
+
+static void stop_when_poked(int signal)
+{
+    (void)signal;
+    uint32_t poked = AREA_POKED;
+    while (!atomic_compare_exchange_strong(&area->head->state, &poked, AREA_OUTSIDE) &&
+           poked != AREA_OUTSIDE)
+        poked = AREA_POKED;
+}
+
+static void collect_and_steer(void)
+{
+    struct error error;
+    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2, 21);
+    char *status = control_send(getpid(), CONTROL_STATUS, NULL, &error);
+    REQUIRE(status && strstr(status, "instructions: 42\n"));
+    signal(RECORDING_POKE_SIGNAL, stop_when_poked);
+    area->head->tid = (uint32_t)gettid();
+    area->head->state = AREA_RUNNING;
+    REQUIRE(control_send(getpid(), CONTROL_DUMP, "now", &error));
+    REQUIRE(area->head->state == AREA_OUTSIDE);
+    REQUIRE(control_send(getpid(), CONTROL_OFF, NULL, &error) && !shared->instrumenting);
+    control_send(getpid(), CONTROL_KILL, NULL, &error);
+}
+
+static void control_stops_running_threads(void **state)
+{
+    (void)state;
+    assert_int_equal(record(collect_and_steer), SIGKILL);
+    assert_int_equal(self_in("out.1", "alpha"), 42);
+    assert_int_equal(self_in("out", "alpha"), 0);
+}
+
+static void scribble(void *memory, size_t bytes)
+{
+    static unsigned seed = 1;
+    /* Mostly small numbers, which pass for indices. */
+    for (uint32_t *word = memory; bytes >= sizeof *word; bytes -= sizeof *word)
+        *word++ = (uint32_t)rand_r(&seed) % (rand_r(&seed) % 8 ? 300 : RAND_MAX);
+}
+
+static void collect_nonsense(void)
+{
+    enum {
+        BYTES = 1 << 14
+    };
+    shared->count = (struct recording_counts){2, 0, 200, 200, 200, 200, 200, 9000, 200, 500};
+    void *tables[] = {shared->functions, shared->contexts, shared->arcs, shared->blocks,
+                      shared->exits,     shared->lengths,  shared->sites};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        scribble(tables[i], BYTES);
+    const struct recording_settings *settings = &session.settings;
+    uint64_t offsets[] = {settings->area.exits, settings->area.arcs, settings->area.sites,
+                          settings->area.tally_frames, settings->area.edges};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++)
+        scribble(area_at(area, offsets[i]), BYTES);
+    area->head->tally_depth = 100;
+    area->head->edge_count = UINT32_MAX;
+}
+
+static void a_scribbled_session_still_ends_in_a_file(void **state)
+{
+    (void)state;
+    options.collect_jumps = options.settings.stacks = options.settings.branch_sim = true;
+    assert_int_equal(record(collect_nonsense), 0);
+    assert_int_equal(access("out", R_OK), 0);
+}
+
+static void patterns_match_whole_names(void **state)
+{
+    (void)state;
+    assert_true(rules_match("*::wrapper::*", "a::b::wrapper::c"));
+    assert_true(rules_match("operator[](?nt)", "operator[](int)"));
+    assert_true(rules_match("a*b*", "aab"));
+    assert_false(rules_match("main", "main2"));
+    assert_false(rules_match("a?", "a"));
+}
+
+int main(void)
+{
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+    const struct CMUnitTest tests[] = {
+        TEST(overlapping_blocks_make_one_row_each),
+        TEST(sites_give_their_events),
+        TEST(skipped_code_is_paid_by_its_host),
+        TEST(a_kill_closes_open_calls),
+        TEST(stacks_merge_and_sum_to_the_total),
+        TEST(each_part_has_the_cost_since_the_last),
+        TEST(threads_are_summed),
+        TEST(threads_are_kept_apart),
+        TEST(a_child_starts_from_zero),
+        TEST(a_child_inherits_as_in_valgrind),
+        TEST(an_exec_loses_nothing),
+        TEST(control_stops_running_threads),
+        TEST(a_scribbled_session_still_ends_in_a_file),
+        cmocka_unit_test(patterns_match_whole_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
