@@ -52,7 +52,8 @@ static bool is_system_file(const char *path)
 static char *cure_for(const struct object_info *info)
 {
     if (!info)
-        return memory_copy_text("its file could not be read");
+        return memory_copy_text(
+            "its file is missing or unreadable, so give --sysroot or --debug-dir with a copy");
     if (info->refused_path)
         return memory_format(
             "%s is from another build, so give --debug-dir with the files of this one",

@@ -113,7 +113,7 @@ static void try_everything_by_build_id(struct hunt *hunt)
     for (size_t i = 0;
          !hunt->found && (path = build_id_index_next(hunt->search, hunt->build_id, &i));)
         try_path(hunt, "%s", path);
-    char *fetched = hunt->found ? NULL : debuginfod_fetch(hunt->build_id);
+    char *fetched = hunt->found || hunt->search->offline ? NULL : debuginfod_fetch(hunt->build_id);
     if (fetched)
         try_path(hunt, "%s", fetched);
     free(fetched);
@@ -187,7 +187,7 @@ struct elf_file *debug_search_object(struct object_search *search, const char *p
     try_everything_by_build_id(&hunt);
     if (hunt.refused_path)
         error_set(error,
-                  "%s is from another build: its build id is %s, and the profile's %s has %s; give "
+                  "%s " OBJECT_REFUSAL ": its build id is %s, and the profile's %s has %s; give "
                   "--debug-dir with the files of that build",
                   hunt.refused_path, *hunt.refused_build_id ? hunt.refused_build_id : "missing",
                   path, build_id);

@@ -23,6 +23,7 @@ struct object;
 struct object_search {
     VECTOR(const char *) sysroots;   /* --sysroot */
     VECTOR(const char *) debug_dirs; /* --debug-dir */
+    bool offline;                    /* ask no debuginfod server */
     struct build_id_index *index;    /* what the debug folders hold; filled when first needed */
 };
 
@@ -83,7 +84,8 @@ struct object *object_open_vdso(struct object_search *search, struct error *erro
 
 /* Opens an object that a profile names, perhaps from another machine: under the sysroots, at its
  * own path, or else as a twin in the debug folders. A file with a build id other than `build_id`
- * is refused; NULL or "" accepts any. */
+ * is refused; NULL or "" accepts any. The message of a refusal holds OBJECT_REFUSAL. */
+#define OBJECT_REFUSAL "is from another build"
 struct object *object_open_recorded(const char *path, const char *build_id,
                                     struct object_search *search, struct error *error);
 
