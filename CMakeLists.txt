@@ -43,6 +43,8 @@ endforeach()
 
 include(cmake/install.cmake)
 
+include(cmake/manuals.cmake)
+
 if(FINEGRIND_TESTS)
   enable_testing()
   add_subdirectory(tests)

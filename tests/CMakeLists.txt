@@ -17,11 +17,12 @@ foreach(script ${program_tests})
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND python3 ${script})
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 600 ENVIRONMENT
-    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/record")
 endforeach()
 
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subdirectory(record)
+  add_subdirectory(compat)
 endif()
 
 # Each fuzz/NAME.c is a libFuzzer target, which scripts/fuzz builds with clang.

@@ -38,6 +38,9 @@ int command_misused(const struct command *command, const char *format, ...)
     va_start(arguments, format);
     print_message(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "Try '%s%s --help'.\n", command->is_link ? "" : "finegrind ", command->name);
+    /* Standard error is the profiled program's too, so one line must do. */
+    if (!command->runs_program)
+        fprintf(stderr, "Try '%s%s --help'.\n", command->is_link ? "" : "finegrind ",
+                command->name);
     return STATUS_BAD_USAGE;
 }

@@ -12,7 +12,7 @@ enum {
     STATUS_REGRESSION = 3
 };
 
-extern const struct command record_command, valgrind_command;
+extern const struct command record_command, valgrind_command, callgrind_control_command;
 extern const struct command report_command, calls_command, tree_command;
 extern const struct command annotate_command, diff_command;
 extern const struct command merge_command;

@@ -1,5 +1,6 @@
 /* Picks the command: by the name that the program was started under, else by the first argument. */
 #include "cli/commands.h"
+#include "cli/manuals.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 static const struct command *const commands[] = {
     &record_command,
     &valgrind_command,
+    &callgrind_control_command,
     &report_command,
     &calls_command,
     &tree_command,
@@ -57,6 +59,8 @@ static int dispatch(int argc, char **argv)
         puts("finegrind " FINEGRIND_VERSION);
         return STATUS_OK;
     }
+    if (argc == 3 && strcmp(argv[1], "--write-manuals") == 0) /* a step of the build */
+        return manuals_write(commands, argv[2]);
     bool wants_help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
                       strcmp(argv[1], "-h") == 0;
     if (wants_help && argc == 2) {

@@ -21,6 +21,10 @@ enum control_command {
 
 #define CONTROL_HINT_BYTES 1024
 
+/* With this hint, the status of a recording goes on with "events: NAME...", and for each thread
+ * "thread: NUMBER COST..." and its open calls, innermost first: "call: COUNT COST... FUNCTION". */
+#define CONTROL_THREADS_HINT "threads"
+
 struct control_request {
     enum control_command command;
     char hint[CONTROL_HINT_BYTES]; /* the user's label for a dump, or "" */
