@@ -49,6 +49,10 @@ static _Noreturn void detach_recorder(const struct record_options *options, stru
                                       struct recording_output *output, bool stay, int ready)
 {
     pid_t program = (pid_t)session.shared->pid;
+    /* A recorder ends when its program does. A signal sent to both must not cost the profile. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
     if (stay)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -59,7 +63,7 @@ static _Noreturn void detach_recorder(const struct record_options *options, stru
         dprintf(ready, "cannot start the recorder: %s; check `ulimit -u`", strerror(errno));
     if (stay) {
         session_detach(&session);
-        syscall(SYS_close_range, 0, ~0U, 0);
+        closefrom(0);
         while (wait(NULL) > 0 || errno == EINTR)
             continue;
     }

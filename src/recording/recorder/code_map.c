@@ -4,8 +4,11 @@
 #include "recording/recorder/mappings.h"
 #include "recording/recorder/rules.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 void code_map_init(struct code_map *map, const struct record_options *options)
 {
@@ -72,6 +75,27 @@ static bool same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+/* A plug-in may be unloaded and overwritten in place before its names are read, so small files are
+ * copied. Package managers replace files by renaming. */
+static struct object *open_object(struct code_map *map, const char *source, size_t bytes)
+{
+    enum {
+        LARGEST_COPY = 8 << 20
+    };
+    struct error ignored;
+    bool packaged = strncmp(source, "/usr/", 5) == 0 || strncmp(source, "/lib", 4) == 0;
+    int descriptor = packaged || bytes > LARGEST_COPY ? -1 : open(source, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return object_open(source, &map->search, &ignored);
+    void *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    close(descriptor);
+    if (image == MAP_FAILED)
+        return NULL;
+    struct object *object = object_open_memory(source, image, bytes, &map->search, &ignored);
+    munmap(image, bytes);
+    return object;
+}
+
 /* `source` is where to read the file; NULL for the vDSO. */
 static const struct code_file *open_file(struct code_map *map, const char *path, const char *source)
 {
@@ -87,7 +111,7 @@ static const struct code_file *open_file(struct code_map *map, const char *path,
     struct code_file *file = memory_zeroed(1, sizeof *file);
     file->path = memory_copy_text(path);
     file->status = status;
-    file->object = source ? object_open(source, &map->search, &ignored)
+    file->object = source ? open_object(map, source, (size_t)status.st_size)
                           : object_open_vdso(&map->search, &ignored);
     if (file->object && (map->options->manner == MANNER_FINEGRIND || is_stripped_loader(file)))
         file->unnamed = object_unnamed_functions(file->object, &file->unnamed_count);

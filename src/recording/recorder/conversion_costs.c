@@ -2,8 +2,8 @@
  *
  * Blocks are sorted by function and address. Those that overlap are then neighbours, and are summed
  * in a small window of instructions, which is named and emptied when the next block lies beyond. */
-#include "base/memory.h"
 #include "recording/recorder/conversion.h"
+#include "recording/recorder/dense.h"
 #include "symbols/address_table.h"
 
 #include <string.h>
@@ -28,6 +28,7 @@ struct expansion {
     size_t columns;      /* the last takes the events that are not collected */
     uint32_t *next_exit; /* by exit: the next counted one of its block plus one, or 0 */
     VECTOR(struct counted_block) blocks;
+    size_t instructions; /* in those blocks */
     VECTOR(uint64_t) site_runs;
 
     uint32_t function, object; /* of the window */
@@ -41,6 +42,7 @@ static void describe_block(struct expansion *expansion, uint32_t index, uint32_t
     const struct recording_block *block = &conversion->session->shared->blocks[index];
     struct payer payer =
         conversion_payer(conversion, block->context, block->object, block->address);
+    expansion->instructions += block->instruction_count;
     VECTOR_PUSH(&expansion->blocks,
                 (struct counted_block){
                     .sort_key = payer.at.address,
@@ -59,7 +61,7 @@ static void find_counted_blocks(struct expansion *expansion)
 {
     const struct counts *counts = expansion->conversion->counts;
     const struct recording_session *shared = expansion->conversion->session->shared;
-    uint32_t *first_exit = memory_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
+    uint32_t *first_exit = dense_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
     for (uint32_t i = 0; i < counts->limit.exits; i++) {
         if (!counts->exits[i])
             continue;
@@ -69,6 +71,7 @@ static void find_counted_blocks(struct expansion *expansion)
             first_exit[exit.block] = i + 1;
         }
     }
+    DENSE_RESERVE(&expansion->blocks, counts->limit.blocks);
     for (uint32_t block = 0; block < counts->limit.blocks; block++)
         if (first_exit[block])
             describe_block(expansion, block, first_exit[block]);
@@ -254,9 +257,14 @@ void conversion_add_costs(struct conversion *conversion, bool merge)
         .settings = settings,
         .merge = merge,
         .columns = settings->event_count + 1U,
-        .next_exit = memory_zeroed(conversion->counts->limit.exits + 1, sizeof(uint32_t)),
+        .next_exit = dense_zeroed(conversion->counts->limit.exits + 1, sizeof(uint32_t)),
     };
     find_counted_blocks(&expansion);
+    if (!merge) {
+        DENSE_RESERVE(&conversion->profile->costs, expansion.instructions);
+        DENSE_RESERVE(&conversion->profile->cost_values,
+                      expansion.instructions * settings->event_count + 1);
+    }
     for (size_t i = 0; i < expansion.blocks.count; i++) {
         const struct counted_block *block = &expansion.blocks.items[i];
         size_t rows = expansion.addresses.count;

@@ -1,6 +1,6 @@
 #include "recording/recorder/counts.h"
 
-#include "base/memory.h"
+#include "recording/recorder/dense.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -20,10 +20,10 @@ void counts_init(struct counts *counts, const struct session *session)
     struct recording_counts limit = session_counts(session);
     *counts = (struct counts){
         .limit = limit,
-        .exits = memory_zeroed(limit.exits + 1, sizeof(uint64_t)),
-        .arcs = memory_zeroed(limit.arcs * arc_words(session) + 1, sizeof(uint64_t)),
-        .sites = memory_zeroed((size_t)limit.sites * session->settings.site_counters + 1,
-                               sizeof(uint64_t)),
+        .exits = dense_zeroed(limit.exits + 1, sizeof(uint64_t)),
+        .arcs = dense_zeroed(limit.arcs * arc_words(session) + 1, sizeof(uint64_t)),
+        .sites = dense_zeroed((size_t)limit.sites * session->settings.site_counters + 1,
+                              sizeof(uint64_t)),
     };
 }
 
@@ -44,7 +44,8 @@ struct executed {
     uint64_t instructions, blocks;
 };
 
-static struct executed not_yet_taken(const struct session *session, const struct area *area)
+static struct executed not_yet_taken(const struct session *session, const struct area *area,
+                                     bool only_blocks)
 {
     struct recording_counts limit = session_counts(session);
     const uint64_t *counters = area_at(area, session->settings.area.exits);
@@ -55,10 +56,10 @@ static struct executed not_yet_taken(const struct session *session, const struct
             i += PAGE_WORDS - 1;
             continue;
         }
-        if (!counters[i])
+        executed.blocks += counters[i];
+        if (only_blocks || !counters[i])
             continue;
         struct recording_exit exit = session->shared->exits[i];
-        executed.blocks += counters[i];
         if (counted_block(session->shared, &limit, &exit))
             executed.instructions +=
                 counters[i] *
@@ -70,12 +71,12 @@ static struct executed not_yet_taken(const struct session *session, const struct
 
 uint64_t area_instructions(const struct session *session, const struct area *area)
 {
-    return area->taken_ir + not_yet_taken(session, area).instructions;
+    return area->taken_ir + not_yet_taken(session, area, false).instructions;
 }
 
 uint64_t area_blocks(const struct session *session, const struct area *area)
 {
-    return area->taken_blocks + not_yet_taken(session, area).blocks;
+    return area->taken_blocks + not_yet_taken(session, area, true).blocks;
 }
 
 static void settle_frames(struct counts *counts, const struct session *session, struct area *area)

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -53,6 +54,25 @@ void recorder_expect_departure(struct recorder *recorder)
     recorder->next_check = recorder_now() + FIRST_CHECK_SECONDS;
 }
 
+struct process *recorder_process_of(struct recorder *recorder, const struct area *area)
+{
+    uint32_t pid = area ? area->head->pid : 0;
+    if (!pid || pid == recorder->process.ledger.pid)
+        return &recorder->process;
+    for (size_t i = 0; i < recorder->vfork_children.count; i++)
+        if (recorder->vfork_children.items[i]->ledger.pid == pid)
+            return recorder->vfork_children.items[i];
+    struct process *child = memory_zeroed(1, sizeof *child);
+    child->ledger = (struct ledger){
+        .session = &recorder->session,
+        .code = &recorder->code,
+        .output = recording_output_for_child(recorder->process.ledger.output, (pid_t)pid),
+        .pid = pid,
+    };
+    VECTOR_PUSH(&recorder->vfork_children, child);
+    return child;
+}
+
 bool recorder_dump(struct recorder *recorder, struct process *process, uint32_t thread,
                    struct dump_reason reason)
 {
@@ -77,15 +97,19 @@ bool recorder_end_all(struct recorder *recorder, int signal)
 {
     steering_close(recorder);
     bool written = true;
-    for (size_t i = 0; i < recorder->vfork_children.count; i++)
-        written &= recorder_end_process(recorder, recorder->vfork_children.items[i], 0);
+    uint32_t areas = session_counts(&recorder->session).areas;
+    for (uint32_t i = 0; i < areas; i++) {
+        struct process *owner = recorder_process_of(recorder, session_area(&recorder->session, i));
+        if (owner != &recorder->process)
+            written &= recorder_end_process(recorder, owner, SIGKILL);
+    }
     return recorder_end_process(recorder, &recorder->process, signal) && written;
 }
 
 void recorder_exit(void)
 {
     /* The kernel would close them only after it has freed the memory. */
-    syscall(SYS_close_range, 0, ~0U, 0);
+    closefrom(0);
     _exit(0);
 }
 
@@ -142,14 +166,33 @@ static void close_foreign_descriptors(const struct recorder *recorder, int ready
     }
 }
 
+/* A mapped ELF file was cut short. That may cost names, but not the profile. */
+static void read_zeros_instead(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    uintptr_t page_bytes = (uintptr_t)getpagesize();
+    if (info->si_code != BUS_ADRERR ||
+        mmap((void *)((uintptr_t)info->si_addr & -page_bytes), page_bytes, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        signal(number, SIG_DFL);
+}
+
+static void set_up_signals(void)
+{
+    signal(SIGCHLD, SIG_IGN);
+    sigaction(SIGBUS,
+              &(struct sigaction){.sa_sigaction = read_zeros_instead, .sa_flags = SA_SIGINFO},
+              NULL);
+    sigset_t bus;
+    sigemptyset(&bus);
+    sigaddset(&bus, SIGBUS);
+    sigprocmask(SIG_UNBLOCK, &bus, NULL);
+}
+
 void recorder_main(const struct record_options *options, struct session session,
                    struct recording_output *output, pid_t pid, int ready)
 {
-    /* It ends when the program does. A signal sent to both must not cost the profile. */
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    signal(SIGCHLD, SIG_IGN);
+    set_up_signals();
     prctl(PR_SET_NAME, "finegrind-rec");
     if (options->no_debuginfod)
         unsetenv("DEBUGINFOD_URLS");

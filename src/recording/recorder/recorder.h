@@ -65,6 +65,9 @@ void recorder_mark_started(struct recorder *recorder);
 /* Looks often, for a while, whether the program has left the session. */
 void recorder_expect_departure(struct recorder *recorder);
 
+/* The process whose thread has the area; a vfork child is entered when it is first met. */
+struct process *recorder_process_of(struct recorder *recorder, const struct area *area);
+
 /* Dumps through the process's ledger, with the prereader paused and the progress line erased. */
 bool recorder_dump(struct recorder *recorder, struct process *process, uint32_t thread,
                    struct dump_reason reason);

@@ -28,28 +28,9 @@ static void warn(struct recorder *recorder, const char *consequence, const struc
                              consequence, error->message);
 }
 
-static struct process *process_of(struct recorder *recorder, const struct area *area)
-{
-    uint32_t pid = area ? area->head->pid : 0;
-    if (!pid || pid == recorder->process.ledger.pid)
-        return &recorder->process;
-    for (size_t i = 0; i < recorder->vfork_children.count; i++)
-        if (recorder->vfork_children.items[i]->ledger.pid == pid)
-            return recorder->vfork_children.items[i];
-    struct process *child = memory_zeroed(1, sizeof *child);
-    child->ledger = (struct ledger){
-        .session = &recorder->session,
-        .code = &recorder->code,
-        .output = recording_output_for_child(recorder->process.ledger.output, (pid_t)pid),
-        .pid = pid,
-    };
-    VECTOR_PUSH(&recorder->vfork_children, child);
-    return child;
-}
-
 static struct process *asking_process(struct recorder *recorder, const struct request *request)
 {
-    return process_of(recorder, session_area(&recorder->session, request->a));
+    return recorder_process_of(recorder, session_area(&recorder->session, request->a));
 }
 
 static uint32_t asking_thread(const struct recorder *recorder, const struct request *request)
@@ -144,8 +125,8 @@ static int64_t on_recycle(struct recorder *recorder, const struct request *reque
     uint32_t count = session_counts(&recorder->session).areas;
     for (uint32_t i = 0; i < count; i++) {
         struct area *area = session_area(&recorder->session, i);
-        if (area && area->head->live && process_of(recorder, area) != &recorder->process)
-            ledger_take_area(&process_of(recorder, area)->ledger, area);
+        if (area && area->head->live && recorder_process_of(recorder, area) != &recorder->process)
+            ledger_take_area(&recorder_process_of(recorder, area)->ledger, area);
     }
     prereader_forget_blocks(recorder->prereader);
     prereader_resume(recorder->prereader);
@@ -157,7 +138,7 @@ static int64_t on_release(struct recorder *recorder, const struct request *reque
     struct area *area = session_area(&recorder->session, request->a);
     if (!area)
         return 0;
-    struct process *process = process_of(recorder, area);
+    struct process *process = recorder_process_of(recorder, area);
     if (process == &recorder->process) {
         prereader_pause(recorder->prereader);
         ledger_take_area(&process->ledger, area);

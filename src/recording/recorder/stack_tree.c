@@ -1,12 +1,13 @@
 #include "recording/recorder/stack_tree.h"
 
-#include "base/memory.h"
+#include "recording/recorder/dense.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 enum {
     LISTED_CHILDREN = 12,
+    PREFETCH_EDGES = 16,
     UNMAP_EVERY_EDGES = 1 << 16
 };
 
@@ -153,11 +154,19 @@ void stack_tree_take(struct stack_tree *tree, struct conversion *conversion,
         .tree = tree,
         .conversion = conversion,
         .area = area,
-        .steps = memory_zeroed(conversion->counts->limit.arcs + 1, sizeof *walk.steps),
-        .nodes = memory_zeroed(edge_count + 1, sizeof *walk.nodes),
+        .steps = dense_zeroed(conversion->counts->limit.arcs + 1, sizeof *walk.steps),
+        .nodes = dense_zeroed(edge_count + 1, sizeof *walk.nodes),
     };
     walk.nodes[0] = PROFILE_NONE + 2;
+    struct profile *profile = conversion->profile;
+    DENSE_RESERVE(&tree->links, edge_count);
+    DENSE_RESERVE(&profile->stacks, edge_count);
+    DENSE_RESERVE(&profile->stack_values, edge_count * profile->events.count + 1);
     for (uint32_t index = 1; index < edge_count; index++) {
+        if (index + PREFETCH_EDGES < edge_count)
+            __builtin_prefetch(
+                &walk.steps[MIN(area_edge(session, area, index + PREFETCH_EDGES)->arc,
+                                conversion->counts->limit.arcs)]);
         struct recording_edge *edge = area_edge(session, area, index);
         uint64_t any_cost = 0;
         for (size_t event = 0; event < session->settings.event_count; event++)
