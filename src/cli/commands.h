@@ -17,6 +17,9 @@ extern const struct command report_command, calls_command, tree_command;
 extern const struct command annotate_command, diff_command;
 extern const struct command merge_command;
 extern const struct command convert_command;
+extern const struct command sample_command;
+extern const struct command control_command;
+extern const struct command symbolize_command;
 
 /* Each prints one line on standard error after the program's name, with control bytes escaped. */
 void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

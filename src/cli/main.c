@@ -11,6 +11,8 @@ static const struct command *const commands[] = {
     &record_command,
     &valgrind_command,
     &callgrind_control_command,
+    &sample_command,
+    &control_command,
     &report_command,
     &calls_command,
     &tree_command,
@@ -18,6 +20,7 @@ static const struct command *const commands[] = {
     &diff_command,
     &merge_command,
     &convert_command,
+    &symbolize_command,
     NULL,
 };
 /* clang-format on */

@@ -182,12 +182,25 @@ static char *name_without_symbol(const struct naming *naming, uint32_t object, u
     return name;
 }
 
-uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address)
+static const struct object_function *bounds_of(struct naming *naming, uint32_t object,
+                                               uint64_t address)
 {
     struct object *opened = naming_object(naming, object);
     const struct object_function *bounds = opened ? object_function_at(opened, address) : NULL;
     if (opened && !bounds && !naming->options.callgrind_names)
         bounds = object_unnamed_function_at(opened, address);
+    return bounds;
+}
+
+uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address)
+{
+    const struct object_function *bounds = bounds_of(naming, object, address);
+    return bounds ? bounds->start : address;
+}
+
+uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address)
+{
+    const struct object_function *bounds = bounds_of(naming, object, address);
     uint64_t start = bounds ? bounds->start : address;
     uint32_t *function = map_slot(&naming->functions, object, start);
     if (*function == MAP_ABSENT) {

@@ -31,6 +31,7 @@ uint32_t naming_inlined(struct naming *naming, uint32_t object, uint64_t address
 /* The function that holds an address: by symbol, else by .eh_frame, else one that starts at that
  * very address. Its file is that of its first instruction. */
 uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address);
+uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address);
 
 /* A function of generated code, for a name from jit_map_find. */
 #define NAMING_JIT_OBJECT "[jit]"

@@ -20,10 +20,15 @@ static struct call_frames *open_frames(struct object *object)
     return frames;
 }
 
-Dwarf_Frame *call_frames_find(struct object *object, uint64_t address)
+void call_frames_prepare(struct object *object)
 {
     if (!object->call_frames)
         object->call_frames = open_frames(object);
+}
+
+Dwarf_Frame *call_frames_find(struct object *object, uint64_t address)
+{
+    call_frames_prepare(object);
     Dwarf_Frame *frame;
     if (dwarf_cfi_addrframe(object->call_frames->eh_frame, address, &frame) == 0)
         return frame;

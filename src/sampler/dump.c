@@ -1,0 +1,169 @@
+#include "sampler/session.h"
+
+#include "base/memory.h"
+#include "formats/write.h"
+#include "sampler/clock.h"
+#include "sampler/sampled_profile.h"
+
+#include <inttypes.h>
+
+enum {
+    FEW_SAMPLES = 100
+};
+
+char *dump_describe_method(const struct session *session)
+{
+    const struct sample_options *options = session->options;
+    const char *method = session->traced ? "ptrace" : "perf events";
+    const char *what = !session->event.is_clock ? options->event
+                       : options->wall          ? "wall-clock time"
+                                                : "CPU time";
+    return options->period
+               ? memory_format("%s, one in %" PRIu64 ", by %s", what, options->period, method)
+               : memory_format("%s at %" PRIu64 " Hz, by %s", what, options->frequency, method);
+}
+
+static void add_event(struct profile *profile, const char *name, char *long_name)
+{
+    uint32_t event = profile_add_event(profile, name);
+    uint32_t text = profile_intern(profile, long_name);
+    profile->events.items[event].long_name = text;
+    free(long_name);
+}
+
+/* Returns the column of the samples. The kernel varies how many events a sample stands for, so an
+ * event's own count comes first. */
+static size_t add_events(struct profile *profile, const struct session *session)
+{
+    if (!session->event.is_clock) {
+        add_event(profile, session->event.column, memory_copy_text(session->options->event));
+        add_event(profile, "samples", memory_copy_text("Samples"));
+        return 1;
+    }
+    bool wall = session->options->wall;
+    add_event(profile, "samples",
+              memory_format("Samples of %.4g ms of %s time",
+                            (double)session->collector.period / MILLISECOND,
+                            wall ? "wall-clock" : "CPU"));
+    if (wall)
+        add_event(profile, "waiting", memory_copy_text("Samples in which the thread was asleep"));
+    return 0;
+}
+
+static void add_setting(struct profile *profile, const char *key, char *value)
+{
+    VECTOR_PUSH(&profile->settings, (struct profile_note){profile_intern(profile, key),
+                                                          profile_intern(profile, value), 0});
+    free(value);
+}
+
+static void add_settings(struct profile *profile, const struct session *session)
+{
+    const struct sample_options *options = session->options;
+    add_setting(profile, "sampling", dump_describe_method(session));
+    add_setting(profile, "kernel", memory_copy_text(session->sees_kernel ? "yes" : "no"));
+    add_setting(profile, "runs", memory_format("%" PRIu64, options->command ? session->runs : 1));
+}
+
+static double percent(int64_t part, int64_t whole)
+{
+    return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static void add_warnings(struct profile *profile, const struct session *session, int64_t cut)
+{
+    const struct sample_options *options = session->options;
+    struct sample_tally tally = session->collector.tally;
+    if (tally.lost > 0)
+        profile_warn(profile,
+                     "%" PRId64 " samples (%.1f%%) were lost to full buffers; lower "
+                     "--frequency or --stack-size, or raise `ulimit -l`",
+                     tally.lost, percent(tally.lost, tally.lost + tally.samples));
+    if (tally.throttled > 0)
+        profile_warn(profile, "the kernel held sampling back %" PRId64 " times; lower --frequency",
+                     tally.throttled);
+    if (percent(cut, tally.samples) >= 1)
+        profile_warn(
+            profile,
+            "%" PRId64 " stacks (%.1f%%) were cut short and stand under '(cut stack)': "
+            "their code has no unwind tables%s",
+            cut, percent(cut, tally.samples),
+            session->traced
+                ? ""
+                : ", or they are deeper than --stack-size (--method=ptrace has no such limit)");
+    int64_t due = (int64_t)(session->event_count / session->collector.period);
+    double missing = percent(due - tally.samples - tally.lost, due);
+    if (session->event.is_clock && options->kernel && !session->sees_kernel && !options->wall &&
+        options->children && due >= FEW_SAMPLES && missing >= 10)
+        profile_warn(profile,
+                     "about %.0f%% of the CPU time is missing, as this user may not sample the "
+                     "kernel; use sudo, or --method=ptrace to charge it to the system calls",
+                     missing);
+    if (session->collector.tree.merged)
+        profile_warn(profile, "after %d distinct frames, further stacks were merged",
+                     SAMPLE_TREE_NODE_LIMIT);
+}
+
+static void summarize(struct profile *profile, const struct session *session, const char *path,
+                      int64_t cut)
+{
+    const struct sample_options *options = session->options;
+    struct sample_tally tally = session->collector.tally;
+    if (tally.samples < FEW_SAMPLES && session->dump_count == 0)
+        profile_warn(
+            profile, "so few samples say little; %s",
+            options->paused && tally.samples == 0
+                ? "a run that starts --paused needs `finegrind control PID on`"
+            : options->command
+                ? "pool runs with --repeat, raise --frequency, or add --wall to see waiting"
+                : "sample for longer, raise --frequency, or add --wall to see waiting");
+    char *method = dump_describe_method(session);
+    char *time = session->event.is_clock
+                     ? memory_format("%.2f s of ", (double)tally.samples *
+                                                       (double)session->collector.period / SECOND)
+                     : memory_copy_text("");
+    char *runs = session->runs > 1 ? memory_format(", in %" PRIu64 " runs", session->runs)
+                                   : memory_copy_text("");
+    char *overview =
+        memory_format("sampled %s%s%s; %" PRId64 " stacks cut, %" PRId64 " samples lost", time,
+                      method, runs, cut, tally.lost);
+    options->summarize(profile, path, overview);
+    free(overview);
+    free(runs);
+    free(time);
+    free(method);
+}
+
+void dump_discard(struct session *session)
+{
+    collector_zero(&session->collector);
+    session->event_count = 0;
+}
+
+char *dump_write(struct session *session, const char *trigger, bool last, struct error *error)
+{
+    struct profile profile;
+    profile_init(&profile);
+    profile.creator = profile_intern(&profile, "finegrind-" FINEGRIND_VERSION);
+    struct profile_part part = {.number = session->dump_count + 1,
+                                .pid = (uint32_t)session->target,
+                                .command = profile_intern(&profile, session->command),
+                                .trigger = profile_intern(&profile, trigger)};
+    int64_t cut =
+        sampled_profile_fill(&profile, &session->collector, add_events(&profile, session), part);
+    add_settings(&profile, session);
+    add_warnings(&profile, session, cut);
+    char *path = last ? memory_copy_text(session->output_path)
+                      : memory_format("%s.%u", session->output_path, part.number);
+    if (profile_save(&profile, path, NULL, error)) {
+        if (last && session->options->summarize)
+            summarize(&profile, session, path, cut);
+        session->dump_count++;
+        dump_discard(session);
+    } else {
+        free(path);
+        path = NULL;
+    }
+    profile_free(&profile);
+    return path;
+}

@@ -1,0 +1,40 @@
+/* How to get from a function's registers to its caller's. libdw works that out from the call frame
+ * information for each address once; applying a remembered rule takes some tens of nanoseconds. */
+#ifndef FINEGRIND_SAMPLER_FRAME_RULES_H
+#define FINEGRIND_SAMPLER_FRAME_RULES_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "sampler/registers.h"
+#include "sampler/stack_memory.h"
+#include "symbols/object.h"
+
+struct frame_rule;
+
+/* A zeroed cache is empty. */
+struct frame_rules {
+    struct arena arena;
+    struct map index;
+    VECTOR(const struct frame_rule *) rules;
+};
+
+void frame_rules_free(struct frame_rules *rules);
+
+/* Returns NULL where the object has no call frame information. */
+const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct object *object,
+                                          uint64_t address);
+
+/* The frame is the kernel's, around a signal handler: the "caller" was interrupted, not calling. */
+bool frame_rule_is_signal(const struct frame_rule *rule);
+
+enum frame_step {
+    STEP_DONE,
+    STEP_OUTERMOST,  /* the rule says that there is no caller */
+    STEP_LACKS_BASE, /* the frame is found through the frame pointer, which is not known */
+    STEP_FAILED
+};
+
+enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct registers *registers,
+                                 struct stack_memory *memory, struct registers *caller);
+
+#endif

@@ -1,0 +1,162 @@
+#include "sampler/perf_records.h"
+
+/* Records are aligned to 8 bytes; perf_event_open(2) gives these layouts. */
+
+struct sample_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+    uint64_t time, event_id, period;
+    uint64_t chain_length;
+    /* The chain; the register width, and registers unless that is 0; the size of the stack copy,
+     * and unless that is 0, the copy and how much of it was filled. */
+    uint64_t words[];
+};
+
+struct mapping_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+    uint64_t start, bytes, file_offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+    char path[];
+};
+
+struct task_record {
+    struct perf_event_header header;
+    uint32_t process, parent_process, thread, parent_thread;
+};
+
+struct name_record {
+    struct perf_event_header header;
+    uint32_t process, thread;
+};
+
+struct lost_record {
+    struct perf_event_header header;
+    uint64_t event_id, count;
+};
+
+size_t perf_record_time_offset(struct perf_event_header header)
+{
+    /* Other records end with the ids of process and thread, the time and the event's id. */
+    return header.type == PERF_RECORD_SAMPLE ? offsetof(struct sample_record, time)
+                                             : header.size - 2 * sizeof(uint64_t);
+}
+
+static bool is_followed(const struct perf_reader *reader, uint32_t process)
+{
+    return reader->collector->options->children || (pid_t)process == reader->process;
+}
+
+static bool is_duplicate(struct perf_reader *reader, const struct sample_record *sample,
+                         size_t processor)
+{
+    uint32_t *event = map_slot(&reader->event_of_thread, sample->thread, processor);
+    uint32_t id = (uint32_t)sample->event_id & INT32_MAX;
+    if (*event == MAP_ABSENT)
+        *event = id;
+    return *event != id;
+}
+
+static void add_kernel_frames(struct collector *collector, const struct sample_record *sample)
+{
+    for (size_t i = 0; i < sample->chain_length; i++) {
+        /* All but the first are return addresses, which may lie just past their function. */
+        uint64_t address = sample->words[i] - (collector->frames.count > 0);
+        if (sample->words[i] < (uint64_t)PERF_CONTEXT_MAX)
+            VECTOR_PUSH(&collector->frames, (struct code_location){address, MODULE_KERNEL});
+    }
+    if (collector->frames.count > 0)
+        modules_kernel_symbols(&collector->modules);
+}
+
+static void read_sample(struct perf_reader *reader, const struct sample_record *sample,
+                        size_t processor)
+{
+    struct collector *collector = reader->collector;
+    if (reader->awaits_exec || !collector->sampling || !is_followed(reader, sample->process) ||
+        is_duplicate(reader, sample, processor))
+        return;
+    add_kernel_frames(collector, sample);
+    const uint64_t *next = sample->words + sample->chain_length;
+    uint64_t width = *next++;
+    struct registers registers = {0};
+    if (width == (sizeof(long) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32))
+        registers = registers_from_perf(next);
+    next += width == PERF_SAMPLE_REGS_ABI_NONE ? 0 : __builtin_popcountll(PERF_REGISTER_MASK);
+    uint64_t copy_bytes = *next++;
+    struct stack_memory memory = {.start = registers.values[REGISTER_STACK],
+                                  .bytes = (const uint8_t *)next,
+                                  .size = copy_bytes ? next[copy_bytes / sizeof *next] : 0};
+    /* During exec and exit the registers describe memory that is gone. */
+    if (memory.size == 0 && collector->frames.count > 0)
+        registers.known = 0;
+    struct task task = {(pid_t)sample->process, (pid_t)sample->thread};
+    uint32_t node = collector_unwind(collector, task, registers, &memory);
+    collector_count_running(
+        collector, task, node,
+        (struct sample_counts){1, reader->is_clock ? 0 : (int64_t)sample->period});
+}
+
+static void read_mapping(struct collector *collector, const struct mapping_record *record)
+{
+    struct task task = {(pid_t)record->process, (pid_t)record->thread};
+    struct mapping mapping = {record->start, record->start + record->bytes, record->file_offset,
+                              modules_add_mapped(&collector->modules, task.process, record->path,
+                                                 record->inode, record->generation)};
+    address_spaces_map(&collector->spaces, task, mapping);
+}
+
+static void read_task(struct perf_reader *reader, const struct task_record *record)
+{
+    struct collector *collector = reader->collector;
+    struct task task = {(pid_t)record->process, (pid_t)record->thread};
+    if (record->header.type == PERF_RECORD_EXIT) {
+        collector_unwatch(collector, task.thread);
+        if (task.thread == task.process && procfs_status_number(task.process, "Threads") <= 1)
+            address_spaces_forget(&collector->spaces, task.process);
+        return;
+    }
+    if (record->process != record->parent_process)
+        address_spaces_fork(&collector->spaces, (pid_t)record->parent_process, task.process);
+    if (collector->options->wall && is_followed(reader, record->process))
+        collector_watch(collector, task);
+}
+
+void perf_record_read(struct perf_reader *reader, const struct perf_event_header *record,
+                      size_t processor)
+{
+    struct collector *collector = reader->collector;
+    const void *body = record;
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        read_sample(reader, body, processor);
+        break;
+    case PERF_RECORD_MMAP2:
+        read_mapping(collector, body);
+        break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        read_task(reader, body);
+        break;
+    case PERF_RECORD_COMM:
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+            address_spaces_exec(&collector->spaces,
+                                (pid_t)((const struct name_record *)body)->process);
+            reader->awaits_exec = false;
+        }
+        break;
+    case PERF_RECORD_LOST:
+        /* Reports of new mappings may be among them. */
+        collector->tally.lost += (int64_t)((const struct lost_record *)body)->count;
+        collector->spaces.polled = true;
+        reader->awaits_exec = false;
+        break;
+    case PERF_RECORD_THROTTLE:
+        collector->tally.throttled++;
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,303 @@
+#include "sampler/perf_source.h"
+
+#include "base/memory.h"
+#include "sampler/clock.h"
+#include "sampler/perf_records.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    KIB = 1024,
+    FREE_RING_BYTES = 512 * KIB, /* for each processor; more counts against RLIMIT_MEMLOCK */
+    LARGEST_RING_BYTES = 4096 * KIB,
+    ALL_RINGS_BYTES = 64 * KIB * KIB,
+    LONGEST_RECORD_BYTES = 64 * KIB
+};
+
+struct ring {
+    struct perf_event_mmap_page *control; /* NULL until an event opens on this processor */
+    const uint8_t *data;
+    size_t bytes;
+    int descriptor;
+    uint64_t head, tail;
+    uint64_t next_time; /* of the record at `tail`, or UINT64_MAX */
+};
+
+struct perf_source {
+    struct perf_reader reader;
+    struct perf_event_attr attributes;
+    struct ring *rings;
+    size_t ring_count, ring_bytes;
+    VECTOR(int) events;
+    int poller;
+    uint64_t taken_count;
+    uint64_t wrapped_record[LONGEST_RECORD_BYTES / sizeof(uint64_t)];
+};
+
+static size_t affordable_ring_bytes(size_t processors)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    rlim_t budget =
+        geteuid() == 0 || limit.rlim_cur > ALL_RINGS_BYTES ? ALL_RINGS_BYTES : limit.rlim_cur;
+    size_t bytes = LARGEST_RING_BYTES;
+    while (bytes > FREE_RING_BYTES && (bytes - FREE_RING_BYTES) * processors > budget)
+        bytes /= 2;
+    return bytes;
+}
+
+static struct perf_event_attr attributes_for(const struct collector *collector,
+                                             const struct sample_event *event, size_t ring_bytes)
+{
+    const struct sample_options *options = collector->options;
+    /* Every sample takes its full size in the ring, however short the stack is. */
+    uint32_t default_stack = ring_bytes > FREE_RING_BYTES ? 32 * KIB : 16 * KIB;
+    struct perf_event_attr attributes = {
+        .type = event->type,
+        .size = sizeof attributes,
+        .config = event->config,
+        .sample_period = event->is_clock ? collector->period : options->period,
+        .sample_type = PERF_RECORD_FIELDS,
+        .sample_regs_user = PERF_REGISTER_MASK,
+        .sample_stack_user =
+            options->stack_bytes ? (uint32_t)(options->stack_bytes + 7) & ~7U : default_stack,
+        .disabled = 1,
+        .inherit = 1,
+        .exclude_kernel = !options->kernel,
+        .exclude_hv = 1,
+        .exclude_callchain_user = 1,
+        .mmap = 1,
+        .mmap2 = 1,
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = (uint32_t)ring_bytes / 8,
+    };
+    if (attributes.sample_period == 0) {
+        attributes.freq = 1;
+        attributes.sample_freq = options->frequency;
+    }
+    return attributes;
+}
+
+static bool map_ring(struct ring *ring, int descriptor, size_t bytes)
+{
+    /* This user's other perf sessions draw on the same allowance. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    for (; bytes >= 2 * LONGEST_RECORD_BYTES; bytes /= 2) {
+        uint8_t *memory =
+            mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        if (memory != MAP_FAILED) {
+            *ring = (struct ring){.control = (void *)memory,
+                                  .data = memory + page,
+                                  .bytes = bytes,
+                                  .descriptor = descriptor};
+            return true;
+        }
+    }
+    errno = ENOMEM;
+    return false;
+}
+
+static bool open_event(struct perf_source *source, pid_t thread, size_t processor)
+{
+    int descriptor = (int)syscall(SYS_perf_event_open, &source->attributes, thread, (int)processor,
+                                  -1, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    VECTOR_PUSH(&source->events, descriptor);
+    /* An event whose thread has ended reports a hang-up for ever, so only edges may count. */
+    epoll_ctl(source->poller, EPOLL_CTL_ADD, descriptor,
+              &(struct epoll_event){EPOLLIN | EPOLLET, {0}});
+    struct ring *ring = &source->rings[processor];
+    return ring->control ? ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0
+                         : map_ring(ring, descriptor, source->ring_bytes);
+}
+
+static bool is_denial(int cause)
+{
+    return cause == EACCES || cause == EPERM;
+}
+
+static bool open_thread(struct perf_source *source, pid_t thread, bool needs_kernel)
+{
+    size_t opened = 0;
+    for (size_t processor = 0; processor < source->ring_count; processor++) {
+        bool succeeded = open_event(source, thread, processor);
+        if (!succeeded && is_denial(errno) && source->events.count == 0 && !needs_kernel) {
+            source->attributes.exclude_kernel = 1;
+            succeeded = open_event(source, thread, processor);
+        }
+        /* A processor may be offline, or of a kind that lacks the event. */
+        if (!succeeded && errno != ENODEV && errno != ENOENT && errno != EINVAL)
+            return false;
+        opened += succeeded;
+    }
+    return opened > 0;
+}
+
+/* Returns how many threads were new, or -1. */
+static int open_new_threads(struct perf_source *source, struct map *seen, bool launched,
+                            bool needs_kernel)
+{
+    struct collector *collector = source->reader.collector;
+    task_list tasks =
+        procfs_threads(source->reader.process, collector->options->children && !launched);
+    int added = 0;
+    int cause = ESRCH;
+    for (size_t i = 0; i < tasks.count && added >= 0; i++) {
+        struct task task = tasks.items[i];
+        if (map_get(seen, (uint64_t)task.thread, 0) != MAP_ABSENT)
+            continue;
+        *map_slot(seen, (uint64_t)task.thread, 0) = 0;
+        if (open_thread(source, task.thread, needs_kernel)) {
+            added++;
+        } else if (errno != ESRCH &&
+                   (task.process == source->reader.process || !is_denial(errno))) {
+            cause = errno;
+            added = -1;
+        }
+    }
+    VECTOR_FREE(&tasks);
+    errno = cause;
+    return source->events.count > 0 ? added : -1;
+}
+
+struct perf_source *perf_source_open(struct collector *collector, const struct sample_event *event,
+                                     pid_t process, bool launched)
+{
+    enum {
+        ROUNDS = 3 /* later threads inherit, so this only narrows a race */
+    };
+    struct perf_source *source = memory_zeroed(1, sizeof *source);
+    source->reader = (struct perf_reader){collector, process, event->is_clock, launched, {0}};
+    source->ring_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+    source->rings = memory_zeroed(source->ring_count, sizeof *source->rings);
+    source->ring_bytes = affordable_ring_bytes(source->ring_count);
+    source->attributes = attributes_for(collector, event, source->ring_bytes);
+    source->poller = epoll_create1(EPOLL_CLOEXEC);
+    struct map seen = {0};
+    int added = 1;
+    for (int round = 0; round < ROUNDS && added > 0; round++)
+        added = open_new_threads(source, &seen, launched, event->kernel_only);
+    int cause = errno;
+    map_free(&seen);
+    if (added >= 0)
+        return source;
+    perf_source_close(source);
+    errno = cause;
+    return NULL;
+}
+
+void perf_source_close(struct perf_source *source)
+{
+    if (!source)
+        return;
+    for (const struct ring *ring = source->rings; ring < source->rings + source->ring_count; ring++)
+        if (ring->control)
+            munmap(ring->control, (size_t)(ring->data - (uint8_t *)ring->control) + ring->bytes);
+    for (size_t i = 0; i < source->events.count; i++)
+        close(source->events.items[i]);
+    close(source->poller);
+    VECTOR_FREE(&source->events);
+    map_free(&source->reader.event_of_thread);
+    free(source->rings);
+    free(source);
+}
+
+int perf_source_descriptor(const struct perf_source *source)
+{
+    return source->poller;
+}
+
+void perf_source_enable(struct perf_source *source, bool enabled)
+{
+    for (size_t i = 0; i < source->events.count; i++)
+        ioctl(source->events.items[i], enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    /* Disabled events do not report the exec. */
+    source->reader.awaits_exec &= enabled;
+}
+
+bool perf_source_sees_kernel(const struct perf_source *source)
+{
+    return !source->attributes.exclude_kernel;
+}
+
+uint64_t perf_source_take_count(struct perf_source *source)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < source->events.count; i++) {
+        uint64_t count;
+        total += read(source->events.items[i], &count, sizeof count) == sizeof count ? count : 0;
+    }
+    uint64_t fresh = total - source->taken_count;
+    source->taken_count = total;
+    return fresh;
+}
+
+/* No aligned word wraps around the end of the ring. */
+static const void *ring_at(const struct ring *ring, uint64_t position)
+{
+    return ring->data + (position & (ring->bytes - 1));
+}
+
+static void peek(struct ring *ring)
+{
+    ring->next_time = UINT64_MAX;
+    if (ring->tail < ring->head) {
+        const struct perf_event_header *header = ring_at(ring, ring->tail);
+        ring->next_time =
+            *(const uint64_t *)ring_at(ring, ring->tail + perf_record_time_offset(*header));
+    }
+}
+
+static void consume(struct perf_source *source, struct ring *ring)
+{
+    const struct perf_event_header *record = ring_at(ring, ring->tail);
+    size_t size = record->size;
+    size_t before_end = ring->bytes - (size_t)(ring->tail & (ring->bytes - 1));
+    if (size > before_end) {
+        memcpy(source->wrapped_record, record, before_end);
+        memcpy((char *)source->wrapped_record + before_end, ring->data, size - before_end);
+        record = (const void *)source->wrapped_record;
+    }
+    perf_record_read(&source->reader, record, (size_t)(ring - source->rings));
+    ring->tail += size;
+    __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+    peek(ring);
+}
+
+void perf_source_drain(struct perf_source *source)
+{
+    struct epoll_event ready[64];
+    while (epoll_wait(source->poller, ready, COUNT_OF(ready), 0) == COUNT_OF(ready))
+        continue;
+    /* Whatever led to a record older than `now`, such as the mapping of its code, was written
+     * before that, and so lies below one of the heads. */
+    uint64_t now = clock_now();
+    struct ring *end = source->rings + source->ring_count;
+    for (struct ring *ring = source->rings; ring < end; ring++) {
+        if (ring->control)
+            ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+        peek(ring);
+    }
+    for (;;) {
+        struct ring *oldest = source->rings;
+        for (struct ring *ring = oldest + 1; ring < end; ring++)
+            oldest = ring->next_time < oldest->next_time ? ring : oldest;
+        if (oldest->next_time > now)
+            return;
+        consume(source, oldest);
+    }
+}

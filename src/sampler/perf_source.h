@@ -1,0 +1,30 @@
+/* Sampling through perf_event_open. There is an inheriting event for each thread that exists at the
+ * start and each processor, and all events of a processor write to one ring buffer. */
+#ifndef FINEGRIND_SAMPLER_PERF_SOURCE_H
+#define FINEGRIND_SAMPLER_PERF_SOURCE_H
+
+#include "sampler/collector.h"
+#include "sampler/events.h"
+
+struct perf_source;
+
+/* The events start disabled. For a launched process, what precedes its exec is left out. Returns
+ * NULL and sets errno on failure. */
+struct perf_source *perf_source_open(struct collector *collector, const struct sample_event *event,
+                                     pid_t process, bool launched);
+void perf_source_close(struct perf_source *source);
+
+/* Polls readable when a buffer is filling up. */
+int perf_source_descriptor(const struct perf_source *source);
+
+void perf_source_enable(struct perf_source *source, bool enabled);
+
+/* Hands all that has happened so far to the collector, in the order in which it happened. */
+void perf_source_drain(struct perf_source *source);
+
+bool perf_source_sees_kernel(const struct perf_source *source);
+
+/* The event's count since the last call, sampled or not: for the clock, nanoseconds. */
+uint64_t perf_source_take_count(struct perf_source *source);
+
+#endif

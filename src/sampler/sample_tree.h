@@ -1,0 +1,37 @@
+/* The samples so far, as a tree of code addresses with the outermost frames at the roots. */
+#ifndef FINEGRIND_SAMPLER_SAMPLE_TREE_H
+#define FINEGRIND_SAMPLER_SAMPLE_TREE_H
+
+#include "sampler/unwind.h"
+
+#define NO_NODE UINT32_MAX
+
+enum {
+    SAMPLE_TREE_NODE_LIMIT = 2000000
+};
+
+struct sample_counts {
+    int64_t samples;
+    int64_t extra; /* the waiting ones among them, or the events that they stand for */
+};
+
+/* Parents come before their children. */
+struct sample_node {
+    uint64_t address;
+    uint32_t module, parent;
+    struct sample_counts own;
+};
+
+/* A zeroed tree is empty. */
+struct sample_tree {
+    VECTOR(struct sample_node) nodes;
+    struct map children;
+    bool merged; /* the limit was reached; new stacks since then keep only their innermost frame */
+};
+
+void sample_tree_free(struct sample_tree *tree);
+
+/* Returns the node of the innermost frame. */
+uint32_t sample_tree_add(struct sample_tree *tree, const frame_list *frames);
+
+#endif

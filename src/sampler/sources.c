@@ -1,0 +1,198 @@
+#include "sampler/session.h"
+
+#include "sampler/clock.h"
+#include "sampler/ticker.h"
+#include "sampler/tracer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Short-lived programs' files are opened, and the end of an attached process is noticed, this soon.
+ */
+#define LONGEST_WAIT (20 * MILLISECOND)
+
+/* Looking at an idle thread takes about a tenth of this, so hundreds of them are looked at less
+ * often, and each look counts for several ticks. */
+#define REST_PER_THREAD (MILLISECOND / 100)
+
+struct advice {
+    char text[256];
+};
+
+static bool is_another_users(pid_t process)
+{
+    return geteuid() != 0 && procfs_status_number(process, "Uid") != (long)getuid();
+}
+
+static struct advice why_perf_failed(const struct session *session, int cause)
+{
+    struct advice advice;
+    long paranoia = procfs_kernel_setting("perf_event_paranoid", 2);
+    long needed = session->event.kernel_only ? 1 : 2;
+    bool denied = cause == EACCES || cause == EPERM;
+    const char *text = strerror(cause);
+    if (denied && paranoia > needed && geteuid() != 0) {
+        snprintf(advice.text, sizeof advice.text,
+                 "kernel.perf_event_paranoid is %ld; allow them with "
+                 "`sudo sysctl kernel.perf_event_paranoid=%ld`",
+                 paranoia, needed);
+        return advice;
+    }
+    if (denied || cause == ENOSYS)
+        text = "the call is blocked, as by a container's seccomp filter; allow perf_event_open, "
+               "for example with `--cap-add=PERFMON`";
+    else if (cause == EMFILE)
+        text = "each thread takes a descriptor for each processor; raise `ulimit -Hn`";
+    else if (cause == ENOMEM)
+        text = "no locked memory is left for the buffers; raise `ulimit -l`";
+    else if (cause == ENOENT || cause == ENODEV || cause == EOPNOTSUPP)
+        text = "this processor or virtual machine does not offer it; leave out --event to sample "
+               "by the clock";
+    else if (cause == EINVAL)
+        text = "the kernel refuses these settings; keep --frequency within "
+               "kernel.perf_event_max_sample_rate";
+    snprintf(advice.text, sizeof advice.text, "%s", text);
+    return advice;
+}
+
+static const char *why_ptrace_failed(pid_t process, int cause)
+{
+    if (procfs_status_number(process, "TracerPid") > 0)
+        return "a debugger or another sampler is tracing it; end that first";
+    if (cause != EPERM && cause != EACCES && cause != ENOSYS)
+        return strerror(cause);
+    if (procfs_kernel_setting("yama/ptrace_scope", 0) > 0)
+        return "kernel.yama.ptrace_scope forbids it; use sudo, or let finegrind start the program";
+    return "it is not permitted; use sudo, or in a container `--cap-add=SYS_PTRACE`";
+}
+
+static bool open_tracer(struct session *session, const char *perf_failure, struct error *error)
+{
+    pid_t target = session->target;
+    if (!tracer_attach(&session->collector, target, session->options->command != NULL)) {
+        const char *reason = why_ptrace_failed(target, errno);
+        if (!perf_failure)
+            return error_set(error, "cannot sample process %d through ptrace: %s", (int)target,
+                             reason);
+        return error_set(
+            error, "cannot sample process %d through perf events (%s), nor through ptrace (%s)",
+            (int)target, perf_failure, reason);
+    }
+    if (perf_failure)
+        session->options->note(
+            "sampling through ptrace, which slows the program more, because perf "
+            "events are not available: %s",
+            perf_failure);
+    session->traced = session->collector.spaces.polled = true;
+    return true;
+}
+
+static bool can_see_sleepers(struct session *session, struct error *error)
+{
+    char text[8];
+    struct task task = {session->target, session->target};
+    return procfs_read(task, "syscall", text, sizeof text) >= 0 ||
+           error_set(error, "--wall needs the right to ptrace process %d: %s", (int)task.process,
+                     why_ptrace_failed(task.process, errno));
+}
+
+bool sources_open(struct session *session, struct error *error)
+{
+    const struct sample_options *options = session->options;
+    int target = (int)session->target;
+    if (!options->command && is_another_users(target) &&
+        procfs_read((struct task){target, target}, "maps", (char[2]){0}, 2) < 0)
+        return error_set(error,
+                         "process %d belongs to another user; sample it as that user, or with sudo",
+                         target);
+    if (options->wall && !can_see_sleepers(session, error))
+        return false;
+    if (session->traced || options->method == METHOD_PTRACE)
+        return open_tracer(session, NULL, error);
+    session->perf =
+        perf_source_open(&session->collector, &session->event, target, options->command != NULL);
+    if (session->perf) {
+        session->sees_kernel = perf_source_sees_kernel(session->perf);
+        return true;
+    }
+    int cause = errno;
+    if (cause == ESRCH)
+        return error_set(error, "process %d has ended", target);
+    struct advice advice = why_perf_failed(session, cause);
+    if (options->method == METHOD_AUTO && session->event.is_clock)
+        return open_tracer(session, advice.text, error);
+    return error_set(error, "cannot sample %s through perf events: %s",
+                     options->event ? options->event : "the clock", advice.text);
+}
+
+void sources_flush(struct session *session)
+{
+    struct collector *collector = &session->collector;
+    if (session->perf) {
+        perf_source_drain(session->perf);
+        session->event_count += perf_source_take_count(session->perf);
+    }
+    for (size_t i = 0; i < collector->threads.count && session->options->wall; i++)
+        collector_settle(collector, &collector->threads.items[i]);
+}
+
+static void watch_all_threads(struct session *session)
+{
+    task_list tasks = procfs_threads(session->target, session->options->children);
+    for (size_t i = 0; i < tasks.count; i++)
+        collector_watch(&session->collector, tasks.items[i]);
+    VECTOR_FREE(&tasks);
+}
+
+void sources_set_sampling(struct session *session, bool sampling)
+{
+    struct collector *collector = &session->collector;
+    if (session->perf)
+        perf_source_enable(session->perf, sampling);
+    if (sampling == collector->sampling)
+        return;
+    if (!sampling)
+        sources_flush(session);
+    collector->sampling = sampling;
+    if (!sampling)
+        return;
+    /* Disabled perf events report neither mappings nor threads. */
+    address_spaces_forget_all(&collector->spaces);
+    if (session->traced)
+        tracer_restart_clocks(collector);
+    else if (session->options->wall)
+        watch_all_threads(session);
+    session->last_tick = clock_now();
+}
+
+void sources_close(struct session *session)
+{
+    sources_set_sampling(session, false);
+    perf_source_close(session->perf);
+    session->perf = NULL;
+}
+
+uint64_t sources_poll(struct session *session)
+{
+    struct collector *collector = &session->collector;
+    if (session->perf)
+        perf_source_drain(session->perf);
+    uint64_t now = clock_now();
+    if (!collector->sampling || (!session->traced && !session->options->wall))
+        return now + LONGEST_WAIT;
+    if (now < session->next_look)
+        return session->next_look;
+    uint64_t ticks = (now - session->last_tick) / collector->period;
+    session->last_tick += ticks * collector->period;
+    if (ticks > 0) {
+        ticker_look(collector, (int64_t)ticks);
+        if (session->traced)
+            tracer_interrupt(collector);
+    }
+    uint64_t rested = now + collector->threads.count * REST_PER_THREAD;
+    uint64_t next_tick = session->last_tick + collector->period;
+    session->next_look = rested > next_tick ? rested : next_tick;
+    return session->next_look;
+}

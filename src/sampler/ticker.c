@@ -1,0 +1,72 @@
+#include "sampler/ticker.h"
+
+#include "base/hash_index.h"
+
+#include <unistd.h>
+
+/* The file holds the time run, the time spent in the run queue and the number of turns. */
+static size_t read_statistics(const struct watched_thread *thread, char text[96])
+{
+    ssize_t length = pread(thread->statistics, text, 95, 0);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0 && text[0] != '0' ? (size_t)length : 0;
+}
+
+uint64_t ticker_runtime(const struct watched_thread *thread)
+{
+    char text[96];
+    return read_statistics(thread, text) ? strtoull(text, NULL, 10) : 0;
+}
+
+/* Returns false if the thread is gone. */
+static bool update_state(struct watched_thread *thread, bool *moved)
+{
+    char text[96];
+    size_t length = read_statistics(thread, text);
+    uint64_t activity = hash_bytes(text, length);
+    *moved = length == 0 || activity != thread->activity;
+    thread->activity = activity;
+    if (thread->asleep && !*moved)
+        return true;
+    char state = procfs_state(thread->task);
+    /* A stop for the tracer is part of running. */
+    bool asleep = state != 'R' && !(state == 't' && thread->interrupted);
+    thread->just_woke = thread->asleep && !asleep;
+    *moved |= !thread->asleep;
+    thread->asleep = asleep;
+    return state && state != 'Z' && state != 'X';
+}
+
+static void count_waiting(struct collector *collector, struct watched_thread *thread, bool moved,
+                          int64_t ticks)
+{
+    struct blocked_thread blocked;
+    if (moved || thread->waiting_at == NO_NODE) {
+        if (!procfs_blocked_at(thread->task, &blocked)) {
+            thread->asleep = false;
+            return;
+        }
+        struct registers registers = {0};
+        registers_set(&registers, REGISTER_PC, blocked.pc);
+        registers_set(&registers, REGISTER_STACK, blocked.stack_pointer);
+        thread->waiting_at = collector_unwind_live(collector, thread->task, registers);
+        collector_settle(collector, thread);
+    }
+    collector_count(collector, thread->waiting_at, (struct sample_counts){ticks, ticks});
+}
+
+void ticker_look(struct collector *collector, int64_t ticks)
+{
+    for (size_t i = collector->threads.count; i-- > 0;) {
+        struct watched_thread *thread = &collector->threads.items[i];
+        bool moved;
+        if (!update_state(thread, &moved)) {
+            collector_unwatch(collector, thread->task.thread);
+            continue;
+        }
+        if (collector->options->wall && thread->asleep)
+            count_waiting(collector, thread, moved, ticks);
+        if (!thread->asleep)
+            thread->owed_samples += ticks;
+    }
+}

@@ -1,0 +1,144 @@
+#include "sampler/tracer.h"
+
+#include "sampler/ticker.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Returns how many threads were new, or -1 if the process itself may not be traced. */
+static int seize_new_threads(struct collector *collector, pid_t process, bool launched)
+{
+    bool children = collector->options->children;
+    long flags = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
+                 (children ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0);
+    task_list tasks = procfs_threads(process, children && !launched);
+    int seized = 0;
+    int refusal = 0;
+    for (size_t i = 0; i < tasks.count; i++) {
+        struct task task = tasks.items[i];
+        if (collector_find_thread(collector, task.thread))
+            continue;
+        if (ptrace(PTRACE_SEIZE, task.thread, NULL, flags) == 0) {
+            collector_watch(collector, task);
+            seized++;
+        } else if (task.process == process) {
+            refusal = errno;
+        }
+    }
+    VECTOR_FREE(&tasks);
+    errno = refusal ? refusal : ESRCH;
+    return collector->threads.count > 0 ? seized : -1;
+}
+
+bool tracer_attach(struct collector *collector, pid_t process, bool launched)
+{
+    /* A thread that is not seized yet may start another meanwhile. */
+    int seized;
+    do
+        seized = seize_new_threads(collector, process, launched);
+    while (seized > 0);
+    return seized == 0;
+}
+
+void tracer_restart_clocks(struct collector *collector)
+{
+    for (size_t i = 0; i < collector->threads.count; i++) {
+        struct watched_thread *thread = &collector->threads.items[i];
+        thread->counted_runtime = ticker_runtime(thread);
+    }
+}
+
+void tracer_interrupt(struct collector *collector)
+{
+    for (size_t i = 0; i < collector->threads.count; i++) {
+        struct watched_thread *thread = &collector->threads.items[i];
+        if (!thread->asleep && !thread->interrupted)
+            thread->interrupted = ptrace(PTRACE_INTERRUPT, thread->task.thread, NULL, NULL) == 0;
+    }
+}
+
+bool tracer_awaits_stops(const struct collector *collector)
+{
+    for (size_t i = 0; i < collector->threads.count; i++)
+        if (collector->threads.items[i].interrupted)
+            return true;
+    return false;
+}
+
+/* The samples that a stop stands for. They go by the time that the thread has really run, since on
+ * a busy machine a "running" thread is often only waiting for a processor. */
+static int64_t samples_due(struct collector *collector, struct watched_thread *thread)
+{
+    uint64_t runtime = ticker_runtime(thread);
+    if (collector->options->wall)
+        return thread->owed_samples;
+    int64_t due = thread->owed_samples;
+    thread->owed_samples = 0;
+    if (runtime) {
+        due = (int64_t)((runtime - thread->counted_runtime) / collector->period);
+        thread->counted_runtime += (uint64_t)due * collector->period;
+    }
+    return due;
+}
+
+static void take_sample(struct collector *collector, struct watched_thread *thread)
+{
+    /* A thread that has just woken is often caught before it has left the call in which it slept,
+     * and that call must not be charged for what the thread did before. */
+    struct blocked_thread blocked;
+    if (thread->just_woke && !collector->options->wall &&
+        procfs_blocked_at(thread->task, &blocked) && blocked.system_call >= 0)
+        return;
+    int64_t due = samples_due(collector, thread);
+    if (due <= 0)
+        return;
+    struct task task = thread->task;
+    uint32_t node = collector_unwind_live(collector, task, registers_of_tracee(task.thread));
+    collector_count_running(collector, task, node, (struct sample_counts){due, 0});
+}
+
+static bool is_stop_signal(int signal)
+{
+    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static struct watched_thread *watch_newcomer(struct collector *collector, pid_t id)
+{
+    struct task task = {(pid_t)procfs_status_number(id, "Tgid"), id};
+    if (task.process == id)
+        address_spaces_forget(&collector->spaces, id);
+    return collector_watch(collector, task);
+}
+
+void tracer_handle(struct collector *collector, pid_t id, int wait_status)
+{
+    if (!WIFSTOPPED(wait_status)) {
+        address_spaces_forget(&collector->spaces, id);
+        collector_unwatch(collector, id);
+        return;
+    }
+    int event = wait_status >> 16;
+    int signal = WSTOPSIG(wait_status);
+    struct watched_thread *thread = collector_find_thread(collector, id);
+    thread = thread ? thread : watch_newcomer(collector, id);
+    if (event == PTRACE_EVENT_EXEC) {
+        /* Whichever thread made the call has taken over the first one's id. */
+        collector_unwatch(collector, id);
+        thread = watch_newcomer(collector, id);
+        thread->counted_runtime = ticker_runtime(thread);
+    }
+    bool was_asked = thread->interrupted;
+    thread->interrupted = false;
+    if (event == PTRACE_EVENT_STOP && is_stop_signal(signal)) {
+        ptrace(PTRACE_LISTEN, id, NULL, NULL);
+        return;
+    }
+    if (was_asked && collector->sampling && event != PTRACE_EVENT_EXEC)
+        take_sample(collector, thread);
+    /* Under ptrace even a signal that is ignored wakes the thread. */
+    if (event == 0 || event == PTRACE_EVENT_STOP)
+        registers_restart_interrupted_call(id);
+    ptrace(PTRACE_CONT, id, NULL, (long)(event ? 0 : signal));
+}

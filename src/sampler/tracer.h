@@ -1,0 +1,24 @@
+/* Sampling through ptrace, for where perf events are denied. Only running threads are stopped, for
+ * some tens of microseconds each. Nothing is ever detached, because that would need a stop of the
+ * sleeping threads too: the kernel lets go when this process ends, however it ends. */
+#ifndef FINEGRIND_SAMPLER_TRACER_H
+#define FINEGRIND_SAMPLER_TRACER_H
+
+#include "sampler/collector.h"
+
+/* Seizes the process's threads, and its descendants' if the options say so. Sets errno on failure.
+ */
+bool tracer_attach(struct collector *collector, pid_t process, bool launched);
+
+/* Makes the time that threads have run so far count for nothing. */
+void tracer_restart_clocks(struct collector *collector);
+
+/* After ticker_look: asks each running thread to stop. */
+void tracer_interrupt(struct collector *collector);
+
+/* Takes what waitpid said of a thread: samples it if it was asked to stop, and lets it go on. */
+void tracer_handle(struct collector *collector, pid_t thread, int wait_status);
+
+bool tracer_awaits_stops(const struct collector *collector);
+
+#endif

@@ -1,0 +1,99 @@
+/* Stacks that are hard to unwind, each for 0.15 s of CPU time: `shapes MODE`. */
+#include <alloca.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#define OWN_FRAME __attribute__((noipa))
+
+static volatile long sink;
+
+static int goes_on(void)
+{
+    return clock() < CLOCKS_PER_SEC * 15 / 100;
+}
+
+OWN_FRAME static void burn(void)
+{
+    while (goes_on())
+        for (int i = 0; i < 100000; i++)
+            sink++;
+}
+
+OWN_FRAME static void handler(int number)
+{
+    burn();
+    sink += number;
+}
+
+OWN_FRAME static void variable_frame(size_t bytes)
+{
+    *(volatile char *)alloca(bytes) = 1;
+    burn();
+    sink++;
+}
+
+OWN_FRAME static long fibonacci(int n) /* NOLINT(misc-no-recursion) */
+{
+    long sum = n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+    sink = sum;
+    return sum;
+}
+
+OWN_FRAME static void call_library(const char *path)
+{
+    void (*run)(void (*)(void)) =
+        (void (*)(void (*)(void)))dlsym(dlopen(path, RTLD_NOW), "in_library");
+    run(burn);
+    sink++;
+}
+
+/*     push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+OWN_FRAME static void call_generated_code(void)
+{
+    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    void *page =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(page, code, sizeof code);
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    FILE *map = fopen(path, "w");
+    fprintf(map, "%lx 100 replaced\n%lx 8 JS:*compiled a.js:1\n", (long)page, (long)page);
+    fclose(map);
+    puts(path);
+    ((void (*)(void (*)(void)))page)(burn);
+    sink++;
+}
+
+OWN_FRAME static void touch_pages(void)
+{
+    char *pages =
+        mmap(NULL, 2000 * 4096UL, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(pages, 2000 * 4096UL, MADV_NOHUGEPAGE);
+    for (long i = 0; i < 2000; i++)
+        pages[i * 4096] = 1;
+}
+
+int main(int argc, char **argv)
+{
+    if (strcmp(argv[1], "signal") == 0) {
+        signal(SIGUSR1, handler);
+        raise(SIGUSR1);
+    } else if (strcmp(argv[1], "alloca") == 0) {
+        variable_frame(strtoul(argv[2], NULL, 10));
+    } else if (strcmp(argv[1], "library") == 0) {
+        call_library(argv[argc - 1]);
+    } else if (strcmp(argv[1], "generated") == 0) {
+        call_generated_code();
+    } else if (strcmp(argv[1], "faults") == 0) {
+        touch_pages();
+    }
+    while (strcmp(argv[1], "recursion") == 0 && goes_on())
+        fibonacci(27);
+    return 0;
+}
