@@ -1,9 +1,11 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static void *checked(void *allocation)
 {
@@ -37,4 +39,12 @@ char *memory_format(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return checked(length < 0 ? NULL : text);
+}
+
+void memory_advise_table(void *table, size_t bytes)
+{
+    const size_t huge_page = (size_t)2 << 20;
+    size_t skipped = -(uintptr_t)table & (huge_page - 1);
+    if (bytes >= skipped + huge_page)
+        madvise((char *)table + skipped, (bytes - skipped) & -huge_page, MADV_HUGEPAGE);
 }

@@ -12,4 +12,8 @@ void *memory_resize(void *items, size_t count, size_t item_bytes) __attribute__(
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* For a table that is probed at random: asks for huge pages, which save most of its page faults and
+ * TLB misses. Call it before the first write. */
+void memory_advise_table(void *table, size_t bytes);
+
 #endif

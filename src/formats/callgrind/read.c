@@ -86,19 +86,20 @@ static bool name_line(struct reader *reader, const char *line, const char *text,
     case KEY('o', 'b', '='):
         return object_line(reader, text, end, &body->object);
     case KEY('f', 'l', '='):
-        body->cost_row = PROFILE_NONE;
+        body->cost_values = NULL;
         if (!reader_name(reader, NAME_FILE, text, end, &body->function_file))
             return false;
         body->file = body->function_file;
         return true;
     case KEY('f', 'i', '='):
     case KEY('f', 'e', '='):
-        body->cost_row = PROFILE_NONE;
+        body->cost_values = NULL;
         return reader_name(reader, NAME_FILE, text, end, &body->file);
     case KEY('f', 'n', '='):
         reader->function_lines++;
         body->file = body->function_file;
-        body->function = body->inlined = body->cost_row = PROFILE_NONE;
+        body->function = body->inlined = PROFILE_NONE;
+        body->cost_values = NULL;
         return reader_name(reader, NAME_FUNCTION, text, end, &body->function_name);
     case KEY('c', 'o', 'b'):
         return object_line(reader, text, end, &body->callee_object);
@@ -136,11 +137,6 @@ static bool body_line(struct reader *reader, const char *line, size_t key_length
     return unknown_line(reader, line);
 }
 
-static bool starts_position(char c)
-{
-    return scan_is_digit(c) || c == '+' || c == '-' || c == '*';
-}
-
 static bool comment_line(struct reader *reader, const char *line)
 {
     reader->has_marker |= strcmp(line, "# callgrind format") == 0;
@@ -160,12 +156,13 @@ static bool other_line(struct reader *reader, const char *line, char *end)
         return comment_line(reader, line);
     if (!*line || (*line == '=' && strncmp(line, "==== NEW PROFILING FILE", 23) == 0))
         return true;
-    if (starts_position(*line) && !reader->in_command)
+    if (scan_starts_position(*line) && !reader->in_command)
         return (reader->part.has_body || reader_begin_body(reader)) &&
                reader_cost_line(reader, line);
     if (reader->body.pending == PENDING_CALL)
         return reader_expected(reader, "the cost of the call on the line before", line);
-    if (reader->body.pending == PENDING_JUMP && !reader_cost_line(reader, ""))
+    /* The format's grammar lets a jump go without a line for its source. */
+    if (reader->body.pending == PENDING_JUMP && !reader_add_jump(reader))
         return false;
 
     size_t key_length = 0;
@@ -190,13 +187,13 @@ static bool other_line(struct reader *reader, const char *line, char *end)
 static bool read_lines(struct reader *reader, char *text, const char *end)
 {
     while (text < end) {
-        reader->line++;
-        if (starts_position(*text) && reader->part.has_body) {
-            const char *newline = reader_cost_line(reader, text);
-            if (!newline)
+        if (scan_starts_position(*text) && reader->part.has_body) {
+            const char *next = reader_cost_lines(reader, text, end);
+            if (!next)
                 return false;
-            text += newline - text + 1;
+            text += next - text;
         } else {
+            reader->line++;
             char *newline = memchr(text, '\n', (size_t)(end - text));
             if (!other_line(reader, text, newline))
                 return false;
@@ -223,7 +220,8 @@ static bool read_last_line(struct reader *reader, struct input *input)
     if (input->cut || awaits_costs || (!closes && reader_awaits_closing_line(reader)) ||
         !other_line(reader, line, end))
         reader_warn_of_cut(reader, "its last line is incomplete");
-    else if (starts_position(*line) && !reader->part.summary.line && reader_has_real_size(reader))
+    else if (scan_starts_position(*line) && !reader->part.summary.line &&
+             reader_has_real_size(reader))
         reader_warn(reader, "the last line has no newline; if the file was cut, costs are missing");
     return true;
 }

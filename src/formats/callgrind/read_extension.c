@@ -151,7 +151,7 @@ static void frame_line(struct fields *fields)
 static void in_line(struct fields *fields)
 {
     fields->reader->body.inlined = take_frame(fields);
-    fields->reader->body.cost_row = PROFILE_NONE;
+    fields->reader->body.cost_values = NULL;
 }
 
 static void stacks_line(struct fields *fields)
@@ -165,11 +165,8 @@ static bool add_node(struct reader *reader, const struct profile_stack *node, si
     struct profile *profile = reader->profile;
     uint32_t row = profile_stack_row(profile, node);
     VECTOR_PUSH(&reader->nodes, row);
-    if (!reader_add_values(reader, count, profile_stack_values(profile, row),
-                           reader->loader->stack_magnitudes))
-        return false;
-    reader->part.stack_sum += count ? reader->values[0] : 0;
-    return reader_add_count(reader, &profile->stacks.items[row].count, node->count, "calls");
+    return reader_add_stack_values(reader, count, row) &&
+           reader_add_count(reader, &profile->stacks.items[row].count, node->count, "calls");
 }
 
 static void node_line(struct fields *fields)
@@ -239,11 +236,11 @@ void reader_end_extensions(struct reader *reader)
     bool whole = part->has_stacks && part->stacks_announced == reader->nodes.count;
     if (!whole && (part->has_costs || reader->nodes.count))
         reader->loader->lacks_stacks = true;
-    if (whole && reader->nodes.count && part->stack_sum != part->sums[0])
+    if (whole && reader->nodes.count && part->stack_sums[0] != part->sums[0])
         reader_warn(reader,
                     "the stacks sum to %" PRId64 " but the costs to %" PRId64
                     "; inclusive costs may be wrong",
-                    part->stack_sum, part->sums[0]);
+                    part->stack_sums[0], part->sums[0]);
     reader->names.count = reader->functions.count = 0;
     reader->frames.count = reader->nodes.count = 0;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    DENSE_IDS_AT_FIRST = 4096,
+    DENSE_IDS_AT_FIRST = 1 << 18,
     DENSE_IDS_PER_DEFINITION = 8,
     EXPANDED_NAME_LIMIT = 1 << 20
 };

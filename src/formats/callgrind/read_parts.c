@@ -34,17 +34,18 @@ bool reader_begin_body(struct reader *reader)
         reader->position_count = 1;
         reader->position_kinds[0] = POSITION_LINE;
     }
-    for (size_t i = 0; i < reader->position_count; i++) {
-        enum position_kind kind = reader->position_kinds[i];
-        reader->profile->has_addresses |= kind == POSITION_ADDRESS && reader->address_mask;
-        reader->profile->has_lines |= kind == POSITION_LINE;
-    }
+    bool has[POSITION_KINDS] = {false};
+    for (size_t i = 0; i < reader->position_count; i++)
+        has[reader->position_kinds[i]] = true;
+    reader->profile->has_addresses |= has[POSITION_ADDRESS] && reader->address_mask;
+    reader->profile->has_lines |= has[POSITION_LINE];
     add_part(reader);
     reader->part.has_body = true;
     reader->in_command = false;
     struct body_state *body = &reader->body;
-    *body = (struct body_state){0};
-    body->inlined = body->function_name = body->function = body->cost_row = PROFILE_NONE;
+    *body = (struct body_state){.usual_addresses = has[POSITION_ADDRESS] && !has[POSITION_BLOCK],
+                                .usual_lines = has[POSITION_LINE] && !has[POSITION_BLOCK]};
+    body->inlined = body->function_name = body->function = PROFILE_NONE;
     body->callee_object = body->callee_file = body->callee_name = body->callee = PROFILE_NONE;
     body->jump_file = body->jump_name = PROFILE_NONE;
     return true;

@@ -13,7 +13,7 @@ static __attribute__((cold)) const char *expected(struct reader *reader, const c
 }
 
 /* Moves `*position` as the field says. Returns the text after the field, or NULL. */
-static inline const char *scan_position(const char *text, uint64_t *position)
+static const char *scan_position(const char *text, uint64_t *position)
 {
     uint64_t number = 0;
     char sign = *text;
@@ -24,16 +24,14 @@ static inline const char *scan_position(const char *text, uint64_t *position)
     if (!text)
         return NULL;
     *position = (relative ? *position : 0) + (sign == '-' ? -number : number);
-    if (*text == ' ')
-        return text;
     if (*text == '-' || *text == '+' || *text == ':') /* a range counts at its start */
         text = scan_number(text + 1, &number);
     return text && scan_ends_field(*text) ? text : NULL;
 }
 
 /* Updates the positions in place. Only a target may stop early. */
-static inline const char *scan_positions(struct reader *reader, const char *text,
-                                         uint64_t *positions, bool is_target)
+static const char *scan_positions(struct reader *reader, const char *text, uint64_t *positions,
+                                  bool is_target)
 {
     for (size_t i = 0; i < reader->position_count; i++) {
         text = scan_blanks(text);
@@ -78,7 +76,7 @@ static const char *scan_unusual_value(struct reader *reader, const char *text, c
                     text);
 }
 
-static inline const char *scan_values(struct reader *reader, const char *text, size_t *count)
+const char *reader_values(struct reader *reader, const char *text, size_t *count)
 {
     for (size_t column = 0;; column++) {
         text = scan_blanks(text);
@@ -99,11 +97,6 @@ static inline const char *scan_values(struct reader *reader, const char *text, s
     }
 }
 
-const char *reader_values(struct reader *reader, const char *text, size_t *count)
-{
-    return scan_values(reader, text, count);
-}
-
 static __attribute__((cold)) bool overflow(struct reader *reader, const char *what)
 {
     return reader_fail(reader,
@@ -118,7 +111,7 @@ static const char *event_name(const struct reader *reader, uint32_t event)
 }
 
 static inline bool add_values(struct reader *reader, size_t count, cost_value *row,
-                              cost_value *magnitudes)
+                              cost_value *magnitudes, cost_value *part_sums)
 {
     for (size_t column = 0; column < count; column++) {
         uint32_t event = reader->column_events[column];
@@ -126,13 +119,29 @@ static inline bool add_values(struct reader *reader, size_t count, cost_value *r
         if (__builtin_add_overflow(magnitudes[event], llabs(value), &magnitudes[event]))
             return overflow(reader, event_name(reader, event));
         row[event] += value;
+        part_sums[column] += value;
     }
     return true;
 }
 
-bool reader_add_values(struct reader *reader, size_t count, cost_value *row, cost_value *magnitudes)
+bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row)
 {
-    return add_values(reader, count, row, magnitudes);
+    return add_values(reader, count, profile_stack_values(reader->profile, row),
+                      reader->loader->stack_magnitudes, reader->part.stack_sums);
+}
+
+/* Most names stand for one function, and names used together lie close together, which the slots of
+ * a hash table do not. */
+static uint32_t find_function(struct reader *reader, struct profile_function key)
+{
+    struct profile *profile = reader->profile;
+    while (reader->loader->last_functions.count <= key.name)
+        VECTOR_PUSH(&reader->loader->last_functions, PROFILE_NONE);
+    uint32_t *last = &reader->loader->last_functions.items[key.name];
+    if (*last == PROFILE_NONE || profile->functions.items[*last].file != key.file ||
+        profile->functions.items[*last].object != key.object)
+        *last = profile_add_function(profile, key);
+    return *last;
 }
 
 static bool resolve_function(struct reader *reader)
@@ -143,30 +152,32 @@ static bool resolve_function(struct reader *reader)
     if (body->function_name == PROFILE_NONE)
         return reader_fail(reader, "costs come before any `fn=` line; add one");
     struct profile_function function = {body->function_name, body->function_file, body->object};
-    body->function = profile_add_function(reader->profile, function);
+    body->function = find_function(reader, function);
+    return true;
+}
+
+static __attribute__((noinline)) bool find_cost_row(struct reader *reader)
+{
+    struct body_state *body = &reader->body;
+    if (!resolve_function(reader))
+        return false;
+    body->cost_place = make_place(reader, body->positions, body->file);
+    struct profile_cost key = {body->cost_place, body->function, reader->part.index, body->inlined};
+    uint32_t row = profile_cost_row(reader->profile, &key);
+    body->cost_values = profile_cost_values(reader->profile, row);
+    reader->part.has_costs = true;
     return true;
 }
 
 static inline bool add_cost(struct reader *reader, size_t count)
 {
-    struct body_state *body = &reader->body;
-    struct profile *profile = reader->profile;
+    const struct body_state *body = &reader->body;
     struct profile_place place = make_place(reader, body->positions, body->file);
-    if (body->cost_row == PROFILE_NONE ||
-        profile->costs.items[body->cost_row].place.address != place.address ||
-        profile->costs.items[body->cost_row].place.line != place.line) {
-        if (!resolve_function(reader))
-            return false;
-        struct profile_cost key = {place, body->function, reader->part.index, body->inlined};
-        body->cost_row = profile_cost_row(profile, &key);
-        reader->part.has_costs = true;
-    }
-    if (!add_values(reader, count, profile_cost_values(profile, body->cost_row),
-                    reader->loader->cost_magnitudes))
-        return false;
-    for (size_t column = 0; column < count; column++)
-        reader->part.sums[column] += reader->values[column];
-    return true;
+    bool same_row = body->cost_values && place.address == body->cost_place.address &&
+                    place.line == body->cost_place.line;
+    return (same_row || find_cost_row(reader)) &&
+           add_values(reader, count, body->cost_values, reader->loader->cost_magnitudes,
+                      reader->part.sums);
 }
 
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what)
@@ -175,9 +186,10 @@ bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, cons
            overflow(reader, what);
 }
 
-static bool add_call(struct reader *reader, size_t count)
+static __attribute__((noinline)) bool add_call(struct reader *reader, size_t count)
 {
     struct body_state *body = &reader->body;
+    body->pending = PENDING_NOTHING;
     struct profile *profile = reader->profile;
     body->call.place = make_place(reader, body->positions, body->file);
     body->call.inlined = body->inlined;
@@ -192,9 +204,10 @@ static bool add_call(struct reader *reader, size_t count)
     return reader_add_count(reader, &profile->calls.items[row].count, body->call.count, "calls");
 }
 
-static bool add_jump(struct reader *reader)
+bool reader_add_jump(struct reader *reader)
 {
     struct body_state *body = &reader->body;
+    body->pending = PENDING_NOTHING;
     if (reader->loader->options->detail == LOAD_FUNCTIONS)
         return true;
     body->jump.place = make_place(reader, body->positions, body->file);
@@ -204,22 +217,69 @@ static bool add_jump(struct reader *reader)
            reader_add_count(reader, &jump->taken, body->jump.taken, "jumps");
 }
 
-/* An empty text ends a jump that has no line of its own, as the format's grammar allows. */
+/* Books a line whose positions and values have been scanned. */
+static inline bool add_line(struct reader *reader, size_t count)
+{
+    enum pending_row pending = reader->body.pending;
+    if (pending == PENDING_CALL)
+        return add_call(reader, count);
+    if (pending == PENDING_JUMP && !reader_add_jump(reader))
+        return false;
+    return !count || add_cost(reader, count);
+}
+
 const char *reader_cost_line(struct reader *reader, const char *text)
 {
-    struct body_state *body = &reader->body;
     size_t count = 0;
-    text = scan_positions(reader, text, body->positions, !*text);
-    text = text ? scan_values(reader, text, &count) : NULL;
-    if (!text)
+    text = scan_positions(reader, text, reader->body.positions, false);
+    text = text ? reader_values(reader, text, &count) : NULL;
+    return text && add_line(reader, count) ? text : NULL;
+}
+
+/* Returns the newline of a line with one space between plain fields; or NULL, having moved nothing.
+ */
+static inline const char *scan_usual_line(struct reader *reader, const char *text, size_t *count)
+{
+    uint64_t *positions = reader->body.positions;
+    uint64_t address = positions[POSITION_ADDRESS];
+    uint64_t line = positions[POSITION_LINE];
+    text = reader->body.usual_addresses ? scan_usual_position(text, &address) : text;
+    text = text && reader->body.usual_lines ? scan_usual_position(text, &line) : text;
+    if (!text || line > UINT32_MAX)
         return NULL;
-    enum pending_row pending = body->pending;
-    body->pending = PENDING_NOTHING;
-    if (pending == PENDING_CALL)
-        return add_call(reader, count) ? text : NULL;
-    if (pending == PENDING_JUMP && !add_jump(reader))
+    size_t column = 0;
+    for (; scan_is_digit(*text) && column < reader->column_count; column++) {
+        uint64_t value = 0;
+        text = scan_usual_decimal(text, &value);
+        if (!text)
+            return NULL;
+        reader->values[column] = (cost_value)value;
+        text += *text == ' ';
+    }
+    if (*text != '\n')
         return NULL;
-    return !count || add_cost(reader, count) ? text : NULL;
+    positions[POSITION_ADDRESS] = address;
+    positions[POSITION_LINE] = line;
+    *count = column;
+    return text;
+}
+
+const char *reader_cost_lines(struct reader *reader, const char *text, const char *end)
+{
+    bool may_be_usual = reader->body.usual_addresses || reader->body.usual_lines;
+    while (text < end && scan_starts_position(*text)) {
+        reader->line++;
+        size_t count = 0;
+        const char *newline = may_be_usual ? scan_usual_line(reader, text, &count) : NULL;
+        if (!newline)
+            newline = reader_cost_line(reader, text);
+        else if (!add_line(reader, count))
+            return NULL;
+        if (!newline)
+            return NULL;
+        text = newline + 1;
+    }
+    return text;
 }
 
 /* A target is relative to the last position, and does not move it. */
@@ -232,7 +292,8 @@ static bool scan_target(struct reader *reader, const char *text, uint32_t file,
     if (!text)
         return false;
     *target = make_place(reader, positions, file);
-    text += *text ? strspn(text, "0123456789 \t") : 0; /* Xdebug writes one number too many */
+    while (scan_is_blank(*text) || scan_is_digit(*text)) /* Xdebug writes one number too many */
+        text++;
     return !*text || reader_expected(reader, "the end of the line", text);
 }
 
@@ -260,7 +321,7 @@ bool reader_calls_line(struct reader *reader, const char *text)
         struct profile_function callee = {body->callee_name,
                                           take_or(&body->callee_file, body->file),
                                           take_or(&body->callee_object, body->object)};
-        body->callee = profile_add_function(reader->profile, callee);
+        body->callee = find_function(reader, callee);
     }
     call->caller = body->function;
     call->callee = body->callee;
@@ -297,7 +358,7 @@ bool reader_jump_line(struct reader *reader, const char *text, bool conditional)
     jump->function = jump->target_function = body->function;
     if (name != body->function_name && reader->loader->options->detail != LOAD_FUNCTIONS) {
         struct profile_function function = {name, file, body->object};
-        jump->target_function = profile_add_function(reader->profile, function);
+        jump->target_function = find_function(reader, function);
     }
     jump->part = reader->part.index;
     body->pending = PENDING_JUMP;

@@ -61,7 +61,7 @@ struct part_state {
 
     bool extensions_on, has_stacks;
     uint64_t stacks_announced;
-    cost_value stack_sum; /* of the first column */
+    cost_value stack_sums[LOAD_EVENT_LIMIT];
 };
 
 /* Where the next row belongs. Functions are made only once a row needs them. */
@@ -72,8 +72,10 @@ struct body_state {
     uint32_t callee;                                  /* of the last call, or PROFILE_NONE */
     uint32_t jump_file, jump_name;                    /* or PROFILE_NONE */
     uint64_t positions[POSITION_KINDS];
-    /* The last cost row while only the position has changed since, or PROFILE_NONE. */
-    uint32_t cost_row;
+    bool usual_addresses, usual_lines; /* the positions, unless there is a `bb` column */
+    /* Of the last cost row, while only the position has changed since; else NULL. */
+    cost_value *cost_values;
+    struct profile_place cost_place;
     enum pending_row pending;
     struct profile_call call;
     struct profile_jump jump;
@@ -135,14 +137,15 @@ bool reader_name(struct reader *reader, enum name_kind kind, const char *text, c
 
 /* read_rows.c. A cost line returns the place of its end, or NULL. */
 const char *reader_cost_line(struct reader *reader, const char *text);
+/* Reads whole cost lines up to any other line, and returns the start of that; or NULL. */
+const char *reader_cost_lines(struct reader *reader, const char *text, const char *end);
 bool reader_calls_line(struct reader *reader, const char *text);
 bool reader_jump_line(struct reader *reader, const char *text, bool conditional);
+bool reader_add_jump(struct reader *reader);
 /* Scans the counts that end a line into reader.values. Returns the line's end, or NULL. */
 const char *reader_values(struct reader *reader, const char *text, size_t *count);
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what);
-/* Adds reader.values to a row, keeping track of the magnitudes. */
-bool reader_add_values(struct reader *reader, size_t count, cost_value *row,
-                       cost_value *magnitudes);
+bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row);
 
 /* read_extension.c; the text follows the `#:`. */
 bool reader_extension_line(struct reader *reader, const char *text);
