@@ -6,9 +6,7 @@
 #include "recording/options.h"
 #include "report/text.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 
 struct request {
@@ -155,13 +153,10 @@ static bool steer(const struct request *request, const struct run *run)
     bool shows = view->statistics || view->counters || view->backtrace;
     if (!shows && !request->commands_given)
         return true;
-    /* Even a kill asks first, since only a reply proves that the process is a run of this user. */
     struct error error;
-    char *reply = control_send(run->pid, request->command,
-                               shows ? CONTROL_THREADS_HINT : request->hint, &error);
+    const char *hint = shows ? CONTROL_THREADS_HINT : request->hint;
+    char *reply = control_send(run->pid, request->command, hint, &error);
     bool succeeded = reply != NULL;
-    if (reply && request->kill && kill(run->pid, SIGKILL) != 0)
-        succeeded = error_set(&error, "cannot end process %d: %s", (int)run->pid, strerror(errno));
     if (!succeeded)
         command_note("%s", error.message);
     else if (shows)
@@ -202,7 +197,8 @@ static int run(int argc, char **argv)
         puts("callgrind_control-" VALGRIND_VERSION "+finegrind");
         return STATUS_OK;
     }
-    request.commands_given += request.kill;
+    if (request.kill)
+        choose(&request, CONTROL_KILL);
     bool shows = request.view.statistics || request.view.counters || request.view.backtrace;
     if (request.commands_given + shows > 1)
         return command_misused(&callgrind_control_command, "give one action at a time");

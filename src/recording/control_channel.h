@@ -21,7 +21,7 @@ enum control_command {
 
 #define CONTROL_HINT_BYTES 1024
 
-/* With this hint, the status of a recording goes on with "events: NAME...", and for each thread
+/* With this hint, the status of a recording is some remarks, "events: NAME...", and for each thread
  * "thread: NUMBER COST..." and its open calls, innermost first: "call: COUNT COST... FUNCTION". */
 #define CONTROL_THREADS_HINT "threads"
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/write.h"
 #include "recording/destination.h"
+#include "recording/digest.h"
 #include "recording/header.h"
 #include "recording/valgrind_log.h"
 
@@ -28,10 +29,7 @@ struct recording_output {
     uint64_t first_block;
     bool follows_exec, failed;
 
-    /* Sums over all dumps, for the closing lines. */
-    cost_value totals[EVENT_LIMIT];
-    struct profile summary;
-    cost_value weightiest; /* the Ir of the dump whose warnings the summary has */
+    struct digest digest;
 };
 
 static bool is_own_manner(const struct recording_output *output)
@@ -53,7 +51,7 @@ static struct recording_output *create(const struct record_options *options, pid
     recording_derive_settings(&output->options.settings);
     output->pid = pid;
     output->destination.descriptor = -1;
-    recording_output_init_profile(output, &output->summary);
+    recording_output_init_profile(output, &output->digest.summary);
     return output;
 }
 
@@ -80,7 +78,7 @@ void recording_output_free(struct recording_output *output)
         return;
     log_close(&output->log);
     destination_close(&output->destination);
-    profile_free(&output->summary);
+    profile_free(&output->digest.summary);
     free(output->directory);
     free(output->arguments);
     free(output->command);
@@ -182,7 +180,7 @@ struct recording_output *recording_output_for_child(const struct recording_outpu
     struct output_name_values values = name_values(output, output->options.output);
     destination_copy(&output->destination, &parent->destination, &values);
     if (!is_own_manner(output))
-        memcpy(output->totals, parent->totals, sizeof output->totals);
+        memcpy(output->digest.totals, parent->digest.totals, sizeof output->digest.totals);
     return adopt(output);
 }
 
@@ -219,71 +217,6 @@ void recording_output_init_profile(const struct recording_output *output, struct
     header_add_events(profile, &output->options.settings);
 }
 
-static uint32_t copy_name(struct profile *to, const struct profile *from, uint32_t name)
-{
-    return profile_intern(to, profile_name(from, name));
-}
-
-static struct profile_cost copy_owner(struct profile *summary, const struct profile *profile,
-                                      size_t owner)
-{
-    if (owner >= profile->functions.count) {
-        struct profile_inline frame = profile->inlines.items[owner - profile->functions.count];
-        frame = (struct profile_inline){.name = copy_name(summary, profile, frame.name),
-                                        .file = copy_name(summary, profile, frame.file),
-                                        .parent = PROFILE_NONE};
-        return (struct profile_cost){
-            .function = profile_add_function(summary, (struct profile_function){0}),
-            .inlined = profile_add_inline(summary, frame)};
-    }
-    struct profile_function function = profile->functions.items[owner];
-    uint32_t path = profile->objects.items[function.object].path;
-    function.name = copy_name(summary, profile, function.name);
-    function.file = copy_name(summary, profile, function.file);
-    function.object = profile_add_object(summary, copy_name(summary, profile, path));
-    return (struct profile_cost){.function = profile_add_function(summary, function),
-                                 .inlined = PROFILE_NONE};
-}
-
-/* The summary needs only the first event of each function, real or inlined. */
-static void add_to_summary(struct profile *summary, const struct profile *profile)
-{
-    size_t owners = profile->functions.count + profile->inlines.count;
-    cost_value *costs = memory_zeroed(owners, sizeof *costs);
-    for (size_t row = 0; row < profile->costs.count; row++) {
-        const struct profile_cost *cost = &profile->costs.items[row];
-        costs[cost->inlined == PROFILE_NONE ? cost->function
-                                            : profile->functions.count + cost->inlined] +=
-            profile_cost_values(profile, row)[0];
-    }
-    for (size_t owner = 0; owner < owners; owner++) {
-        if (!costs[owner])
-            continue;
-        struct profile_cost key = copy_owner(summary, profile, owner);
-        uint32_t row = profile_cost_row(summary, &key);
-        profile_cost_values(summary, row)[0] += costs[owner];
-    }
-    free(costs);
-}
-
-static void add_to_totals(struct recording_output *output, const struct profile *profile)
-{
-    const struct recording_settings *settings = &output->options.settings;
-    cost_value sums[EVENT_LIMIT + 1] = {0};
-    for (size_t row = 0; row < profile->costs.count; row++)
-        for (size_t column = 0; column < settings->event_count; column++)
-            sums[column] += profile_cost_values(profile, row)[column];
-    /* Each dump advises anew, with its own percentages: keep the advice of the weightiest. */
-    if (sums[0] >= output->weightiest) {
-        output->weightiest = sums[0];
-        output->summary.warnings.count = 0;
-        for (size_t i = 0; i < profile->warnings.count; i++)
-            profile_warn(&output->summary, "%s", profile_name(profile, profile->warnings.items[i]));
-    }
-    for (int event = 0; event < EVENT_LIMIT; event++)
-        output->totals[event] += sums[settings->column[event]];
-}
-
 static const char *shown_path(const struct recording_output *output, const char *path)
 {
     size_t length = output->directory ? strlen(output->directory) : 0;
@@ -315,9 +248,9 @@ void recording_output_write(struct recording_output *output, struct profile *pro
 {
     const struct record_options *options = &output->options;
     header_scale_times(profile, &options->settings);
-    add_to_totals(output, profile);
+    digest_add_totals(&output->digest, profile, &options->settings);
     if (is_own_manner(output) && options->verbosity > 0 && !output->destination.is_child)
-        add_to_summary(&output->summary, profile);
+        digest_add_functions(&output->digest, profile);
     struct profile_part part = {.number = output->dumps,
                                 .thread = thread,
                                 .pid = (uint32_t)output->pid,
@@ -373,14 +306,14 @@ static void print_own_summary(struct recording_output *output)
                            : memory_format("; then it ran %s%s", reason->text,
                                            reason->followed ? "" : " unprofiled");
         log_line(log, "process %d: %s Ir in %s%s%s", (int)output->pid,
-                 valgrind_log_number(output->totals[EVENT_Ir]).text, path, then,
+                 valgrind_log_number(output->digest.totals[EVENT_Ir]).text, path, then,
                  exec && !output->options.trace_children ? " (see --trace-children=yes)" : "");
         free(then);
         return;
     }
     if (reason->signal)
         print_signal(output);
-    output->options.print_summary(log->stream, &output->summary, path);
+    output->options.print_summary(log->stream, &output->digest.summary, path);
     if (output->files > 1)
         log_line(log, "these figures are the sum of %u files, whose names start with %s",
                  output->files, shown_path(output, output->destination.name));
@@ -401,7 +334,7 @@ static void print_closing_lines(struct recording_output *output)
     }
     if (output->reason.signal && output->reason.signal != SIGKILL)
         print_signal(output);
-    valgrind_log_totals(&output->log, output->totals);
+    valgrind_log_totals(&output->log, output->digest.totals);
 }
 
 bool recording_output_end(struct recording_output *output)

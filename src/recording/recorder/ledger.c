@@ -4,6 +4,8 @@
 #include "recording/recorder/conversion.h"
 #include "recording/recorder/stack_tree.h"
 
+#include <string.h>
+
 /* One thread's share, or that of all threads. */
 struct account {
     uint32_t thread;
@@ -141,6 +143,11 @@ void ledger_take_all(struct ledger *ledger)
         take_account(ledger, ledger->accounts.items[i], false);
 }
 
+static void note_totals(struct area *area)
+{
+    memcpy(area->totals_at_dump, area->head->totals, sizeof area->totals_at_dump);
+}
+
 void ledger_discard_area(const struct session *session, struct area *area)
 {
     struct counts counts;
@@ -148,6 +155,7 @@ void ledger_discard_area(const struct session *session, struct area *area)
     counts_take(&counts, session, area);
     counts_free(&counts);
     stack_tree_discard(session, area);
+    note_totals(area);
 }
 
 void ledger_zero(struct ledger *ledger, uint32_t thread)
@@ -204,6 +212,8 @@ bool ledger_dump(struct ledger *ledger, uint32_t thread, struct dump_reason reas
         /* A thread that has ended gets no more files after the one with its last cost. */
         if (areas.count || account->naming || ledger->accounts.count == 1)
             write_account(ledger, account);
+        for (size_t k = 0; k < areas.count; k++)
+            note_totals(areas.items[k]);
         VECTOR_FREE(&areas);
         if (reason.cause != DUMP_EXIT || i + 1 < ledger->accounts.count)
             close_profile(account);

@@ -13,6 +13,7 @@ struct area {
     struct recording_area *head; /* NULL where no segment has this index */
     uint64_t taken_ir;           /* totals[0] + handlers_ir when counts were last taken */
     uint64_t taken_blocks;
+    uint64_t totals_at_dump[EVENT_LIMIT]; /* or at the last zeroing */
 };
 
 struct session {

@@ -1,11 +1,13 @@
 /* Commands from `finegrind control`, and the dumps of --dump-every. */
 #include "recording/recorder/mappings.h"
 #include "recording/recorder/recorder.h"
+#include "recording/recorder/thread_report.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -118,6 +120,12 @@ static void carry_out(struct recorder *recorder)
             finish(recorder, true, "wrote ", file);
         else
             finish(recorder, false, "a profile could not be written; the run's log says why", "");
+    } else if (command->command == CONTROL_STATUS) {
+        prereader_finish(recorder->prereader);
+        char *report = thread_report(ledger);
+        prereader_resume(recorder->prereader);
+        finish(recorder, true, report, "");
+        free(report);
     } else if (command->command == CONTROL_ZERO) {
         ledger_zero(ledger, LEDGER_ALL_THREADS);
         finish(recorder, true, "the counts are zeroed", "");
@@ -151,7 +159,8 @@ static void receive(struct recorder *recorder)
     struct control_request *command = &steering->command;
     pid_t pid = (pid_t)recorder->process.ledger.pid;
     if (control_receive(steering->listener, command)) {
-        if (command->command == CONTROL_STATUS) {
+        if (command->command == CONTROL_STATUS &&
+            strcmp(command->hint, CONTROL_THREADS_HINT) != 0) {
             report_status(recorder, command);
         } else if (command->command == CONTROL_KILL) {
             bool killed = is_profiled(recorder, pid) && kill(pid, SIGKILL) == 0;
