@@ -44,6 +44,7 @@ endforeach()
 include(cmake/install.cmake)
 
 include(cmake/manuals.cmake)
+include(cmake/viewer.cmake)
 
 if(FINEGRIND_TESTS)
   enable_testing()

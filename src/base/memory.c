@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static void *checked(void *allocation)
+void *memory_checked(void *allocation)
 {
     if (!allocation) {
         fputs("finegrind: out of memory; free some, or raise `ulimit -v`\n", stderr);
@@ -18,17 +18,17 @@ static void *checked(void *allocation)
 
 void *memory_zeroed(size_t count, size_t item_bytes)
 {
-    return checked(calloc(count ? count : 1, item_bytes ? item_bytes : 1));
+    return memory_checked(calloc(count ? count : 1, item_bytes ? item_bytes : 1));
 }
 
 void *memory_resize(void *items, size_t count, size_t item_bytes)
 {
-    return checked(reallocarray(items, count ? count : 1, item_bytes ? item_bytes : 1));
+    return memory_checked(reallocarray(items, count ? count : 1, item_bytes ? item_bytes : 1));
 }
 
 char *memory_copy_text(const char *text)
 {
-    return checked(strdup(text));
+    return memory_checked(strdup(text));
 }
 
 char *memory_format(const char *format, ...)
@@ -38,7 +38,7 @@ char *memory_format(const char *format, ...)
     char *text = NULL;
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return memory_checked(length < 0 ? NULL : text);
 }
 
 void memory_advise_table(void *table, size_t bytes)

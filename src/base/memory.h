@@ -6,6 +6,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Passes on what another allocator returned. */
+void *memory_checked(void *allocation) __attribute__((returns_nonnull));
+
 /* All results are released with free(). */
 void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 void *memory_resize(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));

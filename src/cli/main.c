@@ -21,6 +21,7 @@ static const struct command *const commands[] = {
     &merge_command,
     &convert_command,
     &symbolize_command,
+    &view_command,
     NULL,
 };
 /* clang-format on */

@@ -1,0 +1,42 @@
+# Bundles viewer/ into the two halves of a page, which src/cli/view.c includes in the program.
+option(FINEGRIND_VIEWER "Build the page behind `finegrind view`; needs Node.js and npm" ON)
+if(NOT FINEGRIND_VIEWER)
+  return()
+endif()
+
+find_program(NODE_PROGRAM NAMES node nodejs)
+find_program(NPM_PROGRAM npm)
+if(NOT NODE_PROGRAM OR NOT NPM_PROGRAM)
+  message(FATAL_ERROR "The viewer needs Node.js 18 or later and npm. Install them "
+    "(apt install nodejs npm), or leave it out: make CMAKE_FLAGS=-DFINEGRIND_VIEWER=OFF")
+endif()
+
+set(viewer ${PROJECT_SOURCE_DIR}/viewer)
+set(page_folder ${PROJECT_BINARY_DIR}/viewer)
+set(page_halves ${page_folder}/head.html ${page_folder}/tail.html)
+file(GLOB_RECURSE viewer_sources CONFIGURE_DEPENDS ${viewer}/src/*)
+
+# All build folders share viewer/node_modules, so its age is checked here and not by the generator.
+add_custom_command(
+  OUTPUT ${page_halves}
+  COMMAND test node_modules/.package-lock.json -nt package-lock.json
+          || ${NPM_PROGRAM} ci --loglevel=error
+  COMMAND ${NODE_PROGRAM} build.js ${page_folder}
+  DEPENDS ${viewer_sources} ${viewer}/build.js ${viewer}/package-lock.json ${viewer}/tsconfig.json
+  WORKING_DIRECTORY ${viewer}
+  COMMENT "Bundling the viewer"
+  VERBATIM)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/view.c PROPERTIES
+  OBJECT_DEPENDS "${page_halves}"
+  COMPILE_DEFINITIONS "PAGE_FOLDER=\"${page_folder}\"")
+
+if(FINEGRIND_TESTS)
+  enable_testing()
+  file(GLOB viewer_tests CONFIGURE_DEPENDS ${viewer}/tests/*.test.js)
+  foreach(script ${viewer_tests})
+    get_filename_component(name ${script} NAME_WE)
+    add_test(NAME viewer_${name} COMMAND ${NODE_PROGRAM} ${script})
+    set_tests_properties(viewer_${name} PROPERTIES LABELS program TIMEOUT 600
+      ENVIRONMENT "FINEGRIND_BUILD=${PROJECT_BINARY_DIR}")
+  endforeach()
+endif()

@@ -1,0 +1,34 @@
+/** Sets of functions: by file, object or class, as the program summed them, or by cycle. */
+import type { Costs, Figures } from "./figures";
+import { baseName, type Grouping } from "./profile";
+
+export interface Groups extends Costs {
+  readonly ids: readonly number[];
+  name(group: number): string;
+  shortName(group: number): string;
+  /** The group of a function, or NONE. */
+  of(id: number): number;
+}
+
+export function groupsOf(figures: Figures, grouping: Grouping | "cycle"): Groups {
+  const { profile } = figures;
+  if (grouping === "cycle") {
+    const name = (group: number): string => profile.items[group]?.name ?? "";
+    return {
+      ids: figures.ids().filter((id) => id >= profile.functionCount),
+      self: (metric) => figures.self(metric),
+      inclusive: (metric) => figures.inclusive(metric),
+      calls: () => figures.calls(),
+      name,
+      shortName: name,
+      of: (id) => profile.item(id).cycle,
+    };
+  }
+  const name = (group: number): string => profile.groupNames(grouping)[group] ?? "";
+  return {
+    ...figures.groups(grouping),
+    name,
+    shortName: grouping === "class" ? name : (group) => baseName(name(group)),
+    of: (id) => profile.groupOf(grouping, id),
+  };
+}

@@ -1,0 +1,170 @@
+/** What a page says whichever parts and events are chosen: names, the run, sources and code.
+ * src/report/page.h lists the tables. */
+import { cached, groupBy, lazy, range } from "./collections";
+import type { Columns } from "./columns";
+import { add, at, type Count } from "./count";
+import { Table } from "./table";
+
+/** No function, file, parent or address. */
+export const NONE = -1;
+export const UNKNOWN = "???";
+
+export const GROUPINGS = ["file", "object", "class"] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+
+/** A function, or a cycle of functions. Cycles are numbered after the last function. */
+export interface Item {
+  readonly id: number;
+  readonly name: string;
+  readonly shortName: string;
+  readonly file: string;
+  readonly object: string;
+  readonly inlined: boolean;
+  /** The item of the cycle that a function belongs to, or NONE. */
+  readonly cycle: number;
+  /** Empty but for a cycle. */
+  readonly members: readonly number[];
+}
+
+export interface SourceFile {
+  readonly foundAt: string;
+  /** Why the text is absent, or may be wrong. */
+  readonly problem: string;
+  readonly lines: ReadonlyMap<number, string>;
+}
+
+/** In the order of src/symbols/disassembly.h. */
+const INSTRUCTION_KINDS = ["plain", "call", "jump", "branch", "return", "data"] as const;
+
+export interface Instruction {
+  readonly address: Count;
+  readonly size: number;
+  readonly kind: (typeof INSTRUCTION_KINDS)[number];
+  readonly target: Count;
+  readonly text: string;
+}
+
+export function baseName(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1) || path;
+}
+
+export class Profile {
+  readonly functionCount: number;
+  readonly items: readonly Item[];
+  private readonly tables = new Map<string, Table>();
+  private readonly sources = new Map<number, SourceFile>();
+
+  constructor(readonly columns: Columns) {
+    const shortNames = columns.texts("functions/short");
+    const [files, objects] = [columns.texts("files/path"), columns.texts("objects/path")];
+    const number = (column: string, id: number): number => columns.indices(column)[id] ?? 0;
+    const names = columns.texts("functions/name");
+    const noMembers: number[] = [];
+    const functions = names.map((name, id): Item => {
+      const [shortName = "", cycle] = [shortNames[id], number("functions/cycle", id)];
+      return {
+        id,
+        name,
+        shortName: shortName || name,
+        file: files[number("functions/file", id)] ?? UNKNOWN,
+        object: objects[number("functions/object", id)] ?? UNKNOWN,
+        inlined: number("functions/inlined", id) === 1,
+        cycle: cycle === 0 ? NONE : names.length + cycle - 1,
+        members: noMembers,
+      };
+    });
+    const byCycle = groupBy(functions, ({ cycle }) => cycle);
+    byCycle.delete(NONE);
+    const cycles = range(0, byCycle.size).map((index): Item => {
+      const [id, name] = [names.length + index, `<cycle ${index + 1}>`];
+      const members = (byCycle.get(id) ?? []).map((member) => member.id);
+      const place = { file: UNKNOWN, object: UNKNOWN };
+      return { id, name, shortName: name, ...place, inlined: false, cycle: NONE, members };
+    });
+    this.functionCount = names.length;
+    this.items = functions.concat(cycles);
+  }
+
+  item(id: number): Item {
+    const item = this.items[id];
+    if (item === undefined) throw new RangeError(`The page has no function ${id}.`);
+    return item;
+  }
+
+  table(...names: string[]): Table {
+    return cached(this.tables, names.join(), () => new Table(this.columns, names));
+  }
+
+  /** The rows of a small table of texts. */
+  records<Field extends string>(table: string, ...fields: Field[]): Record<Field, string>[] {
+    const texts = (field: string): readonly string[] => this.columns.texts(`${table}/${field}`);
+    return texts(fields[0] ?? "").map((_, row) => {
+      const entries = fields.map((field) => [field, texts(field)[row] ?? ""]);
+      return Object.fromEntries(entries) as Record<Field, string>;
+    });
+  }
+
+  readonly run = lazy(() => {
+    const text = (name: string): string => this.columns.texts(`run/${name}`)[0] ?? "";
+    const number = (name: string): number => this.columns.indices(`run/${name}`)[0] ?? 0;
+    return {
+      path: text("path"),
+      command: text("command"),
+      creator: text("creator"),
+      basePath: text("base_path"),
+      hasBase: text("base_path") !== "",
+      firstEvent: number("first_event"),
+      hasCalls: number("has_calls") === 1,
+      hasCallCounts: number("has_call_counts") === 1,
+      hasStacks: number("has_stacks") === 1,
+      baseHasStacks: number("base_has_stacks") === 1,
+      hasAddresses: number("has_addresses") === 1,
+      embedsCode: number("embeds_code") === 1,
+      shardCount: Math.max(1, number("shard_count")),
+    };
+  });
+
+  filePath(file: number): string {
+    return this.columns.texts("files/path")[file] ?? UNKNOWN;
+  }
+
+  groupNames(grouping: Grouping): readonly string[] {
+    return this.columns.texts(`groups.${grouping}/name`);
+  }
+
+  groupOf(grouping: Grouping, id: number): number {
+    return this.columns.indices(`functions/group.${grouping}`)[id] ?? NONE;
+  }
+
+  source(file: number): SourceFile {
+    return cached(this.sources, file, () => {
+      const [row = NONE] = this.table("sources").rowsWhere("file", file);
+      const numbers = this.table(`source${row}`).summed("line");
+      const texts = this.columns.texts(`source${row}/text`);
+      return {
+        foundAt: this.columns.texts("sources/found_at")[row] ?? "",
+        problem: this.columns.texts("sources/problem")[row] ?? "",
+        lines: new Map(texts.map((text, index) => [Number(at(numbers, index)), text])),
+      };
+    });
+  }
+
+  /** The instructions of a real function that ran, with the short gaps between them. */
+  instructions(id: number): Instruction[] {
+    const name = `assembly${id % this.run().shardCount}`;
+    const table = this.table(name);
+    return Array.from(table.rowsWhere("function", id), (row) => ({
+      address: at(table.summed("address"), row),
+      size: table.indices("size")[row] ?? 0,
+      kind: INSTRUCTION_KINDS[table.indices("kind")[row] ?? 0] ?? "plain",
+      target: add(at(table.summed("address"), row), at(table.counts("distance"), row)),
+      text: this.columns.texts(`${name}/text`)[row] ?? "",
+    }));
+  }
+
+  /** Why an object's machine code is absent, or may be wrong. */
+  binaryProblem(object: string): string {
+    const binaries = this.records("binaries", "path", "problem");
+    return binaries.find(({ path }) => path === object)?.problem ?? "";
+  }
+}

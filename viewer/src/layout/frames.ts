@@ -1,0 +1,84 @@
+/** Flame graphs and treemaps: where each frame goes. */
+import { hierarchy, treemap, treemapSquarify } from "d3-hierarchy";
+import type { Frame } from "../data/frame";
+import type { Rectangle, Region } from "./scene";
+
+export const FLAME_ROW = 20;
+const MIN_FLAME_WIDTH = 0.75;
+export const TILE_HEADING = 18;
+const TILE_PADDING = 2;
+
+/** Gives `zoomed` and the frames above it the full width. Boxes too narrow to see are left out,
+ * with all that is below them. */
+export function layoutFlame(zoomed: Frame, width: number): Region<Frame>[] {
+  const boxes = zoomed
+    .ancestry()
+    .map((target, depth) => ({ target, x: 0, y: depth * FLAME_ROW, width, height: FLAME_ROW }));
+  const pending = boxes.slice(-1);
+  for (let box = pending.pop(); box !== undefined; box = pending.pop()) {
+    let x = box.x;
+    for (const target of box.target.children()) {
+      const childWidth = (width * target.weight) / zoomed.weight;
+      if (childWidth < MIN_FLAME_WIDTH) break;
+      const child = { target, x, y: box.y + FLAME_ROW, width: childWidth, height: FLAME_ROW };
+      boxes.push(child);
+      pending.push(child);
+      x += childWidth;
+    }
+  }
+  return boxes;
+}
+
+export interface TreemapLimits {
+  readonly depth: number;
+  /** In square pixels. */
+  readonly area: number;
+}
+
+/** A frame, or with none the cost that is left for the parent: its own, and that of small frames. */
+interface Share {
+  readonly frame?: Frame;
+  readonly weight: number;
+  readonly children?: Share[];
+}
+
+function tilesInside(parent: Region<Frame>, minArea: number): Region<Frame>[] {
+  const heading = parent.height >= 2 * TILE_HEADING && parent.width >= 36;
+  const top = heading ? TILE_HEADING : TILE_PADDING;
+  const [width, height] = [parent.width - 2 * TILE_PADDING, parent.height - top - TILE_PADDING];
+  if (width < 4 || height < 4) return [];
+  const whole = parent.target.weight;
+  const children: Share[] = parent.target
+    .children()
+    .filter(({ weight }) => (weight / whole) * width * height >= minArea)
+    .map((frame) => ({ frame, weight: frame.weight }));
+  const rest = children.reduce((left, { weight }) => left - weight, whole);
+  const root = hierarchy<Share>({
+    weight: 0,
+    children: [...children, { weight: Math.max(0, rest) }],
+  });
+  const layout = treemap<Share>().tile(treemapSquarify.ratio(2)).size([width, height]).round(true);
+  return layout(root.sum(({ weight }) => weight))
+    .leaves()
+    .flatMap(({ data: { frame }, x0, x1, y0, y1 }) => {
+      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + top + y0 };
+      return frame === undefined
+        ? []
+        : { target: frame, ...corner, width: x1 - x0, height: y1 - y0 };
+    });
+}
+
+/** Tiles come before those that lie inside them. */
+export function layoutTreemap(
+  root: Frame,
+  area: Rectangle,
+  limits: TreemapLimits,
+): Region<Frame>[] {
+  const levels: Region<Frame>[][] = [];
+  for (let level = [{ ...area, target: root }]; level.length > 0;) {
+    levels.push(level);
+    if (levels.length > limits.depth) break;
+    level = level.flatMap((tile) => tilesInside(tile, Math.max(limits.area, 8)));
+  }
+  return levels.flat();
+}

@@ -1,0 +1,114 @@
+/** The rows of the source and machine code views. */
+import { groupBy } from "../data/collections";
+import type { Count } from "../data/count";
+import { lineKey, type Call, type Jump, type Place, type Spot } from "../data/listing";
+import type { SourceFile } from "../data/profile";
+import { exitsOf, isAdjacent, type CodeRow } from "./blocks";
+import { assignLanes, type JumpArrow, type RowJump } from "./jumps";
+
+export interface ListingRow {
+  readonly kind: "heading" | "gap" | "code" | "call" | "jump";
+  readonly place: Place;
+  readonly text: string;
+  readonly spot?: Spot | undefined;
+  /** The same line in the base profile. */
+  readonly old?: Spot | undefined;
+  readonly call?: Call;
+  readonly jump?: Jump;
+}
+
+export interface Listing {
+  readonly rows: readonly ListingRow[];
+  readonly arrows: readonly JumpArrow[];
+}
+
+/** A row of code, and below it one for each call and each jump that was taken. */
+function rowsAt(row: ListingRow): ListingRow[] {
+  const { place, spot } = row;
+  const calls = (spot?.calls ?? []).map(
+    (call) => ({ kind: "call", place, text: "", call }) as const,
+  );
+  const taken = (spot?.jumps ?? []).filter(({ taken: count }) => count !== 0);
+  return [
+    row,
+    ...calls,
+    ...taken.map((jump) => ({ kind: "jump", place, text: "", jump }) as const),
+  ];
+}
+
+function withArrows(
+  rows: readonly ListingRow[],
+  keyOf: (place: Place) => Count,
+  targetsOf: (row: ListingRow) => Count[],
+): Listing {
+  const rowAt = new Map<Count, number>();
+  rows.forEach((row, index) => row.kind === "code" && rowAt.set(keyOf(row.place), index));
+  const jumps = rows.flatMap((row, from) =>
+    targetsOf(row).flatMap((target): RowJump[] => {
+      const to = rowAt.get(target);
+      return to === undefined ? [] : [{ from, to }];
+    }),
+  );
+  return { rows, arrows: assignLanes(jumps, rows.length) };
+}
+
+/** Each file in turn, `homeFile` first, with `context` lines around those that ran. */
+export function sourceListing(
+  spots: readonly Spot[],
+  oldSpots: readonly Spot[],
+  sourceOf: (file: number) => SourceFile,
+  options: { context: number; isHome: (file: number) => boolean },
+): Listing {
+  const current = new Map(spots.map((spot) => [lineKey(spot), spot]));
+  const old = new Map(oldSpots.map((spot) => [lineKey(spot), spot]));
+  const files = [...groupBy([...spots, ...oldSpots], ({ file }) => file)];
+  files.sort(([a], [b]) => Number(options.isHome(b)) - Number(options.isHome(a)));
+  const rows = files.flatMap(([file, ran]): ListingRow[] => {
+    const { lines } = sourceOf(file);
+    const shown = new Set(ran.map(({ line }) => line));
+    for (const { line } of ran.filter((spot) => spot.line > 0 && lines.size > 0)) {
+      const reach = Math.min(options.context, lines.size);
+      for (let near = line - reach; near <= line + reach; near++)
+        if (lines.has(near)) shown.add(near);
+    }
+    const body = [...shown]
+      .sort((a, b) => a - b)
+      .flatMap((line, index, sorted): ListingRow[] => {
+        const place = { file, line, address: 0 };
+        const [text = "", key] = [lines.get(line), lineKey(place)];
+        const code = rowsAt({
+          kind: "code",
+          place,
+          text,
+          spot: current.get(key),
+          old: old.get(key),
+        });
+        const skips = lines.size > 0 && index > 0 && sorted[index - 1] !== line - 1;
+        return skips ? [{ kind: "gap", place, text: "" }, ...code] : code;
+      });
+    return [{ kind: "heading", place: { file, line: 0, address: 0 }, text: "" }, ...body];
+  });
+  return withArrows(rows, lineKey, ({ jump }) => (jump ? [lineKey(jump.target)] : []));
+}
+
+export function codeListing(code: readonly CodeRow[]): Listing {
+  const unrecorded = new Map<ListingRow, Count[]>();
+  const rows = code.flatMap((one, index): ListingRow[] => {
+    const { address, spot, instruction } = one;
+    const place = spot ?? { file: 0, line: 0, address };
+    const row: ListingRow = { kind: "code", place, text: instruction?.text ?? "", spot };
+    if (spot?.jumps.length === 0)
+      unrecorded.set(
+        row,
+        exitsOf(one).map(({ target }) => target),
+      );
+    const previous = code[index - 1];
+    const skips = previous !== undefined && !isAdjacent(previous, one);
+    return skips ? [{ kind: "gap", place, text: "" }, ...rowsAt(row)] : rowsAt(row);
+  });
+  return withArrows(
+    rows,
+    ({ address }) => address,
+    (row) => (row.jump ? [row.jump.target.address] : (unrecorded.get(row) ?? [])),
+  );
+}

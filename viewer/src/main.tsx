@@ -1,0 +1,31 @@
+import { render, type VNode } from "preact";
+import { useErrorBoundary } from "preact/hooks";
+import { Columns } from "./data/columns";
+import { Profile } from "./data/profile";
+import { App } from "./views/app";
+
+function Guarded({ children }: { children: VNode }): VNode {
+  const [error] = useErrorBoundary(reportError) as [unknown, unknown];
+  if (!(error instanceof Error)) return children;
+  return (
+    <p class="splash" role="alert">
+      This page cannot be shown ({error.message}). If it was damaged on its way here, write it again
+      with finegrind view.
+    </p>
+  );
+}
+
+const columns = new Columns((name) => document.getElementById(name)?.textContent ?? "");
+let profile: Profile | undefined;
+function Loaded(): VNode {
+  return <App profile={(profile ??= new Profile(columns))} />;
+}
+
+const root = document.getElementById("app") ?? document.body;
+root.replaceChildren();
+render(
+  <Guarded>
+    <Loaded />
+  </Guarded>,
+  root,
+);

@@ -1,0 +1,105 @@
+/** All that the user has chosen, and its form in the URL's fragment. */
+import { GROUPINGS, NONE } from "../data/profile";
+
+export const VIEWS = [
+  "overview",
+  "diff",
+  "flame",
+  "functions",
+  "calls",
+  "graph",
+  "treemap",
+  "source",
+  "code",
+  "events",
+  "run",
+] as const;
+export type View = (typeof VIEWS)[number];
+
+/** The first word of each list is the default. */
+const CHOICES = {
+  view: VIEWS,
+  split: ["none", ...VIEWS],
+  unit: ["both", "count", "percent", "relative"],
+  theme: ["system", "light", "dark"],
+  group: ["none", ...GROUPINGS, "cycle"],
+  cluster: ["none", ...GROUPINGS, "cycle"],
+  flame: ["callees", "callers"],
+  map: ["callees", "callers"],
+  reach: ["direct", "all", "stack"],
+  code: ["listing", "flow"],
+  sizing: ["change", "new", "old"],
+  changes: ["functions", "lines", ...GROUPINGS],
+} as const;
+type Choices = { [Key in keyof typeof CHOICES]: (typeof CHOICES)[Key][number] };
+
+const VALUES = {
+  item: NONE as number,
+  file: NONE as number,
+  line: 0,
+  address: "",
+  event: "",
+  second: "",
+  formulas: [] as readonly string[],
+  hidden: [] as readonly string[],
+  query: "",
+  within: NONE as number,
+  sorts: [] as readonly string[],
+  cycles: true,
+  short: true,
+  focus: NONE as number,
+  zoom: [] as readonly string[],
+  merge: [] as readonly string[],
+  collapse: [] as readonly string[],
+  drop: [] as readonly string[],
+  mapDepth: 8,
+  mapArea: 200,
+  callerDepth: 2,
+  calleeDepth: 3,
+  nodeShare: 5,
+  edgeShare: 2,
+  context: 3,
+};
+
+export type State = Readonly<Choices & typeof VALUES>;
+export type Change = Partial<State>;
+
+const DEFAULTS = {
+  ...Object.fromEntries(Object.entries(CHOICES).map(([key, words]) => [key, words[0]])),
+  ...VALUES,
+} as State;
+
+function parseValue(key: keyof State, text: string): unknown {
+  const usual = DEFAULTS[key];
+  if (key in CHOICES) return CHOICES[key as keyof Choices].find((word) => word === text) ?? usual;
+  if (typeof usual === "number") return Number.isFinite(Number(text)) ? Number(text) : usual;
+  if (typeof usual === "boolean") return text === "true";
+  return typeof usual === "string" ? text : text.split(";").filter((word) => word !== "");
+}
+
+function formatValue(value: State[keyof State]): string {
+  return typeof value === "object" ? value.join(";") : String(value);
+}
+
+/** Ignores whatever it does not understand. Values equal to those of `previous` keep their
+ * identity, so that work which depends on them is not done again. */
+export function parseState(fragment: string, previous = DEFAULTS): State {
+  const given = new URLSearchParams(fragment.replace(/^#/, ""));
+  const entries = (Object.keys(DEFAULTS) as (keyof State)[]).map((key) => {
+    const text = given.get(key) ?? formatValue(DEFAULTS[key]);
+    return [key, text === formatValue(previous[key]) ? previous[key] : parseValue(key, text)];
+  });
+  return Object.fromEntries(entries) as State;
+}
+
+export function formatState(state: State): string {
+  const changed = (Object.keys(DEFAULTS) as (keyof State)[])
+    .filter((key) => key === "view" || formatValue(state[key]) !== formatValue(DEFAULTS[key]))
+    .map((key) => [key, formatValue(state[key])]);
+  return `#${new URLSearchParams(changed).toString().replaceAll("%3B", ";")}`;
+}
+
+/** Selects an item, and no place inside it. */
+export function selecting(item: number): Change {
+  return { item, file: NONE, line: 0, address: "" };
+}

@@ -1,0 +1,196 @@
+/** The callers and callees of the selection, and the costliest stack through it. */
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { cached } from "../data/collections";
+import { at, type Count, type Counts } from "../data/count";
+import type { Direction, Neighbour } from "../data/figures";
+import type { Metric } from "../data/metric";
+import type { Item } from "../data/profile";
+import { usePage, type Page } from "../state/page";
+import { selecting } from "../state/state";
+import {
+  callColumns,
+  costColumns,
+  countColumn,
+  nameColumn,
+  type CostOptions,
+} from "../widgets/columns";
+import { Empty, Exactness, Panel, Segments } from "../widgets/controls";
+import { DataTable } from "../widgets/data-table";
+
+export const NO_CALLS =
+  "This profile holds no calls. finegrind record and Callgrind collect them; Cachegrind does not.";
+const TITLES = { callers: "Callers", callees: "Callees" };
+const NOBODY = { callers: "Nothing calls this function.", callees: "This function calls nothing." };
+
+interface Props {
+  item: Item;
+  direction: Direction;
+}
+
+function withinItem(
+  { figures }: Page,
+  { id }: Item,
+): Pick<CostOptions<unknown>, "parent" | "fullBar"> {
+  const parent = (metric: Metric): Count => at(figures.inclusive(metric), id);
+  return { parent, fullBar: parent };
+}
+
+function Heading({ title }: { title: string }): VNode {
+  const { state, figures, go } = usePage();
+  return (
+    <>
+      <h2>{title}</h2>
+      <Segments
+        label="Reach"
+        value={state.reach}
+        options={
+          [
+            ["direct", "Direct"],
+            ["all", "All"],
+            ["stack", "Costliest stack"],
+          ] as const
+        }
+        onChange={(reach) => go({ reach })}
+      />
+      {state.reach !== "direct" && <Exactness exact={figures.hasStacks} />}
+    </>
+  );
+}
+
+function DirectCalls({ item, direction }: Props): VNode {
+  const page = usePage();
+  const { figures, metric, go } = page;
+  const rows = useMemo(() => figures.neighbours(item.id, direction), [figures, item, direction]);
+  const costOf = (row: Neighbour, one = metric): Count => figures.arcCost(row, one);
+  return (
+    <DataTable<Neighbour>
+      title={TITLES[direction]}
+      heading={<Heading title={TITLES[direction]} />}
+      rows={rows}
+      columns={[
+        ...costColumns(page, "Cost", costOf, {
+          ...withinItem(page, item),
+          repeats: ({ repeats }) => repeats,
+        }),
+        ...callColumns(page, ({ count }: Neighbour) => count, costOf),
+        nameColumn(page, ({ id }) => id),
+      ]}
+      sortBy="Cost"
+      empty={NOBODY[direction]}
+      onPick={({ id }) => go(selecting(id))}
+    />
+  );
+}
+
+function AllCalls({ item, direction }: Props): VNode {
+  const page = usePage();
+  const { figures, go } = page;
+  const { distances, rows, costs } = useMemo(() => {
+    const found = figures.distances(item.id, direction);
+    const memo = new Map<Metric, Counts>();
+    const measure = (metric: Metric): Counts => {
+      const tree = figures.tree(metric);
+      const nodes = tree.outermostOf(figures.functionsOf(item.id));
+      return direction === "callees" ? tree.costBelow(nodes) : tree.costAbove(nodes);
+    };
+    return {
+      distances: found,
+      rows: [...found.keys()].filter((id) => found.get(id) !== 0),
+      costs: (metric: Metric) => cached(memo, metric, () => measure(metric)),
+    };
+  }, [figures, item, direction]);
+  return (
+    <DataTable<number>
+      title={TITLES[direction]}
+      heading={<Heading title={TITLES[direction]} />}
+      rows={rows}
+      columns={[
+        ...costColumns(
+          page,
+          "Cost",
+          (id: number, metric) => at(costs(metric), id),
+          withinItem(page, item),
+        ),
+        countColumn("Distance", (id) => distances.get(id), 0),
+        nameColumn(page, (id) => id),
+      ]}
+      sortBy="Cost"
+      empty={NOBODY[direction]}
+      onPick={(id) => go(selecting(id))}
+    />
+  );
+}
+
+function CostliestStack({ item }: { item: Item }): VNode {
+  const page = usePage();
+  const { figures, metric, go } = page;
+  const tree = figures.tree(metric);
+  const rows = useMemo(
+    () => tree.costliestPath(tree.outermostOf(figures.functionsOf(item.id))),
+    [figures, tree, item],
+  );
+  const idOf = (node: number): number => tree.functions[node] ?? 0;
+  return (
+    <DataTable<number>
+      title="Stack"
+      heading={<Heading title="Stack" />}
+      rows={rows}
+      columns={[
+        ...costColumns(page, "On this path", (node: number, one) =>
+          at(figures.tree(one).total.cost, node),
+        ),
+        ...costColumns(page, "Of that, self", (node: number, one) =>
+          at(figures.tree(one).self.cost, node),
+        ),
+        nameColumn(page, idOf),
+      ]}
+      empty="This function is on no stack that has cost."
+      isSelected={(node) => idOf(node) === item.id}
+      onPick={(node) => go(selecting(idOf(node)))}
+    />
+  );
+}
+
+export function CycleMembers({ item }: { item: Item }): VNode {
+  const page = usePage();
+  const { figures, go } = page;
+  return (
+    <DataTable<number>
+      title="Members"
+      rows={item.members}
+      columns={[
+        ...costColumns(
+          page,
+          "Inclusive",
+          (id: number, metric) => at(figures.inclusive(metric), id),
+          withinItem(page, item),
+        ),
+        nameColumn(page, (id) => id),
+      ]}
+      sortBy="Inclusive"
+      empty=""
+      onPick={(id) => go(selecting(id))}
+    />
+  );
+}
+
+export function CallsView({ item }: { item: Item }): VNode {
+  const { profile, state } = usePage();
+  if (!profile.run().hasCalls) {
+    return (
+      <Panel title="Calls">
+        <Empty>{NO_CALLS}</Empty>
+      </Panel>
+    );
+  }
+  if (state.reach === "stack") return <CostliestStack item={item} />;
+  const Calls = state.reach === "direct" ? DirectCalls : AllCalls;
+  return (
+    <div class="stack">
+      <Calls item={item} direction="callers" />
+      {item.members.length > 0 && <CycleMembers item={item} />}
+      <Calls item={item} direction="callees" />
+    </div>
+  );
+}

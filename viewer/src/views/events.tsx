@@ -1,0 +1,99 @@
+/** Every event's figures for the selection, and the user's own formulas. */
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { at, magnitude, type Count } from "../data/count";
+import { defineMetric, type Metric } from "../data/metric";
+import type { Item } from "../data/profile";
+import { formatCount, formatPercent } from "../layout/text";
+import { usePage } from "../state/page";
+import { countColumn, textColumn } from "../widgets/columns";
+import { Button, Notice } from "../widgets/controls";
+import { DataTable, type Column } from "../widgets/data-table";
+
+function FormulaForm(): VNode {
+  const { state, metrics, go } = usePage();
+  const [text, setText] = useState("");
+  const [problem, setProblem] = useState("");
+  const define = (): void => {
+    const metric = defineMetric(text, metrics);
+    setProblem(typeof metric === "string" ? metric : "");
+    if (typeof metric === "string") return;
+    setText("");
+    go({ formulas: [...state.formulas, text], event: metric.name });
+  };
+  const example = metrics
+    .slice(0, 2)
+    .map(({ name }) => name)
+    .join(" + 10 ");
+  return (
+    <>
+      <div class="tools">
+        <input
+          class="formula"
+          aria-label="Formula"
+          placeholder={`Derive an event: Cost = ${example}`}
+          spellcheck={false}
+          value={text}
+          onInput={(event) => setText(event.currentTarget.value)}
+          onKeyDown={({ key }) => key === "Enter" && define()}
+        />
+        <Button icon="plus" onClick={define}>
+          Add
+        </Button>
+        {state.formulas.map((formula) => (
+          <Button
+            key={formula}
+            icon="close"
+            pressed
+            onClick={() => go({ formulas: state.formulas.filter((other) => other !== formula) })}
+          >
+            <span>{formula}</span>
+          </Button>
+        ))}
+      </div>
+      {problem !== "" && <Notice>{problem}</Notice>}
+    </>
+  );
+}
+
+export function EventsView({ item }: { item: Item }): VNode {
+  const { profile, figures, metrics, metric, go, adjust } = usePage();
+  const largest = Math.max(...metrics.map((one) => magnitude(figures.total(one))));
+  const share = (title: string, costOf: (one: Metric) => Count): Column<Metric> => {
+    const counted = countColumn(title, costOf, largest);
+    const render = (one: Metric): VNode => {
+      const percent = formatPercent(costOf(one), figures.total(one));
+      return (
+        <span
+          class="cost"
+          style={{ "--share": `${Math.min(100, magnitude(parseFloat(percent) || 0))}%` }}
+        >
+          <span class="count">{formatCount(costOf(one))}</span>
+          <span class="percent">{percent}</span>
+        </span>
+      );
+    };
+    return { ...counted, width: Number(counted.width) + 56, render };
+  };
+  return (
+    <DataTable<Metric>
+      title="Events"
+      notice={<FormulaForm />}
+      rows={metrics}
+      columns={[
+        textColumn("Event", "minmax(56px, 0.5fr)", ({ name }) => name),
+        share("Self", (one) => at(figures.self(one), item.id)),
+        ...(profile.run().hasCalls
+          ? [share("Inclusive", (one) => at(figures.inclusive(one), item.id))]
+          : []),
+        countColumn("Whole run", (one) => figures.total(one), largest),
+        textColumn("Meaning", "minmax(160px, 3fr)", ({ description, formula }) =>
+          [description, formula].filter(Boolean).join(" = "),
+        ),
+      ]}
+      empty=""
+      isSelected={(one) => one === metric}
+      onPick={({ name }, byKey) => (byKey ? adjust : go)({ event: name })}
+    />
+  );
+}

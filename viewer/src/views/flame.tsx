@@ -1,0 +1,253 @@
+/** The flame graph of the run, or of its difference from the base. */
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { CallTree } from "../data/call-tree";
+import { magnitude, subtract, sumRows } from "../data/count";
+import { Frame } from "../data/frame";
+import { NONE } from "../data/profile";
+import { FLAME_ROW, layoutFlame } from "../layout/frames";
+import type { Scene } from "../layout/scene";
+import { formatCompact, formatPercent, matcher, withSign } from "../layout/text";
+import { usePage, type Page } from "../state/page";
+import { selecting, type Change } from "../state/state";
+import { Button, Empty, Exactness, Panel, Segments } from "../widgets/controls";
+import { useSize } from "../widgets/hooks";
+import { Picture, PictureExport } from "../widgets/picture";
+import { Search } from "../widgets/search";
+import { frameFigure, frameShapes, FrameTip, type FrameLook } from "./frame-shapes";
+
+const EDITS = [
+  {
+    key: "merge",
+    name: "Merge",
+    title: "Hide the selected function, and give its own cost to its callers",
+  },
+  { key: "collapse", name: "Collapse", title: "Hide everything that the selected function calls" },
+  { key: "drop", name: "Drop", title: "Leave out every stack that holds the selected function" },
+] as const;
+
+function changeLook({ palette }: Page, frame: Frame): FrameLook {
+  const [cost, base] = [frame.cost(), frame.base()];
+  const change = subtract(cost, base);
+  const ratio = Number(change) / (Math.max(magnitude(cost), magnitude(base)) || 1);
+  return { fill: palette.change(ratio), figure: () => withSign(change, formatCompact(change)) };
+}
+
+function flameScene(
+  page: Page,
+  zoomed: Frame,
+  width: number,
+  compares: boolean,
+  matched?: Uint8Array,
+): Scene<Frame> {
+  const regions = layoutFlame(zoomed, width);
+  const shapes = regions.flatMap(({ target: frame, ...box }) => {
+    const look = compares
+      ? changeLook(page, frame)
+      : { fill: page.palette.fill(frame.id), figure: () => frameFigure(page, frame) };
+    return frameShapes(page, frame, box, { ...look, dimmed: matched && matched[frame.id] !== 1 });
+  });
+  const height = regions.reduce((lowest, { y }) => Math.max(lowest, y + FLAME_ROW), 0);
+  return { width, height, shapes, regions };
+}
+
+function zoomingTo(frame: Frame): Change {
+  const zoom = frame
+    .ancestry()
+    .slice(1)
+    .map(({ id }) => String(id));
+  return { ...(frame.id !== NONE && selecting(frame.id)), zoom };
+}
+
+function frameForKey(key: string, zoomed: Frame): Frame | undefined {
+  const siblings = zoomed.parent?.children() ?? [];
+  return new Map([
+    ["ArrowDown", zoomed.children()[0]],
+    ["ArrowUp", zoomed.parent],
+    ["ArrowLeft", siblings[siblings.indexOf(zoomed) - 1]],
+    ["ArrowRight", siblings[siblings.indexOf(zoomed) + 1]],
+    ["Escape", zoomed.ancestry()[0]],
+  ]).get(key);
+}
+
+/** The changes in force, each of which a click takes back, and the buttons that make more. */
+function FlameTools({ children }: { children: ComponentChildren }): VNode {
+  const { state, selected, profile, label, go } = usePage();
+  const chip = (name: string, id: number, undo: Change): VNode | undefined =>
+    profile.items[id] && (
+      <Button
+        icon="close"
+        title={`Undo: ${name} ${label(id)}`}
+        pressed
+        onClick={() => go({ ...undo, zoom: [] })}
+      >
+        <span>
+          {name}: {label(id)}
+        </span>
+      </Button>
+    );
+  return (
+    <div class="tools">
+      <Button
+        title="Show only the selected function, summed over all its stacks"
+        onClick={() => go({ focus: selected?.id ?? NONE, zoom: [] })}
+      >
+        Focus
+      </Button>
+      {EDITS.map(({ key, name, title }) => {
+        const added = selected ? [String(selected.id)] : [];
+        return (
+          <Button
+            key={key}
+            title={title}
+            disabled={selected?.members.length !== 0}
+            onClick={() => go({ [key]: [...new Set([...state[key], ...added])], zoom: [] })}
+          >
+            {name}
+          </Button>
+        );
+      })}
+      {state.zoom.length > 0 && (
+        <Button icon="close" pressed onClick={() => go({ zoom: [] })}>
+          Zoom
+        </Button>
+      )}
+      {chip("Focus", state.focus, { focus: NONE })}
+      {EDITS.flatMap(({ key, name }) =>
+        state[key].map((id) =>
+          chip(name, Number(id), { [key]: state[key].filter((other) => other !== id) }),
+        ),
+      )}
+      <span class="hint faint">{children}</span>
+    </div>
+  );
+}
+
+function useZoomedFrame(whole: CallTree): { tree: CallTree; zoomed: Frame } {
+  const { state, profile, figures } = usePage();
+  const { merge, collapse, drop, flame, focus, zoom } = state;
+  const tree = useMemo(
+    () =>
+      whole.edited({
+        merge: merge.map(Number),
+        collapse: collapse.map(Number),
+        drop: drop.map(Number),
+      }),
+    [whole, merge, collapse, drop],
+  );
+  const root = useMemo(() => {
+    if (profile.items[focus] === undefined) return Frame.whole(tree, flame);
+    return Frame.around(tree, flame, focus, tree.outermostOf(figures.functionsOf(focus)));
+  }, [profile, figures, tree, flame, focus]);
+  return { tree, zoomed: useMemo(() => root.follow(zoom.map(Number)), [root, zoom]) };
+}
+
+export function FlameGraph(props: {
+  title: string;
+  tree: CallTree;
+  exact: boolean;
+  /** The tree holds the base's costs too. */
+  compares?: boolean;
+  /** Without the search and the tools, unless they are in use. */
+  brief?: boolean;
+  controls?: ComponentChildren;
+}): VNode {
+  const page = usePage();
+  const { state, profile, total, go, adjust } = page;
+  const { title, compares = false, brief = false } = props;
+  const { tree, zoomed } = useZoomedFrame(props.tree);
+  const [scroller, { width, height }] = useSize();
+  const [scrollTop, setScrollTop] = useState(0);
+  const query = brief ? "" : state.query;
+  const found = useMemo(() => {
+    if (query === "") return undefined;
+    const matches = matcher(query);
+    const matched = Uint8Array.from(profile.items, ({ name }) => Number(matches(name)));
+    return {
+      matched,
+      cost: sumRows(
+        tree.total.cost,
+        tree.outermost((id) => matched[id] === 1),
+      ),
+    };
+  }, [profile, tree, query]);
+  const scene = useMemo(
+    () => flameScene(page, zoomed, width, compares, found?.matched),
+    [page, zoomed, width, compares, found],
+  );
+  useLayoutEffect(() => {
+    scroller.current?.scrollTo(0, (zoomed.ancestry().length - 4) * FLAME_ROW);
+    setScrollTop(scroller.current?.scrollTop ?? 0);
+  }, [scroller, zoomed, height]);
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const frame = event.altKey ? undefined : frameForKey(event.key, zoomed);
+    if (frame === undefined) return;
+    event.preventDefault();
+    adjust(zoomingTo(frame));
+  };
+  const heading = (
+    <>
+      <h2>{title}</h2>
+      {profile.run().hasCalls && <Exactness exact={props.exact} />}
+      <Segments
+        label="Direction"
+        value={state.flame}
+        options={
+          [
+            ["callees", "Top-down"],
+            ["callers", "Inverted"],
+          ] as const
+        }
+        onChange={(flame) => go({ flame, zoom: [] })}
+      />
+      {props.controls}
+      {!brief && <Search />}
+      {found && <span role="status">{formatPercent(found.cost, total)} matches</span>}
+    </>
+  );
+  const isEdited = state.focus !== NONE || state.zoom.length > 0 || tree !== props.tree;
+  return (
+    <Panel
+      title={title}
+      class="flame"
+      heading={heading}
+      actions={<PictureExport name="flame-graph" scene={scene} />}
+    >
+      {(!brief || isEdited) && <FlameTools>Click to select, double-click to zoom</FlameTools>}
+      <div
+        ref={scroller}
+        class="flame-scroller"
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
+      >
+        {zoomed.weight === 0 ? (
+          <Empty>{compares ? "Nothing changed on any path." : "There is no cost to draw."}</Empty>
+        ) : (
+          <div style={{ height: Math.max(height, scene.height) }}>
+            <Picture
+              scene={scene}
+              view={{ x: 0, y: scrollTop, width, height }}
+              onPick={({ id }) => go(id === NONE ? { zoom: [] } : selecting(id))}
+              onOpen={(frame) => go(zoomingTo(frame))}
+              tip={(frame) => <FrameTip {...{ frame, compares }} />}
+            />
+          </div>
+        )}
+      </div>
+    </Panel>
+  );
+}
+
+export function FlameView({ brief }: { brief?: boolean }): VNode {
+  const { figures, metric } = usePage();
+  return (
+    <FlameGraph
+      title="Flame graph"
+      tree={figures.tree(metric)}
+      exact={figures.hasStacks}
+      brief={brief}
+    />
+  );
+}

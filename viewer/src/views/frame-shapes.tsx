@@ -1,0 +1,83 @@
+/** How a frame looks, in the flame graph and in the treemap. */
+import type { VNode } from "preact";
+import { subtract } from "../data/count";
+import type { Frame } from "../data/frame";
+import { NONE } from "../data/profile";
+import type { Rectangle, Shape } from "../layout/scene";
+import { formatCompact, formatCount, formatPercent, withSign } from "../layout/text";
+import { usePage, type Page } from "../state/page";
+import { changeClass } from "../widgets/columns";
+import { CostFact, Fact, ItemTip } from "./selection";
+
+const NARROWEST_LABEL = 26;
+const NARROWEST_FIGURE = 170;
+const FIGURE_WIDTH = 54;
+
+export interface FrameLook {
+  readonly fill: string;
+  readonly dimmed?: boolean;
+  /** Given only for a box that is wide enough to show it. */
+  readonly figure: () => string;
+}
+
+export function frameFigure({ state, total }: Page, frame: Frame): string {
+  if (state.unit === "count") return formatCompact(frame.cost());
+  return formatPercent(
+    frame.cost(),
+    state.unit === "relative" ? (frame.parent?.cost() ?? total) : total,
+  );
+}
+
+export function frameShapes(page: Page, frame: Frame, box: Rectangle, look: FrameLook): Shape[] {
+  const { palette, profile, selected } = page;
+  const { x, y, height } = box;
+  const width = box.width > 3 ? box.width - 1 : box.width;
+  const inlined = profile.items[frame.id]?.inlined ?? false;
+  const area = { kind: "box", x, y, width, height: height - 1, radius: 2 } as const;
+  const shapes: Shape[] = [{ ...area, fill: look.dimmed === true ? palette.neutral : look.fill }];
+  const inset = {
+    ...area,
+    x: x + 0.5,
+    y: y + 0.5,
+    width: Math.max(0, width - 1),
+    height: height - 2,
+  };
+  if (frame.id === selected?.id) shapes.push({ ...inset, stroke: palette.text, strokeWidth: 1.25 });
+  else if (inlined && width > 8) shapes.push({ ...inset, stroke: palette.line, dashed: true });
+  if (width < NARROWEST_LABEL || height < 15) return shapes;
+
+  const color = look.dimmed === true ? palette.faint : palette.text;
+  const line = { kind: "label", y: y + 9.5, color } as const;
+  const figureWidth = width < NARROWEST_FIGURE ? 0 : FIGURE_WIDTH;
+  const text = page.label(frame.id) + (inlined ? " [inlined]" : "");
+  const font = inlined ? "italic" : "plain";
+  shapes.push({ ...line, x: x + 4, text, font, maxWidth: width - 7 - figureWidth });
+  if (figureWidth > 0) {
+    const place = { x: x + width - 4, align: "end", maxWidth: figureWidth } as const;
+    shapes.push({ ...line, ...place, text: look.figure(), font: "small" });
+  }
+  return shapes;
+}
+
+export function FrameTip({ frame, compares }: { frame: Frame; compares?: boolean }): VNode {
+  const { profile, figures, metric } = usePage();
+  const [cost, self] = [frame.cost(), frame.self()];
+  const change = subtract(cost, frame.base());
+  const name =
+    figures.hasStacks || !profile.run().hasCalls ? "On this path" : "On this path, about";
+  return (
+    <ItemTip id={frame.id}>
+      <CostFact name={frame.id === NONE ? metric.name : name} cost={cost} />
+      {self !== undefined && frame.id !== NONE && <CostFact name="Of that, self" cost={self} />}
+      {compares === true && (
+        <>
+          <Fact name="Before">{formatCount(frame.base())}</Fact>
+          <Fact name="Change">
+            <span class={changeClass(change)}>{withSign(change, formatCount(change))}</span>{" "}
+            <span class="faint">{withSign(change, formatPercent(change, frame.base()))}</span>
+          </Fact>
+        </>
+      )}
+    </ItemTip>
+  );
+}

@@ -1,0 +1,176 @@
+/** The flat profile: every function, or the groups of them. */
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { at } from "../data/count";
+import type { Costs } from "../data/figures";
+import { groupsOf, type Groups } from "../data/groups";
+import { NONE } from "../data/profile";
+import { matcher, plural, visible } from "../layout/text";
+import { usePage, type Page } from "../state/page";
+import { selecting, type State } from "../state/state";
+import {
+  callColumns,
+  costColumns,
+  nameColumn,
+  pathColumn,
+  type CostOptions,
+} from "../widgets/columns";
+import { Select } from "../widgets/controls";
+import { DataTable, type Column, type TableProps } from "../widgets/data-table";
+import { Search } from "../widgets/search";
+
+export function groupOptions({ figures }: Page): (readonly [State["group"], string])[] {
+  const options = [
+    ["none", "Nothing"],
+    ["object", "Object"],
+    ["file", "File"],
+    ["class", "Class"],
+  ] as const;
+  return figures.showsCycles ? [...options, ["cycle", "Cycle"]] : [...options];
+}
+
+/** How a table whose rows stand for functions follows the selection. */
+export function picking<Row>(
+  { selected, go, adjust }: Page,
+  idOf: (row: Row) => number,
+): Pick<TableProps<Row>, "isSelected" | "onPick" | "onOpen"> {
+  return {
+    isSelected: (row) => idOf(row) === selected?.id,
+    onPick: (row, byKey) => (byKey ? adjust : go)(selecting(idOf(row))),
+    onOpen: (row) => go({ ...selecting(idOf(row)), view: "source" }),
+  };
+}
+
+export function selfAndInclusive(
+  page: Page,
+  costs: Costs,
+  options: CostOptions<number>,
+): Column<number>[] {
+  const self = costColumns(page, "Self", (id, metric) => at(costs.self(metric), id), options);
+  if (!page.profile.run().hasCalls) return self;
+  return [
+    ...self,
+    ...costColumns(page, "Inclusive", (id, metric) => at(costs.inclusive(metric), id), options),
+  ];
+}
+
+export function groupColumn(page: Page, grouping: State["group"], groups: Groups): Column<number> {
+  const isColored = grouping === page.palette.grouping;
+  return {
+    title: grouping.charAt(0).toUpperCase() + grouping.slice(1),
+    width: "minmax(120px, 1fr)",
+    value: (group) => groups.name(group),
+    order: (group) => groups.shortName(group),
+    render: (group) => (
+      <span class="name" title={visible(groups.name(group))}>
+        {isColored && <i class="dot" style={{ background: page.palette.groupMark(group) }} />}
+        <span>{visible(groups.shortName(group))}</span>
+      </span>
+    ),
+  };
+}
+
+function useGroups(): Groups | undefined {
+  const { figures, state } = usePage();
+  return useMemo(
+    () => (state.group === "none" ? undefined : groupsOf(figures, state.group)),
+    [figures, state.group],
+  );
+}
+
+function GroupTable({ groups, narrow }: { groups: Groups; narrow: boolean }): VNode {
+  const page = usePage();
+  const { state, go, adjust } = page;
+  const toggle = (group: number): number => (group === state.within ? NONE : group);
+  return (
+    <DataTable
+      title="Groups"
+      class="groups"
+      rows={groups.ids}
+      columns={[
+        ...selfAndInclusive(page, groups, { narrow }),
+        groupColumn(page, state.group, groups),
+      ]}
+      sortBy="Self"
+      empty="There are none."
+      isSelected={(group) => group === state.within}
+      onPick={(group, byKey) => (byKey ? adjust({ within: group }) : go({ within: toggle(group) }))}
+    />
+  );
+}
+
+function FunctionTable({ groups, narrow }: { groups: Groups | undefined; narrow: boolean }): VNode {
+  const page = usePage();
+  const { profile, figures, metric, state, go } = page;
+  const within = groups === undefined ? NONE : state.within;
+  const rows = useMemo(() => {
+    const matches = matcher(state.query);
+    return figures
+      .ids()
+      .filter(
+        (id) =>
+          (within === NONE || groups?.of(id) === within) &&
+          (state.query === "" || matches(profile.item(id).name)),
+      );
+  }, [profile, figures, groups, within, state.query]);
+  const parent: CostOptions<number>["parent"] = (one) =>
+    groups === undefined || within === NONE ? figures.total(one) : at(groups.self(one), within);
+  const name = nameColumn(page, (id: number) => id);
+  const costs = selfAndInclusive(narrow ? { ...page, second: undefined } : page, figures, {
+    narrow,
+    parent,
+  });
+  const columns = narrow
+    ? [...costs, name]
+    : [
+        ...costs,
+        ...callColumns(
+          page,
+          (id: number) => at(figures.calls(), id),
+          (id) => at(figures.inclusive(metric), id),
+        ),
+        name,
+        pathColumn("File", (id: number) => profile.item(id).file),
+        pathColumn("Object", (id: number) => profile.item(id).object),
+      ];
+  const heading = (
+    <>
+      <Search />
+      <Select
+        label="Group"
+        value={state.group}
+        options={groupOptions(page)}
+        onChange={(group) => go({ group, within: NONE })}
+      />
+      {!narrow && <span class="faint">{plural(rows.length, "row")}</span>}
+    </>
+  );
+  return (
+    <DataTable
+      title="Functions"
+      {...{ heading, rows, columns }}
+      sortBy="Self"
+      empty={state.query === "" ? "No cost was recorded." : "No function matches the search."}
+      {...picking(page, (id: number) => id)}
+      {...(narrow && { onOpen: undefined })}
+    />
+  );
+}
+
+function FlatProfile({ narrow }: { narrow: boolean }): VNode {
+  const groups = useGroups();
+  return (
+    <div class="stack">
+      {groups && <GroupTable {...{ groups, narrow }} />}
+      <FunctionTable {...{ groups, narrow }} />
+    </div>
+  );
+}
+
+export function FunctionsView(): VNode {
+  return <FlatProfile narrow={false} />;
+}
+
+export function FunctionSidebar(): VNode {
+  return <FlatProfile narrow />;
+}

@@ -1,0 +1,123 @@
+/** What the source and machine code views share. */
+import type { VNode } from "preact";
+import { heaviest } from "../data/collections";
+import { at, magnitude, type Count } from "../data/count";
+import type { Place } from "../data/listing";
+import type { Metric } from "../data/metric";
+import type { JumpArrow } from "../layout/jumps";
+import type { Listing, ListingRow } from "../layout/listing-rows";
+import { formatCount, plural } from "../layout/text";
+import type { Page } from "../state/page";
+import { selecting } from "../state/state";
+import { costColumns, FunctionName } from "../widgets/columns";
+import type { Column } from "../widgets/data-table";
+
+export const LISTING_ROW = 20;
+const LANE_WIDTH = 7;
+
+function costOf({ spot, call }: ListingRow, metric: Metric): Count | undefined {
+  return call?.cost(metric) ?? (spot?.cost(metric) || undefined);
+}
+
+export function hottestRow({ rows }: Listing, metric: Metric): number {
+  const sizeOf = (row?: ListingRow): number =>
+    row === undefined || row.call?.repeats === true ? 0 : magnitude(costOf(row, metric) ?? 0);
+  return heaviest(rows.keys(), 1, (index) => sizeOf(rows[index]))[0] ?? 0;
+}
+
+export function listingCosts(page: Page, listing: Listing, id: number): Column<ListingRow>[] {
+  const fullBar = (metric: Metric): Count => {
+    const hottest = listing.rows[hottestRow(listing, metric)];
+    return (hottest && costOf(hottest, metric)) ?? 0;
+  };
+  const parent = (metric: Metric): Count => at(page.figures.inclusive(metric), id);
+  return costColumns(page, "Cost", costOf, {
+    parent,
+    fullBar,
+    repeats: ({ call }) => call?.repeats ?? false,
+  });
+}
+
+function arrowPiece({ from, to, lane }: JumpArrow, row: number, width: number): string {
+  const [x, middle] = [width - 9.5 - lane * LANE_WIDTH, LISTING_ROW / 2 + 0.5];
+  if (row !== from && row !== to) return `M${x} 0V${LISTING_ROW}`;
+  const edge = row === Math.min(from, to) ? LISTING_ROW : 0;
+  const head = row === to ? "m-4-3 4 3-4 3" : "";
+  return `M${x} ${edge}V${middle}H${width - 1}${head}`;
+}
+
+export function arrowColumns({ arrows }: Listing): Column<ListingRow>[] {
+  if (arrows.length === 0) return [];
+  const width = 12 + LANE_WIDTH * arrows.reduce((most, { lane }) => Math.max(most, lane), 0);
+  const render = (_: ListingRow, row: number): VNode => {
+    const passing = arrows.filter(
+      ({ from, to }) => Math.min(from, to) <= row && row <= Math.max(from, to),
+    );
+    const path = (backward: boolean): string =>
+      [
+        ...new Set(
+          passing
+            .filter(({ from, to }) => to < from === backward)
+            .map((one) => arrowPiece(one, row, width)),
+        ),
+      ].join("");
+    return (
+      <svg class="arrows" width={width} height={LISTING_ROW} aria-hidden="true">
+        <path d={path(false)} />
+        <path class="backward" d={path(true)} />
+      </svg>
+    );
+  };
+  return [{ title: "", width, render }];
+}
+
+function eventText(
+  page: Page,
+  { call, jump }: ListingRow,
+  nameOf: (target: Place) => string,
+): string {
+  if (call !== undefined) {
+    if (page.profile.item(call.callee).inlined) return "code of";
+    return call.count === 0 ? "calls to" : `${plural(call.count, "call")} to`;
+  }
+  if (jump === undefined) return "⋯";
+  const count = jump.conditional
+    ? `${formatCount(jump.taken)} of ${formatCount(jump.executed)} times`
+    : plural(jump.taken, "time");
+  return `jumps ${count} to ${nameOf(jump.target)}`;
+}
+
+/** The main column. `drawCode` draws headings and code; `nameOf` names the target of a jump. */
+export function codeColumn(
+  page: Page,
+  title: string,
+  drawCode: (row: ListingRow) => VNode,
+  nameOf: (target: Place) => string,
+): Column<ListingRow> {
+  const isCode = ({ kind }: ListingRow): boolean => kind === "code" || kind === "heading";
+  return {
+    title,
+    width: "minmax(240px, 3fr)",
+    value: (row) => {
+      if (isCode(row))
+        return row.kind === "code" ? row.text : page.profile.filePath(row.place.file);
+      const text = eventText(page, row, nameOf);
+      return row.call ? `${text} ${page.profile.item(row.call.callee).name}` : text;
+    },
+    render: (row) =>
+      isCode(row) ? (
+        drawCode(row)
+      ) : (
+        <span class="event">
+          <span class="faint">{eventText(page, row, nameOf)}</span>
+          {row.call && <FunctionName id={row.call.callee} />}
+        </span>
+      ),
+  };
+}
+
+/** Follows the call of a row, if it has one, and says whether it did. */
+export function followCall({ go }: Page, { call }: ListingRow): boolean {
+  if (call !== undefined) go(selecting(call.callee));
+  return call !== undefined;
+}

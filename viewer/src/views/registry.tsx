@@ -1,0 +1,39 @@
+/** The views, and what each needs. */
+import type { VNode } from "preact";
+import type { Item } from "../data/profile";
+import type { Page } from "../state/page";
+import { VIEWS, type View } from "../state/state";
+import { CallsView } from "./calls";
+import { CodeView } from "./code";
+import { DiffView } from "./diff";
+import { EventsView } from "./events";
+import { FlameView } from "./flame";
+import { FunctionsView } from "./functions";
+import { GraphView } from "./graph";
+import { OverviewView } from "./overview";
+import { RunView } from "./run";
+import { SourceView } from "./source";
+import { TreemapView } from "./treemap";
+
+/** A view shows either the whole run, or the selected item beside the list of functions. */
+type ViewEntry = { title: string; key: string } & (
+  { Whole: (props: object) => VNode } | { Detail: (props: { item: Item }) => VNode }
+);
+
+export const VIEW_ENTRIES: Record<View, ViewEntry> = {
+  overview: { title: "Overview", key: "1", Whole: OverviewView },
+  flame: { title: "Flame graph", key: "2", Whole: FlameView },
+  functions: { title: "Functions", key: "3", Whole: FunctionsView },
+  calls: { title: "Calls", key: "4", Detail: CallsView },
+  graph: { title: "Call graph", key: "5", Detail: GraphView },
+  treemap: { title: "Treemap", key: "6", Detail: TreemapView },
+  source: { title: "Source", key: "7", Detail: SourceView },
+  code: { title: "Machine code", key: "8", Detail: CodeView },
+  events: { title: "Events", key: "9", Detail: EventsView },
+  run: { title: "Run", key: "0", Whole: RunView },
+  diff: { title: "Diff", key: "d", Whole: DiffView },
+};
+
+export function availableViews({ base }: Page): View[] {
+  return VIEWS.filter((view) => view !== "diff" || base !== undefined);
+}

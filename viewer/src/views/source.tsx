@@ -1,0 +1,135 @@
+/** The selection's cost beside its source, and the change on each line where there is a base. */
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { add, subtract, type Count } from "../data/count";
+import { lineKey, linesOf, type Place, type Spot } from "../data/listing";
+import { baseName, UNKNOWN, type Item } from "../data/profile";
+import { sourceListing, type ListingRow } from "../layout/listing-rows";
+import { visible } from "../layout/text";
+import { usePage, type Page } from "../state/page";
+import { changeColumn } from "../widgets/columns";
+import { Notice, Select } from "../widgets/controls";
+import { DataTable, type Column } from "../widgets/data-table";
+import { CycleMembers } from "./calls";
+import {
+  arrowColumns,
+  codeColumn,
+  followCall,
+  hottestRow,
+  LISTING_ROW,
+  listingCosts,
+} from "./listing";
+import { colorLine } from "./syntax";
+
+export const LEFT_OUT =
+  "This page was written with --no-source; write it again without that option.";
+
+function problemOf({ profile }: Page, file: number): string {
+  if (profile.filePath(file) === UNKNOWN) {
+    return "This code has no debug information. Build it with -g, or install its debug package, and record again.";
+  }
+  return profile.run().embedsCode ? visible(profile.source(file).problem) : LEFT_OUT;
+}
+
+/** A line's change is that of its own cost; each call has a row and a change of its own. */
+function changeColumns(
+  { base, metric, total }: Page,
+  oldSpots: readonly Spot[],
+): Column<ListingRow>[] {
+  if (base === undefined) return [];
+  const oldAt = new Map(oldSpots.map((spot) => [lineKey(spot), spot]));
+  const changeOf = ({ spot, old, call, place }: ListingRow): Count | undefined => {
+    if (call === undefined)
+      return subtract(spot?.cost(metric) ?? 0, old?.cost(metric) ?? 0) || undefined;
+    const before = oldAt.get(lineKey(place))?.calls.find(({ callee }) => callee === call.callee);
+    return subtract(call.cost(metric), before?.cost(metric) ?? 0) || undefined;
+  };
+  return [changeColumn("Change", changeOf, add(total, base.total(metric)))];
+}
+
+function FunctionSource({ item }: { item: Item }): VNode {
+  const page = usePage();
+  const { profile, figures, base, metric, state, go, adjust } = page;
+  const oldSpots = useMemo(() => (base === undefined ? [] : linesOf(base, item.id)), [base, item]);
+  const listing = useMemo(() => {
+    const isHome = (file: number): boolean => profile.filePath(file) === item.file;
+    return sourceListing(linesOf(figures, item.id), oldSpots, (file) => profile.source(file), {
+      context: state.context,
+      isHome,
+    });
+  }, [profile, figures, oldSpots, item, state.context]);
+  const firstFile = listing.rows[0]?.place.file;
+  const drawCode = ({ kind, place, text }: ListingRow): VNode => {
+    if (kind === "code" && place.line === 0) return <span class="faint">no line number</span>;
+    if (kind === "code")
+      return (
+        <code title={text.length > 70 ? visible(text.trim()) : undefined}>
+          {colorLine(profile.source(place.file), place.line)}
+        </code>
+      );
+    const problem = place.file === firstFile ? "" : problemOf(page, place.file);
+    return (
+      <span title={`${visible(profile.filePath(place.file))}\n${problem}`}>
+        <strong>{visible(baseName(profile.filePath(place.file)))}</strong>{" "}
+        <span class="faint">{problem || visible(profile.filePath(place.file))}</span>
+      </span>
+    );
+  };
+  const nameOf = ({ file, line }: Place): string =>
+    file === firstFile ? `line ${line}` : `${visible(baseName(profile.filePath(file)))}:${line}`;
+  const lineOf = ({ kind, place }: ListingRow): number | string =>
+    kind === "code" && place.line > 0 ? place.line : "";
+  const problem = firstFile === undefined ? "" : problemOf(page, firstFile);
+  const heading = (
+    <>
+      <h2>Source</h2>
+      <Select
+        label="Context"
+        value={state.context}
+        options={[0, 3, 10, 25].map((lines) => [lines, `${lines} lines`])}
+        onChange={(context) => go({ context })}
+      />
+    </>
+  );
+  return (
+    <DataTable
+      title="Source"
+      class="listing"
+      heading={heading}
+      notice={problem !== "" && <Notice>{problem}</Notice>}
+      rows={listing.rows}
+      rowHeight={LISTING_ROW}
+      rowClass={({ kind }) => kind}
+      columns={[
+        ...listingCosts(page, listing, item.id),
+        ...changeColumns(page, oldSpots),
+        {
+          title: "Line",
+          width: 60,
+          numeric: true,
+          value: lineOf,
+          render: (row) => <span class="faint">{lineOf(row)}</span>,
+        },
+        ...arrowColumns(listing),
+        codeColumn(page, "Source", drawCode, nameOf),
+      ]}
+      empty="This function has no cost of its own in the profile."
+      startAt={hottestRow(listing, metric)}
+      isSelected={({ kind, place }) =>
+        kind === "code" && place.file === state.file && place.line === state.line
+      }
+      isStop={({ kind }) => kind === "code"}
+      onPick={(row) => {
+        const { file, line } = row.jump?.target ?? row.place;
+        if (!followCall(page, row)) adjust({ item: item.id, file, line, address: "" });
+      }}
+      onOpen={({ kind }) =>
+        kind === "code" && profile.run().hasAddresses && go({ view: "source", split: "code" })
+      }
+    />
+  );
+}
+
+export function SourceView({ item }: { item: Item }): VNode {
+  return item.members.length > 0 ? <CycleMembers item={item} /> : <FunctionSource item={item} />;
+}

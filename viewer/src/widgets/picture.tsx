@@ -1,0 +1,119 @@
+/** Scenes on a canvas, with picking, tips and export. */
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import {
+  regionAt,
+  type Point,
+  type Rectangle,
+  type Region,
+  type Scene,
+  type Shape,
+} from "../layout/scene";
+import { usePage } from "../state/page";
+import { Button } from "./controls";
+import { download } from "./download";
+import { paintCanvas, toSvg } from "./paint";
+
+/** Browsers refuse larger canvases. */
+const MAX_IMAGE_SIDE = 8192;
+const TIP_GAP = 14;
+
+export interface Picking<Target> {
+  onPick: (target: Target) => void;
+  onOpen?: (target: Target) => void;
+  tip: (target: Target) => ComponentChildren;
+}
+
+function Tip({ at, children }: { at: Point; children: ComponentChildren }): VNode {
+  const horizontal =
+    at.x < innerWidth / 2 ? { left: at.x + TIP_GAP } : { right: innerWidth - at.x + TIP_GAP };
+  const vertical =
+    at.y < innerHeight - 180 ? { top: at.y + TIP_GAP } : { bottom: innerHeight - at.y + TIP_GAP };
+  return (
+    <div class="tip" role="tooltip" style={{ ...horizontal, ...vertical }}>
+      {children}
+    </div>
+  );
+}
+
+export function Canvas(props: { shapes: readonly Shape[]; view: Rectangle; scale: number }): VNode {
+  const { shapes, scale } = props;
+  const { x, y, width, height } = props.view;
+  const canvas = useRef<HTMLCanvasElement>(null);
+  useLayoutEffect(() => {
+    if (canvas.current !== null)
+      paintCanvas(canvas.current, shapes, { x, y, width, height }, width * scale);
+  }, [shapes, x, y, width, height, scale]);
+  return <canvas ref={canvas} style={{ width: width * scale, height: height * scale }} />;
+}
+
+/** Shows the part of the scene under `view`, magnified by `scale`. */
+export function Picture<Target>(
+  props: Picking<Target> & { scene: Scene<Target>; view: Rectangle; scale?: number },
+): VNode {
+  const { scene, view, scale = 1 } = props;
+  const frame = useRef<HTMLDivElement>(null);
+  const [pointer, setPointer] = useState<Point>();
+  const regionUnder = ({ x, y }: Point): Region<Target> | undefined => {
+    const { left = 0, top = 0 } = frame.current?.getBoundingClientRect() ?? {};
+    return regionAt(scene, { x: view.x + (x - left) / scale, y: view.y + (y - top) / scale });
+  };
+  const hovered = pointer && regionUnder(pointer);
+  const act = (event: MouseEvent, action?: (target: Target) => void): void => {
+    const region = regionUnder(event);
+    if (region !== undefined) action?.(region.target);
+  };
+  return (
+    <div
+      ref={frame}
+      class="picture"
+      style={{ cursor: hovered ? "pointer" : "" }}
+      onMouseMove={({ x, y, buttons }) => setPointer(buttons === 0 ? { x, y } : undefined)}
+      onMouseLeave={() => setPointer(undefined)}
+      onClick={(event) => event.detail < 2 && act(event, props.onPick)}
+      onDblClick={(event) => act(event, props.onOpen)}
+    >
+      <Canvas shapes={scene.shapes} view={view} scale={scale} />
+      {hovered && (
+        <>
+          <div
+            class="hover"
+            style={{
+              left: (hovered.x - view.x) * scale,
+              top: (hovered.y - view.y) * scale,
+              width: hovered.width * scale,
+              height: hovered.height * scale,
+            }}
+          />
+          <Tip at={pointer}>{props.tip(hovered.target)}</Tip>
+        </>
+      )}
+    </div>
+  );
+}
+
+export function PictureExport({ name, scene }: { name: string; scene: Scene<unknown> }): VNode {
+  const { background } = usePage().palette;
+  const savePng = (): void => {
+    const whole = { x: 0, y: 0, width: scene.width, height: scene.height };
+    const scale = Math.min(2, MAX_IMAGE_SIDE / Math.max(scene.width, scene.height));
+    const canvas = document.createElement("canvas");
+    const shapes: Shape[] = [{ kind: "box", ...whole, fill: background }, ...scene.shapes];
+    paintCanvas(canvas, shapes, whole, (scene.width * scale) / devicePixelRatio);
+    canvas.toBlob((image) => image && download(`${name}.png`, image));
+  };
+  return (
+    <>
+      <Button
+        icon="download"
+        title="Save as SVG"
+        onClick={() => download(`${name}.svg`, toSvg(scene, background))}
+      >
+        SVG
+      </Button>
+      <Button title="Save as PNG" onClick={savePng}>
+        PNG
+      </Button>
+    </>
+  );
+}
