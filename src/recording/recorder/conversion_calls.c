@@ -57,7 +57,7 @@ void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting)
         struct recording_context callee = conversion_context(conversion, arc.callee);
         if (!arc.caller || !arc.callee || callee.host)
             continue;
-        uint64_t count = callee.collecting ? counters[0] : 0;
+        uint64_t count = shared_flag(&callee.collecting) ? counters[0] : 0;
         if (any_cost)
             add_call(conversion, &arc, count, counters + 1);
         else if (count)

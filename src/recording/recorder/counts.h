@@ -39,7 +39,7 @@ static inline const struct recording_block *counted_block(const struct recording
         return NULL;
     const struct recording_block *block = &shared->blocks[exit->block];
     bool counted = block->context && block->context < limit->contexts &&
-                   shared->contexts[block->context].collecting;
+                   shared_flag(&shared->contexts[block->context].collecting);
     return counted ? block : NULL;
 }
 

@@ -65,7 +65,8 @@ static void queue_new_blocks(struct prereader *reader)
     for (; reader->blocks_seen < count; reader->blocks_seen++) {
         struct recording_block block = shared->blocks[reader->blocks_seen];
         if (block.object >= reader->objects.count || !reader->objects.items[block.object].file ||
-            block.context >= RECORDING_CONTEXT_LIMIT || !shared->contexts[block.context].collecting)
+            block.context >= RECORDING_CONTEXT_LIMIT ||
+            !shared_flag(&shared->contexts[block.context].collecting))
             continue;
         struct read_object object = reader->objects.items[block.object];
         uint64_t address = block.address - object.load_bias;

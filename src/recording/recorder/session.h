@@ -47,6 +47,12 @@ static inline void *area_at(const struct area *area, uint64_t offset)
     return (char *)area->head + offset;
 }
 
+/* A flag in shared memory may hold any byte, which a bool may not. */
+static inline bool shared_flag(const bool *flag)
+{
+    return *(const uint8_t *)flag != 0;
+}
+
 /* Holds recorder_alive until this thread ends. */
 void session_claim(struct session *session);
 

@@ -143,7 +143,7 @@ static void report_status(struct recorder *recorder, struct control_request *com
     uint32_t count = session_counts(session).areas;
     unsigned threads = 0;
     for (uint32_t i = 0; i < count; i++)
-        threads += session_area(session, i) && session_area(session, i)->head->live;
+        threads += session_area(session, i) && shared_flag(&session_area(session, i)->head->live);
     const char *file = recording_output_last_file(output);
     control_reply(command, true,
                   "command: %.4000s\ninstrumentation: %s\nthreads: %u\ninstructions: %" PRIu64
