@@ -42,7 +42,7 @@ static void list_arcs(struct analysis *analysis)
             arcs[kept - 1].count += arcs[i].count;
             continue;
         }
-        *map_slot(&analysis->arc_index, arcs[i].caller, arcs[i].callee) = kept;
+
         analysis->first_arc[arcs[i].caller + 1]++;
         arcs[kept++] = arcs[i];
     }
@@ -201,5 +201,4 @@ void analysis_free(struct analysis *analysis)
     map_free(&analysis->function_index);
     map_free(&analysis->frame_index);
     map_free(&analysis->inline_frames);
-    map_free(&analysis->arc_index);
 }

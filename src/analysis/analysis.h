@@ -81,7 +81,7 @@ struct analysis {
     VECTOR(struct analysis_edge) edges;
     VECTOR(cost_value) frame_values, edge_values;
     uint32_t *function_frames; /* for each function of the profile */
-    struct map function_index, frame_index, inline_frames, arc_index;
+    struct map function_index, frame_index, inline_frames;
 };
 
 /* The profile must outlive the analysis. It only gains names. */

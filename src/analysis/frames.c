@@ -7,7 +7,7 @@ struct builder {
     struct analysis *analysis;
     struct profile *profile;
     uint32_t *home_files; /* for each name, the file of its one function; NULL if not needed */
-    struct map edge_index;
+    struct hash_index edge_index;
     VECTOR(uint32_t) chain;
     bool saw_context;
 };
@@ -55,8 +55,7 @@ static uint32_t *find_home_files(const struct profile *profile)
 
 static bool is_from_cachegrind(const struct profile *profile)
 {
-    return !profile->has_call_graph && !profile->has_addresses && profile->objects.count <= 1 &&
-           profile->creator == PROFILE_UNKNOWN;
+    return !profile->has_call_graph && !profile->has_addresses && profile->objects.count <= 1;
 }
 
 static struct profile_function group_of(struct builder *builder, struct profile_function function)
@@ -168,21 +167,31 @@ uint32_t analysis_frame_of(const struct analysis *analysis, uint32_t function, u
     return map_get(&analysis->inline_frames, root, inlined);
 }
 
+static uint32_t find_edge(struct builder *builder, uint32_t from, uint32_t to)
+{
+    struct analysis *analysis = builder->analysis;
+    struct hash_probe probe =
+        hash_index_probe_group(&builder->edge_index, to, hash_mix(0, hash_pair(from, to)));
+    while (hash_probe_next(&probe))
+        if (analysis->edges.items[probe.item].from == from &&
+            analysis->edges.items[probe.item].to == to)
+            return probe.item;
+    hash_probe_insert(&probe, analysis->edges.count);
+    VECTOR_PUSH(&analysis->edges, (struct analysis_edge){from, to, 0});
+    VALUES_APPEND(&analysis->edge_values, analysis->event_count);
+    return (uint32_t)analysis->edges.count - 1;
+}
+
 static void add_call(struct builder *builder, size_t row)
 {
     struct analysis *analysis = builder->analysis;
     const struct profile_call *call = &builder->profile->calls.items[row];
     uint32_t from = frame_of_row(builder, call->caller, call->inlined);
     uint32_t to = frame_of_row(builder, call->callee, PROFILE_NONE);
-    uint32_t *edge = map_slot(&builder->edge_index, from, to);
-    if (*edge == MAP_ABSENT) {
-        *edge = (uint32_t)analysis->edges.count;
-        VECTOR_PUSH(&analysis->edges, (struct analysis_edge){from, to, 0});
-        VALUES_APPEND(&analysis->edge_values, analysis->event_count);
-    }
+    uint32_t edge = find_edge(builder, from, to);
     if (analysis->has_call_counts)
-        analysis->edges.items[*edge].count += call->count;
-    values_add(analysis->edge_values.items + *edge * analysis->event_count,
+        analysis->edges.items[edge].count += call->count;
+    values_add(analysis->edge_values.items + edge * analysis->event_count,
                profile_call_values(builder->profile, row), analysis->event_count);
 }
 
@@ -219,6 +228,6 @@ void frames_build(struct analysis *analysis)
                          node->call_inlined);
     }
     free(builder.home_files);
-    map_free(&builder.edge_index);
+    hash_index_free(&builder.edge_index);
     VECTOR_FREE(&builder.chain);
 }

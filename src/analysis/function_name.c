@@ -6,10 +6,20 @@
 #include <stdbool.h>
 #include <string.h>
 
+static bool opens_group(char c)
+{
+    return c == '(' || c == '<' || c == '[' || c == '{';
+}
+
+static bool closes_group(char c)
+{
+    return c == ')' || c == '>' || c == ']' || c == '}';
+}
+
 /* Returns the position after the word, bracketed group, quotation or character at `at`. */
 static size_t skip_token(const char *name, size_t at)
 {
-    if (strncmp(name + at, "operator", 8) == 0) {
+    if (name[at] == 'o' && strncmp(name + at, "operator", 8) == 0) {
         at += 8;
         return at + (strncmp(name + at, "()", 2) == 0 ? 2 : strspn(name + at, "<>=-"));
     }
@@ -17,14 +27,14 @@ static size_t skip_token(const char *name, size_t at)
         const char *close = strchr(name + at + 1, '\'');
         return close ? (size_t)(close - name) + 1 : at + 1;
     }
-    if (!strchr("(<[{", name[at]))
+    if (!opens_group(name[at]))
         return at + 1;
     size_t depth = 0;
     size_t end = at;
     do {
-        if (strchr("(<[{", name[end]))
+        if (opens_group(name[end]))
             depth++;
-        else if (strchr(")>]}", name[end]) && !(name[end] == '>' && name[end - 1] == '-'))
+        else if (closes_group(name[end]) && !(name[end] == '>' && name[end - 1] == '-'))
             depth--;
         end++;
     } while (depth > 0 && name[end]);

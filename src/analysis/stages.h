@@ -29,7 +29,12 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
 static inline uint32_t analysis_find_arc(const struct analysis *analysis, uint32_t caller,
                                          uint32_t callee)
 {
-    return map_get(&analysis->arc_index, caller, callee);
+    uint32_t low = analysis->first_arc[caller];
+    for (uint32_t count = analysis->first_arc[caller + 1] - low; count > 1; count -= count / 2)
+        low += analysis->arcs.items[low + count / 2].callee <= callee ? count / 2 : 0;
+    return low < analysis->first_arc[caller + 1] && analysis->arcs.items[low].callee == callee
+               ? low
+               : MAP_ABSENT;
 }
 
 #endif

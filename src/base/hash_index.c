@@ -26,6 +26,7 @@ void hash_index_grow(struct hash_index *index)
 void hash_index_free(struct hash_index *index)
 {
     free(index->slots);
+    VECTOR_FREE(&index->firsts);
     *index = (struct hash_index){0};
 }
 

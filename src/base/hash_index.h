@@ -10,6 +10,8 @@
 #ifndef FINEGRIND_BASE_HASH_INDEX_H
 #define FINEGRIND_BASE_HASH_INDEX_H
 
+#include "base/vector.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,12 +23,14 @@ struct hash_slot {
 struct hash_index {
     struct hash_slot *slots;
     size_t count, capacity;
+    VECTOR(uint32_t) firsts; /* of each group, plus one */
 };
 
 struct hash_probe {
     struct hash_index *index;
     size_t position;
     uint32_t hash, item;
+    uint32_t *first; /* of the group, until it has been offered */
 };
 
 void hash_index_grow(struct hash_index *index);
@@ -50,12 +54,32 @@ static inline struct hash_probe hash_index_probe(struct hash_index *index, uint6
     if (index->count >= index->capacity / 4 * 3)
         hash_index_grow(index);
     uint32_t short_hash = (uint32_t)(hash * 0xd6e8feb86659fd93U >> 32);
-    return (struct hash_probe){index, short_hash & (index->capacity - 1), short_hash, 0};
+    return (struct hash_probe){index, short_hash & (index->capacity - 1), short_hash, 0, NULL};
+}
+
+/* The same where a part of the key, the group, is a small index that often decides alone. A group's
+ * first item is kept in a plain array, which spares a cache miss when groups come in order. Use one
+ * kind of probe for an index. */
+static inline struct hash_probe hash_index_probe_group(struct hash_index *index, uint32_t group,
+                                                       uint64_t hash)
+{
+    while (index->firsts.count <= group)
+        VECTOR_PUSH(&index->firsts, 0);
+    struct hash_probe probe = hash_index_probe(index, hash);
+    probe.first = &index->firsts.items[group];
+    return probe;
 }
 
 /* Moves to the next item that may be equal. Returns false when there is none. */
 static inline bool hash_probe_next(struct hash_probe *probe)
 {
+    if (probe->first) {
+        if (!*probe->first)
+            return false;
+        probe->item = *probe->first - 1;
+        probe->first = NULL;
+        return true;
+    }
     for (;;) {
         struct hash_slot slot = probe->index->slots[probe->position];
         if (!slot.item_plus_one)
@@ -71,6 +95,10 @@ static inline bool hash_probe_next(struct hash_probe *probe)
 /* Only after hash_probe_next() has returned false. */
 static inline void hash_probe_insert(struct hash_probe *probe, size_t item)
 {
+    if (probe->first) {
+        *probe->first = (uint32_t)item + 1;
+        return;
+    }
     probe->index->slots[probe->position] = (struct hash_slot){probe->hash, (uint32_t)item + 1};
     probe->index->count++;
 }

@@ -188,12 +188,9 @@ static bool load_files(struct profile *profile, const char *const *paths, size_t
         return error_set(error, "no profile was named");
     if (!resume(&loader))
         return false;
-    bool loaded = true;
-    for (size_t i = 0; loaded && i < count; i++)
-        loaded = load_file(&loader, paths[i], count > 1);
-    VECTOR_FREE(&loader.last_functions);
-    if (!loaded)
-        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!load_file(&loader, paths[i], count > 1))
+            return false;
     if (!profile->parts.count)
         return error_set(error, "all %zu files are empty; are the runs still going?", count);
     return finish(&loader, count == 1 ? input_name(paths[0]) : "the sum of the files");

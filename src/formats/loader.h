@@ -17,7 +17,7 @@ struct loader {
     struct error *error;
     /* For each event, the sum of absolute values so far. While it fits, so does every sum. */
     cost_value cost_magnitudes[LOAD_EVENT_LIMIT], stack_magnitudes[LOAD_EVENT_LIMIT];
-    VECTOR(uint32_t) last_functions;        /* for each name, the latest function that had it */
+
     bool lacks_stacks;                      /* some part has costs but no whole stack tree */
     bool has_calls, has_costs, has_samples; /* of the file being read */
     bool records_event[LOAD_EVENT_LIMIT];   /* likewise */

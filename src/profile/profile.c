@@ -76,7 +76,7 @@ uint32_t profile_add_object(struct profile *profile, uint32_t path)
 uint32_t profile_add_function(struct profile *profile, struct profile_function function)
 {
     uint64_t hash = hash_mix(hash_mix(0, function.name), hash_pair(function.file, function.object));
-    struct hash_probe probe = hash_index_probe(&profile->function_index, hash);
+    struct hash_probe probe = hash_index_probe_group(&profile->function_index, function.name, hash);
     while (hash_probe_next(&probe))
         if (memcmp(&profile->functions.items[probe.item], &function, sizeof function) == 0)
             return probe.item;

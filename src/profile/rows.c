@@ -42,7 +42,8 @@ static bool same_place(const struct profile_place *a, const struct profile_place
 uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key)
 {
     uint64_t hash = hash_mix(hash_mix(0, key->part), hash_pair(key->function, key->inlined));
-    struct hash_probe probe = hash_index_probe(&profile->cost_index, mix_place(hash, &key->place));
+    struct hash_probe probe =
+        hash_index_probe_group(&profile->cost_index, key->function, mix_place(hash, &key->place));
     while (hash_probe_next(&probe)) {
         const struct profile_cost *row = &profile->costs.items[probe.item];
         if (same_place(&row->place, &key->place) && row->function == key->function &&
@@ -58,7 +59,8 @@ uint32_t profile_call_row(struct profile *profile, const struct profile_call *ke
 {
     uint64_t hash = hash_mix(0, hash_pair(key->caller, key->callee));
     hash = mix_place(hash_mix(hash, hash_pair(key->part, key->inlined)), &key->place);
-    struct hash_probe probe = hash_index_probe(&profile->call_index, mix_place(hash, &key->target));
+    struct hash_probe probe =
+        hash_index_probe_group(&profile->call_index, key->callee, mix_place(hash, &key->target));
     while (hash_probe_next(&probe)) {
         const struct profile_call *row = &profile->calls.items[probe.item];
         if (same_place(&row->place, &key->place) && same_place(&row->target, &key->target) &&
@@ -96,7 +98,7 @@ uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *
 {
     uint64_t hash = hash_mix(hash_mix(0, key->call_address), hash_pair(key->parent, key->function));
     hash = hash_mix(hash, hash_pair(key->part, key->call_inlined));
-    struct hash_probe probe = hash_index_probe(&profile->stack_index, hash);
+    struct hash_probe probe = hash_index_probe_group(&profile->stack_index, key->parent + 1, hash);
     while (hash_probe_next(&probe)) {
         const struct profile_stack *row = &profile->stacks.items[probe.item];
         if (row->call_address == key->call_address && row->parent == key->parent &&

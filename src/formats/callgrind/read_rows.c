@@ -130,20 +130,6 @@ bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row)
                       reader->loader->stack_magnitudes, reader->part.stack_sums);
 }
 
-/* Most names stand for one function, and names used together lie close together, which the slots of
- * a hash table do not. */
-static uint32_t find_function(struct reader *reader, struct profile_function key)
-{
-    struct profile *profile = reader->profile;
-    while (reader->loader->last_functions.count <= key.name)
-        VECTOR_PUSH(&reader->loader->last_functions, PROFILE_NONE);
-    uint32_t *last = &reader->loader->last_functions.items[key.name];
-    if (*last == PROFILE_NONE || profile->functions.items[*last].file != key.file ||
-        profile->functions.items[*last].object != key.object)
-        *last = profile_add_function(profile, key);
-    return *last;
-}
-
 static bool resolve_function(struct reader *reader)
 {
     struct body_state *body = &reader->body;
@@ -152,7 +138,7 @@ static bool resolve_function(struct reader *reader)
     if (body->function_name == PROFILE_NONE)
         return reader_fail(reader, "costs come before any `fn=` line; add one");
     struct profile_function function = {body->function_name, body->function_file, body->object};
-    body->function = find_function(reader, function);
+    body->function = profile_add_function(reader->profile, function);
     return true;
 }
 
@@ -321,7 +307,7 @@ bool reader_calls_line(struct reader *reader, const char *text)
         struct profile_function callee = {body->callee_name,
                                           take_or(&body->callee_file, body->file),
                                           take_or(&body->callee_object, body->object)};
-        body->callee = find_function(reader, callee);
+        body->callee = profile_add_function(reader->profile, callee);
     }
     call->caller = body->function;
     call->callee = body->callee;
@@ -358,7 +344,7 @@ bool reader_jump_line(struct reader *reader, const char *text, bool conditional)
     jump->function = jump->target_function = body->function;
     if (name != body->function_name && reader->loader->options->detail != LOAD_FUNCTIONS) {
         struct profile_function function = {name, file, body->object};
-        jump->target_function = find_function(reader, function);
+        jump->target_function = profile_add_function(reader->profile, function);
     }
     jump->part = reader->part.index;
     body->pending = PENDING_JUMP;
