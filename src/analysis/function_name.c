@@ -37,6 +37,8 @@ static size_t skip_token(const char *name, size_t at)
         else if (closes_group(name[end]) && !(name[end] == '>' && name[end - 1] == '-'))
             depth--;
         end++;
+        if (depth > 0)
+            end += strcspn(name + end, "()<>[]{}");
     } while (depth > 0 && name[end]);
     if (depth == 0)
         return end;
@@ -51,7 +53,8 @@ size_t function_name_without_context(const char *name)
     if (!strchr(name, '\''))
         return strlen(name);
     size_t at = 0;
-    for (; name[at]; at = skip_token(name, at))
+    /* Only these characters start a token that is longer than one. */
+    for (; name[at += strcspn(name + at, "'(<[{o")]; at = skip_token(name, at))
         if (name[at] == '\'' && at > 0 && !strchr(" :", name[at - 1]) && name[at + 1] &&
             name[at + 1] != '\'')
             break;
