@@ -19,7 +19,7 @@ static bool *find_used_files(const struct analysis *analysis)
     return used;
 }
 
-char *source_describe_unknown(const struct analysis *analysis, size_t event)
+char *source_describe_unknown(const struct analysis *analysis, size_t event, double least_percent)
 {
     const struct profile *profile = analysis->profile;
     cost_value *by_object = values_allocate(profile->objects.count, 1);
@@ -41,9 +41,9 @@ char *source_describe_unknown(const struct analysis *analysis, size_t event)
     }
     bool is_only = by_object[worst] == unknown;
     free(by_object);
-    if (unknown == 0)
+    double share = unknown ? 100 * (double)unknown / (double)all : 0;
+    if (share == 0 || share < least_percent)
         return NULL;
-    double share = 100 * (double)unknown / (double)all;
     int decimals = share < 0.1 ? 3 : 1;
     if (worst == PROFILE_UNKNOWN)
         return memory_format("%.*f%% of the cost has no debug information; build with -g, and do "
@@ -66,7 +66,7 @@ static bool explain_absence(const struct analysis *analysis, const char *path, c
         if (used[name] &&
             strncasecmp(path_suffix(profile_name(profile, name), 1), base, stem + 1) == 0)
             similar = profile_name(profile, name);
-    char *unknown = source_describe_unknown(analysis, 0);
+    char *unknown = source_describe_unknown(analysis, 0, 0);
     error_set(error,
               "the profile has no cost for %s: either none of its code ran, or it %s%s%s%s%s", path,
               unknown ? "lacks lines. " : "was built under another name", unknown ? unknown : "",

@@ -13,7 +13,8 @@ bool source_match(const struct analysis *analysis, const char *path, name_list *
                   struct error *error);
 
 /* Describes the cost of an event that has no source file, with its cure: "25.0% of the cost has no
- * debug information, most of it in ...". Returns NULL if there is none, else text to be freed. */
-char *source_describe_unknown(const struct analysis *analysis, size_t event);
+ * debug information, most of it in ...". Returns NULL if there is none or less than
+ * `least_percent`, else text to be freed. */
+char *source_describe_unknown(const struct analysis *analysis, size_t event, double least_percent);
 
 #endif

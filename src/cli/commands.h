@@ -15,6 +15,8 @@ enum {
 extern const struct command record_command, valgrind_command, callgrind_control_command;
 extern const struct command report_command, calls_command, tree_command;
 extern const struct command annotate_command, diff_command;
+extern const struct command callgrind_annotate_command, cg_annotate_command, cg_diff_command,
+    cg_merge_command;
 extern const struct command merge_command;
 extern const struct command convert_command;
 extern const struct command sample_command;

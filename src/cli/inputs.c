@@ -280,6 +280,8 @@ int input_load(struct input *input, struct input_settings *settings, char *const
     if (!profile_load_files(&input->profile, (const char *const *)paths, input->file_count,
                             &options, &error))
         return command_fail("%s", error.message);
+    if (symbolized)
+        symbolize_profile(&input->profile, &settings->search);
     for (size_t i = 0; i < input->profile.warnings.count; i++)
         command_note("warning: %s",
                      profile_name(&input->profile, input->profile.warnings.items[i]));

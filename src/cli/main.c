@@ -22,6 +22,10 @@ static const struct command *const commands[] = {
     &convert_command,
     &symbolize_command,
     &view_command,
+    &callgrind_annotate_command,
+    &cg_annotate_command,
+    &cg_diff_command,
+    &cg_merge_command,
     NULL,
 };
 /* clang-format on */

@@ -5,7 +5,8 @@
 
 enum {
     AUTOMATIC_FILE_LIMIT = 10,
-    MISSING_FILES_LISTED = 5
+    MISSING_FILES_LISTED = 5,
+    NOTABLE_UNKNOWN_PERCENT = 1 /* start-up code has no lines in any program */
 };
 
 /* The spots of one file. */
@@ -209,7 +210,8 @@ static void print_missing(const struct view *view, struct table *missing, size_t
         terminal_line(&view->terminal, STYLE_PLAIN,
                       "Name their folder with --source-dir=DIR or --path-map=OLD=NEW.");
     }
-    char *unknown = source_describe_unknown(view->analysis, view->events[0]);
+    char *unknown =
+        source_describe_unknown(view->analysis, view->events[0], NOTABLE_UNKNOWN_PERCENT);
     if (unknown)
         terminal_line(&view->terminal, STYLE_PLAIN, "%s.", unknown);
     free(unknown);

@@ -1,0 +1,129 @@
+#include "base/memory.h"
+#include "cli/commands.h"
+#include "cli/inputs.h"
+#include "compat/readers/layout.h"
+
+#include <string.h>
+
+#define LARGEST_THRESHOLD 20
+
+enum layout_choice {
+    LAYOUT_AUTO,
+    LAYOUT_CLASSIC,
+    LAYOUT_MODERN
+};
+
+struct settings {
+    struct script_settings script;
+    struct renaming renaming;
+    enum layout_choice layout;
+    bool diff;
+};
+
+static const struct command_option options[] = {
+    {"annotate", 0, "yes|no", OPTION_YES_NO, offsetof(struct settings, script.annotate),
+     "the same as --auto", NULL},
+    {"diff", 0, NULL, OPTION_FLAG, offsetof(struct settings, diff),
+     "subtract the first of two files from the second", NULL},
+    {"layout", 0, "auto|3.19|3.21", OPTION_CHOICE, offsetof(struct settings, layout),
+     "whose output to print; by default that of 3.21 and later, unless the command line is one "
+     "that "
+     "only 3.19 takes",
+     NULL},
+    {0},
+};
+
+static char *join_words(int count, char *const *words)
+{
+    size_t size = 1;
+    for (int i = 0; i < count; i++)
+        size += strlen(words[i]) + 1;
+    char *line = memory_zeroed(size, 1);
+    char *end = line;
+    for (int i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? " " : ""), words[i]);
+    return line;
+}
+
+static void print_classic(struct layout *layout, char *const *sources, size_t source_count)
+{
+    const struct ledger *ledger = layout->ledger;
+    print_rule();
+    ledger_print_descriptions(ledger);
+    print_line("Command:          %s", ledger_name(ledger, ledger->names.parts.items[0].command));
+    print_line("Data file:        %s", ledger->first_path);
+    layout_print_classic(
+        layout, &(struct classic_request){.sources = sources, .source_count = source_count});
+}
+
+static int annotate(const struct settings *settings, const char *invocation, char **operands,
+                    size_t count)
+{
+    if (count == 0 || (settings->diff && count != 2))
+        return command_misused(&cg_annotate_command,
+                               count ? "--diff takes two files" : "name a file");
+    if (settings->script.threshold > LARGEST_THRESHOLD)
+        return command_misused(&cg_annotate_command, "--threshold must be from 0 to %d",
+                               LARGEST_THRESHOLD);
+    size_t profiles = 1;
+    while (profiles < count && (settings->diff || settings->layout == LAYOUT_MODERN ||
+                                input_is_profile(operands[profiles])))
+        profiles++;
+    bool modern = settings->layout == LAYOUT_MODERN ||
+                  (settings->layout == LAYOUT_AUTO && profiles == count &&
+                   (count > 1 || (settings->script.include_folders.count == 0 &&
+                                  !(settings->script.sort && strchr(settings->script.sort, ':')))));
+
+    struct ledger ledger;
+    ledger_init(&ledger);
+    int status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < profiles; i++)
+        status = ledger_read(&ledger, operands[i],
+                             (struct ledger_reading){.renaming = &settings->renaming,
+                                                     .subtract = settings->diff && i == 0});
+    struct layout layout = {0};
+    if (status == STATUS_OK && !layout_open(&layout, &ledger, &settings->script, modern))
+        status = STATUS_BAD_INPUT;
+    if (status == STATUS_OK && modern)
+        layout_print_modern(&layout, invocation);
+    else if (status == STATUS_OK)
+        print_classic(&layout, operands + profiles, count - profiles);
+    layout_free(&layout);
+    ledger_free(&ledger);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    char *invocation = join_words(argc, argv);
+    struct settings settings = {.script = SCRIPT_DEFAULTS};
+    size_t count = (size_t)options_parse(&cg_annotate_command, argc, argv, &settings);
+    int status = annotate(&settings, invocation, argv, count);
+    renaming_free(&settings.renaming);
+    VECTOR_FREE(&settings.script.include_folders);
+    free(invocation);
+    return status;
+}
+
+const struct command cg_annotate_command = {
+    .name = "cg_annotate",
+    .summary = "print profiles as Valgrind's cg_annotate does",
+    .usage = "[OPTION]... FILE...\n[OPTION]... FILE [SOURCE]...",
+    .description =
+        "Lists the files and functions that reach --threshold (default 0.1%) of the first "
+        "sort event, and annotates their sources. Several files are summed. This is "
+        "finegrind, with the options and layouts of Valgrind's script.",
+    .groups =
+        (const struct option_group[]){{NULL, script_options, 0},
+                                      {NULL, options, 0},
+                                      {NULL, renaming_options, offsetof(struct settings, renaming)},
+                                      {NULL, version_options, 0},
+                                      {0}},
+    .examples =
+        (const struct command_example[]){
+            {"cg_annotate --diff --mod-filename='s/v[12]/vN/' old.out new.out",
+             "What changed between builds in two folders."},
+            {0}},
+    .is_link = true,
+    .run = run,
+};
