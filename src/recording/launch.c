@@ -128,8 +128,7 @@ static int check_program(const char *path)
     return access(path, X_OK) == 0 ? 0 : errno;
 }
 
-/* Returns the path, released with free(), or NULL with the status to exit with. */
-static char *find_program(const char *name, int *status, struct error *error)
+char *launch_find_program(const char *name, int *status, struct error *error)
 {
     int failure = strchr(name, '/') ? check_program(name) : ENOENT;
     if (!failure)
@@ -171,7 +170,7 @@ static void exec_engine(const char *engine, int segment, const char *program, ch
 int launch_recording(const struct record_options *options, struct error *error)
 {
     int status = EXIT_FAILURE;
-    char *program = find_program(options->command[0], &status, error);
+    char *program = launch_find_program(options->command[0], &status, error);
     char *engine = program ? launch_find_collector("engine", error) : NULL;
     int segment = engine ? launch_recorder(options, engine, error) : -1;
     if (segment >= 0) {

@@ -17,6 +17,10 @@ int launch_recording(const struct record_options *options, struct error *error);
 int launch_recorder(const struct record_options *options, const char *collector_path,
                     struct error *error);
 
+/* Finds a program as a shell does. Returns its path, released with free(), or NULL with the status
+ * to exit with. */
+char *launch_find_program(const char *name, int *status, struct error *error);
+
 /* The path of a file in ../libexec/finegrind beside this program, released with free(); or NULL if
  * it is not there. */
 char *launch_find_collector(const char *name, struct error *error);

@@ -11,6 +11,19 @@ enum {
     MOST_OBJECTS_NAMED = 4
 };
 
+enum lack {
+    LACKS_SYMBOLS,
+    LACKS_LOCAL_SYMBOLS,
+    LACKS_LINES
+};
+
+/* How each piece of advice starts. */
+static const char *const lacks[] = {
+    [LACKS_SYMBOLS] = "no symbols for",
+    [LACKS_LOCAL_SYMBOLS] = "no symbols but exported ones for",
+    [LACKS_LINES] = "no source lines for",
+};
+
 struct shortfall {
     uint32_t object;
     double percent;
@@ -70,6 +83,13 @@ static char *cure_for(const struct object_info *info)
             : "run `finegrind symbolize --debug-dir=DIR` with an unstripped copy in DIR");
 }
 
+static enum lack lack_of(const struct object_info *info)
+{
+    if (!info || info->function_count == 0)
+        return LACKS_SYMBOLS;
+    return info->has_symbol_table ? LACKS_LINES : LACKS_LOCAL_SYMBOLS;
+}
+
 static void advise_on(struct naming *naming, struct shortfall shortfall)
 {
     struct profile *profile = naming_profile(naming);
@@ -77,11 +97,10 @@ static void advise_on(struct naming *naming, struct shortfall shortfall)
     const struct object_info *info = object ? object_info(object) : NULL;
     bool has_id = info && *info->build_id;
     char *cure = cure_for(info);
-    profile_warn(profile, "no %s for %.0f%% of the cost, in %s%s%s%s: %s",
-                 info && info->has_symbol_table ? "source lines" : "symbols", shortfall.percent,
-                 profile_name(profile, profile->objects.items[shortfall.object].path),
-                 has_id ? " (build id " : "", has_id ? info->build_id : "", has_id ? ")" : "",
-                 cure);
+    profile_warn(
+        profile, "%s %.0f%% of the cost, in %s%s%s%s: %s", lacks[lack_of(info)], shortfall.percent,
+        profile_name(profile, profile->objects.items[shortfall.object].path),
+        has_id ? " (build id " : "", has_id ? info->build_id : "", has_id ? ")" : "", cure);
     free(cure);
 }
 
@@ -107,13 +126,15 @@ void naming_advise(struct naming *naming)
         }
     }
     if (others_percent >= NOTABLE_PERCENT)
-        profile_warn(profile, "no source lines for %.0f%% of the cost, in %zu other object%s",
+        profile_warn(profile, "%s %.0f%% of the cost, in %zu other object%s", lacks[LACKS_LINES],
                      others_percent, others, others == 1 ? "" : "s");
     free(shortfalls);
 }
 
 bool naming_is_advice(const char *warning)
 {
-    return strncmp(warning, "no symbols for ", 15) == 0 ||
-           strncmp(warning, "no source lines for ", 20) == 0;
+    for (size_t i = 0; i < COUNT_OF(lacks); i++)
+        if (strncmp(warning, lacks[i], strlen(lacks[i])) == 0)
+            return true;
+    return false;
 }

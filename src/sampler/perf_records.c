@@ -5,10 +5,10 @@
 struct sample_record {
     struct perf_event_header header;
     uint32_t process, thread;
-    uint64_t time, event_id, period;
-    uint64_t chain_length;
-    /* The chain; the register width, and registers unless that is 0; the size of the stack copy,
-     * and unless that is 0, the copy and how much of it was filled. */
+    uint64_t time, event_id;
+    /* Any period; the kernel chain's length, and the chain; the register width, and registers
+     * unless that is 0; the size of the stack copy, and unless that is 0, the copy and how much of
+     * it was filled. */
     uint64_t words[];
 };
 
@@ -59,12 +59,12 @@ static bool is_duplicate(struct perf_reader *reader, const struct sample_record 
     return *event != id;
 }
 
-static void add_kernel_frames(struct collector *collector, const struct sample_record *sample)
+static void add_kernel_frames(struct collector *collector, const uint64_t *chain, size_t length)
 {
-    for (size_t i = 0; i < sample->chain_length; i++) {
+    for (size_t i = 0; i < length; i++) {
         /* All but the first are return addresses, which may lie just past their function. */
-        uint64_t address = sample->words[i] - (collector->frames.count > 0);
-        if (sample->words[i] < (uint64_t)PERF_CONTEXT_MAX)
+        uint64_t address = chain[i] - (collector->frames.count > 0);
+        if (chain[i] < (uint64_t)PERF_CONTEXT_MAX)
             VECTOR_PUSH(&collector->frames, (struct code_location){address, MODULE_KERNEL});
     }
     if (collector->frames.count > 0)
@@ -78,8 +78,11 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
     if (reader->awaits_exec || !collector->sampling || !is_followed(reader, sample->process) ||
         is_duplicate(reader, sample, processor))
         return;
-    add_kernel_frames(collector, sample);
-    const uint64_t *next = sample->words + sample->chain_length;
+    const uint64_t *next = sample->words;
+    uint64_t events = reader->has_periods ? *next++ : reader->events_per_sample;
+    size_t chain_length = (size_t)*next++;
+    add_kernel_frames(collector, next, chain_length);
+    next += chain_length;
     uint64_t width = *next++;
     struct registers registers = {0};
     if (width == (sizeof(long) == 8 ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32))
@@ -94,9 +97,7 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
         registers.known = 0;
     struct task task = {(pid_t)sample->process, (pid_t)sample->thread};
     uint32_t node = collector_unwind(collector, task, registers, &memory);
-    collector_count_running(
-        collector, task, node,
-        (struct sample_counts){1, reader->is_clock ? 0 : (int64_t)sample->period});
+    collector_count_running(collector, task, node, (struct sample_counts){1, (int64_t)events});
 }
 
 static void read_mapping(struct collector *collector, const struct mapping_record *record)

@@ -8,13 +8,14 @@
 
 /* The layout that the functions below expect, together with `sample_id_all`. */
 #define PERF_RECORD_FIELDS                                                                         \
-    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD |                    \
-     PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN |                 \
+     PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 struct perf_reader {
     struct collector *collector;
     pid_t process;
-    bool is_clock;
+    uint64_t events_per_sample; /* 0 for the clock */
+    bool has_periods;           /* samples also have PERF_SAMPLE_PERIOD, which then says that */
     bool awaits_exec;
     /* A thread that starts while we attach can both inherit an event and get one of its own. The
      * first event to report it on a processor is the one that counts. */

@@ -71,6 +71,7 @@ static struct perf_event_attr attributes_for(const struct collector *collector,
         .disabled = 1,
         .inherit = 1,
         .exclude_kernel = !options->kernel,
+        .exclude_callchain_kernel = !options->kernel,
         .exclude_hv = 1,
         .exclude_callchain_user = 1,
         .mmap = 1,
@@ -84,7 +85,9 @@ static struct perf_event_attr attributes_for(const struct collector *collector,
         .watermark = 1,
         .wakeup_watermark = (uint32_t)ring_bytes / 8,
     };
+    /* With a fixed period, asking for it would make a software event fire every time. */
     if (attributes.sample_period == 0) {
+        attributes.sample_type |= PERF_SAMPLE_PERIOD;
         attributes.freq = 1;
         attributes.sample_freq = options->frequency;
     }
@@ -136,7 +139,7 @@ static bool open_thread(struct perf_source *source, pid_t thread, bool needs_ker
     for (size_t processor = 0; processor < source->ring_count; processor++) {
         bool succeeded = open_event(source, thread, processor);
         if (!succeeded && is_denial(errno) && source->events.count == 0 && !needs_kernel) {
-            source->attributes.exclude_kernel = 1;
+            source->attributes.exclude_kernel = source->attributes.exclude_callchain_kernel = 1;
             succeeded = open_event(source, thread, processor);
         }
         /* A processor may be offline, or of a kind that lacks the event. */
@@ -181,11 +184,15 @@ struct perf_source *perf_source_open(struct collector *collector, const struct s
         ROUNDS = 3 /* later threads inherit, so this only narrows a race */
     };
     struct perf_source *source = memory_zeroed(1, sizeof *source);
-    source->reader = (struct perf_reader){collector, process, event->is_clock, launched, {0}};
     source->ring_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
     source->rings = memory_zeroed(source->ring_count, sizeof *source->rings);
     source->ring_bytes = affordable_ring_bytes(source->ring_count);
     source->attributes = attributes_for(collector, event, source->ring_bytes);
+    source->reader = (struct perf_reader){.collector = collector,
+                                          .process = process,
+                                          .events_per_sample = collector->options->period,
+                                          .has_periods = source->attributes.freq,
+                                          .awaits_exec = launched};
     source->poller = epoll_create1(EPOLL_CLOEXEC);
     struct map seen = {0};
     int added = 1;

@@ -64,12 +64,7 @@ int program_exec_status(struct program *program, const char *name, struct error 
     program->channel = -1;
     if (!failed)
         return 0;
-    if (cause == ENOENT && !strchr(name, '/'))
-        error_set(error, "%s: command not found; for a program in this folder write ./%s", name,
-                  name);
-    else if (cause == ENOENT && access(name, F_OK) == 0)
-        error_set(error, "cannot run %s: its interpreter or dynamic loader is missing", name);
-    else
-        error_set(error, "cannot run %s: %s", name, strerror(cause));
+    error_set(error, "cannot run %s: %s", name,
+              cause == ENOENT ? "its interpreter or dynamic loader is missing" : strerror(cause));
     return cause == ENOENT ? 127 : 126;
 }

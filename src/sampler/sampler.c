@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "recording/control_channel.h"
+#include "recording/launch.h"
 #include "recording/output_name.h"
 #include "sampler/clock.h"
 #include "sampler/program.h"
@@ -316,6 +317,10 @@ struct sample_outcome sampler_run(struct sample_options *options, struct error *
     struct session *session = &driver.session;
     if (!sample_event_find(options->event, &session->event, error))
         return (struct sample_outcome){.failure = 1};
+    if (options->command)
+        free(launch_find_program(options->command[0], &driver.outcome.failure, error));
+    if (driver.outcome.failure)
+        return driver.outcome;
     options->search->offline = true;
     collector_init(&session->collector, options);
     take_over_process(&driver);

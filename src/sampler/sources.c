@@ -156,6 +156,8 @@ void sources_set_sampling(struct session *session, bool sampling)
     if (!sampling)
         sources_flush(session);
     collector->sampling = sampling;
+    if (session->traced || session->options->wall)
+        ticker_hurry(sampling);
     if (!sampling)
         return;
     /* Disabled perf events report neither mappings nor threads. */

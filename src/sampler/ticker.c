@@ -2,7 +2,30 @@
 
 #include "base/hash_index.h"
 
+#include <sched.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+/* From Linux 6.12 any thread may ask for a short time slice, and then preempts longer ones when it
+ * wakes. Earlier kernels ignore this. */
+void ticker_hurry(bool hurry)
+{
+    enum {
+        SHORTEST_SLICE_NANOSECONDS = 100000
+    };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = hurry ? SHORTEST_SLICE_NANOSECONDS : 0;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 /* The file holds the time run, the time spent in the run queue and the number of turns. */
 static size_t read_statistics(const struct watched_thread *thread, char text[96])

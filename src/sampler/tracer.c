@@ -67,30 +67,44 @@ bool tracer_awaits_stops(const struct collector *collector)
     return false;
 }
 
+static bool has_slept_lately(struct watched_thread *thread)
+{
+    /* Each stop counts as a voluntary switch too. */
+    long sleeps =
+        procfs_status_number(thread->task.thread, "voluntary_ctxt_switches") - thread->stops;
+    bool slept = sleeps != thread->known_sleeps;
+    thread->known_sleeps = sleeps;
+    return slept;
+}
+
+/* A thread that has woken is often caught before it has left the call in which it slept, all the
+ * more on a busy machine. That call must not be charged for what the thread did before. */
+static bool is_leaving_a_wait(struct watched_thread *thread, int64_t due)
+{
+    struct blocked_thread blocked;
+    return (thread->just_woke || due > 1) && procfs_blocked_at(thread->task, &blocked) &&
+           blocked.system_call >= 0 && (has_slept_lately(thread) || thread->just_woke);
+}
+
 /* The samples that a stop stands for. They go by the time that the thread has really run, since on
  * a busy machine a "running" thread is often only waiting for a processor. */
 static int64_t samples_due(struct collector *collector, struct watched_thread *thread)
 {
-    uint64_t runtime = ticker_runtime(thread);
-    if (collector->options->wall)
-        return thread->owed_samples;
     int64_t due = thread->owed_samples;
+    if (collector->options->wall)
+        return due;
     thread->owed_samples = 0;
-    if (runtime) {
+    uint64_t runtime = ticker_runtime(thread);
+    if (runtime)
         due = (int64_t)((runtime - thread->counted_runtime) / collector->period);
-        thread->counted_runtime += (uint64_t)due * collector->period;
-    }
+    if (due == 0 || is_leaving_a_wait(thread, due))
+        return 0;
+    thread->counted_runtime += runtime ? (uint64_t)due * collector->period : 0;
     return due;
 }
 
 static void take_sample(struct collector *collector, struct watched_thread *thread)
 {
-    /* A thread that has just woken is often caught before it has left the call in which it slept,
-     * and that call must not be charged for what the thread did before. */
-    struct blocked_thread blocked;
-    if (thread->just_woke && !collector->options->wall &&
-        procfs_blocked_at(thread->task, &blocked) && blocked.system_call >= 0)
-        return;
     int64_t due = samples_due(collector, thread);
     if (due <= 0)
         return;
@@ -131,6 +145,7 @@ void tracer_handle(struct collector *collector, pid_t id, int wait_status)
     }
     bool was_asked = thread->interrupted;
     thread->interrupted = false;
+    thread->stops++;
     if (event == PTRACE_EVENT_STOP && is_stop_signal(signal)) {
         ptrace(PTRACE_LISTEN, id, NULL, NULL);
         return;

@@ -33,7 +33,8 @@ OWN_FRAME static void handler(int number)
 
 OWN_FRAME static void variable_frame(size_t bytes)
 {
-    *(volatile char *)alloca(bytes) = 1;
+    /* The kernel's copy of a stack ends at the first page that was never touched. */
+    explicit_bzero(alloca(bytes), bytes);
     burn();
     sink++;
 }
@@ -94,6 +95,6 @@ int main(int argc, char **argv)
         touch_pages();
     }
     while (strcmp(argv[1], "recursion") == 0 && goes_on())
-        fibonacci(27);
+        fibonacci(33);
     return 0;
 }

@@ -58,7 +58,8 @@ static int goes_on(void)
 OWN_FRAME static void *work(void *unused)
 {
     for (unsigned long round = 0; goes_on(); round++) {
-        unsigned long rounds = 500000 + scramble(round) % 500000;
+        unsigned long least = seconds > 0 && seconds < 1 ? 200000 : 1500000;
+        unsigned long rounds = least + scramble(round) % least;
         light(rounds);
         heavy(rounds);
     }
