@@ -12,13 +12,17 @@ static const char *event_name(const struct profile *profile, size_t event)
 }
 
 /* What describes one dump does not describe a sum of several. */
-static void generalise_first_part(struct profile *profile, struct profile_part other)
+static void generalise_first_part(struct loader *loader, struct profile_part other)
 {
+    struct profile *profile = loader->profile;
     struct profile_part *sum = &profile->parts.items[0];
     sum->number = 1;
     sum->trigger = PROFILE_UNKNOWN;
     sum->thread = sum->thread == other.thread ? sum->thread : 0;
     sum->pid = sum->pid == other.pid ? sum->pid : 0;
+    if (loader->has_summed)
+        return;
+    loader->has_summed = true;
     size_t kept = 0;
     for (size_t i = 0; i < profile->descriptions.count; i++)
         if (strcmp(profile_name(profile, profile->descriptions.items[i].key), "Timerange") != 0)
@@ -30,7 +34,7 @@ uint32_t loader_add_part(struct loader *loader, struct profile_part part)
 {
     struct profile *profile = loader->profile;
     if (loader->options->sum_parts && profile->parts.count) {
-        generalise_first_part(profile, part);
+        generalise_first_part(loader, part);
         return 0;
     }
     VECTOR_PUSH(&profile->parts, part);

@@ -18,6 +18,7 @@ struct loader {
     /* For each event, the sum of absolute values so far. While it fits, so does every sum. */
     cost_value cost_magnitudes[LOAD_EVENT_LIMIT], stack_magnitudes[LOAD_EVENT_LIMIT];
 
+    bool has_summed;                        /* part 0 holds several parts */
     bool lacks_stacks;                      /* some part has costs but no whole stack tree */
     bool has_calls, has_costs, has_samples; /* of the file being read */
     bool records_event[LOAD_EVENT_LIMIT];   /* likewise */

@@ -31,6 +31,11 @@ class Merge(ProgramTest):
         self.assertIn("record Dw", self.finegrind("merge", "a", "b", "-o", "sum").stderr)
         self.assertEqual(self.merged("a", "b")["totals"], {"Ir": 30, "Dr": 1, "Dw": 5, "Both": 35})
 
+    def test_events_keep_unusual_names(self):
+        self.write("a", "event: x-2 = 2 cycles:u : Twice\nevents: cycles:u\nfn=f\n1 10\n")
+        self.write("b", "event: y:3 = 3 cycles:u :\nevents: cycles:u\nfn=f\n1 10\n")
+        self.assertEqual(self.merged("a", "b")["totals"], {"cycles:u": 20, "x-2": 40, "y:3": 60})
+
     def test_stacks_frames_build_ids_and_settings_stay(self):
         self.merged(STACKS, STACKS)
         folded = self.finegrind("convert", "sum", "--to=folded").stdout

@@ -39,11 +39,8 @@ static void check_round_trip(const struct profile *profile)
         fprintf(stderr, "%s\n%s", error.message, text);
         abort();
     }
-    /* Writing spells out a line end inside a name, and an empty name as ???. */
-    bool respelled = strstr(text, "\\r");
-    for (size_t name = 0; name < profile->names.count; name++)
-        respelled |= !*profile->names.items[name];
-    if (!respelled && fingerprint(&again, true) != fingerprint(profile, true)) {
+    /* Writing spells out a line end inside a name. */
+    if (!strstr(text, "\\r") && fingerprint(&again, true) != fingerprint(profile, true)) {
         fputs(text, stderr);
         abort();
     }

@@ -74,6 +74,7 @@ static void errors_give_line_and_cause(void **state)
         {START "hello\n", ":4: 'hello' is not a line of the format"},
         {START "summary: lots\n", ":4: expected a total"},
         {"event: X = Ir / 2\n" START, ":1: 'Ir / 2' is not a formula"},
+        {"event: X Y = Ir\n" START, ":1: expected one word"},
         {"event: X = Y\nevent: Y = X\n" START, "uses itself"},
         {"event: X = 2 Ir\n" START "1 " MAX "\n", "overflows"},
         {EXTENDED "#: in 1\n", ":3: expected the id of an earlier `#: frame`"},

@@ -83,8 +83,10 @@ static void name_line(struct fields *fields)
 {
     struct reader *reader = fields->reader;
     take_new_id(fields, reader->names.count);
-    if (fields->text)
-        VECTOR_PUSH(&reader->names, profile_intern(reader->profile, scan_blanks(fields->text)));
+    if (!fields->text)
+        return;
+    const char *name = scan_blanks(fields->text);
+    VECTOR_PUSH(&reader->names, *name ? profile_intern(reader->profile, name) : PROFILE_UNKNOWN);
 }
 
 static void setting_line(struct fields *fields)

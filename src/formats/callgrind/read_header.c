@@ -150,9 +150,13 @@ static bool event_line(struct reader *reader, const char *text)
     colon = colon ? colon + 1 : strchrnul(text, ':');
     const char *equals = memchr(text, '=', (size_t)(colon - text));
     const char *name_end = equals ? equals : colon;
-    if (name_end == text)
-        return reader_expected(reader, "the name of an event", text);
-    struct profile_event note = {.name = intern_trimmed(reader, text, (size_t)(name_end - text))};
+    size_t name_length = 0;
+    while (text + name_length < name_end && !scan_is_blank(text[name_length]))
+        name_length++;
+    if (!name_length || scan_blanks(text + name_length) != name_end)
+        return reader_expected(reader, "one word as the name of an event",
+                               scan_blanks(text + name_length));
+    struct profile_event note = {.name = profile_intern_bytes(reader->profile, text, name_length)};
     if (*colon && colon[1])
         note.long_name = profile_intern(reader->profile, scan_blanks(colon + 1));
     if (equals) {

@@ -120,14 +120,16 @@ static void write_events(struct writer *writer)
         const struct profile_event *event = &profile->events.items[i];
         if (!event->formula && !event->long_name)
             continue;
-        const char *name = profile_name(profile, event->name);
-        if (event->formula && name[strcspn(name, " \t+-*=:")])
+        if (event->formula == event->name)
             continue; /* a formula from the command line, named by its own text */
         append_name(writer, "event: ", event->name);
         if (event->formula)
             append_name(writer, " = ", event->formula);
         if (event->long_name)
             append_name(writer, " : ", event->long_name);
+        else if (strchr(profile_name(profile, event->name), ':') ||
+                 strchr(profile_name(profile, event->formula), ':'))
+            sink_text(writer->sink, " :"); /* or the colon in cycles:u would start a long name */
         sink_char(writer->sink, '\n');
     }
     sink_text(writer->sink, "events:");

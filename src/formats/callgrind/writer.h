@@ -83,7 +83,7 @@ void writer_body(struct writer *writer);
 
 /* Each does nothing unless the options ask for extensions. */
 void writer_extension_header(struct writer *writer);
-void writer_extension_object(struct writer *writer, uint32_t object);
+void writer_extension_object(struct writer *writer, uint32_t index);
 void writer_extension_inlined(struct writer *writer, uint32_t frame);
 void writer_extension_stacks(struct writer *writer);
 
