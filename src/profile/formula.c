@@ -47,7 +47,6 @@ static bool too_large(struct expansion *expansion)
 
 static bool expand(struct expansion *expansion, const char *text, cost_value scale, bool optional);
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by EXPANSION_LIMIT
 static bool add_term(struct expansion *expansion, const char *name, cost_value factor,
                      bool optional)
 {
@@ -105,7 +104,6 @@ static size_t name_length(const struct profile *profile, const char *text)
     return longest;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by EXPANSION_LIMIT
 static bool expand(struct expansion *expansion, const char *text, cost_value scale, bool optional)
 {
     if (++expansion->nested > EXPANSION_LIMIT)

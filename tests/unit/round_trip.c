@@ -1,7 +1,9 @@
 /* Seeded random profiles keep every count through writing, reading, summing and selecting. */
 #include "../profile_check.h"
+#include "formats/sink.h"
 #include "profile/select.h"
 
+#include <inttypes.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -246,9 +248,30 @@ static void a_file_cut_anywhere_is_never_taken_for_whole(void **unused)
     profile_free(&made);
 }
 
+static void numbers_are_spelled_as_printf_does(void **unused)
+{
+    (void)unused;
+    struct sink *sink = sink_open(stdout);
+    for (uint64_t i = 0, power = 1; i < 100000; i++, power = i % 20 ? power * 10 : 1) {
+        const uint64_t numbers[] = {i, power, power - 1, ~i, random_bits() >> below(64)};
+        for (size_t k = 0; k < COUNT_OF(numbers); k++) {
+            char expected[64];
+            size_t length =
+                (size_t)sprintf(expected, "%" PRIx64 " %" PRIu64, numbers[k], numbers[k]);
+            sink_hexadecimal(sink, numbers[k]);
+            sink_field(sink, numbers[k]);
+            assert_int_equal(sink->used, length);
+            assert_memory_equal(sink->bytes, expected, length);
+            sink->used = 0;
+        }
+    }
+    sink_close(sink);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_are_spelled_as_printf_does),
         cmocka_unit_test(writing_and_reading_loses_nothing),
         cmocka_unit_test(loading_several_files_adds_them),
         cmocka_unit_test(parts_written_one_by_one_read_as_the_whole),
