@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "analysis/function_name.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "profile/formula.h"
@@ -276,6 +277,8 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         .skip_stacks = settings->skip_stacks,
         .executable = settings->executable,
     };
+    if (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD)
+        options.name_length = function_name_without_context;
     struct error error;
     if (!profile_load_files(&input->profile, (const char *const *)paths, input->file_count,
                             &options, &error))

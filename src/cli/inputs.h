@@ -31,6 +31,7 @@ struct input_settings {
     enum grouping grouping;
     bool keep_parts; /* otherwise they are summed, unless a filter needs them */
     bool skip_stacks;
+    bool fold_on_load; /* where contexts are folded, keep no rows for them: far less to hold */
 };
 
 #define INPUT_DEFAULTS ((struct input_settings){.inlines = true})

@@ -210,7 +210,7 @@ static int run(int argc, char **argv)
                             : command_fail("this build has no viewer (FINEGRIND_VIEWER=OFF); copy "
                                            "the profile to a machine that has, or use 'report'");
     struct input input = {0}, base = {0};
-    settings.input.keep_parts = true;
+    settings.input.keep_parts = settings.input.fold_on_load = true;
     if (status == STATUS_OK)
         status = input_load(&input, &settings.input, argv, (size_t)count);
     if (status == STATUS_OK && settings.base) {

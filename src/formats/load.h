@@ -28,6 +28,8 @@ struct load_options {
     bool sum_parts;         /* put every part and thread of every file into part 0 */
     bool skip_stacks;       /* leave profile.stacks empty */
     const char *executable; /* the program that wrote a gmon.out, or NULL */
+    /* Says how much of a function's name to keep; NULL keeps all. */
+    size_t (*name_length)(const char *name);
 };
 
 /* Adds the files to an initialised profile, matching events by name. "-" is standard input. After

@@ -1,4 +1,10 @@
+#include "analysis/margin.h"
+#include "analysis/source_match.h"
+#include "analysis/values.h"
+#include "recording/naming.h"
 #include "report/page_writer.h"
+
+#define NOTABLE_SHARE 0.05
 
 const char *page_known_name(const struct profile *profile, uint32_t name)
 {
@@ -22,6 +28,9 @@ static void write_run(struct page_writer *writer)
     page_put(&table, "has_addresses", profile->has_addresses);
     page_put(&table, "embeds_code", request->embed_code);
     page_put(&table, "shard_count", (int64_t)writer->shard_count);
+    /* A share of one half is the least certain. In hundredths of a percentage point. */
+    double margin = margin_of_share(request->analysis, 0, request->analysis->totals[0] / 2);
+    page_put(&table, "margin", (int64_t)(margin * 10000));
     page_table_write(&table, writer->out, "run");
 }
 
@@ -39,13 +48,43 @@ static void write_events(struct page_writer *writer)
     page_table_write(&table, writer->out, "events");
 }
 
+static void put_warning(struct page_table *table, const char *text, const char *about)
+{
+    page_put_text(table, "text", text);
+    page_put_text(table, "about", about);
+    page_end_row(table);
+}
+
 static void put_warnings(struct page_table *table, const struct profile *profile, const char *about)
 {
-    for (size_t i = 0; i < profile->warnings.count; i++) {
-        page_put_text(table, "text", profile_name(profile, profile->warnings.items[i]));
-        page_put_text(table, "about", about);
-        page_end_row(table);
+    for (size_t i = 0; i < profile->warnings.count; i++)
+        put_warning(table, profile_name(profile, profile->warnings.items[i]), about);
+}
+
+/* Our own collectors say which objects lack debug information; other producers do not. */
+static void put_advice(struct page_table *table, const struct page_request *request)
+{
+    const struct analysis *analysis = request->analysis;
+    const struct profile *profile = analysis->profile;
+    for (size_t i = 0; i < profile->warnings.count; i++)
+        if (naming_is_advice(profile_name(profile, profile->warnings.items[i])))
+            return;
+    double unknown = 0, all = 0;
+    for (size_t i = 0; i < analysis->functions.count; i++) {
+        double cost = (double)value_magnitude(analysis_self(analysis, i)[request->first_event]);
+        all += cost;
+        unknown +=
+            analysis->functions.items[i].file == profile_name(profile, PROFILE_UNKNOWN) ? cost : 0;
     }
+    char *advice = unknown > NOTABLE_SHARE * all
+                       ? source_describe_unknown(analysis, request->first_event)
+                       : NULL;
+    if (!advice)
+        return;
+    char *text = memory_format("%s. For a system library, install its debug package.", advice);
+    put_warning(table, text, "");
+    free(text);
+    free(advice);
 }
 
 /* Parts repeat most of their notes; each is listed once. */
@@ -70,6 +109,7 @@ static void write_remarks(struct page_writer *writer)
     const struct profile *profile = writer->profile;
     struct page_table table = {0};
     put_warnings(&table, profile, "");
+    put_advice(&table, writer->request);
     if (writer->request->base)
         put_warnings(&table, writer->request->base->profile, writer->request->base_path);
     page_table_write(&table, writer->out, "warnings");

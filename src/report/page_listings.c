@@ -1,4 +1,5 @@
 /* One layer's cost by line and by instruction, with the calls and jumps made at each. */
+#include "analysis/line_diff.h"
 #include "base/memory.h"
 #include "report/page_writer.h"
 
@@ -97,8 +98,45 @@ static void write_instructions(const struct lister *lister)
     free(shards);
 }
 
+/* Gives the base's lines the numbers that they have now, as `finegrind diff` pairs them. A line
+ * that is gone moves with the others of its function and file. */
+static void write_base_lines(struct page_writer *writer, const struct page_layer *layer)
+{
+    uint32_t event = writer->request->first_event;
+    struct line_diff diff;
+    line_diff_build(&diff, &layer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event});
+    struct lister lister = {.writer = writer, .layer = layer, .listing = diff.listing[SIDE_OLD]};
+    struct map examples = {0};
+    VECTOR(int64_t) shifts = {0};
+    for (size_t i = 0; i < diff.pairs.count; i++) {
+        const struct listing_spot *old = diff.pairs.items[i].spot[SIDE_OLD];
+        const struct listing_spot *new = diff.pairs.items[i].spot[SIDE_NEW];
+        if (!old || !new || old->place.line == 0)
+            continue;
+        *map_slot(&examples, old->function, old->place.file) = (uint32_t)shifts.count;
+        VECTOR_PUSH(&shifts, (int64_t) new->place.line - old->place.line);
+        *map_slot(&writer->moved_paths, old->place.file, 0) = new->place.file;
+    }
+    for (size_t i = 0; i < lister.listing.spots.count; i++) {
+        struct listing_spot *spot = &lister.listing.spots.items[i];
+        uint32_t example = map_get(&examples, spot->function, spot->place.file);
+        int64_t line = spot->place.line + (example == MAP_ABSENT ? 0 : shifts.items[example]);
+        if (spot->place.line > 0)
+            spot->place.line = line > 0 ? (uint32_t)line : 0;
+    }
+    write_lines(&lister);
+    map_free(&examples);
+    VECTOR_FREE(&shifts);
+    line_diff_free(&diff);
+}
+
 void page_write_listings(struct page_writer *writer, const struct page_layer *layer)
 {
+    /* The base's addresses mean nothing in the new build. */
+    if (layer->analysis == writer->request->base) {
+        write_base_lines(writer, layer);
+        return;
+    }
     bool is_whole = layer->analysis == writer->request->analysis;
     bool embeds = is_whole && writer->request->embed_code;
     struct lister lister = {.writer = writer, .layer = layer};
@@ -108,8 +146,7 @@ void page_write_listings(struct page_writer *writer, const struct page_layer *la
         page_embed_sources(writer, &lister.listing);
     listing_free(&lister.listing);
 
-    /* The base's addresses mean nothing in the new build. */
-    if (layer->analysis == writer->request->base || !writer->profile->has_addresses)
+    if (!writer->profile->has_addresses)
         return;
     listing_build(&lister.listing, layer->analysis, LISTING_BY_INSTRUCTION, NULL);
     if (is_whole)

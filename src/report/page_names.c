@@ -1,6 +1,5 @@
 /* The numbers for functions, files, objects and groups that all layers of a page share. */
 #include "analysis/function_name.h"
-#include "analysis/pairing.h"
 #include "analysis/values.h"
 #include "report/page_writer.h"
 #include "report/text.h"
@@ -73,11 +72,11 @@ static void note_move(struct page_writer *writer, struct profile *base,
 static void number_base_functions(struct page_writer *writer, struct page_layer *layer)
 {
     const struct analysis *base = layer->analysis, *current = writer->request->analysis;
-    struct pairing pairing;
-    pairing_build(&pairing, base, current);
+    struct pairing *pairing = &layer->pairing;
+    pairing_build(pairing, base, current);
     for (size_t i = 0; i < base->functions.count; i++) {
         const struct analysis_function *old = &base->functions.items[i];
-        uint32_t paired = pairing.pairs.items[pairing.pair_of[SIDE_OLD][i]].function[SIDE_NEW];
+        uint32_t paired = pairing->pairs.items[pairing->pair_of[SIDE_OLD][i]].function[SIDE_NEW];
         layer->functions[i] = paired == PROFILE_NONE ? add_function(writer, old) : paired;
         if (paired == PROFILE_NONE)
             continue;
@@ -87,7 +86,6 @@ static void number_base_functions(struct page_writer *writer, struct page_layer 
         note_move(writer, base->profile, &writer->groups[GROUP_BY_OBJECT], old->object,
                   new->object);
     }
-    pairing_free(&pairing);
 }
 
 struct page_layer page_layer_open(struct page_writer *writer, const char *name,
@@ -112,6 +110,7 @@ void page_layer_close(struct page_layer *layer)
 {
     free(layer->functions);
     free(layer->events);
+    pairing_free(&layer->pairing);
 }
 
 static void write_functions(struct page_writer *writer)

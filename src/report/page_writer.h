@@ -3,6 +3,7 @@
 #define FINEGRIND_REPORT_PAGE_WRITER_H
 
 #include "analysis/listing.h"
+#include "analysis/pairing.h"
 #include "report/page.h"
 #include "report/page_columns.h"
 
@@ -36,8 +37,9 @@ struct page_writer {
 struct page_layer {
     const char *name;
     const struct analysis *analysis;
-    uint32_t *functions; /* the page's number for each function of the analysis */
-    uint32_t *events;    /* the analysis's event for each of the page's, or PROFILE_NONE */
+    uint32_t *functions;    /* the page's number for each function of the analysis */
+    uint32_t *events;       /* the analysis's event for each of the page's, or PROFILE_NONE */
+    struct pairing pairing; /* of the base with the request's analysis; empty in other layers */
 };
 
 /* page.c */

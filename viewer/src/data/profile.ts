@@ -48,6 +48,17 @@ export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1) || path;
 }
 
+export function objectTitle(path: string): string {
+  return baseName(path).replace(/\.so[.\d]*$/, "");
+}
+
+/** Callgrind names code without symbols by sixteen digits; its object says more than the zeros. */
+function shorten(name: string, object: string): string {
+  const digits = /^0x0*([0-9a-f]+)$/.exec(name)?.[1];
+  if (digits === undefined || object === UNKNOWN) return name;
+  return `${objectTitle(object)}+0x${digits}`;
+}
+
 export class Profile {
   readonly functionCount: number;
   readonly items: readonly Item[];
@@ -62,12 +73,13 @@ export class Profile {
     const noMembers: number[] = [];
     const functions = names.map((name, id): Item => {
       const [shortName = "", cycle] = [shortNames[id], number("functions/cycle", id)];
+      const object = objects[number("functions/object", id)] ?? UNKNOWN;
       return {
         id,
         name,
-        shortName: shortName || name,
+        shortName: shortName || shorten(name, object),
         file: files[number("functions/file", id)] ?? UNKNOWN,
-        object: objects[number("functions/object", id)] ?? UNKNOWN,
+        object,
         inlined: number("functions/inlined", id) === 1,
         cycle: cycle === 0 ? NONE : names.length + cycle - 1,
         members: noMembers,
@@ -114,6 +126,8 @@ export class Profile {
       basePath: text("base_path"),
       hasBase: text("base_path") !== "",
       firstEvent: number("first_event"),
+      /** Of a share in a sampled profile, at most, in percentage points; else 0. */
+      margin: number("margin") / 100,
       hasCalls: number("has_calls") === 1,
       hasCallCounts: number("has_call_counts") === 1,
       hasStacks: number("has_stacks") === 1,

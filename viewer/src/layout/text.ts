@@ -1,5 +1,6 @@
 /** Numbers and names as the page shows them. */
 import { magnitude, type Count } from "../data/count";
+import type { Item } from "../data/profile";
 
 const MINUS = "−";
 const grouped = new Intl.NumberFormat("en-US");
@@ -51,7 +52,7 @@ export function visible(text: string): string {
 }
 
 /** A test for names: a regular expression where the query is one, else plain text. */
-export function matcher(query: string): (text: string) => boolean {
+export function matcher(query: string): (item: Pick<Item, "name" | "shortName">) => boolean {
   const lower = query.toLowerCase();
   let pattern: RegExp | undefined;
   try {
@@ -59,5 +60,7 @@ export function matcher(query: string): (text: string) => boolean {
   } catch {
     // A pasted signature such as "f(char**" is still a good search.
   }
-  return (text) => text.toLowerCase().includes(lower) || (pattern?.test(text) ?? false);
+  const test = (text: string): boolean =>
+    text.toLowerCase().includes(lower) || (pattern?.test(text) ?? false);
+  return ({ name, shortName }) => test(name) || (shortName !== name && test(shortName));
 }

@@ -8,7 +8,7 @@ import type { Metric } from "../data/metric";
 import { findBlocks, type CodeRow } from "../layout/blocks";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
 import { arrow, type Scene, type Shape } from "../layout/scene";
-import { formatAddress, formatCompact, formatPercent, plural } from "../layout/text";
+import { formatAddress, formatCompact, formatCount, formatPercent, plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { Panel } from "../widgets/controls";
 import { measure } from "../widgets/paint";
@@ -16,8 +16,8 @@ import { PanZoom } from "../widgets/pan-zoom";
 import { PictureExport } from "../widgets/picture";
 import { CostFact } from "./selection";
 
-const MOST_BLOCKS = 40;
-const MOST_EDGES = 80;
+const MOST_BLOCKS = 60;
+const MOST_EDGES = 120;
 const MOST_LINES = 7;
 const LINE_HEIGHT = 14;
 const HEADING_HEIGHT = 22;
@@ -64,7 +64,7 @@ function layOut(code: readonly CodeRow[], metric: Metric): Drawing {
     [...exits]
       .filter(([to]) => kept.some(({ key }) => key === to))
       .map(([to, { count, falls }]): Edge => {
-        const text = count === undefined ? "" : `${formatCompact(count)}×`;
+        const text = count === undefined ? "" : `${formatCount(count)}×`;
         return {
           from,
           to,

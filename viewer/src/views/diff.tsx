@@ -129,7 +129,7 @@ function FunctionChanges({ base }: Props): VNode {
   const rows = useMemo(() => {
     const matches = matcher(state.query);
     const ids = [...figures.ids(), ...base.ids()].filter(
-      (id) => id < profile.functionCount && matches(profile.item(id).name),
+      (id) => id < profile.functionCount && matches(profile.item(id)),
     );
     return changedIds(ids, base, figures, metric);
   }, [profile, figures, base, metric, state.query]);

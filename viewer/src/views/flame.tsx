@@ -162,7 +162,7 @@ export function FlameGraph(props: {
   const found = useMemo(() => {
     if (query === "") return undefined;
     const matches = matcher(query);
-    const matched = Uint8Array.from(profile.items, ({ name }) => Number(matches(name)));
+    const matched = Uint8Array.from(profile.items, (item) => Number(matches(item)));
     return {
       matched,
       cost: sumRows(

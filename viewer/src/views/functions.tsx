@@ -21,7 +21,7 @@ import { Search } from "../widgets/search";
 
 export function groupOptions({ figures }: Page): (readonly [State["group"], string])[] {
   const options = [
-    ["none", "Nothing"],
+    ["none", "None"],
     ["object", "Object"],
     ["file", "File"],
     ["class", "Class"],
@@ -110,7 +110,7 @@ function FunctionTable({ groups, narrow }: { groups: Groups | undefined; narrow:
       .filter(
         (id) =>
           (within === NONE || groups?.of(id) === within) &&
-          (state.query === "" || matches(profile.item(id).name)),
+          (state.query === "" || matches(profile.item(id))),
       );
   }, [profile, figures, groups, within, state.query]);
   const parent: CostOptions<number>["parent"] = (one) =>

@@ -7,7 +7,7 @@ import { NONE, type Item } from "../data/profile";
 import { chooseCallGraph, toDot, type CallEdge } from "../layout/call-graph";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
 import { arrow, type Scene, type Shape } from "../layout/scene";
-import { formatCompact, formatPercent, visible } from "../layout/text";
+import { formatCompact, formatCount, formatPercent, visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
 import { Button, Empty, Panel, Select } from "../widgets/controls";
@@ -44,10 +44,9 @@ function layOut(page: Page, item: Item): Drawing {
   const groups = state.cluster === "none" ? undefined : groupsOf(figures, state.cluster);
   const nodes = ids.map((id): Node => {
     const costs = `${figure(at(inclusive, id))} · self ${figure(at(figures.self(metric), id))}`;
-    const lines: Node["lines"] = [
-      page.label(id),
-      profile.item(id).inlined ? `${costs} · inlined` : costs,
-    ];
+    const { inlined, cycle } = profile.item(id);
+    const marks = [inlined && "inlined", figures.showsCycles && cycle !== NONE && `in ${page.label(cycle)}`];
+    const lines: Node["lines"] = [page.label(id), [costs, ...marks].filter(Boolean).join(" · ")];
     const width = Math.min(
       WIDEST_NODE,
       Math.max(measure(lines[0], "bold"), measure(lines[1], "small")) + 20,
@@ -61,7 +60,7 @@ function layOut(page: Page, item: Item): Drawing {
   const labelled = edges.map((edge): Edge => {
     const { repeats, count } = edge.calls;
     const lines = [repeats ? "recursive" : figure(figures.arcCost(edge.calls, metric))];
-    if (count !== 0) lines.push(`${formatCompact(count)}×`);
+    if (count !== 0) lines.push(`${formatCount(count)}×`);
     const labelWidth = Math.max(...lines.map((line) => measure(line, "small")));
     return {
       ...edge,

@@ -5,7 +5,7 @@ import { heaviest } from "../data/collections";
 import { at, magnitude, subtract, sumRows } from "../data/count";
 import { groupsOf } from "../data/groups";
 import { allLines, lineCost, type Line } from "../data/listing";
-import { baseName } from "../data/profile";
+import { baseName, objectTitle } from "../data/profile";
 import { formatCompact, formatCount, formatPercent, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
@@ -16,7 +16,7 @@ import { FlameView } from "./flame";
 import { picking } from "./functions";
 
 const HOT_ROWS = 100;
-const LEGEND_ENTRIES = 6;
+const LEGEND_ENTRIES = 12;
 
 export function Tile(props: {
   name: string;
@@ -37,7 +37,11 @@ function Legend(): VNode {
   const { figures, metric, palette, total, href } = usePage();
   const groups = useMemo(() => groupsOf(figures, palette.grouping), [figures, palette]);
   const sizeOf = (group: number): number => magnitude(at(groups.self(metric), group));
-  const ranked = heaviest(groups.ids, 60, sizeOf).filter((group) => sizeOf(group) > 0);
+  const ranked = heaviest(groups.ids, LEGEND_ENTRIES, sizeOf).filter((group) => sizeOf(group) > 0);
+  const others = groups.ids.reduce(
+    (sum, group) => sum + (ranked.includes(group) ? 0 : sizeOf(group)),
+    0,
+  );
   const describe = (group: number): string => formatPercent(at(groups.self(metric), group), total);
   const link = (group: number): { href: string; title: string } => ({
     href: href({ view: "functions", group: palette.grouping, within: group }),
@@ -55,12 +59,15 @@ function Legend(): VNode {
             style={{ flexGrow: sizeOf(group), background: palette.groupMark(group) }}
           />
         ))}
+        {others > 0 && (
+          <span title="Others" style={{ flexGrow: others, background: palette.line }} />
+        )}
       </div>
       <div class="keys">
-        {ranked.slice(0, LEGEND_ENTRIES).map((group) => (
+        {ranked.map((group) => (
           <a key={group} {...link(group)}>
             <i class="dot" style={{ background: palette.groupMark(group) }} />
-            {visible(groups.shortName(group).replace(/\.so[.\d]*$/, ""))}
+            {visible(objectTitle(groups.name(group)))}
             <span class="faint">{describe(group)}</span>
           </a>
         ))}
@@ -93,6 +100,11 @@ function Totals(): VNode {
       <Tile name="Functions" value={formatCount(functions.length)}>
         {profile.run().hasCallCounts && `${formatCompact(calls)} calls`}
       </Tile>
+      {profile.run().margin > 0 && (
+        <Tile name="Sampling error" value={`±${profile.run().margin.toFixed(1)}`}>
+          points at most, 95% sure
+        </Tile>
+      )}
       <Legend />
     </div>
   );

@@ -107,10 +107,11 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
     const element = scroller.current;
     if (element === null || !isLaidOut) return;
     const hasNewRows = shownRows.current !== sorted;
-    shownRows.current = sorted;
-    // A new order shows its top; a listing shows the selection, or else its hottest row.
     const isListing = props.sortBy === undefined;
-    const wanted = hasNewRows && (cursor < 0 || !isListing) ? startAt : cursor;
+    // A new order or search shows its top. Else the selection shows, or a listing's hottest row.
+    const isReordered = !isListing && shownRows.current !== undefined;
+    const wanted = hasNewRows && (cursor < 0 || isReordered) ? startAt : cursor;
+    shownRows.current = sorted;
     if (wanted < 0) return;
     const room = element.clientHeight - HEAD_HEIGHT - rowHeight;
     const offset = wanted * rowHeight - element.scrollTop;
