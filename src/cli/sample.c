@@ -147,9 +147,7 @@ static const struct command_option what_options[] = {
     {"method", 0, "auto|perf|ptrace", OPTION_CHOICE, FIELD(method),
      "by default perf events, or ptrace where they are denied", NULL},
     {"stack-size", 0, "BYTES", OPTION_COUNT, FIELD(stack_bytes),
-     "how much of each stack perf events copy (default 32768, or 16384 with little lockable "
-     "memory)",
-     NULL},
+     "how much of each stack perf events copy (default 16 to 60 KiB, as `ulimit -l` allows)", NULL},
     {0},
 };
 

@@ -1,5 +1,6 @@
 #include "sampler/frame_rules.h"
 
+#include "symbols/arm_index.h"
 #include "symbols/call_frames.h"
 
 #include <dwarf.h>
@@ -24,7 +25,7 @@ struct expression {
 };
 
 struct frame_rule {
-    bool is_signal, is_outermost;
+    bool is_signal, is_outermost, is_approximate;
     unsigned return_register;
     struct expression base; /* the canonical frame address */
     size_t saved_count;
@@ -93,15 +94,45 @@ static const struct frame_rule *compile_frame(struct arena *arena, Dwarf_Frame *
     return rule;
 }
 
+static const struct frame_rule *compile_arm_frame(struct arena *arena,
+                                                  const struct arm_frame *frame)
+{
+    struct frame_rule *rule =
+        arena_allocate(arena, sizeof *rule + ARM_REGISTERS * sizeof *rule->saved);
+    Dwarf_Op place = {
+        .atom = DW_OP_bregx, .number = frame->base, .number2 = (Dwarf_Word)frame->caller_stack};
+    rule->is_approximate = true;
+    rule->return_register = frame->saved >> ARM_PC & 1 ? ARM_PC : ARM_LINK_REGISTER;
+    rule->base = compile(arena, &place, 1);
+    for (unsigned number = 0; number < ARM_REGISTERS; number++) {
+        if (frame->saved >> number & 1) {
+            place.number2 = (Dwarf_Word)frame->saved_at[number];
+            rule->saved[rule->saved_count] = compile(arena, &place, 1);
+            rule->saved[rule->saved_count++].target = number;
+        }
+    }
+    return rule;
+}
+
+static const struct frame_rule *read_rule(struct arena *arena, struct object *object,
+                                          uint64_t address)
+{
+    Dwarf_Frame *frame = call_frames_find(object, address);
+    const struct frame_rule *rule = frame ? compile_frame(arena, frame) : NULL;
+    free(frame);
+    struct arm_frame arm_frame;
+    return !rule && arm_index_frame(object, address, &arm_frame)
+               ? compile_arm_frame(arena, &arm_frame)
+               : rule;
+}
+
 const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct object *object,
                                           uint64_t address)
 {
     uint32_t *index = map_slot(&rules->index, (uintptr_t)object, address);
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)rules->rules.count;
-        Dwarf_Frame *frame = call_frames_find(object, address);
-        VECTOR_PUSH(&rules->rules, frame ? compile_frame(&rules->arena, frame) : NULL);
-        free(frame);
+        VECTOR_PUSH(&rules->rules, read_rule(&rules->arena, object, address));
     }
     return rules->rules.items[*index];
 }
@@ -109,6 +140,11 @@ const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct obje
 bool frame_rule_is_signal(const struct frame_rule *rule)
 {
     return rule->is_signal;
+}
+
+bool frame_rule_is_approximate(const struct frame_rule *rule)
+{
+    return rule->is_approximate;
 }
 
 struct machine {

@@ -27,6 +27,9 @@ const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct obje
 /* The frame is the kernel's, around a signal handler: the "caller" was interrupted, not calling. */
 bool frame_rule_is_signal(const struct frame_rule *rule);
 
+/* The rule is wrong within the function's prologue and epilogue. */
+bool frame_rule_is_approximate(const struct frame_rule *rule);
+
 enum frame_step {
     STEP_DONE,
     STEP_OUTERMOST,  /* the rule says that there is no caller */

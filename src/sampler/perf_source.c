@@ -16,7 +16,7 @@
 enum {
     KIB = 1024,
     FREE_RING_BYTES = 512 * KIB, /* for each processor; more counts against RLIMIT_MEMLOCK */
-    LARGEST_RING_BYTES = 4096 * KIB,
+    LARGEST_RING_BYTES = 8192 * KIB,
     ALL_RINGS_BYTES = 64 * KIB * KIB,
     LONGEST_RECORD_BYTES = 64 * KIB
 };
@@ -58,7 +58,9 @@ static struct perf_event_attr attributes_for(const struct collector *collector,
 {
     const struct sample_options *options = collector->options;
     /* Every sample takes its full size in the ring, however short the stack is. */
-    uint32_t default_stack = ring_bytes > FREE_RING_BYTES ? 32 * KIB : 16 * KIB;
+    uint32_t default_stack = ring_bytes == LARGEST_RING_BYTES ? SAMPLE_LARGEST_STACK_COPY
+                             : ring_bytes > FREE_RING_BYTES   ? 32 * KIB
+                                                              : 16 * KIB;
     struct perf_event_attr attributes = {
         .type = event->type,
         .size = sizeof attributes,

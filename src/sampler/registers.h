@@ -30,7 +30,7 @@ enum {
 #define CODE_ADDRESS_MASK UINT64_C(0xffffffffffff) /* pointer authentication signs the rest */
 #elif defined(__arm__)
 enum {
-    REGISTER_FRAME = 11,
+    REGISTER_FRAME = 7, /* Thumb's */
     REGISTER_STACK = 13,
     REGISTER_RETURN = 14,
     REGISTER_PC = 15,

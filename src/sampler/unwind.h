@@ -1,5 +1,5 @@
 /* Turns a thread's registers and stack into its chain of calls. Call frame information is used
- * where there is any, and frame pointers elsewhere, as in generated code. */
+ * where there is any, then frame pointers, as in generated code, and last a search of the stack. */
 #ifndef FINEGRIND_SAMPLER_UNWIND_H
 #define FINEGRIND_SAMPLER_UNWIND_H
 

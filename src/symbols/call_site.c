@@ -42,17 +42,46 @@ static size_t x86_call(const struct object *object, const uint8_t *end, uint64_t
     return 0;
 }
 
-static size_t arm_call(uint32_t machine, uint32_t word, bool thumb)
+static int64_t sign_extend(uint32_t value, unsigned bits)
 {
-    if (machine == EM_AARCH64) /* bl; blr, with or without pointer authentication */
-        return word >> 26 == 0x25 || (word & 0xfefff000) == 0xd63f0000 ? 4 : 0;
-    if (!thumb) /* bl; blx to an address; blx to a register */
-        return (word >> 24 & 15) == 0xb || word >> 25 == 0x7d || (word & 0x0ffffff0) == 0x012fff30
-                   ? 4
-                   : 0;
-    if ((word >> 16 & 0xff87) == 0x4780) /* blx to a register */
+    return (int32_t)(value << (32 - bits)) / ((int64_t)1 << (32 - bits));
+}
+
+static size_t aarch64_call(uint32_t word, uint64_t return_address, uint64_t *target)
+{
+    bool direct = word >> 26 == 0x25;
+    if (direct)
+        *target = return_address - 4 + (uint64_t)(4 * sign_extend(word, 26));
+    /* blr, with or without pointer authentication */
+    return direct || (word & 0xfefff000) == 0xd63f0000 ? 4 : 0;
+}
+
+static size_t arm_call(uint32_t word, uint64_t return_address, uint64_t *target)
+{
+    bool to_thumb = word >> 25 == 0x7d;
+    bool direct = to_thumb || (word >> 24 & 15) == 0xb;
+    if (direct)
+        *target = return_address + 4 + (uint64_t)(4 * sign_extend(word, 24)) +
+                  (to_thumb ? word >> 23 & 2 : 0);
+    return direct || (word & 0x0ffffff0) == 0x012fff30 ? 4 : 0;
+}
+
+static size_t thumb_call(uint32_t word, uint64_t return_address, uint64_t *target)
+{
+    uint32_t first = word & 0xffff;
+    uint32_t second = word >> 16;
+    if ((second & 0xff87) == 0x4780) /* blx to a register */
         return 2;
-    return (word & 0xc000f800) == 0xc000f000 ? 4 : 0;
+    if ((word & 0xc000f800) != 0xc000f000)
+        return 0;
+    uint32_t sign = first >> 10 & 1;
+    uint32_t halfwords = sign << 23 | (~(second >> 13 ^ sign) & 1) << 22 |
+                         (~(second >> 11 ^ sign) & 1) << 21 | (first & 0x3ff) << 11 |
+                         (second & 0x7ff);
+    bool to_arm = !(second & 0x1000);
+    *target = (to_arm ? return_address / 4 * 4 : return_address) +
+              (uint64_t)(2 * sign_extend(halfwords, 24));
+    return 4;
 }
 
 bool call_site_before(const struct object *object, uint64_t return_address, struct call_site *site)
@@ -65,9 +94,13 @@ bool call_site_before(const struct object *object, uint64_t return_address, stru
     uint32_t last_word;
     memcpy(&last_word, code + LOOKED_BACK - sizeof last_word, sizeof last_word);
     site->target = 0;
-    size_t length = object->info.machine == EM_X86_64
-                        ? x86_call(object, code + LOOKED_BACK, after, &site->target)
-                        : arm_call(object->info.machine, last_word, after != return_address);
+    size_t length;
+    if (object->info.machine == EM_X86_64)
+        length = x86_call(object, code + LOOKED_BACK, after, &site->target);
+    else if (object->info.machine == EM_AARCH64)
+        length = aarch64_call(last_word, after, &site->target);
+    else
+        length = (after == return_address ? arm_call : thumb_call)(last_word, after, &site->target);
     site->address = after - length;
     return length > 0;
 }

@@ -6,7 +6,7 @@
 
 struct call_site {
     uint64_t address;
-    uint64_t target; /* of a direct call on x86-64; else 0 */
+    uint64_t target; /* of a direct call, else 0 */
 };
 
 /* Fails if the bytes before the address are no call. On 32-bit ARM it keeps its Thumb bit. */

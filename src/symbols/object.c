@@ -14,6 +14,9 @@ static void read_segments(struct object *object)
     const struct elf_file *file = object->file;
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        if (header.p_type == PT_ARM_EXIDX && object->info.machine == EM_ARM &&
+            header.p_filesz <= file->size)
+            object->arm_index = (struct address_range){header.p_vaddr, header.p_filesz};
         if (header.p_type != PT_LOAD)
             continue;
         uint64_t present = header.p_offset < file->size ? file->size - header.p_offset : 0;

@@ -23,6 +23,7 @@ struct object {
     char *refused_path;
 
     VECTOR(struct object_segment) segments;
+    struct address_range arm_index;
     function_table functions;
     VECTOR(struct code_marker) markers;
 

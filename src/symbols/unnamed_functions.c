@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "symbols/address_table.h"
+#include "symbols/arm_index.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -72,26 +73,14 @@ static void read_eh_frame(const struct elf_file *file, function_table *found)
     map_free(&encodings);
 }
 
-/* Each entry is a 31-bit offset to a function, then a word that tells how to unwind it. */
-static void read_arm_index(const struct elf_file *file, function_table *found)
-{
-    GElf_Shdr header;
-    Elf_Data *data = elf_file_section_data(file, ".ARM.exidx", &header);
-    for (size_t offset = 0; data && offset + 8 <= data->d_size; offset += 8) {
-        uint32_t word;
-        memcpy(&word, (const char *)data->d_buf + offset, sizeof word);
-        uint32_t start = (uint32_t)(header.sh_addr + offset) + (uint32_t)((int32_t)(word << 1) / 2);
-        VECTOR_PUSH(found, (struct object_function){start & ~1U, 1, NULL});
-    }
-}
-
 static void read_unnamed(struct object *object)
 {
     function_table *table = &object->unnamed;
     pthread_mutex_lock(&object->elf_lock);
     read_eh_frame(object->file, table);
-    read_arm_index(object->file, table);
     pthread_mutex_unlock(&object->elf_lock);
+    for (size_t i = 0; i < arm_index_count(object); i++)
+        VECTOR_PUSH(table, (struct object_function){arm_index_function_start(object, i), 1, NULL});
     ADDRESS_TABLE_SORT(table);
 
     size_t kept = 0;

@@ -4,7 +4,7 @@ import unittest
 from pathlib import Path
 
 from callgrind_file import Profile
-from sampling import SamplingTest, count, share
+from sampling import PROGRAMS, SamplingTest, count, share
 
 FAST = "--frequency=4999"
 
@@ -103,10 +103,20 @@ class Measuring(SamplingTest):
                     for part in parts:
                         self.assertGreater(share(self.stacks(), part), 0.9, self.stacks())
 
+    def test_a_musl_program_is_unwound_through_code_without_tables(self):
+        source = PROGRAMS / "shapes.c"
+        self.execute("musl-gcc", "-O2", "-static", source, "-o", "with_musl")
+        for method in self.methods():
+            with self.subTest(method):
+                self.sample(method, "./with_musl", "formatting")
+                stacks = self.stacks()
+                self.assertGreater(share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7)
+                self.assertLess(share(stacks, "(cut stack)"), 0.1)
+
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
         self.require_perf()
         deep = [self.programs / "shapes", "alloca", "40000"]
-        result = self.sample("perf", *deep)
+        result = self.sample("perf", "--stack-size=16384", *deep)
         self.assertGreater(share(self.stacks(), ";(cut stack);variable_frame;burn;"), 0.9)
         self.assertRegex(result.stderr, r"\d+ stacks \(\d+.\d%\) were cut short.*--stack-size")
         for method, options in (("perf", ["--stack-size=50000"]), ("ptrace", [])):

@@ -80,6 +80,14 @@ OWN_FRAME static void touch_pages(void)
         pages[i * 4096] = 1;
 }
 
+OWN_FRAME static void format_numbers(void)
+{
+    char text[64];
+    while (goes_on())
+        for (long i = 0; i < 100000; i++)
+            sink += snprintf(text, sizeof text, "%ld %lx", i, i);
+}
+
 int main(int argc, char **argv)
 {
     if (strcmp(argv[1], "signal") == 0) {
@@ -93,6 +101,8 @@ int main(int argc, char **argv)
         call_generated_code();
     } else if (strcmp(argv[1], "faults") == 0) {
         touch_pages();
+    } else if (strcmp(argv[1], "formatting") == 0) {
+        format_numbers();
     }
     while (strcmp(argv[1], "recursion") == 0 && goes_on())
         fibonacci(33);
