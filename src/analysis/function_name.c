@@ -124,6 +124,11 @@ size_t function_name_stable_length(const char *name)
     return length;
 }
 
+bool function_name_is_address(const char *name)
+{
+    return strcmp(name, "???") == 0 || strncmp(name, "0x", 2) == 0 || strstr(name, "+0x");
+}
+
 const char *path_suffix(const char *path, size_t components)
 {
     for (const char *at = path + strlen(path); at > path; at--)

@@ -2,6 +2,7 @@
 #ifndef FINEGRIND_ANALYSIS_FUNCTION_NAME_H
 #define FINEGRIND_ANALYSIS_FUNCTION_NAME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct name_span {
@@ -21,6 +22,9 @@ struct name_span function_name_bare(const char *name);
 /* The length without what changes from build to build: ".isra.0", " [clone .part.1]", ".llvm.123",
  * Rust's "::h" and hash, a symbol version. */
 size_t function_name_stable_length(const char *name);
+
+/* Whether the name only stands in for a symbol: "???", "0x1149" or "libz.so.1+0x3a40". */
+bool function_name_is_address(const char *name);
 
 /* The last `components` parts of a path; all of it if it has no more. */
 const char *path_suffix(const char *path, size_t components);

@@ -109,7 +109,7 @@ void path_diff_build(struct path_diff *diff, const struct pairing *pairing,
         cancel_endings(tree, hashes, ending_lengths[i]);
     free(hashes);
     call_tree_sum(tree);
-    path_diff_find_places(diff, pairing->pairs.count);
+    path_diff_find_places(diff, pairing);
 }
 
 void path_diff_free(struct path_diff *diff)

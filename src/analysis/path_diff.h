@@ -34,6 +34,6 @@ void path_diff_build(struct path_diff *diff, const struct pairing *pairing,
 void path_diff_free(struct path_diff *diff);
 
 /* Fills the places from the tree. */
-void path_diff_find_places(struct path_diff *diff, size_t pair_count);
+void path_diff_find_places(struct path_diff *diff, const struct pairing *pairing);
 
 #endif

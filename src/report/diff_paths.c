@@ -28,13 +28,21 @@ static bool is_noise(const struct places *places, const struct diff_place *place
     return comparison_is_noise(places->comparison, 0, place->cost, place->change);
 }
 
-/* "f < its caller < that one's caller", as far as it fits. */
+/* "f < its caller < that one's caller", as far as it fits. Callers without a name tell
+ * little, so they are passed over unless the path has no others. */
 static char *describe_path(const struct places *places, uint32_t node, size_t width)
 {
     const struct analysis_function *function = function_at(places, node);
-    char *text = text_shorten(function->name, width * 2 / 3);
+    char *head = text_shorten(function->name, width / 2);
+    char *text = memory_format("%s%s", head, function->inlined ? " (inlined)" : "");
+    free(head);
+    bool skips_addresses = false;
+    for (uint32_t at = node; at != PROFILE_NONE; at = places->diff.tree.nodes.items[at].parent)
+        skips_addresses |= !function_name_is_address(function_at(places, at)->name);
     while ((node = places->diff.tree.nodes.items[node].parent) != PROFILE_NONE) {
         const char *name = function_at(places, node)->name;
+        if (function_name_is_address(name) && skips_addresses)
+            continue;
         struct name_span bare = function_name_bare(name);
         char *full = memory_format("%.*s", (int)bare.length, name + bare.start);
         char *caller = text_shorten(full, width / 2);

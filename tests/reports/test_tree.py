@@ -1,0 +1,93 @@
+"""tree."""
+
+import random
+import unittest
+from collections import Counter
+
+from profiles import CORPUS, with_stacks, without_stacks
+from support import FINEGRIND, ProgramTest
+
+TWO_WAYS = {"main;cheap;helper;work": 10, "main;costly;helper;work": 990, "main;costly": 1}
+
+
+def identity(row):
+    return row["name"], row["file"], row["object"], row["inlined"]
+
+
+class Tree(ProgramTest):
+    def paths(self, *arguments, cost="inclusive"):
+        paths = []
+        found = {}
+        for node in self.finegrind_json("tree", *arguments)["nodes"]:
+            above = "" if node["parent"] is None else paths[node["parent"]] + ";"
+            paths.append(above + "+" * node["inlined"] + node["name"])
+            found[paths[-1]] = node[cost]["Ir"]
+        return found
+
+    def test_each_path_has_its_true_cost(self):
+        self.write("p", with_stacks(TWO_WAYS))
+        self.assertEqual({p: c for p, c in self.paths("p", cost="self").items() if c}, TWO_WAYS)
+        self.assertNotIn("estimate", self.finegrind("tree", "p").stdout)
+
+    def test_an_estimate_says_so(self):
+        self.write("p", without_stacks(with_stacks(TWO_WAYS)))
+        self.assertTrue(self.finegrind_json("tree", "p")["estimated"])
+        self.assertIn("estimate", self.finegrind("tree", "p").stdout)
+        self.assertEqual(self.paths(CORPUS / "edge/cycle.out"), {"main": 110, "main;ping": 105, "main;ping;pong": 60, "main;ping;leaf": 15})
+
+    def test_inverted_focused_and_limited(self):
+        self.write("p", with_stacks(TWO_WAYS))
+        inverted = self.paths("--inverted", "p")
+        self.assertEqual((inverted["work"], inverted["work;helper;cheap;main"], inverted["costly"]), (1000, 10, 1))
+        self.assertEqual(self.paths("--focus=helper", "p"), {"helper": 1000, "helper;work": 1000})
+        self.assertEqual(self.paths("--focus=helper", "--inverted", "--depth=2", "p"), {"helper": 1000, "helper;costly": 990, "helper;cheap": 10})
+        self.assertEqual(list(self.paths("--top=2", "p")), ["main", "main;costly"])
+        self.assertNotIn("main;cheap", self.paths("--min-share=2%", "p"))
+
+    def test_self_cost_is_shared_among_inlined_frames(self):
+        self.write("p", with_stacks({"main;a;f": 30, "main;f;+g": 10, "main;f": 50, "main;+h;f;+g": 10}))
+        paths = self.paths("p", cost="self")
+        self.assertEqual([paths[p] for p in ("main;a;f;+g", "main;f;+g", "main;+h;f;+g")], [6, 12, 2])
+
+    def check_sums(self, *arguments):
+        """Each function's nodes add up to its row of the report, for every event."""
+        report = self.finegrind_json("report", *arguments)
+        expected = {(identity(f), e): c for f in report["functions"] for e, c in f["self"].items() if c}
+        sums = Counter()
+        for node in self.finegrind_json("tree", *arguments)["nodes"]:
+            sums.update({(identity(node), event): cost for event, cost in node["self"].items()})
+        self.assertEqual({key: cost for key, cost in sums.items() if cost}, expected, arguments)
+        return report
+
+    def test_estimates_keep_every_self_cost(self):
+        for name in ("cl327-cacheuse.out", "cl327-mutual.out", "cl327-parts.out", "xdebug-plain.out", "ruby-prof.out", "xtree327-memory.kcg", "edge/cycle-no-root.out", "edge/truncated.out"):
+            self.check_sums(CORPUS / name)
+
+    def test_random_paths(self):
+        for seed in range(25):
+            rng = random.Random(seed)
+            names = ["a", "b", "c", "d", "+x", "+y", "+a"]
+            paths = {";".join(["main", *rng.choices(names, k=rng.randrange(7))]): rng.randrange(1, 10**rng.choice([1, 3, 16])) for _ in range(30)}
+            self.write("p", with_stacks(paths))
+            for row in self.check_sums("p")["functions"]:
+                if not row["inlined"]:
+                    on_path = sum(c for p, c in paths.items() if row["name"] in p.split(";"))
+                    self.assertEqual(row["inclusive"]["Ir"], on_path, seed)
+                self.assertLessEqual(row["self"]["Ir"], sum(paths.values()), seed)
+                self.assertLessEqual(row["inclusive"]["Ir"], sum(paths.values()), seed)
+            self.write("p", without_stacks(with_stacks(paths)))
+            for row in self.check_sums("p")["functions"]:
+                self.assertLessEqual(row["inclusive"]["Ir"], sum(paths.values()), seed)
+
+    def test_very_deep_paths(self):
+        depth = 100_000
+        text = with_stacks({";".join(f"f{i}" for i in range(depth)): 5})
+        self.write("exact", text)
+        self.write("pairs", without_stacks(text))
+        for command in ("report exact", "tree exact", "tree pairs", "tree --inverted exact", "diff --group-by=path pairs exact"):
+            script = f'ulimit -s 256; "$0" {command}'
+            self.assertIn("5", self.execute("sh", "-c", script, FINEGRIND).stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
