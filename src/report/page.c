@@ -1,10 +1,10 @@
 #include "analysis/margin.h"
 #include "analysis/source_match.h"
-#include "analysis/values.h"
+#include "base/memory.h"
 #include "recording/naming.h"
 #include "report/page_writer.h"
 
-#define NOTABLE_SHARE 0.05
+#define NOTABLE_PERCENT 5
 
 const char *page_known_name(const struct profile *profile, uint32_t name)
 {
@@ -69,16 +69,7 @@ static void put_advice(struct page_table *table, const struct page_request *requ
     for (size_t i = 0; i < profile->warnings.count; i++)
         if (naming_is_advice(profile_name(profile, profile->warnings.items[i])))
             return;
-    double unknown = 0, all = 0;
-    for (size_t i = 0; i < analysis->functions.count; i++) {
-        double cost = (double)value_magnitude(analysis_self(analysis, i)[request->first_event]);
-        all += cost;
-        unknown +=
-            analysis->functions.items[i].file == profile_name(profile, PROFILE_UNKNOWN) ? cost : 0;
-    }
-    char *advice = unknown > NOTABLE_SHARE * all
-                       ? source_describe_unknown(analysis, request->first_event)
-                       : NULL;
+    char *advice = source_describe_unknown(analysis, request->first_event, NOTABLE_PERCENT);
     if (!advice)
         return;
     char *text = memory_format("%s. For a system library, install its debug package.", advice);
