@@ -3,6 +3,8 @@
 #include "analysis/values.h"
 #include "report/annotate.h"
 
+#include <inttypes.h>
+
 enum {
     AUTOMATIC_FILE_LIMIT = 10,
     MISSING_FILES_LISTED = 5,
@@ -74,7 +76,7 @@ static void print_line(const struct gutter *gutter, const struct source_file *so
 {
     const struct terminal *terminal = &gutter->view->terminal;
     char number[24];
-    snprintf(number, sizeof number, "%*llu", gutter->position_width, (unsigned long long)line);
+    snprintf(number, sizeof number, "%*" PRIu64, gutter->position_width, line);
     gutter_print(gutter, spot ? listing_self(gutter->listing, spot) : NULL, STYLE_PLAIN);
     terminal_write(terminal, STYLE_FAINT, number);
     size_t length = 0;
@@ -101,8 +103,7 @@ static void print_lines(const struct annotation *annotation, const struct sectio
     uint64_t last_line = source->line_starts.count;
     uint64_t context =
         annotation->request->context < last_line ? annotation->request->context : last_line;
-    gutter.position_width =
-        snprintf(NULL, 0, "%llu", (unsigned long long)(end[-1].place.line + context));
+    gutter.position_width = snprintf(NULL, 0, "%" PRIu64, end[-1].place.line + context);
 
     const struct listing_spot *next = section->spots; /* the first that is not printed or passed */
     uint64_t unprinted = 0;
