@@ -1,6 +1,7 @@
 """`finegrind report` beside callgrind_annotate on large profiles, and `merge` on many."""
 
 import dataclasses
+import os
 import re
 from pathlib import Path
 
@@ -48,6 +49,8 @@ def _enlarged(source: Path, least_bytes: int) -> Path:
         for copy in range(copies):
             out.write(template.replace(b"\0", b"c%d_" % copy))
         out.write(b"\ntotals: %d\n" % total)
+        out.flush()
+        os.fsync(out.fileno())  # or the disk competes with the timed run
     return path
 
 
@@ -69,7 +72,7 @@ def _report(bench: Bench, shape: str) -> None:
     peer = _measure(bench, [bench.valgrind.with_name("callgrind_annotate"), path], repeat=1)
     path = _enlarged(_recorded(bench, shape), 10 * path.stat().st_size)
     huge_size = path.stat().st_size / MEGABYTE
-    huge = _measure(bench, [bench.finegrind, "report", path], repeat=1)
+    huge = _measure(bench, [bench.finegrind, "report", path])
     path.unlink()
 
     print_table(
