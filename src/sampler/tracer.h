@@ -17,7 +17,7 @@ void tracer_restart_clocks(struct collector *collector);
 void tracer_interrupt(struct collector *collector);
 
 /* Takes what waitpid said of a thread: samples it if it was asked to stop, and lets it go on. */
-void tracer_handle(struct collector *collector, pid_t thread, int wait_status);
+void tracer_handle(struct collector *collector, pid_t id, int wait_status);
 
 bool tracer_awaits_stops(const struct collector *collector);
 

@@ -25,21 +25,41 @@ static void open_shared_file(struct debug_info *info, struct object_search *sear
         dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 }
 
-static void add_unit(struct debug_info *info, const struct object *object, Dwarf_Die *die)
+static void add_span(struct debug_info *info, const struct object *object, struct unit_span span)
 {
-    struct unit *unit = arena_allocate(&info->arena, sizeof *unit);
-    unit->die = *die;
-    VECTOR_PUSH(&info->units, unit);
-    Dwarf_Addr base;
-    struct unit_span span = {.unit = unit};
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;) {
-        span.start = object_without_thumb_bit(object, span.start);
-        if (span.start < span.end && object_holds_code(object, span.start))
-            VECTOR_PUSH(&info->spans, span);
+    span.start = object_without_thumb_bit(object, span.start);
+    if (span.start < span.end && object_holds_code(object, span.start))
+        VECTOR_PUSH(&info->spans, span);
+    span.unit->has_spans = true;
+}
+
+static void add_listed_spans(struct debug_info *info, const struct object *object)
+{
+    Dwarf_Aranges *list;
+    size_t count;
+    if (dwarf_getaranges(info->own.dwarf, &list, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word bytes;
+        Dwarf_Off offset;
+        dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &bytes, &offset);
+        size_t rank = ADDRESS_TABLE_RANK(&info->units, offset);
+        if (rank > 0 && info->units.items[rank - 1].offset == offset)
+            add_span(info, object,
+                     (struct unit_span){start, start + bytes, &info->units.items[rank - 1]});
     }
 }
 
-/* Goes by the units' own ranges, because clang writes no .debug_aranges. */
+static void add_own_spans(struct debug_info *info, const struct object *object, struct unit *unit)
+{
+    Dwarf_Addr base;
+    struct unit_span span = {.unit = unit};
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->die, at, &base, &span.start, &span.end)) > 0;)
+        add_span(info, object, span);
+}
+
+/* .debug_aranges saves decoding each unit's first entry, but clang's units are not in it. */
 static void index_units(struct debug_info *info, const struct object *object)
 {
     Dwarf_CU *unit = NULL;
@@ -47,9 +67,16 @@ static void index_units(struct debug_info *info, const struct object *object)
     uint8_t type;
     while (dwarf_get_units(info->own.dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
-            add_unit(info, object, &die);
+            VECTOR_PUSH(&info->units, (struct unit){.offset = dwarf_dieoffset(&die), .die = die});
+    add_listed_spans(info, object);
+    for (size_t i = 0; i < info->units.count; i++)
+        if (!info->units.items[i].has_spans)
+            add_own_spans(info, object, &info->units.items[i]);
+}
 
-    /* Every unit that had a copy of a merged function may claim it; the linker kept the first. */
+/* Every unit that had a copy of a merged function may claim it; the linker kept the first. */
+static void separate_spans(struct debug_info *info)
+{
     ADDRESS_TABLE_SORT(&info->spans);
     size_t kept = 0;
     uint64_t free_from = 0;
@@ -74,6 +101,7 @@ static struct debug_info *read_debug_info(struct object *object)
     if (info->own.dwarf) {
         open_shared_file(info, object->search, file);
         index_units(info, object);
+        separate_spans(info);
     }
     return info;
 }
@@ -99,7 +127,7 @@ void debug_info_close(struct debug_info *info)
         return;
     for (size_t i = 0; i < info->units.count; i++)
         for (int kind = 0; kind < ROW_KINDS; kind++)
-            VECTOR_FREE(&info->units.items[i]->rows[kind]);
+            VECTOR_FREE(&info->units.items[i].rows[kind]);
     VECTOR_FREE(&info->units);
     VECTOR_FREE(&info->spans);
     VECTOR_FREE(&info->paths);

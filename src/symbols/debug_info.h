@@ -27,7 +27,9 @@ enum row_kind {
 };
 
 struct unit {
+    uint64_t offset; /* of its first entry */
     Dwarf_Die die;
+    bool has_spans;
     row_table rows[ROW_KINDS]; /* empty until read */
 };
 
@@ -51,7 +53,7 @@ struct debug_info {
     struct dwarf_file own, shared;
     struct elf_file *shared_file;
     struct arena arena;
-    VECTOR(struct unit *) units;
+    VECTOR(struct unit) units;
     VECTOR(struct unit_span) spans; /* sorted and disjoint */
     struct row_cursor cursors[ROW_KINDS];
 

@@ -34,8 +34,9 @@ struct inflation {
 
 static bool is_needed(const char *name)
 {
-    static const char *const needed[] = {"info",   "abbrev",   "line",        "line_str", "str",
-                                         "ranges", "rnglists", "str_offsets", "addr",     "frame"};
+    static const char *const needed[] = {"aranges",     "info", "abbrev", "line",
+                                         "line_str",    "str",  "ranges", "rnglists",
+                                         "str_offsets", "addr", "frame"};
     for (size_t i = 0; i < COUNT_OF(needed); i++)
         if (strcmp(strchr(name, '_') + 1, needed[i]) == 0)
             return true;

@@ -20,6 +20,7 @@ struct call_range {
 
 struct walk {
     struct object *object;
+    bool is_c;
     VECTOR(struct call_range) ranges; /* a call's come before those of the calls within it */
     const char *last_entry;           /* damaged sibling links could lead back, again and again */
 };
@@ -46,10 +47,22 @@ static bool is_named_scope(int tag)
            tag == DW_TAG_union_type || tag == DW_TAG_module;
 }
 
-static bool is_discarded(const struct object *object, Dwarf_Die *function)
+static bool is_written_in_c(Dwarf_Die *unit)
 {
+    int language = dwarf_srclang(unit);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11;
+}
+
+/* Whether code may lie within an entry that is not part of a function's body. */
+static bool may_hold_code(const struct walk *walk, Dwarf_Die *die, int tag)
+{
+    if (tag != DW_TAG_subprogram)
+        return !walk->is_c && is_named_scope(tag);
     Dwarf_Addr start;
-    return dwarf_lowpc(function, &start) == 0 && !object_holds_code(object, start);
+    if (dwarf_hasattr(die, DW_AT_low_pc) && dwarf_lowpc(die, &start) == 0)
+        return object_holds_code(walk->object, start);
+    return !dwarf_hasattr(die, DW_AT_declaration);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_LIMIT. */
@@ -69,8 +82,7 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t frame, 
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
                    tag == DW_TAG_catch_block) {
             walk_children(walk, &die, frame, depth + 1);
-        } else if (tag == DW_TAG_subprogram ? !is_discarded(walk->object, &die)
-                                            : is_named_scope(tag)) {
+        } else if (may_hold_code(walk, &die, tag)) {
             walk_children(walk, &die, LINES_NO_FRAME, depth + 1);
         }
     } while (dwarf_siblingof(&die, &die) == 0);
@@ -121,8 +133,9 @@ static void read_frames(struct object *object, struct unit *unit, row_table *row
     uint8_t type;
     bool is_split = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
                     type == DW_UT_skeleton && split.addr;
-    struct walk walk = {.object = object};
-    walk_children(&walk, is_split ? &split : &unit->die, LINES_NO_FRAME, 0);
+    Dwarf_Die *root = is_split ? &split : &unit->die;
+    struct walk walk = {.object = object, .is_c = is_written_in_c(root)};
+    walk_children(&walk, root, LINES_NO_FRAME, 0);
     flatten(&walk, rows);
     VECTOR_FREE(&walk.ranges);
 }
@@ -183,11 +196,7 @@ static const char *scope_name(Dwarf_Die *scope)
 static const char *qualify(struct debug_info *info, Dwarf_Die *declaration, const char *name)
 {
     Dwarf_Die scope;
-    if (!dwarf_diecu(declaration, &scope, NULL, NULL))
-        return name;
-    int language = dwarf_srclang(&scope);
-    if (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-        language == DW_LANG_C11)
+    if (!dwarf_diecu(declaration, &scope, NULL, NULL) || is_written_in_c(&scope))
         return name;
     char *prefix = memory_copy_text("");
     for (int depth = 0; depth < DEPTH_LIMIT && step_towards(&scope, declaration) &&

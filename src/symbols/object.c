@@ -69,6 +69,9 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
     info->has_symbol_table = elf_file_has_symbol_table(file);
     read_segments(object);
     read_code_sections(info, file);
+    GElf_Shdr eh_frame = {0};
+    object->eh_frame = elf_file_section_data(file, ".eh_frame", &eh_frame);
+    object->eh_frame_address = eh_frame.sh_addr;
 
     if (!info->has_debug_info)
         object->debug_file = debug_search_debug_file(search, file, &object->refused_path);

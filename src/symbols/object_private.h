@@ -23,6 +23,8 @@ struct object {
     char *refused_path;
 
     VECTOR(struct object_segment) segments;
+    Elf_Data *eh_frame; /* or NULL; kept so that reading it never waits for `elf_lock` */
+    uint64_t eh_frame_address;
     struct address_range arm_index;
     function_table functions;
     VECTOR(struct code_marker) markers;

@@ -46,10 +46,10 @@ static uint8_t address_encoding(const Dwarf_CIE *cie, size_t pointer_bytes)
     return DW_EH_PE_absptr;
 }
 
-static void read_eh_frame(const struct elf_file *file, function_table *found)
+static void read_eh_frame(const struct object *object, function_table *found)
 {
-    GElf_Shdr header;
-    Elf_Data *data = elf_file_section_data(file, ".eh_frame", &header);
+    const struct elf_file *file = object->file;
+    Elf_Data *data = object->eh_frame;
     size_t pointer_bytes = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     struct map encodings = {0};
     Dwarf_CFI_Entry entry;
@@ -62,7 +62,8 @@ static void read_eh_frame(const struct elf_file *file, function_table *found)
         }
         uint8_t encoding = (uint8_t)map_get(&encodings, entry.fde.CIE_pointer, 0);
         const uint8_t *cursor = entry.fde.start;
-        uint64_t here = header.sh_addr + (uint64_t)(cursor - (const uint8_t *)data->d_buf);
+        uint64_t here =
+            object->eh_frame_address + (uint64_t)(cursor - (const uint8_t *)data->d_buf);
         struct object_function function = {0};
         if (read_encoded(&cursor, entry.fde.end, encoding, pointer_bytes, &function.start) &&
             read_encoded(&cursor, entry.fde.end, encoding, pointer_bytes, &function.size)) {
@@ -76,9 +77,7 @@ static void read_eh_frame(const struct elf_file *file, function_table *found)
 static void read_unnamed(struct object *object)
 {
     function_table *table = &object->unnamed;
-    pthread_mutex_lock(&object->elf_lock);
-    read_eh_frame(object->file, table);
-    pthread_mutex_unlock(&object->elf_lock);
+    read_eh_frame(object, table);
     for (size_t i = 0; i < arm_index_count(object); i++)
         VECTOR_PUSH(table, (struct object_function){arm_index_function_start(object, i), 1, NULL});
     ADDRESS_TABLE_SORT(table);
