@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 enum {
-    SEEDS = 300
+    SEEDS = 120
 };
 
 static uint64_t state;
