@@ -31,14 +31,19 @@ char *memory_copy_text(const char *text)
     return memory_checked(strdup(text));
 }
 
+char *memory_format_list(const char *format, va_list arguments)
+{
+    char *text = NULL;
+    return memory_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
 char *memory_format(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    return memory_checked(length < 0 ? NULL : text);
+    return text;
 }
 
 void memory_advise_table(void *table, size_t bytes)

@@ -2,6 +2,7 @@
 #ifndef FINEGRIND_BASE_MEMORY_H
 #define FINEGRIND_BASE_MEMORY_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -14,6 +15,8 @@ void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((returns_nonn
 void *memory_resize(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *memory_format_list(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 /* For a table that is probed at random: asks for huge pages, which save most of its page faults and
  * TLB misses. Call it before the first write. */

@@ -152,13 +152,10 @@ static void write_line(struct log *log, const char *mark, const char *lead, cons
 
 void log_line(struct log *log, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
     write_line(log, "==", "", text);
     free(text);
 }

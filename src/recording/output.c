@@ -382,13 +382,11 @@ const char *recording_output_command(const struct recording_output *output)
 void recording_output_message(struct recording_output *output, enum recording_message kind,
                               const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
+    size_t length = strlen(text);
     if (kind != MESSAGE_CLIENT && length && text[length - 1] == '\n')
         text[length - 1] = '\0';
     if (kind == MESSAGE_CLIENT)
