@@ -1,6 +1,7 @@
 #include "recording/launch.h"
 
 #include "base/memory.h"
+#include "collector/program.h"
 #include "recording/recorder/recorder.h"
 
 #include <errno.h>
@@ -100,6 +101,7 @@ int launch_recorder(const struct record_options *options, const char *collector_
                     struct error *error)
 {
     struct record_options derived = *options;
+    derived.settings.follows_exec = options->trace_children;
     recording_derive_settings(&derived.settings);
     struct recording_output *output = recording_output_open(&derived, getpid(), error);
     if (!output)
@@ -153,6 +155,15 @@ char *launch_find_program(const char *name, int *status, struct error *error)
     return NULL;
 }
 
+static bool can_load(const char *path, int *status, struct error *error)
+{
+    static struct program program;
+    int result = program_resolve(&program, path);
+    if (result)
+        *status = result == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    return !result || error_set(error, "%s %s", program.path, program.problem);
+}
+
 /* Returns only on failure. */
 static void exec_engine(const char *engine, int segment, const char *program, char **arguments)
 {
@@ -171,7 +182,9 @@ int launch_recording(const struct record_options *options, struct error *error)
 {
     int status = EXIT_FAILURE;
     char *program = launch_find_program(options->command[0], &status, error);
-    char *engine = program ? launch_find_collector("engine", error) : NULL;
+    char *engine = program && can_load(program, &status, error)
+                       ? launch_find_collector("engine", error)
+                       : NULL;
     int segment = engine ? launch_recorder(options, engine, error) : -1;
     if (segment >= 0) {
         exec_engine(engine, segment, program, options->command);

@@ -23,9 +23,10 @@
 /* In Callgrind's order. */
 #define RECORDING_EVENTS(X)                                                                        \
     X(Ir)                                                                                          \
-    X(Dr) X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw)         \
-        X(AcCost1) X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge) X(sysCount)    \
-            X(sysTime) X(sysCpuTime)
+    X(Dr)                                                                                          \
+    X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw) X(AcCost1)    \
+        X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge) X(sysCount) X(sysTime)    \
+            X(sysCpuTime)
 
 enum recording_event {
 #define X(name) EVENT_##name,
@@ -68,6 +69,7 @@ struct recording_settings {
     bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
     bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
+    bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
     uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
     struct recording_rule default_rule;
@@ -141,6 +143,7 @@ struct recording_context {
     uint64_t host_address;
     uint8_t level;   /* 1 for the outermost activation */
     bool collecting; /* if not, ignore its blocks' counts */
+    bool nested;     /* --skip-direct-rec: a function's call of itself, at the caller's level */
 };
 
 /* Reserved arcs, which are never written. */
@@ -219,7 +222,7 @@ enum recording_request_kind {
     REQUEST_AREAS,
     /* Describe the file mapped at address a (the vDSO too). reply: an object, or 0; the same one
      * again for the same file at the same address. b: what to add to a guest address to find it
-     * in /proc/PID/maps. */
+     * in /proc/PID/maps. c: the asking thread, whose maps outlive a main thread that has ended. */
     REQUEST_OBJECT,
     /* Stopped. a: the asking area; b: enum recording_trigger; c: the function, for a rule; text:
      * the client's hint. A dump is complete when the reply comes. */

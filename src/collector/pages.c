@@ -1,0 +1,38 @@
+#include "collector/pages.h"
+
+#include "collector/kernel.h"
+#include "collector/session.h"
+
+#include <sys/mman.h>
+
+void *pages_allocate(size_t bytes)
+{
+    long pages = KERNEL(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (kernel_failed(pages))
+        session_fail("cannot map %u more bytes for the profiler; raise `ulimit -v`", bytes);
+    return (void *)pages;
+}
+
+void *pages_allocate_dense(size_t bytes)
+{
+    /* Clearing a huge page would cost a short run more than it saves. */
+    enum {
+        SMALL_PAGES_BYTES = 256 << 10
+    };
+    char *pages = pages_allocate(bytes);
+    if (bytes > SMALL_PAGES_BYTES)
+        KERNEL(SYS_madvise, pages + SMALL_PAGES_BYTES, bytes - SMALL_PAGES_BYTES, MADV_HUGEPAGE);
+    return pages;
+}
+
+void pages_zero(void *pages, size_t bytes)
+{
+    KERNEL(SYS_madvise, pages, bytes, MADV_DONTNEED);
+}
+
+void pages_free(void *pages, size_t bytes)
+{
+    if (pages)
+        KERNEL(SYS_munmap, pages, bytes);
+}

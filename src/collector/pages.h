@@ -1,0 +1,16 @@
+/* A collector's private memory, straight from the kernel: zeroed, and paid for only when touched.
+ * Running out ends the process with a message. Safe in signal handlers. */
+#ifndef FINEGRIND_COLLECTOR_PAGES_H
+#define FINEGRIND_COLLECTOR_PAGES_H
+
+#include <stddef.h>
+
+void *pages_allocate(size_t bytes) __attribute__((returns_nonnull));
+
+/* For a table that is filled from its start: past its first megabytes it gets huge pages. */
+void *pages_allocate_dense(size_t bytes) __attribute__((returns_nonnull));
+
+void pages_zero(void *pages, size_t bytes);
+void pages_free(void *pages, size_t bytes);
+
+#endif

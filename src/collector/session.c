@@ -1,0 +1,291 @@
+#include "collector/session.h"
+
+#include "collector/format.h"
+#include "collector/kernel.h"
+#include "collector/pages.h"
+
+#include <linux/futex.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <time.h>
+
+enum {
+    MESSAGE_BYTES = 1024,
+    LOCK_SPINS = 200,
+    LARGEST_BATCH = 64,
+    STATUS_FAILED = 1
+};
+
+struct recording_session *session;
+struct recording_settings settings;
+uint32_t session_owner;
+
+static struct recording_area **areas;
+
+/* Areas come in batches, because a system has only a few thousand segments. */
+static struct {
+    char *next;
+    uint32_t count;
+} spare;
+
+bool session_attach(int segment)
+{
+    long address = KERNEL(SYS_shmat, segment, 0, 0);
+    if (kernel_failed(address))
+        return false;
+    session = (struct recording_session *)address;
+    settings = session->settings;
+    struct shmid_ds status = {0};
+    KERNEL(SYS_shmctl, segment, IPC_STAT, &status);
+    session_owner = status.shm_perm.cuid;
+    areas = pages_allocate(RECORDING_AREA_LIMIT * sizeof(struct recording_area *));
+    return true;
+}
+
+static bool recorder_died(void)
+{
+    return session->recorder_alive.word & FUTEX_OWNER_DIED;
+}
+
+static void wait_while(_Atomic uint32_t *word, uint32_t value, long nanoseconds)
+{
+    struct timespec patience = {.tv_nsec = nanoseconds};
+    KERNEL(SYS_futex, word, FUTEX_WAIT, value, &patience);
+}
+
+void session_lock(void)
+{
+    for (int spin = 0; spin < LOCK_SPINS; spin++) {
+        uint32_t free = 0;
+        if (atomic_load_explicit(&session->lock, memory_order_relaxed) == 0 &&
+            atomic_compare_exchange_strong(&session->lock, &free, 1))
+            return;
+        __builtin_ia32_pause();
+    }
+    while (atomic_exchange(&session->lock, 2) != 0)
+        KERNEL(SYS_futex, &session->lock, FUTEX_WAIT, 2, 0);
+}
+
+void session_unlock(void)
+{
+    if (atomic_exchange(&session->lock, 0) == 2)
+        KERNEL(SYS_futex, &session->lock, FUTEX_WAKE, 1);
+}
+
+void session_add_text(const char *bytes, size_t length)
+{
+    size_t room = RECORDING_TEXT_BYTES - 1 - session->request.text_bytes;
+    length = length < room ? length : room;
+    memcpy(session->text + session->request.text_bytes, bytes, length);
+    session->request.text_bytes += (uint32_t)length;
+}
+
+int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c)
+{
+    struct recording_request *request = &session->request;
+    session->text[request->text_bytes] = '\0';
+    request->kind = kind;
+    request->a = a;
+    request->b = b;
+    request->c = c;
+    uint32_t asked = ++request->asked;
+    request->doorbell++;
+    KERNEL(SYS_futex, &request->doorbell, FUTEX_WAKE, 1);
+    while (request->answered != asked && !recorder_died())
+        wait_while(&request->answered, asked - 1, 100000000);
+    request->text_bytes = 0;
+    return request->answered == asked ? request->reply : -1;
+}
+
+void session_warn(const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    session_add_text(message, format_list(message, sizeof message, format, arguments));
+    va_end(arguments);
+    session_request(REQUEST_MESSAGE, MESSAGE_WARNING, 0, 0);
+}
+
+/* The caller may or may not hold the lock, so this asks nothing of the recorder, which writes the
+ * profile when it sees the process gone. */
+void session_fail(const char *format, ...)
+{
+    char cause[MESSAGE_BYTES];
+    char line[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    format_list(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    KERNEL(SYS_write, 2, line, format_text(line, sizeof line, "finegrind: %s\n", cause));
+    for (;;)
+        KERNEL(SYS_exit_group, STATUS_FAILED);
+}
+
+uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what)
+{
+    if (*count >= limit)
+        session_fail("the program needs more than %u %s; lower --separate-callers or "
+                     "--separate-recs, or skip fewer functions",
+                     (uint64_t)limit, what);
+    return (*count)++;
+}
+
+/* Returns the attached segment, which vanishes with its last user, or NULL. */
+static void *create_segment(size_t bytes, int *segment)
+{
+    long id = KERNEL(SYS_shmget, IPC_PRIVATE, bytes, IPC_CREAT | SHM_NORESERVE | 0600);
+    if (kernel_failed(id))
+        return NULL;
+    long address = KERNEL(SYS_shmat, id, 0, 0);
+    KERNEL(SYS_shmctl, id, IPC_RMID, 0);
+    if (kernel_failed(address))
+        return NULL;
+    KERNEL(SYS_madvise, address, bytes, MADV_DONTDUMP);
+    *segment = (int)id;
+    return (void *)address;
+}
+
+static void move_mapping(void *from, size_t bytes, void *to)
+{
+    if (kernel_failed(KERNEL(SYS_mremap, from, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to)))
+        session_fail("cannot move the profiler's shared memory; raise vm.max_map_count");
+}
+
+int session_add_area(void *place)
+{
+    uint32_t index = session->count.areas;
+    if (!spare.count) {
+        uint32_t count = index / 4 + 1 < LARGEST_BATCH ? index / 4 + 1 : LARGEST_BATCH;
+        int segment = 0;
+        if (index + count > RECORDING_AREA_LIMIT ||
+            !(spare.next = create_segment(count * settings.area.bytes, &segment)))
+            return -1;
+        spare.count = count;
+        session_request(REQUEST_AREAS, (uint64_t)segment, index, count);
+    }
+    move_mapping(spare.next, settings.area.bytes, place);
+    spare.next += settings.area.bytes;
+    spare.count--;
+    areas[index] = place;
+    areas[index]->address = (uint64_t)place;
+    areas[index]->top_frame = (uint64_t)place + settings.area.frames_end;
+    return (int)session->count.areas++;
+}
+
+struct recording_area *session_area(uint32_t index)
+{
+    return areas[index];
+}
+
+void session_enter(struct recording_area *area)
+{
+    atomic_store_explicit(&area->state, AREA_RUNNING, memory_order_relaxed);
+}
+
+void session_leave(struct recording_area *area)
+{
+    uint32_t state = AREA_RUNNING;
+    if (atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE) || state == AREA_OUTSIDE)
+        return;
+    for (state = AREA_POKED; !atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE);
+         state = AREA_POKED)
+        KERNEL(SYS_sched_yield);
+    /* The poke has been sent, so it arrives no later than the end of this call. */
+    KERNEL(SYS_futex, &area->state, FUTEX_WAKE, 1);
+}
+
+static void poke(struct recording_area *area)
+{
+    uint32_t state = area->state;
+    if ((state != AREA_RUNNING && state != AREA_POKED) ||
+        !atomic_compare_exchange_strong(&area->state, &state, AREA_POKING))
+        return;
+    siginfo_t info = {.si_signo = RECORDING_POKE_SIGNAL, .si_code = SI_QUEUE};
+    info.si_int = RECORDING_POKE_VALUE;
+    /* A vfork child can be killed while it runs. */
+    bool gone = area->tid && kernel_failed(KERNEL(SYS_rt_tgsigqueueinfo, area->pid, area->tid,
+                                                  RECORDING_POKE_SIGNAL, &info));
+    area->state = gone ? AREA_OUTSIDE : AREA_POKED;
+}
+
+void session_stop_threads(void)
+{
+    for (uint32_t i = 0; i < session->count.areas; i++)
+        poke(areas[i]);
+    for (uint32_t i = 0; i < session->count.areas; i++) {
+        while (areas[i]->state != AREA_OUTSIDE) {
+            wait_while(&areas[i]->state, AREA_POKED, 1000000);
+            poke(areas[i]);
+        }
+    }
+}
+
+static void copy_session(struct recording_session *copy)
+{
+#define COPY_TABLE(name)                                                                           \
+    memcpy(copy->name, session->name, session->count.name * sizeof session->name[0])
+    COPY_TABLE(objects);
+    COPY_TABLE(symbols);
+    COPY_TABLE(functions);
+    COPY_TABLE(contexts);
+    COPY_TABLE(arcs);
+    COPY_TABLE(blocks);
+    COPY_TABLE(exits);
+    COPY_TABLE(lengths);
+    COPY_TABLE(sites);
+#undef COPY_TABLE
+    memcpy(copy->collector_path, session->collector_path, sizeof copy->collector_path);
+    copy->lock = 1;
+    copy->settings = settings;
+    copy->progress = PROGRESS_HELD;
+    copy->instrumenting = session->instrumenting;
+    copy->count = session->count;
+    copy->count.areas = 1;
+    if (recorder_died())
+        copy->recorder_alive.word = FUTEX_OWNER_DIED;
+}
+
+bool session_prepare_fork(struct session_fork *fork)
+{
+    fork->session = create_segment(sizeof *session, &fork->session_segment);
+    fork->area = fork->session ? create_segment(settings.area.bytes, &fork->area_segment) : NULL;
+    if (!fork->area) {
+        pages_free(fork->session, sizeof *session);
+        return false;
+    }
+    copy_session(fork->session);
+    return true;
+}
+
+void session_fork_parent(struct session_fork *fork, long child_pid)
+{
+    if (child_pid > 0) {
+        fork->session->pid = fork->area->pid = (uint32_t)child_pid;
+        session_request(REQUEST_FORK, (uint64_t)child_pid, (uint64_t)fork->session_segment,
+                        (uint64_t)fork->area_segment);
+    }
+    fork->session->lock = 0;
+    KERNEL(SYS_futex, &fork->session->lock, FUTEX_WAKE, INT32_MAX);
+    pages_free(fork->session, sizeof *session);
+    pages_free(fork->area, settings.area.bytes);
+}
+
+void session_fork_child(struct session_fork *fork, struct recording_area *place)
+{
+    for (uint32_t i = 0; areas[i]; i++) {
+        if (areas[i] != place)
+            pages_free(areas[i], settings.area.bytes);
+        areas[i] = NULL;
+    }
+    if (spare.count)
+        pages_free(spare.next, spare.count * settings.area.bytes);
+    spare.count = 0;
+    move_mapping(fork->session, page_up(sizeof *session), session);
+    move_mapping(fork->area, settings.area.bytes, place);
+    areas[0] = place;
+    /* The parent holds the copy's lock until the child has a recorder. */
+    session_lock();
+}

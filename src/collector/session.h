@@ -1,0 +1,58 @@
+/* A collector's end of the session: the lock, requests to the recorder, and the threads' areas.
+ * Unless it says otherwise, every function in this folder needs the lock. */
+#ifndef FINEGRIND_COLLECTOR_SESSION_H
+#define FINEGRIND_COLLECTOR_SESSION_H
+
+#include "recording/layout.h"
+
+extern struct recording_session *session;
+
+/* A private copy of the session's settings. */
+extern struct recording_settings settings;
+
+/* The user who made the session's segment. */
+extern uint32_t session_owner;
+
+/* Needs no lock. Returns false if the segment cannot be attached. */
+bool session_attach(int segment);
+
+void session_lock(void);
+void session_unlock(void);
+
+/* Waits for the recorder's reply; -1 if the recorder has died. The request's text is whatever
+ * session_add_text was given since the last request. */
+int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c);
+void session_add_text(const char *bytes, size_t length);
+
+/* Formats are those of format.h. session_fail ends the process, and needs no lock. */
+void session_warn(const char *format, ...);
+_Noreturn void session_fail(const char *format, ...);
+
+/* Returns the index of a new entry in one of the session's tables, or fails by name. */
+uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what);
+
+/* Maps a new area, of settings.area.bytes, over `place`. Returns its index, or -1 if the system
+ * has no more shared memory. */
+int session_add_area(void *place);
+struct recording_area *session_area(uint32_t index);
+
+/* A thread brackets its running of the program with these; session_leave needs no lock. Once it
+ * returns, no poke is on its way that could interrupt a system call. */
+void session_enter(struct recording_area *area);
+void session_leave(struct recording_area *area);
+
+/* Returns when no thread is running. They stay out for as long as the lock is held. */
+void session_stop_threads(void);
+
+/* A fork in three steps. Before it: copy the session, and make an area for the child, to which the
+ * caller copies its open frames. After it: the parent or the child finishes. */
+struct session_fork {
+    int session_segment, area_segment;
+    struct recording_session *session;
+    struct recording_area *area;
+};
+bool session_prepare_fork(struct session_fork *fork);
+void session_fork_parent(struct session_fork *fork, long child_pid);
+void session_fork_child(struct session_fork *fork, struct recording_area *place);
+
+#endif

@@ -1,0 +1,61 @@
+/* Runs a block's sites through the cache and branch models, and books the misses.
+ *
+ * While a block runs, the collector logs one *record* of 64-bit words: the exit that was taken,
+ * then the values from which its sites' addresses follow. A site's address is the word that it
+ * names plus its offset, where word 0 stands for the block's address. */
+#ifndef FINEGRIND_COLLECTOR_SIMULATION_H
+#define FINEGRIND_COLLECTOR_SIMULATION_H
+
+#include "collector/track.h"
+#include "sim/branch.h"
+#include "sim/hierarchy.h"
+
+/* The outcome of a SITE_CONDITIONAL, in its `bytes`. Its offset gives the branch's address. */
+enum site_outcome {
+    TAKEN_IF_BRANCHED, /* if the site ends an EXIT_BRANCH */
+    TAKEN_UNLESS_BRANCHED,
+    TAKEN_NEVER,
+};
+
+/* An access whose address is below this was masked off. Its site precedes a _DISABLED one. */
+enum {
+    DISABLED_ADDRESS_LIMIT = 4096
+};
+
+struct simulator {
+    struct hierarchy caches;
+    struct branch_predictor branches;
+    uint64_t cache_memory[];
+};
+
+/* The fast test that stands for a site, or for a run of them: if it hits, they all do. */
+struct probe {
+    int32_t offset;
+    uint8_t word;
+    uint8_t last_byte; /* of the access, from its address */
+    uint16_t index;    /* the start of its cache's part of probe_index */
+};
+
+/* For each of the session's sites. */
+extern struct probe *simulation_probes;
+
+void simulation_init(void);
+
+/* Gives the track empty caches of its own, or the ones that serial threads share. */
+void simulation_assign(struct track *track);
+void simulation_empty_caches(struct track *track);
+
+/* With --cacheuse, books the lines that are still resident. */
+void simulation_settle(struct track *track);
+
+/* Appends a site to the session's newest block. */
+void simulation_add_site(struct recording_site site);
+
+/* Appends the fetch of an instruction at this offset in the block, unless it is sure to hit. */
+void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length);
+
+/* Simulates one site of a record. Needs no lock. */
+void simulation_run_site(struct track *track, uint32_t exit, uint32_t site, const uint64_t *record,
+                         bool collecting);
+
+#endif

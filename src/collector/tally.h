@@ -1,0 +1,40 @@
+/* Counting: exits, and the inclusive cost of arcs and of the tree's edges.
+ *
+ * In an untraced run generated code updates the counters itself, and these functions serve its
+ * slow paths. In a traced run it only logs records, which tally_log counts in batches. Without
+ * sites a record is the exit's index in 32 bits, and that of an EXIT_ROUNDS is followed by the
+ * rounds in 64; with sites, see simulation.h. A collector drains its log before any other call. */
+#ifndef FINEGRIND_COLLECTOR_TALLY_H
+#define FINEGRIND_COLLECTOR_TALLY_H
+
+#include "collector/track.h"
+
+/* The exit that stands for the end of a frame that a jump opened. */
+enum {
+    EXIT_END_OF_TAIL_CALL = 0
+};
+
+/* Also call this when the session's blocks are recycled. */
+void tally_init(void);
+
+/* Adds an exit to the session. An EXIT_RETURN with `closes_frame` also ends the newest call. */
+uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame);
+
+/* Counts the records in [log, end), and may overwrite them. Needs no lock. */
+void tally_log(struct track *track, void *log, const void *end);
+
+/* Counts one exit without an arc, `times` times if it is an EXIT_ROUNDS. In a traced run `record`
+ * holds its logged words, with room for the exit's index before them. */
+void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record);
+
+/* The opening and closing of a frame, as far as cost goes. */
+void tally_enter(struct track *track, struct recording_frame *frame, bool is_new_call);
+void tally_leave(struct track *track, const struct recording_frame *frame);
+
+/* Books a call that began before the root frame did, and ends with it. */
+void tally_invent_call(struct track *track, const struct recording_frame *root, uint32_t arc);
+
+/* Adds to counter 0 or 1 of a SITE_SYSCALL. */
+void tally_syscall_time(struct track *track, uint32_t site, int counter, uint64_t nanoseconds);
+
+#endif

@@ -1,0 +1,51 @@
+/* Reading and writing the program's memory, at addresses that may be bad. Needs no lock. */
+#ifndef FINEGRIND_ENGINE_LINUX_GUEST_MEMORY_H
+#define FINEGRIND_ENGINE_LINUX_GUEST_MEMORY_H
+
+#include "collector/kernel.h"
+#include "engine/x86/cpu.h"
+
+static inline bool guest_read(void *to, uint64_t from, size_t bytes)
+{
+    return x86_copy(to, (const void *)from, bytes) == 0;
+}
+
+static inline bool guest_write(uint64_t to, const void *from, size_t bytes)
+{
+    return x86_copy((void *)to, from, bytes) == 0;
+}
+
+/* Returns how many of the bytes could be read. */
+static inline size_t guest_read_some(void *to, uint64_t from, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        size_t in_page = PAGE_BYTES - (from + done) % PAGE_BYTES;
+        size_t piece = bytes - done < in_page ? bytes - done : in_page;
+        if (!guest_read((char *)to + done, from + done, piece))
+            break;
+        done += piece;
+    }
+    return done;
+}
+
+/* Copies a C string, cut to fit or where it cannot be read. Returns its length. */
+static inline size_t guest_read_text(char *to, uint64_t from, size_t capacity)
+{
+    enum {
+        STEP = 128
+    };
+    size_t length = 0;
+    for (size_t readable = 0; length == readable && length + 1 < capacity;) {
+        size_t room = capacity - 1 - length;
+        size_t got = guest_read_some(to + length, from + length, room < STEP ? room : STEP);
+        if (!got)
+            break;
+        for (readable += got; length < readable && to[length];)
+            length++;
+    }
+    to[length] = '\0';
+    return length;
+}
+
+#endif

@@ -1,0 +1,105 @@
+#include "engine/linux/identity.h"
+
+#include "collector/format.h"
+#include "collector/kernel.h"
+#include "engine/linux/guest_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/prctl.h>
+#include <string.h>
+
+static char program_path[RECORDING_PATH_BYTES], engine_path[RECORDING_PATH_BYTES];
+
+void identity_note_program(int file, const char *path)
+{
+    char link[64];
+    format_text(link, sizeof link, "/proc/self/fd/%u", (uint64_t)file);
+    if (KERNEL(SYS_readlink, link, program_path, sizeof program_path - 1) <= 0)
+        format_text(program_path, sizeof program_path, "%s", path);
+    KERNEL(SYS_readlink, "/proc/self/exe", engine_path, sizeof engine_path - 1);
+}
+
+static const char *last_component(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++)
+        name = *path == '/' ? path + 1 : name;
+    return name;
+}
+
+void identity_assume(const char *path, const struct identity_layout *layout)
+{
+    KERNEL(SYS_prctl, PR_SET_NAME, last_component(path));
+    struct prctl_mm_map map = {
+        .start_code = layout->image.start,
+        .end_code = layout->image.end,
+        .start_data = layout->image.end,
+        .end_data = layout->image.end,
+        .start_brk = layout->image.end,
+        .brk = layout->image.end,
+        .start_stack = layout->stack_pointer,
+        .arg_start = layout->arguments.start,
+        .arg_end = layout->arguments.end,
+        .env_start = layout->environment.start,
+        .env_end = layout->environment.end,
+        .auxv = (__u64 *)layout->auxv.start,
+        .auxv_size = (uint32_t)(layout->auxv.end - layout->auxv.start),
+        .exe_fd = UINT32_MAX,
+    };
+    KERNEL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
+}
+
+const char *identity_redirect(int directory, uint64_t path)
+{
+    char text[RECORDING_PATH_BYTES];
+    guest_read_text(text, path, sizeof text);
+    if (strcmp(last_component(text), "exe") != 0)
+        return NULL;
+    long length = KERNEL(SYS_readlinkat, directory, path, text, sizeof text - 1);
+    text[length > 0 ? length : 0] = '\0';
+    return length > 0 && strcmp(text, engine_path) == 0 ? program_path : NULL;
+}
+
+long identity_readlink(struct call *call)
+{
+    bool has_directory = call->number == SYS_readlinkat;
+    const uint64_t *a = call->arguments + has_directory;
+    const char *path = identity_redirect(has_directory ? (int)call->arguments[0] : AT_FDCWD, a[0]);
+    if (!path || (int)a[2] <= 0)
+        return syscalls_pass(call);
+    size_t length = strlen(path) < (uint32_t)a[2] ? strlen(path) : (uint32_t)a[2];
+    return guest_write(a[1], path, length) ? (long)length : -EFAULT;
+}
+
+static bool follows_link(const struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    switch (call->number) {
+    case SYS_open:
+        return !(a[1] & O_NOFOLLOW);
+    case SYS_openat:
+        return !(a[2] & O_NOFOLLOW);
+    case SYS_newfstatat:
+    case SYS_faccessat2:
+        return !(a[3] & AT_SYMLINK_NOFOLLOW);
+    case SYS_statx:
+        return !(a[2] & AT_SYMLINK_NOFOLLOW);
+    default:
+        return true;
+    }
+}
+
+long identity_follow_path(struct call *call)
+{
+    bool has_directory =
+        call->number != SYS_open && call->number != SYS_stat && call->number != SYS_access;
+    uint64_t *path = &call->arguments[has_directory];
+    const char *program =
+        follows_link(call)
+            ? identity_redirect(has_directory ? (int)call->arguments[0] : AT_FDCWD, *path)
+            : NULL;
+    if (program)
+        *path = (uint64_t)program;
+    return syscalls_pass(call);
+}

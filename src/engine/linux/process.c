@@ -1,0 +1,249 @@
+#include "engine/linux/process.h"
+
+#include "collector/callstack.h"
+#include "collector/pages.h"
+#include "collector/simulation.h"
+#include "engine/departure.h"
+#include "engine/linux/guest_memory.h"
+#include "engine/linux/regions.h"
+#include "engine/linux/terminal.h"
+#include "engine/linux/waits.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+#include <string.h>
+
+/* Stands for a child's pid until it has one. */
+#define UNKNOWN_PID UINT32_MAX
+
+struct clone {
+    uint64_t flags, stack, parent_tid, child_tid, tls;
+};
+
+static void set_up_child(struct thread *child, const struct clone *clone)
+{
+    child->cpu.registers[RAX] = 0;
+    if (clone->stack)
+        child->cpu.registers[RSP] = clone->stack;
+    if (clone->flags & CLONE_SETTLS)
+        child->cpu.fs_base = clone->tls;
+    child->clear_tid_address = clone->flags & CLONE_CHILD_CLEARTID ? clone->child_tid : 0;
+    if (!clone->stack)
+        return;
+    /* A guard page, or the mapping's start, bounds a thread's stack. */
+    const struct region *region = regions_from(clone->stack - 1);
+    child->stack_low = region && region->start < clone->stack ? region->start : 0;
+    child->stack_high = clone->stack;
+}
+
+static long lack_resources(void)
+{
+    session_warn("no shared memory is left for another thread or process, so it fails with EAGAIN; "
+                 "raise `ulimit -v`, kernel.shmmni or vm.max_map_count");
+    return -EAGAIN;
+}
+
+static void become_forked_child(struct thread *thread, struct session_fork *fork,
+                                const struct clone *clone)
+{
+    struct track *track = &thread->track;
+    session_fork_child(fork, track->area);
+    thread_drop_others(thread);
+    turns_drop_others(thread);
+    waits_drop_others();
+    frames_restore_guard(track);
+    session->pid = track->area->pid = track->area->tid = (uint32_t)KERNEL(SYS_getpid);
+    thread->signals.held_mask = 0;
+    set_up_child(thread, clone);
+    if (clone->stack) {
+        callstack_end(track);
+        callstack_start(track, thread->cpu.pc, clone->stack, thread->stack_low, thread->stack_high);
+    }
+}
+
+static long fork_process(struct thread *thread, const struct clone *clone)
+{
+    struct session_fork fork;
+    if (settings.like_valgrind)
+        process_settle(thread);
+    if (!session_prepare_fork(&fork))
+        return lack_resources();
+    track_copy_for_fork(&thread->track, fork.area);
+    /* The child cannot run before its parent has asked for a recorder, so the parent cannot wait.
+     */
+    long pid = KERNEL(SYS_clone, clone->flags & ~(uint64_t)CLONE_VFORK, 0, clone->parent_tid,
+                      clone->child_tid, clone->tls);
+    if (pid)
+        session_fork_parent(&fork, pid);
+    else
+        become_forked_child(thread, &fork, clone);
+    return pid;
+}
+
+static void inherit(struct thread *child, const struct thread *parent, uint64_t flags)
+{
+    memcpy(child->cpu.registers, parent->cpu.registers, sizeof child->cpu.registers);
+    child->cpu.pc = parent->cpu.pc;
+    child->cpu.flags = parent->cpu.flags;
+    child->cpu.fs_base = parent->cpu.fs_base;
+    child->cpu.gs_base = parent->cpu.gs_base;
+    child->stack_low = parent->stack_low;
+    child->stack_high = parent->stack_high;
+    child->vector_format = parent->vector_format;
+    child->filter = parent->filter;
+    child->signals.mask = parent->signals.mask;
+    child->signals.stack =
+        flags & CLONE_VFORK ? parent->signals.stack : (stack_t){.ss_flags = SS_DISABLE};
+    child->signals.actions = parent->signals.actions;
+    if (!(flags & CLONE_SIGHAND))
+        child->signals.actions = memcpy(child->signals.own_actions, parent->signals.actions,
+                                        sizeof child->signals.own_actions);
+}
+
+/* The vfork child has made its exec, or has ended. */
+static void release_vfork_child(struct thread *child)
+{
+    pages_free(child->exec_memory, child->exec_bytes);
+    child->track.area->state = AREA_OUTSIDE;
+    session_request(REQUEST_RELEASE, child->track.area_index, 0, 0);
+    thread_release(child);
+    child->track.area->pid = session->pid;
+}
+
+static long start_thread(struct thread *thread, const struct clone *clone)
+{
+    struct thread *child =
+        thread_create(clone->flags & CLONE_THREAD ? thread->track.area->pid : UNKNOWN_PID);
+    if (!child)
+        return lack_resources();
+    inherit(child, thread, clone->flags);
+    set_up_child(child, clone);
+    turns_join(child);
+    bool waits = clone->flags & CLONE_VFORK;
+    if (waits) {
+        child->vfork_parent = thread;
+        turns_leave(thread);
+        session_unlock();
+    }
+    long tid = x86_clone(clone->flags, child, clone->parent_tid, clone->child_tid, clone->tls);
+    if (waits)
+        session_lock();
+    if (tid < 0) {
+        thread_release(child);
+        child->track.area->pid = session->pid;
+    } else if (waits) {
+        release_vfork_child(child);
+    }
+    return tid;
+}
+
+static long clone_with(struct thread *thread, const struct clone *clone)
+{
+    if (!(clone->flags & CLONE_THREAD))
+        terminal_give_up(2);
+    /* The child starts with its parent's GS base, so no handler may run in it yet. */
+    if (!signals_block_all(thread))
+        return SYSCALL_NOT_MADE;
+    long result =
+        clone->flags & CLONE_VM ? start_thread(thread, clone) : fork_process(thread, clone);
+    signals_apply_mask(thread);
+    return result;
+}
+
+long process_clone(struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    struct clone clone = {(uint32_t)a[0], a[1], a[2], a[3], a[4]};
+    if (call->number != SYS_clone)
+        clone = (struct clone){.flags = SIGCHLD |
+                                        (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
+    return clone_with(call->thread, &clone);
+}
+
+/* Served by clone where that can say the same. Otherwise callers fall back, as on an old kernel. */
+long process_clone3(struct call *call)
+{
+    struct clone_args asked = {0};
+    uint64_t bytes = call->arguments[1];
+    if (settings.like_valgrind || bytes > sizeof asked)
+        return -ENOSYS;
+    if (bytes < CLONE_ARGS_SIZE_VER0)
+        return -EINVAL;
+    if (!guest_read(&asked, call->arguments[0], bytes))
+        return -EFAULT;
+    bool wants_pidfd = asked.flags & CLONE_PIDFD;
+    if (asked.flags >> 32 || asked.flags & CSIGNAL || asked.set_tid || asked.set_tid_size ||
+        (wants_pidfd && asked.flags & CLONE_PARENT_SETTID))
+        return -ENOSYS;
+    if (asked.exit_signal > SIGNAL_COUNT || !asked.stack != !asked.stack_size)
+        return -EINVAL;
+    return clone_with(call->thread, &(struct clone){asked.flags | asked.exit_signal,
+                                                    asked.stack + asked.stack_size,
+                                                    wants_pidfd ? asked.pidfd : asked.parent_tid,
+                                                    asked.child_tid, asked.tls});
+}
+
+long process_set_tid_address(struct call *call)
+{
+    call->thread->clear_tid_address = call->arguments[0];
+    return KERNEL(SYS_set_tid_address, call->arguments[0]);
+}
+
+void process_settle(struct thread *thread)
+{
+    if (thread_is_foreign(thread))
+        return;
+    session_stop_threads();
+    for (struct thread *other = all_threads; other; other = other->next) {
+        if (thread_is_live(other))
+            departure_complete(other);
+        simulation_settle(&other->track);
+    }
+}
+
+static bool has_live_thread(const struct thread *thread, bool in_same_process)
+{
+    for (const struct thread *other = all_threads; other; other = other->next)
+        if (other != thread && thread_is_live(other) &&
+            (other->track.area->pid == thread->track.area->pid) == in_same_process)
+            return true;
+    return false;
+}
+
+int process_finish(struct thread *thread, int code, int signal)
+{
+    if (!thread_is_foreign(thread))
+        terminal_give_up(2);
+    process_settle(thread);
+    int64_t reply =
+        session_request(REQUEST_EXIT, thread->track.area_index, (uint64_t)code, (uint64_t)signal);
+    /* Holding the lock keeps our own threads still; a process that shares the memory needs it. */
+    if (thread_is_foreign(thread) || has_live_thread(thread, false)) {
+        turns_leave(thread);
+        session_unlock();
+    }
+    return reply < 0 ? code : (int)reply;
+}
+
+long process_exit(struct call *call)
+{
+    if (!signals_block_all(call->thread))
+        return SYSCALL_NOT_MADE;
+    return KERNEL(SYS_exit_group, process_finish(call->thread, (uint8_t)call->arguments[0], 0));
+}
+
+long process_exit_thread(struct call *call)
+{
+    struct thread *thread = call->thread;
+    int code = (uint8_t)call->arguments[0];
+    bool is_last = !has_live_thread(thread, true);
+    if (!is_last && settings.repeatable && !thread->cpu.pending_signals)
+        waits_clear_tid(thread);
+    if (!signals_block_all(thread))
+        return SYSCALL_NOT_MADE;
+    if (is_last)
+        return KERNEL(SYS_exit, process_finish(thread, code, 0));
+    if (!thread->vfork_parent)
+        thread_release(thread);
+    x86_unlock_and_exit((void *)&session->lock, code);
+}

@@ -1,0 +1,21 @@
+/* The starts and ends of threads and processes.
+ *
+ * A thread is a real thread of the kernel, started on the engine's stack. A vfork child is run like
+ * one, since it shares the memory, but has its own signal actions and profile. A forked child gets
+ * a copy of the session, and keeps the translations. */
+#ifndef FINEGRIND_ENGINE_LINUX_PROCESS_H
+#define FINEGRIND_ENGINE_LINUX_PROCESS_H
+
+#include "engine/linux/syscalls.h"
+
+syscall_handler process_clone, process_clone3, process_set_tid_address, process_exit_thread,
+    process_exit;
+
+/* Stops the process's threads and brings their counts up to date, before an exec or the end. */
+void process_settle(struct thread *thread);
+
+/* Has the profile written, and returns the exit code to use. The caller must then end the process,
+ * and touch nothing that others may share. */
+int process_finish(struct thread *thread, int code, int signal);
+
+#endif

@@ -1,0 +1,192 @@
+#include "engine/linux/regions.h"
+
+#include "collector/contexts.h"
+#include "collector/kernel.h"
+#include "collector/pages.h"
+#include "engine/code_cache.h"
+#include "engine/linux/address_space.h"
+
+#include <sys/mman.h>
+
+enum {
+    FIRST_CAPACITY = 1024,
+    HUGE_PAGE_BYTES = 2 << 20
+};
+
+/* Highest first, because new mappings mostly go below all others. */
+static struct region *regions;
+static size_t count, capacity;
+
+/* The number of regions that end above the address. */
+static size_t count_above(uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (regions[middle].end > address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct region *regions_from(uint64_t address)
+{
+    size_t above = count_above(address);
+    return above ? &regions[above - 1] : NULL;
+}
+
+static struct region *region_at(uint64_t address)
+{
+    size_t above = count_above(address);
+    return above && regions[above - 1].start <= address ? &regions[above - 1] : NULL;
+}
+
+int regions_protection(uint64_t address)
+{
+    const struct region *region = region_at(address);
+    return region ? region->protection : -1;
+}
+
+static void insert(size_t index, struct region region)
+{
+    if (count == capacity) {
+        struct region *grown = pages_allocate((2 * capacity + FIRST_CAPACITY) * sizeof *regions);
+        if (regions)
+            memcpy(grown, regions, count * sizeof *regions);
+        pages_free(regions, capacity * sizeof *regions);
+        regions = grown;
+        capacity = 2 * capacity + FIRST_CAPACITY;
+    }
+    memmove(&regions[index + 1], &regions[index], (count++ - index) * sizeof *regions);
+    regions[index] = region;
+}
+
+static void erase(size_t index, size_t end)
+{
+    memmove(&regions[index], &regions[end], (count - end) * sizeof *regions);
+    count -= end - index;
+}
+
+/* Makes the address a boundary, and returns the number of regions above it. */
+static size_t split_at(uint64_t address)
+{
+    size_t above = count_above(address);
+    if (above && regions[above - 1].start < address) {
+        struct region lower = regions[above - 1];
+        lower.end = regions[above - 1].start = address;
+        insert(above, lower);
+    }
+    return above;
+}
+
+/* Joins a region to the one above it, if they are alike and anonymous. */
+static void merge_upwards(size_t index)
+{
+    if (!index || index >= count)
+        return;
+    struct region *upper = &regions[index - 1];
+    const struct region *lower = &regions[index];
+    if (lower->end != upper->start || lower->protection != upper->protection || lower->is_file ||
+        upper->is_file || lower->is_shared || upper->is_shared)
+        return;
+    upper->start = lower->start;
+    upper->has_code |= lower->has_code;
+    erase(index, index + 1);
+}
+
+void regions_discard_code(uint64_t start, uint64_t end)
+{
+    for (size_t i = count_above(start); i-- && regions[i].start < end;) {
+        struct region *region = &regions[i];
+        if (region->has_code)
+            code_cache_retire_range(region->start > start ? region->start : start,
+                                    region->end < end ? region->end : end);
+        region->has_code &= region->start < start || region->end > end;
+    }
+}
+
+void regions_remove(uint64_t start, uint64_t end)
+{
+    regions_discard_code(start, end);
+    size_t first = split_at(end);
+    size_t last = split_at(start);
+    for (size_t i = first; i < last; i++)
+        if (regions[i].object)
+            code_cache_forget_targets(regions[i].start, regions[i].end);
+    erase(first, last);
+}
+
+void regions_add(struct region region)
+{
+    regions_remove(region.start, region.end);
+    size_t index = count_above(region.start);
+    insert(index, (struct region){.start = region.start,
+                                  .end = region.end,
+                                  .protection = region.protection,
+                                  .is_shared = region.is_shared,
+                                  .is_file = region.is_file});
+    merge_upwards(index + 1);
+    merge_upwards(index);
+}
+
+static bool can_change(const struct region *region)
+{
+    return region->is_shared || region->protection & PROT_WRITE;
+}
+
+void regions_protect(uint64_t start, uint64_t end, int protection)
+{
+    size_t first = split_at(end);
+    size_t last = split_at(start);
+    for (size_t i = first; i < last; i++) {
+        struct region *region = &regions[i];
+        /* Code that checks itself may stay, unless it is no longer to run or to be checked. */
+        if ((region->protection ^ protection) & (PROT_EXEC | (region->is_shared ? 0 : PROT_WRITE)))
+            regions_discard_code(region->start, region->end);
+        region->protection = (uint8_t)(protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
+    }
+    for (size_t i = last + 1; i-- > first;)
+        merge_upwards(i);
+}
+
+size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change)
+{
+    uint64_t reached = pc;
+    *may_change = false;
+    for (struct region *region; reached - pc < wanted && (region = region_at(reached)) &&
+                                region->protection & PROT_EXEC;) {
+        region->has_code = true;
+        *may_change |= can_change(region);
+        reached = region->end;
+    }
+    return reached - pc < wanted ? reached - pc : wanted;
+}
+
+uint32_t collector_object_at(uint64_t address)
+{
+    struct region *region = region_at(address);
+    if (!region || !region->is_file || !(region->protection & PROT_EXEC))
+        return 0;
+    if (!region->knows_object) {
+        int64_t object = session_request(REQUEST_OBJECT, address, 0, (uint64_t)KERNEL(SYS_gettid));
+        region->object = object > 0 ? (uint32_t)object : 0;
+        region->knows_object = true;
+    }
+    return region->object;
+}
+
+uint64_t regions_find_room(uint64_t bytes)
+{
+    /* As the kernel does, so that a large mapping can have huge pages. */
+    uint64_t alignment = bytes % HUGE_PAGE_BYTES ? PAGE_BYTES : HUGE_PAGE_BYTES;
+    uint64_t ceiling = ADDRESS_OF_CODE_CACHE;
+    for (size_t i = count_above(ceiling); bytes < ceiling; i++) {
+        uint64_t start = (ceiling - bytes) & -alignment;
+        if (i == count || regions[i].end <= start)
+            return start;
+        ceiling = regions[i].start;
+    }
+    return 0;
+}

@@ -1,0 +1,40 @@
+/* The program's mappings, as the engine has seen them made. They say what may be executed, which
+ * code can change unseen, which object an address belongs to, and where there is room. Changing
+ * a range retires the translations of code in it. */
+#ifndef FINEGRIND_ENGINE_LINUX_REGIONS_H
+#define FINEGRIND_ENGINE_LINUX_REGIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct region {
+    uint64_t start, end;
+    uint32_t object; /* once it is known */
+    uint8_t protection;
+    bool is_shared, is_file;
+    bool knows_object, has_code;
+};
+
+/* The region that holds the address, or else the first above it; NULL if there is none. Valid until
+ * the next change. */
+const struct region *regions_from(uint64_t address);
+
+/* The PROT_ bits at an address, or -1 if nothing is mapped there. */
+int regions_protection(uint64_t address);
+
+/* Replaces whatever was in the range. Only the first five fields matter. */
+void regions_add(struct region region);
+void regions_remove(uint64_t start, uint64_t end);
+void regions_protect(uint64_t start, uint64_t end, int protection);
+
+/* For code that is about to change or vanish. */
+void regions_discard_code(uint64_t start, uint64_t end);
+
+/* How many of the wanted bytes at `pc` are executable. They are then watched as code. */
+size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change);
+
+/* The highest free place for a mapping. */
+uint64_t regions_find_room(uint64_t bytes);
+
+#endif

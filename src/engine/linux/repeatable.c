@@ -1,0 +1,142 @@
+#include "engine/linux/repeatable.h"
+
+#include "engine/linux/guest_memory.h"
+#include "engine/linux/waits.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/times.h>
+#include <sys/uio.h>
+
+enum {
+    START_OF_2026 = 1767225600,
+    UPTIME_SECONDS = 1000,
+    NANOSECONDS_PER_TICK = 10000000,
+    /* So that a loop which watches the clock ends, also where no instructions are counted. */
+    NANOSECONDS_PER_READING = 100,
+    DEVICE_RANDOM = 0x108,
+    DEVICE_URANDOM = 0x109,
+};
+
+static uint64_t worked, skipped, random_state;
+
+uint64_t repeatable_now(struct thread *thread)
+{
+    worked +=
+        thread->track.instructions_run - thread->instructions_on_clock + NANOSECONDS_PER_READING;
+    thread->instructions_on_clock = thread->track.instructions_run;
+    return worked + skipped;
+}
+
+void repeatable_skip_to(uint64_t time)
+{
+    if (time > worked + skipped)
+        skipped = time - worked;
+}
+
+uint64_t repeatable_origin(clockid_t clock)
+{
+    bool is_calendar = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ||
+                       clock == CLOCK_REALTIME_ALARM || clock == CLOCK_TAI;
+    return (is_calendar ? START_OF_2026 : UPTIME_SECONDS) * NANOSECONDS_PER_SECOND;
+}
+
+static struct timeval as_timeval(uint64_t time)
+{
+    return (struct timeval){(time_t)(time / NANOSECONDS_PER_SECOND),
+                            (suseconds_t)(time % NANOSECONDS_PER_SECOND / 1000)};
+}
+
+static long reply(uint64_t address, const void *value, size_t bytes, long result)
+{
+    return address && !guest_write(address, value, bytes) ? -EFAULT : result;
+}
+
+long repeatable_clock(struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    /* The kernel checks the arguments, and fills in the time zone. */
+    long result = KERNEL(call->number, a[0], a[1]);
+    if (kernel_failed(result))
+        return result;
+    clockid_t clock = call->number == SYS_clock_gettime ? (clockid_t)a[0] : CLOCK_REALTIME;
+    uint64_t time = repeatable_now(call->thread) + repeatable_origin(clock);
+    if (clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID)
+        time = worked;
+    struct timeval coarse = as_timeval(time);
+    struct timespec fine = {coarse.tv_sec, (long)(time % NANOSECONDS_PER_SECOND)};
+    if (call->number == SYS_time)
+        return reply(a[0], &fine.tv_sec, sizeof fine.tv_sec, fine.tv_sec);
+    return call->number == SYS_gettimeofday ? reply(a[0], &coarse, sizeof coarse, 0)
+                                            : reply(a[1], &fine, sizeof fine, 0);
+}
+
+long repeatable_usage(struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    long result = KERNEL(call->number, a[0], a[1]);
+    if (kernel_failed(result))
+        return result;
+    uint64_t time = repeatable_now(call->thread) + repeatable_origin(CLOCK_MONOTONIC);
+    struct tms ticks = {.tms_utime = (clock_t)(worked / NANOSECONDS_PER_TICK)};
+    struct rusage usage = {.ru_utime = as_timeval((int)a[0] == RUSAGE_CHILDREN ? 0 : worked)};
+    return call->number == SYS_times
+               ? reply(a[0], &ticks, sizeof ticks, (long)(time / NANOSECONDS_PER_TICK))
+               : reply(a[1], &usage, sizeof usage, 0);
+}
+
+long repeatable_cpu(struct call *call)
+{
+    const uint32_t first = 0;
+    return reply(call->arguments[0], &first, sizeof first,
+                 reply(call->arguments[1], &first, sizeof first, 0));
+}
+
+/* SplitMix64. */
+uint64_t repeatable_random(void)
+{
+    uint64_t value = random_state += 0x9e3779b97f4a7c15U;
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9U;
+    value = (value ^ value >> 27) * 0x94d049bb133111ebU;
+    return value ^ value >> 31;
+}
+
+bool repeatable_fill(uint64_t address, size_t bytes)
+{
+    for (size_t done = 0; done < bytes; done += sizeof(uint64_t)) {
+        uint64_t value = repeatable_random();
+        if (!guest_write(address + done, &value,
+                         bytes - done < sizeof value ? bytes - done : sizeof value))
+            return false;
+    }
+    return true;
+}
+
+long repeatable_getrandom(struct call *call)
+{
+    long got = syscalls_pass(call);
+    if (got > 0)
+        repeatable_fill(call->arguments[0], (size_t)got);
+    return got;
+}
+
+long repeatable_read(struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    struct stat status = {0};
+    KERNEL(SYS_fstat, a[0], &status);
+    if (!S_ISCHR(status.st_mode) ||
+        (status.st_rdev != DEVICE_RANDOM && status.st_rdev != DEVICE_URANDOM))
+        return S_ISREG(status.st_mode) ? syscalls_pass(call) : waits_for_input(call);
+    long got = syscalls_pass(call);
+    struct iovec piece = {(void *)a[1], a[2]};
+    for (size_t left = got > 0 ? (size_t)got : 0, i = 0; left; i++) {
+        if (call->number == SYS_readv && !guest_read(&piece, a[1] + i * sizeof piece, sizeof piece))
+            break;
+        size_t bytes = piece.iov_len < left ? piece.iov_len : left;
+        repeatable_fill((uint64_t)piece.iov_base, bytes);
+        left -= bytes;
+    }
+    return got;
+}

@@ -1,0 +1,252 @@
+#include "engine/linux/syscalls.h"
+
+#include "collector/tally.h"
+#include "engine/code_cache.h"
+#include "engine/linux/exec.h"
+#include "engine/linux/guest_memory.h"
+#include "engine/linux/identity.h"
+#include "engine/linux/mappings.h"
+#include "engine/linux/process.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/seccomp.h"
+#include "engine/linux/signal_calls.h"
+#include "engine/linux/terminal.h"
+#include "engine/linux/waits.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <linux/prctl.h>
+#include <time.h>
+
+enum {
+    ARCH_SHADOW_STACK_CALLS = 0x5000,
+    SYS_MAP_SHADOW_STACK = 453
+};
+
+long syscalls_pass_blocking(struct call *call)
+{
+    if (settings.serial)
+        turns_leave(call->thread);
+    session_unlock();
+    long result = x86_guarded_syscall(call->number, call->arguments);
+    session_lock();
+    if (settings.serial)
+        turns_take(call->thread);
+    return result;
+}
+
+long syscalls_pass(struct call *call)
+{
+    static uint64_t serial_number;
+    if (!settings.repeatable)
+        return syscalls_pass_blocking(call);
+    struct thread *thread = call->thread;
+    thread->turn.syscall = ++serial_number;
+    session_unlock();
+    long result = x86_guarded_syscall(call->number, call->arguments);
+    session_lock();
+    thread->turn.syscall = 0;
+    if (turns_holder() != thread)
+        turns_take(thread);
+    return result;
+}
+
+/* A restartable sequence is known to the kernel by its address, which translation changes, and a
+ * hardware shadow stack would object to our calls and returns. Every user has a path without. */
+static long unavailable(struct call *call)
+{
+    (void)call;
+    return -ENOSYS;
+}
+
+static long arch_prctl(struct call *call)
+{
+    struct cpu *cpu = &call->thread->cpu;
+    uint64_t value = call->arguments[1];
+    int request = (int)call->arguments[0];
+    if (request == ARCH_GET_GS)
+        return guest_write(value, &cpu->gs_base, sizeof cpu->gs_base) ? 0 : -EFAULT;
+    if ((request & ~0xff) == ARCH_SHADOW_STACK_CALLS)
+        return -EINVAL;
+    if (request == ARCH_SET_GS) {
+        if (value >> 47)
+            return -EPERM;
+        cpu->gs_base = value;
+        return 0;
+    }
+    long result = KERNEL(SYS_arch_prctl, request, value);
+    if (request == ARCH_SET_FS && !result)
+        cpu->fs_base = value;
+    return result;
+}
+
+static long prctl(struct call *call)
+{
+    switch ((int)call->arguments[0]) {
+    case PR_SET_SECCOMP:
+    case PR_GET_SECCOMP:
+        return seccomp_prctl(call);
+    case PR_SET_SYSCALL_USER_DISPATCH:
+        session_warn("the program asked to intercept its own system calls, which fails with EINVAL "
+                     "under `record`");
+        return -EINVAL;
+    default:
+        return syscalls_pass(call);
+    }
+}
+
+static long read_input(struct call *call)
+{
+    terminal_give_up((int)call->arguments[0]);
+    return settings.repeatable ? repeatable_read(call) : syscalls_pass(call);
+}
+
+static long control_device(struct call *call)
+{
+    terminal_note_control((int)call->arguments[0], call->arguments[1]);
+    return syscalls_pass(call);
+}
+
+static syscall_handler *const handlers[] = {
+    [SYS_mmap] = mappings_mmap,
+    [SYS_munmap] = mappings_munmap,
+    [SYS_mprotect] = mappings_mprotect,
+    [SYS_pkey_mprotect] = mappings_mprotect,
+    [SYS_mremap] = mappings_mremap,
+    [SYS_madvise] = mappings_madvise,
+    [SYS_brk] = mappings_brk,
+    [SYS_shmat] = mappings_shmat,
+    [SYS_shmdt] = mappings_shmdt,
+
+    [SYS_rt_sigaction] = signal_calls_action,
+    [SYS_rt_sigprocmask] = signal_calls_mask,
+    [SYS_rt_sigpending] = signal_calls_pending,
+    [SYS_rt_sigtimedwait] = signal_calls_take,
+    [SYS_rt_sigreturn] = signal_calls_return,
+    [SYS_sigaltstack] = signal_calls_stack,
+    [SYS_rt_sigsuspend] = signal_calls_wait_with_mask,
+    [SYS_ppoll] = signal_calls_wait_with_mask,
+    [SYS_pselect6] = signal_calls_wait_with_mask,
+    [SYS_epoll_pwait] = signal_calls_wait_with_mask,
+    [SYS_epoll_pwait2] = signal_calls_wait_with_mask,
+    [SYS_io_pgetevents] = signal_calls_wait_with_mask,
+
+    [SYS_clone] = process_clone,
+    [SYS_clone3] = process_clone3,
+    [SYS_fork] = process_clone,
+    [SYS_vfork] = process_clone,
+    [SYS_set_tid_address] = process_set_tid_address,
+    [SYS_exit] = process_exit_thread,
+    [SYS_exit_group] = process_exit,
+    [SYS_execve] = exec_program,
+    [SYS_execveat] = exec_program,
+
+    [SYS_readlink] = identity_readlink,
+    [SYS_readlinkat] = identity_readlink,
+    [SYS_open] = identity_follow_path,
+    [SYS_openat] = identity_follow_path,
+    [SYS_openat2] = identity_follow_path,
+    [SYS_stat] = identity_follow_path,
+    [SYS_newfstatat] = identity_follow_path,
+    [SYS_statx] = identity_follow_path,
+    [SYS_access] = identity_follow_path,
+    [SYS_faccessat] = identity_follow_path,
+    [SYS_faccessat2] = identity_follow_path,
+
+    [SYS_read] = read_input,
+    [SYS_readv] = read_input,
+    [SYS_write] = terminal_write,
+    [SYS_writev] = terminal_write,
+    [SYS_ioctl] = control_device,
+
+    [SYS_arch_prctl] = arch_prctl,
+    [SYS_prctl] = prctl,
+    [SYS_seccomp] = seccomp_call,
+    [SYS_rseq] = unavailable,
+    [SYS_MAP_SHADOW_STACK] = unavailable,
+};
+
+/* These come first in a repeatable run. */
+static syscall_handler *const repeatable_handlers[] = {
+    [SYS_clock_gettime] = repeatable_clock,
+    [SYS_gettimeofday] = repeatable_clock,
+    [SYS_time] = repeatable_clock,
+    [SYS_times] = repeatable_usage,
+    [SYS_getrusage] = repeatable_usage,
+    [SYS_getcpu] = repeatable_cpu,
+    [SYS_getrandom] = repeatable_getrandom,
+    [SYS_pread64] = repeatable_read,
+
+    [SYS_futex] = waits_futex,
+    [SYS_nanosleep] = waits_sleep,
+    [SYS_clock_nanosleep] = waits_sleep,
+    [SYS_sched_yield] = waits_yield,
+    [SYS_poll] = waits_poll,
+    [SYS_select] = waits_poll,
+    [SYS_epoll_wait] = waits_poll,
+    [SYS_recvfrom] = waits_for_input,
+    [SYS_recvmsg] = waits_for_input,
+    [SYS_accept] = waits_for_input,
+    [SYS_accept4] = waits_for_input,
+    [SYS_pause] = syscalls_pass_blocking,
+    [SYS_wait4] = syscalls_pass_blocking,
+    [SYS_waitid] = syscalls_pass_blocking,
+};
+
+#define HANDLER_IN(table, number)                                                                  \
+    ((unsigned long)(number) < sizeof(table) / sizeof((table)[0]) ? (table)[number] : NULL)
+
+long syscalls_make(struct call *call)
+{
+    long verdict = 0;
+    if (call->thread->filter && !seccomp_allows(call, &verdict))
+        return verdict;
+    syscall_handler *handler =
+        settings.repeatable ? HANDLER_IN(repeatable_handlers, call->number) : NULL;
+    if (!handler)
+        handler = HANDLER_IN(handlers, call->number);
+    return handler ? handler(call) : syscalls_pass(call);
+}
+
+static uint64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now = {0};
+    KERNEL(SYS_clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static long make_timed(struct call *call, uint32_t site)
+{
+    static const clockid_t clocks[] = {CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID};
+    int count = settings.systime == SYSTIME_NSEC ? 2 : 1;
+    uint32_t generation = code_cache.generation;
+    uint64_t began[2];
+    for (int i = 0; i < count; i++)
+        began[i] = nanoseconds(clocks[i]);
+    long result = syscalls_make(call);
+    for (int i = count; i-- && generation == code_cache.generation;) {
+        /* A forked child's processor time starts again. */
+        uint64_t now = nanoseconds(clocks[i]);
+        tally_syscall_time(&call->thread->track, site, i, now > began[i] ? now - began[i] : 0);
+    }
+    return result;
+}
+
+bool syscalls_run(struct thread *thread, unsigned instruction_bytes, uint32_t site)
+{
+    struct cpu *cpu = &thread->cpu;
+    uint64_t *registers = cpu->registers;
+    struct call call = {thread,
+                        (int)registers[RAX],
+                        {registers[RDI], registers[RSI], registers[RDX], registers[R10],
+                         registers[R8], registers[R9]}};
+    registers[RCX] = cpu->pc;
+    registers[R11] = cpu_flags(cpu);
+    bool is_timed = settings.systime && site != NO_SITE && track_collecting(&thread->track);
+    long result = is_timed ? make_timed(&call, site) : syscalls_make(&call);
+    if (result == SYSCALL_NOT_MADE)
+        cpu->pc -= instruction_bytes;
+    else if (result != SYSCALL_SET_STATE)
+        registers[RAX] = (uint64_t)result;
+    return result != SYSCALL_NOT_MADE && result != SYSCALL_SET_STATE;
+}

@@ -1,0 +1,63 @@
+/* The engine's process. It is started by `finegrind record`, or by an exec that is followed, and
+ * becomes the program: see RECORDING_SESSION_VARIABLE. libc is not called after start-up. */
+#include "collector/contexts.h"
+#include "collector/kernel.h"
+#include "engine/code_cache.h"
+#include "engine/linux/address_space.h"
+#include "engine/linux/loader.h"
+#include "engine/thread.h"
+#include "engine/x86/decode.h"
+#include "engine/x86/signal_frame.h"
+
+#include <asm/hwcap2.h>
+#include <asm/prctl.h>
+#include <cpuid.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+/* Returns the path of the program. */
+static const char *join_session(const char *variable)
+{
+    const size_t name_length = sizeof RECORDING_SESSION_VARIABLE - 1;
+    if (!variable || strncmp(variable, RECORDING_SESSION_VARIABLE, name_length) != 0)
+        session_fail("this is a part of finegrind; run `finegrind record PROGRAM`");
+    char *end = NULL;
+    if (!session_attach((int)strtol(variable + name_length, &end, 10)) || *end != ':')
+        session_fail("cannot attach the recorder's shared memory; raise `ulimit -v`");
+    return end + 1;
+}
+
+static void check_processor(void)
+{
+    unsigned ignored = 0;
+    unsigned features = 0;
+    __cpuid(1, ignored, ignored, features, ignored);
+    if (!(features & bit_SSE4_2) || !(features & bit_OSXSAVE))
+        session_fail("`record` needs a processor with SSE4.2 and XSAVE; use `finegrind sample`");
+}
+
+int main(int argc, char **argv, char **environment)
+{
+    (void)argc;
+    const char *path = join_session(environment[0]);
+    check_processor();
+    session_lock();
+    decode_init(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
+    contexts_init();
+    code_cache_init(ADDRESS_OF_CODE_CACHE);
+    session->pid = (uint32_t)KERNEL(SYS_getpid);
+    struct thread *thread = thread_create(session->pid);
+    if (!thread)
+        session_fail("cannot get shared memory for the counters; raise `ulimit -v`, or "
+                     "kernel.shmmax and kernel.shmmni");
+    KERNEL(SYS_arch_prctl, ARCH_SET_GS, thread);
+    signals_init(thread);
+    loader_start(thread, path, argv, environment + 1);
+    session_unlock();
+
+    thread_begin(thread);
+    signal_frame_reset_vectors(thread);
+    KERNEL(SYS_arch_prctl, ARCH_SET_FS, 0);
+    x86_dispatch();
+}

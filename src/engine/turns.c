@@ -1,0 +1,113 @@
+#include "engine/turns.h"
+
+#include "collector/kernel.h"
+#include "engine/linux/waits.h"
+#include "engine/thread.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <time.h>
+
+enum {
+    TURN_INSTRUCTIONS = 1000000,
+    PATIENCE_NANOSECONDS = 10000000,
+    /* A repeatable run waits this many times as long for a system call. */
+    SYSCALL_PATIENCE = 10,
+};
+
+static struct thread *holder, *first, *last;
+
+struct thread *turns_holder(void)
+{
+    return holder;
+}
+
+static void unqueue(struct thread *thread)
+{
+    struct thread *before = NULL;
+    for (struct thread *other = first; other != thread; other = other->turn.next)
+        before = other;
+    *(before ? &before->turn.next : &first) = thread->turn.next;
+    last = last == thread ? before : last;
+    thread->turn.queued = false;
+}
+
+static void pass_on(void)
+{
+    holder = first;
+    if (!holder)
+        return;
+    unqueue(holder);
+    holder->turn.must_yield = false;
+    holder->turn.began_at = holder->track.instructions_run;
+    holder->turn.granted = 1;
+    if (holder != cpu_current_thread())
+        KERNEL(SYS_futex, &holder->turn.granted, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void turns_join(struct thread *thread)
+{
+    if (!settings.serial || thread->turn.queued || thread == holder)
+        return;
+    thread->turn.queued = true;
+    thread->turn.next = NULL;
+    *(last ? &last->turn.next : &first) = thread;
+    last = thread;
+    if (!holder)
+        pass_on();
+}
+
+void turns_leave(struct thread *thread)
+{
+    if (thread->turn.queued)
+        unqueue(thread);
+    if (thread != holder)
+        return;
+    waits_end_turn(thread);
+    pass_on();
+}
+
+bool turns_is_due(const struct thread *thread)
+{
+    return settings.repeatable && (all_threads->next) &&
+           thread->track.instructions_run - thread->turn.began_at >= TURN_INSTRUCTIONS;
+}
+
+/* The first in the queue has waited in vain. `watch` follows the holder's system call. */
+static void hurry_holder(uint64_t *watched_syscall, unsigned *times)
+{
+    if (holder->turn.syscall) {
+        *times = *watched_syscall == holder->turn.syscall ? *times + 1 : 0;
+        *watched_syscall = holder->turn.syscall;
+        if (*times >= SYSCALL_PATIENCE)
+            pass_on();
+    } else if (!settings.repeatable || !session->instrumenting) {
+        holder->turn.must_yield = true;
+        session_stop_threads();
+    }
+}
+
+void turns_take(struct thread *thread)
+{
+    if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
+        turns_leave(thread);
+    turns_join(thread);
+    uint64_t watched_syscall = 0;
+    unsigned times = 0;
+    while (settings.serial && thread != holder) {
+        struct timespec patience = {.tv_nsec = PATIENCE_NANOSECONDS};
+        thread->turn.granted = 0;
+        session_unlock();
+        long result = KERNEL(SYS_futex, &thread->turn.granted, FUTEX_WAIT_PRIVATE, 0, &patience);
+        session_lock();
+        if (result == -ETIMEDOUT && thread == first)
+            hurry_holder(&watched_syscall, &times);
+    }
+}
+
+void turns_drop_others(struct thread *thread)
+{
+    first = last = NULL;
+    holder = settings.serial ? thread : NULL;
+    thread->turn.queued = false;
+}

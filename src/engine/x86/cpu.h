@@ -1,0 +1,176 @@
+/* The guest's processor state, at the start of the memory that GS points to. Also included by
+ * assembly.
+ *
+ * Translated code keeps every guest register in the real one, but for two that it takes:
+ *   r11  scratch;
+ *   r10  the running total of instructions or, in a traced run, the end of the log.
+ * The guest's r10 and r11 always live in `registers`. Generated code never changes the flags, and
+ * the engine never touches vector registers, so neither is saved or analysed. */
+#ifndef FINEGRIND_ENGINE_X86_CPU_H
+#define FINEGRIND_ENGINE_X86_CPU_H
+
+#define CPU_SELF 0
+#define CPU_SPILL 8
+#define CPU_TARGET 16
+#define CPU_LINK 24
+#define CPU_ATTENTION 28
+#define CPU_REGISTERS 32
+#define CPU_FLAGS 160
+#define CPU_TALLY 168
+#define CPU_ENGINE_STACK 176
+#define CPU_RESUME 184
+#define CPU_PENDING_SIGNALS 192
+#define CPU_AREA 65536 /* the thread's recording_area, whose first field is top_frame */
+
+#define LINK_NONE 0
+#define SYSCALL_NOT_MADE (-513) /* in the kernel's private range, so no result */
+
+#ifndef __ASSEMBLER__
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum x86_register {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R9,
+    R10,
+    R11,
+    R12,
+    R13,
+    R14,
+    R15,
+    REGISTER_COUNT,
+    RIP = REGISTER_COUNT,
+    NO_REGISTER
+};
+
+enum {
+    FLAG_CARRY = 1 << 0,
+    FLAG_ZERO = 1 << 6,
+    FLAG_TRAP = 1 << 8,
+    FLAG_DIRECTION = 1 << 10,
+    FLAG_RESUME = 1 << 16,
+    FLAG_ALIGNMENT = 1 << 18,
+    FLAGS_ARITHMETIC = 0x8d5,
+    FLAGS_INITIAL = 0x202,
+};
+
+enum {
+    TRAP_DEBUG = 1,
+    TRAP_INVALID_OPCODE = 6,
+    TRAP_PAGE_FAULT = 14,
+    FETCH_BY_USER = 0x14
+};
+
+/* The ways from generated code into the engine; see switch.S. */
+enum engine_entry {
+    ENTRY_DIRECT,
+    ENTRY_INDIRECT,
+    ENTRY_CALLEE,
+    ENTRY_COUNT
+};
+
+struct cpu {
+    struct thread *self;
+    uint64_t spill;              /* a guest register that generated code has borrowed, mostly rcx */
+    uint64_t target;             /* of an indirect branch */
+    uint32_t link;               /* by which the thread left the code cache */
+    volatile uint32_t attention; /* set by signal handlers: do not resume yet */
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t flags;
+    uint64_t tally; /* the engine's r10 */
+    uint64_t engine_stack;
+    const uint8_t *resume;
+    volatile uint32_t pending_signals;
+    bool traps; /* the guest's trap flag, which `flags` holds only while resuming */
+    uint64_t pc;
+    uint64_t fs_base, gs_base;                     /* fs_base is kept only for simulation */
+    uint64_t old_stack_pointer, new_stack_pointer; /* around the latest load of rsp */
+    void (*entries[ENTRY_COUNT])(void);
+    uint64_t temporary; /* for sequences that cannot fault */
+    uint8_t vector[64];
+};
+
+_Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&
+                   offsetof(struct cpu, target) == CPU_TARGET &&
+                   offsetof(struct cpu, link) == CPU_LINK &&
+                   offsetof(struct cpu, attention) == CPU_ATTENTION &&
+                   offsetof(struct cpu, registers) == CPU_REGISTERS &&
+                   offsetof(struct cpu, flags) == CPU_FLAGS &&
+                   offsetof(struct cpu, tally) == CPU_TALLY &&
+                   offsetof(struct cpu, engine_stack) == CPU_ENGINE_STACK &&
+                   offsetof(struct cpu, resume) == CPU_RESUME &&
+                   offsetof(struct cpu, pending_signals) == CPU_PENDING_SIGNALS,
+               "switch.S must agree with struct cpu");
+
+static inline struct thread *cpu_current_thread(void)
+{
+    struct thread *thread;
+    __asm__ volatile("mov %%gs:0, %0" : "=r"(thread));
+    return thread;
+}
+
+static inline uint64_t cpu_stack_pointer(const struct cpu *cpu)
+{
+    return cpu->registers[RSP];
+}
+
+static inline uint64_t cpu_flags(const struct cpu *cpu)
+{
+    return cpu->flags | (cpu->traps ? FLAG_TRAP : 0);
+}
+
+/* Takes those that a program may change. */
+static inline void cpu_set_flags(struct cpu *cpu, uint64_t flags)
+{
+    const uint64_t kept = FLAGS_ARITHMETIC | FLAG_DIRECTION | FLAG_ALIGNMENT;
+    cpu->flags = (cpu->flags & ~kept) | (flags & kept);
+    cpu->traps = flags & FLAG_TRAP;
+}
+
+/* The routines of switch.S. */
+
+void x86_enter_direct(void);
+void x86_enter_indirect(void);
+void x86_enter_callee(void);
+
+/* Calls dispatch on the thread's own stack, with `cpu` complete, and resumes the guest. */
+_Noreturn void x86_dispatch(void);
+
+/* From the last look at `attention` to the jump into the code cache. */
+extern const uint8_t x86_resume_begin[], x86_resume_end[];
+
+/* A system call for the guest. Returns SYSCALL_NOT_MADE if a signal is pending, or arrives before
+ * the kernel is entered, or wants the call restarted. */
+long x86_guarded_syscall(long number, const uint64_t arguments[6]);
+extern const uint8_t x86_syscall_begin[], x86_syscall_instruction[], x86_syscall_abandon[];
+
+/* A clone whose child moves to the thread's GS base and stack, and calls thread_begin. */
+long x86_clone(uint64_t flags, struct thread *child, uint64_t parent_tid, uint64_t child_tid,
+               uint64_t tls);
+
+/* These may fault on guest memory: the handler then goes on at x86_access_failed. The copy returns
+ * the number of bytes left over; the others 0, or something else after a fault. */
+size_t x86_copy(void *to, const void *from, size_t bytes);
+size_t x86_save_vectors(void *area, uint64_t features);
+size_t x86_restore_vectors(const void *area, uint64_t features);
+size_t x86_restore_legacy_vectors(const void *area);
+extern const uint8_t x86_access_begin[], x86_access_failed[];
+
+void x86_signal_return(void);
+
+/* Releases the session's lock and ends the thread without touching its stack again, so that the
+ * next holder of the lock may reuse that. All signals must be blocked. */
+_Noreturn void x86_unlock_and_exit(void *lock, int code);
+
+#endif
+#endif

@@ -1,0 +1,13 @@
+/* The processor that the program sees. By default it is Valgrind's fixed Haswell, so that libraries
+ * choose the same routines, and counts agree, on every machine. Features that the real processor
+ * lacks are left out. */
+#ifndef FINEGRIND_ENGINE_X86_CPUID_H
+#define FINEGRIND_ENGINE_X86_CPUID_H
+
+#include "engine/x86/cpu.h"
+
+/* Each does its instruction on the guest's registers. */
+void cpuid_emulate(struct cpu *cpu);
+void cpuid_emulate_xgetbv(struct cpu *cpu);
+
+#endif

@@ -1,0 +1,167 @@
+#include "engine/x86/emulate.h"
+
+#include "collector/callstack.h"
+#include "collector/format.h"
+#include "collector/kernel.h"
+#include "engine/linux/guest_memory.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/syscalls.h"
+#include "engine/x86/cpuid.h"
+
+#include <asm/prctl.h>
+#include <errno.h>
+#include <signal.h>
+
+#define VSYSCALL_PAGE 0xffffffffff600000ULL
+
+enum {
+    CODE_SEGMENT_64 = 0x33,
+    VSYSCALL_SPACING = 0x400,
+    TICKS_PER_NANOSECOND = 3
+};
+
+static _Noreturn void refuse(struct thread *thread, const struct form *form, const char *reason)
+{
+    uint64_t pc = thread->cpu.pc - form->length;
+    uint8_t bytes[LONGEST_INSTRUCTION] = {0};
+    char text[3 * LONGEST_INSTRUCTION + 1];
+    guest_read(bytes, pc, form->length);
+    for (size_t i = 0; i < form->length; i++)
+        format_text(text + 3 * i, 4, " %x%x", (uint64_t)bytes[i] / 16, (uint64_t)bytes[i] % 16);
+    session_warn("cannot run `%s` at 0x%x (bytes%s): %s; use `finegrind sample` for this program",
+                 form->mnemonic, pc, text, reason);
+    signals_die(thread, SIGILL);
+}
+
+static void set_result(struct cpu *cpu, const struct form *form, uint64_t value)
+{
+    cpu->registers[form->operand_register] = form->is_wide ? value : (uint32_t)value;
+}
+
+static uint64_t operand(const struct cpu *cpu, const struct form *form)
+{
+    uint64_t value = cpu->registers[form->operand_register];
+    return form->is_wide ? value : (uint32_t)value;
+}
+
+static void return_far(struct thread *thread, const struct form *form)
+{
+    struct cpu *cpu = &thread->cpu;
+    struct {
+        uint64_t pc, segment, flags, stack_pointer;
+    } popped;
+    bool from_interrupt = form->kind == FORM_INTERRUPT_RETURN;
+    size_t bytes = from_interrupt ? sizeof popped : 2 * sizeof(uint64_t);
+    if (!guest_read(&popped, cpu->registers[RSP], bytes) || form->immediate_bytes ||
+        (uint16_t)popped.segment != CODE_SEGMENT_64)
+        refuse(thread, form, "only 64-bit code can be translated");
+    cpu->pc = popped.pc;
+    cpu->registers[RSP] = from_interrupt ? popped.stack_pointer : cpu->registers[RSP] + bytes;
+    if (from_interrupt)
+        cpu_set_flags(cpu, popped.flags);
+}
+
+/* A transaction may always abort, and every user has a path for that. */
+static void abort_transaction(struct cpu *cpu, const struct form *form)
+{
+    uint8_t bytes[32] = {0};
+    guest_read(bytes, cpu->pc - form->length, form->length);
+    cpu->pc += (uint64_t)form_immediate(form, bytes);
+    cpu->registers[RAX] = 0;
+}
+
+/* Calls of the 32-bit table that only read, write or end. */
+static void syscall_32(struct thread *thread, const struct form *form)
+{
+    static const struct {
+        uint16_t number_32, number;
+    } known[] = {{1, SYS_exit},     {3, SYS_read},     {4, SYS_write},
+                 {5, SYS_open},     {6, SYS_close},    {20, SYS_getpid},
+                 {24, SYS_getuid},  {64, SYS_getppid}, {158, SYS_sched_yield},
+                 {199, SYS_getuid}, {224, SYS_gettid}, {252, SYS_exit_group}};
+    uint64_t *registers = thread->cpu.registers;
+    for (size_t i = 0; i < sizeof known / sizeof known[0]; i++) {
+        if (known[i].number_32 != (uint32_t)registers[RAX])
+            continue;
+        struct call call = {
+            thread,
+            known[i].number,
+            {(uint32_t)registers[RBX], (uint32_t)registers[RCX], (uint32_t)registers[RDX]}};
+        long result = syscalls_make(&call);
+        if (result == SYSCALL_NOT_MADE)
+            thread->cpu.pc -= form->length;
+        else
+            registers[RAX] = (uint64_t)result;
+        return;
+    }
+    refuse(thread, form, "this 32-bit system call is not translated");
+}
+
+void emulate_instruction(struct thread *thread, const struct form *form)
+{
+    struct cpu *cpu = &thread->cpu;
+    switch (form->kind) {
+    case FORM_CPUID:
+        cpuid_emulate(cpu);
+        break;
+    case FORM_XGETBV:
+        cpuid_emulate_xgetbv(cpu);
+        break;
+    case FORM_RDTSC:
+    case FORM_RDTSCP: {
+        uint64_t ticks = repeatable_now(thread) * TICKS_PER_NANOSECOND;
+        cpu->registers[RAX] = (uint32_t)ticks;
+        cpu->registers[RDX] = ticks >> 32;
+        cpu->registers[RCX] = form->kind == FORM_RDTSCP ? 0 : cpu->registers[RCX];
+        break;
+    }
+    case FORM_RANDOM:
+        set_result(cpu, form, repeatable_random());
+        cpu->flags = (cpu->flags & ~(uint64_t)FLAGS_ARITHMETIC) | FLAG_CARRY;
+        break;
+    case FORM_READ_GS_BASE:
+        set_result(cpu, form, cpu->gs_base);
+        break;
+    case FORM_WRITE_GS_BASE:
+        cpu->gs_base = operand(cpu, form);
+        break;
+    case FORM_WRITE_FS_BASE:
+        cpu->fs_base = operand(cpu, form);
+        KERNEL(SYS_arch_prctl, ARCH_SET_FS, cpu->fs_base);
+        break;
+    case FORM_XBEGIN:
+        abort_transaction(cpu, form);
+        break;
+    case FORM_FAR_RETURN:
+    case FORM_INTERRUPT_RETURN:
+        return_far(thread, form);
+        break;
+    case FORM_SYSCALL_32:
+        syscall_32(thread, form);
+        break;
+    default:
+        refuse(thread, form, "far branches and this use of GS are not translated");
+    }
+}
+
+bool emulate_vsyscall(struct thread *thread)
+{
+    static const long numbers[] = {SYS_gettimeofday, SYS_time, SYS_getcpu};
+    struct cpu *cpu = &thread->cpu;
+    uint64_t entry = (cpu->pc - VSYSCALL_PAGE) / VSYSCALL_SPACING;
+    uint64_t return_address = 0;
+    if (entry >= sizeof numbers / sizeof numbers[0] || cpu->pc % VSYSCALL_SPACING ||
+        !guest_read(&return_address, cpu->registers[RSP], sizeof return_address))
+        return false;
+    struct call call = {thread, numbers[entry], {cpu->registers[RDI], cpu->registers[RSI]}};
+    long result = syscalls_make(&call);
+    if (result == SYSCALL_NOT_MADE)
+        return true;
+    cpu->registers[RAX] = (uint64_t)result;
+    cpu->registers[RSP] += sizeof return_address;
+    callstack_transfer(&thread->track, &(struct transfer){.kind = TRANSFER_RETURN,
+                                                          .site = {cpu->pc, return_address, 0},
+                                                          .stack_pointer = cpu->registers[RSP]});
+    cpu->pc = return_address;
+    return result != -EFAULT;
+}

@@ -1,0 +1,190 @@
+#include "engine/x86/interrupt.h"
+
+#include "collector/frames.h"
+#include "collector/kernel.h"
+#include "engine/code_cache.h"
+#include "engine/thread.h"
+#include "engine/x86/signal_frame.h"
+
+static bool within(uint64_t pc, const uint8_t *begin, const uint8_t *end)
+{
+    return pc >= (uint64_t)begin && pc < (uint64_t)end;
+}
+
+/* A place in a block's code: the guest instruction that it belongs to. */
+struct position {
+    uint32_t block;
+    uint8_t index;
+    struct mark mark;
+    bool at_start, at_repeat;
+};
+
+static struct position find_position(uint64_t host_pc)
+{
+    struct position position = {.block =
+                                    code_cache_holds(host_pc) ? code_cache_find_host(host_pc) : 0};
+    if (!position.block)
+        return position;
+    const struct recording_block *block = &session->blocks[position.block];
+    const struct mark *marks = &code_cache.marks[block->first_length];
+    uint64_t offset = host_pc - (uint64_t)code_cache.translations[position.block].entry;
+    while (position.index < block->instruction_count && marks[position.index + 1].offset <= offset)
+        position.index++;
+    position.mark = marks[position.index];
+    position.at_start = offset == position.mark.offset;
+    position.at_repeat = position.mark.state & MARK_REPEAT &&
+                         offset == (uint64_t)position.mark.offset + position.mark.repeat_offset;
+    return position;
+}
+
+/* Makes the thread go to the dispatcher when the handler returns, as of the start of this guest
+ * instruction. The kernel puts the vector registers back on the way. */
+static void leave_cache(struct thread *thread, struct kernel_context *context,
+                        const struct position *position)
+{
+    struct cpu *cpu = &thread->cpu;
+    struct sigcontext *machine = &context->machine;
+    unsigned state = position->at_start ? 0 : position->mark.state;
+    uint64_t guest_r10 = cpu->registers[R10];
+    uint64_t guest_r11 = cpu->registers[R11];
+    signal_frame_read_registers(cpu, machine);
+    cpu->registers[R10] = guest_r10;
+    cpu->registers[R11] = guest_r11;
+    cpu->traps &= (machine->eflags & FLAG_TRAP) != 0;
+    cpu->flags = machine->eflags & ~(uint64_t)(FLAG_TRAP | FLAG_RESUME);
+    if (!(state & MARK_TALLY_SAVED))
+        cpu->tally = machine->r10;
+    if (state & MARK_SPILLED_MASK)
+        cpu->registers[(state & MARK_SPILLED_MASK) - 1] = cpu->spill;
+
+    const struct recording_block *block = &session->blocks[position->block];
+    cpu->pc = block->address;
+    for (unsigned i = 0; i < position->index; i++)
+        cpu->pc += session->lengths[block->first_length + i];
+    cpu->link = LINK_NONE;
+    thread->interruption = (struct interruption){
+        .block = position->block,
+        .instructions = position->index,
+        .rounds = position->at_repeat ? machine->r11 - machine->rcx : 0,
+    };
+    thread->stepping = false;
+    machine->rip = (uint64_t)x86_dispatch;
+    machine->eflags = FLAGS_INITIAL;
+}
+
+static void note_guest_step(struct thread *thread, uint64_t guest_pc)
+{
+    siginfo_t info = {.si_signo = SIGTRAP, .si_code = TRAP_TRACE};
+    info.si_addr = (void *)guest_pc;
+    signals_note(thread, &info, &(struct fault){.trap = TRAP_DEBUG, .is_forced = true});
+}
+
+/* Leaves the cache here if that is possible, and else arranges to look again one step on. */
+static void head_for_dispatcher(struct thread *thread, struct kernel_context *context)
+{
+    struct sigcontext *machine = &context->machine;
+    thread->cpu.attention = 1;
+    struct position position = find_position(machine->rip);
+    if (position.at_start || position.at_repeat) {
+        leave_cache(thread, context, &position);
+    } else if (code_cache_holds(machine->rip) ||
+               within(machine->rip, x86_resume_begin, x86_resume_end)) {
+        thread->stepping = true;
+        machine->eflags |= FLAG_TRAP;
+    } else {
+        thread->stepping = false;
+        machine->eflags &= ~(uint64_t)FLAG_TRAP;
+        if (within(machine->rip, x86_syscall_begin, x86_syscall_instruction + 1) &&
+            thread->cpu.pending_signals)
+            machine->rip = (uint64_t)x86_syscall_abandon;
+    }
+}
+
+/* The program steps itself. It gets its signal once the thread has moved by a guest instruction. */
+static void step_for_guest(struct thread *thread, struct kernel_context *context)
+{
+    struct sigcontext *machine = &context->machine;
+    thread->cpu.traps = true;
+    bool not_begun = machine->rip == (uint64_t)thread->cpu.resume && thread->awaits_first_step;
+    if (within(machine->rip, x86_resume_begin, x86_resume_end) || not_begun) {
+        thread->awaits_first_step &= !not_begun;
+        return;
+    }
+    struct position position = find_position(machine->rip);
+    if (position.at_start) {
+        leave_cache(thread, context, &position);
+        note_guest_step(thread, thread->cpu.pc);
+    } else if (!code_cache_holds(machine->rip)) {
+        machine->eflags &= ~(uint64_t)FLAG_TRAP;
+        thread->owes_step = !thread->awaits_first_step;
+    }
+}
+
+/* Generated code runs into a guard page, instead of checking for room. */
+static bool make_room(struct thread *thread, struct kernel_context *context, uint64_t address)
+{
+    if (address - (uint64_t)thread->log_end < PAGE_BYTES) {
+        context->machine.r10 = thread_drain_full_log(thread, context->machine.r10);
+        if (thread->wants_dispatcher)
+            head_for_dispatcher(thread, context);
+        return true;
+    }
+    uint64_t guard_end = page_down((uint64_t)thread->track.frame_limit);
+    if (address >= guard_end || address < guard_end - PAGE_BYTES)
+        return false;
+    frames_make_room(&thread->track);
+    thread->has_deep_frames = true;
+    head_for_dispatcher(thread, context);
+    return true;
+}
+
+static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_context *context)
+{
+    struct sigcontext *machine = &context->machine;
+    if (within(machine->rip, x86_access_begin, x86_access_failed)) {
+        machine->rip = (uint64_t)x86_access_failed;
+        return;
+    }
+    if (info->si_signo == SIGSEGV && make_room(thread, context, (uint64_t)info->si_addr))
+        return;
+    struct position position = find_position(machine->rip);
+    if (!position.block)
+        session_fail("internal error: signal %u at 0x%x (address 0x%x) in thread %u, near the "
+                     "program's 0x%x; please report this",
+                     (uint64_t)info->si_signo, machine->rip, (uint64_t)info->si_addr,
+                     (uint64_t)thread->track.area->thread, thread->cpu.pc);
+    bool names_pc = (uint64_t)info->si_addr == machine->rip;
+    struct fault fault = {machine->trapno, machine->err, machine->cr2, true};
+    leave_cache(thread, context, &position);
+    if (names_pc)
+        info->si_addr = (void *)thread->cpu.pc;
+    signals_note(thread, info, &fault);
+}
+
+void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
+{
+    struct kernel_context *context = context_pointer;
+    struct thread *thread = cpu_current_thread();
+    __asm__ volatile("pushq %0; popfq" : : "i"(FLAGS_INITIAL) : "cc"); /* clears AC */
+    signal_frame_note_format(thread, context);
+    /* A program can send itself any siginfo; that arrives as its system call returns. */
+    bool is_fault = SIGNAL_BIT(number) & SIGNALS_OF_ENGINE && info->si_code > 0 &&
+                    !within(context->machine.rip, x86_syscall_begin, x86_syscall_abandon);
+    if (is_fault && number == SIGTRAP && info->si_code == TRAP_TRACE) {
+        if (thread->stepping && !thread->cpu.traps)
+            head_for_dispatcher(thread, context);
+        else
+            step_for_guest(thread, context);
+    } else if (is_fault) {
+        handle_fault(thread, info, context);
+    } else {
+        bool is_poke = number == RECORDING_POKE_SIGNAL && info->si_code == SI_QUEUE &&
+                       info->si_int == RECORDING_POKE_VALUE;
+        if (!is_poke)
+            signals_note(thread, info, NULL);
+        head_for_dispatcher(thread, context);
+    }
+    /* One at a time: the next signal waits in the kernel, where other threads may take it. */
+    if (thread->cpu.pending_signals)
+        context->mask = ~SIGNALS_OF_ENGINE;
+}

@@ -1,0 +1,81 @@
+#include "engine/x86/scan.h"
+
+#include "collector/contexts.h"
+#include "engine/linux/guest_memory.h"
+#include "engine/linux/regions.h"
+#include "engine/x86/decode.h"
+
+/* Keeps a block's log record within a page, and its word numbers within a byte. */
+enum {
+    WORD_BUDGET = 200,
+    ENDBR_BYTES = 4
+};
+
+static size_t read_code(struct scan *scan, uint64_t pc, size_t wanted)
+{
+    size_t available = regions_fetch(pc, wanted, &scan->may_change);
+    available = guest_read_some(scan->bytes, pc, available);
+    scan->readable_end = pc + available;
+    scan->count = 0;
+    return available;
+}
+
+static bool decode_next(struct scan *scan, uint64_t pc, size_t offset)
+{
+    struct instruction *next = &scan->instructions[scan->count];
+    *next = (struct instruction){.bytes = scan->bytes + offset, .pc = pc + offset};
+    scan->failure = decode(next->bytes, scan->readable_end - next->pc, &next->form);
+    scan->count += scan->failure == FORM_DECODED;
+    return scan->failure == FORM_DECODED;
+}
+
+static bool ends_block(const struct instruction *instruction, bool after_stack_load)
+{
+    uint8_t kind = instruction->form->kind;
+    if (kind == FORM_PLAIN)
+        return false;
+    if (kind == FORM_REPEAT)
+        return settings.site_counters;
+    return kind != FORM_BRANCH || after_stack_load ||
+           instruction_target(instruction) <= instruction->pc;
+}
+
+void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
+{
+    read_code(scan, pc, SCAN_BYTES);
+    struct place place = contexts_locate(pc);
+    scan->object = place.object;
+    uint64_t stop = contexts_has_calls(context) ? place.next_symbol : UINT64_MAX;
+    unsigned callgrind_start = 0;
+    unsigned words = 0;
+    bool after_stack_load = false;
+    for (size_t offset = 0; scan->count < SCAN_INSTRUCTIONS && pc + offset < stop &&
+                            words < WORD_BUDGET && decode_next(scan, pc, offset);) {
+        const struct instruction *last = &scan->instructions[scan->count - 1];
+        const struct form *form = last->form;
+        /* A request acts before its own block is booked, so that block must be Callgrind's. */
+        if (form->kind == FORM_CLIENT_REQUEST && callgrind_start) {
+            scan->count = callgrind_start;
+            break;
+        }
+        if (form->kind != FORM_PLAIN)
+            callgrind_start = scan->count;
+        if (ends_block(last, after_stack_load))
+            break;
+        after_stack_load |= form->loads_stack_pointer;
+        words += 2U + form->elements;
+        offset += form->length;
+    }
+    scan->starts_block = callgrind_start == scan->count || after_stack_load;
+}
+
+unsigned scan_stub(struct scan *scan, uint64_t pc)
+{
+    read_code(scan, pc, 2UL * LONGEST_INSTRUCTION);
+    size_t offset = memcmp(scan->bytes, "\xf3\x0f\x1e\xfa", ENDBR_BYTES) == 0 ? ENDBR_BYTES : 0;
+    if (scan->may_change || (offset && !decode_next(scan, pc, 0)) || !decode_next(scan, pc, offset))
+        return 0;
+    const struct form *jump = scan->instructions[scan->count - 1].form;
+    bool is_stub = jump->kind == FORM_JUMP_INDIRECT && jump->base == RIP && !jump->segment;
+    return is_stub ? scan->count : 0;
+}

@@ -1,0 +1,31 @@
+/* Reads the guest's code at an address, and decides how much of it makes one block. A block runs
+ * on past forward conditional branches, so that only taken branches are counted. */
+#ifndef FINEGRIND_ENGINE_X86_SCAN_H
+#define FINEGRIND_ENGINE_X86_SCAN_H
+
+#include "engine/x86/builder.h"
+
+enum {
+    SCAN_INSTRUCTIONS = 48,
+    SCAN_BYTES = 256,
+    SCAN_PADDING = 32
+};
+
+struct scan {
+    struct instruction instructions[SCAN_INSTRUCTIONS];
+    unsigned count;
+    uint32_t object;
+    bool may_change;          /* the program can write this code without a system call */
+    bool starts_block;        /* Callgrind would start a block after the last instruction */
+    enum form_result failure; /* if count is 0 */
+    uint64_t readable_end;
+    uint8_t bytes[SCAN_BYTES + SCAN_PADDING];
+};
+
+void scan_block(struct scan *scan, uint64_t pc, uint32_t context);
+
+/* A PLT stub that only jumps through its slot: perhaps endbr64, then the jump. Returns the number
+ * of its instructions, the jump being the last, or 0 if there is no such stub at `pc`. */
+unsigned scan_stub(struct scan *scan, uint64_t pc);
+
+#endif

@@ -1,0 +1,24 @@
+/* What an instruction gives the simulators: its sites, and the code that logs their addresses.
+ * A base register is logged once for as long as it keeps its value, or moves by pushes and pops.
+ * All of these do nothing unless the block is simulated. */
+#ifndef FINEGRIND_ENGINE_X86_SITES_H
+#define FINEGRIND_ENGINE_X86_SITES_H
+
+#include "collector/simulation.h"
+#include "engine/x86/builder.h"
+
+/* No instruction logs more words or adds more sites. */
+enum {
+    SITES_OF_INSTRUCTION = 40
+};
+
+void sites_add_fetch(struct builder *builder, uint64_t pc, uint8_t length);
+
+/* Call before the instruction is emitted. */
+void sites_add_accesses(struct builder *builder, const struct instruction *instruction);
+
+/* A SITE_CONDITIONAL with its outcome, a SITE_INDIRECT, a SITE_BUS or a SITE_SYSCALL. */
+void sites_add_event(struct builder *builder, enum recording_site_kind kind, uint64_t pc,
+                     enum site_outcome outcome);
+
+#endif

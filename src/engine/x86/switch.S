@@ -1,0 +1,179 @@
+/* The fixed routines between generated code, the engine's C code and the kernel. See cpu.h. */
+#include "engine/x86/cpu.h"
+
+#include <sys/syscall.h>
+
+#define REGISTER(n) gs:[CPU_REGISTERS + 8 * (n)]
+#define ARCH_SET_GS 0x1001
+#define FUTEX_WAKE 1
+#define FLAG_ALIGNMENT_BIT 18
+
+.macro label name
+    .globl \name
+    .hidden \name
+\name:
+.endm
+
+.macro routine name
+    .type \name, @function
+    label \name
+.endm
+
+    .intel_syntax noprefix
+    .text
+
+/* From a call whose callee has no translation: finish its frame. The link is already stored. */
+routine x86_enter_callee
+    push r10
+    mov gs:[CPU_AREA], rsp
+    mov rsp, r11
+    jmp save
+
+/* The target is in r11, rcx is spilled, and the link is already stored. */
+routine x86_enter_indirect
+    mov gs:[CPU_TARGET], r11
+    mov rcx, gs:[CPU_SPILL]
+    jmp save
+
+/* The link is in r11. */
+routine x86_enter_direct
+    mov gs:[CPU_LINK], r11d
+save:
+    mov REGISTER(0), rax
+    mov REGISTER(1), rcx
+    mov REGISTER(2), rdx
+    mov REGISTER(3), rbx
+    mov REGISTER(4), rsp
+    mov REGISTER(5), rbp
+    mov REGISTER(6), rsi
+    mov REGISTER(7), rdi
+    mov REGISTER(8), r8
+    mov REGISTER(9), r9
+    mov REGISTER(12), r12
+    mov REGISTER(13), r13
+    mov REGISTER(14), r14
+    mov REGISTER(15), r15
+    mov gs:[CPU_TALLY], r10
+    mov rsp, gs:[CPU_ENGINE_STACK]
+    pushfq
+    pop rax
+    mov gs:[CPU_FLAGS], rax
+    cld
+    bt eax, FLAG_ALIGNMENT_BIT
+    jnc x86_dispatch
+    push 0
+    popfq
+
+routine x86_dispatch
+    mov rsp, gs:[CPU_ENGINE_STACK]
+    mov rdi, gs:[CPU_SELF]
+    call dispatch
+    mov rax, REGISTER(0)
+    mov rdx, REGISTER(2)
+    mov rbx, REGISTER(3)
+    mov rbp, REGISTER(5)
+    mov rsi, REGISTER(6)
+    mov rdi, REGISTER(7)
+    mov r8, REGISTER(8)
+    mov r9, REGISTER(9)
+    mov r12, REGISTER(12)
+    mov r13, REGISTER(13)
+    mov r14, REGISTER(14)
+    mov r15, REGISTER(15)
+    mov r10, gs:[CPU_TALLY]
+    push qword ptr gs:[CPU_FLAGS]
+    popfq
+
+/* A signal before this point is seen in `attention`. One after it steps on into the code cache. */
+label x86_resume_begin
+    mov rsp, REGISTER(4)
+    mov ecx, gs:[CPU_ATTENTION]
+    jrcxz 1f
+    mov rcx, REGISTER(1)
+    mov r11d, LINK_NONE
+    jmp x86_enter_direct
+1:  mov rcx, REGISTER(1)
+    jmp qword ptr gs:[CPU_RESUME]
+label x86_resume_end
+
+/* A signal that finds the pc between the next two labels, both included, moves it to the third:
+ * either the kernel has not been entered, or it has rewound the call for a restart. */
+routine x86_guarded_syscall
+    mov rax, rdi
+    mov r11, rsi
+    mov rdi, [r11]
+    mov rsi, [r11 + 8]
+    mov rdx, [r11 + 16]
+    mov r10, [r11 + 24]
+    mov r8, [r11 + 32]
+    mov r9, [r11 + 40]
+label x86_syscall_begin
+    cmp dword ptr gs:[CPU_PENDING_SIGNALS], 0
+    jne x86_syscall_abandon
+label x86_syscall_instruction
+    syscall
+    ret
+label x86_syscall_abandon
+    mov rax, SYSCALL_NOT_MADE
+    ret
+
+routine x86_clone
+    mov r9, rsi
+    mov rsi, [r9 + CPU_ENGINE_STACK]
+    mov r10, rcx
+    mov eax, SYS_clone
+    syscall
+    test rax, rax
+    jz 1f
+    ret
+1:  mov edi, ARCH_SET_GS
+    mov rsi, r9
+    mov eax, SYS_arch_prctl
+    syscall
+    mov rdi, r9
+    call thread_begin
+    jmp x86_dispatch
+
+label x86_access_begin
+routine x86_copy
+    mov rcx, rdx
+    rep movsb
+    xor eax, eax
+    ret
+
+.macro vector_routine name, instruction
+routine \name
+    mov eax, esi
+    mov rdx, rsi
+    shr rdx, 32
+    mov ecx, 1
+    \instruction [rdi]
+    xor eax, eax
+    ret
+.endm
+
+vector_routine x86_save_vectors, xsave64
+vector_routine x86_restore_vectors, xrstor64
+vector_routine x86_restore_legacy_vectors, fxrstor64
+
+label x86_access_failed
+    mov rax, rcx
+    ret
+
+routine x86_unlock_and_exit
+    mov ebx, esi
+    xor eax, eax
+    xchg eax, [rdi]
+    mov esi, FUTEX_WAKE
+    mov edx, 1
+    mov eax, SYS_futex
+    syscall
+    mov edi, ebx
+    mov eax, SYS_exit
+    syscall
+
+routine x86_signal_return
+    mov eax, SYS_rt_sigreturn
+    syscall
+
+    .section .note.GNU-stack, "", @progbits
