@@ -74,12 +74,18 @@ static void read_mappings(struct address_spaces *spaces, struct address_space *s
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     if (!file)
         return;
-    space->mappings.count = 0;
+    mapping_list mappings = {0};
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
-        parse_mapping(spaces, task.process, line, &space->mappings);
+        parse_mapping(spaces, task.process, line, &mappings);
     free(line);
     fclose(file);
+    /* A process that has just ended shows none, while its last samples may still be on their way.
+     */
+    if (mappings.count > 0) {
+        VECTOR_FREE(&space->mappings);
+        space->mappings = mappings;
+    }
 }
 
 static struct address_space *known_space(struct address_spaces *spaces, struct task task)

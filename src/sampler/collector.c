@@ -106,6 +106,7 @@ struct watched_thread *collector_watch(struct collector *collector, struct task 
         VECTOR_PUSH(&collector->threads,
                     (struct watched_thread){.task = task,
                                             .statistics = procfs_open(task, "schedstat"),
+                                            .asleep = true,
                                             .last_running = NO_NODE,
                                             .waiting_at = NO_NODE});
     }

@@ -11,7 +11,7 @@ struct watched_thread {
     int statistics; /* its schedstat file, or -1 */
     uint64_t
         activity; /* a hash of that file; while it stays the same, so does the thread's stack */
-    uint64_t counted_runtime;
+    uint64_t runtime_at_start, counted_runtime;
     int64_t owed_samples;              /* wall-clock ticks that wait for its next stack */
     uint32_t last_running, waiting_at; /* nodes, or NO_NODE */
     long stops, known_sleeps;
@@ -27,6 +27,7 @@ struct collector {
     const struct sample_options *options;
     uint64_t period; /* in nanoseconds */
     bool sampling;
+    bool awaits_exec; /* the launched process is still a copy of this one, and does not count */
     struct modules modules;
     struct address_spaces spaces;
     struct unwinder unwinder;
@@ -41,6 +42,11 @@ struct collector {
 
 void collector_init(struct collector *collector, const struct sample_options *options);
 void collector_free(struct collector *collector);
+
+static inline bool collector_is_active(const struct collector *collector)
+{
+    return collector->sampling && !collector->awaits_exec;
+}
 
 /* Discards the samples. */
 void collector_zero(struct collector *collector);

@@ -6,6 +6,8 @@
 #include "sampler/sampled_profile.h"
 
 #include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
 
 enum {
     FEW_SAMPLES = 100
@@ -91,14 +93,17 @@ static void add_warnings(struct profile *profile, const struct session *session,
             session->traced
                 ? ""
                 : ", or they are deeper than --stack-size (--method=ptrace has no such limit)");
-    int64_t due = (int64_t)(session->event_count / session->collector.period);
+    int64_t due = session->event_count / (int64_t)session->collector.period;
     double missing = percent(due - tally.samples - tally.lost, due);
-    if (session->event.is_clock && options->kernel && !session->sees_kernel && !options->wall &&
-        options->children && due >= FEW_SAMPLES && missing >= 10)
-        profile_warn(profile,
-                     "about %.0f%% of the CPU time is missing, as this user may not sample the "
-                     "kernel; use sudo, or --method=ptrace to charge it to the system calls",
-                     missing);
+    bool expects_all =
+        session->event.is_clock && options->kernel && options->children && !options->wall;
+    if (expects_all && due >= FEW_SAMPLES && missing >= 10)
+        profile_warn(profile, "about %.0f%% of the CPU time is missing: %s", missing,
+                     session->sees_kernel
+                         ? "threads or processes ended before their first sample; raise --frequency"
+                         : "this user may not sample the kernel; use sudo, or --method=ptrace to "
+                           "charge it to the system calls. Threads that end before their first "
+                           "sample need a higher --frequency");
     if (session->collector.tree.merged)
         profile_warn(profile, "after %d distinct frames, further stacks were merged",
                      SAMPLE_TREE_NODE_LIMIT);
@@ -140,6 +145,13 @@ void dump_discard(struct session *session)
     session->event_count = 0;
 }
 
+/* A device or pipe takes every dump itself. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
 char *dump_write(struct session *session, const char *trigger, bool last, struct error *error)
 {
     struct profile profile;
@@ -153,8 +165,9 @@ char *dump_write(struct session *session, const char *trigger, bool last, struct
         sampled_profile_fill(&profile, &session->collector, add_events(&profile, session), part);
     add_settings(&profile, session);
     add_warnings(&profile, session, cut);
-    char *path = last ? memory_copy_text(session->output_path)
-                      : memory_format("%s.%u", session->output_path, part.number);
+    char *path = last || is_stream(session->output_path)
+                     ? memory_copy_text(session->output_path)
+                     : memory_format("%s.%u", session->output_path, part.number);
     if (profile_save(&profile, path, NULL, error)) {
         if (last && session->options->summarize)
             summarize(&profile, session, path, cut);

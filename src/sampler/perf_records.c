@@ -1,5 +1,7 @@
 #include "sampler/perf_records.h"
 
+#define NO_EVENT_YET (MAP_ABSENT - 1)
+
 /* Records are aligned to 8 bytes; perf_event_open(2) gives these layouts. */
 
 struct sample_record {
@@ -54,7 +56,7 @@ static bool is_duplicate(struct perf_reader *reader, const struct sample_record 
 {
     uint32_t *event = map_slot(&reader->event_of_thread, sample->thread, processor);
     uint32_t id = (uint32_t)sample->event_id & INT32_MAX;
-    if (*event == MAP_ABSENT)
+    if (*event == MAP_ABSENT || *event == NO_EVENT_YET)
         *event = id;
     return *event != id;
 }
@@ -75,7 +77,7 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
                         size_t processor)
 {
     struct collector *collector = reader->collector;
-    if (reader->awaits_exec || !collector->sampling || !is_followed(reader, sample->process) ||
+    if (!collector_is_active(collector) || !is_followed(reader, sample->process) ||
         is_duplicate(reader, sample, processor))
         return;
     const uint64_t *next = sample->words;
@@ -119,6 +121,10 @@ static void read_task(struct perf_reader *reader, const struct task_record *reco
             address_spaces_forget(&collector->spaces, task.process);
         return;
     }
+    /* The id may have been another thread's. */
+    for (size_t processor = 0; processor < reader->processor_count; processor++)
+        if (map_get(&reader->event_of_thread, record->thread, processor) != MAP_ABSENT)
+            *map_slot(&reader->event_of_thread, record->thread, processor) = NO_EVENT_YET;
     if (record->process != record->parent_process)
         address_spaces_fork(&collector->spaces, (pid_t)record->parent_process, task.process);
     if (collector->options->wall && is_followed(reader, record->process))
@@ -135,6 +141,8 @@ void perf_record_read(struct perf_reader *reader, const struct perf_event_header
         read_sample(reader, body, processor);
         break;
     case PERF_RECORD_MMAP2:
+        /* Up to the new program's first mapping, an exec is busy tearing down the old one. */
+        collector->awaits_exec &= !reader->saw_exec;
         read_mapping(collector, body);
         break;
     case PERF_RECORD_FORK:
@@ -145,14 +153,14 @@ void perf_record_read(struct perf_reader *reader, const struct perf_event_header
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
             address_spaces_exec(&collector->spaces,
                                 (pid_t)((const struct name_record *)body)->process);
-            reader->awaits_exec = false;
+            reader->saw_exec = true;
         }
         break;
     case PERF_RECORD_LOST:
         /* Reports of new mappings may be among them. */
         collector->tally.lost += (int64_t)((const struct lost_record *)body)->count;
         collector->spaces.polled = true;
-        reader->awaits_exec = false;
+        collector->awaits_exec = false;
         break;
     case PERF_RECORD_THROTTLE:
         collector->tally.throttled++;

@@ -16,10 +16,11 @@ struct perf_reader {
     pid_t process;
     uint64_t events_per_sample; /* 0 for the clock */
     bool has_periods;           /* samples also have PERF_SAMPLE_PERIOD, which then says that */
-    bool awaits_exec;
+    bool saw_exec;
     /* A thread that starts while we attach can both inherit an event and get one of its own. The
      * first event to report it on a processor is the one that counts. */
     struct map event_of_thread;
+    size_t processor_count;
 };
 
 /* Where the time stamp lies within a record. */

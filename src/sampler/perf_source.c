@@ -192,9 +192,9 @@ struct perf_source *perf_source_open(struct collector *collector, const struct s
     source->attributes = attributes_for(collector, event, source->ring_bytes);
     source->reader = (struct perf_reader){.collector = collector,
                                           .process = process,
+                                          .processor_count = source->ring_count,
                                           .events_per_sample = collector->options->period,
-                                          .has_periods = source->attributes.freq,
-                                          .awaits_exec = launched};
+                                          .has_periods = source->attributes.freq};
     source->poller = epoll_create1(EPOLL_CLOEXEC);
     struct map seen = {0};
     int added = 1;
@@ -235,7 +235,7 @@ void perf_source_enable(struct perf_source *source, bool enabled)
     for (size_t i = 0; i < source->events.count; i++)
         ioctl(source->events.items[i], enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     /* Disabled events do not report the exec. */
-    source->reader.awaits_exec &= enabled;
+    source->reader.collector->awaits_exec &= enabled;
 }
 
 bool perf_source_sees_kernel(const struct perf_source *source)

@@ -8,7 +8,7 @@
 
 struct perf_source;
 
-/* The events start disabled. For a launched process, what precedes its exec is left out. Returns
+/* The events start disabled. Returns
  * NULL and sets errno on failure. */
 struct perf_source *perf_source_open(struct collector *collector, const struct sample_event *event,
                                      pid_t process, bool launched);

@@ -153,9 +153,13 @@ static void serve_until(struct driver *driver, uint64_t deadline)
     waits[WAIT_EXEC].fd = driver->program.channel;
     if (ppoll(waits, WAIT_COUNT, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
         return;
-    if (waits[WAIT_EXEC].revents)
+    if (waits[WAIT_EXEC].revents) {
         driver->outcome.failure = program_exec_status(
             &driver->program, driver->session.options->command[0], driver->error);
+        /* The time so far was ours, and must not look as if it were missing from the profile. */
+        if (driver->session.perf)
+            perf_source_take_count(driver->session.perf);
+    }
     if (waits[WAIT_SIGNALS].revents)
         serve_signals(driver);
     for (int i = WAIT_CONTROL_OF_TARGET; i < WAIT_COUNT; i++)
@@ -263,9 +267,9 @@ static bool start_run(struct driver *driver)
     sources_set_sampling(session, !options->paused && options->delay == 0);
     /* Otherwise each run of a short program would be sampled at the same few moments. Steps of the
      * golden ratio spread any number of runs evenly over the period. */
-    uint64_t phase = (session->runs - 1) * 618 % 1000;
+    uint64_t spin = session->collector.period * ((session->runs - 1) * 618 % 1000) / 1000;
     if (options->command)
-        program_release(&driver->program, session->collector.period * phase / 1000);
+        program_release(&driver->program, spin);
     return true;
 }
 

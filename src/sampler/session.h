@@ -18,7 +18,7 @@ struct session {
     struct perf_source *perf; /* NULL under ptrace, and between runs */
     bool traced, sees_kernel;
     uint64_t last_tick, next_look;
-    uint64_t event_count; /* since the last dump, sampled or not */
+    int64_t event_count; /* since the last dump, sampled or not */
 
     char *output_path;
     unsigned dump_count;

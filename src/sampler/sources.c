@@ -107,6 +107,7 @@ bool sources_open(struct session *session, struct error *error)
         return error_set(error,
                          "process %d belongs to another user; sample it as that user, or with sudo",
                          target);
+    session->collector.awaits_exec = options->command != NULL;
     if (options->wall && !can_see_sleepers(session, error))
         return false;
     if (session->traced || options->method == METHOD_PTRACE)
@@ -132,7 +133,7 @@ void sources_flush(struct session *session)
     struct collector *collector = &session->collector;
     if (session->perf) {
         perf_source_drain(session->perf);
-        session->event_count += perf_source_take_count(session->perf);
+        session->event_count += (int64_t)perf_source_take_count(session->perf);
     }
     for (size_t i = 0; i < collector->threads.count && session->options->wall; i++)
         collector_settle(collector, &collector->threads.items[i]);
@@ -188,7 +189,7 @@ uint64_t sources_poll(struct session *session)
         return session->next_look;
     uint64_t ticks = (now - session->last_tick) / collector->period;
     session->last_tick += ticks * collector->period;
-    if (ticks > 0) {
+    if (ticks > 0 && collector_is_active(collector)) {
         ticker_look(collector, (int64_t)ticks);
         if (session->traced)
             tracer_interrupt(collector);

@@ -7,6 +7,11 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+/* A new thread that has run for less than this is still where its first stop left it. */
+enum {
+    RESUMING_NANOSECONDS = 50000
+};
+
 /* Returns how many threads were new, or -1 if the process itself may not be traced. */
 static int seize_new_threads(struct collector *collector, pid_t process, bool launched)
 {
@@ -42,12 +47,18 @@ bool tracer_attach(struct collector *collector, pid_t process, bool launched)
     return seized == 0;
 }
 
+/* What a thread runs after its last stop is never counted. A period's credit at the start makes up
+ * for that, and lets the shortest threads count as often as they are caught. */
+static void restart_clock(const struct collector *collector, struct watched_thread *thread)
+{
+    thread->runtime_at_start = ticker_runtime(thread);
+    thread->counted_runtime = thread->runtime_at_start - collector->period;
+}
+
 void tracer_restart_clocks(struct collector *collector)
 {
-    for (size_t i = 0; i < collector->threads.count; i++) {
-        struct watched_thread *thread = &collector->threads.items[i];
-        thread->counted_runtime = ticker_runtime(thread);
-    }
+    for (size_t i = 0; i < collector->threads.count; i++)
+        restart_clock(collector, &collector->threads.items[i]);
 }
 
 void tracer_interrupt(struct collector *collector)
@@ -97,7 +108,8 @@ static int64_t samples_due(struct collector *collector, struct watched_thread *t
     uint64_t runtime = ticker_runtime(thread);
     if (runtime)
         due = (int64_t)((runtime - thread->counted_runtime) / collector->period);
-    if (due == 0 || is_leaving_a_wait(thread, due))
+    bool has_started = !runtime || runtime - thread->runtime_at_start > RESUMING_NANOSECONDS;
+    if (due == 0 || !has_started || is_leaving_a_wait(thread, due))
         return 0;
     thread->counted_runtime += runtime ? (uint64_t)due * collector->period : 0;
     return due;
@@ -123,7 +135,9 @@ static struct watched_thread *watch_newcomer(struct collector *collector, pid_t 
     struct task task = {(pid_t)procfs_status_number(id, "Tgid"), id};
     if (task.process == id)
         address_spaces_forget(&collector->spaces, id);
-    return collector_watch(collector, task);
+    struct watched_thread *thread = collector_watch(collector, task);
+    restart_clock(collector, thread);
+    return thread;
 }
 
 void tracer_handle(struct collector *collector, pid_t id, int wait_status)
@@ -141,7 +155,7 @@ void tracer_handle(struct collector *collector, pid_t id, int wait_status)
         /* Whichever thread made the call has taken over the first one's id. */
         collector_unwatch(collector, id);
         thread = watch_newcomer(collector, id);
-        thread->counted_runtime = ticker_runtime(thread);
+        collector->awaits_exec = false;
     }
     bool was_asked = thread->interrupted;
     thread->interrupted = false;
@@ -150,7 +164,7 @@ void tracer_handle(struct collector *collector, pid_t id, int wait_status)
         ptrace(PTRACE_LISTEN, id, NULL, NULL);
         return;
     }
-    if (was_asked && collector->sampling && event != PTRACE_EVENT_EXEC)
+    if (was_asked && collector_is_active(collector) && event != PTRACE_EVENT_EXEC)
         take_sample(collector, thread);
     /* Under ptrace even a signal that is ignored wakes the thread. */
     if (event == 0 || event == PTRACE_EVENT_STOP)

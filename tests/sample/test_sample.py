@@ -87,6 +87,14 @@ class Measuring(SamplingTest):
         result = self.sample("ptrace", "--repeat=3", "sh", "-c", "echo ran; exit 4", status=4)
         self.assertEqual(result.stdout, "ran\n")
 
+    def test_a_program_shorter_than_a_period_is_sampled_and_the_sampler_is_not(self):
+        for method in self.methods():
+            with self.subTest(method):
+                self.sample(method, "--frequency=500", "--repeat=80", "true")
+                rows = self.finegrind_json("report", "out")["functions"]
+                self.assertTrue(any("/ld-" in row["object"] for row in rows))
+                self.assertFalse(any(row["object"].endswith("/finegrind") for row in rows))
+
     def test_hard_stacks_reach_main(self):
         cases = (
             (["signal"], ";main;raise;", ";(signal);handler;burn;"),
