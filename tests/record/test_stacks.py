@@ -24,7 +24,7 @@ class Stacks(RecordTest):
         self.assertEqual(self.cost(stacks, "main;cheap;shared;work"), 3 * spent(10))
         self.assertEqual(self.cost(stacks, "main;costly;shared;work"), 3 * spent(10_000))
         self.assertEqual(self.cost(stacks, "in_thread;shared;work"), spent(500))
-        self.assertEqual(self.cost(stacks, "main;.*in_thread.*"), 0)
+        self.assertEqual(self.cost(stacks, "main;(.*;)?in_thread(;.*)?"), 0)
         self.assertEqual(self.cost(stacks, "main;inlined[^;]*;work"), spent(77))
 
     def test_each_path_has_its_true_cost(self):

@@ -3,7 +3,7 @@
 
 FUNCTION(main)
     mov $buffer, %ebx
-    mov $1000, %r15d
+    mov rounds(%rip), %r15d
 1:  vmovdqu mask(%rip), %ymm1
     vmovdqu indices(%rip), %ymm2
     vpmaskmovd (%rbx), %ymm1, %ymm0
@@ -20,3 +20,7 @@ END(main)
     .data
 mask: .long -1, 0, -1, -1, 0, 0, 0, -1
 indices: .long 0, 100, 200, 300, 400, 500, 600, -100
+
+/* In memory, because Valgrind does not count a branch on a constant. */
+    .data
+rounds: .long 1000

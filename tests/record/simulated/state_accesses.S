@@ -3,7 +3,7 @@
 
 FUNCTION(main)
     mov $buffer, %ebx
-    mov $100, %r15d
+    mov rounds(%rip), %r15d
 1:  fxsave (%rbx)
     fxrstor (%rbx)
     xor %edx, %edx
@@ -19,3 +19,7 @@ FUNCTION(main)
     jnz 1b
     finish
 END(main)
+
+/* In memory, because Valgrind does not count a branch on a constant. */
+    .data
+rounds: .long 100

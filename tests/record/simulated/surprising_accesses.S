@@ -3,7 +3,7 @@
 
 FUNCTION(main)
     mov $buffer, %ebx
-    mov $1000, %r15d
+    mov rounds(%rip), %r15d
 1:  andl $0, (%rbx)
     orq $-1, 100(%rbx)
     bt %r15, %rax
@@ -18,3 +18,7 @@ FUNCTION(main)
     jnz 1b
     finish
 END(main)
+
+/* In memory, because Valgrind does not count a branch on a constant. */
+    .data
+rounds: .long 1000

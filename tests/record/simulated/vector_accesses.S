@@ -3,7 +3,7 @@
 
 FUNCTION(main)
     mov $buffer, %ebx
-    mov $2000, %r15d
+    mov rounds(%rip), %r15d
 1:  movdqu (%rbx), %xmm0
     movups %xmm0, 100(%rbx)
     vmovdqu 200(%rbx), %ymm1
@@ -25,3 +25,7 @@ FUNCTION(main)
     jnz 1b
     finish
 END(main)
+
+/* In memory, because Valgrind does not count a branch on a constant. */
+    .data
+rounds: .long 2000
