@@ -24,7 +24,8 @@
 #define RECORDING_EVENTS(X)                                                                        \
     X(Ir)                                                                                          \
     X(Dr)                                                                                          \
-    X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw) X(AcCost1)    \
+    X(Dw)                                                                                          \
+    X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw) X(AcCost1)          \
         X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge) X(sysCount) X(sysTime)    \
             X(sysCpuTime)
 
@@ -156,7 +157,8 @@ enum {
 };
 
 /* Not written where the caller is 0 (a root) or the callee has a host. Where the caller has a
- * host, the call is the host's, at host_address. Counts apply only if the callee is collecting. */
+ * host, the call is the host's, at host_address. Counts apply if the callee collects or has cost.
+ */
 struct recording_arc {
     uint64_t address, target;
     uint32_t caller, callee; /* contexts */

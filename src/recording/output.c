@@ -270,7 +270,9 @@ void recording_output_write(struct recording_output *output, struct profile *pro
         report_failure(output, &error);
         return;
     }
-    write_stream(options, profile, continues, written.stream);
+    /* Callgrind gives each thread's first part a whole header, even within one file. */
+    bool first_part = options->manner == MANNER_CALLGRIND && output->dumps == 1;
+    write_stream(options, profile, continues && !first_part, written.stream);
     if (!destination_commit(&output->destination, &written, &error)) {
         report_failure(output, &error);
         return;

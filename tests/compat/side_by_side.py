@@ -31,8 +31,12 @@ def own_figures(profile: Profile) -> dict[tuple[object, ...], int]:
                 figures[place.function, place.line, event] += costs[event]
     for call in profile.calls:
         if is_own(call.target):
-            figures[call.source.function, "calls", call.target] += call.count
-            figures[call.source.function, "spends in", call.target] += call.inclusive["Ir"]
+            # After a thread's end or a stop of instrumentation, Callgrind sees recursion in the
+            # functions that were open.
+            caller = call.source.function
+            caller = caller if is_own(caller) else caller.removesuffix("'2")
+            figures[caller, "calls", call.target] += call.count
+            figures[caller, "spends in", call.target] += call.inclusive["Ir"]
     for jump in profile.jumps:
         if is_own(jump.source.function):
             figures[jump.source.function, jump.source.line, "jumps"] += jump.count
@@ -40,7 +44,7 @@ def own_figures(profile: Profile) -> dict[tuple[object, ...], int]:
 
 
 def header_lines(path: Path) -> list[str]:
-    lines = re.findall(r"(?m)^(?:# callgrind format|[a-z]+:.*)$", path.read_text())
+    lines = re.findall(r"(?m)^(# callgrind format|[a-z]+:.*?) *$", path.read_text())
     if "# callgrind format" not in lines and not any("I1mr" in line for line in lines):
         # Cachegrind 3.19, unlike later ones, describes caches that it does not simulate.
         lines = [line for line in lines if not line.startswith("desc:")]

@@ -25,7 +25,6 @@ CASES = {
     "callers_of_one": ("plain", "--separate-callers2=own_leaf"),
     "no_recursion_levels": ("plain", "--separate-recs=1"),
     "recursion_levels": ("plain", "--separate-recs=4"),
-    "recursion_levels_of_one": ("plain", "--separate-recs3=own_recursive"),
     "skip_direct_recursion": ("plain", "--skip-direct-rec=yes"),
     "skip": ("plain", "--fn-skip=own_middle"),
     "skip_leaf": ("plain", "--fn-skip=own_leaf"),
@@ -65,6 +64,17 @@ class Options(SideBySide):
                 "desc: LL cache: 8388608 B, 64 B, 16-way associative",
             ],
         )
+
+    def test_recursion_levels_of_one_function(self):
+        """Callgrind gives the third level another function's name, so it is no oracle here."""
+        profile = self.record("--separate-recs3=own_recursive", STEERED)
+        names = ("own_recursive", "own_recursive'2", "own_recursive'3", "own_pong'2", "own_pong'3")
+        self.assertEqual([profile.call_count(name) for name in names], [1, 1, 3, 3, 0])
+
+    def test_record_counts_only_the_calls_that_it_collects(self):
+        profile = self.record("--toggle-collect=*wrapper_mod*", STEERED)
+        names = ("plain", "own_outer", "own_middle", "own_leaf", "own_ping")
+        self.assertEqual([profile.call_count(name) for name in names], [1, 1, 1, 3, 0])
 
     def test_exec_not_followed_leaves_an_empty_file(self):
         run = self.run_under(LINK, "--tool=callgrind", STEERED, "execs")

@@ -8,22 +8,27 @@ static struct profile_place place_of(struct conversion *conversion, struct code_
     return naming_place(conversion->naming, at.object, at.address);
 }
 
-static void add_call(struct conversion *conversion, const struct recording_arc *arc, uint64_t count,
-                     const uint64_t *inclusive)
+static struct profile_call call_of(struct conversion *conversion, const struct recording_arc *arc)
 {
-    struct profile *profile = conversion->profile;
     struct payer payer = conversion_payer(conversion, arc->caller, arc->object, arc->address);
     uint32_t function = conversion_context(conversion, arc->callee).function;
     uint32_t target_object = function < conversion->counts->limit.functions
                                  ? conversion->session->shared->functions[function].object
                                  : 0;
-    struct profile_call call = {
+    return (struct profile_call){
         .place = place_of(conversion, payer.at),
         .inlined = naming_inlined(conversion->naming, payer.at.object, payer.at.address),
         .target = place_of(conversion, conversion_locate(conversion, target_object, arc->target)),
         .caller = conversion_context_function(conversion, payer.context),
         .callee = conversion_context_function(conversion, arc->callee),
     };
+}
+
+static void add_call(struct conversion *conversion, const struct recording_arc *arc, uint64_t count,
+                     const uint64_t *inclusive)
+{
+    struct profile *profile = conversion->profile;
+    struct profile_call call = call_of(conversion, arc);
     uint32_t row = profile_call_row(profile, &call);
     profile->calls.items[row].count += count;
     cost_value *sums = profile_call_values(profile, row);
@@ -31,10 +36,47 @@ static void add_call(struct conversion *conversion, const struct recording_arc *
         sums[event] = (cost_value)((uint64_t)sums[event] + inclusive[event]);
 }
 
+static uint64_t functions_of(const struct profile_call *call)
+{
+    return (uint64_t)call->caller << 32 | call->callee;
+}
+
+/* Callgrind counts calls while collection is off too, and shows them where the same call has cost
+ * from another time. Addresses are compared first, to spare naming what was never collected. */
+static void add_costless_calls(struct conversion *conversion, waiting_calls *waiting)
+{
+    struct profile *profile = conversion->profile;
+    struct map addresses = {0}, rows = {0};
+    for (uint32_t row = 0; waiting->count && row < profile->calls.count; row++) {
+        const struct profile_call *call = &profile->calls.items[row];
+        *map_slot(&addresses, call->place.address, 0) = row;
+        *map_slot(&rows, call->place.address, functions_of(call)) = row;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < waiting->count; i++) {
+        struct recording_arc arc = conversion->session->shared->arcs[waiting->items[i].arc];
+        uint64_t address =
+            conversion_payer(conversion, arc.caller, arc.object, arc.address).at.address;
+        uint32_t row = map_get(&addresses, address, 0);
+        if (row != MAP_ABSENT) {
+            struct profile_call call = call_of(conversion, &arc);
+            row = map_get(&rows, address, functions_of(&call));
+        }
+        if (row == MAP_ABSENT)
+            waiting->items[kept++] = waiting->items[i];
+        else
+            profile->calls.items[row].count += waiting->items[i].count;
+    }
+    waiting->count = kept;
+    map_free(&addresses);
+    map_free(&rows);
+}
+
 void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting)
 {
     const struct counts *counts = conversion->counts;
     const struct recording_session *shared = conversion->session->shared;
+    bool like_valgrind = conversion->session->settings.like_valgrind;
     size_t words = 1 + (size_t)conversion->session->settings.event_count;
     for (size_t i = 0; i < waiting->count; i++)
         if (waiting->items[i].arc < counts->limit.arcs)
@@ -57,12 +99,13 @@ void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting)
         struct recording_context callee = conversion_context(conversion, arc.callee);
         if (!arc.caller || !arc.callee || callee.host)
             continue;
-        uint64_t count = shared_flag(&callee.collecting) ? counters[0] : 0;
         if (any_cost)
-            add_call(conversion, &arc, count, counters + 1);
-        else if (count)
-            VECTOR_PUSH(waiting, (struct waiting_call){i, count});
+            add_call(conversion, &arc, counters[0], counters + 1);
+        else if (like_valgrind || shared_flag(&callee.collecting))
+            VECTOR_PUSH(waiting, (struct waiting_call){i, counters[0]});
     }
+    if (like_valgrind)
+        add_costless_calls(conversion, waiting);
 }
 
 static void add_jump(struct conversion *conversion, const struct recording_exit *exit,
