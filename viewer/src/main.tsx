@@ -5,7 +5,7 @@ import { Profile } from "./data/profile";
 import { App } from "./views/app";
 
 function Guarded({ children }: { children: VNode }): VNode {
-  const [error] = useErrorBoundary(reportError) as [unknown, unknown];
+  const [error] = useErrorBoundary((caught) => reportError(caught)) as [unknown, unknown];
   if (!(error instanceof Error)) return children;
   return (
     <p class="splash" role="alert">

@@ -14,6 +14,7 @@ export interface ListingRow {
   /** The same line in the base profile. */
   readonly old?: Spot | undefined;
   readonly call?: Call;
+  readonly oldCall?: Call | undefined;
   readonly jump?: Jump;
 }
 
@@ -24,10 +25,14 @@ export interface Listing {
 
 /** A row of code, and below it one for each call and each jump that was taken. */
 function rowsAt(row: ListingRow): ListingRow[] {
-  const { place, spot } = row;
-  const calls = (spot?.calls ?? []).map(
-    (call) => ({ kind: "call", place, text: "", call }) as const,
-  );
+  const { place, spot, old } = row;
+  const oldCalls = new Map(old?.calls.map((call) => [call.callee, call]));
+  const made = new Map(spot?.calls.map((call) => [call.callee, call]));
+  const calls = [...new Set([...made.keys(), ...oldCalls.keys()])].map((callee): ListingRow => {
+    const call = made.get(callee) ?? { callee, count: 0, repeats: false, cost: () => 0 };
+    const text = made.has(callee) ? "" : "no more calls to";
+    return { kind: "call", place, text, call, oldCall: oldCalls.get(callee) };
+  });
   const taken = (spot?.jumps ?? []).filter(({ taken: count }) => count !== 0);
   return [
     row,

@@ -45,7 +45,10 @@ function layOut(page: Page, item: Item): Drawing {
   const nodes = ids.map((id): Node => {
     const costs = `${figure(at(inclusive, id))} · self ${figure(at(figures.self(metric), id))}`;
     const { inlined, cycle } = profile.item(id);
-    const marks = [inlined && "inlined", figures.showsCycles && cycle !== NONE && `in ${page.label(cycle)}`];
+    const marks = [
+      inlined && "inlined",
+      figures.showsCycles && cycle !== NONE && `in ${page.label(cycle)}`,
+    ];
     const lines: Node["lines"] = [page.label(id), [costs, ...marks].filter(Boolean).join(" · ")];
     const width = Math.min(
       WIDEST_NODE,

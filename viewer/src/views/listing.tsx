@@ -73,10 +73,11 @@ export function arrowColumns({ arrows }: Listing): Column<ListingRow>[] {
 
 function eventText(
   page: Page,
-  { call, jump }: ListingRow,
+  { call, jump, text }: ListingRow,
   nameOf: (target: Place) => string,
 ): string {
   if (call !== undefined) {
+    if (text !== "") return text;
     if (page.profile.item(call.callee).inlined) return "code of";
     return call.count === 0 ? "calls to" : `${plural(call.count, "call")} to`;
   }

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { add, subtract, type Count } from "../data/count";
-import { lineKey, linesOf, type Place, type Spot } from "../data/listing";
+import { linesOf, type Place } from "../data/listing";
 import { baseName, UNKNOWN, type Item } from "../data/profile";
 import { sourceListing, type ListingRow } from "../layout/listing-rows";
 import { visible } from "../layout/text";
@@ -32,18 +32,10 @@ function problemOf({ profile }: Page, file: number): string {
 }
 
 /** A line's change is that of its own cost; each call has a row and a change of its own. */
-function changeColumns(
-  { base, metric, total }: Page,
-  oldSpots: readonly Spot[],
-): Column<ListingRow>[] {
+function changeColumns({ base, metric, total }: Page): Column<ListingRow>[] {
   if (base === undefined) return [];
-  const oldAt = new Map(oldSpots.map((spot) => [lineKey(spot), spot]));
-  const changeOf = ({ spot, old, call, place }: ListingRow): Count | undefined => {
-    if (call === undefined)
-      return subtract(spot?.cost(metric) ?? 0, old?.cost(metric) ?? 0) || undefined;
-    const before = oldAt.get(lineKey(place))?.calls.find(({ callee }) => callee === call.callee);
-    return subtract(call.cost(metric), before?.cost(metric) ?? 0) || undefined;
-  };
+  const changeOf = ({ spot, old, call, oldCall }: ListingRow): Count | undefined =>
+    subtract((call ?? spot)?.cost(metric) ?? 0, (oldCall ?? old)?.cost(metric) ?? 0) || undefined;
   return [changeColumn("Change", changeOf, add(total, base.total(metric)))];
 }
 
@@ -102,7 +94,7 @@ function FunctionSource({ item }: { item: Item }): VNode {
       rowClass={({ kind }) => kind}
       columns={[
         ...listingCosts(page, listing, item.id),
-        ...changeColumns(page, oldSpots),
+        ...changeColumns(page),
         {
           title: "Line",
           width: 60,
