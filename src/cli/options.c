@@ -151,7 +151,7 @@ static struct found_option match_argument(const struct command *command, void *s
     size_t length = strcspn(name, "=");
     *value = name[length] ? name + length + 1 : NULL;
     struct found_option found = find_option(command, settings, name, length, 0);
-    if (found.option && strchr(found.option->name, '<') && *value)
+    if (found.option && strchr(found.option->name, '<'))
         *value = name + strcspn(found.option->name, "<");
     if (found.option || *value || strncmp(name, "no-", 3) != 0)
         return found;
@@ -197,8 +197,9 @@ static int parse_option(const struct command *command, void *settings, char **ar
     }
     struct error error;
     if (!store_value(found, value, &error))
-        exit(command_misused(command, "--%s=%s: %s", found.option->name, value ? value : "",
-                             error.message));
+        exit(command_misused(command, "--%.*s%s%s: %s", (int)strcspn(found.option->name, "<"),
+                             found.option->name, strchr(found.option->name, '<') ? "" : "=",
+                             value ? value : "", error.message));
     return taken;
 }
 

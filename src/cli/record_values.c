@@ -25,7 +25,8 @@ static bool parse_number(const char *text, char terminator, int least, int most,
     char *end;
     long value = strtol(text, &end, 10);
     if (!isdigit((unsigned char)*text) || *end != terminator || value < least || value > most)
-        return error_set(error, "give a whole number from %d to %d", least, most);
+        return error_set(error, "give a whole number from %d to %d%s", least, most,
+                         terminator ? ", then =FUNCTION" : "");
     *number = (int)value;
     return true;
 }

@@ -297,6 +297,21 @@ static void print_signal(struct recording_output *output)
              name);
 }
 
+static void explain_zero(struct recording_output *output)
+{
+    const struct record_options *options = &output->options;
+    for (size_t i = 0; options->instrument_at_start && i < options->patterns.count; i++)
+        if (options->patterns.items[i].flags & RULE_TOGGLE)
+            log_line(&output->log,
+                     "no call matched --toggle-collect=%s; it must match the whole name, with any "
+                     "parameters (end it in *), of a function that is not inlined",
+                     options->patterns.items[i].pattern);
+    if (!options->instrument_at_start)
+        log_line(&output->log,
+                 "--instr-atstart=no counts nothing before 'finegrind control PID on' "
+                 "or CALLGRIND_START_INSTRUMENTATION");
+}
+
 static void print_own_summary(struct recording_output *output)
 {
     struct log *log = &output->log;
@@ -315,10 +330,15 @@ static void print_own_summary(struct recording_output *output)
     }
     if (reason->signal)
         print_signal(output);
-    output->options.print_summary(log->stream, &output->digest.summary, path);
+    output->options.print_summary(log->stream, &output->digest.summary,
+                                  output->files > 1 ? NULL : path);
     if (output->files > 1)
-        log_line(log, "these figures are the sum of %u files, whose names start with %s",
-                 output->files, shown_path(output, output->destination.name));
+        log_line(
+            log,
+            "wrote %u files whose names start with %s; 'finegrind report FILE...' adds them up",
+            output->files, shown_path(output, output->destination.name));
+    if (!output->digest.totals[EVENT_Ir])
+        explain_zero(output);
     if (exec)
         log_line(log, "the program then ran %s, which is not profiled%s", reason->text,
                  output->options.trace_children ? "" : "; --trace-children=yes follows it");

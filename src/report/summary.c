@@ -110,8 +110,9 @@ void summary_print(FILE *out, const struct profile *profile, const char *path)
     for (size_t i = 0; i < profile->warnings.count; i++)
         terminal_line(&terminal, STYLE_WARM, "finegrind: %s",
                       profile_name(profile, profile->warnings.items[i]));
-    terminal_line(&terminal, STYLE_PLAIN, "finegrind: wrote %s; read it with 'finegrind report'",
-                  path);
+    if (path)
+        terminal_line(&terminal, STYLE_PLAIN,
+                      "finegrind: wrote %s; read it with 'finegrind report'", path);
     if (buffer && fclose(buffer) == 0)
         fwrite(text, 1, length, out);
     free(text);

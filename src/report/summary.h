@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* Prints the first event's total, the five costliest functions by self cost, the profile's
- * warnings and the file written. Takes one pass over the cost rows. */
+ * warnings and the file written, unless `path` is NULL. Takes one pass over the cost rows. */
 void summary_print(FILE *out, const struct profile *profile, const char *path);
 
 #endif

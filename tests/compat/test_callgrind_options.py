@@ -127,6 +127,10 @@ class Options(SideBySide):
         result = self.finegrind("record", "-o", "out", "env", "/bin/true")
         self.assertRegex(result.stderr, r"(?s)out\.exec1.*/bin/true.*--trace-children=yes")
 
+    def test_summary_explains_a_count_of_zero(self):
+        for option in ("--toggle-collect=absent", "--instr-atstart=no"):
+            self.assertIn(option, self.finegrind("record", option, STEERED).stderr)
+
     def test_children_take_one_line(self):
         result = self.finegrind("record", "-o", "out", STEERED, "forks")
         child = re.findall(r"(?m)^finegrind: process (\d+): [\d,]+ Ir in out\.\1$", result.stderr)

@@ -91,6 +91,8 @@ static void print_calls(struct report *report, const struct area *area)
             break;
         }
         struct recording_arc arc = report->session->shared->arcs[call.arc];
+        if (conversion_context(&report->conversion, arc.callee).host)
+            continue;
         uint32_t function = conversion_context_function(&report->conversion, arc.callee);
         fprintf(report->out, "\ncall: %" PRIu64, arc.caller ? calls[call.arc] : 0);
         print_costs(report, now, call.entry);
