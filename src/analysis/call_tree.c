@@ -142,7 +142,8 @@ static void add_inlined_frames(struct call_tree *tree, const struct analysis *an
     free(frame_roots);
 }
 
-static void add_stacks(struct call_tree *tree, const struct analysis *analysis)
+static void add_stacks(struct call_tree *tree, const struct analysis *analysis, size_t event,
+                       double least)
 {
     const struct profile *profile = analysis->profile;
     uint32_t *nodes = indices_allocate(profile->stacks.count);
@@ -165,8 +166,10 @@ static void add_stacks(struct call_tree *tree, const struct analysis *analysis)
     }
     if (analysis->inline_frames.count > 0) {
         uint32_t *roots = indices_allocate(tree->nodes.count);
+        call_tree_sum(tree);
         for (size_t i = 0; i < profile->stacks.count; i++)
-            if (nodes[i] != PROFILE_NONE)
+            if (nodes[i] != PROFILE_NONE &&
+                (double)value_magnitude(call_tree_inclusive(tree, nodes[i])[event]) >= least)
                 roots[nodes[i]] = analysis->function_frames[profile->stacks.items[i].function];
         add_inlined_frames(tree, analysis, roots);
         free(roots);
@@ -176,10 +179,16 @@ static void add_stacks(struct call_tree *tree, const struct analysis *analysis)
 
 void call_tree_build(struct call_tree *tree, const struct analysis *analysis)
 {
+    call_tree_build_coarse(tree, analysis, 0, 0);
+}
+
+void call_tree_build_coarse(struct call_tree *tree, const struct analysis *analysis, size_t event,
+                            double least)
+{
     call_tree_init(tree, analysis->event_count);
     tree->estimated = !analysis->has_stacks && analysis->has_inclusive;
     if (analysis->has_stacks)
-        add_stacks(tree, analysis);
+        add_stacks(tree, analysis, event, least);
     else
         call_tree_estimate(tree, analysis);
     call_tree_finish(tree);

@@ -29,6 +29,11 @@ struct call_tree {
 
 void call_tree_build(struct call_tree *tree, const struct analysis *analysis);
 
+/* A faster, smaller tree: a node whose inclusive cost in `event` is below `least` keeps the self
+ * cost of its inlined frames as its own. Inlined frames that make calls are still there. */
+void call_tree_build_coarse(struct call_tree *tree, const struct analysis *analysis, size_t event,
+                            double least);
+
 /* Builds the tree whose roots are the functions with self cost, and whose children are callers. A
  * node's inclusive cost is its root's self cost on that path. The whole of it can be far larger
  * than `tree`, so callers are left out, and booked as self cost, where their weight is below

@@ -2,8 +2,13 @@
 
 #include "analysis/values.h"
 
+#include <math.h>
+
 /* The lengths of path ending that are tried, in turn. */
 static const uint32_t ending_lengths[] = {64, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1};
+
+/* With more stack nodes than this, a path ends at the real function that holds its self cost. */
+#define FINE_STACK_LIMIT 200000U
 
 #define HASH_BASE 0x9e3779b97f4a7c15U
 
@@ -11,7 +16,10 @@ static void add_side(struct path_diff *diff, const struct pairing *pairing, enum
                      uint32_t event)
 {
     struct call_tree tree;
-    call_tree_build(&tree, pairing->analysis[side]);
+    size_t stack_count = pairing->analysis[SIDE_OLD]->profile->stacks.count +
+                         pairing->analysis[SIDE_NEW]->profile->stacks.count;
+    call_tree_build_coarse(&tree, pairing->analysis[side], event,
+                           stack_count > FINE_STACK_LIMIT ? INFINITY : 0);
     diff->tree.estimated |= tree.estimated;
     uint32_t *merged = indices_allocate(tree.nodes.count);
     for (size_t i = 0; i < tree.nodes.count; i++) {

@@ -261,7 +261,11 @@ void report_tree(const struct view *view, const struct tree_options *options)
                        : is_text && view->top == TOP_DEFAULT ? TEXT_MIN_SHARE
                                                              : 0;
     struct shown_tree shown = {.view = view, .inverted = options->inverted};
-    call_tree_build(&shown.tree, view->analysis);
+    /* Focusing and inverting add small nodes up; otherwise those below the limit never show. */
+    double least = options->focus || options->inverted
+                       ? 0
+                       : min_share / 100 * (double)value_magnitude(view_total(view));
+    call_tree_build_coarse(&shown.tree, view->analysis, view->events[0], least);
     if (options->focus)
         apply_focus(&shown.tree, options->focus, options->inverted);
     if (options->inverted)
