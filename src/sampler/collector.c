@@ -107,6 +107,7 @@ struct watched_thread *collector_watch(struct collector *collector, struct task 
                     (struct watched_thread){.task = task,
                                             .statistics = procfs_open(task, "schedstat"),
                                             .asleep = true,
+                                            .last_wait = -1,
                                             .last_running = NO_NODE,
                                             .waiting_at = NO_NODE});
     }

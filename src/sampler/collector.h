@@ -14,7 +14,7 @@ struct watched_thread {
     uint64_t runtime_at_start, counted_runtime;
     int64_t owed_samples;              /* wall-clock ticks that wait for its next stack */
     uint32_t last_running, waiting_at; /* nodes, or NO_NODE */
-    long stops, known_sleeps;
+    long stops, known_sleeps, last_wait;
     bool asleep, just_woke, interrupted;
 };
 

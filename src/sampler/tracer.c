@@ -93,8 +93,15 @@ static bool has_slept_lately(struct watched_thread *thread)
 static bool is_leaving_a_wait(struct watched_thread *thread, int64_t due)
 {
     struct blocked_thread blocked;
-    return (thread->just_woke || due > 1) && procfs_blocked_at(thread->task, &blocked) &&
-           blocked.system_call >= 0 && (has_slept_lately(thread) || thread->just_woke);
+    long last_wait = thread->last_wait;
+    thread->last_wait = -1;
+    if ((!thread->just_woke && due == 1) || !procfs_blocked_at(thread->task, &blocked) ||
+        blocked.system_call < 0)
+        return false;
+    /* It may well be caught there twice, but only twice. */
+    bool slept = has_slept_lately(thread) || thread->just_woke;
+    thread->last_wait = slept ? blocked.system_call : -1;
+    return slept || blocked.system_call == last_wait;
 }
 
 /* The samples that a stop stands for. They go by the time that the thread has really run, since on

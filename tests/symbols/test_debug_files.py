@@ -8,7 +8,7 @@ import unittest
 
 from callgrind_file import Profile
 from support import VALGRIND
-from symbolizing import SymbolsTest
+from symbolizing import FIXTURES, SymbolsTest
 
 
 class DebugFiles(SymbolsTest):
@@ -121,6 +121,30 @@ class DebugFiles(SymbolsTest):
         record("unstripped")
         self.assertEqual(len(own_rows("unstripped")[1]), 3)
         self.assertEqual(own_rows("named"), own_rows("unstripped"))
+
+    def test_a_stripped_recording_becomes_the_unstripped_one(self):
+        def own_stacks(name):
+            lines = self.finegrind("convert", name, "--to=folded").stdout.splitlines()
+            return sorted(line for line in lines if ";main" in line)
+
+        def own_rows(name):
+            rows = self.finegrind_json("report", name)["functions"]
+            return [row for row in rows if row["file"].startswith(str(FIXTURES))]
+
+        result = self.finegrind("record", "-o", "stripped", self.app)
+        self.assertNotIn(";main", self.finegrind("convert", "stripped", "--to=folded").stdout)
+        (self.folder / "twins").mkdir()
+        shutil.copy(self.whole, self.folder / "twins")
+        self.finegrind("symbolize", "stripped", "--debug-dir=twins", "-o", "named")
+        shutil.copy(self.whole, self.app)
+        self.assertEqual(self.finegrind("record", "-o", "unstripped", self.app).stdout, result.stdout)
+        self.assertIn("geometry::area(int)", [row["name"] for row in own_rows("unstripped")])
+        self.assertEqual(own_rows("named"), own_rows("unstripped"))
+        self.assertEqual(own_stacks("named"), own_stacks("unstripped"))
+
+        self.compile_shapes("app", "-O1")
+        result = self.finegrind("symbolize", "stripped", "-o", "refused", status=1)
+        self.assertIn(f"{self.app} is from another build", result.stderr)
 
     def test_damage_costs_names_but_never_the_run(self):
         generator = random.Random(1)
