@@ -26,7 +26,8 @@ uint32_t callstack_callee(uint32_t context, const struct transfer *transfer)
     uint32_t function = contexts_function(site->target, &place);
     const struct recording_context *current = &session->contexts[context];
     bool stays = current->host ? session->functions[function].rule.flags & RULE_SKIP
-                               : function == current->function && !elsewhere;
+                               : !elsewhere && function == current->function &&
+                                     site->address - place.symbol->start < place.symbol->bytes;
     return stays ? 0 : function;
 }
 

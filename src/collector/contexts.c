@@ -51,7 +51,7 @@ struct place contexts_locate(uint64_t address)
 uint32_t contexts_function(uint64_t address, const struct place *place)
 {
     struct recording_function function = {
-        .address = place->symbol ? place->symbol->start : address,
+        .address = place->symbol ? (place->symbol - place->symbol->namesake)->start : address,
         .object = place->object,
         .rule = place->symbol ? place->symbol->rule : session->objects[place->object].unnamed_rule,
     };

@@ -55,14 +55,17 @@ static uint32_t paying_context(uint32_t context)
     return session->contexts[context].host ? session->contexts[context].host : context;
 }
 
-/* A chain of contexts that names the `wanted` nearest callers. */
-static uint32_t callers_chain(const struct track *track, uint32_t caller, unsigned wanted)
+/* A chain of contexts that names the `wanted` nearest callers. Direct recursion adds none. */
+static uint32_t callers_chain(const struct track *track, uint32_t caller, uint32_t callee,
+                              unsigned wanted)
 {
     uint32_t functions[CALLERS_LIMIT];
     unsigned count = 0;
     const struct recording_frame *frame = frames_top(track);
     while (count < wanted && contexts_has_calls(caller)) {
-        functions[count++] = session->contexts[paying_context(caller)].function;
+        uint32_t function = session->contexts[paying_context(caller)].function;
+        if (function != (count ? functions[count - 1] : callee))
+            functions[count++] = function;
         while (frame < track->frames_end &&
                (frame->arc < ARC_FIRST || session->contexts[session->arcs[frame->arc].callee].host))
             frame++;
@@ -92,7 +95,7 @@ uint32_t frames_arc_to(const struct track *track, uint32_t caller, const struct 
         callee.nested = true;
     } else {
         callee.level = track->active[function] + 1;
-        callee.callers = callers_chain(track, caller, rule.callers);
+        callee.callers = callers_chain(track, caller, function, rule.callers);
         toggles = rule.flags & RULE_TOGGLE && callee.level == 1;
     }
     callee.collecting = (caller ? from->collecting : track_collecting(track)) != toggles;

@@ -59,7 +59,7 @@ static struct site_plan plan_sites(const struct recording_exit *exit, bool colle
         .block_address = block->address,
         .first_site = block->first_site,
         .sites = exit->sites,
-        .log_words = exit->log_words,
+        .log_words = exit->log_words ? exit->log_words : 1,
         .reads = counts[SITE_READ],
         .writes = counts[SITE_WRITE],
         .conditionals = (uint8_t)counts[SITE_CONDITIONAL],

@@ -38,12 +38,16 @@ static void count(struct thread *thread, const struct recording_exit *exit, uint
 void departure_count(struct thread *thread, const struct link *link, uint64_t target)
 {
     struct recording_exit exit = exits_describe(link, link->exit_kind == EXIT_RETURN ? 0 : target);
+    struct transfer transfer = exits_transfer(link, target);
+    bool has_loaded_stack = code_cache.translations[link->block].stack_load < link->instructions;
+    if (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH)
+        exit.hides_jump = callstack_callee(session->blocks[link->block].context, &transfer) ||
+                          (has_loaded_stack && frames_top(&thread->track)->stack_pointer <
+                                                   cpu_stack_pointer(&thread->cpu));
     count(thread, &exit, 1);
-    if (code_cache.translations[link->block].stack_load < link->instructions) {
-        struct transfer transfer = exits_transfer(link, target);
+    if (has_loaded_stack)
         stacks_switch(&thread->track, thread->cpu.old_stack_pointer, thread->cpu.new_stack_pointer,
                       &transfer.site);
-    }
 }
 
 /* The thread stands before an instruction in the middle of a block. */

@@ -21,13 +21,12 @@
 #include <stdint.h>
 
 /* In Callgrind's order. */
+// clang-format off
 #define RECORDING_EVENTS(X)                                                                        \
-    X(Ir)                                                                                          \
-    X(Dr)                                                                                          \
-    X(Dw)                                                                                          \
-    X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw) X(AcCost1)          \
-        X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge) X(sysCount) X(sysTime)    \
-            X(sysCpuTime)
+    X(Ir) X(Dr) X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw)   \
+    X(AcCost1) X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge)                    \
+    X(sysCount) X(sysTime) X(sysCpuTime)
+// clang-format on
 
 enum recording_event {
 #define X(name) EVENT_##name,
@@ -124,6 +123,7 @@ struct recording_symbol {
     uint64_t start;
     uint32_t bytes;
     struct recording_rule rule;
+    uint32_t namesake; /* how many entries back is the symbol whose function this one shares */
 };
 
 /* `address` is the start of a symbol, or the target of a call where there is no symbol. */
@@ -192,6 +192,7 @@ struct recording_exit {
     uint8_t instructions;
     uint8_t stub_instructions; /* further Ir of the last instruction: the PLT stub that it ran */
     uint8_t kind;
+    bool hides_jump;   /* it was a call or an unwinding, which are booked apart */
     uint8_t log_words; /* the collector's own */
 };
 

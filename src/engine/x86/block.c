@@ -242,17 +242,12 @@ static void emit_return(struct builder *builder, const struct instruction *instr
 
 static void emit_plain(struct builder *builder, const struct instruction *instruction)
 {
-    if (!instruction->form->loads_stack_pointer) {
-        rewrite_instruction(builder, instruction);
-        return;
-    }
-    struct translation *translation = &code_cache.translations[builder->block];
-    if (translation->stack_load == NO_STACK_LOAD) {
-        translation->stack_load = builder->index;
+    uint8_t stack_load = code_cache.translations[builder->block].stack_load;
+    if (builder->index == stack_load)
         x86_store(builder->e, MEMORY_CPU(old_stack_pointer), RSP);
-    }
     rewrite_instruction(builder, instruction);
-    x86_store(builder->e, MEMORY_CPU(new_stack_pointer), RSP);
+    if (builder->index >= stack_load && instruction->form->loads_stack_pointer)
+        x86_store(builder->e, MEMORY_CPU(new_stack_pointer), RSP);
 }
 
 /* Returns false if the instruction has ended the block, and set the successor. */
@@ -378,6 +373,7 @@ uint32_t block_translate(struct track *track, const struct scan *scan, uint32_t 
     struct mark *marks = builder_mark(&builder);
     const struct instruction *last = &scan->instructions[scan->count - 1];
     translation->guest_bytes = (uint16_t)(instruction_end(last) - scan->instructions[0].pc);
+    translation->stack_load = scan->stack_load;
     code_cache_publish(builder.block);
 
     bool falls_through = true;

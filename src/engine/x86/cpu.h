@@ -97,7 +97,7 @@ struct cpu {
     uint64_t old_stack_pointer, new_stack_pointer; /* around the latest load of rsp */
     void (*entries[ENTRY_COUNT])(void);
     uint64_t temporary; /* for sequences that cannot fault */
-    uint8_t vector[64];
+    uint8_t vector[64], vector_mask[32];
 };
 
 _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&

@@ -197,6 +197,9 @@ static void note_explicit_memory(const struct decoded *d, const ZydisDecodedOper
         form->vector = (uint8_t)ZydisRegisterGetId(operand->mem.index);
         form->vector_bytes =
             (uint8_t)(ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, operand->mem.index) / 8);
+        form->has_vector_mask = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
+        if (form->has_vector_mask)
+            form->mask = (uint8_t)ZydisRegisterGetId(d->operands[2].reg.value);
         form->index_bytes = instruction->opcode & 1 ? 8 : 4;
         unsigned widest = form->index_bytes > form->bytes ? form->index_bytes : form->bytes;
         form->elements = (uint8_t)(instruction->avx.vector_length / 8 / widest);
@@ -274,6 +277,8 @@ static void refine_use(const struct decoded *d, struct form *form)
     case ZYDIS_MNEMONIC_BTC:
         if (!form->immediate_bytes)
             form->bytes = form->has_memory ? 1 : instruction->operand_width / 8;
+        if (!form->immediate_bytes && form->has_memory)
+            form->bit_register = general_register(d->operands[1].reg.value);
         if (!form->immediate_bytes && !form->has_memory)
             form->use = instruction->mnemonic == ZYDIS_MNEMONIC_BT ? USE_BIT_TEST : USE_BIT_CHANGE;
         break;
@@ -285,12 +290,14 @@ static void refine_use(const struct decoded *d, struct form *form)
     case ZYDIS_MNEMONIC_VMOVDDUP:
         if (form->has_memory && form->bytes == 32)
             split_into_elements(form, USE_ELEMENTS, 16);
+        if (form->use == USE_ELEMENTS)
+            form->bytes = 8;
         break;
     case ZYDIS_MNEMONIC_VMASKMOVPS:
     case ZYDIS_MNEMONIC_VMASKMOVPD:
     case ZYDIS_MNEMONIC_VPMASKMOVD:
     case ZYDIS_MNEMONIC_VPMASKMOVQ:
-        form->vector = (uint8_t)ZydisRegisterGetId(d->operands[1].reg.value);
+        form->mask = (uint8_t)ZydisRegisterGetId(d->operands[1].reg.value);
         split_into_elements(form, form->use == USE_READ ? USE_MASKED_READ : USE_MASKED_WRITE,
                             instruction->mnemonic == ZYDIS_MNEMONIC_VMASKMOVPS ||
                                     instruction->mnemonic == ZYDIS_MNEMONIC_VPMASKMOVD
@@ -340,24 +347,25 @@ static void refine_use(const struct decoded *d, struct form *form)
         form->use = USE_LOCKED;
 }
 
-/* Arithmetic on rsp, and its return to a frame or argument pointer, stay within the frame. */
-static bool loads_stack_pointer(const struct decoded *d, const struct form *form)
+/* Arithmetic on rsp stays within the frame. */
+static void note_stack_load(const struct decoded *d, struct form *form)
 {
     ZydisMnemonic mnemonic = d->instruction.mnemonic;
-    const ZydisDecodedOperand *source = &d->operands[1];
-    uint8_t source_register =
-        d->instruction.operand_count > 1 && source->type == ZYDIS_OPERAND_TYPE_REGISTER
-            ? general_register(source->reg.value)
-            : NO_REGISTER;
-    if (mnemonic == ZYDIS_MNEMONIC_XCHG)
-        return form->operand_register == RSP || source_register == RSP;
-    if (form->operand_register != RSP)
-        return false;
-    if (mnemonic == ZYDIS_MNEMONIC_LEA)
-        return form->base != RSP && form->base != RBP && form->base != R10 && form->base != R13;
-    if (mnemonic == ZYDIS_MNEMONIC_MOV)
-        return source_register != RBP;
-    return mnemonic == ZYDIS_MNEMONIC_POP || d->instruction.meta.category == ZYDIS_CATEGORY_CMOV;
+    const ZydisDecodedOperand *second = &d->operands[1];
+    bool has_second =
+        d->instruction.operand_count > 1 && second->type == ZYDIS_OPERAND_TYPE_REGISTER;
+    uint8_t source = mnemonic == ZYDIS_MNEMONIC_LEA ? form->base
+                     : has_second                   ? general_register(second->reg.value)
+                                                    : NO_REGISTER;
+    bool moves = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA ||
+                 mnemonic == ZYDIS_MNEMONIC_POP ||
+                 d->instruction.meta.category == ZYDIS_CATEGORY_CMOV;
+    form->loads_stack_pointer = mnemonic == ZYDIS_MNEMONIC_XCHG
+                                    ? form->operand_register == RSP || source == RSP
+                                    : moves && form->operand_register == RSP && source != RSP;
+    /* Compilers keep a realigned frame's argument pointer in r10 or r13. */
+    form->may_be_epilogue =
+        source == RBP || (mnemonic == ZYDIS_MNEMONIC_LEA && (source == R10 || source == R13));
 }
 
 static void note_layout(const ZydisDecodedInstruction *instruction, struct form *form)
@@ -392,12 +400,13 @@ static void describe(const struct decoded *d, struct form *form)
                           .operand_register = NO_REGISTER,
                           .base = NO_REGISTER,
                           .index = NO_REGISTER,
+                          .bit_register = NO_REGISTER,
                           .displacement_scale = 1,
                           .mnemonic = ZydisMnemonicGetString(mnemonic)};
     note_layout(instruction, form);
     note_operands(d, form);
     refine_use(d, form);
-    form->loads_stack_pointer = loads_stack_pointer(d, form);
+    note_stack_load(d, form);
     form->is_lea_64 = mnemonic == ZYDIS_MNEMONIC_LEA && form->is_wide && !form->address_32;
     form->is_string = instruction->meta.category == ZYDIS_CATEGORY_STRINGOP;
     if (form->is_string)

@@ -75,7 +75,8 @@ struct form {
     uint8_t length, key_bytes, kind;
     uint8_t condition; /* of a FORM_BRANCH, or for a FORM_REPEAT to go on if `compares` */
     bool compares, loads_stack_pointer, writes_memory, is_lea_64, is_string, is_wide, address_32;
-    int8_t stack_step; /* what a push or pop adds to rsp */
+    bool may_be_epilogue; /* if it loads the stack pointer: from a frame pointer */
+    int8_t stack_step;    /* what a push or pop adds to rsp */
 
     /* Registers, a bit for each. `needs` leaves out those that are only overwritten, whole. */
     uint16_t uses, needs, changes;
@@ -92,8 +93,11 @@ struct form {
     uint8_t base, index, scale_shift, segment;
     uint8_t displacement_scale; /* EVEX compresses 8-bit displacements */
     uint8_t use, bytes;
-    uint8_t elements, vector, vector_bytes; /* the mask or index register, where `use` has one */
-    uint8_t index_bytes;
+    uint8_t bit_register; /* adds an eighth of itself to the address; or NO_REGISTER */
+    uint8_t elements, vector_bytes;
+    uint8_t vector, index_bytes; /* the register that holds a gather's indices */
+    uint8_t mask;                /* the vector register that enables elements */
+    bool has_vector_mask;
     struct implied_access implied[2];
 
     uint8_t r10_to_r11[16]; /* exclusive-or with this renames the register */

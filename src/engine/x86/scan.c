@@ -40,6 +40,12 @@ static bool ends_block(const struct instruction *instruction, bool after_stack_l
            instruction_target(instruction) <= instruction->pc;
 }
 
+/* An epilogue pops the frame pointer or returns; anything else that loads rsp may end frames. */
+static bool ends_epilogue(const struct form *form)
+{
+    return form->kind == FORM_RETURN || (form->stack_step > 0 && form->operand_register == RBP);
+}
+
 void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
 {
     read_code(scan, pc, SCAN_BYTES);
@@ -48,7 +54,8 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
     uint64_t stop = contexts_has_calls(context) ? place.next_symbol : UINT64_MAX;
     unsigned callgrind_start = 0;
     unsigned words = 0;
-    bool after_stack_load = false;
+    scan->stack_load = NO_STACK_LOAD;
+    bool may_be_epilogue = true;
     for (size_t offset = 0; scan->count < SCAN_INSTRUCTIONS && pc + offset < stop &&
                             words < WORD_BUDGET && decode_next(scan, pc, offset);) {
         const struct instruction *last = &scan->instructions[scan->count - 1];
@@ -60,13 +67,21 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
         }
         if (form->kind != FORM_PLAIN)
             callgrind_start = scan->count;
-        if (ends_block(last, after_stack_load))
+        if (may_be_epilogue && ends_epilogue(form))
+            scan->stack_load = NO_STACK_LOAD;
+        if (ends_block(last, scan->stack_load != NO_STACK_LOAD))
             break;
-        after_stack_load |= form->loads_stack_pointer;
+        if (form->loads_stack_pointer) {
+            scan->stack_load =
+                scan->stack_load < scan->count ? scan->stack_load : (uint8_t)(scan->count - 1);
+            may_be_epilogue &= form->may_be_epilogue;
+        }
         words += 2U + form->elements;
         offset += form->length;
     }
-    scan->starts_block = callgrind_start == scan->count || after_stack_load;
+    if (scan->stack_load >= scan->count || (may_be_epilogue && callgrind_start != scan->count))
+        scan->stack_load = NO_STACK_LOAD;
+    scan->starts_block = callgrind_start == scan->count || scan->stack_load != NO_STACK_LOAD;
 }
 
 unsigned scan_stub(struct scan *scan, uint64_t pc)

@@ -15,6 +15,7 @@ struct scan {
     struct instruction instructions[SCAN_INSTRUCTIONS];
     unsigned count;
     uint32_t object;
+    uint8_t stack_load;       /* as in struct translation */
     bool may_change;          /* the program can write this code without a system call */
     bool starts_block;        /* Callgrind would start a block after the last instruction */
     enum form_result failure; /* if count is 0 */

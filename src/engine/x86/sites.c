@@ -77,11 +77,37 @@ static bool is_small(int64_t offset)
     return fits_32(offset - 4096) && fits_32(offset + 4096);
 }
 
+static struct memory vector_byte(unsigned offset)
+{
+    return memory_gs(offsetof(struct cpu, vector) + offset);
+}
+
+/* Shifts change the flags, so the bit's number is multiplied by 32 and read back a byte higher. */
+static struct location locate_bit(struct builder *builder, const struct instruction *instruction)
+{
+    struct emitter *e = builder->e;
+    int number = rewrite_register(builder, instruction->form->bit_register);
+    x86_store(e, vector_byte(0), number);
+    x86_load_signed_32(e, R11, vector_byte(0));
+    x86_lea(e, R11, memory_indexed(NO_REGISTER, R11, 3, 0));
+    x86_lea(e, R11, memory_indexed(NO_REGISTER, R11, 2, 0));
+    x86_store(e, vector_byte(0), R11);
+    builder->r11_holds = NO_REGISTER;
+    rewrite_address(builder, instruction);
+    x86_store(e, MEMORY_CPU(temporary), RCX);
+    x86_load_signed_32(e, RCX, vector_byte(1));
+    x86_lea(e, R11, memory_indexed(R11, RCX, 0, 0));
+    x86_load(e, RCX, MEMORY_CPU(temporary));
+    return log_register(builder, R11);
+}
+
 static struct location locate_operand(struct builder *builder,
                                       const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
     int64_t displacement = form_displacement(form, instruction->bytes);
+    if (form->bit_register != NO_REGISTER)
+        return locate_bit(builder, instruction);
     if (form->index == NO_REGISTER && !form->address_32 && is_small(displacement)) {
         int64_t from_block = block_offset(builder, instruction_fixed_address(instruction));
         if (!form->segment && form->base < REGISTER_COUNT)
@@ -130,51 +156,60 @@ static void add_saved_state(const struct builder *builder, const struct form *fo
         add_access(builder, USE_MODIFY, at, XSAVE_HEADER_OFFSET, 1);
 }
 
-static struct memory vector_byte(unsigned offset)
+/* Skips what follows, with rcx at 0, unless the sign of this element of the stored mask is set. */
+static uint8_t *skip_if_disabled(struct emitter *e, const struct form *form, unsigned element)
 {
-    return memory_gs(offsetof(struct cpu, vector) + offset);
+    x86_load_signed_byte(
+        e, RCX, memory_gs(offsetof(struct cpu, vector_mask) + (element + 1UL) * form->bytes - 1));
+    x86_narrow_rcx(e, PART_CH);
+    return x86_skip(e, SHORT_IF_RCX_ZERO);
 }
 
-/* Logs the address of each element whose mask has its sign bit set, and 0 for the others. */
+/* Logs the address of each enabled element, and 0 for the others. */
 static void add_masked(struct builder *builder, const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
     bool reads = form->use == USE_MASKED_READ;
     rewrite_address(builder, instruction);
-    x86_store_vector(e, offsetof(struct cpu, vector), form->vector, form->vector_bytes);
+    x86_store_vector(e, offsetof(struct cpu, vector_mask), form->mask, form->vector_bytes);
     x86_store(e, MEMORY_CPU(temporary), RCX);
-    for (unsigned i = 1; i <= form->elements; i++) {
-        add_access(builder, reads ? USE_READ : USE_WRITE, (struct location){builder->log_words, 0},
-                   0, form->bytes);
+    for (unsigned i = 0; i < form->elements; i++) {
+        uint8_t *disabled = skip_if_disabled(e, form, i);
+        x86_lea(e, RCX, memory_at(R11, (int32_t)(i * form->bytes)));
+        x86_land(e, disabled);
+        add_access(builder, reads ? USE_READ : USE_WRITE, log_register(builder, RCX), 0,
+                   form->bytes);
         simulation_add_site(
             (struct recording_site){.kind = reads ? SITE_READ_DISABLED : SITE_WRITE_DISABLED,
                                     .instruction = builder->index});
-        x86_load_signed_byte(e, RCX, vector_byte(i * form->bytes - 1));
-        x86_narrow_rcx(e, PART_CH);
-        uint8_t *disabled = x86_skip(e, SHORT_IF_RCX_ZERO);
-        x86_lea(e, RCX, memory_at(R11, (int32_t)((i - 1) * form->bytes)));
-        x86_land(e, disabled);
-        log_register(builder, RCX);
     }
     x86_load(e, RCX, MEMORY_CPU(temporary));
 }
 
+/* Valgrind reads a disabled element from the top of the stack. */
 static void add_gathered(struct builder *builder, const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
     rewrite_address(builder, instruction);
     x86_store_vector(e, offsetof(struct cpu, vector), form->vector, form->vector_bytes);
+    if (form->has_vector_mask)
+        x86_store_vector(e, offsetof(struct cpu, vector_mask), form->mask, 32);
     x86_store(e, MEMORY_CPU(temporary), RCX);
     for (unsigned i = 0; i < form->elements; i++) {
+        struct location element = log_register(builder, RSP);
+        uint8_t *disabled = form->has_vector_mask ? skip_if_disabled(e, form, i) : NULL;
         if (form->index_bytes == 4)
             x86_load_signed_32(e, RCX, vector_byte(4 * i));
         else
             x86_load(e, RCX, vector_byte(8 * i));
         x86_lea(e, RCX, memory_indexed(R11, RCX, form->scale_shift, 0));
-        add_access(builder, form->use == USE_GATHER ? USE_READ : USE_WRITE,
-                   log_register(builder, RCX), 0, form->bytes);
+        x86_store(e, memory_at(R10, 8 * element.word), RCX);
+        if (disabled)
+            x86_land(e, disabled);
+        add_access(builder, form->use == USE_GATHER ? USE_READ : USE_WRITE, element, 0,
+                   form->bytes);
     }
     x86_load(e, RCX, MEMORY_CPU(temporary));
 }
@@ -214,7 +249,8 @@ static void add_operand(struct builder *builder, const struct instruction *instr
         add_saved_state(builder, form, at);
     } else if (form->use == USE_ELEMENTS) {
         for (int i = 0; i < form->elements; i++)
-            add_access(builder, USE_READ, at, i * form->bytes, form->bytes);
+            add_access(builder, USE_READ, at, i * (form->vector_bytes / form->elements),
+                       form->bytes);
     } else if (form->use == USE_AND || form->use == USE_OR) {
         bool absorbs = form_immediate(form, instruction->bytes) == (form->use == USE_AND ? 0 : -1);
         add_access(builder, absorbs ? USE_WRITE : USE_MODIFY, at, 0, form->bytes);

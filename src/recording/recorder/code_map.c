@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "recording/recorder/mappings.h"
+#include "recording/recorder/namesakes.h"
 #include "recording/recorder/rules.h"
 
 #include <fcntl.h>
@@ -126,6 +127,7 @@ static void add_symbols(struct code_map *map, struct session *session, struct lo
     const struct code_file *file = loaded.file;
     const struct object_info *info = object_info(file->object);
     bool seek_resolver = is_stripped_loader(file);
+    struct map names = {0};
     size_t named = 0, unnamed = 0;
     while ((named < info->function_count || unnamed < file->unnamed_count) &&
            map->symbol_count < RECORDING_SYMBOL_LIMIT) {
@@ -140,9 +142,12 @@ static void add_symbols(struct code_map *map, struct session *session, struct lo
             rule.flags |= RULE_POP_ON_JUMP;
         else if (!take_named && map->options->manner != MANNER_FINEGRIND)
             continue;
-        session->shared->symbols[map->symbol_count++] = (struct recording_symbol){
-            function->start + loaded.load_bias, (uint32_t)MIN(function->size, UINT32_MAX), rule};
+        session->shared->symbols[map->symbol_count] = (struct recording_symbol){
+            function->start + loaded.load_bias, (uint32_t)MIN(function->size, UINT32_MAX), rule,
+            namesakes_distance(&names, function->raw_name, map->symbol_count)};
+        map->symbol_count++;
     }
+    map_free(&names);
 }
 
 static struct recording_range loaded_range(struct address_range range, uint64_t load_bias)

@@ -138,7 +138,8 @@ void conversion_add_jumps(struct conversion *conversion)
             continue;
         struct recording_exit exit = shared->exits[i];
         const struct recording_block *block = counted_block(shared, &counts->limit, &exit);
-        if (block && exit.arc == ARC_SILENT && (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
+        if (block && exit.arc == ARC_SILENT && !exit.hides_jump &&
+            (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
             add_jump(conversion, &exit, *block, counts->exits[i]);
     }
 }
