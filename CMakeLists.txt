@@ -24,7 +24,7 @@ set(library_folders base profile formats analysis export symbols sim recording s
 list(TRANSFORM library_folders REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_folders})
 add_library(finegrind_library STATIC ${library_sources} src/collector/program.c)
-target_link_libraries(finegrind_library PUBLIC dw elf iberty deflate Zydis z zstd m pthread ${CMAKE_DL_LIBS})
+target_link_libraries(finegrind_library PUBLIC dw elf iberty deflate lzma Zydis z zstd m pthread ${CMAKE_DL_LIBS})
 if(FINEGRIND_SANITIZE)
   target_compile_options(finegrind_library PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(finegrind_library PUBLIC -fsanitize=address,undefined)

@@ -63,6 +63,8 @@ struct debug_info {
     VECTOR(struct inlined_call) calls;
     VECTOR(const char *) qualified_names;
     struct map qualified_name_of_die;
+    VECTOR(uint64_t) children;
+    struct map children_of_scope;
 };
 
 /* Prepares the debug information if no thread has yet. */
@@ -77,5 +79,10 @@ const struct address_row *debug_info_find_row(struct object *object, enum row_ki
 
 /* The index in `paths` of an entry in the file table of a unit. */
 uint32_t debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry);
+
+/* See struct inlined_frame. */
+const char *debug_info_function_name(struct debug_info *info, Dwarf_Die *call);
+bool debug_info_is_named_scope(int tag);
+bool debug_info_is_c(Dwarf_Die *unit);
 
 #endif

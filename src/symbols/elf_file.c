@@ -5,6 +5,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -77,6 +78,26 @@ struct elf_file *elf_file_open_memory(const char *name, const void *image, size_
     else
         free(copy);
     return file;
+}
+
+struct elf_file *elf_file_open_embedded(const struct elf_file *file)
+{
+    enum {
+        LARGEST_BYTES = 256 << 20
+    };
+    GElf_Shdr header;
+    Elf_Data *packed = elf_file_section_data(file, ".gnu_debugdata", &header);
+    /* Only the part that is filled takes memory. */
+    uint8_t *image = packed ? malloc(LARGEST_BYTES) : NULL;
+    uint64_t memory_limit = LARGEST_BYTES;
+    size_t consumed = 0;
+    size_t bytes = 0;
+    struct elf_file *embedded = NULL;
+    if (image && lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed->d_buf, &consumed,
+                                           packed->d_size, image, &bytes, LARGEST_BYTES) == LZMA_OK)
+        embedded = elf_file_open_memory(file->path, image, bytes, NULL);
+    free(image);
+    return embedded;
 }
 
 void elf_file_close(struct elf_file *file)

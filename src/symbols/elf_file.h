@@ -20,6 +20,11 @@ struct elf_file {
 struct elf_file *elf_file_open(const char *path, struct error *error);
 struct elf_file *elf_file_open_memory(const char *name, const void *image, size_t bytes,
                                       struct error *error);
+
+/* The symbols that Fedora and its kin keep, packed, in a stripped file's .gnu_debugdata; or NULL.
+ */
+struct elf_file *elf_file_open_embedded(const struct elf_file *file);
+
 void elf_file_close(struct elf_file *file);
 
 /* Visits the sections: start with a zeroed struct. */

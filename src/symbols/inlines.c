@@ -2,15 +2,12 @@
  * looked up only for the calls that ran. */
 #include "symbols/debug_info.h"
 
-#include "base/memory.h"
 #include "symbols/address_table.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 enum {
-    DEPTH_LIMIT = 512, /* of entries within entries; keeps damaged data from exhausting the stack */
-    REFERENCE_LIMIT = 16
+    DEPTH_LIMIT = 512 /* of entries within entries; keeps damaged data from exhausting the stack */
 };
 
 struct call_range {
@@ -41,24 +38,11 @@ static uint32_t add_call(struct walk *walk, Dwarf_Die *die, uint32_t parent)
     return range.frame;
 }
 
-static bool is_named_scope(int tag)
-{
-    return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
-           tag == DW_TAG_union_type || tag == DW_TAG_module;
-}
-
-static bool is_written_in_c(Dwarf_Die *unit)
-{
-    int language = dwarf_srclang(unit);
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
-}
-
 /* Whether code may lie within an entry that is not part of a function's body. */
 static bool may_hold_code(const struct walk *walk, Dwarf_Die *die, int tag)
 {
     if (tag != DW_TAG_subprogram)
-        return !walk->is_c && is_named_scope(tag);
+        return !walk->is_c && debug_info_is_named_scope(tag);
     Dwarf_Addr start;
     if (dwarf_hasattr(die, DW_AT_low_pc) && dwarf_lowpc(die, &start) == 0)
         return object_holds_code(walk->object, start);
@@ -134,7 +118,7 @@ static void read_frames(struct object *object, struct unit *unit, row_table *row
     bool is_split = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
                     type == DW_UT_skeleton && split.addr;
     Dwarf_Die *root = is_split ? &split : &unit->die;
-    struct walk walk = {.object = object, .is_c = is_written_in_c(root)};
+    struct walk walk = {.object = object, .is_c = debug_info_is_c(root)};
     walk_children(&walk, root, LINES_NO_FRAME, 0);
     flatten(&walk, rows);
     VECTOR_FREE(&walk.ranges);
@@ -145,91 +129,6 @@ uint32_t lines_find_inlined(struct object *object, uint64_t address)
     const struct address_row *row =
         debug_info_find_row(object, ROWS_OF_FRAMES, read_frames, address);
     return row ? row->frame : LINES_NO_FRAME;
-}
-
-static const char *integrated_string(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-/* Follows a call to the entry that declares its function, which lies within the function's scopes.
- */
-static Dwarf_Die declaration_of(Dwarf_Die die)
-{
-    for (int i = 0; i < REFERENCE_LIMIT; i++) {
-        Dwarf_Attribute link;
-        Dwarf_Die target;
-        if ((!dwarf_attr(&die, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(&die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &target))
-            break;
-        die = target;
-    }
-    return die;
-}
-
-/* Steps from a scope to its child that is or holds the target. Entries have no link upwards. */
-static bool step_towards(Dwarf_Die *scope, const Dwarf_Die *target)
-{
-    Dwarf_Die next;
-    if (dwarf_child(scope, &next) != 0)
-        return false;
-    do
-        *scope = next;
-    while (dwarf_siblingof(scope, &next) == 0 && (char *)next.addr <= (char *)target->addr);
-    return (char *)scope->addr <= (char *)target->addr;
-}
-
-/* The scope's part of a qualified name, or NULL. */
-static const char *scope_name(Dwarf_Die *scope)
-{
-    int tag = dwarf_tag(scope);
-    if (!is_named_scope(tag) && tag != DW_TAG_subprogram)
-        return NULL;
-    const char *name = integrated_string(scope, DW_AT_name);
-    if (name || tag == DW_TAG_subprogram)
-        return name;
-    return tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
-}
-
-static const char *qualify(struct debug_info *info, Dwarf_Die *declaration, const char *name)
-{
-    Dwarf_Die scope;
-    if (!dwarf_diecu(declaration, &scope, NULL, NULL) || is_written_in_c(&scope))
-        return name;
-    char *prefix = memory_copy_text("");
-    for (int depth = 0; depth < DEPTH_LIMIT && step_towards(&scope, declaration) &&
-                        scope.addr != declaration->addr;
-         depth++) {
-        const char *part = scope_name(&scope);
-        char *longer = memory_format("%s%s%s", prefix, part ? part : "", part ? "::" : "");
-        free(prefix);
-        prefix = longer;
-    }
-    char *qualified = arena_allocate(&info->arena, strlen(prefix) + strlen(name) + 1);
-    stpcpy(stpcpy(qualified, prefix), name);
-    free(prefix);
-    return qualified;
-}
-
-static const char *function_name(struct debug_info *info, Dwarf_Die *call)
-{
-    const char *name = integrated_string(call, DW_AT_linkage_name);
-    name = name ? name : integrated_string(call, DW_AT_MIPS_linkage_name);
-    /* In C a linkage name is an internal alias such as __GI_strlen. */
-    if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
-        return name;
-    name = integrated_string(call, DW_AT_name);
-    if (!name)
-        return "???";
-    Dwarf_Die declaration = declaration_of(*call);
-    uint32_t *index = map_slot(&info->qualified_name_of_die, (uintptr_t)declaration.addr, 0);
-    if (*index == MAP_ABSENT) {
-        *index = (uint32_t)info->qualified_names.count;
-        VECTOR_PUSH(&info->qualified_names, qualify(info, &declaration, name));
-    }
-    return info->qualified_names.items[*index];
 }
 
 /* The number is an entry in the file table of the attribute's own unit. */
@@ -250,7 +149,7 @@ struct inlined_frame lines_inlined_frame(struct object *object, uint32_t frame)
     Dwarf_Attribute attribute;
     Dwarf_Word line = 0;
     dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &line);
-    struct inlined_frame found = {.name = function_name(info, &call->die),
+    struct inlined_frame found = {.name = debug_info_function_name(info, &call->die),
                                   .call.line = (uint32_t)line,
                                   .parent = call->parent};
     found.file =

@@ -75,13 +75,14 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
 
     if (!info->has_debug_info)
         object->debug_file = debug_search_debug_file(search, file, &object->refused_path);
+    info->debug_path = object->debug_file ? object->debug_file->path : NULL;
+    info->refused_path = object->debug_file ? NULL : object->refused_path;
+    if (!object->debug_file && !info->has_symbol_table && !info->has_debug_info)
+        object->debug_file = elf_file_open_embedded(file);
     if (object->debug_file) {
-        info->debug_path = object->debug_file->path;
-        info->has_debug_info = elf_file_has_debug_info(object->debug_file);
+        info->has_debug_info |= elf_file_has_debug_info(object->debug_file);
         info->has_symbol_table |= elf_file_has_symbol_table(object->debug_file);
         read_code_sections(info, object->debug_file);
-    } else {
-        info->refused_path = object->refused_path;
     }
     symbol_table_read(object);
     info->functions = object->functions.items;

@@ -1,6 +1,7 @@
 """Finding debug files and twins, and surviving damaged ones."""
 
 import http.server
+import lzma
 import random
 import shutil
 import threading
@@ -53,6 +54,14 @@ class DebugFiles(SymbolsTest):
             file.write(b"changed")
         result = self.finegrind("symbolize", "unnamed", "-o", "refused", status=1)
         self.assertIn("is from another build", result.stderr)
+
+    def test_symbols_packed_into_the_stripped_file(self):
+        self.split_off("mini")
+        self.execute("strip", "--strip-debug", "mini")
+        (self.folder / "mini.xz").write_bytes(lzma.compress((self.folder / "mini").read_bytes()))
+        self.execute("objcopy", "--add-section", ".gnu_debugdata=mini.xz", "app")
+        expected = {address: (place[0], "???", 0) for address, place in self.expected.items()}
+        self.assertEqual(self.places(self.app, self.code), expected)
 
     def test_a_boards_files_below_a_sysroot(self):
         (self.folder / "board/opt").mkdir(parents=True)

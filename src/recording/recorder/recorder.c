@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -194,6 +195,8 @@ void recorder_main(const struct record_options *options, struct session session,
 {
     set_up_signals();
     prctl(PR_SET_NAME, "finegrind-rec");
+    /* Otherwise the heaps of the threads that read DWARF grow by a system call for each page. */
+    mallopt(M_TOP_PAD, 8 << 20);
     if (options->no_debuginfod)
         unsetenv("DEBUGINFOD_URLS");
 
