@@ -46,6 +46,18 @@ char *memory_format(const char *format, ...)
     return text;
 }
 
+char *memory_join(const char *const *texts, size_t count, const char *separator)
+{
+    size_t size = 1;
+    for (size_t i = 0; i < count; i++)
+        size += strlen(texts[i]) + strlen(separator);
+    char *joined = memory_zeroed(size, 1);
+    char *end = joined;
+    for (size_t i = 0; i < count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), texts[i]);
+    return joined;
+}
+
 void memory_advise_table(void *table, size_t bytes)
 {
     const size_t huge_page = (size_t)2 << 20;

@@ -15,6 +15,8 @@ void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((returns_nonn
 void *memory_resize(void *items, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
 char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *memory_join(const char *const *texts, size_t count, const char *separator)
+    __attribute__((returns_nonnull));
 char *memory_format_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 

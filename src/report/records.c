@@ -140,13 +140,7 @@ void records_texts(struct records *records, const char *const *texts, size_t cou
         end_value(records);
         return;
     }
-    size_t size = 1;
-    for (size_t i = 0; i < count; i++)
-        size += strlen(texts[i]) + 1;
-    char *joined = memory_zeroed(size, 1);
-    char *end = joined;
-    for (size_t i = 0; i < count; i++)
-        end = stpcpy(stpcpy(end, i > 0 ? ";" : ""), texts[i]);
+    char *joined = memory_join(texts, count, ";");
     records_text(records, joined);
     free(joined);
 }

@@ -8,7 +8,7 @@
 
 enum {
     GAP = 2,
-    WANTED_NAME_WIDTH = 36,
+    WANTED_NAME_WIDTH = 60,
     LEAST_NAME_WIDTH = 16,
     WIDEST_PADDING = 72, /* without a limit, a longer name pushes the rest of its row along */
     WIDEST_TEXT = 28,
@@ -145,8 +145,8 @@ static struct layout lay_out(const struct table *table, size_t width)
     if (width) {
         size_t wanted =
             layout.widths[name] < WANTED_NAME_WIDTH ? layout.widths[name] : WANTED_NAME_WIDTH;
-        if (wanted > width * 2 / 5)
-            wanted = width * 2 / 5;
+        if (wanted > width * 9 / 20)
+            wanted = width * 9 / 20;
         if (name_room(table, &layout, width) < wanted) {
             layout.brief = true;
             measure(table, &layout);

@@ -1,5 +1,6 @@
 #include "report/text.h"
 
+#include "analysis/function_name.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -129,13 +130,10 @@ void text_write(FILE *out, const char *text)
 
 void text_print(FILE *out, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
     text_write(out, text);
     free(text);
 }
@@ -158,13 +156,11 @@ static char *find_break(char *text, const char *end, size_t width)
 
 void terminal_line(const struct terminal *terminal, enum text_style style, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_format_list(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return;
+    size_t length = strlen(text);
     for (char *line = text; line;) {
         char *blank = terminal->width ? find_break(line, text + length, terminal->width) : NULL;
         if (blank)
@@ -238,8 +234,10 @@ static void empty_brackets(char *name, char open, char close, size_t depth)
 }
 
 /* The end of a qualified name or a path says most, so it gets two thirds of the room. */
-static char *cut_middle(const char *text, size_t width)
+char *text_cut(const char *text, size_t width)
 {
+    if (width == 0 || text_width(text) <= width)
+        return memory_copy_text(text);
     size_t room = width > 2 ? width - 2 : 0;
     size_t full_width = text_width(text);
     const char *end = text + strlen(text);
@@ -255,6 +253,34 @@ static char *cut_middle(const char *text, size_t width)
     return memory_format("%.*s..%s", (int)(head_end - text), text, tail);
 }
 
+/* Drops, in place, the return type and what follows the name, then empty brackets, and then scopes
+ * from the left until it fits. */
+static void strip_to_name(char *text, size_t width)
+{
+    struct name_span bare = function_name_bare(text);
+    memmove(text, text + bare.start, bare.length);
+    text[bare.length] = '\0';
+    if (text_width(text) <= width)
+        return;
+    char *out = text;
+    for (const char *in = text; *in;) {
+        if (in[0] == '<' && in[1] == '>')
+            in += 2;
+        else
+            *out++ = *in++;
+    }
+    *out = '\0';
+    size_t excess = text_width(text) > width ? text_width(text) - width : 0;
+    const char *kept = text;
+    for (const char *scope_end;
+         (size_t)(kept - text) < excess + (excess ? 2 : 0) && (scope_end = strstr(kept, "::"));)
+        kept = scope_end + 2;
+    if (kept > text) {
+        memmove(text + 2, kept, strlen(kept) + 1);
+        text[0] = text[1] = '.';
+    }
+}
+
 char *text_shorten(const char *name, size_t width)
 {
     char *text = memory_copy_text(name);
@@ -264,9 +290,10 @@ char *text_shorten(const char *name, size_t width)
         empty_brackets(text, '<', '>', depth);
     if (text_width(text) > width)
         empty_brackets(text, '(', ')', 1);
-    if (text_width(text) <= width)
-        return text;
-    char *cut = cut_middle(text, width);
+    bool is_one_function = (strstr(text, "::") || strstr(text, "()")) && !strstr(text, " < ");
+    if (text_width(text) > width && is_one_function)
+        strip_to_name(text, width);
+    char *cut = text_cut(text, width);
     free(text);
     return cut;
 }

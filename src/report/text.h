@@ -51,8 +51,12 @@ void text_write_source(FILE *out, const char *line, size_t length, size_t width)
 /* The columns that text_write takes. */
 size_t text_width(const char *text);
 
-/* Returns a copy, to be freed, that fits `width` columns. Template arguments go first, from the
- * innermost outwards, then parameters, then the middle. A width of 0 keeps everything. */
+/* Returns a copy, to be freed, that fits `width` columns by losing its middle. A width of 0 keeps
+ * everything. */
+char *text_cut(const char *text, size_t width);
+
+/* The same for a function's name. Template arguments go first, from the innermost outwards, then
+ * parameters, the return type and outer scopes. */
 char *text_shorten(const char *name, size_t width);
 
 /* A number as text, returned by value so that it can stand in an argument list. */

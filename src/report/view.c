@@ -49,9 +49,15 @@ size_t view_row_limit(const struct view *view, size_t rows, size_t other_lines)
     return rows < limit ? rows : (size_t)limit;
 }
 
+static size_t title_width(const struct view *view)
+{
+    return view->terminal.width ? view->terminal.width : WIDEST_TITLE;
+}
+
+/* Frees the text. */
 static void print_fitted(const struct view *view, enum text_style style, char *text)
 {
-    char *fitted = text_shorten(text, view->terminal.width ? view->terminal.width : WIDEST_TITLE);
+    char *fitted = text_cut(text, title_width(view));
     terminal_line(&view->terminal, style, "%s", fitted);
     free(fitted);
     free(text);
@@ -189,8 +195,10 @@ void table_per_call(struct table *table, cost_value cost, uint64_t calls)
 
 void view_print_function_title(const struct view *view, const struct analysis_function *function)
 {
-    print_fitted(view, STYLE_HEADING,
-                 memory_format("%s%s", function->name, function->inlined ? " (inlined)" : ""));
+    char *name = text_shorten(function->name, title_width(view));
+    terminal_line(&view->terminal, STYLE_HEADING, "%s%s", name,
+                  function->inlined ? " (inlined)" : "");
+    free(name);
     bool has_file = is_known(function->file);
     bool has_object = is_known(function->object);
     if (has_file || has_object)

@@ -224,6 +224,10 @@ class Output(ProgramTest):
     def test_long_names_lose_their_template_arguments_first(self):
         text = self.finegrind("report", CORPUS / "cl327-inline.out", env={"COLUMNS": "100"}).stdout
         self.assertIn("void std::__introsort_loop<>(", text)
+        self.write("p", "events: Ir\nfn=int outer::inner::Widget<int>::draw(char) const [clone .isra.0]\n1 1\n")
+        for columns, name in ((44, "outer::inner::Widget<>::draw"), (32, "..Widget::draw")):
+            text = self.finegrind("report", "p", env={"COLUMNS": str(columns)}).stdout
+            self.assertTrue(text.endswith(f"  {name}\n"), text)
 
     def test_names_stay_text(self):
         names = ["=cmd|'/c x'!A1", "@SUM(1)", "+1", "-2", 'a,"b"', "\x1b]0;t\x07\x9b2J\u202e", "café"]

@@ -33,18 +33,6 @@ static const struct command_option options[] = {
     {0},
 };
 
-static char *join_words(int count, char *const *words)
-{
-    size_t size = 1;
-    for (int i = 0; i < count; i++)
-        size += strlen(words[i]) + 1;
-    char *line = memory_zeroed(size, 1);
-    char *end = line;
-    for (int i = 0; i < count; i++)
-        end = stpcpy(stpcpy(end, i > 0 ? " " : ""), words[i]);
-    return line;
-}
-
 static void print_classic(struct layout *layout, char *const *sources, size_t source_count)
 {
     const struct ledger *ledger = layout->ledger;
@@ -95,7 +83,7 @@ static int annotate(const struct settings *settings, const char *invocation, cha
 
 static int run(int argc, char **argv)
 {
-    char *invocation = join_words(argc, argv);
+    char *invocation = memory_join((const char *const *)argv, (size_t)argc, " ");
     struct settings settings = {.script = SCRIPT_DEFAULTS};
     size_t count = (size_t)options_parse(&cg_annotate_command, argc, argv, &settings);
     int status = annotate(&settings, invocation, argv, count);

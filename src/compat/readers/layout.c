@@ -116,9 +116,7 @@ void print_rule(void)
 __attribute__((format(printf, 1, 0))) static void print_escaped_line(const char *format,
                                                                      va_list arguments)
 {
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        return;
+    char *text = memory_format_list(format, arguments);
     text_write(stdout, text);
     putchar('\n');
     free(text);
