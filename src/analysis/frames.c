@@ -1,5 +1,6 @@
 /* Decides which rows of a profile belong to one function, and sums them into frames and edges. */
 #include "analysis/function_name.h"
+#include "analysis/sources.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
 
@@ -73,6 +74,15 @@ static struct profile_function group_of(struct builder *builder, struct profile_
                              : profile_intern(profile, "(global)")};
 }
 
+/* Each translation unit may reach a header by another path: a/../x.h and b/../x.h. */
+static uint32_t tidy_file(struct profile *profile, uint32_t file)
+{
+    char *path = source_tidy_path(profile_name(profile, file));
+    uint32_t name = profile_intern(profile, path);
+    free(path);
+    return name;
+}
+
 static uint32_t find_function(struct builder *builder, struct profile_function key, bool inlined)
 {
     struct analysis *analysis = builder->analysis;
@@ -89,7 +99,8 @@ static uint32_t find_function(struct builder *builder, struct profile_function k
         if (name[length] && !analysis->options.split_contexts)
             key.name = profile_intern_bytes(profile, name, length);
     }
-    uint32_t *slot = map_slot(&analysis->function_index, hash_pair(key.name, key.file),
+    uint32_t file = inlined ? tidy_file(profile, key.file) : key.file;
+    uint32_t *slot = map_slot(&analysis->function_index, hash_pair(key.name, file),
                               hash_pair(key.object, inlined));
     if (*slot == MAP_ABSENT) {
         *slot = (uint32_t)analysis->functions.count;

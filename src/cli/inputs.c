@@ -123,23 +123,30 @@ static bool has_profile_name(const char *name)
     return matches_any(name, profiles) && !matches_any(name, exports);
 }
 
-/* The start of a text profile has one of these keys, or a compressor's or gprof's magic number. */
-static bool has_profile_contents(const char *path)
+static bool starts_with_any(const char *text, const char *const *starts)
 {
-    static const char *const starts[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "gmon",  "# callgrind",
-                                         "version:", "creator:",         "desc:", "cmd:",
-                                         "event",    "positions:",       "pid:",  "===="};
-    char head[256] = {0};
+    for (; *starts; starts++)
+        if (strncmp(text, *starts, strlen(*starts)) == 0)
+            return true;
+    return false;
+}
+
+/* A text profile says what it is, or names its events near the top. Behind a long command line, or
+ * compressed, a file only may be one. */
+static bool has_profile_contents(const char *path, bool maybe_suffices)
+{
+    static const char *const certain[] = {"# callgrind format", "gmon\x01", "events:", NULL};
+    static const char *const possible[] = {
+        "\x1f\x8b", "\x28\xb5\x2f\xfd", "gmon", "version:", "creator:", "desc:", "cmd:", NULL};
+    char head[4096] = {0};
     FILE *stream = fopen(path, "re");
     if (!stream)
         return false;
     size_t length = fread(head, 1, sizeof head - 1, stream);
     fclose(stream);
     const char *text = head + strspn(head, "\xef\xbb\xbf\r\n");
-    for (size_t i = 0; length > 0 && i < COUNT_OF(starts); i++)
-        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
+    return length > 0 && (starts_with_any(text, certain) || strstr(text, "\nevents: ") ||
+                          (maybe_suffices && starts_with_any(text, possible)));
 }
 
 bool input_is_profile(const char *path)
@@ -149,7 +156,8 @@ bool input_is_profile(const char *path)
         return true;
     if (stat(path, &status) != 0)
         return fnmatch("*.out", path, 0) == 0;
-    return S_ISFIFO(status.st_mode) || (S_ISREG(status.st_mode) && has_profile_contents(path));
+    return S_ISFIFO(status.st_mode) ||
+           (S_ISREG(status.st_mode) && has_profile_contents(path, true));
 }
 
 static bool is_later(struct timespec a, struct timespec b)
@@ -157,11 +165,11 @@ static bool is_later(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
 }
 
-/* Compressed files under other names are mostly archives, so only their names can qualify them. */
 static bool is_default_profile(const char *name)
 {
-    static const char *const skipped[] = {".*", "*gz", "*zst", "*.pprof", "*.pb", "*.y*ml", NULL};
-    return has_profile_name(name) || (!matches_any(name, skipped) && has_profile_contents(name));
+    static const char *const skipped[] = {".*", "*.y*ml", "*.md", "*.py", NULL};
+    return has_profile_name(name) ||
+           (!matches_any(name, skipped) && has_profile_contents(name, false));
 }
 
 static char *find_newest_profile(void)

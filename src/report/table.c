@@ -134,6 +134,23 @@ static size_t name_room(const struct table *table, const struct layout *layout, 
     return width > used ? width - used : 0;
 }
 
+static void make_room(const struct table *table, struct layout *layout, size_t width, size_t wanted)
+{
+    if (name_room(table, layout, width) >= wanted)
+        return;
+    struct layout exact = *layout;
+    *layout = (struct layout){memory_zeroed(table->columns.count, sizeof(size_t)), true};
+    measure(table, layout);
+    for (size_t i = table->columns.count; i-- > 0 && name_room(table, layout, width) < wanted;)
+        if (table->columns.items[i].optional)
+            layout->widths[i] = exact.widths[i] = 0;
+    /* Dropping a column may have made rounding needless. */
+    bool exact_fits = name_room(table, &exact, width) >= wanted;
+    free(exact_fits ? layout->widths : exact.widths);
+    if (exact_fits)
+        *layout = exact;
+}
+
 static struct layout lay_out(const struct table *table, size_t width)
 {
     struct layout layout = {.widths = memory_zeroed(table->columns.count, sizeof(size_t))};
@@ -147,13 +164,7 @@ static struct layout lay_out(const struct table *table, size_t width)
             layout.widths[name] < WANTED_NAME_WIDTH ? layout.widths[name] : WANTED_NAME_WIDTH;
         if (wanted > width * 9 / 20)
             wanted = width * 9 / 20;
-        if (name_room(table, &layout, width) < wanted) {
-            layout.brief = true;
-            measure(table, &layout);
-        }
-        for (size_t i = table->columns.count; i-- > 0 && name_room(table, &layout, width) < wanted;)
-            if (table->columns.items[i].optional)
-                layout.widths[i] = 0;
+        make_room(table, &layout, width, wanted);
         room = name_room(table, &layout, width);
         room = room > LEAST_NAME_WIDTH ? room : LEAST_NAME_WIDTH;
     }

@@ -253,6 +253,11 @@ char *text_cut(const char *text, size_t width)
     return memory_format("%.*s..%s", (int)(head_end - text), text, tail);
 }
 
+static bool needs_its_scope(const char *name)
+{
+    return *name == '{' || strncmp(name, "operator", 8) == 0;
+}
+
 /* Drops, in place, the return type and what follows the name, then empty brackets, and then scopes
  * from the left until it fits. */
 static void strip_to_name(char *text, size_t width)
@@ -272,8 +277,9 @@ static void strip_to_name(char *text, size_t width)
     *out = '\0';
     size_t excess = text_width(text) > width ? text_width(text) - width : 0;
     const char *kept = text;
-    for (const char *scope_end;
-         (size_t)(kept - text) < excess + (excess ? 2 : 0) && (scope_end = strstr(kept, "::"));)
+    for (const char *scope_end; (size_t)(kept - text) < excess + (excess ? 2 : 0) &&
+                                (scope_end = strstr(kept, "::")) &&
+                                !needs_its_scope(scope_end + 2);)
         kept = scope_end + 2;
     if (kept > text) {
         memmove(text + 2, kept, strlen(kept) + 1);

@@ -100,6 +100,17 @@ class Paths(DiffTest):
         self.assertEqual(self.places(old, new), [("main;setup;fonts", 1000), ("main;setup;log", 300)])
         self.assertRegex(self.finegrind("diff", "old", "new").stdout, r"(?s)\+1,000 +76.9% +fonts.*Function")
 
+    def test_one_slower_function_with_many_callers(self):
+        def run(cost):
+            return {f"main;run;task{i};log;{leaf}": cost for i in range(200) for leaf in "abc"}
+
+        [place] = self.diff(with_stacks(run(10)), with_stacks(run(15)))["paths"]
+        self.assertEqual((place["name"], place["change"], place["path_count"]), ("log", 3000, 200))
+
+    def test_a_new_piece_of_work_is_one_row(self):
+        new = {"main;draw": 700, "main;start;fonts;parse": 160, "main;start;fonts;scan": 140}
+        self.assertEqual(self.places({"main;draw": 100}, new), [("main;draw", 600), ("main;start;fonts", 300)])
+
     def test_places_add_up_to_the_difference(self):
         for seed in range(20):
             rng = random.Random(seed)

@@ -118,7 +118,7 @@ class Options(ReportTest):
     def test_the_newest_profile_is_the_default(self):
         self.assertIn("no profile", self.finegrind("report", status=1).stderr)
         for age, name in enumerate(["notes.txt", "callgrind.out.1.html", "mine", "callgrind.out.9"]):
-            path = self.write(name, f"events: Ir\nfn=f\n1 {age}\n" if age > 1 else "text")
+            path = self.write(name, f"events: Ir\nfn=f\n1 {age}\n" if age > 1 else "====\nversion: 1")
             os.utime(path, (1000 - age, 1000 - age))
         result = self.finegrind("report")
         self.assertIn("reading mine", result.stderr)
@@ -154,6 +154,14 @@ class Stacks(ReportTest):
             self.assertEqual([n for n, f in self.rows("p").items() if f["inlined"]], ["inner", "outer"])
             self.assertEqual(self.figures("--inlines=no", "p"), {"main": (7, 15), "leaf": (8, 8)})
             self.assertRegex(self.finegrind("calls", "p", "leaf").stdout, r"8 +1 +8 +outer \(inlined\)")
+
+    def test_one_header_by_two_paths(self):
+        lines = ["events: Ir", "#: finegrind 1", "#: name 1 get"]
+        for frame, folder in enumerate("ab", 1):
+            lines += [f"#: name {frame + 1} {folder}/../x.h", f"#: frame {frame} 0 1 {frame + 1} 0 1"]
+            lines += [f"fn={folder}", f"#: in {frame}", "1 5"]
+        self.write("p", "\n".join(lines) + "\n")
+        self.assertEqual(self.rows("p")["get"]["self"], {"Ir": 10})
 
     def test_a_shared_inlined_wrapper_is_no_recursion(self):
         text = with_stacks({"main;+call;f": 1, "main;+call;f;+call": 2, "main;+call;f;+call;g": 4})
