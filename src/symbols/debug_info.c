@@ -31,6 +31,7 @@ static void add_span(struct debug_info *info, const struct object *object, struc
     if (span.start < span.end && object_holds_code(object, span.start))
         VECTOR_PUSH(&info->spans, span);
     span.unit->has_spans = true;
+    info->discarded_code_overlaps |= span.start == 0 && span.end > object->info.text.start;
 }
 
 static void add_listed_spans(struct debug_info *info, const struct object *object)
@@ -102,6 +103,8 @@ static struct debug_info *read_debug_info(struct object *object)
         open_shared_file(info, object->search, file);
         index_units(info, object);
         separate_spans(info);
+        if (info->discarded_code_overlaps)
+            dwarf_file_move_discarded_lines(&info->own, file);
     }
     return info;
 }

@@ -55,6 +55,7 @@ struct debug_info {
     struct arena arena;
     VECTOR(struct unit) units;
     VECTOR(struct unit_span) spans; /* sorted and disjoint */
+    bool discarded_code_overlaps;
     struct row_cursor cursors[ROW_KINDS];
 
     VECTOR(const char *) paths;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/vector.h"
 
+#include <dwarf.h>
 #include <libdeflate.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -155,9 +156,27 @@ struct dwarf_file dwarf_file_open(struct elf_file *file)
     return opened;
 }
 
+void dwarf_file_move_discarded_lines(struct dwarf_file *opened, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_file_section_data(file, ".debug_line", &header);
+    if (!data)
+        return;
+    uint8_t *copy = memory_resize(NULL, data->d_size + 1, 1);
+    data->d_buf = opened->changed_lines = memcpy(copy, data->d_buf, data->d_size);
+    size_t address_bytes = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
+    const uint8_t set_address_zero[11] = {0, (uint8_t)(1 + address_bytes), DW_LNE_set_address};
+    size_t length = 3 + address_bytes;
+    for (uint8_t *at = copy;
+         (at = memmem(at, (size_t)(copy + data->d_size - at), set_address_zero, length));
+         at += length)
+        at[length - 1] = 0xff;
+}
+
 void dwarf_file_close(struct dwarf_file *file)
 {
     dwarf_end(file->dwarf);
+    free(file->changed_lines);
     if (file->inflated)
         munmap(file->inflated, file->inflated_bytes);
     *file = (struct dwarf_file){0};

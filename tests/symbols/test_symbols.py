@@ -62,6 +62,16 @@ class Names(SymbolsTest):
                     frames = self.execute("addr2line", "-Cfe", program, *map(hex, code)).stdout
                     self.assertEqual(inlined[AREA], Counter(frames.splitlines())[AREA])
 
+    def test_the_lines_of_a_discarded_function_stay_out(self):
+        dead = "".join(f"v += {n};\n" for n in range(800))
+        live = "".join(f"v ^= {n};\n" for n in range(20))
+        self.write("app.c", f"volatile int v;\nvoid dead(void) {{\n{dead}}}\nint main(void) {{\n{live}}}\n")
+        for compiler, version in (("gcc", 5), ("gcc", 4), ("clang", 5)):
+            flags = ["-O1", f"-gdwarf-{version}", "-ffunction-sections", "-Wl,--gc-sections"]
+            self.execute(compiler, *flags, "app.c", "-o", "app")
+            places = self.places(self.folder / "app", self.symbols("app")["main"])
+            self.assertEqual({line for *_, line in places.values()} - {804}, set(range(805, 826)))
+
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
     def test_rust_names_have_no_hash(self):
         self.write("app.rs", "#[inline(never)]\npub fn work(n: u32) -> u32 {\n    n.rotate_left(3)\n}\n")
