@@ -114,6 +114,9 @@ void page_write_layer(struct page_writer *writer, const char *name, const struct
     struct page_layer layer = page_layer_open(writer, name, analysis);
     page_write_figures(writer, &layer);
     page_write_listings(writer, &layer);
+    if (analysis == writer->request->base && analysis->has_stacks &&
+        writer->request->analysis->has_stacks)
+        page_write_paths(writer, &layer);
     page_layer_close(&layer);
 }
 

@@ -10,6 +10,7 @@
  *     LAYER/totals, functions, groups.KIND, arcs  the analysis
  *     LAYER/tree                                  the call tree, depth first
  *     LAYER/lines, codeN, with .calls and .jumps  listings by line and by instruction
+ *     paths, places                               the net change by call path
  *     sources, sourceN, binaries, assemblyN       embedded text and machine code
  *
  * A function's instructions are in the tables whose N is its number modulo run/shard_count. */

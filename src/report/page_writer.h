@@ -85,6 +85,11 @@ void page_write_listings(struct page_writer *writer, const struct page_layer *la
 void page_embed_sources(struct page_writer *writer, const struct listing *lines);
 void page_embed_assembly(struct page_writer *writer, const struct listing *instructions);
 
+/* page_paths.c */
+
+/* Compares the first event only: each costs as much as building both trees again. */
+void page_write_paths(struct page_writer *writer, const struct page_layer *base);
+
 /* page_parts.c */
 
 /* Writes the table of parts, and a layer for each of its rows if there are several. */

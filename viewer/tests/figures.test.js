@@ -1,7 +1,7 @@
 // The page's figures beside the terminal's, on real profiles of every kind.
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, it } from "node:test";
-import { corpus, finegrindJson, run, SOURCES, Viewer, write } from "./support.js";
+import { corpus, finegrind, finegrindJson, run, SOURCES, Viewer, write } from "./support.js";
 
 const TABS = [
   "Overview",
@@ -77,6 +77,34 @@ describe("figures", () => {
   for (const name of ["cl327-instr-jumps.out", "cg327-cache-branch.out", "xdebug-plain.out"]) {
     it(`every view of ${name} agrees with report`, () => tour(corpus(name), SOURCES));
   }
+
+  it("every view of our own recording agrees with report, and its diff with diff", async () => {
+    for (const size of [100, 200]) {
+      run("gcc", ["-g", "-O2", `-DN=${size}`, corpus("src/basic.c"), "-o", `sorts${size}`]);
+      finegrind("record", "-q", "-o", `sorts${size}.out`, `./sorts${size}`);
+    }
+    await tour("sorts200.out", "--base", "sorts100.out");
+    await viewer.select("^main$", "flame");
+    await viewer.click("Focus");
+    assert.equal(await viewer.page.locator(".flame .badge").textContent(), "recorded stacks");
+    assert.ok((await viewer.texts("Flame graph")).includes("fill [inlined]"));
+    await viewer.click("Undo: Focus main");
+
+    const { paths, totals } = finegrindJson("diff", "sorts100.out", "sorts200.out");
+    await viewer.tab("Diff");
+    assert.ok(paths.length > 0);
+    assert.deepEqual(
+      (await viewer.table("Changes")).map((row) => [row.Function, Number(row.Change)]),
+      paths.map(({ name, change }) => [name, change]),
+    );
+    assert.ok(
+      (await viewer.point("Change by path", "all")).endsWith(
+        `Net change+${commas(totals.change.Ir)}`,
+      ),
+    );
+    await viewer.clickRow("Changes", "");
+    assert.equal(await viewer.selection(), paths[0].name);
+  });
 
   it("folds contexts as report does, or keeps them apart", async () => {
     for (const option of ["--contexts=fold", "--contexts=split"]) {

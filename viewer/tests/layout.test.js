@@ -83,8 +83,8 @@ it("formulas nest, and bad ones are explained", () => {
 it("recursion counts once in transitive costs", () => {
   const tree = recursive();
   assert.deepEqual(tree.costBelow(tree.outermostOf([0])), [100, 50, 40]);
-  assert.deepEqual(tree.costBelow(tree.outermostOf([1])), [30, 50]);
-  assert.deepEqual(tree.costAbove(tree.outermostOf([1])), [50, 50]);
+  assert.deepEqual(tree.costBelow(tree.outermostOf([1])), [30, 50, 0]);
+  assert.deepEqual(tree.costAbove(tree.outermostOf([1])), [50, 50, 0]);
 });
 
 it("flame boxes are as wide as their cost, in both directions", () => {
@@ -116,6 +116,19 @@ it("treemap tiles lie inside their parents, with areas in proportion", () => {
   );
   for (const { x, y, width, height } of [first, second])
     assert.ok(x > 0 && y > 0 && x + width < 900 && y + height < 600);
+});
+
+it("a chain of wrappers keeps its first and last frames", () => {
+  const tree = viewer.CallTree.fromDepths(
+    [0, 1, 2, 3, 4, 4, 0],
+    [0, 1, 2, 3, 4, 5, 6],
+    [0, 0, 0, 0, 30, 20, 50],
+  );
+  const boxes = viewer.layoutFlame(viewer.Frame.whole(tree, "callees"), 100, true);
+  assert.deepEqual(
+    boxes.map(({ target, skips }) => `${skips ? "…" : ""}${target.id}`),
+    ["-1", "0", "6", "…3", "4", "5"],
+  );
 });
 
 it("overlapping jumps get different lanes, the short ones innermost", () => {

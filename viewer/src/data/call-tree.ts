@@ -1,8 +1,7 @@
 /** A call tree with one metric's costs, as flat arrays. Parents precede their children, and node 0
  * is a root above everything. Paths can be very deep, so nothing here recurses. */
-import { heaviest, lazy, RowIndex } from "./collections";
+import { heaviest, lazy, NONE, RowIndex } from "./collections";
 import { add, at, magnitude, subtract, type Count, type Counts } from "./count";
-import { NONE } from "./profile";
 
 /** What a box's size stands for where two profiles are compared. */
 export type Sizing = "change" | "new" | "old";
@@ -164,59 +163,86 @@ export class CallTree {
     return nodes;
   }
 
+  private readonly functionIndex = lazy(() => new RowIndex(this.functions));
+
+  /** For each node, the nearest one above it with the same function, or 0. */
+  private readonly sameAbove = lazy(() => {
+    const { parents, functions } = this;
+    const same = new Int32Array(parents.length);
+    const innermost = new Int32Array(this.functionIndex().keyCount);
+    // The complement of a node stands for leaving it.
+    const pending = [...this.children(0)];
+    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+      const id = functions[next < 0 ? ~next : next] ?? 0;
+      if (next < 0) {
+        innermost[id] = same[~next] ?? 0;
+        continue;
+      }
+      same[next] = innermost[id] ?? 0;
+      innermost[id] = next;
+      pending.push(~next);
+      this.childIndex().appendRows(next, pending);
+    }
+    return same;
+  });
+
   outermostOf(ids: readonly number[]): number[] {
-    const [only] = ids;
-    const set = new Set(ids);
-    return this.outermost(ids.length === 1 ? (id) => id === only : (id) => set.has(id));
+    if (ids.length > 1) {
+      const wanted = new Uint8Array(this.functionIndex().keyCount);
+      for (const id of ids) wanted[id] = 1;
+      return this.outermost((id) => wanted[id] === 1);
+    }
+    const same = this.sameAbove();
+    return [...this.functionIndex().rowsOf(ids[0] ?? 0)].filter((node) => same[node] === 0);
   }
 
-  /** For each function at or below the starting nodes, the sum of `costs` over its outermost nodes
-   * there. Subtrees for which `costs` is undefined are skipped. */
-  private sumByFunction(starts: readonly number[], costs: ArrayLike<Count | undefined>): Count[] {
-    const sums: Count[] = [];
-    const openCounts: number[] = [];
-    // The complement of a node stands for leaving it.
-    const pending = [...starts];
-    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-      const id = this.functions[next < 0 ? ~next : next] ?? 0;
-      while (sums.length <= id) {
-        sums.push(0);
-        openCounts.push(0);
-      }
-      const open = openCounts[id] ?? 0;
-      openCounts[id] = open + (next < 0 ? -1 : 1);
-      if (next < 0) continue;
-      if (open === 0) sums[id] = add(at(sums, id), costs[next] ?? 0);
-      pending.push(~next);
-      for (const child of this.children(next)) if (costs[child] !== undefined) pending.push(child);
-    }
-    return sums;
+  private zerosByFunction(): Count[] {
+    return new Array<Count>(this.functionIndex().keyCount).fill(0);
   }
 
   /** For each function, how much of these nodes' cost was spent while it ran below them. */
   costBelow(nodes: readonly number[]): Counts {
-    return this.sumByFunction(nodes, this.total.cost);
+    const { parents, functions } = this;
+    const [same, sums, costs] = [this.sameAbove(), this.zerosByFunction(), this.total.cost];
+    const tops = new Int32Array(parents.length);
+    for (const node of nodes) tops[node] = node;
+    for (let node = 1; node < tops.length; node++) {
+      const top = (tops[node] ||= tops[parents[node] ?? 0] ?? 0);
+      if ((same[node] ?? 0) >= top) continue;
+      const id = functions[node] ?? 0;
+      sums[id] = add(sums[id] ?? 0, costs[node] ?? 0);
+    }
+    return sums;
   }
 
   /** For each function, how much of these nodes' cost was spent while it waited above them. */
   costAbove(nodes: readonly number[]): Counts {
-    const costs = new Array<Count | undefined>(this.parents.length);
+    const { parents, functions } = this;
+    const [same, sums] = [this.sameAbove(), this.zerosByFunction()];
+    const costs = new Array<Count>(parents.length).fill(0);
     for (const node of nodes) costs[node] = at(this.total.cost, node);
     for (let node = costs.length - 1; node > 0; node--) {
-      const [cost, parent = 0] = [costs[node], this.parents[node]];
-      if (cost !== undefined) costs[parent] = add(costs[parent] ?? 0, cost);
+      const cost = costs[node] ?? 0;
+      if (cost === 0) continue;
+      const [parent = 0, id = 0] = [parents[node], functions[node]];
+      costs[parent] = add(costs[parent] ?? 0, cost);
+      if (same[node] === 0) sums[id] = add(sums[id] ?? 0, cost);
     }
-    return this.sumByFunction([...this.children(0)], costs);
+    return sums;
+  }
+
+  /** The nodes from a root down to this one. */
+  pathTo(last: number): number[] {
+    const path: number[] = [];
+    for (let node = last; node > 0; node = this.parents[node] ?? 0) path.push(node);
+    return path.reverse();
   }
 
   /** The path from a root through the costliest of these nodes, and on by the costliest callees. */
   costliestPath(nodes: readonly number[]): number[] {
     const costliest = (among: Iterable<number>): number | undefined =>
       heaviest(among, 1, (node) => this.total.weight[node] ?? 0)[0];
-    const middle = costliest(nodes) ?? 0;
-    const path: number[] = [];
-    for (let node = middle; node > 0; node = this.parents[node] ?? 0) path.push(node);
-    path.reverse();
+    const path = this.pathTo(costliest(nodes) ?? 0);
     for (let node = path.at(-1); node !== undefined;) {
       node = costliest(this.children(node));
       if (node !== undefined) path.push(node);

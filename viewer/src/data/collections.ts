@@ -1,3 +1,6 @@
+/** An index that leads nowhere: no function, file, group or parent. */
+export const NONE = -1;
+
 /** The map's value for the key, made on first use. */
 export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
   let value = map.get(key);
@@ -48,6 +51,7 @@ export function heaviest<Item>(
 
 /** Finds the rows that hold a given key. Keys are small integers; negative ones are left out. */
 export class RowIndex {
+  readonly keyCount: number;
   private readonly starts: Uint32Array;
   private readonly rows: Uint32Array;
 
@@ -71,6 +75,13 @@ export class RowIndex {
       this.rows[slot] = row;
     }
     this.starts = starts;
+    this.keyCount = keyCount;
+  }
+
+  /** For loops over so many keys that an array for each would cost more than the work. */
+  appendRows(key: number, rows: number[]): void {
+    const end = this.starts[key + 1] ?? 0;
+    for (let slot = this.starts[key] ?? 0; slot < end; slot++) rows.push(this.rows[slot] ?? 0);
   }
 
   rowsOf(key: number): Uint32Array {

@@ -1,10 +1,10 @@
 /** The figures of some parts of the run, or of the base profile. The program analysed each layer;
  * here they are only added up. */
 import { CallTree } from "./call-tree";
-import { cached, groupBy, lazy, range } from "./collections";
+import { cached, groupBy, lazy, NONE, range } from "./collections";
 import { add, at, sumRows, type Count, type Counts } from "./count";
 import type { Metric } from "./metric";
-import { NONE, type Grouping, type Profile } from "./profile";
+import type { Grouping, Profile } from "./profile";
 import type { Table } from "./table";
 
 export type Direction = "callers" | "callees";

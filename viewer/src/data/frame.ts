@@ -1,10 +1,9 @@
 /** A call tree seen from any function and in either direction. Frames are made on demand, so a
  * picture pays only for what is large enough to see. */
 import type { CallTree, NodeCosts } from "./call-tree";
-import { groupBy, range } from "./collections";
+import { groupBy, NONE, range } from "./collections";
 import { sumRows, type Count } from "./count";
 import type { Direction } from "./figures";
-import { NONE } from "./profile";
 
 /** A node that a frame stands for, and the node whose cost it carries. They differ on the way up. */
 interface Entry {

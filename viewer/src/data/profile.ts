@@ -1,12 +1,11 @@
 /** What a page says whichever parts and events are chosen: names, the run, sources and code.
  * src/report/page.h lists the tables. */
-import { cached, groupBy, lazy, range } from "./collections";
+import { CallTree } from "./call-tree";
+import { cached, groupBy, lazy, NONE, range } from "./collections";
 import type { Columns } from "./columns";
 import { add, at, type Count } from "./count";
 import { Table } from "./table";
 
-/** No function, file, parent or address. */
-export const NONE = -1;
 export const UNKNOWN = "???";
 
 export const GROUPINGS = ["file", "object", "class"] as const;
@@ -52,9 +51,9 @@ export function objectTitle(path: string): string {
   return baseName(path).replace(/\.so[.\d]*$/, "");
 }
 
-/** Callgrind names code without symbols by sixteen digits; its object says more than the zeros. */
+/** Code without symbols is named by its address, alone or after its object's versioned file name. */
 function shorten(name: string, object: string): string {
-  const digits = /^0x0*([0-9a-f]+)$/.exec(name)?.[1];
+  const digits = /(?:^|\.so[.\d]*\+)0x0*([0-9a-f]+)$/.exec(name)?.[1];
   if (digits === undefined || object === UNKNOWN) return name;
   return `${objectTitle(object)}+0x${digits}`;
 }
@@ -138,6 +137,16 @@ export class Profile {
     };
   });
 
+  /** The first event's change from the base by call path, once work that only moved has cancelled. */
+  readonly netChanges = lazy(() => {
+    const table = this.table("paths");
+    return CallTree.fromDepths(
+      table.indices("depth"),
+      table.indices("function"),
+      table.counts("change"),
+    );
+  });
+
   filePath(file: number): string {
     return this.columns.texts("files/path")[file] ?? UNKNOWN;
   }
@@ -167,12 +176,15 @@ export class Profile {
   instructions(id: number): Instruction[] {
     const name = `assembly${id % this.run().shardCount}`;
     const table = this.table(name);
+    const [addresses, distances] = [table.summed("address"), table.counts("distance")];
+    const [sizes, kinds] = [table.indices("size"), table.indices("kind")];
+    const texts = this.columns.texts(`${name}/text`);
     return Array.from(table.rowsWhere("function", id), (row) => ({
-      address: at(table.summed("address"), row),
-      size: table.indices("size")[row] ?? 0,
-      kind: INSTRUCTION_KINDS[table.indices("kind")[row] ?? 0] ?? "plain",
-      target: add(at(table.summed("address"), row), at(table.counts("distance"), row)),
-      text: this.columns.texts(`${name}/text`)[row] ?? "",
+      address: at(addresses, row),
+      size: sizes[row] ?? 0,
+      kind: INSTRUCTION_KINDS[kinds[row] ?? 0] ?? "plain",
+      target: add(at(addresses, row), at(distances, row)),
+      text: texts[row] ?? "",
     }));
   }
 

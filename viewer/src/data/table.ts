@@ -4,17 +4,20 @@ import { add, combine, narrow, type Count, type Counts } from "./count";
 import type { Metric } from "./metric";
 
 function runningSums(steps: Counts): Counts {
+  const sums: Count[] = [];
   let sum: Count = 0;
-  return Array.from(steps, (step) => {
-    sum = add(sum, step);
+  for (let row = 0; row < steps.length; row++) {
+    sum = add(sum, steps[row] ?? 0);
     if (typeof sum === "bigint") sum = narrow(BigInt.asIntN(64, sum));
-    return sum;
-  });
+    sums.push(sum);
+  }
+  return sums;
 }
 
 /** Tables with the same columns, read as one: the rows of the first, then those of the next. */
 export class Table {
   private readonly joined = new Map<string, Counts>();
+  private readonly byMetric = new Map<Metric["factors"], Map<string, Counts>>();
   private readonly indexes = new Map<string, RowIndex>();
 
   constructor(
@@ -45,7 +48,8 @@ export class Table {
 
   /** For a family of columns with one member for each event. */
   costs(family: string, metric: Metric): Counts {
-    return cached(this.joined, `${family}=${[...metric.factors].join(" ")}`, () =>
+    const families = cached(this.byMetric, metric.factors, () => new Map<string, Counts>());
+    return cached(families, family, () =>
       combine(
         [...metric.factors].map(([event, factor]) => ({
           counts: this.counts(`${family}${event}`),

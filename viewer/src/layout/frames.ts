@@ -8,19 +8,52 @@ const MIN_FLAME_WIDTH = 0.75;
 export const TILE_HEADING = 18;
 const TILE_PADDING = 2;
 
+/** A frame that passes on this much of its cost to one child is a mere wrapper. */
+const WRAPPER_SHARE = 0.98;
+
+export interface FrameBox extends Region<Frame> {
+  /** Wrappers between this box and the one that holds it were left out. */
+  readonly skips?: boolean;
+}
+
+function wrapped(frame: Frame): Frame | undefined {
+  const [child] = frame.children();
+  return child !== undefined && child.weight >= WRAPPER_SHARE * frame.weight ? child : undefined;
+}
+
+/** Of a chain of wrappers, which would use up the room and say little, keeps the first and last. */
+function pastWrappers(child: Frame): Pick<FrameBox, "target" | "skips"> {
+  let target = child;
+  if (child.parent !== undefined && wrapped(child.parent) === child) {
+    for (let inner = wrapped(target); inner !== undefined; inner = wrapped(target)) {
+      if (inner.weight < WRAPPER_SHARE * child.weight) break;
+      target = inner;
+    }
+  }
+  return { target, skips: target !== child };
+}
+
 /** Gives `zoomed` and the frames above it the full width. Boxes too narrow to see are left out,
  * with all that is below them. */
-export function layoutFlame(zoomed: Frame, width: number): Region<Frame>[] {
-  const boxes = zoomed
+export function layoutFlame(zoomed: Frame, width: number, skipWrappers = false): FrameBox[] {
+  const boxes: FrameBox[] = zoomed
     .ancestry()
     .map((target, depth) => ({ target, x: 0, y: depth * FLAME_ROW, width, height: FLAME_ROW }));
   const pending = boxes.slice(-1);
   for (let box = pending.pop(); box !== undefined; box = pending.pop()) {
     let x = box.x;
-    for (const target of box.target.children()) {
+    for (const next of box.target.children()) {
+      const { target, skips } = skipWrappers ? pastWrappers(next) : { target: next, skips: false };
       const childWidth = (width * target.weight) / zoomed.weight;
       if (childWidth < MIN_FLAME_WIDTH) break;
-      const child = { target, x, y: box.y + FLAME_ROW, width: childWidth, height: FLAME_ROW };
+      const child = {
+        target,
+        skips,
+        x,
+        y: box.y + FLAME_ROW,
+        width: childWidth,
+        height: FLAME_ROW,
+      };
       boxes.push(child);
       pending.push(child);
       x += childWidth;
@@ -42,11 +75,12 @@ interface Share {
   readonly children?: Share[];
 }
 
-function tilesInside(parent: Region<Frame>, minArea: number): Region<Frame>[] {
-  const heading = parent.height >= 2 * TILE_HEADING && parent.width >= 36;
-  const top = heading ? TILE_HEADING : TILE_PADDING;
-  const [width, height] = [parent.width - 2 * TILE_PADDING, parent.height - top - TILE_PADDING];
-  if (width < 4 || height < 4) return [];
+function tilesInside(parent: FrameBox, minArea: number): FrameBox[] {
+  if (parent.height < 2 * TILE_HEADING || parent.width < 2 * TILE_HEADING) return [];
+  const [width, height] = [
+    parent.width - 2 * TILE_PADDING,
+    parent.height - TILE_HEADING - TILE_PADDING,
+  ];
   const whole = parent.target.weight;
   const children: Share[] = parent.target
     .children()
@@ -61,21 +95,17 @@ function tilesInside(parent: Region<Frame>, minArea: number): Region<Frame>[] {
   return layout(root.sum(({ weight }) => weight))
     .leaves()
     .flatMap(({ data: { frame }, x0, x1, y0, y1 }) => {
-      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + top + y0 };
+      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + TILE_HEADING + y0 };
       return frame === undefined
         ? []
-        : { target: frame, ...corner, width: x1 - x0, height: y1 - y0 };
+        : { ...pastWrappers(frame), ...corner, width: x1 - x0, height: y1 - y0 };
     });
 }
 
 /** Tiles come before those that lie inside them. */
-export function layoutTreemap(
-  root: Frame,
-  area: Rectangle,
-  limits: TreemapLimits,
-): Region<Frame>[] {
-  const levels: Region<Frame>[][] = [];
-  for (let level = [{ ...area, target: root }]; level.length > 0;) {
+export function layoutTreemap(root: Frame, area: Rectangle, limits: TreemapLimits): FrameBox[] {
+  const levels: FrameBox[][] = [];
+  for (let level: FrameBox[] = [{ ...area, target: root }]; level.length > 0;) {
     levels.push(level);
     if (levels.length > limits.depth) break;
     level = level.flatMap((tile) => tilesInside(tile, Math.max(limits.area, 8)));

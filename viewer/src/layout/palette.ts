@@ -1,8 +1,8 @@
 /** The colours of pictures. A function has the hue of its object, or of its file in a profile
  * that names no objects; the costliest of those get the most distinct hues. */
-import { heaviest } from "../data/collections";
+import { heaviest, NONE } from "../data/collections";
 import { at, magnitude } from "../data/count";
-import { NONE, type Grouping, type Profile } from "../data/profile";
+import type { Grouping, Profile } from "../data/profile";
 
 const HUES = [62, 245, 155, 305, 20, 200, 100, 275, 345, 128, 42, 222];
 

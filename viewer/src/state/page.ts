@@ -1,11 +1,11 @@
 /** What every view works from: the profile, the user's choices, and what follows from both. */
 import { createContext } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
-import { heaviest, range } from "../data/collections";
+import { heaviest, NONE, range } from "../data/collections";
 import { at, magnitude, type Count } from "../data/count";
 import { Figures } from "../data/figures";
 import { listMetrics, type Metric } from "../data/metric";
-import { NONE, type Item, type Profile } from "../data/profile";
+import type { Item, Profile } from "../data/profile";
 import { makePalette, type Palette } from "../layout/palette";
 import { visible } from "../layout/text";
 import { formatState, parseState, type Change, type State } from "./state";

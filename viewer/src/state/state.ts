@@ -1,5 +1,6 @@
 /** All that the user has chosen, and its form in the URL's fragment. */
-import { GROUPINGS, NONE } from "../data/profile";
+import { NONE } from "../data/collections";
+import { GROUPINGS } from "../data/profile";
 
 export const VIEWS = [
   "overview",
@@ -28,8 +29,8 @@ const CHOICES = {
   map: ["callees", "callers"],
   reach: ["direct", "all", "stack"],
   code: ["listing", "flow"],
-  sizing: ["change", "new", "old"],
-  changes: ["functions", "lines", ...GROUPINGS],
+  sizing: ["net", "change", "new", "old"],
+  changes: ["paths", "functions", "lines", ...GROUPINGS],
 } as const;
 type Choices = { [Key in keyof typeof CHOICES]: (typeof CHOICES)[Key][number] };
 

@@ -16,8 +16,8 @@ import { PanZoom } from "../widgets/pan-zoom";
 import { PictureExport } from "../widgets/picture";
 import { CostFact } from "./selection";
 
-const MOST_BLOCKS = 60;
-const MOST_EDGES = 120;
+const MOST_BLOCKS = 40;
+const MOST_EDGES = 80;
 const MOST_LINES = 7;
 const LINE_HEIGHT = 14;
 const HEADING_HEIGHT = 22;

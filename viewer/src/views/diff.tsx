@@ -9,12 +9,14 @@ import { allLines, lineCost, type Line } from "../data/listing";
 import { baseName, type Grouping } from "../data/profile";
 import { formatCompact, formatPercent, matcher, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
+import type { State } from "../state/state";
 import { changeClass, changeColumn, countColumn, nameColumn } from "../widgets/columns";
 import { Empty, Panel, Segments, Select } from "../widgets/controls";
 import { DataTable, type Column } from "../widgets/data-table";
 import { FlameGraph } from "./flame";
 import { groupColumn, picking } from "./functions";
 import { lineTable } from "./overview";
+import { netChanges, PlaceChanges } from "./places";
 
 const UNCHANGED = "Nothing changed.";
 
@@ -88,8 +90,14 @@ function changedIds(
   );
 }
 
+function shownChanges(page: Page): State["changes"] {
+  const { changes } = page.state;
+  return changes === "paths" && netChanges(page) === undefined ? "functions" : changes;
+}
+
 function Heading({ base }: Props): VNode {
-  const { profile, state, metric, total, go } = usePage();
+  const page = usePage();
+  const { profile, metric, total, go } = page;
   const before = base.total(metric);
   const change = subtract(total, before);
   return (
@@ -97,9 +105,10 @@ function Heading({ base }: Props): VNode {
       <h2>Changes</h2>
       <Segments
         label="Changes by"
-        value={state.changes}
+        value={shownChanges(page)}
         options={
           [
+            ...(netChanges(page) ? ([["paths", "Path"]] as const) : []),
             ["functions", "Function"],
             ["lines", "Line"],
             ["file", "File"],
@@ -205,50 +214,62 @@ function LineChanges({ base }: Props): VNode {
   );
 }
 
-function Comparison({ base }: Props): VNode {
-  const { figures, metric, state, go } = usePage();
-  const tree = useMemo(
-    () => CallTree.compare(base.tree(metric), figures.tree(metric), state.sizing),
-    [base, figures, metric, state.sizing],
+function Changes({ base }: Props): VNode {
+  const page = usePage();
+  const [changes, net] = [page.state.changes, netChanges(page)];
+  if (changes === "paths" && net)
+    return <PlaceChanges tree={net} heading={<Heading base={base} />} />;
+  if (changes === "paths" || changes === "functions") return <FunctionChanges base={base} />;
+  return changes === "lines" ? (
+    <LineChanges base={base} />
+  ) : (
+    <GroupChanges base={base} grouping={changes} />
   );
+}
+
+function ChangeFlame({ base }: Props): VNode {
+  const page = usePage();
+  const { figures, metric, state, go } = page;
+  const net = netChanges(page);
+  const sizing = state.sizing === "net" ? "change" : state.sizing;
+  const shownNet = state.sizing === "net" ? net : undefined;
+  const tree = useMemo(
+    () => shownNet ?? CallTree.compare(base.tree(metric), figures.tree(metric), sizing),
+    [base, figures, metric, sizing, shownNet],
+  );
+  const widths = [
+    ["change", "Change"],
+    ["new", "After"],
+    ["old", "Before"],
+  ] as const;
   const controls = (
-    <Select
+    <Select<State["sizing"]>
       label="Width"
-      value={state.sizing}
-      options={
-        [
-          ["change", "Change"],
-          ["new", "After"],
-          ["old", "Before"],
-        ] as const
-      }
-      onChange={(sizing) => go({ sizing, zoom: [] })}
+      value={shownNet ? "net" : sizing}
+      options={net ? [["net", "Net change"], ...widths] : widths}
+      onChange={(width) => go({ sizing: width, zoom: [] })}
     />
   );
-  const { changes } = state;
+  const exact = figures.hasStacks && base.hasStacks;
   return (
-    <div class="stack">
-      {changes === "functions" ? (
-        <FunctionChanges base={base} />
-      ) : changes === "lines" ? (
-        <LineChanges base={base} />
-      ) : (
-        <GroupChanges base={base} grouping={changes} />
-      )}
-      <FlameGraph
-        title="Change by path"
-        tree={tree}
-        exact={figures.hasStacks && base.hasStacks}
-        compares
-        controls={controls}
-      />
-    </div>
+    <FlameGraph
+      title="Change by path"
+      kind={shownNet ? "net" : "both"}
+      {...{ tree, exact, controls }}
+    />
   );
 }
 
 export function DiffView(): VNode {
   const { base } = usePage();
-  if (base !== undefined) return <Comparison base={base} />;
+  if (base !== undefined) {
+    return (
+      <div class="stack">
+        <Changes base={base} />
+        <ChangeFlame base={base} />
+      </div>
+    );
+  }
   return (
     <Panel title="Diff">
       <Empty>To compare two profiles, write the page with finegrind view NEW --base OLD.</Empty>

@@ -2,9 +2,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { CallTree } from "../data/call-tree";
+import { NONE } from "../data/collections";
 import { magnitude, subtract, sumRows } from "../data/count";
 import { Frame } from "../data/frame";
-import { NONE } from "../data/profile";
 import { FLAME_ROW, layoutFlame } from "../layout/frames";
 import type { Scene } from "../layout/scene";
 import { formatCompact, formatPercent, matcher, withSign } from "../layout/text";
@@ -14,7 +14,7 @@ import { Button, Empty, Exactness, Panel, Segments } from "../widgets/controls";
 import { useSize } from "../widgets/hooks";
 import { Picture, PictureExport } from "../widgets/picture";
 import { Search } from "../widgets/search";
-import { frameFigure, frameShapes, FrameTip, type FrameLook } from "./frame-shapes";
+import { frameFigure, frameShapes, FrameTip, type FrameLook, type TreeKind } from "./frame-shapes";
 
 const EDITS = [
   {
@@ -26,10 +26,11 @@ const EDITS = [
   { key: "drop", name: "Drop", title: "Leave out every stack that holds the selected function" },
 ] as const;
 
-function changeLook({ palette }: Page, frame: Frame): FrameLook {
+function changeLook({ palette }: Page, frame: Frame, kind: TreeKind): FrameLook {
   const [cost, base] = [frame.cost(), frame.base()];
   const change = subtract(cost, base);
-  const ratio = Number(change) / (Math.max(magnitude(cost), magnitude(base)) || 1);
+  const scale = kind === "net" ? frame.weight : Math.max(magnitude(cost), magnitude(base));
+  const ratio = Number(change) / (scale || 1);
   return { fill: palette.change(ratio), figure: () => withSign(change, formatCompact(change)) };
 }
 
@@ -37,15 +38,17 @@ function flameScene(
   page: Page,
   zoomed: Frame,
   width: number,
-  compares: boolean,
+  { kind, brief }: { kind: TreeKind; brief: boolean },
   matched?: Uint8Array,
 ): Scene<Frame> {
-  const regions = layoutFlame(zoomed, width);
-  const shapes = regions.flatMap(({ target: frame, ...box }) => {
-    const look = compares
-      ? changeLook(page, frame)
-      : { fill: page.palette.fill(frame.id), figure: () => frameFigure(page, frame) };
-    return frameShapes(page, frame, box, { ...look, dimmed: matched && matched[frame.id] !== 1 });
+  const regions = layoutFlame(zoomed, width, brief || kind === "net");
+  const shapes = regions.flatMap((box) => {
+    const frame = box.target;
+    const look =
+      kind !== "cost"
+        ? changeLook(page, frame, kind)
+        : { fill: page.palette.fill(frame.id), figure: () => frameFigure(page, frame) };
+    return frameShapes(page, box, { ...look, dimmed: matched && matched[frame.id] !== 1 });
   });
   const height = regions.reduce((lowest, { y }) => Math.max(lowest, y + FLAME_ROW), 0);
   return { width, height, shapes, regions };
@@ -146,15 +149,14 @@ export function FlameGraph(props: {
   title: string;
   tree: CallTree;
   exact: boolean;
-  /** The tree holds the base's costs too. */
-  compares?: boolean;
-  /** Without the search and the tools, unless they are in use. */
+  kind?: TreeKind;
+  /** Without wrappers and the search, and without the tools unless they are in use. */
   brief?: boolean;
   controls?: ComponentChildren;
 }): VNode {
   const page = usePage();
   const { state, profile, total, go, adjust } = page;
-  const { title, compares = false, brief = false } = props;
+  const { title, kind = "cost", brief = false } = props;
   const { tree, zoomed } = useZoomedFrame(props.tree);
   const [scroller, { width, height }] = useSize();
   const [scrollTop, setScrollTop] = useState(0);
@@ -172,8 +174,8 @@ export function FlameGraph(props: {
     };
   }, [profile, tree, query]);
   const scene = useMemo(
-    () => flameScene(page, zoomed, width, compares, found?.matched),
-    [page, zoomed, width, compares, found],
+    () => flameScene(page, zoomed, width, { kind, brief }, found?.matched),
+    [page, zoomed, width, kind, brief, found],
   );
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (zoomed.ancestry().length - 4) * FLAME_ROW);
@@ -223,7 +225,9 @@ export function FlameGraph(props: {
         onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
       >
         {zoomed.weight === 0 ? (
-          <Empty>{compares ? "Nothing changed on any path." : "There is no cost to draw."}</Empty>
+          <Empty>
+            {kind !== "cost" ? "Nothing changed on any path." : "There is no cost to draw."}
+          </Empty>
         ) : (
           <div style={{ height: Math.max(height, scene.height) }}>
             <Picture
@@ -231,7 +235,7 @@ export function FlameGraph(props: {
               view={{ x: 0, y: scrollTop, width, height }}
               onPick={({ id }) => go(id === NONE ? { zoom: [] } : selecting(id))}
               onOpen={(frame) => go(zoomingTo(frame))}
-              tip={(frame) => <FrameTip {...{ frame, compares }} />}
+              tip={(frame) => <FrameTip {...{ frame, kind }} />}
             />
           </div>
         )}

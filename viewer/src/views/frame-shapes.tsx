@@ -1,9 +1,10 @@
 /** How a frame looks, in the flame graph and in the treemap. */
 import type { VNode } from "preact";
+import { NONE } from "../data/collections";
 import { subtract } from "../data/count";
 import type { Frame } from "../data/frame";
-import { NONE } from "../data/profile";
-import type { Rectangle, Shape } from "../layout/scene";
+import type { FrameBox } from "../layout/frames";
+import type { Shape } from "../layout/scene";
 import { formatCompact, formatCount, formatPercent, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { changeClass } from "../widgets/columns";
@@ -12,6 +13,9 @@ import { CostFact, Fact, ItemTip } from "./selection";
 const NARROWEST_LABEL = 26;
 const NARROWEST_FIGURE = 170;
 const FIGURE_WIDTH = 54;
+
+/** What a tree holds: costs, those of both profiles, or the net change between them. */
+export type TreeKind = "cost" | "both" | "net";
 
 export interface FrameLook {
   readonly fill: string;
@@ -28,9 +32,9 @@ export function frameFigure({ state, total }: Page, frame: Frame): string {
   );
 }
 
-export function frameShapes(page: Page, frame: Frame, box: Rectangle, look: FrameLook): Shape[] {
+export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[] {
   const { palette, profile, selected } = page;
-  const { x, y, height } = box;
+  const { target: frame, x, y, height } = box;
   const width = box.width > 3 ? box.width - 1 : box.width;
   const inlined = profile.items[frame.id]?.inlined ?? false;
   const area = { kind: "box", x, y, width, height: height - 1, radius: 2 } as const;
@@ -49,7 +53,7 @@ export function frameShapes(page: Page, frame: Frame, box: Rectangle, look: Fram
   const color = look.dimmed === true ? palette.faint : palette.text;
   const line = { kind: "label", y: y + 9.5, color } as const;
   const figureWidth = width < NARROWEST_FIGURE ? 0 : FIGURE_WIDTH;
-  const text = page.label(frame.id) + (inlined ? " [inlined]" : "");
+  const text = `${box.skips === true ? "⋯ " : ""}${page.label(frame.id)}${inlined ? " [inlined]" : ""}`;
   const font = inlined ? "italic" : "plain";
   shapes.push({ ...line, x: x + 4, text, font, maxWidth: width - 7 - figureWidth });
   if (figureWidth > 0) {
@@ -59,17 +63,26 @@ export function frameShapes(page: Page, frame: Frame, box: Rectangle, look: Fram
   return shapes;
 }
 
-export function FrameTip({ frame, compares }: { frame: Frame; compares?: boolean }): VNode {
+export function FrameTip({ frame, kind = "cost" }: { frame: Frame; kind?: TreeKind }): VNode {
   const { profile, figures, metric } = usePage();
   const [cost, self] = [frame.cost(), frame.self()];
   const change = subtract(cost, frame.base());
   const name =
     figures.hasStacks || !profile.run().hasCalls ? "On this path" : "On this path, about";
+  if (kind === "net") {
+    return (
+      <ItemTip id={frame.id}>
+        <Fact name="Net change">
+          <span class={changeClass(cost)}>{withSign(cost, formatCount(cost))}</span>
+        </Fact>
+      </ItemTip>
+    );
+  }
   return (
     <ItemTip id={frame.id}>
       <CostFact name={frame.id === NONE ? metric.name : name} cost={cost} />
       {self !== undefined && frame.id !== NONE && <CostFact name="Of that, self" cost={self} />}
-      {compares === true && (
+      {kind === "both" && (
         <>
           <Fact name="Before">{formatCount(frame.base())}</Fact>
           <Fact name="Change">

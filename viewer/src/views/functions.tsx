@@ -1,10 +1,10 @@
 /** The flat profile: every function, or the groups of them. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { NONE } from "../data/collections";
 import { at } from "../data/count";
 import type { Costs } from "../data/figures";
 import { groupsOf, type Groups } from "../data/groups";
-import { NONE } from "../data/profile";
 import { matcher, plural, visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting, type State } from "../state/state";

@@ -1,9 +1,10 @@
 /** The call graph around the selection. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { NONE } from "../data/collections";
 import { at, type Count } from "../data/count";
 import { groupsOf } from "../data/groups";
-import { NONE, type Item } from "../data/profile";
+import type { Item } from "../data/profile";
 import { chooseCallGraph, toDot, type CallEdge } from "../layout/call-graph";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
 import { arrow, type Scene, type Shape } from "../layout/scene";
@@ -92,18 +93,31 @@ function graphScene({ palette, profile, selected }: Page, drawing: Drawing): Sce
       },
     ];
   });
-  const edges = drawing.edges.flatMap(({ points, labelAt, lines, share, calls }): Shape[] => [
-    ...arrow(points, share > 0.2 ? palette.faint : palette.line, 1 + 2.5 * share, calls.repeats),
-    ...lines.map((text, row): Shape => ({
-      kind: "label",
-      x: labelAt.x,
-      y: labelAt.y + (row + 0.5) * LINE_HEIGHT,
-      text,
-      font: "small",
-      color: row === 0 ? palette.text : palette.faint,
-      maxWidth: WIDEST_NODE,
-    })),
-  ]);
+  const edges = drawing.edges.flatMap(({ points, share, calls }) =>
+    arrow(points, share > 0.2 ? palette.faint : palette.line, 1 + 2.5 * share, calls.repeats),
+  );
+  const labels = drawing.edges.flatMap(
+    ({ labelAt: { x, y }, labelWidth, labelHeight, lines }): Shape[] => [
+      {
+        kind: "box",
+        x: x - 2,
+        y,
+        width: labelWidth + 4,
+        height: labelHeight,
+        radius: 3,
+        fill: palette.background,
+      },
+      ...lines.map((text, row): Shape => ({
+        kind: "label",
+        x,
+        y: y + (row + 0.5) * LINE_HEIGHT,
+        text,
+        font: "small",
+        color: row === 0 ? palette.text : palette.faint,
+        maxWidth: WIDEST_NODE,
+      })),
+    ],
+  );
   const nodes = drawing.nodes.flatMap(({ key, x, y, width, height, lines }): Shape[] => {
     const outline =
       key === selected?.id
@@ -136,7 +150,7 @@ function graphScene({ palette, profile, selected }: Page, drawing: Drawing): Sce
   return {
     width: drawing.width,
     height: drawing.height,
-    shapes: [...clusters, ...edges, ...nodes],
+    shapes: [...clusters, ...edges, ...labels, ...nodes],
     regions,
   };
 }

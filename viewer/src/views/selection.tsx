@@ -1,7 +1,8 @@
 /** What is said of one function: in the bar under the views, and in tips. */
 import type { ComponentChildren, VNode } from "preact";
+import { NONE } from "../data/collections";
 import { at, type Count } from "../data/count";
-import { baseName, NONE, UNKNOWN, type Item } from "../data/profile";
+import { baseName, UNKNOWN, type Item } from "../data/profile";
 import { formatCount, formatPercent, plural, visible } from "../layout/text";
 import { usePage } from "../state/page";
 import { FunctionName } from "../widgets/columns";

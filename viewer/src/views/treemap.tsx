@@ -18,8 +18,8 @@ function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
     { x: 0, y: 0, ...size },
     { depth: state.mapDepth, area: state.mapArea },
   );
-  const shapes = regions.flatMap(({ target: frame, ...box }): Shape[] => {
-    const { x, y, width, height } = box;
+  const shapes = regions.flatMap((box): Shape[] => {
+    const { target: frame, x, y, width, height } = box;
     const border: Shape = {
       kind: "box",
       x: x - 1,
@@ -30,7 +30,7 @@ function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
       fill: palette.background,
     };
     const look = { fill: palette.fill(frame.id), figure: () => frameFigure(page, frame) };
-    return [border, ...frameShapes(page, frame, box, look)];
+    return [border, ...frameShapes(page, box, look)];
   });
   return { ...size, shapes, regions };
 }

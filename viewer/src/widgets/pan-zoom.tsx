@@ -6,7 +6,7 @@ import { Button } from "./controls";
 import { useSize, type Size } from "./hooks";
 import { Canvas, Picture, type Picking } from "./picture";
 
-const READABLE_SCALE = 0.85;
+const READABLE_SCALE = 0.8;
 const MINIMAP_SIDE = 150;
 const DRAG_THRESHOLD = 4;
 const KEY_STEP = 80;
