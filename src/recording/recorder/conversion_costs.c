@@ -2,15 +2,16 @@
  *
  * Blocks are sorted by function and address. Those that overlap are then neighbours, and are summed
  * in a small window of instructions, which is named and emptied when the next block lies beyond. */
+#include "base/memory.h"
 #include "recording/recorder/conversion.h"
-#include "recording/recorder/dense.h"
 #include "symbols/address_table.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-    BLOCK_INSTRUCTIONS = UINT8_MAX + 1
+    BLOCK_INSTRUCTIONS = UINT8_MAX + 1,
+    PREFETCH_BLOCKS = 4
 };
 
 struct counted_block {
@@ -61,7 +62,7 @@ static void find_counted_blocks(struct expansion *expansion)
 {
     const struct counts *counts = expansion->conversion->counts;
     const struct recording_session *shared = expansion->conversion->session->shared;
-    uint32_t *first_exit = dense_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
+    uint32_t *first_exit = memory_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
     for (uint32_t i = 0; i < counts->limit.exits; i++) {
         if (!counts->exits[i])
             continue;
@@ -71,7 +72,7 @@ static void find_counted_blocks(struct expansion *expansion)
             first_exit[exit.block] = i + 1;
         }
     }
-    DENSE_RESERVE(&expansion->blocks, counts->limit.blocks);
+    VECTOR_RESERVE(&expansion->blocks, counts->limit.blocks);
     for (uint32_t block = 0; block < counts->limit.blocks; block++)
         if (first_exit[block])
             describe_block(expansion, block, first_exit[block]);
@@ -216,37 +217,65 @@ static void expand_block(struct expansion *expansion, const struct counted_block
     if (block.first_length + count > counts->limit.lengths)
         return;
 
-    size_t rows[BLOCK_INSTRUCTIONS];
-    size_t row = expansion->addresses.count;
-    uint64_t address = counted->address;
-    while (row > 0 && expansion->addresses.items[row - 1] >= address)
-        row--;
-    for (size_t i = 0; i < count; i++) {
-        rows[i] = row = window_row(expansion, row, address);
-        if (!counted->hosted)
-            address += shared->lengths[block.first_length + i];
-    }
-
-    uint64_t *ir = expansion->values.items;
-    uint64_t ending[BLOCK_INSTRUCTIONS];
-    memset(ending, 0, count * sizeof *ending);
+    /* By instruction: how often a run of the block ended there, and its further Ir. */
+    struct {
+        uint64_t ends, further;
+    } at[BLOCK_INSTRUCTIONS];
+    size_t reached = 0;
+    uint64_t runs = 0;
     for (uint32_t link = counted->first_exit; link; link = expansion->next_exit[link - 1]) {
         struct recording_exit exit = shared->exits[link - 1];
         uint64_t taken = counts->exits[link - 1];
         size_t last = exit.instructions - (size_t)1;
         if (last >= count)
             continue;
-        bool rounds = exit.kind == EXIT_ROUNDS;
-        ending[last] += rounds ? 0 : taken;
-        ir[rows[last] * expansion->columns] += rounds ? taken : taken * exit.stub_instructions;
+        for (; reached <= last; reached++)
+            at[reached].ends = at[reached].further = 0;
+        if (exit.kind == EXIT_ROUNDS) {
+            at[last].further += taken;
+        } else {
+            at[last].further += taken * exit.stub_instructions;
+            at[last].ends += taken;
+            runs += taken;
+        }
     }
-    uint64_t runs = 0;
-    for (size_t i = count; i-- > 0;) {
-        runs += ending[i];
-        ir[rows[i] * expansion->columns] += runs;
+    /* A faulting instruction did not run, but its sites may have counts. */
+    for (; expansion->settings->site_counters && reached < count; reached++)
+        at[reached].ends = at[reached].further = 0;
+
+    size_t rows[BLOCK_INSTRUCTIONS];
+    size_t row = expansion->addresses.count;
+    uint64_t address = counted->address;
+    while (row > 0 && expansion->addresses.items[row - 1] >= address)
+        row--;
+    for (size_t i = 0; i < reached; i++) {
+        rows[i] = row = window_row(expansion, row, address);
+        expansion->values.items[row * expansion->columns] += runs + at[i].further;
+        runs -= at[i].ends;
+        if (!counted->hosted)
+            address += shared->lengths[block.first_length + i];
     }
     if (expansion->settings->site_counters)
         book_sites(expansion, counted, &block, rows);
+}
+
+/* In sorted order, each block's entries lie far from those of the last. */
+static void prefetch_blocks(const struct expansion *expansion, const struct counted_block *current)
+{
+    const struct recording_session *shared = expansion->conversion->session->shared;
+    const struct counted_block *near = current + PREFETCH_BLOCKS, *far = near + PREFETCH_BLOCKS;
+    __builtin_prefetch(&shared->blocks[far->block]);
+    __builtin_prefetch(&shared->exits[far->first_exit - 1]);
+    __builtin_prefetch(&expansion->conversion->counts->exits[far->first_exit - 1]);
+    __builtin_prefetch(&expansion->next_exit[far->first_exit - 1]);
+    const struct recording_block *block = &shared->blocks[near->block];
+    __builtin_prefetch(&shared->lengths[block->first_length % RECORDING_LENGTH_LIMIT]);
+    if (expansion->settings->site_counters &&
+        block->first_site < expansion->conversion->counts->limit.sites) {
+        __builtin_prefetch(&shared->sites[block->first_site]);
+        __builtin_prefetch(expansion->conversion->counts->sites +
+                           (size_t)block->first_site * expansion->settings->site_counters);
+    }
 }
 
 void conversion_add_costs(struct conversion *conversion, bool merge)
@@ -257,16 +286,18 @@ void conversion_add_costs(struct conversion *conversion, bool merge)
         .settings = settings,
         .merge = merge,
         .columns = settings->event_count + 1U,
-        .next_exit = dense_zeroed(conversion->counts->limit.exits + 1, sizeof(uint32_t)),
+        .next_exit = memory_zeroed(conversion->counts->limit.exits + 1, sizeof(uint32_t)),
     };
     find_counted_blocks(&expansion);
     if (!merge) {
-        DENSE_RESERVE(&conversion->profile->costs, expansion.instructions);
-        DENSE_RESERVE(&conversion->profile->cost_values,
-                      expansion.instructions * settings->event_count + 1);
+        VECTOR_RESERVE(&conversion->profile->costs, expansion.instructions);
+        VECTOR_RESERVE(&conversion->profile->cost_values,
+                       expansion.instructions * settings->event_count + 1);
     }
     for (size_t i = 0; i < expansion.blocks.count; i++) {
         const struct counted_block *block = &expansion.blocks.items[i];
+        if (i + 2 * PREFETCH_BLOCKS < expansion.blocks.count)
+            prefetch_blocks(&expansion, block);
         size_t rows = expansion.addresses.count;
         if (block->function != expansion.function || block->object != expansion.object ||
             (rows && expansion.addresses.items[rows - 1] < block->address))

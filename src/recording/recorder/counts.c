@@ -1,6 +1,6 @@
 #include "recording/recorder/counts.h"
 
-#include "recording/recorder/dense.h"
+#include "base/memory.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -20,10 +20,10 @@ void counts_init(struct counts *counts, const struct session *session)
     struct recording_counts limit = session_counts(session);
     *counts = (struct counts){
         .limit = limit,
-        .exits = dense_zeroed(limit.exits + 1, sizeof(uint64_t)),
-        .arcs = dense_zeroed(limit.arcs * arc_words(session) + 1, sizeof(uint64_t)),
-        .sites = dense_zeroed((size_t)limit.sites * session->settings.site_counters + 1,
-                              sizeof(uint64_t)),
+        .exits = memory_zeroed(limit.exits + 1, sizeof(uint64_t)),
+        .arcs = memory_zeroed(limit.arcs * arc_words(session) + 1, sizeof(uint64_t)),
+        .sites = memory_zeroed((size_t)limit.sites * session->settings.site_counters + 1,
+                               sizeof(uint64_t)),
     };
 }
 

@@ -112,14 +112,18 @@ static void take(struct ledger *ledger, struct account *account, const area_list
 
     struct conversion conversion;
     conversion_begin(&conversion, session, ledger->code, &counts, account->naming);
+    struct stack_walk *walk =
+        session->settings.stacks
+            ? stack_walk_begin(&account->stacks, &conversion, areas->items, areas->count)
+            : NULL;
     conversion_add_costs(&conversion, merge);
     if (!session->settings.cachegrind) {
         conversion_add_calls(&conversion, &account->waiting);
         if (ledger->code->options->collect_jumps)
             conversion_add_jumps(&conversion);
     }
-    for (size_t i = 0; session->settings.stacks && i < areas->count; i++)
-        stack_tree_take(&account->stacks, &conversion, areas->items[i]);
+    if (walk)
+        stack_walk_end(walk);
     conversion_end(&conversion);
     counts_free(&counts);
 }

@@ -185,6 +185,12 @@ uint8_t *session_written_pages(const void *start, size_t bytes)
     return written;
 }
 
+void session_map_pages(const void *start, size_t bytes)
+{
+    size_t before = (uintptr_t)start % SESSION_PAGE_BYTES;
+    madvise((char *)start - before, before + bytes, MADV_POPULATE_READ);
+}
+
 void session_unmap_pages(const void *start, size_t bytes)
 {
     uintptr_t first = roundup((uintptr_t)start, SESSION_PAGE_BYTES);

@@ -72,6 +72,9 @@ enum {
  * aligned `start`, whose lowest bit is clear only if it is such a page. Released with free(). */
 uint8_t *session_written_pages(const void *start, size_t bytes);
 
+/* Maps a range that has been written in one go, which is cheaper than a fault for each page. */
+void session_map_pages(const void *start, size_t bytes);
+
 /* Takes the whole pages of a range out of this process's resident set; their contents stay. */
 void session_unmap_pages(const void *start, size_t bytes);
 

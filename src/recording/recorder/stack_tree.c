@@ -1,14 +1,16 @@
 #include "recording/recorder/stack_tree.h"
 
-#include "recording/recorder/dense.h"
+#include "base/memory.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
     LISTED_CHILDREN = 12,
     PREFETCH_EDGES = 16,
-    UNMAP_EVERY_EDGES = 1 << 16
+    MAPPED_EDGES = 1 << 16, /* at a time */
+    EDGES_WORTH_A_THREAD = 1 << 14
 };
 
 struct stack_links {
@@ -18,6 +20,7 @@ struct stack_links {
 enum step_kind {
     STEP_UNNAMED,
     STEP_CALL,
+    STEP_MERGED,
     STEP_STAY /* the cost remains the parent's, as for a skipped function */
 };
 
@@ -28,12 +31,21 @@ struct step {
     enum step_kind kind;
 };
 
-struct walk {
+struct stack_walk {
     struct stack_tree *tree;
     struct conversion *conversion;
-    const struct area *area;
+    struct area *const *areas;
+    size_t area_count;
+    pthread_t thread;
+    bool threaded;
+    pthread_mutex_t conversion_lock; /* the caller's until it ends the walk */
+    /* Copies for the time of the walk, so that the two threads write no cache line in common. */
+    struct profile rows;
+    struct stack_tree children;
     struct step *steps; /* by arc */
-    uint32_t *nodes;    /* by edge: the profile's node plus two, 1 for the top, 0 if not yet made */
+
+    const struct area *area;
+    uint32_t *nodes; /* by edge: the profile's node plus two, 1 for the top, 0 if not yet made */
     VECTOR(uint32_t) ancestors;
 };
 
@@ -41,7 +53,7 @@ static struct step name_step(struct conversion *conversion, uint32_t index)
 {
     struct step step = {.kind = STEP_CALL, .call_inlined = PROFILE_NONE};
     if (index == ARC_MERGED) {
-        conversion->profile->stacks_merged = true;
+        step.kind = STEP_MERGED;
         step.function = conversion_special_function(conversion->profile, "(merged contexts)");
         return step;
     }
@@ -59,13 +71,26 @@ static struct step name_step(struct conversion *conversion, uint32_t index)
     return step;
 }
 
-static const struct step *step_of(struct walk *walk, uint32_t arc)
+static const struct step *step_of(struct stack_walk *walk, uint32_t arc)
 {
     if (arc >= walk->conversion->counts->limit.arcs)
         arc = ARC_SILENT;
-    if (walk->steps[arc].kind == STEP_UNNAMED)
+    if (walk->steps[arc].kind == STEP_UNNAMED) {
+        pthread_mutex_lock(&walk->conversion_lock);
         walk->steps[arc] = name_step(walk->conversion, arc);
+        pthread_mutex_unlock(&walk->conversion_lock);
+    }
     return &walk->steps[arc];
+}
+
+/* An edge with cost has an arc with cost, so after this the walk seldom needs the conversion. */
+static void name_likely_steps(struct stack_walk *walk)
+{
+    const struct counts *counts = walk->conversion->counts;
+    size_t words = 1 + walk->rows.events.count;
+    for (uint32_t arc = 0; arc < counts->limit.arcs; arc++)
+        if (arc < ARC_FIRST || counts->arcs[arc * words + 1])
+            step_of(walk, arc);
 }
 
 /* Returns the child's index, or the place where a new one belongs, holding PROFILE_NONE. */
@@ -87,12 +112,13 @@ static uint32_t *child_slot(struct stack_tree *tree, const struct profile *profi
     return map_slot(&tree->further_children, hash_pair(parent, step->function), step->call_inlined);
 }
 
-static uint32_t child_of(struct walk *walk, uint32_t parent, const struct step *step)
+static uint32_t child_of(struct stack_walk *walk, uint32_t parent, const struct step *step)
 {
     if (step->kind == STEP_STAY)
         return parent;
-    struct profile *profile = walk->conversion->profile;
-    uint32_t *slot = child_slot(walk->tree, profile, parent, step);
+    struct profile *profile = &walk->rows;
+    profile->stacks_merged |= step->kind == STEP_MERGED;
+    uint32_t *slot = child_slot(&walk->children, profile, parent, step);
     if (*slot != PROFILE_NONE) {
         /* A node for several call sites has no address. */
         if (profile->stacks.items[*slot].call_address != step->call_address)
@@ -100,7 +126,7 @@ static uint32_t child_of(struct walk *walk, uint32_t parent, const struct step *
         return *slot;
     }
     uint32_t child = *slot = (uint32_t)profile->stacks.count;
-    VECTOR_PUSH(&walk->tree->links, (struct stack_links){PROFILE_NONE, PROFILE_NONE});
+    VECTOR_PUSH(&walk->children.links, (struct stack_links){PROFILE_NONE, PROFILE_NONE});
     profile_add_stack(profile, (struct profile_stack){.call_address = step->call_address,
                                                       .parent = parent,
                                                       .function = step->function,
@@ -109,7 +135,7 @@ static uint32_t child_of(struct walk *walk, uint32_t parent, const struct step *
 }
 
 /* Returns the profile's node for the one that an edge made, adding it after its ancestors. */
-static uint32_t node_of(struct walk *walk, uint32_t index)
+static uint32_t node_of(struct stack_walk *walk, uint32_t index)
 {
     const struct session *session = walk->conversion->session;
     while (!walk->nodes[index]) {
@@ -126,14 +152,14 @@ static uint32_t node_of(struct walk *walk, uint32_t index)
     return node;
 }
 
-static void take_edge(struct walk *walk, uint32_t index, struct recording_edge *edge)
+static void take_edge(struct stack_walk *walk, uint32_t index, struct recording_edge *edge)
 {
-    struct profile *profile = walk->conversion->profile;
+    struct profile *profile = &walk->rows;
     uint32_t from = edge->parent, to = edge->child;
     if (from >= index || to > index)
         return;
     uint32_t parent = node_of(walk, from), child = node_of(walk, to);
-    if (child != PROFILE_NONE && step_of(walk, edge->arc)->kind == STEP_CALL)
+    if (child != PROFILE_NONE && step_of(walk, edge->arc)->kind != STEP_STAY)
         profile->stacks.items[child].count += edge->calls;
     edge->calls = 0;
     for (size_t event = 0; event < profile->events.count; event++) {
@@ -145,41 +171,96 @@ static void take_edge(struct walk *walk, uint32_t index, struct recording_edge *
     }
 }
 
-void stack_tree_take(struct stack_tree *tree, struct conversion *conversion,
-                     const struct area *area)
+static void take_edges(struct stack_walk *walk, uint32_t first, uint32_t end)
 {
-    const struct session *session = conversion->session;
-    uint32_t edge_count = area_edge_count(session, area);
-    struct walk walk = {
-        .tree = tree,
-        .conversion = conversion,
-        .area = area,
-        .steps = dense_zeroed(conversion->counts->limit.arcs + 1, sizeof *walk.steps),
-        .nodes = dense_zeroed(edge_count + 1, sizeof *walk.nodes),
-    };
-    walk.nodes[0] = PROFILE_NONE + 2;
-    struct profile *profile = conversion->profile;
-    DENSE_RESERVE(&tree->links, edge_count);
-    DENSE_RESERVE(&profile->stacks, edge_count);
-    DENSE_RESERVE(&profile->stack_values, edge_count * profile->events.count + 1);
-    for (uint32_t index = 1; index < edge_count; index++) {
-        if (index + PREFETCH_EDGES < edge_count)
-            __builtin_prefetch(
-                &walk.steps[MIN(area_edge(session, area, index + PREFETCH_EDGES)->arc,
-                                conversion->counts->limit.arcs)]);
-        struct recording_edge *edge = area_edge(session, area, index);
+    const struct session *session = walk->conversion->session;
+    uint32_t arc_limit = walk->conversion->counts->limit.arcs;
+    for (uint32_t index = first; index < end; index++) {
+        if (index + PREFETCH_EDGES < end) {
+            const struct recording_edge *ahead =
+                area_edge(session, walk->area, index + PREFETCH_EDGES);
+            uint32_t arc = ahead->arc, parent = ahead->parent;
+            __builtin_prefetch(&walk->steps[MIN(arc, arc_limit)]);
+            __builtin_prefetch(&walk->nodes[MIN(parent, index)]);
+        }
+        struct recording_edge *edge = area_edge(session, walk->area, index);
         uint64_t any_cost = 0;
-        for (size_t event = 0; event < session->settings.event_count; event++)
+        for (size_t event = 0; event < walk->rows.events.count; event++)
             any_cost |= edge->inclusive[event];
         if (any_cost)
-            take_edge(&walk, index, edge);
-        if (index % UNMAP_EVERY_EDGES == 0)
-            session_unmap_pages(area_edge(session, area, 0),
-                                index * recording_edge_bytes(&session->settings));
+            take_edge(walk, index, edge);
     }
-    free(walk.steps);
-    free(walk.nodes);
-    VECTOR_FREE(&walk.ancestors);
+}
+
+static void take_area(struct stack_walk *walk, const struct area *area)
+{
+    const struct session *session = walk->conversion->session;
+    uint32_t edge_count = area_edge_count(session, area);
+    size_t edge_bytes = recording_edge_bytes(&session->settings);
+    walk->area = area;
+    walk->nodes = memory_zeroed(edge_count + 1, sizeof *walk->nodes);
+    walk->nodes[0] = PROFILE_NONE + 2;
+    for (uint32_t first = 1; first < edge_count; first += MAPPED_EDGES) {
+        uint32_t count = MIN(edge_count - first, MAPPED_EDGES);
+        session_map_pages(area_edge(session, area, first), count * edge_bytes);
+        take_edges(walk, first, first + count);
+        if (count == MAPPED_EDGES)
+            session_unmap_pages(area_edge(session, area, 0), (first + count) * edge_bytes);
+    }
+    free(walk->nodes);
+}
+
+static void *take_areas(void *argument)
+{
+    struct stack_walk *walk = argument;
+    for (size_t i = 0; i < walk->area_count; i++)
+        take_area(walk, walk->areas[i]);
+    return NULL;
+}
+
+struct stack_walk *stack_walk_begin(struct stack_tree *tree, struct conversion *conversion,
+                                    struct area *const *areas, size_t area_count)
+{
+    const struct profile *profile = conversion->profile;
+    struct stack_walk *walk = memory_zeroed(1, sizeof *walk);
+    *walk = (struct stack_walk){
+        .tree = tree,
+        .conversion = conversion,
+        .areas = areas,
+        .area_count = area_count,
+        .conversion_lock = PTHREAD_MUTEX_INITIALIZER,
+        .rows = {.events = profile->events,
+                 .stacks = profile->stacks,
+                 .stack_values = profile->stack_values},
+        .children = *tree,
+        .steps = memory_zeroed(conversion->counts->limit.arcs + 1, sizeof *walk->steps),
+    };
+    size_t edges = 0;
+    for (size_t i = 0; i < area_count; i++)
+        edges += area_edge_count(conversion->session, areas[i]);
+    if (edges >= EDGES_WORTH_A_THREAD)
+        name_likely_steps(walk);
+    pthread_mutex_lock(&walk->conversion_lock);
+    walk->threaded =
+        edges >= EDGES_WORTH_A_THREAD && pthread_create(&walk->thread, NULL, take_areas, walk) == 0;
+    return walk;
+}
+
+void stack_walk_end(struct stack_walk *walk)
+{
+    pthread_mutex_unlock(&walk->conversion_lock);
+    if (walk->threaded)
+        pthread_join(walk->thread, NULL);
+    else
+        take_areas(walk);
+    struct profile *profile = walk->conversion->profile;
+    *walk->tree = walk->children;
+    profile->stacks = walk->rows.stacks;
+    profile->stack_values = walk->rows.stack_values;
+    profile->stacks_merged |= walk->rows.stacks_merged;
+    VECTOR_FREE(&walk->ancestors);
+    free(walk->steps);
+    free(walk);
 }
 
 void stack_tree_discard(const struct session *session, const struct area *area)

@@ -11,10 +11,12 @@ struct stack_tree {
     struct map further_children; /* the roots, and those beyond a short list */
 };
 
-/* Moves the cost of an area's edges into the profile, after counts_take. Nodes that have no cost
- * in or beneath them are left out. */
-void stack_tree_take(struct stack_tree *tree, struct conversion *conversion,
-                     const struct area *area);
+/* Moves the cost of the areas' edges into the profile, after counts_take. Nodes that have no cost
+ * in or beneath them are left out. A large tree is walked on another thread: between the two calls
+ * the caller may use the conversion and add any rows but stacks. */
+struct stack_walk *stack_walk_begin(struct stack_tree *tree, struct conversion *conversion,
+                                    struct area *const *areas, size_t area_count);
+void stack_walk_end(struct stack_walk *walk);
 
 /* Zeroes the cost of an area's edges. */
 void stack_tree_discard(const struct session *session, const struct area *area);
