@@ -78,7 +78,9 @@ def bare_name(name: str) -> str:
 def our_samples(bench: Bench, profile: Path) -> Counter[str]:
     report = [str(bench.finegrind), "report", "--format=json", "--inlines=no", str(profile)]
     samples: Counter[str] = Counter()
-    for row in json.loads(subprocess.run(report, capture_output=True, check=True).stdout)["functions"]:
+    for row in json.loads(subprocess.run(report, capture_output=True, check=True).stdout)[
+        "functions"
+    ]:
         samples[bare_name(row["name"])] += row["self"]["samples"]
     return samples
 
@@ -91,7 +93,19 @@ def perf_samples(profile: Path) -> Counter[str]:
 
 def compare_leaders(bench: Bench, name: str, command: list[str]) -> None:
     ours, theirs = bench.folder / "sampled.out", bench.folder / "perf.data"
-    perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "4001", "-o", str(theirs), "--"]
+    perf = [
+        "perf",
+        "record",
+        "-q",
+        "-N",
+        "-e",
+        "cpu-clock:u",
+        "-F",
+        "4001",
+        "-o",
+        str(theirs),
+        "--",
+    ]
     sample: Command = [bench.finegrind, "sample", "-q", "--kernel=no", "-F", "3989", "-o", ours]
     bench.measure([*sample, *command], 1, ENVIRONMENT)
     bench.measure([*perf, *command], 1, ENVIRONMENT)
@@ -101,7 +115,9 @@ def compare_leaders(bench: Bench, name: str, command: list[str]) -> None:
     rows = [[f, f"{peer:.1%}", f"{our:.1%}"] for f, (peer, our) in shares.items()]
     print_table([f"{name}: perf's top functions", "perf", "finegrind"], rows)
     gap = max(abs(peer - our) for peer, our in shares.values())
-    bench.check(f"sample, {name}: within {gap * 100:.1f} points of perf, at most 3", gap <= SHARE_TOLERANCE)
+    bench.check(
+        f"sample, {name}: within {gap * 100:.1f} points of perf, at most 3", gap <= SHARE_TOLERANCE
+    )
 
 
 def run(bench: Bench) -> None:

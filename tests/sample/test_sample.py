@@ -22,8 +22,10 @@ class Measuring(SamplingTest):
                 result = self.sample(method, self.programs / "split", "1.5")
                 self.assertEqual(result.stdout, "ready\ndone\n")
                 self.assertIn(f"by {method}", result.stderr)
-                self.assertEqual("--cap-add=PERFMON" in result.stderr or "sysctl" in result.stderr,
-                                 method == "ptrace")
+                self.assertEqual(
+                    "--cap-add=PERFMON" in result.stderr or "sysctl" in result.stderr,
+                    method == "ptrace",
+                )
                 stacks = self.stacks()
                 self.assert_split(stacks)
                 self.assertAlmostEqual(stacks.total(), 1500, delta=150)
@@ -51,7 +53,9 @@ class Measuring(SamplingTest):
         script = "$0 0.15 threads; $0 0.15 fork"
         for method in self.methods():
             with self.subTest(method):
-                self.sample(method, "--separate-threads", "sh", "-c", script, self.programs / "split")
+                self.sample(
+                    method, "--separate-threads", "sh", "-c", script, self.programs / "split"
+                )
                 stacks = self.stacks()
                 self.assertAlmostEqual(count(stacks, ";in_thread;work;"), 150, delta=30)
                 self.assertAlmostEqual(count(stacks, ";in_child;work;"), 150, delta=30)
@@ -67,7 +71,9 @@ class Measuring(SamplingTest):
                 self.sample(method, "--wall", self.programs / "waits")
                 stacks = self.stacks()
                 self.assertAlmostEqual(share(stacks, ";main;nap;nanosleep;"), 0.25, delta=0.08)
-                self.assertAlmostEqual(share(stacks, ";main;await_event;epoll_wait;"), 0.5, delta=0.1)
+                self.assertAlmostEqual(
+                    share(stacks, ";main;await_event;epoll_wait;"), 0.5, delta=0.1
+                )
                 self.assertAlmostEqual(share(stacks, ";main;compute;"), 0.25, delta=0.08)
                 totals = self.finegrind_json("report", "out")["totals"]
                 self.assertAlmostEqual(totals["waiting"], 600, delta=100)
@@ -118,7 +124,9 @@ class Measuring(SamplingTest):
             with self.subTest(method):
                 self.sample(method, "./with_musl", "formatting")
                 stacks = self.stacks()
-                self.assertGreater(share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7)
+                self.assertGreater(
+                    share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7
+                )
                 self.assertLess(share(stacks, "(cut stack)"), 0.1)
 
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
@@ -135,13 +143,17 @@ class Measuring(SamplingTest):
         self.sample(self.methods()[0], FAST, self.programs / "shapes", "recursion")
         profile = Profile(self.folder / "out")
         total = profile.total()["samples"]
-        self.assertTrue(all(call.count == call.inclusive["samples"] <= total for call in profile.calls))
+        self.assertTrue(
+            all(call.count == call.inclusive["samples"] <= total for call in profile.calls)
+        )
         self.assertGreater(profile.call_count("fibonacci", "main"), 0.9 * total)
         self.assertLess((self.folder / "out").stat().st_size, 40_000)
 
     def test_another_event_is_counted_in_its_own_unit(self):
         self.require_perf()
-        self.sample("perf", "--event=page-faults", "--period=20", self.programs / "shapes", "faults")
+        self.sample(
+            "perf", "--event=page-faults", "--period=20", self.programs / "shapes", "faults"
+        )
         rows = self.finegrind_json("report", "out")["functions"]
         faults = next(row["self"] for row in rows if row["name"] == "touch_pages")
         self.assertAlmostEqual(faults["pageFaults"], 2000, delta=60)

@@ -18,7 +18,6 @@ class Steering(SamplingTest):
                 status = self.control(sampler.pid, "status").stdout
                 self.assertIn("sampling is off", status)
                 pid = status.split()[2].rstrip(":")
-                self.assertIn(f"{pid}: sampling", self.execute(*self.tool, "control").stdout)
                 time.sleep(0.05)
                 self.assertEqual(self.samples_so_far(pid), 0)
 
@@ -30,7 +29,9 @@ class Steering(SamplingTest):
                 self.assertEqual(self.control(pid, "dump", "warm").stdout, "wrote out.1\n")
                 self.assertEqual(self.stacks("out.1").total(), taken)
                 self.assertGreater(share(self.stacks("out.1"), ";main;work;"), 0.9)
-                self.assertEqual(Profile(self.folder / "out.1").header["desc"], "Trigger: dump warm")
+                self.assertEqual(
+                    Profile(self.folder / "out.1").header["desc"], "Trigger: dump warm"
+                )
 
                 self.assertEqual(self.samples_so_far(pid), 0)
                 self.control(pid, "on")
@@ -39,6 +40,18 @@ class Steering(SamplingTest):
                 self.control(pid, "zero")
                 self.assert_unharmed(sampler)
                 self.assertEqual(self.finegrind_json("report", "out")["totals"], {"samples": 0})
+
+    def test_control_lists_the_runs(self):
+        # Listing asks every run within reach, so this one gets a network namespace to itself.
+        apart = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+        if self.execute(*apart, "true", status=None).returncode != 0:
+            self.skipTest("no network namespace can be made here")
+        tool = self.tool[-1]
+        self.assertIn("none of your processes", self.execute(*apart, tool, "control").stderr)
+        script = 'echo $$; "$0" control'
+        result = self.execute(*apart, tool, "sample", "-o", "out", "sh", "-c", script, tool)
+        pid, *listing = result.stdout.splitlines()
+        self.assertIn(f"{pid}: sampling process {pid}: sh -c {script} {tool}", listing)
 
     def test_delay_and_duration_pick_a_part_and_the_program_runs_on(self):
         window = ["--wall", "--delay=0.3", "--duration=0.15"]
@@ -83,7 +96,9 @@ class Steering(SamplingTest):
                 self.assertGreater(count(self.stacks(), ";work;"), 0)
 
     def test_the_program_keeps_its_streams_status_and_state(self):
-        state = "cat; grep -E 'SigBlk|SigIgn' /proc/self/status; ulimit -n; ls /proc/self/fd; exit 7"
+        state = (
+            "cat; grep -E 'SigBlk|SigIgn' /proc/self/status; ulimit -n; ls /proc/self/fd; exit 7"
+        )
         native = self.execute(*AS_ORDINARY_USER, "sh", "-c", state, stdin="in\n", status=7)
         stops = "(sleep 0.1; echo first; kill -CONT $$) & kill -STOP $$; echo second; kill -SEGV $$"
         for method in self.methods():

@@ -16,7 +16,9 @@ class SymbolsTest(ProgramTest):
 
     def symbols(self, program):
         """The addresses of each function, as nm gives them."""
-        lines = (line.split(None, 3) for line in self.execute("nm", "-S", program).stdout.splitlines())
+        lines = (
+            line.split(None, 3) for line in self.execute("nm", "-S", program).stdout.splitlines()
+        )
         return {
             line[3]: range(int(line[0], 16), int(line[0], 16) + int(line[1], 16))
             for line in lines
@@ -29,7 +31,9 @@ class SymbolsTest(ProgramTest):
     def write_unnamed(self, program, addresses):
         """A profile in which each address is an unnamed function, with a cost of 1."""
         rows = "".join(f"fn=0x{address:016x}\n{address:#x} 0 1\n" for address in addresses)
-        return self.write("unnamed", f"positions: instr line\nevents: Ir\nob={program}\nfl=???\n{rows}")
+        return self.write(
+            "unnamed", f"positions: instr line\nevents: Ir\nob={program}\nfl=???\n{rows}"
+        )
 
     def places(self, program, addresses, *options, env=None):
         """Maps each address to its function, file and line. The profile stays as "named"."""

@@ -39,7 +39,9 @@ class DebugFiles(SymbolsTest):
             ("--debug-dir=c", "c/app.debug", "zlib-gnu"),
             ("--debug-dir=d", "d/deep/down/any-name", "none"),
         )
-        self.assertEqual({file for _, file, _ in self.places(self.app, self.code).values()}, {"???"})
+        self.assertEqual(
+            {file for _, file, _ in self.places(self.app, self.code).values()}, {"???"}
+        )
         for option, path, compression in cases:
             with self.subTest(path):
                 self.split_off(path, f"--compress-debug-sections={compression}")
@@ -78,7 +80,11 @@ class DebugFiles(SymbolsTest):
         self.assert_named(self.folder / "one", "--sysroot=root")
 
     def test_debuginfod_is_asked_only_when_configured(self):
-        wanted, contents, asked = f"/buildid/{self.build_id(self.whole)}/debuginfo", self.whole.read_bytes(), []
+        wanted, contents, asked = (
+            f"/buildid/{self.build_id(self.whole)}/debuginfo",
+            self.whole.read_bytes(),
+            [],
+        )
 
         class Server(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
@@ -105,7 +111,9 @@ class DebugFiles(SymbolsTest):
         self.compile_shapes("twins/app", "-O1")
         unnamed = self.write_unnamed(self.app, self.code)
         result = self.finegrind("symbolize", unnamed, "--debug-dir=twins", "-o", "out", status=1)
-        self.assertRegex(result.stderr, rf"twins/app is from another build.*{self.build_id(self.app)}")
+        self.assertRegex(
+            result.stderr, rf"twins/app is from another build.*{self.build_id(self.app)}"
+        )
         self.assertFalse((self.folder / "out").exists())
         result = self.finegrind("report", unnamed, "--debug-dir=twins")
         self.assertIn("is from another build", result.stderr)
@@ -146,7 +154,9 @@ class DebugFiles(SymbolsTest):
         shutil.copy(self.whole, self.folder / "twins")
         self.finegrind("symbolize", "stripped", "--debug-dir=twins", "-o", "named")
         shutil.copy(self.whole, self.app)
-        self.assertEqual(self.finegrind("record", "-o", "unstripped", self.app).stdout, result.stdout)
+        self.assertEqual(
+            self.finegrind("record", "-o", "unstripped", self.app).stdout, result.stdout
+        )
         self.assertIn("geometry::area(int)", [row["name"] for row in own_rows("unstripped")])
         self.assertEqual(own_rows("named"), own_rows("unstripped"))
         self.assertEqual(own_stacks("named"), own_stacks("unstripped"))
@@ -159,9 +169,13 @@ class DebugFiles(SymbolsTest):
         generator = random.Random(1)
         self.execute("objcopy", "--compress-debug-sections=zlib", "whole", "packed")
         for attempt in range(120):
-            contents = bytearray((self.folder / ("packed" if attempt % 4 == 0 else "whole")).read_bytes())
+            contents = bytearray(
+                (self.folder / ("packed" if attempt % 4 == 0 else "whole")).read_bytes()
+            )
             for _ in range(generator.choice((1, 10, 100))):
-                contents[generator.randrange(len(contents))] = generator.choice((0, 1, 0x7F, 0x80, 0xFF))
+                contents[generator.randrange(len(contents))] = generator.choice(
+                    (0, 1, 0x7F, 0x80, 0xFF)
+                )
             if attempt % 10 == 0:
                 del contents[generator.randrange(len(contents)) :]
             self.app.write_bytes(contents)

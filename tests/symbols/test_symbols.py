@@ -52,12 +52,16 @@ class Names(SymbolsTest):
         for compiler, *flags in builds:
             with self.subTest(compiler=compiler, flags=flags):
                 program = self.compile_shapes("shapes", *flags, compiler=compiler)
-                code = next(code for name, code in self.symbols(program).items() if "totalIl" in name)
+                code = next(
+                    code for name, code in self.symbols(program).items() if "totalIl" in name
+                )
                 places = self.places(program, code)
                 self.assertEqual(places[code[0]][1], str(FIXTURES / "shapes.cpp"))
                 inlined = self.inlined()
                 self.assertGreater(inlined[AREA], 0)
-                self.assertTrue(any("(anonymous namespace)::twice_area" in name for name in inlined))
+                self.assertTrue(
+                    any("(anonymous namespace)::twice_area" in name for name in inlined)
+                )
                 if compiler == "g++" and not flags:
                     frames = self.execute("addr2line", "-Cfe", program, *map(hex, code)).stdout
                     self.assertEqual(inlined[AREA], Counter(frames.splitlines())[AREA])
@@ -65,7 +69,9 @@ class Names(SymbolsTest):
     def test_the_lines_of_a_discarded_function_stay_out(self):
         dead = "".join(f"v += {n};\n" for n in range(800))
         live = "".join(f"v ^= {n};\n" for n in range(20))
-        self.write("app.c", f"volatile int v;\nvoid dead(void) {{\n{dead}}}\nint main(void) {{\n{live}}}\n")
+        self.write(
+            "app.c", f"volatile int v;\nvoid dead(void) {{\n{dead}}}\nint main(void) {{\n{live}}}\n"
+        )
         for compiler, version in (("gcc", 5), ("gcc", 4), ("clang", 5)):
             flags = ["-O1", f"-gdwarf-{version}", "-ffunction-sections", "-Wl,--gc-sections"]
             self.execute(compiler, *flags, "app.c", "-o", "app")
@@ -74,7 +80,9 @@ class Names(SymbolsTest):
 
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
     def test_rust_names_have_no_hash(self):
-        self.write("app.rs", "#[inline(never)]\npub fn work(n: u32) -> u32 {\n    n.rotate_left(3)\n}\n")
+        self.write(
+            "app.rs", "#[inline(never)]\npub fn work(n: u32) -> u32 {\n    n.rotate_left(3)\n}\n"
+        )
         for mangling in ([], ["-Csymbol-mangling-version=v0"]):
             flags = ["-O", "-g", "--crate-type=dylib", "-Cprefer-dynamic", *mangling]
             self.execute("rustc", *flags, "app.rs", "-o", "app")
@@ -96,11 +104,17 @@ class Arm(SymbolsTest):
                 link = ["-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-Bsymbolic"]
                 self.execute("clang", *flags, "-Os", "-g", *link, FIXTURES / "board.c", "-o", "lib")
                 symbols = self.symbols("lib")
-                code = [a & ~1 for name in ("leaf", "caller") for a in symbols[name][:: 4 - 2 * thumb_bit]]
+                code = [
+                    a & ~1
+                    for name in ("leaf", "caller")
+                    for a in symbols[name][:: 4 - 2 * thumb_bit]
+                ]
                 starts = [symbols[name][0] & ~1 for name in ("leaf", "caller")]
                 places = self.places(self.folder / "lib", code)
                 source = str(FIXTURES / "board.c")
-                self.assertEqual([places[a] for a in starts], [("leaf", source, 10), ("caller", source, 16)])
+                self.assertEqual(
+                    [places[a] for a in starts], [("leaf", source, 10), ("caller", source, 16)]
+                )
                 self.assertIn("square", self.inlined())
                 self.assertRegex(self.finegrind("annotate", "named", "leaf", "--asm").stdout, back)
                 listing = self.finegrind("annotate", "named", "caller", "--asm").stdout
