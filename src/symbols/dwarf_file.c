@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -31,6 +32,7 @@ struct inflation {
     char *memory;
     size_t bytes;
     atomic_size_t next;
+    bool source_is_mapped;
 };
 
 static bool is_needed(const char *name)
@@ -72,6 +74,14 @@ static bool add_packed(struct inflation *inflation, const struct elf_file *file,
     return true;
 }
 
+/* They need not count as this process's memory any longer. */
+static void unmap_pages(const uint8_t *start, size_t bytes)
+{
+    size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)start % page;
+    if (bytes > skipped)
+        madvise((void *)(start + skipped), (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
 static void *inflate_sections(void *argument)
 {
     struct inflation *inflation = argument;
@@ -85,6 +95,8 @@ static void *inflate_sections(void *argument)
         else if (it->method == COMPRESSED_WITH_ZSTD)
             it->inflated =
                 ZSTD_decompress(out, it->bytes, it->packed, it->packed_bytes) == it->bytes;
+        if (inflation->source_is_mapped)
+            unmap_pages(it->packed, it->packed_bytes);
     }
     libdeflate_free_decompressor(deflate);
     return NULL;
@@ -109,7 +121,7 @@ static void inflate_all(struct inflation *inflation, struct dwarf_file *file)
     file->inflated_bytes = bytes;
     inflation->memory = memory + (large ? -(uintptr_t)memory % HUGE_PAGE : 0);
     if (large)
-        madvise(memory, bytes, MADV_HUGEPAGE);
+        madvise(inflation->memory, inflation->bytes & -(size_t)HUGE_PAGE, MADV_HUGEPAGE);
 
     qsort(inflation->sections.items, inflation->sections.count, sizeof *inflation->sections.items,
           compare_largest_first);
@@ -138,7 +150,7 @@ static void present(const struct inflation *inflation, struct packed_section *pa
 struct dwarf_file dwarf_file_open(struct elf_file *file)
 {
     struct dwarf_file opened = {0};
-    struct inflation inflation = {0};
+    struct inflation inflation = {.source_is_mapped = !file->image_copy};
     struct elf_section section = {0};
     while (elf_file_next_section(file, &section)) {
         if (strncmp(section.name, ".debug_", 7) != 0 && strncmp(section.name, ".zdebug_", 8) != 0)

@@ -508,7 +508,7 @@ static void collect_and_fork(void)
         session = copy;
         shared = copy.shared;
         area = session_area(&session, 0);
-        area->head->pid = (uint32_t)getpid();
+        shared->pid = area->head->pid = (uint32_t)getpid();
         run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 20);
         _exit((int)ask(REQUEST_EXIT, 0, 0, 0));
     }

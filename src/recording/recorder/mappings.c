@@ -82,6 +82,48 @@ bool mappings_hold_segment(FILE *maps, int segment)
     return found;
 }
 
+static bool process_holds_segment(pid_t pid, int segment)
+{
+    FILE *maps = mappings_open(pid);
+    bool holds = maps && mappings_hold_segment(maps, segment);
+    if (maps)
+        fclose(maps);
+    return holds;
+}
+
+static bool children_share_our_pids(pid_t parent)
+{
+    char path[64];
+    struct stat ours, theirs;
+    snprintf(path, sizeof path, "/proc/%d/ns/pid_for_children", (int)parent);
+    return stat("/proc/self/ns/pid", &ours) != 0 || stat(path, &theirs) != 0 ||
+           ours.st_ino == theirs.st_ino;
+}
+
+pid_t mappings_find_child(pid_t parent, pid_t pid, int segment)
+{
+    if (children_share_our_pids(parent))
+        return pid;
+    char pattern[64], *word = NULL;
+    size_t capacity = 0;
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/children", (int)parent);
+    glob_t lists = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        /* The newest child comes last. */
+        while (list && getdelim(&word, &capacity, ' ', list) > 0) {
+            pid_t child = (pid_t)strtol(word, NULL, 10);
+            pid = process_holds_segment(child, segment) ? child : pid;
+        }
+        if (list)
+            fclose(list);
+    }
+    free(word);
+    globfree(&lists);
+    return pid;
+}
+
 static bool is_mapped_file(const char *path, const struct mapping *mapping)
 {
     struct stat status;

@@ -22,6 +22,10 @@ bool mappings_find(FILE *maps, uint64_t address, struct mapping *mapping);
 
 bool mappings_hold_segment(FILE *maps, int segment);
 
+/* A program may have entered a pid namespace of its own. Returns our pid for the child of `parent`
+ * that holds a segment and is known there as `pid`; failing that, `pid`. */
+pid_t mappings_find_child(pid_t parent, pid_t pid, int segment);
+
 /* A path by which this process can open the mapped file, released with free(); or NULL. */
 char *mapping_reachable_path(pid_t pid, const struct mapping *mapping);
 

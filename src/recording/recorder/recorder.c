@@ -1,6 +1,7 @@
 #include "recording/recorder/recorder.h"
 
 #include "base/memory.h"
+#include "recording/recorder/mappings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,7 +29,7 @@ double recorder_now(void)
 bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error)
 {
     session_claim(&recorder->session);
-    recorder->process.ledger.pid = (uint32_t)pid;
+    recorder->process.pid = pid;
     recorder->check_interval = LAST_CHECK_SECONDS;
     recorder->next_check = recorder_now() + LAST_CHECK_SECONDS;
     if (!watcher_start(&recorder->watcher, &recorder->session, error))
@@ -44,7 +45,7 @@ bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error)
 void recorder_mark_started(struct recorder *recorder)
 {
     recorder->started = true;
-    code_map_follow(&recorder->code, (pid_t)recorder->process.ledger.pid);
+    code_map_follow(&recorder->code, recorder->process.pid);
     steering_open(recorder);
     prereader_resume(recorder->prereader);
 }
@@ -64,10 +65,11 @@ struct process *recorder_process_of(struct recorder *recorder, const struct area
         if (recorder->vfork_children.items[i]->ledger.pid == pid)
             return recorder->vfork_children.items[i];
     struct process *child = memory_zeroed(1, sizeof *child);
+    child->pid = mappings_find_child(recorder->process.pid, (pid_t)pid, recorder->session.segment);
     child->ledger = (struct ledger){
         .session = &recorder->session,
         .code = &recorder->code,
-        .output = recording_output_for_child(recorder->process.ledger.output, (pid_t)pid),
+        .output = recording_output_for_child(recorder->process.ledger.output, child->pid),
         .pid = pid,
     };
     VECTOR_PUSH(&recorder->vfork_children, child);
@@ -123,7 +125,7 @@ static bool has_departed(struct recorder *recorder, double now)
     recorder->next_check = now + recorder->check_interval;
     if (recorder->started)
         return session_is_abandoned(&recorder->session);
-    return kill((pid_t)recorder->process.ledger.pid, 0) != 0 && errno == ESRCH;
+    return kill(recorder->process.pid, 0) != 0 && errno == ESRCH;
 }
 
 static _Noreturn void serve(struct recorder *recorder)
@@ -137,7 +139,7 @@ static _Noreturn void serve(struct recorder *recorder)
         unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
         if (ready & WATCHED_PROCESS || has_departed(recorder, now))
             break;
-        pid_t pid = (pid_t)recorder->process.ledger.pid;
+        pid_t pid = recorder->process.pid;
         double wake = fmin(steering_update(recorder, ready & WATCHED_CONTROL, now),
                            progress_update(&recorder->progress, session, pid, now));
         session_wait(session, doorbell, fmin(wake, recorder->next_check) - recorder_now());

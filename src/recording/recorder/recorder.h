@@ -15,6 +15,7 @@
 
 /* The session's own process, or a vfork child that runs in its memory. */
 struct process {
+    pid_t pid; /* in the recorder's pid namespace; the ledger has the process's own view */
     struct ledger ledger;
     bool ended;      /* by an exit, or by an exec that has not been heard to fail */
     pid_t successor; /* the recorder for the program of that exec, or 0 */

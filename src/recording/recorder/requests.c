@@ -1,5 +1,6 @@
 /* A handler for each of the collector's requests; layout.h says what they mean. */
 #include "base/memory.h"
+#include "recording/recorder/mappings.h"
 #include "recording/recorder/recorder.h"
 #include "recording/recorder/rules.h"
 #include "symbols/names.h"
@@ -70,7 +71,7 @@ static int64_t on_areas(struct recorder *recorder, const struct request *request
 static int64_t on_object(struct recorder *recorder, const struct request *request)
 {
     if (!recorder->code.maps)
-        code_map_follow(&recorder->code, (pid_t)recorder->process.ledger.pid);
+        code_map_follow(&recorder->code, recorder->process.pid);
     uint32_t index = code_map_describe(&recorder->code, &recorder->session, request->a, request->b);
     struct loaded_object loaded = recorder->code.objects.items[index];
     if (index)
@@ -200,6 +201,7 @@ static int64_t on_fork(struct recorder *recorder, const struct request *request)
     bool inherits = recorder->session.settings.like_valgrind;
     struct session session;
     struct error error;
+    pid_t pid = mappings_find_child(recorder->process.pid, (pid_t)request->a, (int)request->b);
     pid_t child = -1;
     if (session_attach(&session, &recorder->session.settings, (int)request->b, &error) &&
         session_attach_areas(&session, (int)request->c, 0, 1, &error)) {
@@ -218,7 +220,6 @@ static int64_t on_fork(struct recorder *recorder, const struct request *request)
 
     if (!inherits)
         ledger_clear(ledger);
-    pid_t pid = (pid_t)request->a;
     take_over(recorder, pid, recording_output_for_child(ledger->output, pid));
     recorder_mark_started(recorder);
     return NO_REPLY;
@@ -229,7 +230,7 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process)
 {
     struct recording_settings settings = recorder->session.settings;
     settings.terminal_fds = 0;
-    pid_t pid = (pid_t)process->ledger.pid, successor = -1;
+    pid_t pid = process->pid, successor = -1;
     struct session session;
     struct error error;
     if (session_create(&session, &settings, recorder->options->instrument_at_start, &error)) {
@@ -325,6 +326,7 @@ bool requests_serve(struct recorder *recorder)
 {
     const struct recording_session *shared = recorder->session.shared;
     uint32_t asked = shared->request.asked;
+    recorder->process.ledger.pid = shared->pid;
     if (asked == shared->request.answered)
         return false;
     uint32_t kind = shared->request.kind, text_bytes = shared->request.text_bytes;

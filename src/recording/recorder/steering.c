@@ -26,7 +26,7 @@ void steering_open(struct recorder *recorder)
     struct error error;
     steering->open = true;
     steering->next_dump = next_dump(recorder);
-    steering->listener = control_listen((pid_t)recorder->process.ledger.pid, &error);
+    steering->listener = control_listen(recorder->process.pid, &error);
     if (steering->listener >= 0)
         watcher_arm(&recorder->watcher, steering->listener, WATCHED_CONTROL);
     else if (recorder->options->verbosity > 1)
@@ -75,8 +75,9 @@ static bool poke(const struct recorder *recorder, struct recording_area *area, p
     if (state == AREA_OUTSIDE)
         return true;
     pid_t pid = (pid_t)area->pid, tid = (pid_t)area->tid;
+    /* A vfork child can be killed as it runs. */
     if (tid && pid != *checked && !is_profiled(recorder, pid))
-        return kill(pid, 0) != 0 && errno == ESRCH; /* a vfork child, killed as it ran */
+        return (uint32_t)pid != recorder->process.ledger.pid && kill(pid, 0) != 0 && errno == ESRCH;
     *checked = tid ? pid : *checked;
     if (state == AREA_POKING || !atomic_compare_exchange_strong(&area->state, &state, AREA_POKING))
         return false;
@@ -157,7 +158,7 @@ static void receive(struct recorder *recorder)
 {
     struct steering *steering = &recorder->steering;
     struct control_request *command = &steering->command;
-    pid_t pid = (pid_t)recorder->process.ledger.pid;
+    pid_t pid = recorder->process.pid;
     if (control_receive(steering->listener, command)) {
         if (command->command == CONTROL_STATUS &&
             strcmp(command->hint, CONTROL_THREADS_HINT) != 0) {
