@@ -42,6 +42,7 @@ foreach(link ${compat_links})
 endforeach()
 
 include(cmake/engine.cmake)
+include(cmake/qemu.cmake)
 include(cmake/install.cmake)
 
 include(cmake/manuals.cmake)

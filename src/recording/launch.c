@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "collector/program.h"
+#include "qemu/launch.h"
 #include "recording/recorder/recorder.h"
 
 #include <errno.h>
@@ -155,10 +156,11 @@ char *launch_find_program(const char *name, int *status, struct error *error)
     return NULL;
 }
 
-static bool can_load(const char *path, int *status, struct error *error)
+static bool can_load(const char *path, bool *is_arm, int *status, struct error *error)
 {
     static struct program program;
     int result = program_resolve(&program, path);
+    *is_arm = program.path == path && qemu_runs_machine(program.machine);
     if (result)
         *status = result == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     return !result || error_set(error, "%s %s", program.path, program.problem);
@@ -182,9 +184,12 @@ int launch_recording(const struct record_options *options, struct error *error)
 {
     int status = EXIT_FAILURE;
     char *program = launch_find_program(options->command[0], &status, error);
-    char *engine = program && can_load(program, &status, error)
+    bool is_arm = false;
+    char *engine = program && can_load(program, &is_arm, &status, error)
                        ? launch_find_collector("engine", error)
                        : NULL;
+    if (is_arm)
+        status = qemu_launch(options, program, error);
     int segment = engine ? launch_recorder(options, engine, error) : -1;
     if (segment >= 0) {
         exec_engine(engine, segment, program, options->command);

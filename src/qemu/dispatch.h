@@ -1,0 +1,11 @@
+/* The slow path between two blocks: works out how the first was left, under the session's lock. */
+#ifndef FINEGRIND_QEMU_DISPATCH_H
+#define FINEGRIND_QEMU_DISPATCH_H
+
+#include "qemu/code.h"
+
+/* The calling thread is about to run `code`, and knows no step to it. Returns true if it has been
+ * moved there; false if it now knows a step, which it is to take. */
+bool dispatch(const struct code *code);
+
+#endif

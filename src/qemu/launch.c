@@ -1,0 +1,272 @@
+#include "qemu/launch.h"
+
+#include "base/memory.h"
+#include "qemu/command.h"
+#include "recording/launch.h"
+
+#include <byteswap.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define GOOD_QEMU "Debian 12's qemu-user or conda-forge's qemu-execve-aarch64"
+
+enum {
+    STATUS_BAD_OPTION = 2,
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127
+};
+
+struct family {
+    const char *name; /* QEMU's */
+    const char *cpu;  /* has no SVE, whose accesses QEMU 7.2 does not report */
+    const char *cross_sysroot;
+};
+
+static const struct family aarch64 = {"aarch64", "cortex-a57", "/usr/aarch64-linux-gnu"};
+static const struct family arm = {"arm", "cortex-a15", "/usr/arm-linux-gnueabihf"};
+
+struct arm_program {
+    const struct family *family;
+    char loader[PATH_MAX]; /* empty for a static program */
+};
+
+bool qemu_runs_machine(unsigned machine)
+{
+    return machine == EM_ARM || machine == EM_AARCH64 || machine == bswap_16(EM_ARM) ||
+           machine == bswap_16(EM_AARCH64);
+}
+
+static bool check_options(const struct record_options *options, struct error *error)
+{
+    const struct recording_settings *settings = &options->settings;
+    if (settings->repeatable)
+        return error_set(error, "--repeatable is not available for ARM programs; leave it out: "
+                                "with one thread and the same input, counts repeat anyway");
+    if (settings->serial && options->manner == MANNER_FINEGRIND)
+        return error_set(error, "--threads=serial is not available for ARM programs, whose "
+                                "threads QEMU runs in parallel; leave it out");
+    if (settings->host_cpu)
+        return error_set(error, "--cpu=host is not available for ARM programs; name the processor "
+                                "in QEMU_CPU, as in QEMU_CPU=cortex-a53");
+    return true;
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *read_headers(Elf *elf, struct arm_program *program)
+{
+    static const char damaged[] = "is cut short or damaged; build or copy it again";
+    GElf_Ehdr header;
+    size_t file_bytes = 0;
+    const char *bytes = elf_rawfile(elf, &file_bytes);
+    if (!bytes || !gelf_getehdr(elf, &header))
+        return damaged;
+    if (header.e_machine != EM_ARM && header.e_machine != EM_AARCH64)
+        return "is not for ARM; give --sysroot the board's own files";
+    program->family = header.e_machine == EM_ARM ? &arm : &aarch64;
+    if (header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        (header.e_ident[EI_CLASS] == ELFCLASS64) != (program->family == &aarch64))
+        return "is big-endian or ILP32, which cannot be recorded; use `finegrind sample`";
+    if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+        return "is an ELF file but no program; link it first";
+    for (int i = 0; i < header.e_phnum; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(elf, i, &segment))
+            return damaged;
+        if ((segment.p_type != PT_LOAD && segment.p_type != PT_INTERP) || !segment.p_filesz)
+            continue;
+        if (segment.p_filesz > file_bytes || segment.p_offset > file_bytes - segment.p_filesz)
+            return damaged;
+        if (segment.p_type == PT_INTERP && segment.p_filesz < sizeof program->loader)
+            memcpy(program->loader, bytes + segment.p_offset, segment.p_filesz);
+    }
+    return header.e_phnum ? NULL : damaged;
+}
+
+static bool read_program(const char *path, struct arm_program *program, struct error *error)
+{
+    *program = (struct arm_program){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    const char *problem = read_headers(elf, program);
+    elf_end(elf);
+    close(file);
+    return !problem || error_set(error, "%s %s", path, problem);
+}
+
+enum loader_state {
+    LOADER_MISSING,
+    LOADER_BAD,
+    LOADER_GOOD
+};
+
+static enum loader_state check_loader(const struct arm_program *program, const char *sysroot,
+                                      struct error *error)
+{
+    char *path = memory_format("%s%s", sysroot, program->loader);
+    enum loader_state state = LOADER_BAD;
+    struct stat status;
+    struct arm_program loader;
+    if (lstat(path, &status) != 0)
+        state = LOADER_MISSING;
+    else if (stat(path, &status) != 0)
+        error_set(error,
+                  "the loader %s is a link that leads nowhere on this machine; make the "
+                  "sysroot's links relative, as `symlinks -cr` does",
+                  path);
+    else if (read_program(path, &loader, error) &&
+             (loader.family == program->family ||
+              error_set(error, "the loader %s is for %s, and the program for %s; check --sysroot",
+                        path, loader.family->name, program->family->name)))
+        state = LOADER_GOOD;
+    free(path);
+    return state;
+}
+
+/* Returns the first sysroot that has the program's loader, or NULL. */
+static const char *choose_sysroot(const struct record_options *options, const char *path,
+                                  const struct arm_program *program, struct error *error)
+{
+    const char *prefix = getenv("QEMU_LD_PREFIX");
+    const char *usual[] = {prefix ? prefix : "/", program->family->cross_sysroot};
+    bool is_given = options->sysroots.count > 0;
+    const char *const *sysroots = is_given ? options->sysroots.items : usual;
+    size_t count = is_given ? options->sysroots.count : COUNT_OF(usual);
+    if (!program->loader[0])
+        return sysroots[0];
+    for (size_t i = 0; i < count; i++) {
+        enum loader_state state = check_loader(program, sysroots[i], error);
+        if (state != LOADER_MISSING)
+            return state == LOADER_GOOD ? sysroots[i] : NULL;
+    }
+    error_set(error,
+              "%s needs the loader %s, which is not %s%s; give --sysroot the folder that holds the "
+              "board's /lib, or link with -static",
+              path, program->loader, is_given ? "in the sysroot " : "on this machine",
+              is_given ? sysroots[0] : "");
+    return NULL;
+}
+
+static char *find_qemu(const struct record_options *options, const struct family *family,
+                       struct error *error)
+{
+    char *name = memory_format("qemu-%s", family->name);
+    int ignored;
+    struct error reason;
+    char *path = launch_find_program(options->qemu ? options->qemu : name, &ignored, &reason);
+    if (!path && options->qemu)
+        error_set(error, "--qemu=%s; give the path of a %s", reason.message, name);
+    else if (!path)
+        error_set(error,
+                  "an ARM program runs under %s, which is not on PATH; install qemu-user, or "
+                  "name one with --qemu",
+                  name);
+    free(name);
+    return path;
+}
+
+/* Starts QEMU with the plugin and no session, and keeps the start of what it prints. */
+static void run_probe(struct qemu_command command, char *output, size_t capacity)
+{
+    int ends[2];
+    *output = '\0';
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    /* Without an exit signal, so that no SIGCHLD is left pending for the program. */
+    pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+    if (child == 0) {
+        int reply = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+        dup2(reply, STDOUT_FILENO);
+        dup2(reply, STDERR_FILENO);
+        command.segment = QEMU_PROBE;
+        qemu_command_exec(&command, "/dev/null", (char *[]){NULL}, environ);
+        dprintf(reply, "%s", strerror(errno));
+        _exit(1);
+    }
+    close(ends[1]);
+    size_t length = 0;
+    for (ssize_t got; (got = read(ends[0], output + length, capacity - 1 - length)) > 0;)
+        length += (size_t)got;
+    output[length] = '\0';
+    close(ends[0]);
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+}
+
+static bool probe(const struct qemu_command *command, const struct family *family,
+                  struct error *error)
+{
+    char output[2048];
+    run_probe(*command, output, sizeof output);
+    char *reply = strstr(output, QEMU_PROBE_REPLY);
+    long version = reply ? strtol(reply + strlen(QEMU_PROBE_REPLY), &reply, 10) : 0;
+    if (reply ? version > QEMU_NEWEST_API : strstr(output, "API version") != NULL)
+        return error_set(error,
+                         "%s has a plugin API that finegrind does not know; give --qemu a "
+                         "QEMU from 7.2 to 10.2, such as " GOOD_QEMU,
+                         command->qemu);
+    if (!reply)
+        return error_set(error,
+                         "%s cannot load plugins (%.*s); give --qemu a dynamically linked one "
+                         "with plugin support, such as " GOOD_QEMU,
+                         command->qemu, (int)strcspn(output, "\n"),
+                         *output ? output : "it printed nothing");
+    *strchrnul(++reply, '\n') = '\0';
+    return strcmp(reply, family->name) == 0 ||
+           error_set(error, "%s runs programs for %s, and this one is for %s; use qemu-%s",
+                     command->qemu, reply, family->name, family->name);
+}
+
+static void start(const struct record_options *options, const char *path,
+                  struct qemu_command *command, struct error *error)
+{
+    struct record_options adapted = *options;
+    adapted.settings.traced = true;
+    /* The plugin does not watch the program's writes, which would run into a progress line. */
+    adapted.settings.terminal_fds = 0;
+    command->segment = launch_recorder(&adapted, command->plugin, error);
+    if (command->segment < 0)
+        return;
+    qemu_command_exec(command, path, options->command, environ);
+    error_set(error, "cannot start %s: %s", command->qemu, strerror(errno));
+}
+
+int qemu_launch(const struct record_options *options, const char *path, struct error *error)
+{
+    struct arm_program program;
+    if (!read_program(path, &program, error))
+        return STATUS_CANNOT_RUN;
+    if (!check_options(options, error))
+        return STATUS_BAD_OPTION;
+    const char *chosen = choose_sysroot(options, path, &program, error);
+    if (!chosen)
+        return STATUS_NOT_FOUND;
+    /* The program may change its working directory. */
+    char *sysroot = realpath(chosen, NULL);
+    if (!sysroot)
+        error_set(error, "the sysroot %s: %s; check --sysroot", chosen, strerror(errno));
+    char *qemu = sysroot ? find_qemu(options, program.family, error) : NULL;
+    char *plugin = qemu ? launch_find_collector("qemu-plugin.so", error) : NULL;
+    const char *cpu = getenv("QEMU_CPU");
+    struct qemu_command command = {.qemu = qemu,
+                                   .cpu = cpu && *cpu ? cpu : program.family->cpu,
+                                   .sysroot = sysroot,
+                                   .stack_bytes = options->settings.main_stack_bytes,
+                                   .plugin = plugin};
+    if (plugin && probe(&command, program.family, error))
+        start(options, path, &command, error);
+    free(plugin);
+    free(qemu);
+    free(sysroot);
+    return EXIT_FAILURE;
+}
