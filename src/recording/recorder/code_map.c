@@ -178,6 +178,8 @@ static uint32_t add_object(struct code_map *map, struct session *session,
     }
     add_symbols(map, session, loaded, object.unnamed_rule);
     object.symbol_count = map->symbol_count - object.first_symbol;
+    session_unmap_pages(&session->shared->symbols[object.first_symbol],
+                        object.symbol_count * sizeof(struct recording_symbol));
     session->shared->objects[map->objects.count] = object;
     VECTOR_PUSH(&map->objects, loaded);
     session->shared->count.symbols = map->symbol_count;

@@ -6,12 +6,14 @@
 #include "recording/recorder/conversion.h"
 #include "symbols/address_table.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
     BLOCK_INSTRUCTIONS = UINT8_MAX + 1,
-    PREFETCH_BLOCKS = 4
+    PREFETCH_BLOCKS = 4,
+    BLOCKS_WORTH_TRIMMING = 4096
 };
 
 struct counted_block {
@@ -19,15 +21,23 @@ struct counted_block {
     uint64_t address;
     uint32_t function, object;
     uint32_t block : 31, hosted : 1;
-    uint32_t first_exit; /* plus one, as in next_exit */
+    uint32_t first_exit;
+};
+
+/* The session's exits are larger, and many were never taken. */
+struct counted_exit {
+    uint64_t count;
+    uint32_t next : 31, is_rounds : 1; /* the next of the same block, or 0 */
+    uint16_t sites;
+    uint8_t instructions, stub_instructions;
 };
 
 struct expansion {
     struct conversion *conversion;
     const struct recording_settings *settings;
     bool merge;
-    size_t columns;      /* the last takes the events that are not collected */
-    uint32_t *next_exit; /* by exit: the next counted one of its block plus one, or 0 */
+    size_t columns;                    /* the last takes the events that are not collected */
+    VECTOR(struct counted_exit) exits; /* from index 1 */
     VECTOR(struct counted_block) blocks;
     size_t instructions; /* in those blocks */
     VECTOR(uint64_t) site_runs;
@@ -63,15 +73,22 @@ static void find_counted_blocks(struct expansion *expansion)
     const struct counts *counts = expansion->conversion->counts;
     const struct recording_session *shared = expansion->conversion->session->shared;
     uint32_t *first_exit = memory_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
+    VECTOR_RESERVE(&expansion->exits, counts->limit.exits + 1);
+    VECTOR_PUSH(&expansion->exits, (struct counted_exit){0});
     for (uint32_t i = 0; i < counts->limit.exits; i++) {
         if (!counts->exits[i])
             continue;
         struct recording_exit exit = shared->exits[i];
         if (counted_block(shared, &counts->limit, &exit)) {
-            expansion->next_exit[i] = first_exit[exit.block];
-            first_exit[exit.block] = i + 1;
+            VECTOR_PUSH(&expansion->exits,
+                        (struct counted_exit){counts->exits[i], first_exit[exit.block],
+                                              exit.kind == EXIT_ROUNDS, exit.sites,
+                                              exit.instructions, exit.stub_instructions});
+            first_exit[exit.block] = (uint32_t)expansion->exits.count - 1;
         }
     }
+    session_unmap_pages(shared->exits, counts->limit.exits * sizeof *shared->exits);
+    session_unmap_pages(shared->arcs, counts->limit.arcs * sizeof *shared->arcs);
     VECTOR_RESERVE(&expansion->blocks, counts->limit.blocks);
     for (uint32_t block = 0; block < counts->limit.blocks; block++)
         if (first_exit[block])
@@ -191,10 +208,10 @@ static void book_sites(struct expansion *expansion, const struct counted_block *
     VECTOR_RESERVE(&expansion->site_runs, block->site_count + 1U);
     uint64_t *ending = expansion->site_runs.items;
     memset(ending, 0, (block->site_count + 1U) * sizeof *ending);
-    for (uint32_t link = counted->first_exit; link; link = expansion->next_exit[link - 1]) {
-        struct recording_exit exit = shared->exits[link - 1];
-        if (exit.kind != EXIT_ROUNDS)
-            ending[MIN(exit.sites, block->site_count)] += counts->exits[link - 1];
+    for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
+        struct counted_exit exit = expansion->exits.items[link];
+        if (!exit.is_rounds)
+            ending[MIN(exit.sites, block->site_count)] += exit.count;
     }
     uint64_t runs = 0;
     for (size_t i = block->site_count; i-- > 0;) {
@@ -223,15 +240,15 @@ static void expand_block(struct expansion *expansion, const struct counted_block
     } at[BLOCK_INSTRUCTIONS];
     size_t reached = 0;
     uint64_t runs = 0;
-    for (uint32_t link = counted->first_exit; link; link = expansion->next_exit[link - 1]) {
-        struct recording_exit exit = shared->exits[link - 1];
-        uint64_t taken = counts->exits[link - 1];
+    for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
+        struct counted_exit exit = expansion->exits.items[link];
+        uint64_t taken = exit.count;
         size_t last = exit.instructions - (size_t)1;
         if (last >= count)
             continue;
         for (; reached <= last; reached++)
             at[reached].ends = at[reached].further = 0;
-        if (exit.kind == EXIT_ROUNDS) {
+        if (exit.is_rounds) {
             at[last].further += taken;
         } else {
             at[last].further += taken * exit.stub_instructions;
@@ -265,9 +282,7 @@ static void prefetch_blocks(const struct expansion *expansion, const struct coun
     const struct recording_session *shared = expansion->conversion->session->shared;
     const struct counted_block *near = current + PREFETCH_BLOCKS, *far = near + PREFETCH_BLOCKS;
     __builtin_prefetch(&shared->blocks[far->block]);
-    __builtin_prefetch(&shared->exits[far->first_exit - 1]);
-    __builtin_prefetch(&expansion->conversion->counts->exits[far->first_exit - 1]);
-    __builtin_prefetch(&expansion->next_exit[far->first_exit - 1]);
+    __builtin_prefetch(&expansion->exits.items[far->first_exit]);
     const struct recording_block *block = &shared->blocks[near->block];
     __builtin_prefetch(&shared->lengths[block->first_length % RECORDING_LENGTH_LIMIT]);
     if (expansion->settings->site_counters &&
@@ -286,9 +301,11 @@ void conversion_add_costs(struct conversion *conversion, bool merge)
         .settings = settings,
         .merge = merge,
         .columns = settings->event_count + 1U,
-        .next_exit = memory_zeroed(conversion->counts->limit.exits + 1, sizeof(uint32_t)),
     };
     find_counted_blocks(&expansion);
+    /* The rows are about to make this process's peak, and malloc would keep the sort's room. */
+    if (expansion.blocks.count >= BLOCKS_WORTH_TRIMMING)
+        malloc_trim(0);
     if (!merge) {
         VECTOR_RESERVE(&conversion->profile->costs, expansion.instructions);
         VECTOR_RESERVE(&conversion->profile->cost_values,
@@ -307,7 +324,7 @@ void conversion_add_costs(struct conversion *conversion, bool merge)
         expand_block(&expansion, block);
     }
     empty_window(&expansion);
-    free(expansion.next_exit);
+    VECTOR_FREE(&expansion.exits);
     VECTOR_FREE(&expansion.blocks);
     VECTOR_FREE(&expansion.site_runs);
     VECTOR_FREE(&expansion.addresses);

@@ -116,12 +116,12 @@ static void take(struct ledger *ledger, struct account *account, const area_list
         session->settings.stacks
             ? stack_walk_begin(&account->stacks, &conversion, areas->items, areas->count)
             : NULL;
-    conversion_add_costs(&conversion, merge);
     if (!session->settings.cachegrind) {
         conversion_add_calls(&conversion, &account->waiting);
         if (ledger->code->options->collect_jumps)
             conversion_add_jumps(&conversion);
     }
+    conversion_add_costs(&conversion, merge);
     if (walk)
         stack_walk_end(walk);
     conversion_end(&conversion);
