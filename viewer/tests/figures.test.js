@@ -168,6 +168,11 @@ describe("figures", () => {
         arcs.map((arc) => [arc.name, String(arc.inclusive.Ir), String(arc.calls)]),
       );
     }
+    await viewer.tab("Treemap");
+    assert.match(
+      await viewer.point("Treemap", "mix"),
+      new RegExp(`about${commas(printed.callees[0].inclusive.Ir)} `),
+    );
     await viewer.tab("Source");
     const rows = await viewer.table("Source");
     const { lines } = finegrindJson("annotate", path, "checksum", SOURCES).files[0];

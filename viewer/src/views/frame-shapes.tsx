@@ -1,7 +1,7 @@
 /** How a frame looks, in the flame graph and in the treemap. */
 import type { VNode } from "preact";
 import { NONE } from "../data/collections";
-import { subtract } from "../data/count";
+import { at, subtract } from "../data/count";
 import type { Frame } from "../data/frame";
 import type { FrameBox } from "../layout/frames";
 import type { Shape } from "../layout/scene";
@@ -14,8 +14,9 @@ const NARROWEST_LABEL = 26;
 const NARROWEST_FIGURE = 170;
 const FIGURE_WIDTH = 54;
 
-/** What a tree holds: costs, those of both profiles, or the net change between them. */
-export type TreeKind = "cost" | "both" | "net";
+/** What a tree holds: costs; rough shares, with no self cost to speak of; the costs of both
+ * profiles; or the net change between them. */
+export type TreeKind = "cost" | "shares" | "both" | "net";
 
 export interface FrameLook {
   readonly fill: string;
@@ -65,7 +66,7 @@ export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[]
 
 export function FrameTip({ frame, kind = "cost" }: { frame: Frame; kind?: TreeKind }): VNode {
   const { profile, figures, metric } = usePage();
-  const [cost, self] = [frame.cost(), frame.self()];
+  const [cost, self] = [frame.cost(), kind === "shares" ? undefined : frame.self()];
   const change = subtract(cost, frame.base());
   const name =
     figures.hasStacks || !profile.run().hasCalls ? "On this path" : "On this path, about";
@@ -82,6 +83,9 @@ export function FrameTip({ frame, kind = "cost" }: { frame: Frame; kind?: TreeKi
     <ItemTip id={frame.id}>
       <CostFact name={frame.id === NONE ? metric.name : name} cost={cost} />
       {self !== undefined && frame.id !== NONE && <CostFact name="Of that, self" cost={self} />}
+      {frame.id !== NONE && kind !== "both" && profile.run().hasCalls && (
+        <CostFact name="Inclusive, on all paths" cost={at(figures.inclusive(metric), frame.id)} />
+      )}
       {kind === "both" && (
         <>
           <Fact name="Before">{formatCount(frame.base())}</Fact>

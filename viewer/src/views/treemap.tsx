@@ -4,12 +4,16 @@ import { Frame } from "../data/frame";
 import type { Item } from "../data/profile";
 import { layoutTreemap } from "../layout/frames";
 import type { Scene, Shape } from "../layout/scene";
+import { unfoldCalls } from "../layout/unfold";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
 import { Empty, Exactness, Panel, Segments, Select } from "../widgets/controls";
 import { useSize, type Size } from "../widgets/hooks";
 import { Picture, PictureExport } from "../widgets/picture";
 import { frameFigure, frameShapes, FrameTip } from "./frame-shapes";
+
+/** In square pixels. */
+const LARGE_SCREEN_AREA = 1_000_000;
 
 function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
   const { palette, state } = page;
@@ -40,9 +44,13 @@ export function TreemapView({ item }: { item: Item }): VNode {
   const { figures, metric, state, go } = page;
   const [element, size] = useSize();
   const root = useMemo(() => {
+    if (!figures.hasStacks) {
+      const limits = { direction: state.map, leastShare: state.mapArea / LARGE_SCREEN_AREA };
+      return Frame.around(unfoldCalls(figures, metric, item.id, limits), "callees", item.id, [1]);
+    }
     const tree = figures.tree(metric);
     return Frame.around(tree, state.map, item.id, tree.outermostOf(figures.functionsOf(item.id)));
-  }, [figures, metric, state.map, item]);
+  }, [figures, metric, state.map, state.mapArea, item]);
   const scene = useMemo(() => treemapScene(page, root, size), [page, root, size]);
   const heading = (
     <>
@@ -86,7 +94,7 @@ export function TreemapView({ item }: { item: Item }): VNode {
             scene={scene}
             view={{ x: 0, y: 0, ...size }}
             onPick={({ id }) => go(selecting(id))}
-            tip={(frame) => <FrameTip frame={frame} />}
+            tip={(frame) => <FrameTip frame={frame} kind={figures.hasStacks ? "cost" : "shares"} />}
           />
         )}
       </div>
