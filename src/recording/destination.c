@@ -33,6 +33,20 @@ static int named_descriptor(const char *name)
     return -1;
 }
 
+/* Permissions do not tell all: root passes them on file systems that make no files. */
+static bool can_write_file(const char *name, struct error *error)
+{
+    struct output trial;
+    if (!output_check(name, error))
+        return false;
+    if (access(name, F_OK) == 0)
+        return true;
+    if (!output_open(&trial, name, error))
+        return false;
+    output_abandon(&trial);
+    return true;
+}
+
 bool destination_open(struct destination *destination, const struct record_options *options,
                       struct output_name_values values, struct error *error)
 {
@@ -49,7 +63,7 @@ bool destination_open(struct destination *destination, const struct record_optio
     else if (stat(name, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         destination->descriptor = log_move_descriptor(open(name, O_WRONLY | O_CLOEXEC | O_NOCTTY));
     else
-        return output_check(name, error);
+        return can_write_file(name, error);
     return destination->descriptor >= 0 ||
            error_set(error, "cannot write %s: %s; choose another output path", name,
                      strerror(errno));

@@ -1,0 +1,103 @@
+"""The recorder as a process: live control, namespaces, changing files and the progress line."""
+
+import os
+import pty
+import select
+import shutil
+import signal
+import unittest
+
+from recording import PROGRAMS, RecordTest, spent
+from support import FINEGRIND
+
+ENDING = PROGRAMS / "subjects" / "ending"
+PYTHON = "/usr/bin/python3"
+NEW_PID_NAMESPACE = ("unshare", "--map-root-user", "--pid", "--fork")
+
+
+class Control(RecordTest):
+    def start_spinning(self, *options):
+        process = self.start([FINEGRIND, "record", "-q", "-o", "out", *options, ENDING, "spin"])
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        return process
+
+    def check_dump_of_a_busy_program(self, *options):
+        process = self.start_spinning(*options)
+        self.assertIn("out.1", self.finegrind("control", str(process.pid), "dump").stdout)
+        self.assertEqual(self.load("out.1").self_cost("work"), spent(1_000_000))
+        self.finegrind("control", str(process.pid), "kill")
+        self.assertEqual(process.wait(30), -signal.SIGKILL)
+        self.wait_for_recorders()
+        self.assertEqual(self.load("out").self_cost("work"), 0)
+
+    def test_dump_of_a_busy_program(self):
+        self.check_dump_of_a_busy_program()
+
+    def test_dump_of_a_busy_program_without_stacks(self):
+        self.check_dump_of_a_busy_program("--stacks=no")
+
+    def test_a_stopped_program_is_reported_and_unharmed(self):
+        process = self.start_spinning()
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        refusal = self.finegrind("control", str(process.pid), "dump", status=1)
+        self.assertIn("let it continue", refusal.stderr)
+        process.send_signal(signal.SIGCONT)
+        self.finegrind("control", str(process.pid), "dump")
+        self.assertEqual(self.load("out.1").self_cost("work"), spent(1_000_000))
+
+
+class Surroundings(RecordTest):
+    def need_pid_namespaces(self):
+        if self.execute(*NEW_PID_NAMESPACE, "--mount-proc", "true", status=None).returncode != 0:
+            self.skipTest("pid namespaces are not allowed here")
+
+    def test_the_first_process_of_a_container_has_no_child(self):
+        self.need_pid_namespaces()
+        script = "import os\ntry: os.waitpid(-1, os.WNOHANG)\nexcept OSError: print('none')"
+        record = (FINEGRIND, "record", "-q", "-o", "out", PYTHON, "-S", "-c", script)
+        self.assertEqual(self.execute(*NEW_PID_NAMESPACE, "--mount-proc", *record).stdout, "none\n")
+        self.assertGreater(self.load("out").total()["Ir"], 0)
+
+    def test_a_child_in_a_new_pid_namespace_has_names(self):
+        self.need_pid_namespaces()
+        command = (*NEW_PID_NAMESPACE, ENDING, "exit")
+        self.finegrind("record", "-q", "-o", "out", "--trace-children=yes", *command, status=7)
+        self.wait_for_recorders()
+        (child,) = (path for path in self.folder.glob("out.*") if "exec" not in path.name)
+        self.assertEqual(self.load(child.name).self_cost("work"), spent(1_000_000))
+
+    def test_a_library_overwritten_in_place_keeps_its_names(self):
+        shutil.copy(next(PROGRAMS.rglob("libplugin1.so")), self.folder / "plugin.so")
+        script = (
+            "import ctypes, _ctypes; library = ctypes.CDLL('./plugin.so'); library.plugin_value();"
+            "_ctypes.dlclose(library._handle); open('plugin.so', 'w').close()"
+        )
+        profile = self.record(PYTHON, "-S", "-c", script)
+        self.assertEqual(profile.call_count("plugin_value"), 1)
+
+    def test_the_progress_line_is_erased_before_the_program_writes(self):
+        pipe = self.folder / "pipe"
+        os.mkfifo(pipe)
+        pid, terminal = pty.fork()
+        if pid == 0:
+            os.environ["TERM"] = "xterm"
+            os.execv(FINEGRIND, [FINEGRIND, "record", "-o", self.folder / "out", "cat", pipe])
+        self.addCleanup(os.close, terminal)
+        seen = b""
+
+        def read_until(text):
+            nonlocal seen
+            while text not in seen:
+                self.assertTrue(select.select([terminal], [], [], 30)[0], seen)
+                seen += os.read(terminal, 4096)
+
+        read_until(b" instructions\r")
+        pipe.write_text("piped\n")
+        read_until(b"wrote")
+        self.assertIn(b"\x1b[Kpiped\r\n", seen)
+        self.assertEqual(os.waitpid(pid, 0)[1], 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
