@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    FIRST_CHUNK_BYTES = 8 * 1024,
     CHUNK_BYTES = 64 * 1024
 };
 
@@ -29,8 +30,9 @@ void *arena_allocate(struct arena *arena, size_t bytes)
         return add_chunk(arena, bytes);
     bytes = (bytes + 7) & ~(size_t)7;
     if (bytes >= arena->free_bytes) {
-        arena->next = add_chunk(arena, CHUNK_BYTES);
-        arena->free_bytes = CHUNK_BYTES;
+        arena->free_bytes =
+            arena->next || bytes >= FIRST_CHUNK_BYTES ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
+        arena->next = add_chunk(arena, arena->free_bytes);
     }
     char *allocation = arena->next;
     arena->next += bytes;

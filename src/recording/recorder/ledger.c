@@ -137,7 +137,14 @@ static void take_account(struct ledger *ledger, struct account *account, bool la
 
 void ledger_take_area(struct ledger *ledger, struct area *area)
 {
-    take(ledger, account_of(ledger, area->head->thread), &(area_list){&area, 1, 1}, false);
+    /* Thousands of ended threads may wait for the next dump, so theirs are kept small. */
+    const struct recording_settings *settings = &ledger->session->settings;
+    bool last =
+        settings->separate_threads && !settings->like_valgrind && !shared_flag(&area->head->live);
+    struct account *account = account_of(ledger, area->head->thread);
+    take(ledger, account, &(area_list){&area, 1, 1}, last);
+    if (last)
+        profile_forget_rows(&account->profile);
 }
 
 void ledger_take_all(struct ledger *ledger)
