@@ -15,7 +15,7 @@ strict = -DFINEGRIND_TESTS=ON -DFINEGRIND_WERROR=ON
 ctest = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 .NOTPARALLEL:
-.PHONY: all demo test test-programs test-sanitized test-real bench fuzz lint format install \
+.PHONY: all board demo test test-programs test-sanitized test-real bench fuzz lint format install \
 	package clean help
 
 all: ## Build build/bin/finegrind and the links in build/compat/
@@ -63,6 +63,9 @@ lint: ## Check format, lint rules and types
 
 format: ## Format the C sources in place
 	@scripts/c-sources | xargs clang-format -i
+
+board: ## Cross-build one static program for an ARM board; ARCH=aarch64 or ARCH=armhf
+	@scripts/build-board "$(ARCH)" $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
 install: all ## Install under PREFIX (default /usr/local); honours DESTDIR
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"

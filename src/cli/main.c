@@ -8,8 +8,10 @@
 /* In the order of the help text. */
 /* clang-format off */
 static const struct command *const commands[] = {
+#ifndef FINEGRIND_BOARD
     &record_command,
     &valgrind_command,
+#endif
     &callgrind_control_command,
     &sample_command,
     &control_command,
@@ -21,7 +23,9 @@ static const struct command *const commands[] = {
     &merge_command,
     &convert_command,
     &symbolize_command,
+#ifndef FINEGRIND_BOARD
     &view_command,
+#endif
     &callgrind_annotate_command,
     &cg_annotate_command,
     &cg_diff_command,
@@ -48,7 +52,11 @@ static void print_overview(FILE *out)
         if (!(*command)->is_link)
             fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
     fputs("\nTo start:\n"
+#ifdef FINEGRIND_BOARD
+          "  finegrind sample ./program   see where the program spends its time\n"
+#else
           "  finegrind record ./program   count what the program does\n"
+#endif
           "  finegrind report             list its costliest functions\n\n"
           "'finegrind COMMAND --help' gives a command's options and examples.\n",
           out);
@@ -77,6 +85,14 @@ static int dispatch(int argc, char **argv)
     }
     const char *name = argv[wants_help ? 2 : 1];
     const struct command *command = find_command(name, false);
+#ifdef FINEGRIND_BOARD
+    if (strcmp(name, "record") == 0 || strcmp(name, "view") == 0) {
+        command_note("this build is for boards, and has no '%s'; use 'sample' and 'report' here, "
+                     "or run it on an x86-64 workstation",
+                     name);
+        return STATUS_BAD_USAGE;
+    }
+#endif
     if (!command) {
         command_note("unknown command '%s'; 'finegrind --help' lists the commands", name);
         return STATUS_BAD_USAGE;

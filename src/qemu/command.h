@@ -9,7 +9,8 @@ enum {
     /* The versions of the plugin interface that are known. */
     QEMU_OLDEST_API = 1,
     QEMU_NEWEST_API = 5,
-    /* In place of a segment: the plugin prints QEMU_PROBE_REPLY and ends the process. */
+    /* In place of a segment: the plugin prints QEMU_PROBE_REPLY, and ends the process before the
+     * program's first instruction. */
     QEMU_PROBE = -1,
 };
 

@@ -212,6 +212,27 @@ struct access_rule decode_access(enum instruction_set set, uint32_t word)
     return set == SET_A64 ? a64_access(word) : a32_access(word);
 }
 
+enum link_use decode_link_use(enum instruction_set set, uint32_t word)
+{
+    bool thumb = set == SET_THUMB;
+    if (thumb && field(word, 8, 8) == 0xb5)
+        return LINK_SAVED;
+    /* Both sets spell a push or pop of several registers alike. */
+    uint32_t bits = field(thumb ? word << 16 | word >> 16 : word, 0, 28);
+    if (thumb && decode_length(set, word) == 2)
+        return LINK_UNTOUCHED;
+    if ((bits & 0x0fff4000) == 0x092d4000 || bits == (thumb ? 0x084ded04 : 0x052de004))
+        return LINK_SAVED;
+    if ((bits & 0x0fff4000) == 0x08bd4000 || bits == (thumb ? 0x085deb04 : 0x049de004))
+        return LINK_RESTORED;
+    return LINK_UNTOUCHED;
+}
+
+bool decode_is_exchange(enum instruction_set set, uint32_t word)
+{
+    return set == SET_THUMB ? (word & 0xff87) == 0x4700 : (word & 0x0ffffff0) == 0x012fff10;
+}
+
 bool decode_is_plt_header(enum instruction_set set, uint32_t word)
 {
     /* stp x16, x30, [sp, #-16]!; ldr pc, [lr, #8]! */

@@ -53,6 +53,16 @@ unsigned decode_it_length(uint32_t word);
 
 struct access_rule decode_access(enum instruction_set set, uint32_t word);
 
+enum link_use {
+    LINK_UNTOUCHED,
+    LINK_SAVED,
+    LINK_RESTORED
+};
+
+/* For 32-bit code: whether the instruction pushes or pops lr, and whether it is a `bx`. */
+enum link_use decode_link_use(enum instruction_set set, uint32_t word);
+bool decode_is_exchange(enum instruction_set set, uint32_t word);
+
 /* Whether the instruction is peculiar to a PLT's header, which leads to the lazy binder. */
 bool decode_is_plt_header(enum instruction_set set, uint32_t word);
 

@@ -1,5 +1,6 @@
 #include "qemu/dispatch.h"
 
+#include "qemu/nameless.h"
 #include "qemu/signals.h"
 #include "qemu/steps.h"
 #include "qemu/unwind.h"
@@ -82,6 +83,8 @@ static struct transfer describe_transfer(const struct thread *thread, uint64_t t
         .return_address = last->end,
         .stack_pointer = frames_top(&thread->track)->stack_pointer - THREAD_POINTER_STEP,
         .keeps_frames = true,
+        /* As after a stub, whatever is at the target is entered. */
+        .through_stub = kind == BRANCH_JUMP && nameless_is_tail_call(thread->block, target),
     };
 }
 
@@ -118,6 +121,8 @@ static bool leave_block(struct thread *thread, const struct code *code)
     /* Where QEMU ends a block without a branch depends on pages, and must make no call. */
     uint32_t function =
         last->branch.kind == BRANCH_NONE ? 0 : callstack_callee(track->context, &transfer);
+    if (transfer.kind == TRANSFER_CALL)
+        nameless_note_call(target);
     /* A stripped loader's lazy binder has no name to know it by. */
     if (function && last->is_plt_header)
         session->functions[function].rule.flags |= RULE_POP_ON_JUMP;

@@ -11,16 +11,13 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define GOOD_QEMU "Debian 12's qemu-user or conda-forge's qemu-execve-aarch64"
 
 enum {
-    STATUS_BAD_OPTION = 2,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127
+    STATUS_BAD_OPTION = 2
 };
 
 struct family {
@@ -174,22 +171,22 @@ static char *find_qemu(const struct record_options *options, const struct family
     return path;
 }
 
-/* Starts QEMU with the plugin and no session, and keeps the start of what it prints. */
-static void run_probe(struct qemu_command command, char *output, size_t capacity)
+/* Starts QEMU with the plugin and no session, and keeps the start of what it prints. Returns
+ * whether it got as far as the program's first instruction. */
+static bool run_probe(struct qemu_command command, const char *path, char *output, size_t capacity)
 {
     int ends[2];
     *output = '\0';
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return;
-    /* Without an exit signal, so that no SIGCHLD is left pending for the program. */
-    pid_t child = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+        return false;
+    pid_t child = fork();
     if (child == 0) {
         int reply = fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
         dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
         dup2(reply, STDOUT_FILENO);
         dup2(reply, STDERR_FILENO);
         command.segment = QEMU_PROBE;
-        qemu_command_exec(&command, "/dev/null", (char *[]){NULL}, environ);
+        qemu_command_exec(&command, path, (char *[]){NULL}, environ);
         dprintf(reply, "%s", strerror(errno));
         _exit(1);
     }
@@ -199,15 +196,18 @@ static void run_probe(struct qemu_command command, char *output, size_t capacity
         length += (size_t)got;
     output[length] = '\0';
     close(ends[0]);
+    /* Where SIGCHLD is ignored, no status is left to wait for. */
+    int status = 0;
     if (child > 0)
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    return status == 0;
 }
 
-static bool probe(const struct qemu_command *command, const struct family *family,
+static bool probe(const struct qemu_command *command, const char *path, const struct family *family,
                   struct error *error)
 {
     char output[2048];
-    run_probe(*command, output, sizeof output);
+    bool loads = run_probe(*command, path, output, sizeof output);
     char *reply = strstr(output, QEMU_PROBE_REPLY);
     long version = reply ? strtol(reply + strlen(QEMU_PROBE_REPLY), &reply, 10) : 0;
     if (reply ? version > QEMU_NEWEST_API : strstr(output, "API version") != NULL)
@@ -221,10 +221,14 @@ static bool probe(const struct qemu_command *command, const struct family *famil
                          "with plugin support, such as " GOOD_QEMU,
                          command->qemu, (int)strcspn(output, "\n"),
                          *output ? output : "it printed nothing");
-    *strchrnul(++reply, '\n') = '\0';
-    return strcmp(reply, family->name) == 0 ||
-           error_set(error, "%s runs programs for %s, and this one is for %s; use qemu-%s",
-                     command->qemu, reply, family->name, family->name);
+    const char *name = strsep(&reply, "\n") + 1, *complaint = reply ? reply : "";
+    if (strcmp(name, family->name) != 0)
+        return error_set(error, "%s runs programs for %s, and this one is for %s; use qemu-%s",
+                         command->qemu, name, family->name, family->name);
+    return loads ||
+           error_set(error,
+                     "QEMU cannot start %s (%.*s); check QEMU_CPU, --sysroot and `ulimit -v`", path,
+                     (int)strcspn(complaint, "\n"), complaint);
 }
 
 static void start(const struct record_options *options, const char *path,
@@ -263,7 +267,7 @@ int qemu_launch(const struct record_options *options, const char *path, struct e
                                    .sysroot = sysroot,
                                    .stack_bytes = options->settings.main_stack_bytes,
                                    .plugin = plugin};
-    if (plugin && probe(&command, program.family, error))
+    if (plugin && probe(&command, path, program.family, error))
         start(options, path, &command, error);
     free(plugin);
     free(qemu);

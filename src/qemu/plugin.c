@@ -7,6 +7,7 @@
 #include "qemu/syscalls.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int qemu_plugin_version = QEMU_OLDEST_API;
@@ -66,6 +67,12 @@ static void translate(uint64_t plugin, struct qemu_block *block)
                    count - first < CODE_LONGEST ? (unsigned)(count - first) : CODE_LONGEST);
 }
 
+static void end_probe(uint64_t plugin, struct qemu_block *block)
+{
+    (void)plugin, (void)block;
+    _exit(EXIT_SUCCESS);
+}
+
 static void join_session(const struct qemu_command *command)
 {
     if (!session_attach(command->segment))
@@ -90,7 +97,10 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int count
         session_fail("this is a part of finegrind; run `finegrind record PROGRAM`");
     if (command.segment == QEMU_PROBE) {
         dprintf(STDERR_FILENO, QEMU_PROBE_REPLY "%d %s\n", info->version, info->target_name);
-        _exit(0);
+        if (info->version > QEMU_NEWEST_API)
+            _exit(EXIT_FAILURE);
+        qemu_plugin_register_vcpu_tb_trans_cb(plugin, end_probe);
+        return 0;
     }
     close(command.plugin_descriptor);
     api_version = info->version;

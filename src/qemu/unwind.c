@@ -33,20 +33,33 @@ static const struct recording_frame *find_call(const struct track *track, uint64
     return NULL;
 }
 
-/* The newest frame that the function around the target has opened by a call, or NULL. */
-static const struct recording_frame *find_call_from(const struct track *track,
-                                                    const struct place *target)
+static uint64_t entry_of_caller(const struct recording_frame *frame)
 {
+    const struct recording_context *caller = &session->contexts[session->arcs[frame->arc].caller];
+    return session->functions[caller->function].address;
+}
+
+/* The newest frame that the function around the target has opened by a call, or NULL. Without a
+ * symbol, that function is the caller which was entered closest below the target. */
+static const struct recording_frame *find_call_from(const struct track *track,
+                                                    const struct place *target, uint64_t address)
+{
+    const struct recording_frame *found = NULL;
     for (const struct recording_frame *frame = frames_top(track); frame < track->frames_end;
          frame++) {
-        if (!return_address_of(frame))
+        if (!return_address_of(frame) || frame[0].stack_pointer == frame[1].stack_pointer)
             continue;
         /* A call that never returns can be a function's last instruction. */
         struct place caller = contexts_locate(return_address_of(frame) - 1);
-        if (same_function(&caller, target))
+        if (!same_function(&caller, target))
+            continue;
+        if (target->symbol)
             return frame;
+        uint64_t entry = entry_of_caller(frame);
+        if (entry <= address && (!found || entry > entry_of_caller(found)))
+            found = frame;
     }
-    return NULL;
+    return found;
 }
 
 static void close_through(struct thread *thread, const struct recording_frame *frame)
@@ -90,7 +103,7 @@ void unwind_transfer(struct thread *thread, struct transfer transfer)
     bool enters = is_function_start(&target, address) && return_address_of(top) != address;
     const struct recording_frame *frame = enters ? NULL : find_call(track, address);
     if (!frame && !enters)
-        frame = find_call_from(track, &target);
+        frame = find_call_from(track, &target, address);
     if (frame) {
         close_through(thread, frame);
     } else if (enters || transfer.kind == TRANSFER_JUMP) {

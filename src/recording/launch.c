@@ -11,15 +11,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127
-};
 
 char *launch_find_collector(const char *name, struct error *error)
 {
@@ -119,41 +113,6 @@ int launch_recorder(const struct record_options *options, const char *collector_
     }
     recording_output_free(output);
     return segment;
-}
-
-static int check_program(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return errno;
-    if (S_ISDIR(status.st_mode))
-        return EISDIR;
-    return access(path, X_OK) == 0 ? 0 : errno;
-}
-
-char *launch_find_program(const char *name, int *status, struct error *error)
-{
-    int failure = strchr(name, '/') ? check_program(name) : ENOENT;
-    if (!failure)
-        return memory_copy_text(name);
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    for (const char *folder = folders; *name && !strchr(name, '/');) {
-        int length = (int)strcspn(folder, ":");
-        char *path = memory_format("%.*s%s%s", length, folder, length ? "/" : "./", name);
-        int reason = check_program(path);
-        if (!reason)
-            return path;
-        if (reason == EACCES && access(path, F_OK) == 0)
-            failure = reason;
-        free(path);
-        if (!folder[length])
-            break;
-        folder += length + 1;
-    }
-    *status = failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-    error_set(error, "%s: %s", name,
-              failure == ENOENT && !strchr(name, '/') ? "command not found" : strerror(failure));
-    return NULL;
 }
 
 static bool can_load(const char *path, bool *is_arm, int *status, struct error *error)

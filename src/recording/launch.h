@@ -6,6 +6,12 @@
 #include "base/error.h"
 #include "recording/options.h"
 
+/* As a shell has them. */
+enum {
+    STATUS_CANNOT_RUN = 126,
+    STATUS_NOT_FOUND = 127
+};
+
 /* Finds options->command[0] as a shell does, starts the recorder and execs the engine. Returns
  * only on failure, with the error set and the status to exit with: 127 for a program that is not
  * found, 126 for one that cannot be run, else 1. The settings need not be derived yet. */
