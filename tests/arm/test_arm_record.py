@@ -159,7 +159,7 @@ class Checks:
         rows = self.finegrind_json("report", "out")["functions"]
         self.assertIn("inlined_store", [row["name"] for row in rows if row["inlined"]])
         code = self.finegrind("annotate", "--asm", "out", "tail_caller").stdout
-        self.assertRegex(code, r"100 .*\sb(\.w)?\s.*leaf")
+        self.assertRegex(code, r"100 +[0-9a-f]+ +b(\.w)? #0x[0-9a-f]+.*\n.*=> leaf \(100 calls\)")
 
     def test_stripped_then_symbolized_equals_unstripped(self):
         def own_rows(*arguments):
