@@ -189,7 +189,8 @@ class Control(SideBySide):
         self.assertEqual(self.control(), "")
         self.assertIn("Events collected: Ir\n", self.control("-s"))
         frames = re.findall(r"\[ ?\d+\] +(.*?)(?: \(\d+ x\))?\n", self.control("-b"))
-        self.assertEqual(frames[frames.index("serves") :][:3], ["serves", "main", "(below main)"])
+        # In a static program, _start is a (below main) of the same object.
+        self.assertEqual(frames[frames.index("serves") :][:3], ["serves", "main", "(below main)'2"])
         counted = re.search(r"Th 1 +([\d,]+)", self.control("-e", "Ir"))[1]
         self.control("-d")
         self.assertEqual(counted, f"{self.load('out.1').total()['Ir']:,}")
