@@ -26,6 +26,14 @@ void *pages_allocate_dense(size_t bytes)
     return pages;
 }
 
+void *pages_allocate_huge(size_t bytes)
+{
+    const size_t huge = 2 << 20;
+    char *pages = pages_allocate(bytes + 2 * huge);
+    KERNEL(SYS_madvise, pages, bytes + 2 * huge, MADV_HUGEPAGE);
+    return pages + -(uintptr_t)pages % huge;
+}
+
 void pages_zero(void *pages, size_t bytes)
 {
     KERNEL(SYS_madvise, pages, bytes, MADV_DONTNEED);

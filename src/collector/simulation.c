@@ -5,10 +5,10 @@
 #include <string.h>
 
 enum {
-    USE_COUNTERS_START = 2
+    USE_COUNTERS_START = 2,
+    LARGE_SIMULATORS = 4,
+    LARGE_SIMULATOR_BYTES = 16 << 20
 };
-
-struct probe *simulation_probes;
 
 static struct hierarchy_config config;
 static struct simulator *shared_simulator;
@@ -28,7 +28,6 @@ void simulation_init(void)
     config.line_use = settings.cache_sim && settings.cache_use;
     config.write_back = settings.write_back && !config.line_use;
     config.prefetch = settings.prefetch;
-    simulation_probes = pages_allocate_dense(RECORDING_SITE_LIMIT * sizeof *simulation_probes);
 }
 
 static size_t simulator_bytes(void)
@@ -44,8 +43,12 @@ void simulation_assign(struct track *track)
         track->simulator = shared_simulator;
         return;
     }
+    /* Huge pages make a simulator faster, but cost memory in full: the first few get them. */
+    static unsigned count;
     if (track->simulator)
         pages_zero(track->simulator, simulator_bytes());
+    else if (count++ < LARGE_SIMULATORS && simulator_bytes() < LARGE_SIMULATOR_BYTES)
+        track->simulator = pages_allocate_huge(simulator_bytes());
     else
         track->simulator = pages_allocate(simulator_bytes());
     hierarchy_init(&track->simulator->caches, &config, track->simulator->cache_memory);
@@ -71,19 +74,15 @@ void simulation_empty_caches(struct track *track)
 
 void simulation_add_site(struct recording_site site)
 {
-    uint32_t shortest_line = UINT32_MAX;
+    uint32_t shortest_line = 1 << SIMULATION_USUAL_LINE_SHIFT;
     for (int level = 0; level < LEVEL_COUNT; level++)
         if (config.level[level].line_bytes < shortest_line)
             shortest_line = config.level[level].line_bytes;
     if (site.kind <= SITE_WRITE && site.bytes > shortest_line)
         site.bytes = (uint8_t)shortest_line;
 
-    int level = site.kind == SITE_FETCH ? LEVEL_I1 : site.kind <= SITE_WRITE ? LEVEL_D1 : LEVEL_LL;
-    uint32_t index = session->count.sites++;
-    session->sites[index] = site;
+    session->sites[session->count.sites++] = site;
     session->blocks[session->count.blocks - 1].site_count++;
-    simulation_probes[index] = (struct probe){site.offset, site.word, (uint8_t)(site.bytes - 1),
-                                              (uint16_t)(level * CACHE_INDEX_ENTRIES)};
 }
 
 void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length)
@@ -98,6 +97,25 @@ void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length)
     last_fetched = last;
 }
 
+union packed_access {
+    struct {
+        uint32_t site : 23, kind : 2, last_byte : 6, collecting : 1;
+    };
+    uint32_t bits;
+};
+
+uint32_t simulation_pack(uint32_t site, bool collecting)
+{
+    _Static_assert(RECORDING_SITE_LIMIT <= 1 << 23, "a site must fit its field");
+    const struct recording_site *access = &session->sites[site];
+    return (union packed_access){{site, access->kind, access->bytes - 1U, collecting}}.bits;
+}
+
+static uint64_t *counters_of(const struct track *track, uint32_t site)
+{
+    return &track->site_counts[(size_t)site * settings.site_counters];
+}
+
 static void book(struct track *track, uint64_t *counter, enum recording_event event,
                  bool collecting)
 {
@@ -105,43 +123,104 @@ static void book(struct track *track, uint64_t *counter, enum recording_event ev
     track->area->totals[settings.column[event]] += collecting;
 }
 
-static void run_access(struct track *track, uint32_t index, uint64_t address, bool collecting)
+static inline void run_access(struct track *track, uint32_t site, unsigned kind, uint64_t address,
+                              uint32_t bytes, bool collecting)
 {
-    const struct recording_site *site = &session->sites[index];
-    uint64_t *counters = &track->site_counts[(size_t)index * settings.site_counters];
-    if (address < DISABLED_ADDRESS_LIMIT && site->kind != SITE_FETCH) {
-        counters[settings.site_counters] += collecting;
-        track->area->totals[settings.column[EVENT_Ir + site->kind]] -= collecting;
-        return;
-    }
     _Static_assert((int)SITE_WRITE == (int)ACCESS_WRITE && EVENT_I1mr + SITE_WRITE == EVENT_D1mw,
                    "sites, accesses and events come in the same order");
-    enum hierarchy_outcome outcome =
-        hierarchy_access(&track->simulator->caches, (enum hierarchy_access)site->kind, address,
-                         site->bytes, collecting ? counters + USE_COUNTERS_START : NULL);
-    for (unsigned level = 0; level < outcome; level++)
-        book(track, &counters[level], EVENT_I1mr + 3 * level + site->kind, collecting);
-}
-
-void simulation_run_site(struct track *track, uint32_t exit, uint32_t site, const uint64_t *record,
-                         bool collecting)
-{
-    const struct recording_site *run = &session->sites[site];
-    uint64_t address = record[run->word] + (uint64_t)(int64_t)run->offset;
-    if (run->kind <= SITE_WRITE) {
-        run_access(track, site, address, collecting);
+    uint64_t *counters = counters_of(track, site);
+    if (address < DISABLED_ADDRESS_LIMIT && kind != SITE_FETCH) {
+        *counters_of(track, site + 1) += collecting;
+        track->area->totals[settings.column[EVENT_Ir + kind]] -= collecting;
         return;
     }
-    const struct recording_exit *taken = &session->exits[exit];
-    struct branch_predictor *branches = &track->simulator->branches;
-    uint64_t *counter = &track->site_counts[(size_t)site * settings.site_counters];
-    if (run->kind == SITE_INDIRECT && branch_indirect(branches, address, taken->target))
-        book(track, counter, EVENT_Bim, collecting);
-    if (run->kind == SITE_CONDITIONAL) {
-        bool branched = taken->kind == EXIT_BRANCH &&
-                        site + 1 == session->blocks[taken->block].first_site + taken->sites;
-        bool outcome = run->bytes != TAKEN_NEVER && branched == (run->bytes == TAKEN_IF_BRANCHED);
-        if (branch_conditional(branches, address, outcome))
-            book(track, counter, EVENT_Bcm, collecting);
+    enum hierarchy_outcome outcome =
+        hierarchy_access(&track->simulator->caches, (enum hierarchy_access)kind, address, bytes,
+                         collecting ? counters + USE_COUNTERS_START : NULL);
+    for (unsigned level = 0; level < outcome; level++)
+        book(track, &counters[level], EVENT_I1mr + 3 * level + kind, collecting);
+}
+
+static inline void answer_one(struct track *track)
+{
+    struct simulator *simulator = track->simulator;
+    uint32_t oldest = simulator->answered++ % SIMULATION_LAG;
+    union packed_access access = {.bits = simulator->lagging[oldest].packed};
+    if (hierarchy_access_last(&simulator->caches, simulator->lagging[oldest].address,
+                              access.last_byte + 1U))
+        book(track, counters_of(track, access.site) + 1, EVENT_ILmr + access.kind,
+             access.collecting);
+}
+
+void simulation_answer_all(struct track *track)
+{
+    while (track->simulator->asked != track->simulator->answered)
+        answer_one(track);
+}
+
+uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
+                               uint64_t clock)
+{
+    union packed_access access = {.bits = packed};
+    struct simulator *simulator = track->simulator;
+    struct hierarchy *caches = &simulator->caches;
+    if (cache_probe(caches->level[access.kind != SITE_FETCH].index,
+                    address >> SIMULATION_USUAL_LINE_SHIFT,
+                    (address + access.last_byte) >> SIMULATION_USUAL_LINE_SHIFT, ++clock))
+        return clock;
+    caches->clock = clock;
+    if (address < DISABLED_ADDRESS_LIMIT) {
+        simulation_catch_up(track);
+        run_access(track, access.site, access.kind, address, access.last_byte + 1U,
+                   access.collecting);
+    } else if (hierarchy_access_first(caches, access.kind, address, access.last_byte + 1U)) {
+        book(track, counters_of(track, access.site), EVENT_I1mr + access.kind, access.collecting);
+        if (simulator->asked - simulator->answered == SIMULATION_LAG)
+            answer_one(track);
+        uint32_t newest = simulator->asked++ % SIMULATION_LAG;
+        simulator->lagging[newest].address = address;
+        simulator->lagging[newest].packed = packed;
     }
+    return caches->clock;
+}
+
+bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
+{
+    enum site_outcome outcome =
+        session->sites[session->blocks[exit->block].first_site + site].bytes;
+    bool branched = exit->kind == EXIT_BRANCH && site + 1 == exit->sites;
+    return outcome != TAKEN_NEVER && branched == (outcome == TAKEN_IF_BRANCHED);
+}
+
+void simulation_run_branches(struct track *track, uint32_t exit)
+{
+    const struct recording_exit *taken = &session->exits[exit];
+    const struct recording_block *block = &session->blocks[taken->block];
+    struct branch_predictor *branches = &track->simulator->branches;
+    bool collecting = session->contexts[block->context].collecting;
+    for (uint32_t i = block->first_site, end = i + taken->sites; i < end; i++) {
+        const struct recording_site *site = &session->sites[i];
+        uint64_t address = block->address + (uint64_t)(int64_t)site->offset;
+        if (site->kind == SITE_INDIRECT && branch_indirect(branches, address, taken->target))
+            book(track, counters_of(track, i), EVENT_Bim, collecting);
+        if (site->kind != SITE_CONDITIONAL)
+            continue;
+        if (branch_conditional(branches, address, simulation_outcome(taken, i - block->first_site)))
+            book(track, counters_of(track, i), EVENT_Bcm, collecting);
+    }
+}
+
+void simulation_run(struct track *track, uint32_t exit, const uint64_t *record)
+{
+    const struct recording_block *block = &session->blocks[session->exits[exit].block];
+    bool collecting = session->contexts[block->context].collecting;
+    for (uint32_t i = block->first_site, end = i + session->exits[exit].sites; i < end; i++) {
+        const struct recording_site *site = &session->sites[i];
+        uint64_t base = site->word ? record[site->word] : block->address;
+        if (site->kind <= SITE_WRITE)
+            run_access(track, i, site->kind, base + (uint64_t)(int64_t)site->offset, site->bytes,
+                       collecting);
+    }
+    if (settings.branch_sim)
+        simulation_run_branches(track, exit);
 }

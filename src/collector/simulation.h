@@ -22,22 +22,27 @@ enum {
     DISABLED_ADDRESS_LIMIT = 4096
 };
 
+/* No access is longer than such a line. simulation_run_packed serves only indexed caches of them.
+ */
+enum {
+    SIMULATION_USUAL_LINE_SHIFT = 6
+};
+
+enum {
+    SIMULATION_LAG = 8
+};
+
 struct simulator {
+    /* First-level misses that LL has yet to see: a ring, from `answered` to `asked`. */
+    struct {
+        uint64_t address;
+        uint32_t packed;
+    } lagging[SIMULATION_LAG];
+    uint32_t asked, answered;
     struct hierarchy caches;
     struct branch_predictor branches;
-    uint64_t cache_memory[];
+    _Alignas(64) uint64_t cache_memory[];
 };
-
-/* The fast test that stands for a site, or for a run of them: if it hits, they all do. */
-struct probe {
-    int32_t offset;
-    uint8_t word;
-    uint8_t last_byte; /* of the access, from its address */
-    uint16_t index;    /* the start of its cache's part of probe_index */
-};
-
-/* For each of the session's sites. */
-extern struct probe *simulation_probes;
 
 void simulation_init(void);
 
@@ -54,8 +59,28 @@ void simulation_add_site(struct recording_site site);
 /* Appends the fetch of an instruction at this offset in the block, unless it is sure to hit. */
 void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length);
 
-/* Simulates one site of a record. Needs no lock. */
-void simulation_run_site(struct track *track, uint32_t exit, uint32_t site, const uint64_t *record,
-                         bool collecting);
+/* The rest need no lock. This simulates all the sites of a record. */
+void simulation_run(struct track *track, uint32_t exit, const uint64_t *record);
+
+void simulation_run_branches(struct track *track, uint32_t exit);
+
+/* Whether a SITE_CONDITIONAL, by its index in the block, was taken on the way to this exit. */
+bool simulation_outcome(const struct recording_exit *exit, uint32_t site);
+
+/* All that simulation_run_packed needs to know of a fetch, read or write. */
+uint32_t simulation_pack(uint32_t site, bool collecting);
+
+/* Simulates one access, given the caches' clock, and returns the new clock. Its LL events are
+ * booked only by simulation_catch_up, which must come before any other use of caches or totals. */
+uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
+                               uint64_t clock);
+
+void simulation_answer_all(struct track *track);
+
+static inline void simulation_catch_up(struct track *track)
+{
+    if (track->simulator->asked != track->simulator->answered)
+        simulation_answer_all(track);
+}
 
 #endif

@@ -13,7 +13,7 @@ enum {
     ENGINE_STACK_BYTES = 256 << 10,
     SIGNAL_STACK_BYTES = 128 << 10,
     /* Small enough to stay in a second-level cache; large enough that the fault is rare. */
-    LOG_BYTES = 256 << 10,
+    LOG_BYTES = 128 << 10,
     BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + PAGE_BYTES,
 };
 

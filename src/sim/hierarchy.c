@@ -14,82 +14,97 @@ struct line_use {
     uint32_t last_level; /* in a first level: the line's slot in LL, which inherits its use */
 };
 
-static uint32_t slot_count(const struct hierarchy_config *config, int level)
+static uint32_t set_count(const struct hierarchy_config *config, int level)
 {
-    return config->level[level].size_bytes / config->level[level].line_bytes;
+    return config->level[level].size_bytes / config->level[level].line_bytes /
+           config->level[level].ways;
 }
 
-static size_t all_slots(const struct hierarchy_config *config)
+/* A multiple of 64, so that every array starts a line of the host's cache. */
+static size_t slot_count(const struct hierarchy_config *config, int level)
 {
-    return (size_t)slot_count(config, LEVEL_I1) + slot_count(config, LEVEL_D1) +
-           slot_count(config, LEVEL_LL);
+    return ((size_t)set_count(config, level) * cache_stride(config->level[level].ways) + 63) / 64 *
+           64;
+}
+
+/* Hands out `memory` to the arrays, or only measures if that is NULL. */
+static size_t lay_out(struct hierarchy *hierarchy, const struct hierarchy_config *config,
+                      char *memory)
+{
+    size_t used = 0;
+#define TAKE(array, count)                                                                         \
+    ((array) = memory ? (void *)(memory + used) : NULL, used += (count) * sizeof *(array))
+    for (int level = LEVEL_I1; level <= LEVEL_D1 && !config->write_back && !config->line_use;
+         level++)
+        TAKE(hierarchy->level[level].index, CACHE_INDEX_ENTRIES);
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        TAKE(hierarchy->level[level].hashes, slot_count(config, level));
+        TAKE(hierarchy->level[level].slots, slot_count(config, level));
+        if (config->line_use)
+            TAKE(hierarchy->use[level], slot_count(config, level));
+    }
+    if (config->write_back)
+        TAKE(hierarchy->dirty, slot_count(config, LEVEL_LL));
+#undef TAKE
+    return used;
 }
 
 size_t hierarchy_bytes(const struct hierarchy_config *config)
 {
-    size_t slot_bytes = 2 * sizeof(uint64_t) + (config->line_use ? sizeof(struct line_use) : 0);
-    return sizeof(uint64_t) * 3 * CACHE_INDEX_ENTRIES + all_slots(config) * slot_bytes +
-           slot_count(config, LEVEL_LL);
-}
-
-static bool can_probe(const struct hierarchy_config *config)
-{
-    return !config->write_back && !config->line_use &&
-           config->level[LEVEL_I1].line_bytes == config->level[LEVEL_D1].line_bytes &&
-           slot_count(config, LEVEL_I1) + slot_count(config, LEVEL_D1) <= 1U << CACHE_SLOT_BITS;
+    struct hierarchy unused;
+    return lay_out(&unused, config, NULL);
 }
 
 void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *config,
                     void *memory)
 {
-    uint64_t *index = memory;
-    uint64_t *stamps = index + (size_t)3 * CACHE_INDEX_ENTRIES;
-    uint64_t *tags = stamps + all_slots(config);
-    struct line_use *use = (struct line_use *)(tags + all_slots(config));
-    *hierarchy = (struct hierarchy){
-        .probe_index = can_probe(config) ? index : NULL,
-        .probe_stamps = stamps,
-        .write_back = config->write_back,
-        .prefetch = config->prefetch,
-        .dirty = (bool *)(use + (config->line_use ? all_slots(config) : 0)),
-    };
-    uint32_t slot_base = 0;
+    *hierarchy = (struct hierarchy){.write_back = config->write_back, .prefetch = config->prefetch};
+    lay_out(hierarchy, config, memory);
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        uint64_t *level_index = index + (size_t)level * CACHE_INDEX_ENTRIES;
-        cache_init_index(level_index);
-        hierarchy->level[level] = (struct cache){
-            .tags = tags + slot_base,
-            .stamps = stamps + slot_base,
-            .index = level != LEVEL_LL && can_probe(config) ? level_index : NULL,
-            .set_mask = slot_count(config, level) / config->level[level].ways - 1,
-            .ways = config->level[level].ways,
-            .line_shift = (uint32_t)__builtin_ctz(config->level[level].line_bytes),
-            .slot_base = slot_base,
-        };
-        hierarchy->use[level] = config->line_use ? use + slot_base : NULL;
-        slot_base += slot_count(config, level);
+        struct cache *cache = &hierarchy->level[level];
+        cache->set_mask = set_count(config, level) - 1;
+        cache->ways = config->level[level].ways;
+        cache->stride = cache_stride(cache->ways);
+        cache->line_shift = (uint32_t)__builtin_ctz(config->level[level].line_bytes);
+        if (cache->index)
+            cache_init_index(cache->index);
     }
+}
+
+static struct cache_touch touch(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
+{
+    uint64_t now =
+        cache == &hierarchy->level[LEVEL_LL] ? ++hierarchy->last_level_clock : ++hierarchy->clock;
+    return cache->ways == 8    ? cache_touch(cache, line, now, 8)
+           : cache->ways == 16 ? cache_touch(cache, line, now, 16)
+                               : cache_touch(cache, line, now, cache->ways);
+}
+
+static bool misses(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
+{
+    return !(cache->index && cache_probe(cache->index, line, line, ++hierarchy->clock)) &&
+           touch(hierarchy, cache, line).missed;
 }
 
 static bool touch_first_level(struct hierarchy *hierarchy, struct cache *cache, uint64_t first,
                               uint64_t last)
 {
-    bool missed = cache_touch(cache, first >> cache->line_shift, ++hierarchy->clock).missed;
+    bool missed = misses(hierarchy, cache, first >> cache->line_shift);
     if ((first ^ last) >> cache->line_shift)
-        missed |= cache_touch(cache, last >> cache->line_shift, ++hierarchy->clock).missed;
+        missed |= misses(hierarchy, cache, last >> cache->line_shift);
     return missed;
 }
 
 static enum hierarchy_outcome touch_last_line(struct hierarchy *hierarchy, uint64_t line,
                                               bool writes)
 {
-    struct cache_touch touch = cache_touch(&hierarchy->level[LEVEL_LL], line, ++hierarchy->clock);
-    enum hierarchy_outcome outcome = touch.missed ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS;
+    struct cache_touch touched = touch(hierarchy, &hierarchy->level[LEVEL_LL], line);
+    enum hierarchy_outcome outcome = touched.missed ? OUTCOME_LAST_MISS : OUTCOME_FIRST_MISS;
     if (hierarchy->write_back) {
-        bool *dirty = &hierarchy->dirty[touch.slot];
-        if (touch.missed && *dirty)
+        bool *dirty = &hierarchy->dirty[touched.slot];
+        if (touched.missed && *dirty)
             outcome = OUTCOME_WRITE_BACK;
-        *dirty = writes || (*dirty && !touch.missed);
+        *dirty = writes || (*dirty && !touched.missed);
     }
     return outcome;
 }
@@ -147,14 +162,13 @@ static enum hierarchy_outcome use_line(struct hierarchy *hierarchy, int level, u
                                        uint64_t last, uint64_t *owner)
 {
     struct cache *cache = &hierarchy->level[level];
-    struct cache_touch touch = cache_touch(cache, first >> cache->line_shift, ++hierarchy->clock);
-    struct line_use *use = &hierarchy->use[level][touch.slot];
+    struct cache_touch touched = touch(hierarchy, cache, first >> cache->line_shift);
+    struct line_use *use = &hierarchy->use[level][touched.slot];
     enum hierarchy_outcome outcome = OUTCOME_HIT;
-    if (touch.missed) {
+    if (touched.missed) {
         struct cache *below = &hierarchy->level[LEVEL_LL];
         charge_use(hierarchy, level, use);
-        struct cache_touch loaded =
-            cache_touch(below, first >> below->line_shift, ++hierarchy->clock);
+        struct cache_touch loaded = touch(hierarchy, below, first >> below->line_shift);
         if (loaded.missed) {
             charge_use(hierarchy, LEVEL_LL, &hierarchy->use[LEVEL_LL][loaded.slot]);
             hierarchy->use[LEVEL_LL][loaded.slot].owner = owner;
@@ -198,12 +212,36 @@ enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierar
     return touch_last_level(hierarchy, address, last, writes);
 }
 
+bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access access,
+                            uint64_t address, uint32_t bytes)
+{
+    struct cache *first = &hierarchy->level[access == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1];
+    uint64_t line = address >> first->line_shift;
+    bool is_usual = first->ways == 8 && (address + bytes - 1) >> first->line_shift == line;
+    if (is_usual ? !cache_touch(first, line, ++hierarchy->clock, 8).missed
+                 : !touch_first_level(hierarchy, first, address, address + bytes - 1))
+        return false;
+    cache_prepare(&hierarchy->level[LEVEL_LL], address >> hierarchy->level[LEVEL_LL].line_shift);
+    return true;
+}
+
+bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
+{
+    struct cache *last = &hierarchy->level[LEVEL_LL];
+    uint64_t line = address >> last->line_shift;
+    if (hierarchy->prefetch)
+        prefetch(hierarchy, address);
+    if (last->ways == 16 && (address + bytes - 1) >> last->line_shift == line)
+        return cache_touch(last, line, ++hierarchy->last_level_clock, 16).missed;
+    return touch_last_level(hierarchy, address, address + bytes - 1, false) != OUTCOME_FIRST_MISS;
+}
+
 void hierarchy_settle_use(struct hierarchy *hierarchy)
 {
     for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
         const struct cache *cache = &hierarchy->level[level];
-        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
-            if (cache->tags[slot])
+        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->stride; slot++)
+            if (cache->slots[slot].tag)
                 charge_use(hierarchy, level, &hierarchy->use[level][slot]);
     }
 }

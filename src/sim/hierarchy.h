@@ -45,11 +45,8 @@ enum {
 };
 
 struct hierarchy {
-    struct cache level[LEVEL_COUNT];
-    uint64_t clock;
-    /* Where not NULL, cache_probe may stand in for hierarchy_access. The index holds I1's entries,
-     * then D1's, then as many that never match. */
-    uint64_t *probe_index, *probe_stamps;
+    struct cache level[LEVEL_COUNT]; /* cache_probe on an index may stand in for hierarchy_access */
+    uint64_t clock, last_level_clock;
     bool write_back, prefetch;
     bool *dirty;                       /* for each slot of LL */
     struct line_use *use[LEVEL_COUNT]; /* for each slot, or NULL */
@@ -68,6 +65,12 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *
  * are charged, later, for the lines that this access loads. */
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
                                         uint64_t address, uint32_t bytes, uint64_t *owner);
+
+/* The same in two steps, where the first level has an index. Each returns whether it missed. The
+ * second steps must keep their order, but may lag: the host's memory then has time to answer. */
+bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access access,
+                            uint64_t address, uint32_t bytes);
+bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes);
 
 /* Charges the use of all resident lines to their owners, and forgets the owners. */
 void hierarchy_settle_use(struct hierarchy *hierarchy);

@@ -27,31 +27,11 @@
 
 #ifndef __ASSEMBLER__
 
+#include "collector/x86/registers.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-enum x86_register {
-    RAX,
-    RCX,
-    RDX,
-    RBX,
-    RSP,
-    RBP,
-    RSI,
-    RDI,
-    R8,
-    R9,
-    R10,
-    R11,
-    R12,
-    R13,
-    R14,
-    R15,
-    REGISTER_COUNT,
-    RIP = REGISTER_COUNT,
-    NO_REGISTER
-};
 
 enum {
     FLAG_CARRY = 1 << 0,

@@ -103,7 +103,7 @@ static void emit_count(struct emitter *e, const struct recording_exit *exit, boo
         return;
     }
     bool collecting = session->contexts[context].collecting;
-    if (collecting || session->arcs[exit->arc].toggles) {
+    if (collecting || (context != CONTEXT_BARE && exit->arc >= ARC_FIRST)) {
         struct memory counter = exit_counter(tally_add_exit(exit, closes_frame));
         x86_load(e, R11, counter);
         x86_lea(e, R11, memory_at(R11, 1));

@@ -1,0 +1,139 @@
+/* The loops that read a log. A traced run spends most of its time here. */
+#include "collector/simulation.h"
+#include "collector/tally.h"
+#include "collector/tally_plan.h"
+#include "collector/x86/replay.h"
+
+enum {
+    CACHE_EVENTS = EVENT_DLmw + 1,
+    BATCH_RECORDS = 512
+};
+
+struct call_event {
+    struct plan plan;
+    uint64_t total;
+};
+
+ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *event,
+                                const struct call_event *end, bool stacks)
+{
+    struct cursor cursor = load_cursor(track, 1);
+    for (; event < end; event++) {
+        if (event->plan.action == ACTION_CALL)
+            open_call(track, &cursor, event->plan, &event->total, 1, stacks);
+        else
+            close_call(track, &cursor, &event->total, 1, stacks);
+    }
+    store_cursor(track, cursor, 1);
+}
+
+/* Counts exits without a branch on their kind, which a CPU would often mispredict, and sets calls
+ * and returns aside for a loop of their own. */
+static void read_exits(struct track *track, const uint32_t *log, const uint32_t *end)
+{
+    uint64_t *exit_counts = track->exit_counts;
+    const struct plan *all_plans = plans;
+    uint64_t total = track->area->totals[0];
+    uint64_t executed = 0;
+    track->blocks_run += (uint64_t)(end - log);
+    while (log < end) {
+        struct call_event events[BATCH_RECORDS + 1];
+        struct call_event *event = events;
+        for (const uint32_t *stop = end - log > BATCH_RECORDS ? log + BATCH_RECORDS : end;
+             log < stop;) {
+            uint32_t exit = *log++;
+            const struct plan *plan = &all_plans[exit];
+            if (__builtin_expect(plan->action == ACTION_ROUNDS, 0)) {
+                uint64_t rounds = log[0] | (uint64_t)log[1] << 32;
+                log += 2;
+                exit_counts[exit] += rounds;
+                total += rounds * plan->collected;
+                executed += rounds;
+                continue;
+            }
+            total += plan->collected;
+            executed += plan->executed;
+            size_t is_event = plan->action != ACTION_NONE;
+            *event = (struct call_event){*plan, total};
+            event += is_event;
+            exit_counts[exit]++;
+        }
+        if (settings.stacks)
+            follow_calls(track, events, event, true);
+        else
+            follow_calls(track, events, event, false);
+    }
+    track->area->totals[0] = total;
+    track->instructions_run += executed;
+}
+
+ALWAYS_INLINE void open_one(struct track *track, uint32_t exit, unsigned events, bool stacks)
+{
+    simulation_catch_up(track);
+    struct cursor cursor = load_cursor(track, events);
+    track->area->tally_depth++;
+    open_call(track, &cursor, plans[exit], track->area->totals, events, stacks);
+    track->node = cursor.node;
+}
+
+ALWAYS_INLINE void close_one(struct track *track, unsigned events, bool stacks)
+{
+    simulation_catch_up(track);
+    struct cursor cursor = load_cursor(track, events);
+    track->area->tally_depth--;
+    close_call(track, &cursor, track->area->totals, events, stacks);
+    track->node = cursor.node;
+}
+
+#define DEFINE_CALLS(name, events, stacks)                                                         \
+    static void open_##name(struct track *track, uint32_t exit)                                    \
+    {                                                                                              \
+        open_one(track, exit, events, stacks);                                                     \
+    }                                                                                              \
+    static void close_##name(struct track *track)                                                  \
+    {                                                                                              \
+        close_one(track, events, stacks);                                                          \
+    }
+
+DEFINE_CALLS(usual, CACHE_EVENTS, false)
+DEFINE_CALLS(usual_with_stacks, CACHE_EVENTS, true)
+DEFINE_CALLS(any, settings.event_count, settings.stacks)
+
+struct tally_calls tally_call_functions(void)
+{
+    if (settings.event_count != CACHE_EVENTS)
+        return (struct tally_calls){open_any, close_any};
+    return settings.stacks ? (struct tally_calls){open_usual_with_stacks, close_usual_with_stacks}
+                           : (struct tally_calls){open_usual, close_usual};
+}
+
+/* Returns the next record. */
+static uint64_t *read_record(struct track *track, uint64_t *record)
+{
+    uint32_t exit = (uint32_t)record[0];
+    const struct site_plan *sites = &site_plans[exit];
+    uint64_t *totals = track->area->totals;
+    track->exit_counts[exit]++;
+    track->blocks_run++;
+    track->instructions_run += plans[exit].executed;
+    totals[EVENT_Ir] += plans[exit].collected;
+    for (size_t i = 0; i < SITE_EVENTS; i++)
+        totals[settings.column[site_events[i].event]] += sites->counts[i];
+    simulation_run(track, exit, record);
+    if (plans[exit].action == ACTION_CALL)
+        open_any(track, exit);
+    else if (plans[exit].action == ACTION_RETURN)
+        close_any(track);
+    return record + sites->log_words;
+}
+
+void tally_log(struct track *track, void *log, const void *end)
+{
+    if (!settings.site_counters) {
+        read_exits(track, log, end);
+        return;
+    }
+    for (uint64_t *record = log; record < (const uint64_t *)end;)
+        record = replay_has_code(track, (uint32_t)record[0]) ? replay_run(track, record, end)
+                                                             : read_record(track, record);
+}

@@ -1,0 +1,117 @@
+/* What tally.c and the log's readers share: each exit's plan, and the opening and closing of calls.
+ * The functions take the number of events so that the log's readers can make it a constant. */
+#ifndef FINEGRIND_COLLECTOR_TALLY_PLAN_H
+#define FINEGRIND_COLLECTOR_TALLY_PLAN_H
+
+#include "collector/call_tree.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+enum action {
+    ACTION_NONE,
+    ACTION_CALL,
+    ACTION_RETURN,
+    ACTION_ROUNDS
+};
+
+/* What counting one exit takes. The log's readers touch nothing else while all goes well. */
+struct plan {
+    uint32_t arc;
+    uint8_t executed, collected; /* instructions */
+    uint8_t action;
+    bool counts_call : 1, is_skipped_call : 1, collecting : 1;
+};
+
+/* The events that follow from an exit's sites alone. */
+static const struct {
+    uint8_t site_kind, event;
+} site_events[] = {{SITE_READ, EVENT_Dr},        {SITE_WRITE, EVENT_Dw},
+                   {SITE_CONDITIONAL, EVENT_Bc}, {SITE_INDIRECT, EVENT_Bi},
+                   {SITE_BUS, EVENT_Ge},         {SITE_SYSCALL, EVENT_sysCount}};
+
+enum {
+    SITE_EVENTS = sizeof site_events / sizeof site_events[0]
+};
+
+struct site_plan {
+    uint16_t counts[SITE_EVENTS];
+    uint8_t log_words;
+};
+
+/* For one call or return of a run with sites. */
+struct tally_calls {
+    void (*open)(struct track *track, uint32_t exit);
+    void (*close)(struct track *track);
+};
+
+struct tally_calls tally_call_functions(void);
+
+extern struct plan *plans;
+extern struct site_plan *site_plans;
+
+/* The part of a track that changes at every call, held in registers while a log is read. */
+struct cursor {
+    char *next_frame;
+    uint32_t node;
+};
+
+ALWAYS_INLINE size_t frame_bytes(unsigned events)
+{
+    return sizeof(struct recording_tally_frame) + events * sizeof(uint64_t);
+}
+
+ALWAYS_INLINE struct cursor load_cursor(const struct track *track, unsigned events)
+{
+    return (struct cursor){track->tally_frames + track->area->tally_depth * frame_bytes(events),
+                           track->node};
+}
+
+ALWAYS_INLINE void store_cursor(struct track *track, struct cursor cursor, unsigned events)
+{
+    track->area->tally_depth =
+        (uint32_t)((size_t)(cursor.next_frame - track->tally_frames) / frame_bytes(events));
+    track->node = cursor.node;
+}
+
+/* A frame keeps no room for the node to return to: that is its edge's parent, and a frame without
+ * an edge has left the node as it was. */
+ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct plan plan,
+                             const uint64_t *totals, unsigned events, bool stacks)
+{
+    struct recording_tally_frame *frame = (void *)cursor->next_frame;
+    cursor->next_frame += frame_bytes(events);
+    uint32_t index = 0;
+    if (stacks && !plan.is_skipped_call) {
+        index = call_tree_find(track, cursor->node, plan.arc, events);
+        if (__builtin_expect(!index, 0))
+            index = call_tree_add(track, cursor->node, plan.arc);
+        struct recording_edge *edge = call_tree_edge(track, index, events);
+        edge->calls += plan.counts_call;
+        cursor->node = index ? edge->child : cursor->node;
+    }
+    frame->arc = plan.arc;
+    frame->edge = index;
+#pragma GCC unroll 9
+    for (unsigned event = 0; event < events; event++)
+        frame->entry[event] = totals[event];
+}
+
+ALWAYS_INLINE void close_call(struct track *track, struct cursor *cursor, const uint64_t *totals,
+                              unsigned events, bool stacks)
+{
+    cursor->next_frame -= frame_bytes(events);
+    const struct recording_tally_frame *frame = (void *)cursor->next_frame;
+    uint64_t *inclusive = &track->arc_counts[frame->arc * (events + 1UL) + 1];
+    struct recording_edge *edge = call_tree_edge(track, frame->edge, events);
+    if (stacks)
+        cursor->node = frame->edge ? edge->parent : cursor->node;
+#pragma GCC unroll 9
+    for (unsigned event = 0; event < events; event++) {
+        uint64_t cost = totals[event] - frame->entry[event];
+        inclusive[event] += cost;
+        if (stacks)
+            edge->inclusive[event] += cost;
+    }
+}
+
+#endif

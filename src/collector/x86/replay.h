@@ -1,0 +1,21 @@
+/* The fast path of cache simulation: an exit that is logged often gets code of its own, which does
+ * for one record what tally_log would, with every offset a constant and no loop.
+ *
+ * It looks each access up in its cache's index, and calls C for those that are not there. Since
+ * neighbouring lines lie in different sets, a run of accesses from one register, such as a
+ * function's pushes, needs only its lowest and highest byte looked up. Needs no lock. */
+#ifndef FINEGRIND_COLLECTOR_X86_REPLAY_H
+#define FINEGRIND_COLLECTOR_X86_REPLAY_H
+
+#include "collector/track.h"
+
+/* Also call this, with all threads stopped, to forget all code. */
+void replay_init(void);
+
+/* Notes one more record of this exit, and returns whether it now has code. */
+bool replay_has_code(const struct track *track, uint32_t exit);
+
+/* Counts records for as long as they have code. Returns the first that is left. */
+uint64_t *replay_run(struct track *track, uint64_t *log, const uint64_t *end);
+
+#endif
