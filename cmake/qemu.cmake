@@ -2,7 +2,7 @@
 # that start QEMU.
 target_sources(finegrind_library PRIVATE src/qemu/launch.c src/qemu/command.c)
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS src/qemu/*.c src/collector/*.c src/sim/*.c)
+file(GLOB_RECURSE plugin_sources CONFIGURE_DEPENDS src/qemu/*.c src/collector/*.c src/sim/*.c)
 list(FILTER plugin_sources EXCLUDE REGEX "/(launch|program)\\.c$")
 add_library(qemu_plugin MODULE ${plugin_sources} src/base/memory.c src/base/vector.c)
 target_compile_options(qemu_plugin PRIVATE -fvisibility=hidden -fno-stack-protector
