@@ -1,6 +1,5 @@
 """`finegrind view` beside KCachegrind on a large profile, and how soon the page answers."""
 
-import contextlib
 import json
 import os
 import signal
@@ -16,7 +15,7 @@ MEGABYTE = 1 << 20
 LEAST_MEGABYTES = 100
 READY_SECONDS = 5
 SELECTION_MILLISECONDS = 100
-PEER_LIMIT_SECONDS = 600
+IDLE_SECONDS = 2
 TIMING_SCRIPT = Path(__file__).resolve().parent.parent / "viewer" / "tests" / "timing.js"
 DETAIL = ("--dump-instr=yes", "--collect-jumps=yes", "--cache-sim=yes")
 
@@ -33,27 +32,36 @@ def _recorded(bench: Bench, name: str, recorder: list[str | Path]) -> Path:
     return path
 
 
+def _busy_until(pid: int) -> float:
+    """Waits for a process to stop using the processor, and returns the time when it did."""
+    last_busy, used = time.perf_counter(), 0
+    while time.perf_counter() - last_busy < IDLE_SECONDS:
+        time.sleep(0.1)
+        try:
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        except OSError:
+            raise BenchError("kcachegrind ended instead of showing the profile") from None
+        ticks = int(fields[11]) + int(fields[12])
+        if ticks > used + 1:
+            last_busy = time.perf_counter()
+        used = ticks
+    return last_busy
+
+
 def _kcachegrind_seconds(bench: Bench, profile: Path) -> float:
-    """Until it has selected main, which comes before it draws anything."""
-    settings = {
-        "QT_QPA_PLATFORM": "offscreen",
-        "QT_LOGGING_RULES": "default.debug=true",
-        "XDG_CONFIG_HOME": str(bench.folder / "kcachegrind"),
-    }
+    """It does not say when it is ready, so this is the time until it goes idle."""
+    settings = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(bench.folder / "settings")}
     start = time.perf_counter()
     with subprocess.Popen(
-        ["timeout", str(PEER_LIMIT_SECONDS), "dbus-run-session", "kcachegrind", profile],
+        ["dbus-run-session", "--", "sh", "-c", 'echo $$; exec kcachegrind "$0"', profile],
         env={**os.environ, **settings},
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    ) as process:
-        try:
-            if not any(b"Selected" in line for line in process.stderr or []):
-                raise BenchError(f"kcachegrind did not open {profile}")
-            return time.perf_counter() - start
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as session:
+        pid = int(next(iter(session.stdout or [])))
+        seconds = _busy_until(pid) - start
+        os.kill(pid, signal.SIGTERM)
+    return seconds
 
 
 def _measure(bench: Bench, name: str, profile: Path) -> None:
