@@ -25,36 +25,36 @@ void call_tree_init(struct track *track)
     track->area->edge_count = 1;
 }
 
-static void link_edge(struct track *track, uint32_t index)
+/* A bucket holds a hash above an edge's index, so only the wanted edge is ever read. */
+static uint32_t hash_of(uint32_t node, uint32_t arc)
 {
-    struct recording_edge *edge = edge_at(track, index);
-    uint32_t *bucket =
-        &track->buckets[call_tree_hash(edge->parent, edge->arc) >> track->bucket_shift];
-    edge->next = *bucket;
-    *bucket = index;
+    return (uint32_t)(((uint64_t)arc << 32 | node) * 0x9e3779b97f4a7c15U >> 32);
+}
+
+static uint64_t *find_bucket(const struct track *track, uint32_t hash, uint32_t node, uint32_t arc)
+{
+    size_t mask = bucket_count(track) - 1;
+    for (size_t i = hash >> track->bucket_shift;; i = (i + 1) & mask) {
+        uint64_t *bucket = &track->buckets[i];
+        const struct recording_edge *edge = edge_at(track, (uint32_t)*bucket);
+        if (!*bucket || (*bucket >> 32 == hash && edge->parent == node && edge->arc == arc))
+            return bucket;
+    }
 }
 
 static void grow_buckets(struct track *track)
 {
-    pages_free(track->buckets, bucket_count(track) * sizeof *track->buckets);
-    track->bucket_shift -= 2;
+    uint64_t *old = track->buckets;
+    size_t old_count = bucket_count(track);
+    track->bucket_shift--;
     track->buckets = pages_allocate_dense(bucket_count(track) * sizeof *track->buckets);
-    for (uint32_t index = 1; index < track->area->edge_count; index++)
-        link_edge(track, index);
-}
-
-static uint32_t append_edge(struct track *track, uint32_t parent, uint32_t arc, uint32_t ancestor)
-{
-    uint32_t index = track->area->edge_count;
-    if (index >= bucket_count(track) / 2)
-        grow_buckets(track);
-    struct recording_edge *edge = edge_at(track, index);
-    edge->parent = parent;
-    edge->arc = arc;
-    edge->child = ancestor ? ancestor : index;
-    link_edge(track, index);
-    track->area->edge_count++;
-    return index;
+    for (size_t i = 0; i < old_count; i++) {
+        size_t place = old[i] >> 32 >> track->bucket_shift;
+        while (old[i] && track->buckets[place])
+            place = (place + 1) & (bucket_count(track) - 1);
+        track->buckets[place] |= old[i];
+    }
+    pages_free(old, old_count * sizeof *old);
 }
 
 static const struct recording_context *callee_of(uint32_t arc)
@@ -80,12 +80,29 @@ static uint32_t fold_target(const struct track *track, uint32_t node, uint32_t a
     return 0;
 }
 
-uint32_t call_tree_add(struct track *track, uint32_t node, uint32_t arc)
+/* Returns 0 if the edge is new and may not be added. */
+static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc)
+{
+    uint32_t hash = hash_of(node, arc);
+    uint64_t *bucket = find_bucket(track, hash, node, arc);
+    uint32_t index = track->area->edge_count;
+    if (*bucket || (arc != ARC_MERGED && index > settings.stack_node_limit))
+        return (uint32_t)*bucket;
+    uint32_t ancestor = arc == ARC_MERGED ? 0 : fold_target(track, node, arc);
+    struct recording_edge *edge = edge_at(track, index);
+    edge->parent = node;
+    edge->arc = arc;
+    edge->child = ancestor ? ancestor : index;
+    *bucket = (uint64_t)hash << 32 | index;
+    if (++track->area->edge_count > bucket_count(track) / 8 * 5)
+        grow_buckets(track);
+    return index;
+}
+
+uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc)
 {
     if (edge_at(track, node)->arc == ARC_MERGED)
         return 0;
-    if (track->area->edge_count <= settings.stack_node_limit)
-        return append_edge(track, node, arc, fold_target(track, node, arc));
-    uint32_t merged = call_tree_find(track, node, ARC_MERGED, settings.event_count);
-    return merged ? merged : append_edge(track, node, ARC_MERGED, 0);
+    uint32_t index = find_or_add(track, node, arc);
+    return index ? index : find_or_add(track, node, ARC_MERGED);
 }

@@ -2,7 +2,11 @@
  * next node. Needs no lock.
  *
  * Recursion folds back to an ancestor only if no function has joined the path since. Every path
- * therefore holds all the functions that were active, and inclusive cost stays exact. */
+ * therefore holds all the functions that were active, and inclusive cost stays exact.
+ *
+ * A large tree fits no cache of the host's, so a hash table is only the second resort. A function
+ * mostly makes its calls in the same order as last time: its first call's edge was made just after
+ * the function's own, and each edge's `next` is the one that followed it. */
 #ifndef FINEGRIND_COLLECTOR_CALL_TREE_H
 #define FINEGRIND_COLLECTOR_CALL_TREE_H
 
@@ -10,32 +14,13 @@
 
 void call_tree_init(struct track *track);
 
-/* Returns the new edge, or 0 where the node stays as it is. */
-uint32_t call_tree_add(struct track *track, uint32_t node, uint32_t arc);
+/* The edge that `arc` takes from `node`, added if it is new; 0 where the node stays as it is. */
+uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc);
 
 static inline struct recording_edge *call_tree_edge(const struct track *track, uint32_t edge,
                                                     unsigned events)
 {
     return (void *)(track->edges + edge * (sizeof(struct recording_edge) + events * 8UL));
-}
-
-static inline uint32_t call_tree_hash(uint32_t node, uint32_t arc)
-{
-    return (node + arc * 0x3c6ef372U) * 0x9e3779b1U;
-}
-
-/* The edge that `arc` takes from `node`, or 0 if it has not been added. */
-static inline uint32_t call_tree_find(const struct track *track, uint32_t node, uint32_t arc,
-                                      unsigned events)
-{
-    uint32_t index = track->buckets[call_tree_hash(node, arc) >> track->bucket_shift];
-    while (index) {
-        const struct recording_edge *edge = call_tree_edge(track, index, events);
-        if (__builtin_expect(edge->parent == node && edge->arc == arc, 1))
-            break;
-        index = edge->next;
-    }
-    return index;
 }
 
 #endif

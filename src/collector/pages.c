@@ -16,9 +16,9 @@ void *pages_allocate(size_t bytes)
 
 void *pages_allocate_dense(size_t bytes)
 {
-    /* Clearing a huge page would cost a short run more than it saves. */
+    /* A huge page would cost a short run more time and memory than it saves. */
     enum {
-        SMALL_PAGES_BYTES = 256 << 10
+        SMALL_PAGES_BYTES = 4 << 20
     };
     char *pages = pages_allocate(bytes);
     if (bytes > SMALL_PAGES_BYTES)

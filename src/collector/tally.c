@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+uint32_t *tally_records;
 struct plan *plans;
 struct site_plan *site_plans;
 
@@ -21,6 +22,7 @@ void tally_init(void)
         plans = pages_allocate_dense((RECORDING_EXIT_LIMIT + STAGGER) * sizeof *plans);
         plans += STAGGER;
         site_plans = pages_allocate_dense(RECORDING_EXIT_LIMIT * sizeof *site_plans);
+        tally_records = pages_allocate(RECORDING_EXIT_LIMIT * sizeof *tally_records);
         simulation_init();
     }
     replay_init();
@@ -49,6 +51,17 @@ static struct plan plan_call(uint32_t arc)
                          .is_skipped_call = arc < ARC_FIRST || callee->host};
 }
 
+static uint32_t record_of(uint32_t exit, struct plan plan)
+{
+    _Static_assert(RECORDING_EXIT_LIMIT <= 1 << RECORD_EXIT_BITS, "an exit must fit its record");
+    if (settings.site_counters)
+        return exit;
+    bool is_rare = plan.action == ACTION_ROUNDS || plan.collected != plan.executed;
+    return exit |
+           (plan.action == ACTION_CALL || plan.action == ACTION_RETURN ? RECORD_IS_EVENT : 0) |
+           (is_rare ? RECORD_IS_RARE : (uint32_t)plan.collected << RECORD_INSTRUCTIONS_SHIFT);
+}
+
 uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
 {
     uint32_t index = session_claim(&session->count.exits, RECORDING_EXIT_LIMIT, "block exits");
@@ -60,6 +73,8 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
     if (closes_frame || exit->kind == EXIT_ROUNDS)
         plan.action = closes_frame ? ACTION_RETURN : ACTION_ROUNDS;
     plans[index] = plan;
+    if (settings.traced)
+        tally_records[index] = record_of(index, plan);
     if (settings.site_counters)
         site_plans[index] = plan_sites(exit, plan);
     return index;

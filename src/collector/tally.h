@@ -2,7 +2,7 @@
  *
  * In an untraced run generated code updates the counters itself, and these functions serve its
  * slow paths. In a traced run it only logs records, which tally_log counts in batches. Without
- * sites a record is the exit's index in 32 bits, and that of an EXIT_ROUNDS is followed by the
+ * sites a record is the 32 bits of tally_record, and that of an EXIT_ROUNDS is followed by the
  * rounds in 64; with sites, see simulation.h. A collector drains its log before any other call. */
 #ifndef FINEGRIND_COLLECTOR_TALLY_H
 #define FINEGRIND_COLLECTOR_TALLY_H
@@ -19,6 +19,14 @@ void tally_init(void);
 
 /* Adds an exit to the session. An EXIT_RETURN with `closes_frame` also ends the newest call. */
 uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame);
+
+extern uint32_t *tally_records;
+
+/* The first word of an exit's record. Needs no lock. */
+static inline uint32_t tally_record(uint32_t exit)
+{
+    return tally_records[exit];
+}
 
 /* Counts the records in [log, end), and may overwrite them. Needs no lock. */
 void tally_log(struct track *track, void *log, const void *end);

@@ -6,25 +6,38 @@
 
 enum {
     CACHE_EVENTS = EVENT_DLmw + 1,
-    BATCH_RECORDS = 512
+    BATCH_RECORDS = 512,
+    PREFETCH_EVENTS = 8
 };
 
 struct call_event {
-    struct plan plan;
-    uint64_t total;
+    uint64_t exit, total;
 };
 
 ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *event,
                                 const struct call_event *end, bool stacks)
 {
     struct cursor cursor = load_cursor(track, 1);
+    const struct plan *all_plans = plans;
     for (; event < end; event++) {
-        if (event->plan.action == ACTION_CALL)
-            open_call(track, &cursor, event->plan, &event->total, 1, stacks);
+        __builtin_prefetch(&all_plans[event[PREFETCH_EVENTS].exit]);
+        struct plan plan = all_plans[event->exit];
+        if (plan.action == ACTION_CALL)
+            open_call(track, &cursor, plan, &event->total, 1, stacks);
         else
             close_call(track, &cursor, &event->total, 1, stacks);
     }
     store_cursor(track, cursor, 1);
+}
+
+/* Counts all of such a record but one execution of its exit, and returns the instructions to add.
+ */
+static uint64_t read_rare(struct track *track, uint32_t exit, const uint32_t *rest)
+{
+    uint64_t times = plans[exit].action == ACTION_ROUNDS ? rest[0] | (uint64_t)rest[1] << 32 : 1;
+    track->exit_counts[exit] += times - 1;
+    track->instructions_run += times * (plans[exit].executed - plans[exit].collected);
+    return times * plans[exit].collected;
 }
 
 /* Counts exits without a branch on their kind, which a CPU would often mispredict, and sets calls
@@ -32,39 +45,33 @@ ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *ev
 static void read_exits(struct track *track, const uint32_t *log, const uint32_t *end)
 {
     uint64_t *exit_counts = track->exit_counts;
-    const struct plan *all_plans = plans;
     uint64_t total = track->area->totals[0];
-    uint64_t executed = 0;
     track->blocks_run += (uint64_t)(end - log);
     while (log < end) {
-        struct call_event events[BATCH_RECORDS + 1];
+        struct call_event events[BATCH_RECORDS + PREFETCH_EVENTS + 1];
         struct call_event *event = events;
         for (const uint32_t *stop = end - log > BATCH_RECORDS ? log + BATCH_RECORDS : end;
              log < stop;) {
-            uint32_t exit = *log++;
-            const struct plan *plan = &all_plans[exit];
-            if (__builtin_expect(plan->action == ACTION_ROUNDS, 0)) {
-                uint64_t rounds = log[0] | (uint64_t)log[1] << 32;
-                log += 2;
-                exit_counts[exit] += rounds;
-                total += rounds * plan->collected;
-                executed += rounds;
-                continue;
+            uint32_t record = *log++;
+            uint32_t exit = record % (1U << RECORD_EXIT_BITS);
+            if (__builtin_expect(record & RECORD_IS_RARE, 0)) {
+                total += read_rare(track, exit, log);
+                log += plans[exit].action == ACTION_ROUNDS ? 2 : 0;
             }
-            total += plan->collected;
-            executed += plan->executed;
-            size_t is_event = plan->action != ACTION_NONE;
-            *event = (struct call_event){*plan, total};
-            event += is_event;
+            total += record >> RECORD_INSTRUCTIONS_SHIFT;
+            *event = (struct call_event){exit, total};
+            event += (record & RECORD_IS_EVENT) != 0;
             exit_counts[exit]++;
         }
+        for (int i = 0; i < PREFETCH_EVENTS; i++)
+            event[i].exit = 0;
         if (settings.stacks)
             follow_calls(track, events, event, true);
         else
             follow_calls(track, events, event, false);
     }
+    track->instructions_run += total - track->area->totals[0];
     track->area->totals[0] = total;
-    track->instructions_run += executed;
 }
 
 ALWAYS_INLINE void open_one(struct track *track, uint32_t exit, unsigned events, bool stacks)
@@ -74,6 +81,7 @@ ALWAYS_INLINE void open_one(struct track *track, uint32_t exit, unsigned events,
     track->area->tally_depth++;
     open_call(track, &cursor, plans[exit], track->area->totals, events, stacks);
     track->node = cursor.node;
+    track->finished_edge = cursor.finished_edge;
 }
 
 ALWAYS_INLINE void close_one(struct track *track, unsigned events, bool stacks)
@@ -83,6 +91,7 @@ ALWAYS_INLINE void close_one(struct track *track, unsigned events, bool stacks)
     track->area->tally_depth--;
     close_call(track, &cursor, track->area->totals, events, stacks);
     track->node = cursor.node;
+    track->finished_edge = cursor.finished_edge;
 }
 
 #define DEFINE_CALLS(name, events, stacks)                                                         \

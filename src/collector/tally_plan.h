@@ -33,6 +33,15 @@ enum {
     SITE_EVENTS = sizeof site_events / sizeof site_events[0]
 };
 
+/* A record without sites carries what its reader needs at once, which saves a load that would
+ * often miss the host's cache. */
+enum {
+    RECORD_EXIT_BITS = 22,
+    RECORD_IS_EVENT = 1 << RECORD_EXIT_BITS, /* a call or a return */
+    RECORD_IS_RARE = 2 << RECORD_EXIT_BITS,  /* rounds, or not collected: see the plan */
+    RECORD_INSTRUCTIONS_SHIFT = 24,
+};
+
 struct site_plan {
     uint16_t counts[SITE_EVENTS];
     uint8_t log_words;
@@ -52,7 +61,7 @@ extern struct site_plan *site_plans;
 /* The part of a track that changes at every call, held in registers while a log is read. */
 struct cursor {
     char *next_frame;
-    uint32_t node;
+    uint32_t node, finished_edge;
 };
 
 ALWAYS_INLINE size_t frame_bytes(unsigned events)
@@ -63,7 +72,7 @@ ALWAYS_INLINE size_t frame_bytes(unsigned events)
 ALWAYS_INLINE struct cursor load_cursor(const struct track *track, unsigned events)
 {
     return (struct cursor){track->tally_frames + track->area->tally_depth * frame_bytes(events),
-                           track->node};
+                           track->node, track->finished_edge};
 }
 
 ALWAYS_INLINE void store_cursor(struct track *track, struct cursor cursor, unsigned events)
@@ -71,6 +80,7 @@ ALWAYS_INLINE void store_cursor(struct track *track, struct cursor cursor, unsig
     track->area->tally_depth =
         (uint32_t)((size_t)(cursor.next_frame - track->tally_frames) / frame_bytes(events));
     track->node = cursor.node;
+    track->finished_edge = cursor.finished_edge;
 }
 
 /* A frame keeps no room for the node to return to: that is its edge's parent, and a frame without
@@ -82,12 +92,16 @@ ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct 
     cursor->next_frame += frame_bytes(events);
     uint32_t index = 0;
     if (stacks && !plan.is_skipped_call) {
-        index = call_tree_find(track, cursor->node, plan.arc, events);
-        if (__builtin_expect(!index, 0))
-            index = call_tree_add(track, cursor->node, plan.arc);
+        struct recording_edge *finished = call_tree_edge(track, cursor->finished_edge, events);
+        index = cursor->finished_edge ? finished->next : cursor->node + 1;
         struct recording_edge *edge = call_tree_edge(track, index, events);
+        if (__builtin_expect((edge->parent ^ cursor->node) | (edge->arc ^ plan.arc), 0)) {
+            finished->next = index = call_tree_step(track, cursor->node, plan.arc);
+            edge = call_tree_edge(track, index, events);
+        }
         edge->calls += plan.counts_call;
         cursor->node = index ? edge->child : cursor->node;
+        cursor->finished_edge = 0;
     }
     frame->arc = plan.arc;
     frame->edge = index;
@@ -103,8 +117,10 @@ ALWAYS_INLINE void close_call(struct track *track, struct cursor *cursor, const 
     const struct recording_tally_frame *frame = (void *)cursor->next_frame;
     uint64_t *inclusive = &track->arc_counts[frame->arc * (events + 1UL) + 1];
     struct recording_edge *edge = call_tree_edge(track, frame->edge, events);
-    if (stacks)
+    if (stacks) {
         cursor->node = frame->edge ? edge->parent : cursor->node;
+        cursor->finished_edge = frame->edge;
+    }
 #pragma GCC unroll 9
     for (unsigned event = 0; event < events; event++) {
         uint64_t cost = totals[event] - frame->entry[event];

@@ -22,8 +22,9 @@ struct track {
     struct stack_segment *segments; /* the newest is the stack in use */
     uint32_t segment_count;
 
-    uint32_t node; /* in the calling-context tree */
-    uint32_t *buckets;
+    uint32_t node;          /* in the calling-context tree */
+    uint32_t finished_edge; /* of the node's latest call, or 0 */
+    uint64_t *buckets;
     uint32_t bucket_shift;
 
     struct simulator *simulator;

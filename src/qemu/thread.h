@@ -5,6 +5,7 @@
 #define FINEGRIND_QEMU_THREAD_H
 
 #include "collector/callstack.h"
+#include "collector/tally.h"
 #include "qemu/blocks.h"
 
 #include <string.h>
@@ -45,7 +46,7 @@ static inline void thread_log(struct thread *thread, uint32_t exit, const uint64
                               uint32_t word_count, bool simulates)
 {
     char *cursor = atomic_load_explicit(&thread->cursor, memory_order_relaxed);
-    *(uint32_t *)cursor = exit;
+    *(uint32_t *)cursor = tally_record(exit);
     if (simulates)
         for (uint32_t i = 1; i <= word_count; i++)
             ((uint64_t *)cursor)[i] = words[i];

@@ -43,7 +43,7 @@ static void lay_out_area(struct recording_settings *settings)
     settings->area.tally_frames = place(&cursor, settings->traced ? RECORDING_FRAME_LIMIT : 0,
                                         recording_tally_frame_bytes(settings));
     settings->area.edges =
-        place(&cursor, settings->stacks ? 2 * (uint64_t)settings->stack_node_limit + 2 : 1,
+        place(&cursor, settings->stacks ? 2 * (uint64_t)settings->stack_node_limit + 4 : 1,
               recording_edge_bytes(settings));
     settings->area.bytes = cursor;
 }

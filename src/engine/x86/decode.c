@@ -11,14 +11,15 @@
 enum {
     NODE_LIMIT = 1 << 15,
     FORM_LIMIT = 1 << 20,
-    IS_FORM = 1 << 30,
+    IS_FORM = 1 << 15,
     /* x87, SSE, AVX and AVX-512: all that a library function may change. */
     LIBRARY_FEATURES = 0xe7,
 };
 
-static uint32_t (*nodes)[256];
+/* An entry is 0, a node, or IS_FORM with a form's distance from first_form. */
+static uint16_t (*nodes)[256];
 static struct form *forms;
-static uint32_t node_count = 1, form_count;
+static uint32_t node_count = 1, first_form, form_count;
 
 static struct {
     uint64_t fs_base;
@@ -74,17 +75,18 @@ static enum form_result learn(const uint8_t *bytes, size_t available, const stru
         return result;
 
     apply_settings(form);
-    if (node_count + LONGEST_INSTRUCTION > NODE_LIMIT) {
+    if (node_count + LONGEST_INSTRUCTION > NODE_LIMIT || form_count - first_form == IS_FORM) {
         pages_zero(nodes, NODE_LIMIT * sizeof *nodes);
         node_count = 1;
+        first_form = form_count;
     }
-    uint32_t *slot = &nodes[0][bytes[0]];
+    uint16_t *slot = &nodes[0][bytes[0]];
     for (unsigned i = 1; i < form->key_bytes; i++) {
         if (!*slot)
-            *slot = node_count++;
+            *slot = (uint16_t)node_count++;
         slot = &nodes[*slot][bytes[i]];
     }
-    *slot = IS_FORM | form_count++;
+    *slot = (uint16_t)(IS_FORM | (form_count++ - first_form));
     *learnt = form;
     return FORM_DECODED;
 }
@@ -113,6 +115,6 @@ enum form_result decode(const uint8_t *bytes, size_t available, const struct for
         entry = nodes[entry][bytes[i]];
     if (!entry)
         return available ? learn(bytes, available, form) : FORM_CUT_SHORT;
-    *form = &forms[entry & ~(uint32_t)IS_FORM];
+    *form = &forms[first_form + entry - IS_FORM];
     return (*form)->length <= available ? FORM_DECODED : FORM_CUT_SHORT;
 }

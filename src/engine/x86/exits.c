@@ -85,7 +85,7 @@ bool exits_can_compile(const struct link *link, uint64_t target, uint32_t *funct
 
 static void emit_record(struct emitter *e, uint32_t exit, unsigned log_words)
 {
-    x86_store_constant(e, false, memory_at(R10, 0), exit);
+    x86_store_constant(e, false, memory_at(R10, 0), tally_record(exit));
     x86_lea(e, R10, memory_at(R10, settings.site_counters ? 8 * (int32_t)log_words : 4));
 }
 
@@ -371,7 +371,7 @@ void exits_emit_rounds(uint32_t block, uint8_t index)
         &(struct recording_exit){.block = block, .instructions = index + 1, .kind = EXIT_ROUNDS},
         false);
     if (settings.traced) {
-        x86_store_constant(e, false, memory_at(R10, 0), exit);
+        x86_store_constant(e, false, memory_at(R10, 0), tally_record(exit));
         x86_store(e, memory_at(R10, 4), R11);
         x86_lea(e, R10, memory_at(R10, 12));
         return;
