@@ -15,7 +15,7 @@
 #include "engine/x86/form.h"
 
 enum {
-    CODE_CACHE_BYTES = 512 << 20,
+    CODE_CACHE_BYTES = 256 << 20,
     NO_STACK_LOAD = UINT8_MAX
 };
 

@@ -1,0 +1,15 @@
+/* Two functions jump to each other three million times each, as a threaded interpreter's do. Each
+ * jump is a call, and there are more of them than a shadow stack holds. */
+#include "subject.h"
+
+void ping(long rounds);
+ASSEMBLY(".type ping, @function; ping: nop; jmp pong; .size ping, . - ping;"
+         ".type pong, @function; pong: dec %rdi; jnz ping; ret; .size pong, . - pong");
+
+SPENDER(afterwards);
+
+int main(void)
+{
+    ping(3000000);
+    afterwards(5);
+}
