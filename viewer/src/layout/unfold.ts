@@ -7,7 +7,7 @@ import { at, magnitude } from "../data/count";
 import type { Direction, Figures } from "../data/figures";
 import type { Metric } from "../data/metric";
 
-const MOST_NODES = 5000;
+const MOST_NODES = 2000;
 
 /** Node 1 is the item. Nodes below `leastShare` of its cost are left out. */
 export function unfoldCalls(

@@ -13,7 +13,7 @@ import { Picture, PictureExport } from "../widgets/picture";
 import { frameFigure, frameShapes, FrameTip } from "./frame-shapes";
 
 /** In square pixels. */
-const LARGE_SCREEN_AREA = 1_000_000;
+const USUAL_AREA = 500_000;
 
 function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
   const { palette, state } = page;
@@ -45,7 +45,7 @@ export function TreemapView({ item }: { item: Item }): VNode {
   const [element, size] = useSize();
   const root = useMemo(() => {
     if (!figures.hasStacks) {
-      const limits = { direction: state.map, leastShare: state.mapArea / LARGE_SCREEN_AREA };
+      const limits = { direction: state.map, leastShare: state.mapArea / USUAL_AREA };
       return Frame.around(unfoldCalls(figures, metric, item.id, limits), "callees", item.id, [1]);
     }
     const tree = figures.tree(metric);
