@@ -13,7 +13,16 @@
 
 #include <cmocka.h>
 
-enum { FILE_NAME, EVENT, TOTAL, FUNCTION, SELF, INCLUSIVE, CALLS, FIELDS };
+enum {
+    FILE_NAME,
+    EVENT,
+    TOTAL,
+    FUNCTION,
+    SELF,
+    INCLUSIVE,
+    CALLS,
+    FIELDS
+};
 
 static bool is_named(const struct profile *profile, uint32_t index, const char *wanted)
 {

@@ -24,7 +24,7 @@ enum {
 };
 
 #define FOR_SEGMENTS(segment, image)                                                               \
-    for (const Elf64_Phdr *segment = (image)->segments;                                            \
+    for (const Elf64_Phdr *(segment) = (image)->segments;                                          \
          (segment) < (image)->segments + (image)->header.e_phnum; (segment)++)
 
 struct loaded {

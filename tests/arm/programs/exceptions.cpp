@@ -5,11 +5,20 @@
 
 static volatile int sink;
 
-FUNCTION void cleanup() { sink = 0; }
-FUNCTION void recover() { sink = 0; }
+FUNCTION void cleanup()
+{
+    sink = 0;
+}
+FUNCTION void recover()
+{
+    sink = 0;
+}
 
 struct guard {
-    ~guard() { cleanup(); }
+    ~guard()
+    {
+        cleanup();
+    }
 };
 
 FUNCTION void thrower(int value)
