@@ -10,6 +10,7 @@ foreach(source ${unit_tests})
   add_test(NAME unit_${name} COMMAND unit_${name})
   set_tests_properties(unit_${name} PROPERTIES LABELS unit)
 endforeach()
+target_sources(unit_rewriting PRIVATE ../src/engine/x86/form.c ../src/engine/x86/rewrite.c)
 
 # Each test_NAME.py in a folder below is a unittest module that drives the built program.
 file(GLOB program_tests CONFIGURE_DEPENDS */test_*.py)

@@ -428,8 +428,26 @@ static void describe(const struct decoded *d, struct form *form)
     if (form->segment == PREFIX_GS && accesses &&
         (!form->has_memory || !form->modrm_at || form->index_bytes))
         form->kind = FORM_UNSUPPORTED;
+    /* Rewriting drops the address size, which these also apply to their other operand. */
+    bool has_two_addresses = mnemonic == ZYDIS_MNEMONIC_MOVDIR64B ||
+                             mnemonic == ZYDIS_MNEMONIC_ENQCMD ||
+                             mnemonic == ZYDIS_MNEMONIC_ENQCMDS;
+    if (has_two_addresses && form->address_32 && (form->base == RIP || form->segment == PREFIX_GS))
+        form->kind = FORM_UNSUPPORTED;
     if (!accesses)
         form->segment = 0;
+}
+
+/* Zydis 4.0 takes a SIB without a base for r13d, if the address has 32 bits and REX.B is set. */
+static void drop_false_base(struct decoded *d)
+{
+    const ZydisDecodedInstructionRaw *raw = &d->instruction.raw;
+    if (!(d->instruction.attributes & ZYDIS_ATTRIB_HAS_SIB) || raw->modrm.mod ||
+        raw->sib.base != RBP)
+        return;
+    for (unsigned i = 0; i < d->instruction.operand_count_visible; i++)
+        if (d->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            d->operands[i].mem.base = ZYDIS_REGISTER_NONE;
 }
 
 enum form_result form_analyse(const uint8_t *bytes, size_t available, struct form *form)
@@ -447,6 +465,7 @@ enum form_result form_analyse(const uint8_t *bytes, size_t available, struct for
         copy[d.instruction.raw.disp.offset] = 1;
         ZydisDecoderDecodeFull(&decoder, copy, d.instruction.length, &d.instruction, d.operands);
     }
+    drop_false_base(&d);
     describe(&d, form);
     return FORM_DECODED;
 }

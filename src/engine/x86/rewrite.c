@@ -90,7 +90,7 @@ static void emit_with_operand(struct emitter *e, const struct form *form, uint8_
                               struct memory operand)
 {
     for (unsigned i = 0; i < form->prefix_bytes; i++)
-        if (bytes[i] == PREFIX_GS || bytes[i] == PREFIX_ADDRESS_32)
+        if (bytes[i] == PREFIX_FS || bytes[i] == PREFIX_GS || bytes[i] == PREFIX_ADDRESS_32)
             bytes[i] = form->segment == PREFIX_FS ? PREFIX_FS : PREFIX_DS;
     bytes[form->extension_at] =
         (uint8_t)((bytes[form->extension_at] & ~form->extension_mask) | form->extension_plain);
