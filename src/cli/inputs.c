@@ -193,6 +193,33 @@ static char *find_newest_profile(void)
     return newest;
 }
 
+/* --separate-threads=yes leaves NAME empty, and the end of each thread's profile in NAME-01 and so
+ * on. Returns those files, or none if `path` is not such a NAME. */
+static text_list find_thread_files(const char *path)
+{
+    text_list files = {0};
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size != 0)
+        return files;
+    const char *name = basename(path);
+    size_t length = strlen(name);
+    char *folder = memory_format("%.*s.", (int)(name - path), path);
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        const char *other = entries[i]->d_name;
+        if (strncmp(other, name, length) == 0 && other[length] == '-') {
+            const char *number = other + length + 1;
+            if (strlen(number) >= 2 && !number[strspn(number, "0123456789")])
+                VECTOR_PUSH(&files, memory_format("%s-%s", path, number));
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    free(folder);
+    return files;
+}
+
 static bool ranges_hold(const text_list *lists, uint32_t number)
 {
     for (size_t i = 0; i < lists->count; i++) {
@@ -263,6 +290,24 @@ static void prepare_sources(struct input *input, const struct input_settings *se
     };
 }
 
+static bool load_paths(struct input *input, char *const *paths, const struct load_options *options,
+                       struct error *error)
+{
+    text_list threads = input->file_count == 1 ? find_thread_files(paths[0]) : (text_list){0};
+    const char *const *files = threads.count ? threads.items : (const char *const *)paths;
+    size_t count = threads.count ? threads.count : input->file_count;
+    if (threads.count) {
+        command_note("%s is empty, so reading the files of its threads: %s%s%s", paths[0], files[0],
+                     threads.count > 1 ? " to " : "",
+                     threads.count > 1 ? files[threads.count - 1] : "");
+    }
+    bool loaded = profile_load_files(&input->profile, files, count, options, error);
+    for (size_t i = 0; i < threads.count; i++)
+        free((void *)threads.items[i]);
+    VECTOR_FREE(&threads);
+    return loaded;
+}
+
 int input_load(struct input *input, struct input_settings *settings, char *const *paths,
                size_t count)
 {
@@ -288,8 +333,7 @@ int input_load(struct input *input, struct input_settings *settings, char *const
     if (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD)
         options.name_length = function_name_without_context;
     struct error error;
-    if (!profile_load_files(&input->profile, (const char *const *)paths, input->file_count,
-                            &options, &error))
+    if (!load_paths(input, paths, &options, &error))
         return command_fail("%s", error.message);
     if (symbolized)
         symbolize_profile(&input->profile, &settings->search);

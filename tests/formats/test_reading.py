@@ -93,6 +93,15 @@ class Reading(ProgramTest):
         self.assertEqual(report["totals"]["Ir"], 110483 + 8294 + 24294)
         self.assertIn("is empty", report["warnings"][0])
 
+    def test_the_empty_file_alone_stands_for_those_of_its_threads(self):
+        for thread in CORPUS.glob("cl327-threads.out-*"):
+            self.write(f"a[1]/out-{thread.name[-2:]}", thread.read_text())
+        self.write("a[1]/out-01.bak", "not a profile")
+        empty = self.write("a[1]/out", "")
+        self.assertIn("out-01 to a[1]/out-03", self.finegrind("report", "a[1]/out").stderr)
+        self.assertEqual(self.finegrind_json("report", empty)["totals"]["Ir"], 110483 + 8294 + 24294)
+        self.assertEqual(self.finegrind_json("report", "--thread=2", empty)["totals"]["Ir"], 8294)
+
 
 class Gmon(ProgramTest):
     def run_with_pg(self, source, *flags):
