@@ -1,17 +1,24 @@
 #include "engine/client.h"
 
 #include "collector/callstack.h"
+#include "collector/format.h"
 #include "collector/simulation.h"
 #include "engine/client_print.h"
 #include "engine/departure.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 
+#include <string.h>
+
 enum {
     RUNNING_ON_VALGRIND = 0x1001,
     DISCARD_TRANSLATIONS = 0x1002,
+    REPLACES_MALLOC = 0x1003,
+    GET_TOOL_NAME = 0x1004,
+    MONITOR_COMMAND = 0x1202,
     PRINT_FROM_LIST = 0x1403,
     PRINT_WITH_BACKTRACE_FROM_LIST = 0x1404,
+    REGISTER_STACK = 0x1501,
     CALLGRIND_DUMP = 0x43540000,
     CALLGRIND_ZERO,
     CALLGRIND_TOGGLE,
@@ -23,6 +30,9 @@ enum {
     HINT_BYTES = 4096,
 };
 
+/* Switches of stack are noticed without help, so a program's stacks need only an id. */
+static uint64_t registered_stacks;
+
 static void set_instrumenting(struct thread *thread, bool on)
 {
     if (session->instrumenting == on)
@@ -33,14 +43,15 @@ static void set_instrumenting(struct thread *thread, bool on)
                                      cpu_stack_pointer(&thread->cpu));
 }
 
-static void dump_or_zero(struct thread *thread, enum recording_request_kind kind, uint64_t hint)
+static void dump_or_zero(struct thread *thread, enum recording_request_kind kind,
+                         enum recording_trigger trigger, uint64_t hint)
 {
     char text[HINT_BYTES];
     session_stop_threads();
     simulation_settle(&thread->track);
     if (hint)
         session_add_text(text, guest_read_text(text, hint, sizeof text));
-    session_request(kind, thread->track.area_index, TRIGGER_CLIENT, 0);
+    session_request(kind, thread->track.area_index, trigger, 0);
 }
 
 static void act_for_callgrind(struct thread *thread, const uint64_t request[])
@@ -48,10 +59,11 @@ static void act_for_callgrind(struct thread *thread, const uint64_t request[])
     switch (request[0]) {
     case CALLGRIND_DUMP:
     case CALLGRIND_DUMP_AT:
-        dump_or_zero(thread, REQUEST_DUMP, request[0] == CALLGRIND_DUMP_AT ? request[1] : 0);
+        dump_or_zero(thread, REQUEST_DUMP, TRIGGER_CLIENT,
+                     request[0] == CALLGRIND_DUMP_AT ? request[1] : 0);
         break;
     case CALLGRIND_ZERO:
-        dump_or_zero(thread, REQUEST_ZERO, 0);
+        dump_or_zero(thread, REQUEST_ZERO, TRIGGER_CLIENT, 0);
         break;
     case CALLGRIND_TOGGLE:
         callstack_toggle_collection(&thread->track);
@@ -59,6 +71,51 @@ static void act_for_callgrind(struct thread *thread, const uint64_t request[])
     default:
         set_instrumenting(thread, request[0] == CALLGRIND_START);
     }
+}
+
+/* If the next word is `keyword`, or at least its first `shortest` letters, moves past it. */
+static bool takes_word(const char **text, const char *keyword, size_t shortest)
+{
+    const char *word = *text;
+    while (*word == ' ')
+        word++;
+    size_t length = 0;
+    for (; word[length] && word[length] != ' '; length++)
+        if (word[length] != keyword[length])
+            return false;
+    if (length < shortest)
+        return false;
+    for (*text = word + length; **text == ' ';)
+        ++*text;
+    return true;
+}
+
+/* Callgrind's commands for GDB. Returns whether it is one of them. */
+static bool obey_monitor_command(struct thread *thread, uint64_t address)
+{
+    char command[HINT_BYTES];
+    guest_read_text(command, address, sizeof command);
+    const char *rest = command;
+    if (takes_word(&rest, "dump", 1))
+        dump_or_zero(thread, REQUEST_DUMP, TRIGGER_MONITOR, address + (uint64_t)(rest - command));
+    else if (takes_word(&rest, "zero", 1))
+        dump_or_zero(thread, REQUEST_ZERO, TRIGGER_MONITOR, 0);
+    else if (!takes_word(&rest, "instrumentation", 1))
+        return false;
+    else if (*rest)
+        set_instrumenting(thread, !takes_word(&rest, "off", 3));
+    return true;
+}
+
+/* Returns the bytes that the whole name needs. */
+static uint64_t copy_tool_name(uint64_t buffer, uint64_t capacity)
+{
+    const char *name = settings.cachegrind ? "cachegrind" : "callgrind";
+    char cut[sizeof "cachegrind"];
+    if (buffer && capacity)
+        guest_write(buffer, cut,
+                    format_text(cut, capacity < sizeof cut ? capacity : sizeof cut, name) + 1);
+    return strlen(name) + 1;
 }
 
 /* Returns the result; `fallback` for a request that is unknown, or another tool's. */
@@ -71,6 +128,14 @@ static uint64_t act(struct thread *thread, const uint64_t request[], uint64_t fa
     switch (request[0]) {
     case RUNNING_ON_VALGRIND:
         return 1;
+    case REPLACES_MALLOC:
+        return 0;
+    case GET_TOOL_NAME:
+        return copy_tool_name(request[1], request[2]);
+    case MONITOR_COMMAND:
+        return settings.cachegrind || !obey_monitor_command(thread, request[1]);
+    case REGISTER_STACK:
+        return ++registered_stacks;
     case DISCARD_TRANSLATIONS:
         regions_discard_code(request[1], request[1] + request[2]);
         return 0;

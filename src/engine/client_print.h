@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* Knows integers, characters, strings and pointers, with a width. Returns the message's length. */
+/* Formats as C's printf does, but for Valgrind's own %p and its commas under the ' flag; %e and %g
+ * print as %f. Returns the message's length. */
 uint64_t client_print(uint64_t format_address, uint64_t list_address);
 
 #endif

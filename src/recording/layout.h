@@ -259,7 +259,8 @@ enum recording_trigger {
     TRIGGER_CLIENT,
     TRIGGER_BEFORE,
     TRIGGER_AFTER,
-    TRIGGER_BLOCKS
+    TRIGGER_BLOCKS,
+    TRIGGER_MONITOR
 };
 enum recording_message {
     MESSAGE_WARNING,

@@ -36,6 +36,7 @@ CASES = {
     "system_time": ("plain", "--collect-systime=usec"),
     "requests": ("requests",),
     "requests_combined": ("requests", "--combine-dumps=yes"),
+    "monitor_commands": ("monitor_commands",),
     "threads": ("threads",),
     "threads_apart": ("threads", "--separate-threads=yes"),
     "threads_combined": ("threads", "--separate-threads=yes", "--combine-dumps=yes"),

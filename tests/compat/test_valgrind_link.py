@@ -15,6 +15,10 @@ CALLGRIND = (LINK, "--tool=callgrind")
 CONTROL = COMPAT / "callgrind_control"
 
 
+def messages(log):
+    return re.sub(r"(?m)^\*\*\d+\*\* ", "", log)
+
+
 class CommandLine(SideBySide):
     def test_version_names_both(self):
         self.assertRegex(self.execute(LINK, "--version").stdout, r"^valgrind-3\.\d+\.\d+.*finegrind")
@@ -120,6 +124,26 @@ class Log(SideBySide):
         ours, theirs = self.run_under(LINK, *line), self.run_under(VALGRIND, *line)
         self.assertEqual(log_shape(ours.log), log_shape(theirs.log))
         self.assertRegex(ours.log, r"\*\*\d+\*\* 1 and text\n\*\*\d+\*\* half a line\n")
+
+    def test_formats_and_stack_ids_equal_valgrinds(self):
+        line = ("--tool=callgrind", "-q", STEERED, "formats_of_valgrind")
+        ours, theirs = (messages(self.run_under(tool, *line).log) for tool in (LINK, VALGRIND))
+        self.assertEqual(ours, theirs)
+        self.assertTrue(ours.endswith("stack 1\nstack 2\nstack 3\n"), ours)
+
+    def test_other_formats_equal_the_c_librarys(self):
+        result = self.execute(*CALLGRIND, "-q", STEERED, "formats_of_c")
+        self.assertEqual(messages(result.stderr), result.stdout)
+        self.assertEqual(result.stdout.count("\n"), 4)
+
+    def test_tool_name(self):
+        """The values are those of Valgrind 3.27.1; 3.19 lacks the request."""
+        for tool, expected in (
+            ("callgrind", "10 untouched\n10 cal\n10 callgri\n10 callgrind\n"),
+            ("cachegrind", "11 untouched\n11 cac\n11 cachegr\n11 cachegrind\n"),
+        ):
+            result = self.execute(LINK, f"--tool={tool}", STEERED, "tool_name")
+            self.assertEqual(result.stdout, expected)
 
     def test_quiet(self):
         self.assertEqual(self.execute(*CALLGRIND, "-q", STEERED).stderr, "")

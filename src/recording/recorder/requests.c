@@ -98,8 +98,8 @@ static int64_t on_dump(struct recorder *recorder, const struct request *request)
     struct dump_reason reason = {.cause = DUMP_BLOCKS};
     uint32_t thread = asking_thread(recorder, request);
     char *function = NULL;
-    if (request->b == TRIGGER_CLIENT) {
-        reason.cause = DUMP_CLIENT;
+    if (request->b == TRIGGER_CLIENT || request->b == TRIGGER_MONITOR) {
+        reason.cause = request->b == TRIGGER_CLIENT ? DUMP_CLIENT : DUMP_CONTROL;
         reason.text = *request->text ? request->text : NULL;
     } else if (request->b == TRIGGER_BLOCKS) {
         thread = LEDGER_ALL_THREADS;

@@ -1,6 +1,8 @@
 /* Does a little work in functions named own_*, in the way that its argument picks. They make no
  * client request and call no library, so their figures must equal Callgrind's exactly. */
+#include <limits.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +10,9 @@
 #include <unistd.h>
 #include <valgrind/callgrind.h>
 
-/* From cachegrind.h, which Valgrind 3.19 lacks. */
+/* Valgrind 3.19's headers lack these. */
 enum {
+    GET_TOOL_NAME = 0x1004,
     CACHEGRIND_START = 0x43470000,
     CACHEGRIND_STOP
 };
@@ -102,6 +105,62 @@ static void requests(void)
     own_leaf(40);
 }
 
+static void monitor_commands(void)
+{
+    static const char *const commands[] = {
+        "zero",
+        "dump",
+        "dump second part",
+        "instrumentation off",
+        "instrumentation on",
+        "dumpy",
+        " z",
+        "dump third",
+        "inst off",
+        "i on",
+    };
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++) {
+        own_outer(10 + (int)i);
+        bool unknown = VALGRIND_MONITOR_COMMAND(commands[i]);
+        own_leaf(unknown ? 100 : 1);
+    }
+}
+
+#define PRINT_BOTH_WAYS(...) (printf(__VA_ARGS__), VALGRIND_PRINTF(__VA_ARGS__))
+
+/* Valgrind's own printf gets these wrong. */
+static void formats_of_c(void)
+{
+    PRINT_BOTH_WAYS("%+d|% d|%05d|%.3d|%6.3d|%.0d|%i|%*d|\n", 1, 2, -3, 4, -5, 0, INT_MIN, -4, 7);
+    PRINT_BOTH_WAYS("%.2s|%-6.*s|%2s|%.0s|%3c|%-3c|\n", "abc", 3, "defg", "hij", "k", 'l', 'm');
+    PRINT_BOTH_WAYS("%hhd|%hu|%jd|%td|%#8x|%#X|%#x|\n", 200, 70000, LONG_MIN, -1L, 42, 42, 0);
+    PRINT_BOTH_WAYS("%08.2f|%+.0f|%.0f|%.2f|%f|%.30f|%f|%f|%f|%f|%d\n", -1.5, 0.5, 1.5, 9.999,
+                    1e300, 0.1, 5e-324, -0.0, 1 / 0.0, 1234.5678, 7);
+}
+
+static void formats_of_valgrind(void)
+{
+    VALGRIND_PRINTF("%5d|%-5d|%05d|%*d|%-*d|%u|%%|%c\n", -1, 2, 3, 4, 5, 6, 7, -1, 'c');
+    VALGRIND_PRINTF("%x|%lX|%#x|%o|%#o|%p|%p\n", 171, 1UL << 47 | 171, 42, 8, 8, (void *)171, NULL);
+    VALGRIND_PRINTF("%6s|%-6s|%*s|%s\n", "ab", "cd", 4, "e", getenv("no such variable"));
+    VALGRIND_PRINTF("%'d|%'lu|%zu|%lld\n", -123456, 1234567890123UL, (size_t)1 << 40, -1LL);
+    VALGRIND_PRINTF("%f|%8.3f|%-8.1f|%d\n", 1.5, -3.14159, 2.25, VALGRIND_PRINTF("%5d\n", 1));
+    for (int i = 0; i < 3; i++) {
+        unsigned id = VALGRIND_STACK_REGISTER(&cells[0], &cells[100]);
+        VALGRIND_PRINTF("stack %u\n", id);
+        VALGRIND_STACK_DEREGISTER(id);
+    }
+}
+
+static void tool_name(void)
+{
+    for (int capacity = 0; capacity <= 12; capacity += 4) {
+        char name[16] = "untouched";
+        long bytes = VALGRIND_DO_CLIENT_REQUEST_EXPR(0, GET_TOOL_NAME, name, capacity, 0, 0, 0);
+        printf("%ld %s\n", bytes, name);
+    }
+}
+
 /* As CodSpeed's libraries do. */
 static void measured_sections(void)
 {
@@ -161,6 +220,14 @@ int main(int argc, char **argv)
         plain();
     if (strcmp(way, "requests") == 0)
         requests();
+    if (strcmp(way, "monitor_commands") == 0)
+        monitor_commands();
+    if (strcmp(way, "formats_of_c") == 0)
+        formats_of_c();
+    if (strcmp(way, "formats_of_valgrind") == 0)
+        formats_of_valgrind();
+    if (strcmp(way, "tool_name") == 0)
+        tool_name();
     if (strcmp(way, "sections") == 0)
         measured_sections();
     if (strcmp(way, "cachegrind") == 0)
