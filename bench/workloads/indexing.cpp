@@ -8,7 +8,7 @@
 int main() {
     std::map<std::string, std::vector<int>> index;
     unsigned state = 1;
-    for (int line = 0; line < 40000; line++) {
+    for (int line = 0; line < 10000; line++) {
         std::ostringstream text;
         for (int i = 0; i < 8; i++) text << 'w' << (state = state * 1664525 + 1013904223) % 9973 << ' ';
         std::istringstream words(text.str());

@@ -33,7 +33,7 @@ struct block *blocks_find(const struct code *code, uint32_t context)
         blocks[*slot] = (struct block){
             .code = code,
             .context = context,
-            .index = *slot,
+            .collected = session->contexts[context].collecting ? code->count : 0,
             .returns = code->branch.kind == BRANCH_RETURN && contexts_has_calls(context),
         };
         if (code->has_client_request)
@@ -128,8 +128,9 @@ static uint32_t describe(const struct block *block, const struct run *run,
     uint32_t outcome =
         settings.branch_sim && departure.branched ? 1 + (departure.kind == EXIT_BRANCH) : 0;
     _Static_assert(RECORDING_BLOCK_LIMIT <= 1 << 22, "a block must fit its part of the key");
-    uint32_t *slot = table_slot(&descriptions, run->shape,
-                                block->index << 10 | departure.instructions << 2 | outcome);
+    uint32_t *slot =
+        table_slot(&descriptions, run->shape,
+                   (uint32_t)(block - blocks) << 10 | departure.instructions << 2 | outcome);
     if (*slot)
         return *slot;
     uint32_t object = collector_object_at(code->address);

@@ -13,17 +13,20 @@ enum {
     RUN_ACCESS_LIMIT = 1 << 14, /* no instruction makes more than 64 */
 };
 
+/* All that a shortcut needs of it lies in one cache line. */
 struct block {
     /* Successors that take nothing but counting. Each is written once, its `to` last. */
-    struct shortcut {
+    _Alignas(64) struct {
         const struct code *_Atomic to;
         struct block *next;
-        uint32_t exit;
     } shortcuts[BLOCK_SHORTCUTS];
+    uint32_t shortcut_exits[BLOCK_SHORTCUTS];
     const struct step *_Atomic first_step;
     const struct code *code;
-    uint32_t context, index;
-    bool returns; /* may end a call */
+    _Atomic uint32_t return_exit; /* or 0 */
+    uint32_t context : 23;
+    uint32_t returns : 1;   /* may end a call */
+    uint32_t collected : 8; /* the Ir that it adds */
 };
 
 /* What a block has done to memory since it was entered. */

@@ -152,21 +152,14 @@ static bool move(struct thread *thread, const struct code *code)
     return true;
 }
 
-bool dispatch(const struct code *code)
+bool dispatch(struct thread *thread, const struct code *code)
 {
-    struct thread *thread = thread_self;
-    bool moved = true;
-    if (thread == &no_thread) {
-        session_lock();
-        thread = thread_begin(code->address);
-    } else {
-        thread_lock(thread);
-        moved = move(thread, code);
-    }
+    thread_lock(thread);
+    bool moved = move(thread, code);
     if (moved) {
         thread_do_chores(thread, code->address);
         thread->block = blocks_find(code, thread->track.context);
     }
-    session_unlock();
+    thread_unlock(thread);
     return moved;
 }

@@ -2,10 +2,10 @@
 #ifndef FINEGRIND_QEMU_DISPATCH_H
 #define FINEGRIND_QEMU_DISPATCH_H
 
-#include "qemu/code.h"
+#include "qemu/thread.h"
 
-/* The calling thread is about to run `code`, and knows no step to it. Returns true if it has been
+/* The thread has gone on to `code`, and knows no step to it. Returns true if it has been
  * moved there; false if it now knows a step, which it is to take. */
-bool dispatch(const struct code *code);
+bool dispatch(struct thread *thread, const struct code *code);
 
 #endif

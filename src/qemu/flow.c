@@ -1,36 +1,54 @@
 #include "qemu/flow.h"
 
-#include "collector/tally.h"
+#include "collector/tally_plan.h"
 #include "qemu/dispatch.h"
 #include "qemu/steps.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
-OUT_OF_LINE void serve_full_log(struct thread *thread)
+/* Where Ir is the only event, these three do at once what tally_log would do later. A second pass
+ * over the exits would cost as much again. */
+
+ALWAYS_INLINE void count_exit(struct track *track, uint32_t exit, uint32_t collected)
 {
-    thread_drain(thread);
-    if (!thread_has_chores(thread))
-        return;
-    const struct code *code = thread->block->code;
+    track->exit_counts[exit]++;
+    track->area->totals[0] += collected;
+}
+
+ALWAYS_INLINE void count_call(struct track *track, uint32_t exit)
+{
+    struct cursor cursor = load_cursor(track, 1);
+    open_call(track, &cursor, plans[exit], track->area->totals, 1, settings.stacks);
+    store_cursor(track, cursor, 1);
+}
+
+ALWAYS_INLINE void count_return(struct track *track)
+{
+    struct cursor cursor = load_cursor(track, 1);
+    close_call(track, &cursor, track->area->totals, 1, settings.stacks);
+    store_cursor(track, cursor, 1);
+}
+
+/* Enters the code in a context that is known, with all the chores that are due. */
+OUT_OF_LINE void settle_in(struct thread *thread, const struct code *code, uint32_t context)
+{
     thread_lock(thread);
+    thread->track.context = context;
     thread_do_chores(thread, code->address);
     thread->block = blocks_find(code, thread->track.context);
-    session_unlock();
+    thread_unlock(thread);
 }
 
-OUT_OF_LINE struct block *find_block_after(struct step *call, const struct code *code)
+OUT_OF_LINE void land_first_time(struct thread *thread, const struct code *code, struct step *call)
 {
-    session_lock();
-    struct block *block = blocks_find(code, call->from->context);
-    session_unlock();
-    call->after_return = block;
-    return block;
+    settle_in(thread, code, call->from->context);
+    if (thread->block->context == call->from->context)
+        call->after_return = thread->block;
 }
 
-ALWAYS_INLINE void open_frame(struct thread *thread, const struct step *step)
+ALWAYS_INLINE void open_frame(struct track *track, const struct step *step)
 {
-    struct track *track = &thread->track;
     struct recording_frame *top = frames_top(track), *frame = top - 1;
     bool is_call = step->action == STEP_CALL;
     frame->host_return = (uint64_t)step;
@@ -41,72 +59,156 @@ ALWAYS_INLINE void open_frame(struct thread *thread, const struct step *step)
     track->active[step->function] = step->active_inside;
 }
 
-/* Ends the newest call with the tail calls on top of it, and returns the caller's next block. */
-ALWAYS_INLINE struct block *close_frames(struct thread *thread, const struct code *code,
-                                         bool simulates)
+/* Ends the newest call with the tail calls on top of it, and enters the caller's next block. */
+ALWAYS_INLINE void close_frames(struct thread *thread, const struct code *code, bool logs)
 {
     struct track *track = &thread->track;
-    for (const struct recording_frame *frame = frames_top(track);; frame++) {
-        struct step *opener = (struct step *)frame->host_return;
+    const struct recording_frame *frame = frames_top(track);
+    struct step *opener;
+    for (;;) {
+        opener = (struct step *)frame++->host_return;
+        if (!logs)
+            count_return(track);
         track->active[opener->function] = opener->active_before;
-        if (opener->action == STEP_CALL) {
-            track->area->top_frame = (uint64_t)(frame + 1);
-            struct block *next = opener->after_return;
-            return next && next->code == code ? next : find_block_after(opener, code);
-        }
-        if (thread_log_is_full(thread))
-            thread_drain(thread);
-        thread_log(thread, EXIT_END_OF_TAIL_CALL, NULL, 0, simulates);
+        if (opener->action == STEP_CALL)
+            break;
+        if (logs)
+            thread_log(thread, EXIT_END_OF_TAIL_CALL, 0);
     }
+    track->area->top_frame = (uint64_t)frame;
+    struct block *next = opener->after_return;
+    if (LIKELY(next && next->code == code))
+        thread->block = next;
+    else
+        land_first_time(thread, code, opener);
+}
+
+ALWAYS_INLINE bool returns_to(const struct thread *thread, const struct code *code)
+{
+    return thread->block->returns && frames_top(&thread->track)->return_address == code->address;
+}
+
+ALWAYS_INLINE bool has_room(const struct track *track)
+{
+    return frames_top(track) > track->frame_limit;
+}
+
+ALWAYS_INLINE bool may_run(const struct thread *thread)
+{
+    return atomic_load_explicit(&thread->track.area->state, memory_order_relaxed) == AREA_RUNNING;
 }
 
 /* Returns false if no step is known. */
-ALWAYS_INLINE bool take_step(struct thread *thread, const struct code *code, bool simulates)
+ALWAYS_INLINE bool take_logged_step(struct thread *thread, const struct code *code)
 {
-    const struct track *track = &thread->track;
-    struct run *run = thread->run;
-    bool returns = thread->block->returns && frames_top(track)->return_address == code->address;
-    const struct step *step = steps_find(thread, returns ? NULL : code, simulates ? run->shape : 0);
-    if (!step || (step->arc && frames_top(track) - 1 < track->frame_limit))
+    bool returns = returns_to(thread, code);
+    const struct step *step = steps_find(thread, returns ? NULL : code, thread->run->shape);
+    if (!step || (step->arc && !has_room(&thread->track)))
         return false;
-    thread_log(thread, step->exit, run->words, run->word_count, simulates);
-    if (simulates)
-        run_reset(run);
+    thread_log(thread, step->exit, thread->run->word_count);
+    run_reset(thread->run);
     if (step->arc)
-        open_frame(thread, step);
-    thread->block = returns ? close_frames(thread, code, simulates) : step->next;
-    if (thread_log_is_full(thread))
-        serve_full_log(thread);
+        open_frame(&thread->track, step);
+    if (returns)
+        close_frames(thread, code, true);
+    else
+        thread->block = step->next;
     return true;
 }
 
-OUT_OF_LINE void enter_by_step(struct thread *thread, const struct code *code)
+/* The way for a step that is new, and for chores. */
+OUT_OF_LINE void enter_slowly(struct thread *thread, const struct code *code)
 {
-    while (!take_step(thread, code, false) && !dispatch(code))
+    while (!take_logged_step(thread, code) && !dispatch(thread, code))
         continue;
+    thread_drain(thread);
+    if (thread_has_chores(thread))
+        settle_in(thread, code, thread->block->context);
 }
 
-void flow_enter(unsigned cpu, void *data)
+/* Returns false if no step is known. */
+ALWAYS_INLINE bool take_step(struct thread *thread, const struct code *code)
 {
-    (void)cpu;
-    struct thread *thread = thread_self;
-    const struct shortcut *shortcut = thread->block->shortcuts;
-    shortcut += shortcut->to != data;
-    if (shortcut->to != data) {
-        enter_by_step(thread, data);
-        return;
+    struct track *track = &thread->track;
+    const struct block *block = thread->block;
+    if (returns_to(thread, code)) {
+        uint32_t exit = block->return_exit;
+        if (!LIKELY(exit))
+            return false;
+        count_exit(track, exit, block->collected);
+        close_frames(thread, code, false);
+        return true;
     }
-    thread->block = shortcut->next;
-    thread_log(thread, shortcut->exit, NULL, 0, false);
-    if (thread_log_is_full(thread))
-        serve_full_log(thread);
+    const struct step *step = steps_find(thread, code, 0);
+    if (!LIKELY(step && has_room(track)))
+        return false;
+    thread->block = step->next;
+    count_exit(track, step->exit, block->collected);
+    if (step->arc) {
+        count_call(track, step->exit);
+        open_frame(track, step);
+    }
+    return true;
 }
 
-void flow_enter_simulating(unsigned cpu, void *data)
+/* Takes shortcuts for as long as there are any, and returns the first entry that has none. */
+ALWAYS_INLINE const struct code **take_shortcuts(struct thread *thread, const struct code **entry,
+                                                 const struct code **end)
+{
+    struct block *block = thread->block;
+    uint64_t *exit_counts = thread->track.exit_counts;
+    uint64_t total = 0;
+    for (; entry < end; entry++) {
+        /* Branches, and not an index: the next round must not wait for this comparison. */
+        if (block->shortcuts[0].to == *entry) {
+            exit_counts[block->shortcut_exits[0]]++;
+            total += block->collected;
+            block = block->shortcuts[0].next;
+        } else if (block->shortcuts[1].to == *entry) {
+            exit_counts[block->shortcut_exits[1]]++;
+            total += block->collected;
+            block = block->shortcuts[1].next;
+        } else {
+            break;
+        }
+    }
+    thread->block = block;
+    thread->track.area->totals[0] += total;
+    return entry;
+}
+
+void flow_follow(struct thread *thread, const struct code **first, const struct code **end)
+{
+    if (first == end)
+        return;
+    thread_step_in(thread);
+    for (const struct code **entry = first; (entry = take_shortcuts(thread, entry, end)) < end;
+         entry++)
+        if (!take_step(thread, *entry))
+            enter_slowly(thread, *entry);
+    if (thread_has_chores(thread))
+        settle_in(thread, thread->block->code, thread->block->context);
+    thread_step_out(thread);
+}
+
+void flow_enter_logging(unsigned cpu, void *data)
 {
     (void)cpu;
-    while (!take_step(thread_self, data, true) && !dispatch(data))
-        continue;
+    const struct code *code = data;
+    struct thread *thread = thread_self;
+    if (!LIKELY(thread->block->code && may_run(thread))) {
+        if (thread == &no_thread) {
+            session_lock();
+            thread = thread_begin(code->address);
+        } else {
+            thread_lock(thread);
+        }
+        thread_unlock(thread);
+        enter_slowly(thread, code);
+    } else if (thread_log_is_full(thread) || !take_logged_step(thread, code)) {
+        /* Chores fall due as the log is counted. */
+        enter_slowly(thread, code);
+    }
 }
 
 void flow_access(unsigned cpu, uint32_t access, uint64_t address, void *data)

@@ -1,11 +1,15 @@
-/* What QEMU calls as the program runs. The usual cases take no lock. */
+/* Following a thread from block to block. The usual cases take no lock. */
 #ifndef FINEGRIND_QEMU_FLOW_H
 #define FINEGRIND_QEMU_FLOW_H
 
 #include "qemu/api.h"
+#include "qemu/thread.h"
 
-/* Before each block, whose `struct code` is the data. The second is for runs that have sites. */
-qemu_on_execution flow_enter, flow_enter_simulating;
+/* Counts Ir and calls for a batch of the blocks that a thread has entered. */
+void flow_follow(struct thread *thread, const struct code **first, const struct code **end);
+
+/* For runs in which thread_logs: before each block, whose `struct code` is the data. */
+qemu_on_execution flow_enter_logging;
 
 /* After each access. The data is the instruction's index plus one. */
 qemu_on_access flow_access;

@@ -45,7 +45,7 @@ static bool check_options(const struct record_options *options, struct error *er
     const struct recording_settings *settings = &options->settings;
     if (settings->repeatable)
         return error_set(error, "--repeatable is not available for ARM programs; leave it out: "
-                                "with one thread and the same input, counts repeat anyway");
+                                "with one thread and the same input, counts vary little");
     if (settings->serial && options->manner == MANNER_FINEGRIND)
         return error_set(error, "--threads=serial is not available for ARM programs, whose "
                                 "threads QEMU runs in parallel; leave it out");

@@ -5,6 +5,7 @@
 #include "qemu/guest.h"
 #include "qemu/steps.h"
 #include "qemu/syscalls.h"
+#include "qemu/trace.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -51,7 +52,7 @@ static void instrument(struct qemu_block *block, size_t first, unsigned count)
     if (!guest.base && qemu_plugin_insn_haddr(start))
         guest.base = (uint64_t)qemu_plugin_insn_haddr(start) - address;
     void *code = (void *)code_describe(address, words, count, has_narrow);
-    qemu_on_execution *enter = settings.site_counters ? flow_enter_simulating : flow_enter;
+    qemu_on_execution *enter = thread_logs() ? flow_enter_logging : trace_enter;
     if (first)
         qemu_plugin_register_vcpu_insn_exec_cb(start, enter, API_NO_REGISTERS, code);
     else

@@ -3,7 +3,7 @@
 #include "collector/table.h"
 #include "qemu/api.h"
 #include "qemu/guest.h"
-#include "qemu/thread.h"
+#include "qemu/trace.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -27,7 +27,7 @@ bool signals_is_handler(uint64_t address)
 
 static void note_arrival(int number, siginfo_t *info, void *context)
 {
-    thread_self->signals_due++;
+    ++*(thread_logs() ? &thread_self->signals_due : &thread_self->notes.signals);
     qemu_handlers[number](number, info, context);
 }
 
@@ -53,6 +53,7 @@ EXPORTED int kill(pid_t pid, int number)
     struct thread *thread = thread_self;
     bool stops = number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
     if (thread != &no_thread && pid == getpid() && number && !stops) {
+        trace_finish_all();
         thread_lock(thread);
         if (number == SIGILL)
             session_warn("if the program is built for a newer processor, name one in QEMU_CPU, "

@@ -29,17 +29,21 @@ static void plan_call(struct step *step, const struct track *track, const struct
     step->active_inside = contexts_marks_active(context) ? callee->level : step->active_before;
 }
 
-static void add_shortcut(struct block *from, const struct step *step)
+static bool add_shortcut(struct block *from, const struct step *step)
 {
-    for (struct shortcut *shortcut = from->shortcuts; shortcut < from->shortcuts + BLOCK_SHORTCUTS;
-         shortcut++) {
-        if (!shortcut->to) {
-            shortcut->next = step->next;
-            shortcut->exit = step->exit;
-            shortcut->to = step->to;
-            return;
+    if (step->action == STEP_RETURN) {
+        from->return_exit = step->exit;
+        return true;
+    }
+    for (int i = 0; step->action == STEP_PLAIN && i < BLOCK_SHORTCUTS; i++) {
+        if (!from->shortcuts[i].to) {
+            from->shortcuts[i].next = step->next;
+            from->shortcut_exits[i] = step->exit;
+            from->shortcuts[i].to = step->to;
+            return true;
         }
     }
+    return false;
 }
 
 void steps_add(struct thread *thread, const struct code *to, struct departure departure,
@@ -61,8 +65,6 @@ void steps_add(struct thread *thread, const struct code *to, struct departure de
     const struct step *_Atomic *bucket = &step_buckets[steps_hash(from, to, step->shape)];
     step->chain = *bucket;
     *bucket = step;
-    if (!from->first_step)
+    if ((thread_logs() || !add_shortcut(from, step)) && !from->first_step)
         from->first_step = step;
-    if (step->action == STEP_PLAIN)
-        add_shortcut(from, step);
 }

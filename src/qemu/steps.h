@@ -51,7 +51,7 @@ static inline const struct step *steps_find(const struct thread *thread, const s
 {
     const struct block *from = thread->block;
     const struct step *step = from->first_step;
-    if (!step || step_fits(step, thread, to, shape))
+    if (step && step_fits(step, thread, to, shape))
         return step;
     step = step_buckets[steps_hash(from, to, shape)];
     while (step && !(step->from == from && step_fits(step, thread, to, shape)))

@@ -4,7 +4,7 @@
 #include "qemu/exec.h"
 #include "qemu/guest.h"
 #include "qemu/signals.h"
-#include "qemu/thread.h"
+#include "qemu/trace.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -74,6 +74,9 @@ static void start_clocks(const struct thread *thread, uint32_t exit)
 /* The process ends here, for QEMU would wait for the other threads, which wait for the lock. */
 static _Noreturn void end_process(struct thread *thread, uint64_t code)
 {
+    session_unlock();
+    trace_finish_all();
+    thread_lock(thread);
     _exit(thread_finish_process(thread, (uint8_t)code, 0));
 }
 
@@ -89,6 +92,8 @@ static void before_call(uint64_t plugin, unsigned cpu, int64_t number, uint64_t 
     current.kind = (uint64_t)number < CALL_NUMBER_LIMIT ? kinds[number] : CALL_OTHER;
     current.address = a & mask;
     current.bytes = b & mask;
+    trace_catch_up(thread);
+    thread_active_count--;
     thread_lock(thread);
     start_clocks(thread, thread_finish_block(thread));
     if (current.kind == CALL_EXIT_GROUP || (current.kind == CALL_EXIT && thread_count == 1))
@@ -113,6 +118,7 @@ static void before_fork(void)
     struct thread *thread = thread_self;
     if (thread == &no_thread)
         return;
+    thread_step_out_all();
     thread_lock(thread);
     if (settings.like_valgrind)
         thread_settle_all();
@@ -131,6 +137,7 @@ static void after_fork(struct thread *thread, int64_t pid)
     }
     session_fork_child(&current.fork, thread->track.area);
     thread_drop_others(thread);
+    trace_restart(thread);
     frames_restore_guard(&thread->track);
     current.timed_site = 0;
 }
@@ -143,6 +150,7 @@ static void after_call(uint64_t plugin, unsigned cpu, int64_t number, int64_t re
     bool remaps = (current.kind == CALL_MMAP || current.kind == CALL_MUNMAP) && !failed;
     bool has_lock = current.is_exec || current.is_fork;
     bool lacks_thread = current.kind == CALL_CLONE && makes_thread(current.address) && failed;
+    thread_active_count += thread != &no_thread;
     if (thread == &no_thread || !(has_lock || lacks_thread || remaps || current.timed_site))
         return;
     if (!has_lock)

@@ -3,6 +3,11 @@
 #include "collector/pages.h"
 #include "collector/simulation.h"
 #include "collector/tally.h"
+#include "qemu/api.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 
 struct block no_block;
 static struct run no_run;
@@ -11,45 +16,79 @@ _Thread_local struct thread *thread_self = &no_thread;
 
 uint32_t thread_count = 1;
 
-static struct thread *all_threads;
+_Atomic uint32_t thread_active_count;
+struct thread *_Atomic all_threads;
+
 static uint32_t threads_started;
 
 static void count_log(struct thread *thread)
 {
-    char *end = thread->cursor;
-    tally_log(&thread->track, thread->counted, end);
-    thread->counted = end;
-}
-
-static void empty_log(struct thread *thread)
-{
-    count_log(thread);
-    thread->cursor = thread->counted = (char *)thread->log;
+    tally_log(&thread->track, thread->log, thread->cursor);
+    thread->cursor = (char *)thread->log;
 }
 
 void thread_drain(struct thread *thread)
 {
-    /* Both sides write before they read, so whoever takes the lock later sees this thread run. */
-    struct recording_area *area = thread->track.area;
-    area->state = AREA_RUNNING;
     bool shares_caches = settings.serial && settings.site_counters;
-    if (session->lock || shares_caches) {
-        session_leave(area);
-        session_lock();
-        empty_log(thread);
-        session_unlock();
+    if (!shares_caches) {
+        count_log(thread);
         return;
     }
-    empty_log(thread);
-    session_leave(area);
+    thread_lock(thread);
+    thread_unlock(thread);
+}
+
+void thread_step_in(struct thread *thread)
+{
+    /* Both sides write before they read, so whoever takes the lock later sees this thread run. */
+    thread->track.area->state = AREA_RUNNING;
+    if (session->lock) {
+        thread_lock(thread);
+        thread_unlock(thread);
+    }
+}
+
+/* Unlike session_leave, this may race with itself. */
+void thread_step_out(struct thread *thread)
+{
+    _Atomic uint32_t *word = &thread->track.area->state;
+    for (uint32_t state = *word; state != AREA_OUTSIDE; state = *word)
+        if (state == AREA_POKING || !atomic_compare_exchange_strong(word, &state, AREA_OUTSIDE))
+            sched_yield();
+}
+
+void thread_step_out_all(void)
+{
+    for (struct thread *thread = all_threads; thread && thread_logs(); thread = thread->next)
+        thread_step_out(thread);
+}
+
+/* QEMU waits here whenever one thread must have the processors to itself. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
+EXPORTED int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    static _Atomic(__typeof__(&pthread_cond_wait)) real;
+    if (!real)
+        real =
+            (__typeof__(&pthread_cond_wait))dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2");
+    if (thread_self != &no_thread && thread_logs())
+        thread_step_out(thread_self);
+    return real(condition, mutex);
 }
 
 void thread_lock(struct thread *thread)
 {
+    thread_step_out(thread);
     session_lock();
-    empty_log(thread);
+    count_log(thread);
     if (thread->block->code)
         thread->track.context = thread->block->context;
+}
+
+void thread_unlock(struct thread *thread)
+{
+    session_enter(thread->track.area);
+    session_unlock();
 }
 
 static struct thread *allocate(void)
@@ -58,8 +97,7 @@ static struct thread *allocate(void)
     if (!track_init(&thread->track, pages_allocate(settings.area.bytes)))
         session_fail("cannot get shared memory for a thread's counters; raise `ulimit -v`, or "
                      "kernel.shmmax and kernel.shmmni");
-    thread->cursor = thread->counted = (char *)thread->log;
-    thread->log_limit = thread->counted + THREAD_LOG_BYTES;
+    thread->cursor = (char *)thread->log;
     thread->runs = pages_allocate((THREAD_HANDLER_LIMIT + 1) * sizeof *thread->runs);
     thread->next = all_threads;
     all_threads = thread;
@@ -76,6 +114,7 @@ struct thread *thread_begin(uint64_t pc)
     thread->block = &no_block;
     thread->run = thread->runs;
     thread->signals_due = 0;
+    thread_active_count++;
     track_assign(&thread->track, ++threads_started, session->pid);
     callstack_start(&thread->track, pc, THREAD_FIRST_POINTER, 1, UINT64_MAX);
     thread_self = thread;
@@ -88,8 +127,8 @@ uint32_t thread_count_block(struct thread *thread, struct departure departure)
     uint32_t exit = 0;
     if (thread->block->code && departure.instructions) {
         exit = blocks_exit(thread->block, run, departure);
-        thread_log(thread, exit, run->words, run->word_count, settings.site_counters);
-        empty_log(thread);
+        thread_log(thread, exit, run->word_count);
+        count_log(thread);
     }
     thread->block = &no_block;
     run_reset(run);
@@ -195,5 +234,5 @@ void thread_drop_others(struct thread *thread)
     thread->next = NULL;
     thread->track.area_index = 0;
     all_threads = thread;
-    threads_started = thread_count = 1;
+    thread_active_count = threads_started = thread_count = 1;
 }

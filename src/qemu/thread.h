@@ -1,6 +1,8 @@
-/* A thread of the program. It logs its exits with no lock, and is AREA_RUNNING only while it counts
- * a full log. So whoever stops the threads never waits for one that QEMU holds up; their last few
- * blocks count in the next part. */
+/* A thread of the program. One that is traced is AREA_RUNNING only while a batch is followed.
+ *
+ * One that logs is so from a block until its next system call, and sees a poke before each block.
+ * Where QEMU makes it wait for other threads, it steps out first: they may be waiting for the
+ * session's lock, and its holder for this thread. */
 #ifndef FINEGRIND_QEMU_THREAD_H
 #define FINEGRIND_QEMU_THREAD_H
 
@@ -17,21 +19,28 @@ enum {
     THREAD_POINTER_STEP = 16,
     THREAD_HANDLER_LIMIT = 64, /* signal handlers within each other */
     THREAD_LOG_BYTES = 8 << 10,
+    THREAD_RECORD_BYTES = (CODE_LONGEST + 2) * sizeof(uint64_t),
 };
 
 struct thread {
+    /* The open end of the trace, well away from all that its follower writes. */
+    _Alignas(128) struct {
+        const struct code **_Atomic next;
+        const struct code **end;
+        _Atomic uint32_t signals; /* have reached QEMU since the last block */
+    } notes;
+    struct trace *_Atomic trace;
+
     /* Entered and not yet counted, for only the next block shows how it was left. */
-    struct block *block;
-    char *_Atomic cursor;
-    char *log_limit;
+    _Alignas(128) struct block *block;
+    char *cursor; /* in the log */
     struct run *run;
     struct track track;
-    char *counted; /* the log up to here */
     uint64_t blocks_at_dump;
     _Atomic uint32_t signals_due; /* have reached QEMU, and no handler yet */
     struct run *runs;             /* one for each of the track's segments */
     struct thread *next;
-    uint64_t log[THREAD_LOG_BYTES / sizeof(uint64_t) + CODE_LONGEST + 2];
+    uint64_t log[(THREAD_LOG_BYTES + 2 * THREAD_RECORD_BYTES) / sizeof(uint64_t)];
 };
 
 /* Stands for the block of a thread that is between blocks. It has no code, and no successors. */
@@ -41,29 +50,51 @@ extern struct block no_block;
 extern _Thread_local struct thread *thread_self __attribute__((tls_model("initial-exec")));
 extern struct thread no_thread;
 
-/* Appends a record to the log, which must have been below its limit. */
-static inline void thread_log(struct thread *thread, uint32_t exit, const uint64_t *words,
-                              uint32_t word_count, bool simulates)
+/* Ended ones included, which are used again. */
+extern struct thread *_Atomic all_threads;
+
+/* Those that are in no system call. */
+extern _Atomic uint32_t thread_active_count;
+
+/* Whether threads log their exits as they run, for the sake of sites or of a count of blocks.
+ * Otherwise they are traced. */
+static inline bool thread_logs(void)
 {
-    char *cursor = atomic_load_explicit(&thread->cursor, memory_order_relaxed);
-    *(uint32_t *)cursor = tally_record(exit);
-    if (simulates)
-        for (uint32_t i = 1; i <= word_count; i++)
-            ((uint64_t *)cursor)[i] = words[i];
-    cursor += simulates ? (word_count + 1) * sizeof(uint64_t) : sizeof exit;
-    atomic_store_explicit(&thread->cursor, cursor, memory_order_release);
+    return settings.site_counters || settings.dump_every_blocks;
 }
 
 static inline bool thread_log_is_full(const struct thread *thread)
 {
-    return atomic_load_explicit(&thread->cursor, memory_order_relaxed) >= thread->log_limit;
+    return thread->cursor >= (const char *)thread->log + THREAD_LOG_BYTES;
 }
 
-/* Counts the log, and takes the lock only if someone else has it. */
+/* Counts the log. The thread is running. */
 void thread_drain(struct thread *thread);
 
-/* Takes the session's lock, with the log counted and the track up to date. All below needs it. */
+/* Appends a record, with so many of the run's words. */
+static inline void thread_log(struct thread *thread, uint32_t exit, uint32_t word_count)
+{
+    if (thread->cursor >= (const char *)thread->log + THREAD_LOG_BYTES + THREAD_RECORD_BYTES)
+        thread_drain(thread);
+    uint64_t *record = (uint64_t *)thread->cursor;
+    uint32_t first = tally_record(exit);
+    memcpy(thread->cursor, &first, sizeof first);
+    for (uint32_t i = 1; i <= word_count; i++)
+        record[i] = thread->run->words[i];
+    thread->cursor += settings.site_counters ? (word_count + 1) * sizeof *record : sizeof exit;
+}
+
+/* Makes a thread AREA_RUNNING, and takes the lock only if someone else has it. */
+void thread_step_in(struct thread *thread);
+
+/* Makes a thread, or all that log, AREA_OUTSIDE. They must be where they count nothing. */
+void thread_step_out(struct thread *thread);
+void thread_step_out_all(void);
+
+/* Steps out and takes the session's lock, with the log counted and the track up to date. All below
+ * needs that lock. thread_unlock lets the thread run again. */
 void thread_lock(struct thread *thread);
+void thread_unlock(struct thread *thread);
 
 /* Makes the calling thread's state; its first instruction is at `pc`. */
 struct thread *thread_begin(uint64_t pc);

@@ -44,6 +44,11 @@ static int open_file(const char *pattern, struct output_name_values values, stru
 
 static int open_socket(const char *place, struct error *error)
 {
+#ifdef FINEGRIND_BOARD
+    /* A static program cannot have getaddrinfo. */
+    error_set(error, "--log-socket=%s is not in the build for boards; use --log-file", place);
+    return -1;
+#else
     const char *colon = strrchr(place, ':');
     char *host = memory_format("%.*s", colon ? (int)(colon - place) : (int)strlen(place), place);
     struct addrinfo *address;
@@ -63,6 +68,7 @@ static int open_socket(const char *place, struct error *error)
     }
     freeaddrinfo(address);
     return log_move_descriptor(descriptor);
+#endif
 }
 
 static int open_descriptor(int wanted, struct error *error)

@@ -94,7 +94,8 @@ class Checks:
         self.check_calls(f"--sysroot={self.target.sysroot}", self.build("calls.c", musl=True))
 
     def test_calls_whatever_is_collected(self):
-        program = self.build("calls.c")
+        # Newer QEMUs load libraries at random addresses, which sways the loader's cost.
+        program = self.build("calls.c", "-static")
         total = self.check_calls("--stacks=no", program).total()["Ir"]
         simulated = self.check_calls(*CACHES, "--branch-sim=yes", "--collect-jumps=yes", program)
         self.assertEqual(simulated.total()["Ir"], total)

@@ -1,0 +1,65 @@
+"""The static builds for boards, run under qemu-user, beside the workstation's."""
+
+import subprocess
+import unittest
+
+from cross import AARCH64, ARMHF
+from support import BUILD, ROOT, ProgramTest
+
+CORPUS = ROOT / "tests" / "corpus"
+
+
+class Checks:
+    @classmethod
+    def setUpClass(cls):
+        make = ("make", "-C", ROOT, "board", f"ARCH={cls.target.name}", f"BUILD={BUILD}")
+        built = subprocess.run(
+            [*make, "CMAKE_FLAGS=-DFINEGRIND_WERROR=ON"], capture_output=True, text=True
+        )
+        assert built.returncode == 0, built.stdout[-4000:] + built.stderr[-4000:]
+        cls.program = BUILD / f"board-{cls.target.name}" / "finegrind"
+
+    def on_board(self, *arguments, **options):
+        return self.execute(self.target.qemu, self.program, *arguments, **options)
+
+    def assert_as_on_host(self, *arguments):
+        host = self.finegrind(*arguments, status=None)
+        board = self.on_board(*arguments, status=host.returncode)
+        self.assertEqual((board.stdout, board.stderr), (host.stdout, host.stderr), arguments)
+        return host
+
+    def test_is_static(self):
+        self.assertNotIn("DYNAMIC", self.execute("readelf", "-lW", self.program).stdout)
+
+    def test_reports_on_the_corpus(self):
+        listed = (CORPUS / "expected.tsv").read_text().splitlines()[1:]
+        names = {line.split("\t")[0] for line in listed} - {"gmon.out"}
+        self.assertGreater(len(names), 40)
+        for name in sorted(names):
+            self.assert_as_on_host("report", "--format=json", CORPUS / name)
+
+    def test_text_reports_of_its_own_processor(self):
+        self.finegrind("record", "-o", "out", self.target.build(self.folder, "calls.c"))
+        for arguments in (
+            ("report", "out"),
+            ("tree", "out"),
+            ("calls", "out", "leaf"),
+            ("annotate", "--asm", "out", "other_set"),
+        ):
+            self.assertIn("Ir", self.assert_as_on_host(*arguments).stdout)
+
+    def test_says_what_it_lacks(self):
+        self.assertIn("--pid", self.on_board("sample", "--help").stdout)
+        self.assertIn("use 'sample'", self.on_board("record", "true", status=2).stderr)
+
+
+class AArch64(Checks, ProgramTest):
+    target = AARCH64
+
+
+class Armhf(Checks, ProgramTest):
+    target = ARMHF
+
+
+if __name__ == "__main__":
+    unittest.main()
