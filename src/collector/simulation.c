@@ -164,10 +164,6 @@ uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t p
     union packed_access access = {.bits = packed};
     struct simulator *simulator = track->simulator;
     struct hierarchy *caches = &simulator->caches;
-    if (cache_probe(caches->level[access.kind != SITE_FETCH].index,
-                    address >> SIMULATION_USUAL_LINE_SHIFT,
-                    (address + access.last_byte) >> SIMULATION_USUAL_LINE_SHIFT, ++clock))
-        return clock;
     caches->clock = clock;
     if (address < DISABLED_ADDRESS_LIMIT) {
         simulation_catch_up(track);

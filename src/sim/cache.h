@@ -153,7 +153,8 @@ CACHE_INLINE struct cache_touch cache_touch(struct cache *cache, uint64_t line, 
     if (touch.missed) {
         touch.slot = first + cache_oldest_way(&cache->slots[first], ways);
         uint64_t evicted = cache->slots[touch.slot].tag - 1;
-        if (cache->index && cache->index[evicted % CACHE_INDEX_ENTRIES].line == evicted)
+        /* The entry may be another line's, which is then found again by a search. */
+        if (cache->index)
             cache->index[evicted % CACHE_INDEX_ENTRIES].line = UINT64_MAX;
         cache->slots[touch.slot].tag = line + 1;
         cache->hashes[touch.slot] = cache_hash(line);

@@ -216,24 +216,34 @@ bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access a
                             uint64_t address, uint32_t bytes)
 {
     struct cache *first = &hierarchy->level[access == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1];
-    uint64_t line = address >> first->line_shift;
-    bool is_usual = first->ways == 8 && (address + bytes - 1) >> first->line_shift == line;
-    if (is_usual ? !cache_touch(first, line, ++hierarchy->clock, 8).missed
-                 : !touch_first_level(hierarchy, first, address, address + bytes - 1))
+    const struct cache *last = &hierarchy->level[LEVEL_LL];
+    uint64_t end = address + bytes - 1;
+    bool missed = false;
+    for (uint64_t line = address >> first->line_shift; line <= end >> first->line_shift; line++) {
+        uint64_t now = ++hierarchy->clock;
+        if (!cache_probe(first->index, line, line, now))
+            missed |= first->ways == 8 ? cache_touch(first, line, now, 8).missed
+                                       : touch(hierarchy, first, line).missed;
+    }
+    if (!missed)
         return false;
-    cache_prepare(&hierarchy->level[LEVEL_LL], address >> hierarchy->level[LEVEL_LL].line_shift);
+    for (uint64_t line = address >> last->line_shift; line <= end >> last->line_shift; line++)
+        cache_prepare(last, line);
     return true;
 }
 
 bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
 {
     struct cache *last = &hierarchy->level[LEVEL_LL];
-    uint64_t line = address >> last->line_shift;
+    uint64_t end = (address + bytes - 1) >> last->line_shift;
     if (hierarchy->prefetch)
         prefetch(hierarchy, address);
-    if (last->ways == 16 && (address + bytes - 1) >> last->line_shift == line)
-        return cache_touch(last, line, ++hierarchy->last_level_clock, 16).missed;
-    return touch_last_level(hierarchy, address, address + bytes - 1, false) != OUTCOME_FIRST_MISS;
+    bool missed = false;
+    for (uint64_t line = address >> last->line_shift; line <= end; line++)
+        missed |= last->ways == 16
+                      ? cache_touch(last, line, ++hierarchy->last_level_clock, 16).missed
+                      : touch(hierarchy, last, line).missed;
+    return missed;
 }
 
 void hierarchy_settle_use(struct hierarchy *hierarchy)
