@@ -4,6 +4,7 @@
 #include "collector/kernel.h"
 #include "collector/pages.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 enum {
     MESSAGE_BYTES = 1024,
     LOCK_SPINS = 200,
+    PATIENCE_NANOSECONDS = 100000000, /* between looks at whether the recorder lives */
     LARGEST_BATCH = 64,
     STATUS_FAILED = 1
 };
@@ -22,6 +24,7 @@ struct recording_session *session;
 struct recording_settings settings;
 uint32_t session_owner;
 
+static int own_segment;
 static struct recording_area **areas;
 
 /* Areas come in batches, because a system has only a few thousand segments. */
@@ -36,12 +39,20 @@ bool session_attach(int segment)
     if (kernel_failed(address))
         return false;
     session = (struct recording_session *)address;
+    own_segment = segment;
     settings = session->settings;
     struct shmid_ds status = {0};
     KERNEL(SYS_shmctl, segment, IPC_STAT, &status);
     session_owner = status.shm_perm.cuid;
     areas = pages_allocate(RECORDING_AREA_LIMIT * sizeof(struct recording_area *));
     return true;
+}
+
+bool session_is_reachable(void)
+{
+    struct shmid_ds status = {0};
+    long result = KERNEL(SYS_shmctl, own_segment, IPC_STAT, &status);
+    return result ? result != -EINVAL : status.shm_segsz == sizeof *session;
 }
 
 static bool recorder_died(void)
@@ -55,22 +66,43 @@ static void wait_while(_Atomic uint32_t *word, uint32_t value, long nanoseconds)
     KERNEL(SYS_futex, word, FUTEX_WAIT, value, &patience);
 }
 
+static bool change_lock(struct recording_session *of, uint32_t from, uint32_t to)
+{
+    return atomic_compare_exchange_strong(&of->lock, &from, to);
+}
+
+static void break_lock_of_dead_recorder(void)
+{
+    if (!recorder_died() || !change_lock(session, LOCK_OF_RECORDER, LOCK_AWAITED))
+        return;
+    for (uint32_t i = 0; i < session->count.areas; i++)
+        if (areas[i]->state == AREA_POKING)
+            areas[i]->state = AREA_POKED;
+    session_unlock();
+}
+
 void session_lock(void)
 {
     for (int spin = 0; spin < LOCK_SPINS; spin++) {
-        uint32_t free = 0;
-        if (atomic_load_explicit(&session->lock, memory_order_relaxed) == 0 &&
-            atomic_compare_exchange_strong(&session->lock, &free, 1))
+        if (atomic_load_explicit(&session->lock, memory_order_relaxed) == LOCK_FREE &&
+            change_lock(session, LOCK_FREE, LOCK_HELD))
             return;
         __builtin_ia32_pause();
     }
-    while (atomic_exchange(&session->lock, 2) != 0)
-        KERNEL(SYS_futex, &session->lock, FUTEX_WAIT, 2, 0);
+    while (!change_lock(session, LOCK_FREE, LOCK_AWAITED)) {
+        if (session->lock == LOCK_OF_RECORDER) {
+            break_lock_of_dead_recorder();
+            wait_while(&session->lock, LOCK_OF_RECORDER, PATIENCE_NANOSECONDS);
+        } else {
+            change_lock(session, LOCK_HELD, LOCK_AWAITED);
+            KERNEL(SYS_futex, &session->lock, FUTEX_WAIT, LOCK_AWAITED, 0);
+        }
+    }
 }
 
 void session_unlock(void)
 {
-    if (atomic_exchange(&session->lock, 0) == 2)
+    if (atomic_exchange(&session->lock, LOCK_FREE) == LOCK_AWAITED)
         KERNEL(SYS_futex, &session->lock, FUTEX_WAKE, 1);
 }
 
@@ -94,7 +126,7 @@ int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b
     request->doorbell++;
     KERNEL(SYS_futex, &request->doorbell, FUTEX_WAKE, 1);
     while (request->answered != asked && !recorder_died())
-        wait_while(&request->answered, asked - 1, 100000000);
+        wait_while(&request->answered, asked - 1, PATIENCE_NANOSECONDS);
     request->text_bytes = 0;
     return request->answered == asked ? request->reply : -1;
 }
@@ -120,6 +152,8 @@ void session_fail(const char *format, ...)
     format_list(cause, sizeof cause, format, arguments);
     va_end(arguments);
     KERNEL(SYS_write, 2, line, format_text(line, sizeof line, "finegrind: %s\n", cause));
+    if (session)
+        session->failed = true;
     for (;;)
         KERNEL(SYS_exit_group, STATUS_FAILED);
 }
@@ -164,7 +198,11 @@ int session_add_area(void *place)
             !(spare.next = create_segment(count * settings.area.bytes, &segment)))
             return -1;
         spare.count = count;
-        session_request(REQUEST_AREAS, (uint64_t)segment, index, count);
+        if (session_is_reachable())
+            session_request(REQUEST_AREAS, (uint64_t)segment, index, count);
+        else
+            session_warn(
+                "the cost of some threads will be missing: they start in another IPC namespace");
     }
     move_mapping(spare.next, settings.area.bytes, place);
     spare.next += settings.area.bytes;
@@ -191,8 +229,10 @@ void session_leave(struct recording_area *area)
     if (atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE) || state == AREA_OUTSIDE)
         return;
     for (state = AREA_POKED; !atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE);
-         state = AREA_POKED)
+         state = AREA_POKED) {
+        break_lock_of_dead_recorder();
         KERNEL(SYS_sched_yield);
+    }
     /* The poke has been sent, so it arrives no later than the end of this call. */
     KERNEL(SYS_futex, &area->state, FUTEX_WAKE, 1);
 }
@@ -238,7 +278,7 @@ static void copy_session(struct recording_session *copy)
     COPY_TABLE(sites);
 #undef COPY_TABLE
     memcpy(copy->collector_path, session->collector_path, sizeof copy->collector_path);
-    copy->lock = 1;
+    copy->lock = LOCK_OF_PARENT;
     copy->settings = settings;
     copy->progress = PROGRESS_HELD;
     copy->instrumenting = session->instrumenting;
@@ -260,14 +300,30 @@ bool session_prepare_fork(struct session_fork *fork)
     return true;
 }
 
+static bool start_recorder(const struct session_fork *fork, long child_pid)
+{
+    if (session_is_reachable())
+        return session_request(REQUEST_FORK, (uint64_t)child_pid, (uint64_t)fork->session_segment,
+                               (uint64_t)fork->area_segment) >= 0;
+    session_warn("a child process is not profiled: it starts in another IPC namespace");
+    return false;
+}
+
+/* Lets the child run, without waiting for answers that nobody would give. */
+static void give_up_on_recorder(struct recording_session *copy)
+{
+    uint32_t unclaimed = 0;
+    atomic_compare_exchange_strong(&copy->recorder_alive.word, &unclaimed, FUTEX_OWNER_DIED);
+}
+
 void session_fork_parent(struct session_fork *fork, long child_pid)
 {
     if (child_pid > 0) {
         fork->session->pid = fork->area->pid = (uint32_t)child_pid;
-        session_request(REQUEST_FORK, (uint64_t)child_pid, (uint64_t)fork->session_segment,
-                        (uint64_t)fork->area_segment);
+        if (!start_recorder(fork, child_pid))
+            give_up_on_recorder(fork->session);
     }
-    fork->session->lock = 0;
+    change_lock(fork->session, LOCK_OF_PARENT, LOCK_FREE);
     KERNEL(SYS_futex, &fork->session->lock, FUTEX_WAKE, INT32_MAX);
     pages_free(fork->session, sizeof *session);
     pages_free(fork->area, settings.area.bytes);
@@ -275,6 +331,13 @@ void session_fork_parent(struct session_fork *fork, long child_pid)
 
 void session_fork_child(struct session_fork *fork, struct recording_area *place)
 {
+    /* If the parent is killed, its recorder ends too. */
+    while (fork->session->lock == LOCK_OF_PARENT) {
+        if (recorder_died() && change_lock(fork->session, LOCK_OF_PARENT, LOCK_FREE))
+            give_up_on_recorder(fork->session);
+        wait_while(&fork->session->lock, LOCK_OF_PARENT, PATIENCE_NANOSECONDS);
+    }
+    own_segment = fork->session_segment;
     for (uint32_t i = 0; areas[i]; i++) {
         if (areas[i] != place)
             pages_free(areas[i], settings.area.bytes);
@@ -286,6 +349,5 @@ void session_fork_child(struct session_fork *fork, struct recording_area *place)
     move_mapping(fork->session, page_up(sizeof *session), session);
     move_mapping(fork->area, settings.area.bytes, place);
     areas[0] = place;
-    /* The parent holds the copy's lock until the child has a recorder. */
     session_lock();
 }

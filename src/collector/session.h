@@ -16,6 +16,10 @@ extern uint32_t session_owner;
 /* Needs no lock. Returns false if the segment cannot be attached. */
 bool session_attach(int segment);
 
+/* False once the process has moved to another IPC namespace, where segments have other names. */
+bool session_is_reachable(void);
+
+/* A recorder that dies with the lock loses it. */
 void session_lock(void);
 void session_unlock(void);
 

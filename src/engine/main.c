@@ -16,6 +16,19 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+static struct memory_limits limits;
+
+/* Reads the numbers that an exec passes on, and returns what follows them. */
+static char *read_limits(char *text)
+{
+    uint64_t *fields[] = {&limits.space.soft, &limits.space.hard, &limits.data.soft,
+                          &limits.data.hard};
+    limits = memory_limits_of_kernel();
+    for (size_t i = 0; i < sizeof fields / sizeof fields[0] && *text == ','; i++)
+        *fields[i] = strtoull(text + 1, &text, 10);
+    return text;
+}
+
 /* Returns the path of the program. */
 static const char *join_session(const char *variable)
 {
@@ -23,7 +36,9 @@ static const char *join_session(const char *variable)
     if (!variable || strncmp(variable, RECORDING_SESSION_VARIABLE, name_length) != 0)
         session_fail("this is a part of finegrind; run `finegrind record PROGRAM`");
     char *end = NULL;
-    if (!session_attach((int)strtol(variable + name_length, &end, 10)) || *end != ':')
+    int segment = (int)strtol(variable + name_length, &end, 10);
+    end = read_limits(end);
+    if (*end != ':' || !session_attach(segment))
         session_fail("cannot attach the recorder's shared memory; raise `ulimit -v`");
     return end + 1;
 }
@@ -51,6 +66,7 @@ int main(int argc, char **argv, char **environment)
     if (!thread)
         session_fail("cannot get shared memory for the counters; raise `ulimit -v`, or "
                      "kernel.shmmax and kernel.shmmni");
+    thread->limits = &limits;
     KERNEL(SYS_arch_prctl, ARCH_SET_GS, thread);
     signals_init(thread);
     loader_start(thread, path, argv, environment + 1);

@@ -5,6 +5,7 @@
 #include "collector/pages.h"
 #include "collector/simulation.h"
 #include "collector/tally.h"
+#include "engine/linux/address_space.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -14,6 +15,7 @@ enum {
     SIGNAL_STACK_BYTES = 128 << 10,
     /* Small enough to stay in a second-level cache; large enough that the fault is rare. */
     LOG_BYTES = 128 << 10,
+    FEW_THREADS = 4,
     BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + PAGE_BYTES,
 };
 
@@ -24,8 +26,11 @@ static uint32_t threads_started;
 static struct thread *allocate(void)
 {
     size_t bytes = BYTES_BELOW + CPU_AREA + settings.area.bytes;
-    long memory =
-        KERNEL(SYS_mmap, 0, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    /* Left to the kernel, a crowd would fill the room that the stack and the heap grow into. */
+    uint64_t index = session->count.areas;
+    uint64_t wish = index < FEW_THREADS ? 0 : ADDRESS_OF_THREADS - index * bytes;
+    long memory = KERNEL(SYS_mmap, wish, bytes, PROT_NONE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (kernel_failed(memory))
         return NULL;
     struct thread *thread = (struct thread *)(memory + BYTES_BELOW);

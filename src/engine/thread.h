@@ -4,6 +4,7 @@
 #define FINEGRIND_ENGINE_THREAD_H
 
 #include "collector/track.h"
+#include "engine/linux/memory_limits.h"
 #include "engine/linux/signals.h"
 #include "engine/turns.h"
 #include "engine/x86/cpu.h"
@@ -32,11 +33,14 @@ struct thread {
     struct interruption interruption;
     bool stepping, has_deep_frames, wants_dispatcher;
     bool awaits_first_step, owes_step; /* while the guest's own trap flag is set */
+    bool owes_alignment_check;         /* the guest's flag is off for one instruction of ours */
 
     struct signal_state signals;
     struct vector_format vector_format;
     struct turn turn;
     const struct filter *filter; /* the newest seccomp filter */
+    struct memory_limits *limits;
+    struct memory_limits own_limits; /* of a vfork child */
 
     uint64_t clear_tid_address;
     uint64_t stack_low, stack_high; /* of the program's stack for this thread */

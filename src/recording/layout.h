@@ -292,8 +292,16 @@ struct recording_counts {
     uint32_t objects, symbols, functions, contexts, arcs, blocks, exits, lengths, sites, areas;
 };
 
+enum recording_lock {
+    LOCK_FREE,
+    LOCK_HELD,
+    LOCK_AWAITED, /* held, with waiters */
+    LOCK_OF_RECORDER,
+    LOCK_OF_PARENT /* until a forked child has a recorder */
+};
+
 struct recording_session {
-    /* A shared futex: 0 free, 1 held, 2 held with waiters. Guards all below and every area that
+    /* A shared futex: enum recording_lock. Guards all below and every area that
      * is not AREA_RUNNING. A recorder that waits for it must go on answering requests. */
     _Atomic uint32_t lock;
     struct recording_request request;
@@ -306,6 +314,7 @@ struct recording_session {
     struct recording_settings settings;
     uint32_t pid;
     _Atomic uint32_t progress;
+    _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
     /* Set by either side while stopped; each thread follows when it next runs. */
     _Atomic uint32_t instrumenting;
     struct recording_counts count;
@@ -393,7 +402,9 @@ struct recording_edge {
 
 /* The engine is started with the program's arguments. Its environment is this variable, holding
  * "<segment of the session>:<path to run>", then each of the program's variables behind one
- * RECORDING_HIDDEN_PREFIX, so that LD_PRELOAD and its kin do not act on the engine. */
+ * RECORDING_HIDDEN_PREFIX, so that LD_PRELOAD and its kin do not act on the engine. After
+ * an exec, four numbers follow the segment, each behind a comma: the program's soft and hard
+ * RLIMIT_AS and RLIMIT_DATA. */
 #define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
 #define RECORDING_HIDDEN_PREFIX '='
 

@@ -79,6 +79,9 @@ class Programs(RealTest):
         cache = {"GOCACHE": str(BUILD / "go-cache")}
         self.execute("go", "build", INPUTS / "pipeline.go", env=cache, timeout=LIMIT_SECONDS)
         self.check(self.folder / "pipeline", function="main.sieve")
+        stacks = self.finegrind("convert", self.profiles[-1], "--to=folded").stdout
+        self.assertIn("main.sieve;runtime.chansend1;runtime.chansend", stacks)
+        self.assertNotIn("runtime.chansend1;main.sieve", stacks)
 
     def test_rust(self):
         self.execute("rustc", "-O", "-g", INPUTS / "panics.rs")

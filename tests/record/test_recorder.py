@@ -5,7 +5,9 @@ import pty
 import select
 import shutil
 import signal
+import time
 import unittest
+from pathlib import Path
 
 from recording import PROGRAMS, RecordTest, spent
 from support import FINEGRIND
@@ -13,6 +15,18 @@ from support import FINEGRIND
 ENDING = PROGRAMS / "subjects" / "ending"
 PYTHON = "/usr/bin/python3"
 NEW_PID_NAMESPACE = ("unshare", "--map-root-user", "--pid", "--fork")
+
+
+def processor_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
+
+
+def stop_in_its_loop(test, process):
+    """Just after its last system call a program is outside its code, and needs no stopping."""
+    before = processor_ticks(process.pid)
+    test.wait_until(lambda: processor_ticks(process.pid) > before + 2, "the program to spin")
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
 
 
 class Control(RecordTest):
@@ -38,13 +52,46 @@ class Control(RecordTest):
 
     def test_a_stopped_program_is_reported_and_unharmed(self):
         process = self.start_spinning()
-        process.send_signal(signal.SIGSTOP)
-        os.waitpid(process.pid, os.WUNTRACED)
+        stop_in_its_loop(self, process)
         refusal = self.finegrind("control", str(process.pid), "dump", status=1)
         self.assertIn("let it continue", refusal.stderr)
         process.send_signal(signal.SIGCONT)
         self.finegrind("control", str(process.pid), "dump")
         self.assertEqual(self.load("out.1").self_cost("work"), spent(1_000_000))
+
+
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Accidents(RecordTest):
+    """The program goes on, whichever other process dies."""
+
+    def start_recording(self, *command):
+        process = self.start([FINEGRIND, "record", "-q", "-o", "out", *command])
+        self.assertEqual(process.stdout.readline(), "ready\n")
+        (recorder,) = set(children_of(os.getpid())) - {process.pid}
+        return process, recorder
+
+    def test_the_recorder_is_killed_while_it_holds_the_program(self):
+        process, recorder = self.start_recording("--dump-every=0.05", ENDING, "spin")
+        stop_in_its_loop(self, process)
+        time.sleep(0.3)
+        os.kill(recorder, signal.SIGKILL)
+        process.send_signal(signal.SIGCONT)
+        process.terminate()
+        self.assertEqual(process.wait(20), -signal.SIGTERM)
+
+    def test_the_parent_is_killed_before_its_child_has_a_recorder(self):
+        script = "echo ready; read line; (echo child); :"
+        process, recorder = self.start_recording("sh", "-c", script)
+        os.kill(recorder, signal.SIGSTOP)
+        process.stdin.write("\n")
+        process.stdin.flush()
+        self.wait_until(lambda: children_of(process.pid), "the fork")
+        process.kill()
+        os.kill(recorder, signal.SIGCONT)
+        self.assertEqual(process.communicate(timeout=20)[0], "child\n")
 
 
 class Surroundings(RecordTest):

@@ -8,6 +8,7 @@
 #define ADDRESS_OF_CODE_CACHE 0x7ed000000000ULL /* mappings go downwards from here */
 #define ADDRESS_OF_EXECUTABLE 0x7ed020000000ULL /* if position-independent; the heap follows */
 #define ADDRESS_OF_STACK_TOP 0x7ef000000000ULL
+#define ADDRESS_OF_THREADS 0x7a0000000000ULL /* the engine's part of all but a few, downwards */
 #define LARGEST_STACK_BYTES (16ULL << 30)
 #define ADDRESS_LIMIT 0x7ffffffff000ULL
 

@@ -25,7 +25,7 @@ enum {
 struct staging {
     struct program program;
     char path[RECORDING_PATH_BYTES];
-    char session_variable[RECORDING_PATH_BYTES + 64];
+    char session_variable[RECORDING_PATH_BYTES + 128];
     const char *arguments[MOST_STRINGS], *environment[MOST_STRINGS];
     size_t used;
     char strings[STRINGS_BYTES];
@@ -86,6 +86,8 @@ static const char *obstacle(const struct thread *thread, const struct staging *s
         return "it is to run under a seccomp filter";
     if (KERNEL(SYS_access, session->collector_path, X_OK))
         return "the profiler's own files are out of its reach";
+    if (!session_is_reachable())
+        return "it is in another IPC namespace";
     /* The next session will be the recorder's. */
     return KERNEL(SYS_geteuid) && session_owner != KERNEL(SYS_geteuid) ? "it runs as another user"
                                                                        : NULL;
@@ -93,12 +95,19 @@ static const char *obstacle(const struct thread *thread, const struct staging *s
 
 static long make_exec(struct call *call, struct staging *staging, int64_t next_session)
 {
+    const struct memory_limits *limits = call->thread->limits;
     if (next_session < 0) {
+        struct memory_limits real = memory_limits_of_kernel();
+        memory_limits_install(limits);
         seccomp_install_for_real(call->thread);
-        return x86_guarded_syscall(call->number, call->arguments);
+        long result = x86_guarded_syscall(call->number, call->arguments);
+        memory_limits_install(&real);
+        return result;
     }
     format_text(staging->session_variable, sizeof staging->session_variable,
-                RECORDING_SESSION_VARIABLE "%u:%s", (uint64_t)next_session, staging->path);
+                RECORDING_SESSION_VARIABLE "%u,%u,%u,%u,%u:%s", (uint64_t)next_session,
+                limits->space.soft, limits->space.hard, limits->data.soft, limits->data.hard,
+                staging->path);
     staging->environment[0] = staging->session_variable;
     const uint64_t arguments[6] = {(uint64_t)session->collector_path, (uint64_t)staging->arguments,
                                    (uint64_t)staging->environment};

@@ -64,7 +64,11 @@ static int readable(int protection)
 long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, int file,
                   uint64_t offset)
 {
-    if (flags & MAP_FIXED && !(flags & MAP_FIXED_NOREPLACE) && !clear_way(address, bytes))
+    bool replaces = flags & MAP_FIXED && !(flags & MAP_FIXED_NOREPLACE);
+    bool is_shared = (flags & MAP_TYPE) != MAP_PRIVATE;
+    if (!memory_limits_allow(page_up(bytes), protection & PROT_WRITE && !is_shared, address,
+                             replaces ? address + page_up(bytes) : address) ||
+        (replaces && !clear_way(address, bytes)))
         return -ENOMEM;
     const struct region *in_the_way = regions_from(address);
     bool hint_fails = !address || (in_the_way && in_the_way->start < address + bytes);
@@ -78,8 +82,9 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
     regions_add((struct region){.start = (uint64_t)start,
                                 .end = (uint64_t)start + page_up(bytes),
                                 .protection = (uint8_t)protection,
-                                .is_shared = (flags & MAP_TYPE) != MAP_PRIVATE,
+                                .is_shared = is_shared,
                                 .is_file = !(flags & MAP_ANONYMOUS)});
+    memory_limits_note_mapping((uint64_t)start, bytes);
     return start;
 }
 
@@ -121,13 +126,16 @@ long mappings_mprotect(struct call *call)
     uint64_t start = a[0];
     uint64_t end = start + page_up(a[1]);
     int protection = (int)a[2];
+    const struct region *region = regions_from(start);
+    if (protection & PROT_WRITE && region && !region->is_shared && is_valid_range(start, a[1]) &&
+        !memory_limits_allow(end - start, true, start, end))
+        return -ENOMEM;
     /* Another thread must not be checking code that becomes unreadable. */
     if (!(protection & PROT_EXEC) && is_valid_range(start, a[1]))
         regions_discard_code(start, end);
     long result = KERNEL(call->number, start, a[1], readable(protection), a[3]);
     if (result || !a[1])
         return result;
-    const struct region *region = regions_from(start);
     if (protection & PROT_GROWSDOWN && region)
         start = region->start;
     regions_protect(start, end, protection);
@@ -163,7 +171,8 @@ long mappings_mremap(struct call *call)
     if (!source || source->start > start)
         return start % PAGE_BYTES || !bytes ? -EINVAL : -EFAULT;
     struct region moved = *source;
-    if (flags & MREMAP_FIXED && !clear_way(a[4], bytes))
+    if (!memory_limits_allow(bytes, regions_is_data(&moved), start, start + old_bytes) ||
+        (flags & MREMAP_FIXED && !clear_way(a[4], bytes)))
         return -ENOMEM;
     regions_discard_code(start, start + old_bytes);
     long result = (flags & (MREMAP_MAYMOVE | MREMAP_FIXED)) == MREMAP_MAYMOVE
@@ -216,7 +225,8 @@ long mappings_shmat(struct call *call)
     struct shmid_ds status = {0};
     KERNEL(SYS_shmctl, a[0], IPC_STAT, &status);
     uint64_t bytes = page_up(status.shm_segsz);
-    if (a[2] & SHM_REMAP && !clear_way(page_down(a[1]), bytes))
+    if (!memory_limits_allow(bytes, false, 0, 0) ||
+        (a[2] & SHM_REMAP && !clear_way(page_down(a[1]), bytes)))
         return -ENOMEM;
     long start = a[1] || a[2] & SHM_REMAP ? -EINVAL
                                           : KERNEL(SYS_shmat, a[0], regions_find_room(bytes), a[2]);

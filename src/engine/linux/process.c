@@ -18,7 +18,22 @@
 
 struct clone {
     uint64_t flags, stack, parent_tid, child_tid, tls;
+    uint64_t stack_bytes; /* 0 if the call does not say */
 };
+
+/* Where the child's stack ends, or 0 if that is unknown. Go cuts its threads' stacks from the same
+ * mapping as its goroutines', so a mapping is taken for a stack only if it looks like one. */
+static uint64_t stack_bottom(const struct clone *clone)
+{
+    const uint64_t thread_data_bytes = 64 << 10;
+    if (clone->stack_bytes)
+        return clone->stack - clone->stack_bytes;
+    const struct region *region = regions_from(clone->stack - 1);
+    if (!region || region->start >= clone->stack)
+        return 0;
+    bool has_guard = regions_protection(region->start - 1) == PROT_NONE;
+    return has_guard || region->end - clone->stack <= thread_data_bytes ? region->start : 0;
+}
 
 static void set_up_child(struct thread *child, const struct clone *clone)
 {
@@ -30,9 +45,7 @@ static void set_up_child(struct thread *child, const struct clone *clone)
     child->clear_tid_address = clone->flags & CLONE_CHILD_CLEARTID ? clone->child_tid : 0;
     if (!clone->stack)
         return;
-    /* A guard page, or the mapping's start, bounds a thread's stack. */
-    const struct region *region = regions_from(clone->stack - 1);
-    child->stack_low = region && region->start < clone->stack ? region->start : 0;
+    child->stack_low = stack_bottom(clone);
     child->stack_high = clone->stack;
 }
 
@@ -43,14 +56,26 @@ static long lack_resources(void)
     return -EAGAIN;
 }
 
+/* What a thread shares with others may lie in one of them, which a fork leaves behind. */
+static void keep_shared_state(struct thread *thread)
+{
+    static struct memory_limits limits;
+    static struct signal_action actions[SIGNAL_COUNT + 1];
+    limits = *thread->limits;
+    thread->limits = &limits;
+    thread->signals.actions = memmove(actions, thread->signals.actions, sizeof actions);
+}
+
 static void become_forked_child(struct thread *thread, struct session_fork *fork,
                                 const struct clone *clone)
 {
     struct track *track = &thread->track;
     session_fork_child(fork, track->area);
+    keep_shared_state(thread);
     thread_drop_others(thread);
     turns_drop_others(thread);
     waits_drop_others();
+    memory_limits_forget_locks();
     frames_restore_guard(track);
     session->pid = track->area->pid = track->area->tid = (uint32_t)KERNEL(SYS_getpid);
     thread->signals.held_mask = 0;
@@ -91,6 +116,8 @@ static void inherit(struct thread *child, const struct thread *parent, uint64_t 
     child->stack_high = parent->stack_high;
     child->vector_format = parent->vector_format;
     child->filter = parent->filter;
+    child->own_limits = *parent->limits;
+    child->limits = flags & CLONE_THREAD ? parent->limits : &child->own_limits;
     child->signals.mask = parent->signals.mask;
     child->signals.stack =
         flags & CLONE_VFORK ? parent->signals.stack : (stack_t){.ss_flags = SS_DISABLE};
@@ -153,7 +180,7 @@ static long clone_with(struct thread *thread, const struct clone *clone)
 long process_clone(struct call *call)
 {
     const uint64_t *a = call->arguments;
-    struct clone clone = {(uint32_t)a[0], a[1], a[2], a[3], a[4]};
+    struct clone clone = {(uint32_t)a[0], a[1], a[2], a[3], a[4], 0};
     if (call->number != SYS_clone)
         clone = (struct clone){.flags = SIGCHLD |
                                         (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
@@ -180,7 +207,7 @@ long process_clone3(struct call *call)
     return clone_with(call->thread, &(struct clone){asked.flags | asked.exit_signal,
                                                     asked.stack + asked.stack_size,
                                                     wants_pidfd ? asked.pidfd : asked.parent_tid,
-                                                    asked.child_tid, asked.tls});
+                                                    asked.child_tid, asked.tls, asked.stack_size});
 }
 
 long process_set_tid_address(struct call *call)

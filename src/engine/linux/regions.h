@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 struct region {
     uint64_t start, end;
@@ -15,6 +16,12 @@ struct region {
     bool is_shared, is_file;
     bool knows_object, has_code;
 };
+
+/* Whether it counts towards RLIMIT_DATA. */
+static inline bool regions_is_data(const struct region *region)
+{
+    return region->protection & PROT_WRITE && !region->is_shared;
+}
 
 /* The region that holds the address, or else the first above it; NULL if there is none. Valid until
  * the next change. */

@@ -117,6 +117,11 @@ static syscall_handler *const handlers[] = {
     [SYS_brk] = mappings_brk,
     [SYS_shmat] = mappings_shmat,
     [SYS_shmdt] = mappings_shmdt,
+    [SYS_getrlimit] = memory_limits_call,
+    [SYS_setrlimit] = memory_limits_call,
+    [SYS_prlimit64] = memory_limits_call,
+    [SYS_mlockall] = memory_limits_lock_all,
+    [SYS_munlockall] = memory_limits_lock_all,
 
     [SYS_rt_sigaction] = signal_calls_action,
     [SYS_rt_sigprocmask] = signal_calls_mask,

@@ -37,6 +37,15 @@ static struct position find_position(uint64_t host_pc)
     return position;
 }
 
+static uint64_t guest_pc(const struct position *position)
+{
+    const struct recording_block *block = &session->blocks[position->block];
+    uint64_t pc = block->address;
+    for (unsigned i = 0; i < position->index; i++)
+        pc += session->lengths[block->first_length + i];
+    return pc;
+}
+
 /* Makes the thread go to the dispatcher when the handler returns, as of the start of this guest
  * instruction. The kernel puts the vector registers back on the way. */
 static void leave_cache(struct thread *thread, struct kernel_context *context,
@@ -57,10 +66,7 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     if (state & MARK_SPILLED_MASK)
         cpu->registers[(state & MARK_SPILLED_MASK) - 1] = cpu->spill;
 
-    const struct recording_block *block = &session->blocks[position->block];
-    cpu->pc = block->address;
-    for (unsigned i = 0; i < position->index; i++)
-        cpu->pc += session->lengths[block->first_length + i];
+    cpu->pc = guest_pc(position);
     cpu->link = LINK_NONE;
     thread->interruption = (struct interruption){
         .block = position->block,
@@ -72,10 +78,10 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     machine->eflags = FLAGS_INITIAL;
 }
 
-static void note_guest_step(struct thread *thread, uint64_t guest_pc)
+static void note_guest_step(struct thread *thread, uint64_t pc)
 {
     siginfo_t info = {.si_signo = SIGTRAP, .si_code = TRAP_TRACE};
-    info.si_addr = (void *)guest_pc;
+    info.si_addr = (void *)pc;
     signals_note(thread, &info, &(struct fault){.trap = TRAP_DEBUG, .is_forced = true});
 }
 
@@ -153,12 +159,32 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
                      "program's 0x%x; please report this",
                      (uint64_t)info->si_signo, machine->rip, (uint64_t)info->si_addr,
                      (uint64_t)thread->track.area->thread, thread->cpu.pc);
+    /* The check of changeable code reads it through r11, at any alignment. */
+    if (info->si_signo == SIGBUS && info->si_code == BUS_ADRALN && !position.at_start &&
+        machine->eflags & FLAG_ALIGNMENT && machine->r11 == guest_pc(&position)) {
+        thread->owes_alignment_check = true;
+        machine->eflags = (machine->eflags & ~(uint64_t)FLAG_ALIGNMENT) | FLAG_TRAP;
+        return;
+    }
     bool names_pc = (uint64_t)info->si_addr == machine->rip;
     struct fault fault = {machine->trapno, machine->err, machine->cr2, true};
     leave_cache(thread, context, &position);
     if (names_pc)
         info->si_addr = (void *)thread->cpu.pc;
     signals_note(thread, info, &fault);
+}
+
+static void handle_step(struct thread *thread, struct kernel_context *context)
+{
+    bool was_unchecked = thread->owes_alignment_check;
+    thread->owes_alignment_check = false;
+    context->machine.eflags |= was_unchecked ? FLAG_ALIGNMENT : 0;
+    if (thread->cpu.traps || (!thread->stepping && !was_unchecked))
+        step_for_guest(thread, context);
+    else if (thread->stepping)
+        head_for_dispatcher(thread, context);
+    else
+        context->machine.eflags &= ~(uint64_t)FLAG_TRAP;
 }
 
 void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
@@ -171,10 +197,7 @@ void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
     bool is_fault = SIGNAL_BIT(number) & SIGNALS_OF_ENGINE && info->si_code > 0 &&
                     !within(context->machine.rip, x86_syscall_begin, x86_syscall_abandon);
     if (is_fault && number == SIGTRAP && info->si_code == TRAP_TRACE) {
-        if (thread->stepping && !thread->cpu.traps)
-            head_for_dispatcher(thread, context);
-        else
-            step_for_guest(thread, context);
+        handle_step(thread, context);
     } else if (is_fault) {
         handle_fault(thread, info, context);
     } else {

@@ -146,7 +146,7 @@ static _Noreturn void serve(struct recorder *recorder)
     }
     /* The collector announces every end that it can see coming. */
     if (recorder->started)
-        recorder_end_all(recorder, SIGKILL);
+        recorder_end_all(recorder, session->shared->failed ? 0 : SIGKILL);
     recorder_exit();
 }
 

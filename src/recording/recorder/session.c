@@ -136,14 +136,14 @@ static void wake(_Atomic uint32_t *word)
 
 bool session_try_lock(struct session *session)
 {
-    uint32_t unlocked = 0;
-    return atomic_compare_exchange_strong(&session->shared->lock, &unlocked, 1);
+    uint32_t unlocked = LOCK_FREE;
+    return atomic_compare_exchange_strong(&session->shared->lock, &unlocked, LOCK_OF_RECORDER);
 }
 
 void session_unlock(struct session *session)
 {
-    if (atomic_exchange(&session->shared->lock, 0) != 1)
-        wake(&session->shared->lock);
+    session->shared->lock = LOCK_FREE;
+    wake(&session->shared->lock);
 }
 
 void session_wait(struct session *session, uint32_t seen, double seconds)
