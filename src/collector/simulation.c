@@ -158,6 +158,17 @@ void simulation_answer_all(struct track *track)
         answer_one(track);
 }
 
+void simulation_finish_batch(struct track *track)
+{
+    simulation_catch_up(track);
+    for (uint64_t **owed = track->simulator->owed; owed < track->simulator->owed + SIMULATION_LAG;
+         owed++) {
+        if (*owed)
+            ++**owed;
+        *owed = NULL;
+    }
+}
+
 uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
                                uint64_t clock)
 {
@@ -170,10 +181,14 @@ uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t p
         run_access(track, access.site, access.kind, address, access.last_byte + 1U,
                    access.collecting);
     } else if (hierarchy_access_first(caches, access.kind, address, access.last_byte + 1U)) {
-        book(track, counters_of(track, access.site), EVENT_I1mr + access.kind, access.collecting);
         if (simulator->asked - simulator->answered == SIMULATION_LAG)
             answer_one(track);
         uint32_t newest = simulator->asked++ % SIMULATION_LAG;
+        if (simulator->owed[newest])
+            ++*simulator->owed[newest];
+        simulator->owed[newest] = access.collecting ? counters_of(track, access.site) : NULL;
+        __builtin_prefetch(simulator->owed[newest], 1);
+        track->area->totals[EVENT_I1mr + access.kind] += access.collecting;
         simulator->lagging[newest].address = address;
         simulator->lagging[newest].packed = packed;
     }

@@ -39,6 +39,8 @@ struct simulator {
         uint32_t packed;
     } lagging[SIMULATION_LAG];
     uint32_t asked, answered;
+    /* Sites' counters that are owed a first-level miss, or NULL; they too are being prefetched. */
+    uint64_t *owed[SIMULATION_LAG];
     struct hierarchy caches;
     struct branch_predictor branches;
     _Alignas(64) uint64_t cache_memory[];
@@ -76,6 +78,9 @@ uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t p
                                uint64_t clock);
 
 void simulation_answer_all(struct track *track);
+
+/* Catches up, and also pays what the sites' counters are owed. */
+void simulation_finish_batch(struct track *track);
 
 static inline void simulation_catch_up(struct track *track)
 {

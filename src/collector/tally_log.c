@@ -74,12 +74,15 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
     track->area->totals[0] = total;
 }
 
-ALWAYS_INLINE void open_one(struct track *track, uint32_t exit, unsigned events, bool stacks)
+ALWAYS_INLINE void open_one(struct track *track, struct plan plan, unsigned events, bool stacks)
 {
     simulation_catch_up(track);
     struct cursor cursor = load_cursor(track, events);
     track->area->tally_depth++;
-    open_call(track, &cursor, plans[exit], track->area->totals, events, stacks);
+    const uint64_t *row = &track->arc_counts[plan.arc * (events + 1UL)];
+    __builtin_prefetch(row + 1, 1);
+    __builtin_prefetch(row + events, 1);
+    open_call(track, &cursor, plan, track->area->totals, events, stacks);
     track->node = cursor.node;
     track->finished_edge = cursor.finished_edge;
 }
@@ -95,9 +98,9 @@ ALWAYS_INLINE void close_one(struct track *track, unsigned events, bool stacks)
 }
 
 #define DEFINE_CALLS(name, events, stacks)                                                         \
-    static void open_##name(struct track *track, uint32_t exit)                                    \
+    static void open_##name(struct track *track, struct plan plan)                                 \
     {                                                                                              \
-        open_one(track, exit, events, stacks);                                                     \
+        open_one(track, plan, events, stacks);                                                     \
     }                                                                                              \
     static void close_##name(struct track *track)                                                  \
     {                                                                                              \
@@ -130,7 +133,7 @@ static uint64_t *read_record(struct track *track, uint64_t *record)
         totals[settings.column[site_events[i].event]] += sites->counts[i];
     simulation_run(track, exit, record);
     if (plans[exit].action == ACTION_CALL)
-        open_any(track, exit);
+        open_any(track, plans[exit]);
     else if (plans[exit].action == ACTION_RETURN)
         close_any(track);
     return record + sites->log_words;

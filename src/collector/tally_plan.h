@@ -33,6 +33,8 @@ enum {
     SITE_EVENTS = sizeof site_events / sizeof site_events[0]
 };
 
+_Static_assert(sizeof(struct plan) == sizeof(uint64_t), "generated code passes one in a register");
+
 /* A record without sites carries what its reader needs at once, which saves a load that would
  * often miss the host's cache. */
 enum {
@@ -49,7 +51,7 @@ struct site_plan {
 
 /* For one call or return of a run with sites. */
 struct tally_calls {
-    void (*open)(struct track *track, uint32_t exit);
+    void (*open)(struct track *track, struct plan plan);
     void (*close)(struct track *track);
 };
 

@@ -15,7 +15,7 @@
 
 enum {
     /* Far more than the lines that are resident, so that two of those seldom want one entry. */
-    CACHE_INDEX_ENTRIES = 1 << 13,
+    CACHE_INDEX_ENTRIES = 1 << 12,
     CACHE_WAYS_IN_WORD = 8,
 };
 

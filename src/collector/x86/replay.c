@@ -13,6 +13,7 @@ enum {
     HOT_BYTES = CODE_BYTES / 2,
     SPARE_BYTES = 1 << 20,
     RECORDS_BEFORE_CODE = 24,
+    NEAR_FETCHES = 8,
     LINE_SHIFT = SIMULATION_USUAL_LINE_SHIFT,
     LINE_BYTES = 1 << LINE_SHIFT,
     DATA_INDEX = CACHE_INDEX_ENTRIES * sizeof(struct cache_entry),
@@ -126,6 +127,13 @@ struct job {
     uint32_t count;
     bool collecting;
     uint64_t fetched_line;
+    /* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */
+    struct {
+        uint32_t site, branch_count;
+        uint8_t *branches[2];
+        const uint8_t *way_back;
+    } fetches[NEAR_FETCHES];
+    unsigned fetch_count;
 };
 
 static bool is_data(const struct recording_site *site)
@@ -151,36 +159,39 @@ static void emit_address_of(struct emitter *e, int to, const struct job *job, ui
 }
 
 /* Simulates the sites in full, and returns the displacement of its jump back. */
-static uint8_t *emit_slow_path(const struct job *job, uint32_t first, uint32_t end)
+static uint8_t *emit_slow_path(struct emitter *e, const struct job *job, uint32_t first,
+                               uint32_t end)
 {
     for (uint32_t i = first; i < end; i++) {
         const struct recording_site *site = &job->sites[i];
         if (site->kind > SITE_WRITE)
             continue;
-        emit_address_of(&cold, RSI, job, site->word, site->offset);
-        x86_move_constant(&cold, RDX, simulation_pack(job->block->first_site + i, job->collecting));
-        x86_call(&cold, access_thunk);
-        x86_move(&cold, CLOCK, RAX);
+        emit_address_of(e, RSI, job, site->word, site->offset);
+        x86_move_constant(e, RDX, simulation_pack(job->block->first_site + i, job->collecting));
+        x86_call(e, access_thunk);
+        x86_move(e, CLOCK, RAX);
     }
-    return x86_jump(&cold, cold.at);
+    return x86_jump(e, e->at);
 }
 
-static void emit_stamp(struct memory entry, const uint8_t *slow_path)
+/* Returns the displacement of the branch to the slow path. */
+static uint8_t *emit_stamp(struct memory entry, const uint8_t *slow_path)
 {
-    x86_jump_if(&hot, CONDITION_NOT_EQUAL, slow_path);
+    uint8_t *branch = x86_jump_if(&hot, CONDITION_NOT_EQUAL, slow_path);
     entry.displacement += offsetof(struct cache_entry, stamp);
     x86_load(&hot, RAX, entry);
     x86_increment(&hot, CLOCK);
     x86_store(&hot, memory_at(RAX, 0), CLOCK);
+    return branch;
 }
 
-static void emit_fixed_probe(int32_t index, uint64_t line, const uint8_t *slow_path)
+static uint8_t *emit_fixed_probe(int32_t index, uint64_t line, const uint8_t *slow_path)
 {
     struct memory entry = memory_at(
         INDEX, index + (int32_t)(line % CACHE_INDEX_ENTRIES * sizeof(struct cache_entry)));
     x86_move_constant(&hot, RAX, line);
     x86_compare_memory(&hot, RAX, entry);
-    emit_stamp(entry, slow_path);
+    return emit_stamp(entry, slow_path);
 }
 
 /* As cache_probe.
@@ -204,6 +215,34 @@ static void emit_probe(uint8_t word, int64_t first, int64_t last, const uint8_t 
     emit_stamp(entry, slow_path);
 }
 
+static void emit_near_slow_paths(struct job *job, struct emitter *e)
+{
+    for (unsigned i = 0; i < job->fetch_count; i++) {
+        for (unsigned branch = 0; branch < job->fetches[i].branch_count; branch++)
+            x86_retarget(job->fetches[i].branches[branch], e->at);
+        uint32_t site = job->fetches[i].site;
+        x86_retarget(emit_slow_path(e, job, site, site + 1), job->fetches[i].way_back);
+    }
+    job->fetch_count = 0;
+}
+
+static void emit_fetch(struct job *job, uint32_t index)
+{
+    const struct recording_site *site = &job->sites[index];
+    if (job->fetch_count == NEAR_FETCHES)
+        emit_near_slow_paths(job, &cold);
+    __typeof__(job->fetches[0]) *fetch = &job->fetches[job->fetch_count++];
+    uint64_t address = fixed_address(job, site->offset);
+    uint64_t last_line = (address + site->bytes - 1) >> LINE_SHIFT;
+    fetch->site = index;
+    fetch->branch_count = 0;
+    for (uint64_t line = address >> LINE_SHIFT; line <= last_line; line++)
+        if (line != job->fetched_line)
+            fetch->branches[fetch->branch_count++] = emit_fixed_probe(-DATA_INDEX, line, hot.at);
+    fetch->way_back = hot.at;
+    job->fetched_line = last_line;
+}
+
 /* Emits the accesses that can share the look-ups of site `first`, and returns the site after them.
  */
 static uint32_t emit_accesses(struct job *job, uint32_t first)
@@ -212,7 +251,7 @@ static uint32_t emit_accesses(struct job *job, uint32_t first)
     int64_t low = lead->offset;
     int64_t high = low + lead->bytes - 1;
     uint32_t end = first + 1;
-    for (uint32_t next = end; is_data(lead) && next < job->count; next++) {
+    for (uint32_t next = end; next < job->count; next++) {
         const struct recording_site *site = &job->sites[next];
         if (site->kind > SITE_WRITE)
             continue;
@@ -227,13 +266,11 @@ static uint32_t emit_accesses(struct job *job, uint32_t first)
     }
 
     const uint8_t *slow_path = cold.at;
-    uint8_t *way_back = emit_slow_path(job, first, end);
+    uint8_t *way_back = emit_slow_path(&cold, job, first, end);
     if (!lead->word) {
         uint64_t last_line = fixed_address(job, high) >> LINE_SHIFT;
         for (uint64_t line = fixed_address(job, low) >> LINE_SHIFT; line <= last_line; line++)
-            if (is_data(lead) || line != job->fetched_line)
-                emit_fixed_probe(is_data(lead) ? 0 : -DATA_INDEX, line, slow_path);
-        job->fetched_line = is_data(lead) ? job->fetched_line : last_line;
+            emit_fixed_probe(0, line, slow_path);
     } else if (high - low < (int64_t)sizeof(uint64_t)) {
         emit_probe(lead->word, low, high, slow_path);
     } else {
@@ -270,29 +307,38 @@ static void emit_counts(uint32_t exit)
     emit_add(TRACK, offsetof(struct track, blocks_run), settings.dump_every_blocks != 0);
 }
 
-static void emit_call_with_exit(const uint8_t *thunk, uint32_t exit)
+static void emit_call_with(const uint8_t *thunk, uint64_t argument)
 {
-    x86_move_constant(&hot, RSI, exit);
+    x86_move_constant(&hot, RSI, argument);
     x86_call(&hot, thunk);
 }
 
 static void compile(uint32_t exit)
 {
     const struct recording_block *block = &session->blocks[session->exits[exit].block];
-    struct job job = {block, &session->sites[block->first_site], session->exits[exit].sites,
-                      plans[exit].collecting, UINT64_MAX};
+    struct job job = {.block = block,
+                      .sites = &session->sites[block->first_site],
+                      .count = session->exits[exit].sites,
+                      .collecting = plans[exit].collecting,
+                      .fetched_line = UINT64_MAX};
     uint32_t entry = (uint32_t)(hot.at - start);
     emit_counts(exit);
-    for (uint32_t i = 0; i < job.count;)
-        i = job.sites[i].kind <= SITE_WRITE ? emit_accesses(&job, i) : i + 1;
+    for (uint32_t i = 0; i < job.count;) {
+        if (job.sites[i].kind == SITE_FETCH)
+            emit_fetch(&job, i);
+        i = is_data(&job.sites[i]) ? emit_accesses(&job, i) : i + 1;
+    }
+    uint64_t plan_bits;
+    memcpy(&plan_bits, &plans[exit], sizeof plan_bits);
     if (settings.branch_sim)
-        emit_call_with_exit(branches_thunk, exit);
+        emit_call_with(branches_thunk, exit);
     if (plans[exit].action == ACTION_CALL)
-        emit_call_with_exit(open_thunk, exit);
+        emit_call_with(open_thunk, plan_bits);
     else if (plans[exit].action == ACTION_RETURN)
         x86_call(&hot, close_thunk);
     x86_lea(&hot, LOG, memory_at(LOG, 8 * site_plans[exit].log_words));
     emit_next_record(&hot);
+    emit_near_slow_paths(&job, &hot);
     __atomic_store_n(&entries[exit], entry, __ATOMIC_RELEASE);
 }
 
@@ -325,6 +371,6 @@ uint64_t *replay_run(struct track *track, uint64_t *log, const uint64_t *end)
     struct stop stop = ((entry_function *)(uintptr_t)enter)(
         track, log, end, caches->level[LEVEL_D1].index, caches->clock, track->area);
     caches->clock = stop.clock;
-    simulation_catch_up(track);
+    simulation_finish_batch(track);
     return stop.log;
 }
