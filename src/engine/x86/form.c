@@ -426,7 +426,8 @@ static void describe(const struct decoded *d, struct form *form)
     /* An access through GS is rewritten by way of its ModRM. */
     bool accesses = form->has_memory || form->implied[0].use;
     if (form->segment == PREFIX_GS && accesses &&
-        (!form->has_memory || !form->modrm_at || form->index_bytes))
+        (!form->has_memory || !form->modrm_at || form->index_bytes ||
+         instruction->meta.category == ZYDIS_CATEGORY_AMX_TILE))
         form->kind = FORM_UNSUPPORTED;
     /* Rewriting drops the address size, which these also apply to their other operand. */
     bool has_two_addresses = mnemonic == ZYDIS_MNEMONIC_MOVDIR64B ||
