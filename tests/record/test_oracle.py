@@ -8,8 +8,8 @@ import unittest
 from collections import Counter
 from functools import partial
 
-from recording import SIMULATE, SOURCES, RecordTest, built_programs
-from support import ROOT
+from recording import PROGRAMS, SIMULATE, SOURCES, RecordTest, built_programs
+from support import COMPAT, ROOT
 
 ADDRESS_INDEPENDENT = ("Ir", "Dr", "Dw", "Bc", "Bi")
 
@@ -106,6 +106,19 @@ class Oracle(RecordTest):
             arcs.append(tables(profile, own_functions(profile), set())["calls"])
         self.assert_same(arcs[1], arcs[0], "calls")
 
+    def test_toggle_collect(self):
+        """Callgrind and the link also count calls made while collection is off; `record` does not."""
+        line = ("--dump-instr=yes", "--toggle-collect=run_*", PROGRAMS / "compiled/calls_O0_now")
+        theirs = self.valgrind("callgrind", *line)
+        self.compare(self.valgrind("callgrind", *line, launcher=COMPAT / "valgrind"), theirs)
+        own, ours = own_functions(theirs), self.record(*line)
+        found, expected = (tables(p, own, self_contained(theirs, own)) for p in (ours, theirs))
+        for name in ("cost by address", "inclusive cost"):
+            self.assert_same(found[name], expected[name], name)
+        self.assertEqual(found["calls"].keys(), expected["calls"].keys())
+        # run_table asks for fibonacci(0) to (11), of which ten make two calls; main's are left out.
+        self.assertEqual(found["calls"]["fibonacci", "fibonacci'2"], 20)
+
     def test_total_of_a_real_program(self):
         """`make bench` checks the same for every workload at full size."""
         script = (ROOT / "bench/workloads/orders.sql").read_text().replace("0000", "000")
@@ -120,7 +133,6 @@ OPTIONS = {
     "skip_direct_recursion": ("--skip-direct-rec=yes",),
     "separate_callers": ("--separate-callers=2",),
     "skip_function": ("--fn-skip=apply",),
-    "toggle_collect": ("--toggle-collect=run_*",),
 }
 for compiled in built_programs("compiled"):
     Oracle.add_test(f"counts_{compiled.name}", Oracle.check_counts, compiled)
