@@ -122,7 +122,7 @@ class Measuring(SamplingTest):
         self.execute("musl-gcc", "-O2", "-static", source, "-o", "with_musl")
         for method in self.methods():
             with self.subTest(method):
-                self.sample(method, "./with_musl", "formatting")
+                self.sample(method, FAST, "./with_musl", "formatting")
                 stacks = self.stacks()
                 self.assertGreater(
                     share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7
