@@ -3,7 +3,8 @@
 #include "collector/pages.h"
 
 enum {
-    FIRST_BUCKET_BITS = 12
+    FIRST_BUCKET_BITS = 12,
+    DEEPEST_IN_RESERVE = 40
 };
 
 static struct recording_edge *edge_at(const struct track *track, uint32_t index)
@@ -80,13 +81,24 @@ static uint32_t fold_target(const struct track *track, uint32_t node, uint32_t a
     return 0;
 }
 
+/* Past the limit, a reserve goes to ever shallower calls. Otherwise one phase of deep recursion
+ * could leave all later phases of a program without a node. */
+static bool has_room(const struct track *track, uint64_t depth)
+{
+    uint64_t count = track->area->edge_count;
+    uint64_t reserve = settings.stack_node_limit / RECORDING_STACK_RESERVE_DIVISOR;
+    uint64_t end = settings.stack_node_limit + reserve;
+    return count <= settings.stack_node_limit ||
+           (count < end && depth * reserve <= DEEPEST_IN_RESERVE * (end - count));
+}
+
 /* Returns 0 if the edge is new and may not be added. */
-static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc)
+static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc, uint64_t depth)
 {
     uint32_t hash = hash_of(node, arc);
     uint64_t *bucket = find_bucket(track, hash, node, arc);
     uint32_t index = track->area->edge_count;
-    if (*bucket || (arc != ARC_MERGED && index > settings.stack_node_limit))
+    if (*bucket || (arc != ARC_MERGED && !has_room(track, depth)))
         return (uint32_t)*bucket;
     uint32_t ancestor = arc == ARC_MERGED ? 0 : fold_target(track, node, arc);
     struct recording_edge *edge = edge_at(track, index);
@@ -99,10 +111,10 @@ static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc)
     return index;
 }
 
-uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc)
+uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc, uint64_t depth)
 {
     if (edge_at(track, node)->arc == ARC_MERGED)
         return 0;
-    uint32_t index = find_or_add(track, node, arc);
-    return index ? index : find_or_add(track, node, ARC_MERGED);
+    uint32_t index = find_or_add(track, node, arc, depth);
+    return index ? index : find_or_add(track, node, ARC_MERGED, depth);
 }

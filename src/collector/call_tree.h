@@ -14,8 +14,9 @@
 
 void call_tree_init(struct track *track);
 
-/* The edge that `arc` takes from `node`, added if it is new; 0 where the node stays as it is. */
-uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc);
+/* The edge that `arc` takes from `node`, added if it is new; 0 where the node stays as it is.
+ * `depth` is the number of open calls. */
+uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc, uint64_t depth);
 
 static inline struct recording_edge *call_tree_edge(const struct track *track, uint32_t edge,
                                                     unsigned events)

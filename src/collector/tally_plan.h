@@ -98,7 +98,8 @@ ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct 
         index = cursor->finished_edge ? finished->next : cursor->node + 1;
         struct recording_edge *edge = call_tree_edge(track, index, events);
         if (__builtin_expect((edge->parent ^ cursor->node) | (edge->arc ^ plan.arc), 0)) {
-            finished->next = index = call_tree_step(track, cursor->node, plan.arc);
+            size_t depth = (size_t)((char *)frame - track->tally_frames) / frame_bytes(events);
+            finished->next = index = call_tree_step(track, cursor->node, plan.arc, depth);
             edge = call_tree_edge(track, index, events);
         }
         edge->calls += plan.counts_call;

@@ -31,6 +31,9 @@ static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 static void lay_out_area(struct recording_settings *settings)
 {
     uint64_t cursor = 0;
+    /* Each node may have one more for what is merged below it. */
+    uint64_t nodes =
+        settings->stack_node_limit + settings->stack_node_limit / RECORDING_STACK_RESERVE_DIVISOR;
     uint64_t arc_bytes = (1 + settings->event_count) * sizeof(uint64_t);
     place(&cursor, 1, sizeof(struct recording_area));
     settings->area.active = place(&cursor, RECORDING_FUNCTION_LIMIT, 1);
@@ -43,8 +46,7 @@ static void lay_out_area(struct recording_settings *settings)
     settings->area.tally_frames = place(&cursor, settings->traced ? RECORDING_FRAME_LIMIT : 0,
                                         recording_tally_frame_bytes(settings));
     settings->area.edges =
-        place(&cursor, settings->stacks ? 2 * (uint64_t)settings->stack_node_limit + 4 : 1,
-              recording_edge_bytes(settings));
+        place(&cursor, settings->stacks ? 2 * nodes + 4 : 1, recording_edge_bytes(settings));
     settings->area.bytes = cursor;
 }
 

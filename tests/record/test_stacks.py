@@ -53,6 +53,13 @@ class Stacks(RecordTest):
         self.assertEqual(self.cost(stacks, "work"), 2**14 * spent(1))
         self.assertEqual({cost for stack, cost in stacks if stack.endswith(";work")}, {spent(1)})
 
+    def test_a_late_shallow_call_gets_a_node_past_the_limit(self):
+        stacks = self.record_stacks("--stack-nodes=8000", PROGRAMS / "subjects" / "many_paths")
+        self.assertGreater(self.cost(stacks, r"\(merged contexts\)"), 0)
+        self.assertLess(len(stacks), 2 * 10_000)
+        self.assertEqual(self.cost(stacks, "main;last_phase"), spent(7))
+        self.assertEqual(self.load("out").self_cost("work"), 2**14 * spent(1))
+
     def test_switching_stacks_keeps_the_tree_small(self):
         for guest in ("coroutine_ucontext", "coroutine_bare_switch", "signal_longjmp"):
             with self.subTest(guest):

@@ -37,7 +37,8 @@ void counts_free(struct counts *counts)
 uint32_t area_edge_count(const struct session *session, const struct area *area)
 {
     const struct recording_settings *settings = &session->settings;
-    return settings->stacks ? MIN(area->head->edge_count, 2 * settings->stack_node_limit + 2) : 0;
+    size_t room = (settings->area.bytes - settings->area.edges) / recording_edge_bytes(settings);
+    return settings->stacks ? (uint32_t)MIN(area->head->edge_count, room) : 0;
 }
 
 struct executed {

@@ -2,6 +2,7 @@
 #include "subject.h"
 
 SPENDER(work);
+SPENDER(last_phase);
 
 #define LEVEL(number, left, right)                                                                 \
     static NOINLINE void a##number(void)                                                           \
@@ -35,4 +36,5 @@ int main(void)
 {
     a13();
     b13();
+    last_phase(7);
 }
