@@ -169,29 +169,45 @@ void simulation_finish_batch(struct track *track)
     }
 }
 
+static inline void note_first_level_miss(struct track *track, uint64_t address,
+                                         union packed_access access)
+{
+    struct simulator *simulator = track->simulator;
+    if (simulator->asked - simulator->answered == SIMULATION_LAG)
+        answer_one(track);
+    uint32_t newest = simulator->asked++ % SIMULATION_LAG;
+    if (simulator->owed[newest])
+        ++*simulator->owed[newest];
+    simulator->owed[newest] = access.collecting ? counters_of(track, access.site) : NULL;
+    __builtin_prefetch(simulator->owed[newest], 1);
+    track->area->totals[EVENT_I1mr + access.kind] += access.collecting;
+    simulator->lagging[newest].address = address;
+    simulator->lagging[newest].packed = access.bits;
+}
+
 uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
                                uint64_t clock)
 {
     union packed_access access = {.bits = packed};
-    struct simulator *simulator = track->simulator;
-    struct hierarchy *caches = &simulator->caches;
+    struct hierarchy *caches = &track->simulator->caches;
     caches->clock = clock;
     if (address < DISABLED_ADDRESS_LIMIT) {
         simulation_catch_up(track);
         run_access(track, access.site, access.kind, address, access.last_byte + 1U,
                    access.collecting);
     } else if (hierarchy_access_first(caches, access.kind, address, access.last_byte + 1U)) {
-        if (simulator->asked - simulator->answered == SIMULATION_LAG)
-            answer_one(track);
-        uint32_t newest = simulator->asked++ % SIMULATION_LAG;
-        if (simulator->owed[newest])
-            ++*simulator->owed[newest];
-        simulator->owed[newest] = access.collecting ? counters_of(track, access.site) : NULL;
-        __builtin_prefetch(simulator->owed[newest], 1);
-        track->area->totals[EVENT_I1mr + access.kind] += access.collecting;
-        simulator->lagging[newest].address = address;
-        simulator->lagging[newest].packed = packed;
+        note_first_level_miss(track, address, access);
     }
+    return caches->clock;
+}
+
+uint64_t simulation_fetch_on(struct track *track, uint64_t address, uint32_t packed, uint64_t clock)
+{
+    union packed_access access = {.bits = packed};
+    struct hierarchy *caches = &track->simulator->caches;
+    caches->clock = clock;
+    if (hierarchy_fetch_on(caches, address, access.last_byte + 1U))
+        note_first_level_miss(track, address, access);
     return caches->clock;
 }
 

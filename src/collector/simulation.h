@@ -77,6 +77,10 @@ uint32_t simulation_pack(uint32_t site, bool collecting);
 uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
                                uint64_t clock);
 
+/* The same for a fetch that suits hierarchy_fetch_on. */
+uint64_t simulation_fetch_on(struct track *track, uint64_t address, uint32_t packed,
+                             uint64_t clock);
+
 void simulation_answer_all(struct track *track);
 
 /* Catches up, and also pays what the sites' counters are owed. */

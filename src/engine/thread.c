@@ -13,8 +13,8 @@
 enum {
     ENGINE_STACK_BYTES = 256 << 10,
     SIGNAL_STACK_BYTES = 128 << 10,
-    /* Small enough to stay in a second-level cache; large enough that the fault is rare. */
-    LOG_BYTES = 128 << 10,
+    /* Large enough that the program and the log's reader seldom take each other's cache. */
+    LOG_BYTES = 512 << 10,
     FEW_THREADS = 4,
     BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + PAGE_BYTES,
 };

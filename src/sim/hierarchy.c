@@ -232,6 +232,18 @@ bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access a
     return true;
 }
 
+bool hierarchy_fetch_on(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
+{
+    struct cache *first = &hierarchy->level[LEVEL_I1];
+    const struct cache *last = &hierarchy->level[LEVEL_LL];
+    uint64_t end = address + bytes - 1;
+    cache_prepare(last, address >> last->line_shift);
+    cache_prepare(last, end >> last->line_shift);
+    return first->ways == 8
+               ? cache_touch(first, end >> first->line_shift, ++hierarchy->clock, 8).missed
+               : touch(hierarchy, first, end >> first->line_shift).missed;
+}
+
 bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
 {
     struct cache *last = &hierarchy->level[LEVEL_LL];

@@ -72,6 +72,10 @@ bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access a
                             uint64_t address, uint32_t bytes);
 bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes);
 
+/* hierarchy_access_first for a fetch that is likely to miss, and that straddles lines only if the
+ * first of them was the latest to be fetched. */
+bool hierarchy_fetch_on(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes);
+
 /* Charges the use of all resident lines to their owners, and forgets the owners. */
 void hierarchy_settle_use(struct hierarchy *hierarchy);
 

@@ -40,7 +40,8 @@ static _Atomic bool is_compiling;
 static uint32_t *entries;
 static uint8_t *records_seen;
 
-static const uint8_t *enter, *access_thunk, *open_thunk, *close_thunk, *branches_thunk;
+static const uint8_t *enter, *access_thunk, *fetch_thunk, *open_thunk, *close_thunk,
+    *branches_thunk;
 
 /*     cmp log, log_end; jae out
  *     mov eax, [log]; mov eax, [entries + 4 * rax]; add rax, start; jmp rax
@@ -95,6 +96,7 @@ static void emit_frame(void)
 
     struct tally_calls calls = tally_call_functions();
     access_thunk = emit_thunk((void (*)(void))simulation_run_packed);
+    fetch_thunk = emit_thunk((void (*)(void))simulation_fetch_on);
     branches_thunk = emit_thunk((void (*)(void))simulation_run_branches);
     open_thunk = emit_thunk((void (*)(void))calls.open);
     close_thunk = emit_thunk((void (*)(void))calls.close);
@@ -160,7 +162,7 @@ static void emit_address_of(struct emitter *e, int to, const struct job *job, ui
 
 /* Simulates the sites in full, and returns the displacement of its jump back. */
 static uint8_t *emit_slow_path(struct emitter *e, const struct job *job, uint32_t first,
-                               uint32_t end)
+                               uint32_t end, const uint8_t *thunk)
 {
     for (uint32_t i = first; i < end; i++) {
         const struct recording_site *site = &job->sites[i];
@@ -168,7 +170,7 @@ static uint8_t *emit_slow_path(struct emitter *e, const struct job *job, uint32_
             continue;
         emit_address_of(e, RSI, job, site->word, site->offset);
         x86_move_constant(e, RDX, simulation_pack(job->block->first_site + i, job->collecting));
-        x86_call(e, access_thunk);
+        x86_call(e, thunk);
         x86_move(e, CLOCK, RAX);
     }
     return x86_jump(e, e->at);
@@ -221,7 +223,8 @@ static void emit_near_slow_paths(struct job *job, struct emitter *e)
         for (unsigned branch = 0; branch < job->fetches[i].branch_count; branch++)
             x86_retarget(job->fetches[i].branches[branch], e->at);
         uint32_t site = job->fetches[i].site;
-        x86_retarget(emit_slow_path(e, job, site, site + 1), job->fetches[i].way_back);
+        const uint8_t *thunk = job->fetches[i].branch_count == 1 ? fetch_thunk : access_thunk;
+        x86_retarget(emit_slow_path(e, job, site, site + 1, thunk), job->fetches[i].way_back);
     }
     job->fetch_count = 0;
 }
@@ -266,7 +269,7 @@ static uint32_t emit_accesses(struct job *job, uint32_t first)
     }
 
     const uint8_t *slow_path = cold.at;
-    uint8_t *way_back = emit_slow_path(&cold, job, first, end);
+    uint8_t *way_back = emit_slow_path(&cold, job, first, end, access_thunk);
     if (!lead->word) {
         uint64_t last_line = fixed_address(job, high) >> LINE_SHIFT;
         for (uint64_t line = fixed_address(job, low) >> LINE_SHIFT; line <= last_line; line++)
