@@ -60,10 +60,11 @@ static bool recorder_died(void)
     return session->recorder_alive.word & FUTEX_OWNER_DIED;
 }
 
-static void wait_while(_Atomic uint32_t *word, uint32_t value, long nanoseconds)
+/* Returns false if the time ran out. */
+static bool wait_while(_Atomic uint32_t *word, uint32_t value, long nanoseconds)
 {
     struct timespec patience = {.tv_nsec = nanoseconds};
-    KERNEL(SYS_futex, word, FUTEX_WAIT, value, &patience);
+    return KERNEL(SYS_futex, word, FUTEX_WAIT, value, &patience) != -ETIMEDOUT;
 }
 
 static bool change_lock(struct recording_session *of, uint32_t from, uint32_t to)
@@ -81,6 +82,13 @@ static void break_lock_of_dead_recorder(void)
     session_unlock();
 }
 
+/* Whether this process only shares the memory of the session's, and that one has ended. */
+static bool is_orphan(void)
+{
+    return recorder_died() && KERNEL(SYS_getpid) != session->pid &&
+           KERNEL(SYS_getppid) != session->pid;
+}
+
 void session_lock(void)
 {
     for (int spin = 0; spin < LOCK_SPINS; spin++) {
@@ -95,7 +103,8 @@ void session_lock(void)
             wait_while(&session->lock, LOCK_OF_RECORDER, PATIENCE_NANOSECONDS);
         } else {
             change_lock(session, LOCK_HELD, LOCK_AWAITED);
-            KERNEL(SYS_futex, &session->lock, FUTEX_WAIT, LOCK_AWAITED, 0);
+            if (!wait_while(&session->lock, LOCK_AWAITED, PATIENCE_NANOSECONDS) && is_orphan())
+                return;
         }
     }
 }

@@ -19,7 +19,8 @@ bool session_attach(int segment);
 /* False once the process has moved to another IPC namespace, where segments have other names. */
 bool session_is_reachable(void);
 
-/* A recorder that dies with the lock loses it. */
+/* The lock is taken from a recorder that has died, and from a process that has ended while a
+ * child still runs in its memory. */
 void session_lock(void);
 void session_unlock(void);
 

@@ -119,6 +119,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
 {
     struct thread *thread = call->thread;
     uint32_t area = thread->track.area_index;
+    process_await_vfork_children(thread);
     if (!signals_block_all(thread))
         return SYSCALL_NOT_MADE;
     terminal_give_up(2);

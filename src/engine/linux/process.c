@@ -12,9 +12,16 @@
 #include <errno.h>
 #include <linux/sched.h>
 #include <string.h>
+#include <time.h>
 
 /* Stands for a child's pid until it has one. */
 #define UNKNOWN_PID UINT32_MAX
+
+enum {
+    VFORK_PATIENCE_MILLISECONDS = 1000
+};
+
+static unsigned threads_awaiting_children;
 
 struct clone {
     uint64_t flags, stack, parent_tid, child_tid, tls;
@@ -75,6 +82,7 @@ static void become_forked_child(struct thread *thread, struct session_fork *fork
     thread_drop_others(thread);
     turns_drop_others(thread);
     waits_drop_others();
+    threads_awaiting_children = 0;
     memory_limits_forget_locks();
     frames_restore_guard(track);
     session->pid = track->area->pid = track->area->tid = (uint32_t)KERNEL(SYS_getpid);
@@ -164,8 +172,40 @@ static long start_thread(struct thread *thread, const struct clone *clone)
     return tid;
 }
 
+static void let_others_run(struct thread *thread)
+{
+    turns_leave(thread);
+    session_unlock();
+    KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, 0);
+    session_lock();
+    if (settings.serial)
+        turns_take(thread);
+}
+
+static bool has_vfork_child(void)
+{
+    for (const struct thread *other = all_threads; other; other = other->next)
+        if (thread_is_live(other) && other->vfork_parent && thread_is_foreign(other))
+            return true;
+    return false;
+}
+
+void process_await_vfork_children(struct thread *thread)
+{
+    if (thread_is_foreign(thread))
+        return;
+    threads_awaiting_children++;
+    for (int waited = 0; waited < VFORK_PATIENCE_MILLISECONDS && has_vfork_child(); waited++)
+        let_others_run(thread);
+    threads_awaiting_children--;
+}
+
 static long clone_with(struct thread *thread, const struct clone *clone)
 {
+    if (threads_awaiting_children && clone->flags & CLONE_VFORK && !thread_is_foreign(thread)) {
+        let_others_run(thread);
+        return SYSCALL_NOT_MADE;
+    }
     if (!(clone->flags & CLONE_THREAD))
         terminal_give_up(2);
     /* The child starts with its parent's GS base, so no handler may run in it yet. */
@@ -239,6 +279,7 @@ static bool has_live_thread(const struct thread *thread, bool in_same_process)
 
 int process_finish(struct thread *thread, int code, int signal)
 {
+    process_await_vfork_children(thread);
     if (!thread_is_foreign(thread))
         terminal_give_up(2);
     process_settle(thread);

@@ -18,4 +18,8 @@ void process_settle(struct thread *thread);
  * and touch nothing that others may share. */
 int process_finish(struct thread *thread, int code, int signal);
 
+/* Before an exit or exec, which would end the other threads in the middle of anything: gives their
+ * vfork children some time to leave the shared memory. Lets go of the lock meanwhile. */
+void process_await_vfork_children(struct thread *thread);
+
 #endif

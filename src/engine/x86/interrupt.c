@@ -187,6 +187,17 @@ static void handle_step(struct thread *thread, struct kernel_context *context)
         context->machine.eflags &= ~(uint64_t)FLAG_TRAP;
 }
 
+static bool is_poke(const struct thread *thread, const siginfo_t *info, uint64_t host_pc)
+{
+    if (info->si_signo != RECORDING_POKE_SIGNAL)
+        return false;
+    if (info->si_code == SI_QUEUE)
+        return info->si_int == RECORDING_POKE_VALUE;
+    /* At RLIMIT_SIGPENDING the kernel drops the siginfo, so only the moment tells. */
+    return info->si_code == SI_USER && !info->si_pid && thread->track.area->state != AREA_RUNNING &&
+           !within(host_pc, x86_syscall_begin, x86_syscall_abandon);
+}
+
 void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
 {
     struct kernel_context *context = context_pointer;
@@ -201,9 +212,7 @@ void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
     } else if (is_fault) {
         handle_fault(thread, info, context);
     } else {
-        bool is_poke = number == RECORDING_POKE_SIGNAL && info->si_code == SI_QUEUE &&
-                       info->si_int == RECORDING_POKE_VALUE;
-        if (!is_poke)
+        if (!is_poke(thread, info, context->machine.rip))
             signals_note(thread, info, NULL);
         head_for_dispatcher(thread, context);
     }
