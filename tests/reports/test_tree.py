@@ -63,6 +63,50 @@ class Tree(ProgramTest):
         for name in ("cl327-cacheuse.out", "cl327-mutual.out", "cl327-parts.out", "xdebug-plain.out", "ruby-prof.out", "xtree327-memory.kcg", "edge/cycle-no-root.out", "edge/truncated.out"):
             self.check_sums(CORPUS / name)
 
+    def check_estimate(self, path):
+        """Roots are the functions that nothing calls; outside cycles, inclusive cost is as recorded."""
+        report = self.check_sums(path)
+        event = report["events"][0]
+        nodes = self.finegrind_json("tree", path)["nodes"]
+        sums = Counter()
+        for node in nodes:
+            sums[identity(node)] += node["inclusive"][event]
+        for row in report["functions"]:
+            if not row["cycle"] and not row["inlined"]:
+                self.assertEqual(sums[identity(row)], row["inclusive"][event], row["name"])
+        return [node["name"] for node in nodes if node["parent"] is None]
+
+    def test_a_cycle_entered_at_several_members(self):
+        self.write("p", without_stacks(with_stacks({"main;x;a;b": 500, "main;y;b;a": 300, "main;y;b;a;leaf": 100, "main;x;a": 1})))
+        self.assertEqual(self.check_estimate("p"), ["main"])
+        self.write("p", without_stacks(with_stacks({"main;x;a;b": 100, "main;y;b;a;leaf": 90, "main;x;a;c": 200, "main;z;c;b;a": 150})))
+        self.assertEqual(self.check_estimate("p"), ["main"])
+
+    def test_random_cycles_keep_their_roots_and_what_lies_outside(self):
+        for seed in range(25):
+            rng = random.Random(seed)
+            paths = {}
+            for _ in range(20):
+                inside = rng.choices(["a", "b", "c", "d", "e", "f", "+i"], k=rng.randrange(1, 6))
+                paths[";".join(["main", rng.choice("xyz"), *inside, rng.choice("pq")])] = rng.randrange(1, 10**6)
+            self.write("p", without_stacks(with_stacks(paths)))
+            self.assertEqual(self.check_estimate("p"), ["main"], seed)
+
+    def test_a_cycle_whose_inner_calls_have_no_cost(self):
+        self.write("p", "events: Ir\nfn=main\ncfn=a\ncalls=1 1\n1 100\nfn=a\n1 30\ncfn=b\ncalls=2 1\n1 0\nfn=b\n1 70\ncfn=a\ncalls=1 1\n1 0\n")
+        self.assertEqual(self.paths("p"), {"main": 100, "main;a": 100, "main;a;b": 70})
+
+    def test_calls_that_claim_too_little_make_no_root(self):
+        for name in ("cl327-cacheuse.out", "xdebug-plain.out", "ruby-prof.out"):
+            called = {identity(f) for f in self.finegrind_json("report", CORPUS / name)["functions"] if f["calls"]}
+            roots = {identity(n) for n in self.finegrind_json("tree", CORPUS / name)["nodes"] if n["parent"] is None}
+            self.assertEqual(roots & called, set(), name)
+
+    def test_a_function_that_also_ran_as_a_root_is_one(self):
+        self.write("p", without_stacks(with_stacks({"main;clone": 10, "clone;work": 90})))
+        roots = {path: cost for path, cost in self.paths("p").items() if ";" not in path}
+        self.assertEqual(roots, {"main": 10, "clone": 90})
+
     def test_random_paths(self):
         for seed in range(25):
             rng = random.Random(seed)
