@@ -156,6 +156,7 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
         .event_count = events,
         .has_call_counts = profile->has_call_graph && !profile->sampled,
         .totals = values_allocate(1, events),
+        .has_negative = memory_zeroed(events, sizeof(bool)),
     };
     frames_build(analysis);
     analysis->has_inclusive = profile->has_call_graph || analysis->has_stacks;
@@ -187,6 +188,7 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
 void analysis_free(struct analysis *analysis)
 {
     free(analysis->totals);
+    free(analysis->has_negative);
     free(analysis->self);
     free(analysis->inclusive);
     free(analysis->arc_values);

@@ -68,6 +68,7 @@ struct analysis {
     bool has_call_counts; /* ... and it was not sampled */
     bool has_stacks;      /* inclusive cost and trees come from recorded stacks */
     cost_value *totals;
+    bool *has_negative; /* for each event, whether some self cost is below zero */
 
     VECTOR(struct analysis_function) functions;
     cost_value *self, *inclusive;
@@ -108,6 +109,15 @@ static inline bool analysis_same_cycle(const struct analysis *analysis, uint32_t
 {
     uint32_t cycle = analysis->functions.items[a].cycle;
     return a == b || (cycle && cycle == analysis->functions.items[b].cycle);
+}
+
+/* The cost to use for a share of the total. Clocks round and files get cut, so calls can claim more
+ * than all self costs together. Only beside negative costs can a part truly exceed the whole. */
+static inline cost_value analysis_bounded(const struct analysis *analysis, size_t event,
+                                          cost_value cost)
+{
+    cost_value total = analysis->totals[event];
+    return cost > total && !analysis->has_negative[event] ? total : cost;
 }
 
 static inline const cost_value *analysis_self(const struct analysis *analysis, size_t function)

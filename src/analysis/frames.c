@@ -221,6 +221,8 @@ void frames_build(struct analysis *analysis)
         uint32_t frame = frame_of_row(&builder, cost->function, cost->inlined);
         values_add(analysis->frame_values.items + frame * analysis->event_count,
                    profile_cost_values(profile, row), analysis->event_count);
+        for (size_t event = 0; event < analysis->event_count; event++)
+            analysis->has_negative[event] |= profile_cost_values(profile, row)[event] < 0;
     }
     for (size_t row = 0; row < profile->calls.count; row++)
         if (analysis_counts_part(analysis, profile->calls.items[row].part))

@@ -40,6 +40,12 @@ static double share_of(const struct export_job *job, cost_value cost)
     return total ? fmin(fabs((double)cost / (double)total), 1) : 1;
 }
 
+static struct numeral share_text(const struct export_job *job, cost_value cost)
+{
+    return text_share(analysis_bounded(job->analysis, job->events[0], cost),
+                      job->analysis->totals[job->events[0]]);
+}
+
 static int compare_weights(const void *left, const void *right, void *job)
 {
     uint32_t a = *(const uint32_t *)left;
@@ -53,16 +59,14 @@ static void write_function(const struct export_job *job, FILE *out, uint32_t ind
 {
     const struct analysis *analysis = job->analysis;
     const struct analysis_function *function = &analysis->functions.items[index];
-    cost_value total = analysis->totals[job->events[0]];
     cost_value self = analysis_self(analysis, index)[job->events[0]];
     cost_value weight = weight_of(job, index);
     fprintf(out, "  f%u [label=\"", index);
     write_text(out, function->name, NAME_COLUMNS);
     fputs(function->inlined ? " (inlined)" : "", out);
     if (analysis->has_inclusive)
-        fprintf(out, "\\ninclusive %s %s", text_count(weight).text, text_share(weight, total).text);
-    fprintf(out, "\\nself %s %s\", tooltip=\"", text_count(self).text,
-            text_share(self, total).text);
+        fprintf(out, "\\ninclusive %s %s", text_count(weight).text, share_text(job, weight).text);
+    fprintf(out, "\\nself %s %s\", tooltip=\"", text_count(self).text, share_text(job, self).text);
     write_text(out, function->name, TOOLTIP_COLUMNS);
     fputs(" in ", out);
     write_text(out, function->object_index ? function->object : function->file, TOOLTIP_COLUMNS);
@@ -79,7 +83,7 @@ static void write_arc(const struct export_job *job, FILE *out, size_t index)
     if (is_share && share_of(job, cost) * 100 * ARCS_PER_FUNCTION_THRESHOLD < job->least_percent)
         return;
     fprintf(out, "  f%u -> f%u [label=\" %s", arc->caller, arc->callee,
-            is_share ? text_share(cost, analysis->totals[job->events[0]]).text : "recursive");
+            is_share ? share_text(job, cost).text : "recursive");
     bool inlined = analysis->functions.items[arc->callee].inlined;
     if (analysis->has_call_counts && !inlined)
         fprintf(out, "\\n %s call%s", text_unsigned(arc->count).text, arc->count == 1 ? "" : "s");

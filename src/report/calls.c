@@ -68,7 +68,9 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
         struct analysis_arc arc = analysis->arcs.items[arcs[i]];
         const cost_value *cost = cost_of(analysis, arcs[i]);
         if (cost) {
-            table_share(&table, view_lead(view, cost), view_total(view));
+            table_share(&table,
+                        analysis_bounded(view->analysis, view->events[0], view_lead(view, cost)),
+                        view_total(view));
             table_count(&table, view_lead(view, cost));
         } else {
             table_blank(&table);
@@ -106,7 +108,7 @@ static void print_function(const struct neighbours *neighbours, uint32_t index)
     view_print_function_title(view, function);
     terminal_line(&view->terminal, STYLE_PLAIN, "Self %s %s, inclusive %s %s%s",
                   text_count(self).text, text_share(self, view_total(view)).text,
-                  text_count(inclusive).text, text_share(inclusive, view_total(view)).text, calls);
+                  text_count(inclusive).text, view_share(view, inclusive).text, calls);
     free(calls);
     print_arcs(neighbours, index, CALLERS);
     print_arcs(neighbours, index, CALLEES);

@@ -66,7 +66,7 @@ static bool add_row(const struct view *view, struct table *table, uint32_t index
     else
         table_blank(table);
     if (analysis->has_inclusive) {
-        table_text(table, STYLE_PLAIN, "%s", text_share(inclusive, view_total(view)).text);
+        table_text(table, STYLE_PLAIN, "%s", view_share(view, inclusive).text);
         table_count(table, inclusive);
     } else {
         table_blank(table);

@@ -69,8 +69,7 @@ void gutter_print(const struct gutter *gutter, const cost_value *values, enum te
     cost_value lead = values ? view_lead(view, values) : 0;
     if (style == STYLE_PLAIN)
         style = table_heat(lead, view_total(view));
-    print_right(&view->terminal, style, SHARE_WIDTH,
-                lead ? text_share(lead, view_total(view)).text : "");
+    print_right(&view->terminal, style, SHARE_WIDTH, lead ? view_share(view, lead).text : "");
     for (size_t i = 0; i < gutter->event_count; i++) {
         cost_value value = values ? values[view->events[i]] : 0;
         print_right(&view->terminal, style, gutter->widths[i], value ? text_count(value).text : "");

@@ -48,6 +48,12 @@ static inline cost_value view_total(const struct view *view)
     return view_lead(view, view->analysis->totals);
 }
 
+/* A cost of the leading event as a share of the total, which stops at 100%. */
+static inline struct numeral view_share(const struct view *view, cost_value cost)
+{
+    return text_share(analysis_bounded(view->analysis, view->events[0], cost), view_total(view));
+}
+
 /* How many of `rows` to show, when `other_lines` of the screen are taken. */
 size_t view_row_limit(const struct view *view, size_t rows, size_t other_lines);
 

@@ -13,7 +13,7 @@ import unittest
 from itertools import groupby
 
 from profiles import CORPUS, with_stacks, without_stacks
-from support import FINEGRIND, ProgramTest
+from support import COMPAT, FINEGRIND, ProgramTest
 
 DEFAULT = CORPUS / "cl327-default.out"
 
@@ -39,6 +39,20 @@ class Corpus(ReportTest):
                     self.check(report, row)
                     checked += 1
         self.assertEqual(checked, len(expected) - 3)
+
+    def test_no_share_passes_the_whole(self):
+        """Calls may claim more than all self costs, where a clock rounds or a file was cut."""
+        self.write("a.c", "one\ntwo\n")
+        self.write("p", "events: Ir\nfl=a.c\nfn=main\n1 40\ncfn=f\ncalls=1 2\n1 150\nfn=f\n2 60\n")
+        outputs = [self.finegrind(*command.split()).stdout for command in ("report p", "calls p main", "calls p f", "tree p", "annotate p", "convert --to=dot p")]
+        outputs.append(self.execute(COMPAT / "callgrind_annotate", "--inclusive=yes", "--tree=both", "p").stdout)
+        for output in outputs:
+            self.assertEqual(max(map(float, re.findall(r"([\d.]+)%", output))), 100, output)
+        self.assertIn("190", outputs[0])
+
+    def test_a_share_beside_negative_costs_may_pass_the_whole(self):
+        self.write("p", "events: Ir\nfn=main\n1 -50\ncfn=f\ncalls=1 2\n1 150\nfn=f\n2 150\n")
+        self.assertRegex(self.finegrind("report", "p").stdout, r"150\.0% .*150\.0% ")
 
     def check(self, report, row):
         event, name = row["event"], row["function"]

@@ -106,6 +106,17 @@ describe("figures", () => {
     assert.equal(await viewer.selection(), paths[0].name);
   });
 
+  it("no share passes 100% where calls claim more than the total", async () => {
+    await viewer.open(corpus("xdebug-append.out"), "--no-source");
+    await viewer.select("^\\{main\\}$", "functions");
+    for (const title of ["Functions", "Calls", "Events"]) {
+      await viewer.tab(title);
+      const shares = await viewer.page.locator(".percent, .faint").allTextContents();
+      const percents = shares.filter((text) => /^[\d.]+%$/.test(text)).map(parseFloat);
+      assert.equal(Math.max(...percents), 100, title);
+    }
+  });
+
   it("folds contexts as report does, or keeps them apart", async () => {
     for (const option of ["--contexts=fold", "--contexts=split"]) {
       await viewer.open(corpus("cl327-callers2.out"), option, "--no-source");

@@ -211,7 +211,9 @@ static struct cell format_cell(const struct layout *layout, size_t column, const
         if (cumulative)
             format_modern_share(&cell.cumulative, " ", cumulative[event], total, ')');
     } else if (total != 0) {
-        double share = (double)values[event] * 100 / (double)total;
+        cost_value ceiling = layout->ledger->ceilings[event];
+        double share =
+            (double)(values[event] < ceiling ? values[event] : ceiling) * 100 / (double)total;
         snprintf(cell.share.text, sizeof cell.share.text, " (%5.*f%%)",
                  fabs(share) < 99.995 ? 2 : 1, share);
     }

@@ -121,8 +121,11 @@ static void add_costs(struct reader *reader)
     for (size_t row = 0; row < profile->costs.count; row++) {
         const struct profile_cost *cost = &profile->costs.items[row];
         const cost_value *values = profile_cost_values(profile, row);
-        for (size_t event = 0; event < ledger->event_count; event++)
+        for (size_t event = 0; event < ledger->event_count; event++) {
             reader->row[event] = reader->reading.subtract ? -values[event] : values[event];
+            if (reader->row[event] > 0)
+                ledger->ceilings[event] = value_sum(ledger->ceilings[event], reader->row[event]);
+        }
         uint32_t entry = entry_of(reader, cost->function, cost->place.file);
         values_add(ledger->entries.items[entry].values, reader->row, ledger->event_count);
         values_add(line_of(reader, cost->place), reader->row, ledger->event_count);
@@ -185,6 +188,7 @@ static bool take_header(struct reader *reader, const struct input *input)
         ledger->oldest = input->sources.profile_time;
         ledger->event_count = profile->events.count;
         ledger->totals = ledger_new_values(ledger);
+        ledger->ceilings = ledger_new_values(ledger);
         ledger->names.creator = copy_name(reader, profile->creator);
         ledger->has_objects = profile->objects.count > 1;
         ledger->names.has_call_graph = profile->has_call_graph;

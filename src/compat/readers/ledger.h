@@ -38,6 +38,7 @@ struct ledger {
     size_t event_count;
     bool has_objects;
     cost_value *totals;
+    cost_value *ceilings; /* the sum of the positive self costs; no share is of more */
     VECTOR(struct ledger_entry) entries;
     VECTOR(struct ledger_line) lines;
     VECTOR(struct ledger_call) calls;

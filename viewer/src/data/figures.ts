@@ -69,6 +69,15 @@ export class Figures implements Costs {
     return sumRows(this.table("totals").costs("cost", metric), this.layers.keys());
   }
 
+  /** The cost to use for a share of `whole`. Clocks round and files get cut, so calls can claim more
+   * than there is. Only negative costs, or cycles left undetected, truly pass the whole. */
+  bounded(cost: Count, whole: Count, metric: Metric): Count {
+    if (cost <= whole || whole < this.total(metric)) return cost;
+    if (!this.detectCycles && !this.hasStacks) return cost;
+    const self = this.self(metric);
+    return this.ids().some((id) => at(self, id) < 0) ? cost : whole;
+  }
+
   private byItem(values: Counts, finish: (result: Count[]) => void): Counts {
     return cached(this.memo, values, () => {
       const result = spread(this.table("functions"), values, this.profile.items.length);

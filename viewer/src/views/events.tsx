@@ -62,7 +62,8 @@ export function EventsView({ item }: { item: Item }): VNode {
   const share = (title: string, costOf: (one: Metric) => Count): Column<Metric> => {
     const counted = countColumn(title, costOf, largest);
     const render = (one: Metric): VNode => {
-      const percent = formatPercent(costOf(one), figures.total(one));
+      const total = figures.total(one);
+      const percent = formatPercent(figures.bounded(costOf(one), total, one), total);
       return (
         <span
           class="cost"

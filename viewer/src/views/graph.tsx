@@ -41,7 +41,9 @@ function layOut(page: Page, item: Item): Drawing {
   const inclusive = figures.inclusive(metric);
   const whole = state.unit === "relative" ? at(inclusive, item.id) : total;
   const figure = (cost: Count): string =>
-    state.unit === "count" ? formatCompact(cost) : formatPercent(cost, whole);
+    state.unit === "count"
+      ? formatCompact(cost)
+      : formatPercent(figures.bounded(cost, whole, metric), whole);
   const groups = state.cluster === "none" ? undefined : groupsOf(figures, state.cluster);
   const nodes = ids.map((id): Node => {
     const costs = `${figure(at(inclusive, id))} · self ${figure(at(figures.self(metric), id))}`;

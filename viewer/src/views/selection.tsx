@@ -33,10 +33,11 @@ export function CostFact({
   cost: Count;
   whole?: Count;
 }): VNode {
-  const { total } = usePage();
+  const { total, figures, metric } = usePage();
+  const percent = formatPercent(figures.bounded(cost, whole ?? total, metric), whole ?? total);
   return (
     <Fact name={name}>
-      {formatCount(cost)} <span class="faint">{formatPercent(cost, whole ?? total)}</span>
+      {formatCount(cost)} <span class="faint">{percent}</span>
     </Fact>
   );
 }

@@ -122,7 +122,9 @@ export function costColumns<Row>(
         >
           {showsCount && <span class="count">{formatCount(cost)}</span>}
           {unit !== "count" && (
-            <span class="percent">{repeats ? "↻" : formatPercent(cost, whole)}</span>
+            <span class="percent">
+              {repeats ? "↻" : formatPercent(page.figures.bounded(cost, whole, metric), whole)}
+            </span>
           )}
         </span>
       );
