@@ -230,7 +230,9 @@ enum link_use decode_link_use(enum instruction_set set, uint32_t word)
 
 bool decode_is_exchange(enum instruction_set set, uint32_t word)
 {
-    return set == SET_THUMB ? (word & 0xff87) == 0x4700 : (word & 0x0ffffff0) == 0x012fff10;
+    /* Thumb's `bx pc` only runs on, in A32. */
+    return set == SET_THUMB ? (word & 0xff87) == 0x4700 && field(word, 3, 4) != REGISTER_PC
+                            : (word & 0x0ffffff0) == 0x012fff10;
 }
 
 bool decode_is_plt_header(enum instruction_set set, uint32_t word)

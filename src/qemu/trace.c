@@ -129,7 +129,8 @@ static struct thread *begin(const struct code *code)
         processor_count = sched_getaffinity(0, sizeof allowed, &allowed) ? 2 : CPU_COUNT(&allowed);
     if (!thread->trace) {
         struct trace *trace = pages_allocate(sizeof *trace);
-        trace->filling = thread->notes.next = trace->batches[0];
+        trace->filling = trace->batches[0];
+        thread->notes.next = trace->filling;
         thread->trace = trace;
         trace_restart(thread);
     }

@@ -192,6 +192,16 @@ class Checks:
             self.assertEqual(arcs(profile, {"unit"}), {("work", "unit"): 8 * 50000})
             self.assertEqual(profile.call_count("worker"), 8)
 
+    def test_threads_that_never_stop(self):
+        for options in ((), CACHES):
+            profile = self.life("crowd", *options)
+            self.assertEqual(profile.call_count("unit"), 2000)
+
+    def test_system_calls_and_atomics(self):
+        profile = self.record("--collect-systime=yes", self.counted_program())
+        self.assertEqual(profile.total()["sysCount"], 1)
+        self.assertGreaterEqual(self.life("crowd", "--collect-bus=yes").total()["Ge"], 2)
+
     def test_timer_signals_cost_no_call(self):
         result = self.finegrind("record", *self.qemu, "-o", "out", self.build("life.c"), "timer")
         expected = {("timer", "on_tick"): 5, ("timer", "unit"): int(result.stdout)}

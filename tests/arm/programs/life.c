@@ -55,6 +55,30 @@ FUNCTION void threads(void)
     }
 }
 
+FUNCTION void *spinner(void *count)
+{
+    work((long)count);
+    __atomic_fetch_add(&ticks, 1, __ATOMIC_SEQ_CST);
+    while (ticks)
+        continue;
+    return NULL;
+}
+
+/* Forks beside two threads that make no system call, and then leaves them running. */
+FUNCTION void crowd(void)
+{
+    pthread_t id;
+    for (int i = 0; i < 2; i++)
+        pthread_create(&id, NULL, spinner, (void *)1000);
+    for (int i = 0; i < 3; i++) {
+        if (!fork())
+            _exit(0);
+        wait(NULL);
+    }
+    while (ticks < 2)
+        continue;
+}
+
 /* The handler is also called as a plain function, through a pointer. */
 FUNCTION void timer(void)
 {
@@ -127,6 +151,8 @@ int main(int count, char **words)
     const char *mode = count > 1 ? words[1] : "";
     if (!strcmp(mode, "threads"))
         threads();
+    if (!strcmp(mode, "crowd"))
+        crowd();
     if (!strcmp(mode, "timer"))
         timer();
     if (!strcmp(mode, "escapes"))
