@@ -6,6 +6,7 @@
 #include "qemu/api.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -13,6 +14,9 @@ struct block no_block;
 static struct run no_run;
 struct thread no_thread = {.block = &no_block, .run = &no_run};
 _Thread_local struct thread *thread_self = &no_thread;
+
+struct thread first_thread;
+unsigned first_thread_cpu = UINT_MAX;
 
 uint32_t thread_count = 1;
 
@@ -93,7 +97,7 @@ void thread_unlock(struct thread *thread)
 
 static struct thread *allocate(void)
 {
-    struct thread *thread = pages_allocate(sizeof *thread);
+    struct thread *thread = all_threads ? pages_allocate(sizeof *thread) : &first_thread;
     if (!track_init(&thread->track, pages_allocate(settings.area.bytes)))
         session_fail("cannot get shared memory for a thread's counters; raise `ulimit -v`, or "
                      "kernel.shmmax and kernel.shmmni");
@@ -208,6 +212,8 @@ void thread_end(struct thread *thread)
         simulation_settle(&thread->track);
     thread->track.area->live = false;
     thread_count--;
+    if (thread == &first_thread)
+        first_thread_cpu = UINT_MAX;
     thread_self = &no_thread;
 }
 
@@ -231,6 +237,8 @@ int thread_finish_process(struct thread *thread, int code, int signal)
 
 void thread_drop_others(struct thread *thread)
 {
+    if (thread != &first_thread)
+        first_thread_cpu = UINT_MAX;
     thread->next = NULL;
     thread->track.area_index = 0;
     all_threads = thread;

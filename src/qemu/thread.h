@@ -50,6 +50,11 @@ extern struct block no_block;
 extern _Thread_local struct thread *thread_self __attribute__((tls_model("initial-exec")));
 extern struct thread no_thread;
 
+/* The first thread's state lies at a fixed address, so that a callback reaches it without a chain
+ * of loads. While it is in use, this is its number in QEMU; else UINT_MAX. */
+extern struct thread first_thread __attribute__((visibility("hidden")));
+extern unsigned first_thread_cpu __attribute__((visibility("hidden")));
+
 /* Ended ones included, which are used again. */
 extern struct thread *_Atomic all_threads;
 

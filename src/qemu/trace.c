@@ -120,10 +120,12 @@ static void hand_over(struct thread *thread)
         sem_post(&trace->bell);
 }
 
-static struct thread *begin(const struct code *code)
+static struct thread *begin(unsigned cpu, const struct code *code)
 {
     session_lock();
     struct thread *thread = thread_begin(code->address);
+    if (thread == &first_thread)
+        first_thread_cpu = cpu;
     cpu_set_t allowed;
     if (!processor_count)
         processor_count = sched_getaffinity(0, sizeof allowed, &allowed) ? 2 : CPU_COUNT(&allowed);
@@ -138,10 +140,11 @@ static struct thread *begin(const struct code *code)
     return thread;
 }
 
-static __attribute__((noinline)) void enter_slowly(struct thread *thread, const struct code *code)
+static __attribute__((noinline)) void enter_slowly(unsigned cpu, const struct code *code)
 {
+    struct thread *thread = thread_self;
     if (thread == &no_thread) {
-        thread = begin(code);
+        thread = begin(cpu, code);
     } else if (thread->notes.signals) {
         /* The blocks so far ran before the signal came. */
         trace_catch_up(thread);
@@ -153,17 +156,24 @@ static __attribute__((noinline)) void enter_slowly(struct thread *thread, const 
     thread->notes.next++;
 }
 
-void trace_enter(unsigned cpu, void *data)
+static inline __attribute__((always_inline)) void note(struct thread *thread, unsigned cpu,
+                                                       const struct code *code)
 {
-    (void)cpu;
-    struct thread *thread = thread_self;
     const struct code **next = atomic_load_explicit(&thread->notes.next, memory_order_relaxed);
     if (__builtin_expect(next == thread->notes.end || thread->notes.signals, 0)) {
-        enter_slowly(thread, data);
+        enter_slowly(cpu, code);
         return;
     }
     /* The line was last in the follower's cache. */
     __builtin_prefetch(next + PREFETCH_BLOCKS, 1);
-    *next = data;
+    *next = code;
     atomic_store_explicit(&thread->notes.next, next + 1, memory_order_release);
+}
+
+void trace_enter(unsigned cpu, void *data)
+{
+    if (__builtin_expect(cpu == first_thread_cpu, 1))
+        note(&first_thread, cpu, data);
+    else
+        note(thread_self, cpu, data);
 }
