@@ -33,7 +33,6 @@ struct block *blocks_find(const struct code *code, uint32_t context)
         blocks[*slot] = (struct block){
             .code = code,
             .context = context,
-            .collected = session->contexts[context].collecting ? code->count : 0,
             .returns = code->branch.kind == BRANCH_RETURN && contexts_has_calls(context),
         };
         if (code->has_client_request)

@@ -15,18 +15,17 @@ enum {
 
 /* All that a shortcut needs of it lies in one cache line. */
 struct block {
-    /* Successors that take nothing but counting. Each is written once, its `to` last. */
+    /* Successors that take nothing but a record in the log. Each is written once, its `to` last. */
     _Alignas(64) struct {
         const struct code *_Atomic to;
         struct block *next;
     } shortcuts[BLOCK_SHORTCUTS];
-    uint32_t shortcut_exits[BLOCK_SHORTCUTS];
+    uint32_t shortcut_records[BLOCK_SHORTCUTS];
     const struct step *_Atomic first_step;
     const struct code *code;
-    _Atomic uint32_t return_exit; /* or 0 */
-    uint32_t context : 23;
-    uint32_t returns : 1;   /* may end a call */
-    uint32_t collected : 8; /* the Ir that it adds */
+    _Atomic uint32_t return_record; /* or 0 */
+    uint32_t context : 31;
+    uint32_t returns : 1; /* may end a call */
 };
 
 /* What a block has done to memory since it was entered. */

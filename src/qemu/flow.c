@@ -1,34 +1,11 @@
 #include "qemu/flow.h"
 
-#include "collector/tally_plan.h"
 #include "qemu/dispatch.h"
 #include "qemu/steps.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-
-/* Where Ir is the only event, these three do at once what tally_log would do later. A second pass
- * over the exits would cost as much again. */
-
-ALWAYS_INLINE void count_exit(struct track *track, uint32_t exit, uint32_t collected)
-{
-    track->exit_counts[exit]++;
-    track->area->totals[0] += collected;
-}
-
-ALWAYS_INLINE void count_call(struct track *track, uint32_t exit)
-{
-    struct cursor cursor = load_cursor(track, 1);
-    open_call(track, &cursor, plans[exit], track->area->totals, 1, settings.stacks);
-    store_cursor(track, cursor, 1);
-}
-
-ALWAYS_INLINE void count_return(struct track *track)
-{
-    struct cursor cursor = load_cursor(track, 1);
-    close_call(track, &cursor, track->area->totals, 1, settings.stacks);
-    store_cursor(track, cursor, 1);
-}
 
 /* Enters the code in a context that is known, with all the chores that are due. */
 OUT_OF_LINE void settle_in(struct thread *thread, const struct code *code, uint32_t context)
@@ -47,33 +24,31 @@ OUT_OF_LINE void land_first_time(struct thread *thread, const struct code *code,
         call->after_return = thread->block;
 }
 
-ALWAYS_INLINE void open_frame(struct track *track, const struct step *step)
+ALWAYS_INLINE struct recording_frame *open_frame(struct recording_frame *top, uint8_t *active,
+                                                 const struct step *step)
 {
-    struct recording_frame *top = frames_top(track), *frame = top - 1;
+    struct recording_frame *frame = top - 1;
     bool is_call = step->action == STEP_CALL;
     frame->host_return = (uint64_t)step;
     frame->arc = step->arc;
     frame->return_address = is_call ? step->return_address : top->return_address;
     frame->stack_pointer = top->stack_pointer - (is_call ? THREAD_POINTER_STEP : 0);
-    track->area->top_frame = (uint64_t)frame;
-    track->active[step->function] = step->active_inside;
+    active[step->function] = step->active_inside;
+    return frame;
 }
 
 /* Ends the newest call with the tail calls on top of it, and enters the caller's next block. */
-ALWAYS_INLINE void close_frames(struct thread *thread, const struct code *code, bool logs)
+ALWAYS_INLINE void close_frames(struct thread *thread, const struct code *code)
 {
     struct track *track = &thread->track;
     const struct recording_frame *frame = frames_top(track);
     struct step *opener;
     for (;;) {
         opener = (struct step *)frame++->host_return;
-        if (!logs)
-            count_return(track);
         track->active[opener->function] = opener->active_before;
         if (opener->action == STEP_CALL)
             break;
-        if (logs)
-            thread_log(thread, EXIT_END_OF_TAIL_CALL, 0);
+        thread_log(thread, EXIT_END_OF_TAIL_CALL, 0);
     }
     track->area->top_frame = (uint64_t)frame;
     struct block *next = opener->after_return;
@@ -99,7 +74,7 @@ ALWAYS_INLINE bool may_run(const struct thread *thread)
 }
 
 /* Returns false if no step is known. */
-ALWAYS_INLINE bool take_logged_step(struct thread *thread, const struct code *code)
+ALWAYS_INLINE bool take_step(struct thread *thread, const struct code *code)
 {
     bool returns = returns_to(thread, code);
     const struct step *step = steps_find(thread, returns ? NULL : code, thread->run->shape);
@@ -108,9 +83,10 @@ ALWAYS_INLINE bool take_logged_step(struct thread *thread, const struct code *co
     thread_log(thread, step->exit, thread->run->word_count);
     run_reset(thread->run);
     if (step->arc)
-        open_frame(&thread->track, step);
+        thread->track.area->top_frame =
+            (uint64_t)open_frame(frames_top(&thread->track), thread->track.active, step);
     if (returns)
-        close_frames(thread, code, true);
+        close_frames(thread, code);
     else
         thread->block = step->next;
     return true;
@@ -119,61 +95,57 @@ ALWAYS_INLINE bool take_logged_step(struct thread *thread, const struct code *co
 /* The way for a step that is new, and for chores. */
 OUT_OF_LINE void enter_slowly(struct thread *thread, const struct code *code)
 {
-    while (!take_logged_step(thread, code) && !dispatch(thread, code))
+    while (!take_step(thread, code) && !dispatch(thread, code))
         continue;
     thread_drain(thread);
     if (thread_has_chores(thread))
         settle_in(thread, code, thread->block->context);
 }
 
-/* Returns false if no step is known. */
-ALWAYS_INLINE bool take_step(struct thread *thread, const struct code *code)
-{
-    struct track *track = &thread->track;
-    const struct block *block = thread->block;
-    if (returns_to(thread, code)) {
-        uint32_t exit = block->return_exit;
-        if (!LIKELY(exit))
-            return false;
-        count_exit(track, exit, block->collected);
-        close_frames(thread, code, false);
-        return true;
-    }
-    const struct step *step = steps_find(thread, code, 0);
-    if (!LIKELY(step && has_room(track)))
-        return false;
-    thread->block = step->next;
-    count_exit(track, step->exit, block->collected);
-    if (step->arc) {
-        count_call(track, step->exit);
-        open_frame(track, step);
-    }
-    return true;
-}
-
-/* Takes shortcuts for as long as there are any, and returns the first entry that has none. */
-ALWAYS_INLINE const struct code **take_shortcuts(struct thread *thread, const struct code **entry,
-                                                 const struct code **end)
+/* Takes shortcuts, plain calls and plain returns, with all their state in registers. Returns the
+ * first entry that needs more. The log must have room for all. */
+static const struct code **take_usual_steps(struct thread *thread, const struct code **entry,
+                                            const struct code **end)
 {
     struct block *block = thread->block;
-    uint64_t *exit_counts = thread->track.exit_counts;
-    uint64_t total = 0;
+    uint32_t *log = (uint32_t *)thread->cursor;
+    struct recording_frame *top = frames_top(&thread->track);
+    const struct recording_frame *limit = thread->track.frame_limit;
+    uint8_t *active = thread->track.active;
     for (; entry < end; entry++) {
+        const struct code *code = *entry;
         /* Branches, and not an index: the next round must not wait for this comparison. */
-        if (block->shortcuts[0].to == *entry) {
-            exit_counts[block->shortcut_exits[0]]++;
-            total += block->collected;
+        if (block->shortcuts[0].to == code) {
+            *log++ = block->shortcut_records[0];
             block = block->shortcuts[0].next;
-        } else if (block->shortcuts[1].to == *entry) {
-            exit_counts[block->shortcut_exits[1]]++;
-            total += block->collected;
+        } else if (block->shortcuts[1].to == code) {
+            *log++ = block->shortcut_records[1];
             block = block->shortcuts[1].next;
+        } else if (block->returns) {
+            uint32_t record = block->return_record;
+            if (!LIKELY(record && top->return_address == code->address))
+                break;
+            const struct step *opener = (const struct step *)top->host_return;
+            struct block *next = opener->after_return;
+            if (!LIKELY(next && next->code == code))
+                break;
+            *log++ = record;
+            active[opener->function] = opener->active_before;
+            top++;
+            block = next;
         } else {
-            break;
+            const struct step *step = block->first_step;
+            if (!LIKELY(step && step->to == code && step->arc && top > limit &&
+                        active[step->function] == step->active_before))
+                break;
+            *log++ = step->record;
+            top = open_frame(top, active, step);
+            block = step->next;
         }
     }
     thread->block = block;
-    thread->track.area->totals[0] += total;
+    thread->cursor = (char *)log;
+    thread->track.area->top_frame = (uint64_t)top;
     return entry;
 }
 
@@ -182,10 +154,19 @@ void flow_follow(struct thread *thread, const struct code **first, const struct 
     if (first == end)
         return;
     thread_step_in(thread);
-    for (const struct code **entry = first; (entry = take_shortcuts(thread, entry, end)) < end;
-         entry++)
+    for (const struct code **entry = first; entry < end;) {
+        if (thread_log_is_full(thread))
+            thread_drain(thread);
+        const ptrdiff_t room = THREAD_RECORD_BYTES / sizeof(uint32_t);
+        const struct code **stop = end - entry < room ? end : entry + room;
+        entry = take_usual_steps(thread, entry, stop);
+        if (entry == stop)
+            continue;
         if (!take_step(thread, *entry))
             enter_slowly(thread, *entry);
+        entry++;
+    }
+    thread_drain(thread);
     if (thread_has_chores(thread))
         settle_in(thread, thread->block->code, thread->block->context);
     thread_step_out(thread);
@@ -205,7 +186,7 @@ void flow_enter_logging(unsigned cpu, void *data)
         }
         thread_unlock(thread);
         enter_slowly(thread, code);
-    } else if (thread_log_is_full(thread) || !take_logged_step(thread, code)) {
+    } else if (thread_log_is_full(thread) || !take_step(thread, code)) {
         /* Chores fall due as the log is counted. */
         enter_slowly(thread, code);
     }

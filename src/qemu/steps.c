@@ -32,13 +32,13 @@ static void plan_call(struct step *step, const struct track *track, const struct
 static bool add_shortcut(struct block *from, const struct step *step)
 {
     if (step->action == STEP_RETURN) {
-        from->return_exit = step->exit;
+        from->return_record = step->record;
         return true;
     }
     for (int i = 0; step->action == STEP_PLAIN && i < BLOCK_SHORTCUTS; i++) {
         if (!from->shortcuts[i].to) {
             from->shortcuts[i].next = step->next;
-            from->shortcut_exits[i] = step->exit;
+            from->shortcut_records[i] = step->record;
             from->shortcuts[i].to = step->to;
             return true;
         }
@@ -61,6 +61,7 @@ void steps_add(struct thread *thread, const struct code *to, struct departure de
     departure.arc = step->arc;
     departure.closes_frame = !to;
     step->exit = blocks_add_exit(from, thread->run, departure);
+    step->record = tally_record(step->exit);
 
     const struct step *_Atomic *bucket = &step_buckets[steps_hash(from, to, step->shape)];
     step->chain = *bucket;

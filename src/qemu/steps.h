@@ -17,12 +17,12 @@ struct step {
     const struct code *to; /* NULL for a return to where the newest call was made */
     uint64_t shape;
     struct block *next;
-    uint32_t exit, arc;
+    uint32_t exit, record, arc;
     uint32_t function;                    /* 0, or the one whose `active` byte the step is for */
     uint8_t active_before, active_inside; /* that byte outside the call and inside it */
     uint8_t action;
     uint64_t return_address;
-    struct block *_Atomic after_return; /* the last one seen */
+    struct block *_Atomic after_return; /* of a call, the last one seen */
     const struct step *chain;
 };
 
