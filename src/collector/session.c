@@ -82,8 +82,7 @@ static void break_lock_of_dead_recorder(void)
     session_unlock();
 }
 
-/* Whether this process only shares the memory of the session's, and that one has ended. */
-static bool is_orphan(void)
+bool session_is_orphan(void)
 {
     return recorder_died() && KERNEL(SYS_getpid) != session->pid &&
            KERNEL(SYS_getppid) != session->pid;
@@ -103,7 +102,8 @@ void session_lock(void)
             wait_while(&session->lock, LOCK_OF_RECORDER, PATIENCE_NANOSECONDS);
         } else {
             change_lock(session, LOCK_HELD, LOCK_AWAITED);
-            if (!wait_while(&session->lock, LOCK_AWAITED, PATIENCE_NANOSECONDS) && is_orphan())
+            if (!wait_while(&session->lock, LOCK_AWAITED, PATIENCE_NANOSECONDS) &&
+                session_is_orphan())
                 return;
         }
     }

@@ -19,6 +19,9 @@ bool session_attach(int segment);
 /* False once the process has moved to another IPC namespace, where segments have other names. */
 bool session_is_reachable(void);
 
+/* Whether this process only shares the memory of the session's, and that one has ended. */
+bool session_is_orphan(void);
+
 /* The lock is taken from a recorder that has died, and from a process that has ended while a
  * child still runs in its memory. */
 void session_lock(void);

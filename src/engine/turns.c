@@ -87,6 +87,13 @@ static void hurry_holder(uint64_t *watched_syscall, unsigned *times)
     }
 }
 
+void turns_skip_dead(const struct thread *thread)
+{
+    if (thread_is_foreign(thread) && session_is_orphan())
+        while (holder && !thread_is_foreign(holder))
+            pass_on();
+}
+
 void turns_take(struct thread *thread)
 {
     if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
@@ -100,6 +107,7 @@ void turns_take(struct thread *thread)
         session_unlock();
         long result = KERNEL(SYS_futex, &thread->turn.granted, FUTEX_WAIT_PRIVATE, 0, &patience);
         session_lock();
+        turns_skip_dead(thread);
         if (result == -ETIMEDOUT && thread == first)
             hurry_holder(&watched_syscall, &times);
     }

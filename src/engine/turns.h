@@ -40,4 +40,7 @@ bool turns_is_due(const struct thread *thread);
 /* In a forked child. */
 void turns_drop_others(struct thread *thread);
 
+/* For a waiting vfork child: if its parent has ended, takes the turn from that one's threads. */
+void turns_skip_dead(const struct thread *thread);
+
 #endif

@@ -129,6 +129,7 @@ static long wait(struct waiter *waiter, uint64_t real_deadline)
         session_unlock();
         x86_guarded_syscall(SYS_futex, arguments);
         session_lock();
+        turns_skip_dead(thread);
         if (waiter->result != STILL_WAITING)
             break;
         if (thread->cpu.pending_signals)
