@@ -20,6 +20,7 @@
 
 enum {
     ARCH_SHADOW_STACK_CALLS = 0x5000,
+    INSTRUCTIONS_FOR_SYSCALL = 1000,
     SYS_MAP_SHADOW_STACK = 453
 };
 
@@ -204,6 +205,9 @@ static syscall_handler *const repeatable_handlers[] = {
 long syscalls_make(struct call *call)
 {
     long verdict = 0;
+    /* Or a loop of system calls would hold its turn, and the virtual clock, for very long. */
+    if (settings.repeatable)
+        call->thread->track.instructions_run += INSTRUCTIONS_FOR_SYSCALL;
     if (call->thread->filter && !seccomp_allows(call, &verdict))
         return verdict;
     syscall_handler *handler =
