@@ -134,8 +134,14 @@ static uint32_t add_function(struct reader *reader, struct profile_function func
 {
     size_t (*name_length)(const char *) = reader->loader->options->name_length;
     if (name_length) {
-        const char *name = profile_name(reader->profile, function.name);
-        function.name = profile_intern_bytes(reader->profile, name, name_length(name));
+        while (reader->kept_names.count <= function.name)
+            VECTOR_PUSH(&reader->kept_names, PROFILE_NONE);
+        uint32_t *kept = &reader->kept_names.items[function.name];
+        if (*kept == PROFILE_NONE) {
+            const char *name = profile_name(reader->profile, function.name);
+            *kept = profile_intern_bytes(reader->profile, name, name_length(name));
+        }
+        function.name = *kept;
     }
     return profile_add_function(reader->profile, function);
 }
