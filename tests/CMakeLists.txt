@@ -21,6 +21,9 @@ foreach(script ${program_tests})
     "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/record")
 endforeach()
 
+# These measure shares of time, which another test would disturb.
+set_tests_properties(test_sample test_sample_control PROPERTIES RUN_SERIAL ON)
+
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subdirectory(record)
   add_subdirectory(compat)

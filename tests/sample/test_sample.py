@@ -127,7 +127,10 @@ class Measuring(SamplingTest):
                 self.assertGreater(
                     share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7
                 )
-                self.assertLess(share(stacks, "(cut stack)"), 0.1)
+                # sn_write is called through a pointer, which no method can see past. Its share of
+                # the time depends on the processor; all other stacks must be whole.
+                cut = share(stacks, "(cut stack)") - share(stacks, "(cut stack);sn_write;")
+                self.assertLess(cut, 0.02)
 
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
         self.require_perf()
