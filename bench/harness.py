@@ -76,13 +76,13 @@ class Bench:
         # As a subreaper we inherit detached processes, such as the recorder, and their usage.
         if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
             raise BenchError("the kernel refused PR_SET_CHILD_SUBREAPER")
-        # A child's peak memory starts at its parent's, so ours is reset to what is in use now.
-        Path("/proc/self/clear_refs").write_text("5")
+        # A child's peak memory starts at its parent's, so a small parent has to take it.
+        peak = self.folder / "peak"
         output, errors = self.folder / "stdout", self.folder / "stderr"
         with output.open("wb") as output_file, errors.open("wb") as errors_file:
             start = time.perf_counter()
             process = subprocess.Popen(
-                command,
+                ["time", "--format=%M", f"--output={peak}", *command],
                 cwd=self.folder,
                 env={**os.environ, "DEBUGINFOD_URLS": "", **env},
                 stdin=subprocess.DEVNULL,
@@ -104,7 +104,7 @@ class Bench:
         return Measurement(
             wall_seconds,
             sum(usage.ru_utime + usage.ru_stime for usage in usages),
-            tuple(usage.ru_maxrss / 1024 for usage in usages),
+            (int(peak.read_text()) / 1024, *(usage.ru_maxrss / 1024 for usage in usages[1:])),
             output.read_bytes(),
         )
 

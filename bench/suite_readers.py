@@ -1,11 +1,10 @@
 """`finegrind report` beside callgrind_annotate on large profiles, and `merge` on many."""
 
-import dataclasses
 import os
 import re
 from pathlib import Path
 
-from bench.harness import Bench, Command, Measurement, print_table
+from bench.harness import Bench, Measurement, print_table
 from bench.programs import workload_commands
 
 MEGABYTE = 1 << 20
@@ -54,13 +53,6 @@ def _enlarged(source: Path, least_bytes: int) -> Path:
     return path
 
 
-def _measure(bench: Bench, command: Command, repeat: int | None = None) -> Measurement:
-    """A child's peak memory starts at its parent's, so a small parent has to take it."""
-    peak = bench.folder / "peak"
-    run = bench.measure(["time", "--format=%M", f"--output={peak}", *command], repeat)
-    return dataclasses.replace(run, peaks_mb=(int(peak.read_text()) / 1024,))
-
-
 def _row(title: str, megabytes: float, run: Measurement) -> list[str]:
     return [title, f"{megabytes:.0f}", f"{run.wall_seconds:.2f}", f"{run.peak_mb:.0f}"]
 
@@ -68,11 +60,11 @@ def _row(title: str, megabytes: float, run: Measurement) -> list[str]:
 def _report(bench: Bench, shape: str) -> None:
     path = _enlarged(_recorded(bench, shape), LARGE_BYTES)
     size = path.stat().st_size / MEGABYTE
-    ours = _measure(bench, [bench.finegrind, "report", path])
-    peer = _measure(bench, [bench.valgrind.with_name("callgrind_annotate"), path], repeat=1)
+    ours = bench.measure([bench.finegrind, "report", path])
+    peer = bench.measure([bench.valgrind.with_name("callgrind_annotate"), path], repeat=1)
     path = _enlarged(_recorded(bench, shape), 10 * path.stat().st_size)
     huge_size = path.stat().st_size / MEGABYTE
-    huge = _measure(bench, [bench.finegrind, "report", path])
+    huge = bench.measure([bench.finegrind, "report", path])
     path.unlink()
 
     print_table(
@@ -108,7 +100,7 @@ def _merge(bench: Bench) -> None:
     bench.measure([bench.valgrind, *options, "/usr/bin/python3", "-c", "pass"], repeat=1)
     size = shard.stat().st_size / MEGABYTE
     one, many = (
-        _measure(bench, [bench.finegrind, "merge", *[shard.name] * count, "-o", "sum"], repeat=1)
+        bench.measure([bench.finegrind, "merge", *[shard.name] * count, "-o", "sum"], repeat=1)
         for count in (1, SHARDS)
     )
     print_table(

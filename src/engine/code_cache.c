@@ -30,9 +30,9 @@ static uint32_t watch_count;
 
 static void start_afresh(void)
 {
-    /* Each stream starts in small pages, just short of where huge ones can begin. */
+    /* Hot code starts in small pages, just short of where huge ones can begin. */
     code_cache.hot.at = code_cache.start + SMALL_PAGES_BYTES;
-    code_cache.cold.at = code_cache.start + HOT_BYTES + SMALL_PAGES_BYTES;
+    code_cache.cold.at = code_cache.start + HOT_BYTES;
     code_cache.link_count = LINK_NONE + 1;
     code_cache.finished = 0;
     watch_count = 0;
@@ -49,8 +49,6 @@ void code_cache_init(uint64_t address)
     code_cache.start = (uint8_t *)start;
     const size_t small = 2UL * SMALL_PAGES_BYTES;
     KERNEL(SYS_madvise, start + small, HOT_BYTES - small, MADV_HUGEPAGE);
-    KERNEL(SYS_madvise, start + HOT_BYTES + small, CODE_CACHE_BYTES - HOT_BYTES - small,
-           MADV_HUGEPAGE);
     code_cache.translations =
         pages_allocate_dense(RECORDING_BLOCK_LIMIT * sizeof *code_cache.translations);
     code_cache.marks = pages_allocate_dense(RECORDING_LENGTH_LIMIT * sizeof *code_cache.marks);

@@ -254,6 +254,17 @@ static void write_records(const struct shown_tree *shown)
     records_close(&records);
 }
 
+static double share_of_total(const struct shown_tree *shown)
+{
+    const struct call_tree *tree = &shown->tree;
+    double sum = 0;
+    for (uint32_t root = tree->first_root; root != PROFILE_NONE;
+         root = tree->nodes.items[root].next_sibling)
+        sum += (double)weight_of(shown, root);
+    double total = (double)value_magnitude(view_total(shown->view));
+    return sum < total ? sum / total : 1;
+}
+
 void report_tree(const struct view *view, const struct tree_options *options)
 {
     bool is_text = view->format == FORMAT_TEXT;
@@ -268,6 +279,9 @@ void report_tree(const struct view *view, const struct tree_options *options)
     call_tree_build_coarse(&shown.tree, view->analysis, view->events[0], least);
     if (options->focus)
         apply_focus(&shown.tree, options->focus, options->inverted);
+    /* The default limit is a share of what was asked for, however cheap that is. */
+    if (options->focus && options->min_share < 0)
+        min_share *= share_of_total(&shown);
     if (options->inverted)
         invert(&shown,
                is_text && min_share == 0 && view->top ? LARGE_INVERTED_MIN_SHARE : min_share);

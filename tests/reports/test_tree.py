@@ -44,6 +44,10 @@ class Tree(ProgramTest):
         self.assertEqual(list(self.paths("--top=2", "p")), ["main", "main;costly"])
         self.assertNotIn("main;cheap", self.paths("--min-share=2%", "p"))
 
+    def test_a_cheap_function_can_be_focused(self):
+        self.write("p", with_stacks({"main;costly": 1_000_000, "main;cheap;leaf": 3}))
+        self.assertRegex(self.finegrind("tree", "--focus=cheap", "p").stdout, r"(?s)3 .*cheap.*3 .*leaf")
+
     def test_self_cost_is_shared_among_inlined_frames(self):
         self.write("p", with_stacks({"main;a;f": 30, "main;f;+g": 10, "main;f": 50, "main;+h;f;+g": 10}))
         paths = self.paths("p", cost="self")
