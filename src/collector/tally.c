@@ -73,11 +73,18 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
     if (closes_frame || exit->kind == EXIT_ROUNDS)
         plan.action = closes_frame ? ACTION_RETURN : ACTION_ROUNDS;
     plans[index] = plan;
-    if (settings.traced)
+    if (settings.logs_exits)
         tally_records[index] = record_of(index, plan);
     if (settings.site_counters)
         site_plans[index] = plan_sites(exit, plan);
     return index;
+}
+
+uint32_t tally_call_word(uint32_t exit)
+{
+    uint32_t word;
+    memcpy(&word, &plans[exit], sizeof word);
+    return word;
 }
 
 void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record)

@@ -1,7 +1,7 @@
 /* Counting: exits, and the inclusive cost of arcs and of the tree's edges.
  *
- * In an untraced run generated code updates the counters itself, and these functions serve its
- * slow paths. In a traced run it only logs records, which tally_log counts in batches. Without
+ * Generated code may update the counters itself, and these functions then serve its slow paths.
+ * With logs_exits it only logs records, which tally_log counts in batches. Without
  * sites a record is the 32 bits of tally_record, and that of an EXIT_ROUNDS is followed by the
  * rounds in 64; with sites, see simulation.h. A collector drains its log before any other call. */
 #ifndef FINEGRIND_COLLECTOR_TALLY_H
@@ -28,10 +28,15 @@ static inline uint32_t tally_record(uint32_t exit)
     return tally_records[exit];
 }
 
+/* Where only calls and returns are logged, each is an entry of two 64-bit words: tally_call_word,
+ * then the running total. tally_calls follows them, and needs no lock. */
+uint32_t tally_call_word(uint32_t exit);
+void tally_calls(struct track *track, const void *log, const void *end);
+
 /* Counts the records in [log, end), and may overwrite them. Needs no lock. */
 void tally_log(struct track *track, void *log, const void *end);
 
-/* Counts one exit without an arc, `times` times if it is an EXIT_ROUNDS. In a traced run `record`
+/* Counts one exit without an arc, `times` times if it is an EXIT_ROUNDS. With sites, `record`
  * holds its logged words, with room for the exit's index before them. */
 void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record);
 

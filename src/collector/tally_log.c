@@ -6,28 +6,37 @@
 
 enum {
     CACHE_EVENTS = EVENT_DLmw + 1,
-    BATCH_RECORDS = 512,
-    PREFETCH_EVENTS = 8
+    BATCH_RECORDS = 512
 };
 
 struct call_event {
-    uint64_t exit, total;
+    union {
+        uint64_t exit; /* until its plan has been looked up */
+        struct plan plan;
+    };
+    uint64_t total;
 };
 
 ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *event,
                                 const struct call_event *end, bool stacks)
 {
     struct cursor cursor = load_cursor(track, 1);
-    const struct plan *all_plans = plans;
     for (; event < end; event++) {
-        __builtin_prefetch(&all_plans[event[PREFETCH_EVENTS].exit]);
-        struct plan plan = all_plans[event->exit];
+        struct plan plan = event->plan;
         if (plan.action == ACTION_CALL)
             open_call(track, &cursor, plan, &event->total, 1, stacks);
         else
             close_call(track, &cursor, &event->total, 1, stacks);
     }
     store_cursor(track, cursor, 1);
+}
+
+void tally_calls(struct track *track, const void *log, const void *end)
+{
+    if (settings.stacks)
+        follow_calls(track, log, end, true);
+    else
+        follow_calls(track, log, end, false);
 }
 
 /* Counts all of such a record but one execution of its exit, and returns the instructions to add.
@@ -48,7 +57,7 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
     uint64_t total = track->area->totals[0];
     track->blocks_run += (uint64_t)(end - log);
     while (log < end) {
-        struct call_event events[BATCH_RECORDS + PREFETCH_EVENTS + 1];
+        struct call_event events[BATCH_RECORDS + 1];
         struct call_event *event = events;
         for (const uint32_t *stop = end - log > BATCH_RECORDS ? log + BATCH_RECORDS : end;
              log < stop;) {
@@ -59,16 +68,13 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
                 log += plans[exit].action == ACTION_ROUNDS ? 2 : 0;
             }
             total += record >> RECORD_INSTRUCTIONS_SHIFT;
-            *event = (struct call_event){exit, total};
+            *event = (struct call_event){.exit = exit, .total = total};
             event += (record & RECORD_IS_EVENT) != 0;
             exit_counts[exit]++;
         }
-        for (int i = 0; i < PREFETCH_EVENTS; i++)
-            event[i].exit = 0;
-        if (settings.stacks)
-            follow_calls(track, events, event, true);
-        else
-            follow_calls(track, events, event, false);
+        for (struct call_event *found = events; found < event; found++)
+            found->plan = plans[found->exit];
+        tally_calls(track, events, event);
     }
     track->instructions_run += total - track->area->totals[0];
     track->area->totals[0] = total;
@@ -111,12 +117,13 @@ DEFINE_CALLS(usual, CACHE_EVENTS, false)
 DEFINE_CALLS(usual_with_stacks, CACHE_EVENTS, true)
 DEFINE_CALLS(any, settings.event_count, settings.stacks)
 
-struct tally_calls tally_call_functions(void)
+struct call_functions tally_call_functions(void)
 {
     if (settings.event_count != CACHE_EVENTS)
-        return (struct tally_calls){open_any, close_any};
-    return settings.stacks ? (struct tally_calls){open_usual_with_stacks, close_usual_with_stacks}
-                           : (struct tally_calls){open_usual, close_usual};
+        return (struct call_functions){open_any, close_any};
+    return settings.stacks
+               ? (struct call_functions){open_usual_with_stacks, close_usual_with_stacks}
+               : (struct call_functions){open_usual, close_usual};
 }
 
 /* Returns the next record. */

@@ -16,10 +16,8 @@ enum action {
 
 /* What counting one exit takes. The log's readers touch nothing else while all goes well. */
 struct plan {
-    uint32_t arc;
+    uint32_t arc : 22, action : 2, counts_call : 1, is_skipped_call : 1, collecting : 1, : 5;
     uint8_t executed, collected; /* instructions */
-    uint8_t action;
-    bool counts_call : 1, is_skipped_call : 1, collecting : 1;
 };
 
 /* The events that follow from an exit's sites alone. */
@@ -33,7 +31,8 @@ enum {
     SITE_EVENTS = sizeof site_events / sizeof site_events[0]
 };
 
-_Static_assert(sizeof(struct plan) == sizeof(uint64_t), "generated code passes one in a register");
+_Static_assert(sizeof(struct plan) == sizeof(uint64_t) && RECORDING_ARC_LIMIT <= 1 << 22,
+               "generated code passes one in a register");
 
 /* A record without sites carries what its reader needs at once, which saves a load that would
  * often miss the host's cache. */
@@ -50,12 +49,12 @@ struct site_plan {
 };
 
 /* For one call or return of a run with sites. */
-struct tally_calls {
+struct call_functions {
     void (*open)(struct track *track, struct plan plan);
     void (*close)(struct track *track);
 };
 
-struct tally_calls tally_call_functions(void);
+struct call_functions tally_call_functions(void);
 
 extern struct plan *plans;
 extern struct site_plan *site_plans;

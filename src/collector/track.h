@@ -28,7 +28,7 @@ struct track {
     uint32_t bucket_shift;
 
     struct simulator *simulator;
-    uint64_t blocks_run;       /* if traced; never reset */
+    uint64_t blocks_run;       /* with logs_exits; never reset */
     uint64_t instructions_run; /* likewise, collected or not */
 };
 

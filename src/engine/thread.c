@@ -133,8 +133,10 @@ void thread_drop_others(struct thread *thread)
 
 void thread_save_tally(struct thread *thread)
 {
-    if (!settings.traced) {
+    if (!settings.logs_exits) {
         thread->track.area->totals[0] = thread->cpu.tally;
+        if (settings.traced)
+            tally_calls(&thread->track, thread->log, (const char *)thread->cpu.call_log);
         return;
     }
     char *cursor = (char *)thread->cpu.tally;
@@ -144,11 +146,16 @@ void thread_save_tally(struct thread *thread)
 
 void thread_load_tally(struct thread *thread)
 {
-    thread->cpu.tally = settings.traced ? (uint64_t)thread->log : thread->track.area->totals[0];
+    thread->cpu.call_log = (uint64_t)thread->log;
+    thread->cpu.tally = settings.logs_exits ? (uint64_t)thread->log : thread->track.area->totals[0];
 }
 
 uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor)
 {
+    if (!settings.logs_exits) {
+        tally_calls(&thread->track, thread->log, thread->log_end);
+        return (uint64_t)thread->log;
+    }
     tally_log(&thread->track, thread->log, (const char *)cursor);
     memcpy(thread->log, (const char *)cursor, (uint64_t)thread->log_end - cursor);
     thread->wants_dispatcher = settings.dump_every_blocks || turns_is_due(thread);

@@ -79,7 +79,7 @@ static inline bool thread_is_foreign(const struct thread *thread)
 }
 
 /* These three need no lock. The first brings the counts up to date from r10, and the second sets
- * r10 to go on. The third is for the handler of a full log, and returns the new r10. */
+ * r10 to go on. The third is for the handler of a full log, and returns the new cursor. */
 void thread_save_tally(struct thread *thread);
 void thread_load_tally(struct thread *thread);
 uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor);

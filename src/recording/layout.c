@@ -60,8 +60,9 @@ void recording_derive_settings(struct recording_settings *settings)
         if (!collects(settings, event))
             settings->column[event] = settings->event_count;
 
-    settings->traced |= settings->event_count > 1 || settings->stacks || settings->repeatable ||
-                        settings->dump_every_blocks;
+    settings->logs_exits |=
+        settings->event_count > 1 || settings->repeatable || settings->dump_every_blocks;
+    settings->traced = settings->logs_exits || settings->stacks;
     settings->site_counters = settings->event_count > 1 ? 2 : 0;
     if (collects(settings, EVENT_ILdmr))
         settings->site_counters = 3;

@@ -79,8 +79,9 @@ struct recording_settings {
     uint64_t main_stack_bytes;  /* 0 follows RLIMIT_STACK */
 
     /* Filled in by recording_derive_settings. */
-    bool traced;                 /* counts pass through a log; see struct recording_tally_frame */
-    uint8_t event_count;         /* the columns of every row of events */
+    bool logs_exits;     /* exits are counted from a log; a collector may ask for that */
+    bool traced;         /* at least calls and returns are; see struct recording_tally_frame */
+    uint8_t event_count; /* the columns of every row of events */
     uint8_t column[EVENT_LIMIT]; /* event_count for an event that is not collected */
     uint8_t site_counters;
     struct {
@@ -367,8 +368,8 @@ struct recording_area {
     bool live;
     uint32_t tally_depth, edge_count;
     /* Running totals by column, less the cost of signal handlers that have ended, whose Ir add up
-     * in handlers_ir. Untraced and not AREA_OUTSIDE (after a kill), totals[0] is stale: it is all
-     * the Ir ever counted in this area, less handlers_ir. */
+     * in handlers_ir. Without logs_exits and not AREA_OUTSIDE (after a kill), totals[0] is stale:
+     * it is all the Ir ever counted in this area, less handlers_ir. */
     uint64_t totals[EVENT_LIMIT + 1];
     uint64_t handlers_ir;
 };

@@ -94,7 +94,7 @@ static void emit_frame(void)
         x86_move(&hot, arguments[i][0], arguments[i][1]);
     emit_next_record(&hot);
 
-    struct tally_calls calls = tally_call_functions();
+    struct call_functions calls = tally_call_functions();
     access_thunk = emit_thunk((void (*)(void))simulation_run_packed);
     fetch_thunk = emit_thunk((void (*)(void))simulation_fetch_on);
     branches_thunk = emit_thunk((void (*)(void))simulation_run_branches);

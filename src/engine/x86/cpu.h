@@ -3,7 +3,7 @@
  *
  * Translated code keeps every guest register in the real one, but for two that it takes:
  *   r11  scratch;
- *   r10  the running total of instructions or, in a traced run, the end of the log.
+ *   r10  the running total of instructions or, where exits are logged, the end of the log.
  * The guest's r10 and r11 always live in `registers`. Generated code never changes the flags, and
  * the engine never touches vector registers, so neither is saved or analysed. */
 #ifndef FINEGRIND_ENGINE_X86_CPU_H
@@ -73,7 +73,8 @@ struct cpu {
     volatile uint32_t pending_signals;
     bool traps; /* the guest's trap flag, which `flags` holds only while resuming */
     uint64_t pc;
-    uint64_t fs_base, gs_base;                     /* fs_base is kept only for simulation */
+    uint64_t call_log;         /* the end of the log, where that holds only calls and returns */
+    uint64_t fs_base, gs_base; /* fs_base is kept only for simulation */
     uint64_t old_stack_pointer, new_stack_pointer; /* around the latest load of rsp */
     void (*entries[ENTRY_COUNT])(void);
     uint64_t temporary; /* for sequences that cannot fault */

@@ -89,28 +89,45 @@ static void emit_record(struct emitter *e, uint32_t exit, unsigned log_words)
     x86_lea(e, R10, memory_at(R10, settings.site_counters ? 8 * (int32_t)log_words : 4));
 }
 
+/* Logs a call or return for the tree of stacks. The cursor is r11, or rcx where r11 is in use.
+ *     mov cursor, gs:[call_log]
+ *     mov dword [cursor], word; mov [cursor + 8], r10
+ *     lea cursor, [cursor + 16]
+ *     mov gs:[call_log], cursor */
+static void emit_call_event(struct emitter *e, uint32_t exit, int cursor)
+{
+    x86_load(e, cursor, MEMORY_CPU(call_log));
+    x86_store_constant(e, false, memory_at(cursor, 0), tally_call_word(exit));
+    x86_store(e, memory_at(cursor, 8), R10);
+    x86_lea(e, cursor, memory_at(cursor, 16));
+    x86_store(e, MEMORY_CPU(call_log), cursor);
+}
+
 /* Counts an exit. Clobbers r11.
- *     traced:  mov dword [r10], exit        untraced:  mov r11, gs:[counter]
- *              lea r10, [r10 + record]                 lea r11, [r11 + 1]
- *                                                      mov gs:[counter], r11
- *                                                      lea r10, [r10 + instructions] */
+ *     logged:  mov dword [r10], record      else:  mov r11, gs:[counter]
+ *              lea r10, [r10 + size]               lea r11, [r11 + 1]
+ *                                                  mov gs:[counter], r11
+ *                                                  lea r10, [r10 + instructions] */
 static void emit_count(struct emitter *e, const struct recording_exit *exit, bool closes_frame)
 {
     uint32_t context = session->blocks[exit->block].context;
-    if (settings.traced) {
-        if (context != CONTEXT_BARE)
-            emit_record(e, tally_add_exit(exit, closes_frame), exit->log_words);
+    if (context == CONTEXT_BARE)
+        return;
+    uint32_t index = tally_add_exit(exit, closes_frame);
+    if (settings.logs_exits) {
+        emit_record(e, index, exit->log_words);
         return;
     }
     bool collecting = session->contexts[context].collecting;
-    if (collecting || (context != CONTEXT_BARE && exit->arc >= ARC_FIRST)) {
-        struct memory counter = exit_counter(tally_add_exit(exit, closes_frame));
-        x86_load(e, R11, counter);
+    if (collecting || exit->arc) {
+        x86_load(e, R11, exit_counter(index));
         x86_lea(e, R11, memory_at(R11, 1));
-        x86_store(e, counter, R11);
+        x86_store(e, exit_counter(index), R11);
     }
     if (collecting)
         x86_lea(e, R10, memory_at(R10, exit->instructions + exit->stub_instructions));
+    if (settings.traced && (exit->arc || closes_frame))
+        emit_call_event(e, index, R11);
 }
 
 /* Runs on if the function is as active as it is now, and so is entered at the same level.
@@ -227,8 +244,10 @@ static void emit_landing(struct emitter *e, uint32_t arc, bool is_jump, uint32_t
 {
     if (is_jump) {
         /* rsp is free, since signals arrive on a stack of their own. */
-        if (settings.traced)
+        if (settings.logs_exits)
             emit_record(e, EXIT_END_OF_TAIL_CALL, 1);
+        else if (settings.traced)
+            emit_call_event(e, EXIT_END_OF_TAIL_CALL, RCX);
         else
             emit_add_rcx(e, inclusive_counter(arc), RSP);
         emit_pop_frame(e, context);
@@ -370,7 +389,7 @@ void exits_emit_rounds(uint32_t block, uint8_t index)
     uint32_t exit = tally_add_exit(
         &(struct recording_exit){.block = block, .instructions = index + 1, .kind = EXIT_ROUNDS},
         false);
-    if (settings.traced) {
+    if (settings.logs_exits) {
         x86_store_constant(e, false, memory_at(R10, 0), tally_record(exit));
         x86_store(e, memory_at(R10, 4), R11);
         x86_lea(e, R10, memory_at(R10, 12));

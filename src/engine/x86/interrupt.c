@@ -130,7 +130,10 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
 static bool make_room(struct thread *thread, struct kernel_context *context, uint64_t address)
 {
     if (address - (uint64_t)thread->log_end < PAGE_BYTES) {
-        context->machine.r10 = thread_drain_full_log(thread, context->machine.r10);
+        uint64_t *cursor = settings.logs_exits ? &context->machine.r10 : &context->machine.rcx;
+        if (!settings.logs_exits && context->machine.r11 == (uint64_t)thread->log_end)
+            cursor = &context->machine.r11;
+        *cursor = thread_drain_full_log(thread, *cursor);
         if (thread->wants_dispatcher)
             head_for_dispatcher(thread, context);
         return true;

@@ -154,13 +154,12 @@ void counts_take(struct counts *counts, const struct session *session, struct ar
 {
     const struct recording_settings *settings = &session->settings;
     struct recording_area *head = area->head;
-    if (settings->traced) {
+    if (!settings->logs_exits && head->state != AREA_OUTSIDE)
+        head->totals[0] = area_instructions(session, area) - head->handlers_ir;
+    if (settings->traced)
         settle_tally_frames(counts, session, area);
-    } else {
-        if (head->state != AREA_OUTSIDE)
-            head->totals[0] = area_instructions(session, area) - head->handlers_ir;
+    else
         settle_frames(counts, session, area);
-    }
     area->taken_ir = head->totals[0] + head->handlers_ir;
     area->taken_blocks +=
         move_words(counts->exits, area_at(area, settings->area.exits), counts->limit.exits);
