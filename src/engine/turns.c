@@ -47,7 +47,7 @@ static void pass_on(void)
 
 void turns_join(struct thread *thread)
 {
-    if (!settings.serial || thread->turn.queued || thread == holder)
+    if (!settings.serial || thread->turn.queued || thread->turn.is_suspended || thread == holder)
         return;
     thread->turn.queued = true;
     thread->turn.next = NULL;
@@ -65,6 +65,18 @@ void turns_leave(struct thread *thread)
         return;
     waits_end_turn(thread);
     pass_on();
+}
+
+void turns_suspend(struct thread *thread)
+{
+    turns_leave(thread);
+    thread->turn.is_suspended = true;
+}
+
+static void ask(struct thread *thread)
+{
+    thread->turn.is_suspended = false;
+    turns_join(thread);
 }
 
 bool turns_is_due(const struct thread *thread)
@@ -98,7 +110,7 @@ void turns_take(struct thread *thread)
 {
     if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
         turns_leave(thread);
-    turns_join(thread);
+    ask(thread);
     uint64_t watched_syscall = 0;
     unsigned times = 0;
     while (settings.serial && thread != holder) {
@@ -107,6 +119,7 @@ void turns_take(struct thread *thread)
         session_unlock();
         long result = KERNEL(SYS_futex, &thread->turn.granted, FUTEX_WAIT_PRIVATE, 0, &patience);
         session_lock();
+        ask(thread);
         turns_skip_dead(thread);
         if (result == -ETIMEDOUT && thread == first)
             hurry_holder(&watched_syscall, &times);

@@ -16,7 +16,7 @@ struct thread;
 struct turn {
     _Atomic uint32_t granted; /* a futex */
     struct thread *next;      /* in the queue */
-    bool queued, must_yield;
+    bool queued, must_yield, is_suspended;
     uint64_t began_at; /* the track's instructions_run */
     uint64_t syscall;  /* a serial number while in a system call that keeps the turn; else 0 */
 };
@@ -30,6 +30,9 @@ void turns_join(struct thread *thread);
 
 /* Gives up the turn, or the place in the queue. */
 void turns_leave(struct thread *thread);
+
+/* Keeps a thread that has been stopped from outside out of the queue, until it asks again. */
+void turns_suspend(struct thread *thread);
 
 /* The thread that holds the turn, or NULL. */
 struct thread *turns_holder(void);

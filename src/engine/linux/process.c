@@ -168,6 +168,9 @@ static long start_thread(struct thread *thread, const struct clone *clone)
         child->track.area->pid = session->pid;
     } else if (waits) {
         release_vfork_child(child);
+    } else {
+        /* A tracer can name the child before it has run. */
+        child->track.area->tid = (uint32_t)tid;
     }
     return tid;
 }

@@ -11,6 +11,7 @@
 #include "engine/linux/seccomp.h"
 #include "engine/linux/signal_calls.h"
 #include "engine/linux/terminal.h"
+#include "engine/linux/tracing.h"
 #include "engine/linux/waits.h"
 
 #include <asm/prctl.h>
@@ -146,6 +147,7 @@ static syscall_handler *const handlers[] = {
     [SYS_exit_group] = process_exit,
     [SYS_execve] = exec_program,
     [SYS_execveat] = exec_program,
+    [SYS_ptrace] = tracing_call,
 
     [SYS_readlink] = identity_readlink,
     [SYS_readlinkat] = identity_readlink,

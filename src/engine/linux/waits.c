@@ -74,7 +74,7 @@ static bool is_first_to_time_out(const struct waiter *waiter)
     bool came_earlier = true;
     for (const struct waiter *other = waiters; other; other = other->next) {
         came_earlier &= other != waiter;
-        if (other->deadline < waiter->deadline + came_earlier)
+        if (other->deadline < waiter->deadline + came_earlier && !other->thread->turn.is_suspended)
             return false;
     }
     return true;

@@ -1,0 +1,103 @@
+#include "engine/linux/tracing.h"
+
+#include "engine/departure.h"
+#include "engine/linux/guest_memory.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum {
+    LOOK_NANOSECONDS = 50000,
+    /* A thread that has not stopped by then is deep in the kernel, and stops on its way out. */
+    LOOKS_FOR_STOP = 2000
+};
+
+static struct thread *thread_with(uint32_t tid)
+{
+    struct thread *thread = all_threads;
+    while (thread && !(thread_is_live(thread) && thread->track.area->tid == tid))
+        thread = thread->next;
+    return thread;
+}
+
+static long pass_locked(const struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    return KERNEL(SYS_ptrace, a[0], a[1], a[2], a[3]);
+}
+
+/* Leaves the news of the stop for the program to collect. */
+static void await_stop(uint32_t tid)
+{
+    for (int look = 0; look < LOOKS_FOR_STOP; look++) {
+        siginfo_t info = {0};
+        if (KERNEL(SYS_waitid, P_PID, tid, &info, WSTOPPED | WNOHANG | WNOWAIT | __WALL, 0) ||
+            info.si_pid)
+            return;
+        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = LOOK_NANOSECONDS}, 0);
+    }
+}
+
+static long stop(const struct call *call, struct thread *traced)
+{
+    session_stop_threads();
+    long result = pass_locked(call);
+    if (result)
+        return result;
+    await_stop(traced->track.area->tid);
+    turns_suspend(traced);
+    departure_complete(traced);
+    return 0;
+}
+
+/* The kernel has written the first `bytes` of the engine's registers at `address`. */
+static void correct_registers(const struct cpu *cpu, uint64_t address, size_t bytes)
+{
+    struct user_regs_struct shown = {0};
+    bytes = bytes < sizeof shown ? bytes : sizeof shown;
+    guest_read(&shown, address, bytes);
+    unsigned long long *const places[REGISTER_COUNT] = {
+        &shown.rax, &shown.rcx, &shown.rdx, &shown.rbx, &shown.rsp, &shown.rbp,
+        &shown.rsi, &shown.rdi, &shown.r8,  &shown.r9,  &shown.r10, &shown.r11,
+        &shown.r12, &shown.r13, &shown.r14, &shown.r15};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        *places[i] = cpu->registers[i];
+    shown.rip = cpu->pc;
+    shown.eflags = cpu_flags(cpu);
+    shown.gs_base = cpu->gs_base;
+    guest_write(address, &shown, bytes);
+}
+
+static long read_registers(const struct call *call, const struct thread *traced)
+{
+    struct iovec set = {(void *)call->arguments[3], sizeof(struct user_regs_struct)};
+    long result = pass_locked(call);
+    if (result)
+        return result;
+    if (call->arguments[0] == PTRACE_GETREGSET)
+        guest_read(&set, call->arguments[3], sizeof set);
+    correct_registers(&traced->cpu, (uint64_t)set.iov_base, set.iov_len);
+    return 0;
+}
+
+long tracing_call(struct call *call)
+{
+    uint64_t request = call->arguments[0];
+    struct thread *traced = thread_with((uint32_t)call->arguments[1]);
+    if (!traced || traced == call->thread)
+        return syscalls_pass(call);
+    /* A traced thread that runs on would stop at each of the engine's signals. */
+    if (request == PTRACE_SEIZE)
+        return -EIO;
+    if (request == PTRACE_ATTACH)
+        return stop(call, traced);
+    if (request == PTRACE_GETREGS ||
+        (request == PTRACE_GETREGSET && (uint32_t)call->arguments[2] == NT_PRSTATUS))
+        return read_registers(call, traced);
+    return syscalls_pass(call);
+}
