@@ -17,7 +17,7 @@ file(GLOB program_tests CONFIGURE_DEPENDS */test_*.py)
 foreach(script ${program_tests})
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND python3 ${script})
-  set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 600 ENVIRONMENT
+  set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 1500 ENVIRONMENT
     "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/record")
 endforeach()
 

@@ -18,6 +18,18 @@ FINEGRIND = BUILD / "bin" / "finegrind"
 COMPAT = BUILD / "compat"
 VALGRIND = shutil.which(os.environ.get("VALGRIND", "valgrind")) or "valgrind"
 
+# Only for telling a hang from a slow, busy machine. No test measures time with it.
+PATIENCE_SECONDS = 180
+
+# What a user's shell may set, and would change what the tests see.
+for _name in ("COLUMNS", "LINES", "NO_COLOR", "VALGRIND_OPTS", "QEMU_CPU", "QEMU_LD_PREFIX"):
+    os.environ.pop(_name, None)
+
+# A background job or nohup starts with these ignored, and every child would inherit that.
+for _number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda number, frame: None)
+
 Word = str | Path
 Result = subprocess.CompletedProcess[str]
 
@@ -59,7 +71,7 @@ class ProgramTest(unittest.TestCase):
         status: int | None = 0,
         stdin: str = "",
         env: Mapping[str, str] | None = None,
-        timeout: float = 60,
+        timeout: float = PATIENCE_SECONDS,
     ) -> Result:
         """Runs a command and checks its status (-N for death by signal N, None for any)."""
         process = self.start(command, env)
@@ -88,12 +100,18 @@ class ProgramTest(unittest.TestCase):
         path.write_text(text)
         return path
 
-    def wait_until(self, condition: Callable[[], object], what: str, timeout: float = 20) -> None:
+    def wait_until(
+        self, condition: Callable[[], object], what: str, timeout: float = PATIENCE_SECONDS
+    ) -> None:
         deadline = time.monotonic() + timeout
         while not condition():
             if time.monotonic() > deadline:
                 self.fail(f"waited {timeout} s for {what}")
             time.sleep(0.01)
+
+    def wait_until_asleep(self, pid: int) -> None:
+        stat = Path(f"/proc/{pid}/stat")
+        self.wait_until(lambda: stat.read_text().rpartition(") ")[2][0] == "S", f"{pid} to sleep")
 
 
 def _end(process: "subprocess.Popen[str]") -> None:

@@ -17,7 +17,7 @@
 
 enum {
     REPLY_BYTES = 32768,
-    SILENT_CLIENT_MS = 100,
+    SILENT_CLIENT_MS = 5000, /* on a busy machine it may lose its turn just after connecting */
     BACKLOG = 16
 };
 

@@ -1,5 +1,6 @@
 #include "sampler/program.h"
 
+#include "recording/launch.h"
 #include "sampler/clock.h"
 
 #include <errno.h>
@@ -66,5 +67,5 @@ int program_exec_status(struct program *program, const char *name, struct error 
         return 0;
     error_set(error, "cannot run %s: %s", name,
               cause == ENOENT ? "its interpreter or dynamic loader is missing" : strerror(cause));
-    return cause == ENOENT ? 127 : 126;
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

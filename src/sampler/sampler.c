@@ -42,6 +42,16 @@ struct driver {
     struct error *error;
 };
 
+static uint64_t earlier(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static uint64_t now_within_duration(const struct driver *driver)
+{
+    return earlier(clock_now(), driver->stop_at);
+}
+
 static void take_over_process(struct driver *driver)
 {
     sigset_t signals;
@@ -96,7 +106,8 @@ static void serve_control(struct driver *driver, int listener)
     struct control_request request;
     if (!control_receive(listener, &request))
         return;
-    sources_flush(session);
+    uint64_t now = now_within_duration(driver);
+    sources_flush(session, now);
     if (request.command == CONTROL_DUMP) {
         reply_with_dump(session, &request);
     } else if (request.command == CONTROL_ZERO) {
@@ -113,7 +124,7 @@ static void serve_control(struct driver *driver, int listener)
         free(method);
     } else {
         driver->start_at = NEVER;
-        sources_set_sampling(session, request.command == CONTROL_ON);
+        sources_set_sampling(session, request.command == CONTROL_ON, now);
         control_reply(&request, true, "sampling is %s",
                       request.command == CONTROL_ON ? "on" : "off");
     }
@@ -167,11 +178,6 @@ static void serve_until(struct driver *driver, uint64_t deadline)
             serve_control(driver, waits[i].fd);
 }
 
-static uint64_t earlier(uint64_t one, uint64_t other)
-{
-    return one < other ? one : other;
-}
-
 static bool is_over(struct driver *driver, uint64_t now)
 {
     bool attached = !driver->session.options->command;
@@ -187,17 +193,20 @@ static bool is_over(struct driver *driver, uint64_t now)
 static void sample_one_run(struct driver *driver)
 {
     struct session *session = &driver->session;
-    for (uint64_t now; !is_over(driver, now = clock_now());) {
+    for (;;) {
+        uint64_t now = now_within_duration(driver);
         if (now >= driver->start_at) {
+            sources_set_sampling(session, true, driver->start_at);
             driver->start_at = NEVER;
-            sources_set_sampling(session, true);
         }
-        serve_until(driver,
-                    earlier(sources_poll(session), earlier(driver->start_at, driver->stop_at)));
+        if (is_over(driver, now))
+            break;
+        uint64_t next_poll = sources_poll(session, now);
+        serve_until(driver, earlier(next_poll, earlier(driver->start_at, driver->stop_at)));
     }
     close_wait(driver, WAIT_CONTROL_OF_TARGET);
     close_wait(driver, WAIT_CONTROL_OF_SAMPLER);
-    sources_close(session);
+    sources_close(session, now_within_duration(driver));
     /* A thread that was asked to stop may need its system call restarted. */
     for (uint64_t end = clock_now() + LONGEST_STOP_WAIT;
          tracer_awaits_stops(&session->collector) && clock_now() < end;)
@@ -206,13 +215,10 @@ static void sample_one_run(struct driver *driver)
 
 static char *join_words(char **words)
 {
-    size_t bytes = 0;
-    for (char **word = words; *word; word++)
-        bytes += strlen(*word) + 1;
-    char *text = memory_zeroed(bytes + 1, 1);
-    for (char *next = text; *words; words++)
-        next = stpcpy(stpcpy(next, *words), words[1] ? " " : "");
-    return text;
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return memory_join((const char *const *)words, count, " ");
 }
 
 static bool prepare_output(struct session *session, struct error *error)
@@ -264,7 +270,7 @@ static bool start_run(struct driver *driver)
     driver->start_at = options->delay > 0 ? start : NEVER;
     driver->stop_at =
         options->duration > 0 ? start + (uint64_t)(options->duration * SECOND) : NEVER;
-    sources_set_sampling(session, !options->paused && options->delay == 0);
+    sources_set_sampling(session, !options->paused && options->delay == 0, start);
     /* Otherwise each run of a short program would be sampled at the same few moments. Steps of the
      * golden ratio spread any number of runs evenly over the period. */
     uint64_t spin = session->collector.period * ((session->runs - 1) * 618 % 1000) / 1000;

@@ -26,14 +26,17 @@ struct session {
 
 /* Attaches to the target by the best method that is allowed; samples do not flow yet. */
 bool sources_open(struct session *session, struct error *error);
-void sources_close(struct session *session);
-void sources_set_sampling(struct session *session, bool sampling);
+
+/* Below, `now` is the moment as of which the call counts. A sampler that was kept waiting past the
+ * start or the end of its window passes that, so that wall-clock time is neither lost nor added. */
+void sources_close(struct session *session, uint64_t now);
+void sources_set_sampling(struct session *session, bool sampling, uint64_t now);
 
 /* Takes the samples that are due, and returns the time at which it should next be called. */
-uint64_t sources_poll(struct session *session);
+uint64_t sources_poll(struct session *session, uint64_t now);
 
-/* Brings the collector up to this moment. */
-void sources_flush(struct session *session);
+/* Brings the collector up to date. */
+void sources_flush(struct session *session, uint64_t now);
 
 /* Writes the samples and discards them; after a failure they are kept. The last dump goes to the
  * output path itself and is summarized. Returns the path, released with free(), or NULL. */

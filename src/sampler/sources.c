@@ -128,13 +128,27 @@ bool sources_open(struct session *session, struct error *error)
                      options->event ? options->event : "the clock", advice.text);
 }
 
-void sources_flush(struct session *session)
+/* Returns whether any tick was due, and looked at. */
+static bool take_ticks(struct session *session, uint64_t now)
+{
+    struct collector *collector = &session->collector;
+    uint64_t ticks = now > session->last_tick ? (now - session->last_tick) / collector->period : 0;
+    session->last_tick += ticks * collector->period;
+    if (ticks == 0 || !collector_is_active(collector))
+        return false;
+    ticker_look(collector, (int64_t)ticks);
+    return true;
+}
+
+void sources_flush(struct session *session, uint64_t now)
 {
     struct collector *collector = &session->collector;
     if (session->perf) {
         perf_source_drain(session->perf);
         session->event_count += (int64_t)perf_source_take_count(session->perf);
     }
+    if (session->options->wall)
+        take_ticks(session, now);
     for (size_t i = 0; i < collector->threads.count && session->options->wall; i++)
         collector_settle(collector, &collector->threads.items[i]);
 }
@@ -147,7 +161,7 @@ static void watch_all_threads(struct session *session)
     VECTOR_FREE(&tasks);
 }
 
-void sources_set_sampling(struct session *session, bool sampling)
+void sources_set_sampling(struct session *session, bool sampling, uint64_t now)
 {
     struct collector *collector = &session->collector;
     if (session->perf)
@@ -155,7 +169,7 @@ void sources_set_sampling(struct session *session, bool sampling)
     if (sampling == collector->sampling)
         return;
     if (!sampling)
-        sources_flush(session);
+        sources_flush(session, now);
     collector->sampling = sampling;
     if (session->traced || session->options->wall)
         ticker_hurry(sampling);
@@ -167,33 +181,27 @@ void sources_set_sampling(struct session *session, bool sampling)
         tracer_restart_clocks(collector);
     else if (session->options->wall)
         watch_all_threads(session);
-    session->last_tick = clock_now();
+    session->last_tick = now;
 }
 
-void sources_close(struct session *session)
+void sources_close(struct session *session, uint64_t now)
 {
-    sources_set_sampling(session, false);
+    sources_set_sampling(session, false, now);
     perf_source_close(session->perf);
     session->perf = NULL;
 }
 
-uint64_t sources_poll(struct session *session)
+uint64_t sources_poll(struct session *session, uint64_t now)
 {
     struct collector *collector = &session->collector;
     if (session->perf)
         perf_source_drain(session->perf);
-    uint64_t now = clock_now();
     if (!collector->sampling || (!session->traced && !session->options->wall))
         return now + LONGEST_WAIT;
     if (now < session->next_look)
         return session->next_look;
-    uint64_t ticks = (now - session->last_tick) / collector->period;
-    session->last_tick += ticks * collector->period;
-    if (ticks > 0 && collector_is_active(collector)) {
-        ticker_look(collector, (int64_t)ticks);
-        if (session->traced)
-            tracer_interrupt(collector);
-    }
+    if (take_ticks(session, now) && session->traced)
+        tracer_interrupt(collector);
     uint64_t rested = now + collector->threads.count * REST_PER_THREAD;
     uint64_t next_tick = session->last_tick + collector->period;
     session->next_look = rested > next_tick ? rested : next_tick;

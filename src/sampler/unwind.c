@@ -68,13 +68,14 @@ static enum fit fit_of(const struct walk *walk, uint64_t word)
 }
 
 /* Of a sleeping thread the kernel shows only the pc and stack pointer. Where a frame needs the
- * frame pointer too, this tries each value until one leads to a call of this function. */
+ * frame pointer too, this tries each value until one leads to a call of this function. Earlier
+ * calls leave their return addresses in its variables, so the surest fit wins over the nearest. */
 static enum frame_step search_frame(struct walk *walk, const struct frame_rule *rule,
                                     struct registers *caller)
 {
     struct registers guess = walk->registers;
     uint64_t bottom = guess.values[REGISTER_STACK];
-    for (enum fit least = FIT_UNKNOWN_CALL; least > FIT_NONE; least--) {
+    for (enum fit least = FIT_THIS_CALL; least > FIT_NONE; least--) {
         for (uint64_t base = bottom, word;
              base < bottom + LARGEST_SEARCHED_FRAME && stack_memory_read(walk->memory, base, &word);
              base += WORD) {

@@ -71,11 +71,13 @@ class SideBySide(RecordTest):
         folder = self.folder / f"run{len(os.listdir(self.folder))}"
         folder.mkdir()
         exact = EXACT_VALGRIND if launcher == VALGRIND else ()
+        last_pid = int(Path("/proc/loadavg").read_text().split()[-1])
         result = self.execute("env", "-C", folder, *before, launcher, *exact, *arguments)
         self.wait_for_recorders()
         names = os.listdir(folder)
         pid = re.compile(r"(?<![^.#])\d{3,}")
-        pids = sorted({int(n) for name in names for n in pid.findall(name)})
+        found = {int(n) for name in names for n in pid.findall(name)}
+        pids = sorted(found, key=lambda n: (n <= last_pid, n))  # they wrap round
         ranked = {pid.sub(lambda n: f"PID{pids.index(int(n[0])) + 1}", name): name for name in names}
         return Run({key: folder / name for key, name in ranked.items()}, result.stderr)
 

@@ -55,7 +55,7 @@ class Clients(SideBySide):
         pid = log.name.rpartition("#")[2]
         header = log.read_text().partition(f"=={pid}== \n")[0]
         self.assertTrue(header.startswith(f"=={pid}== Cachegrind"))
-        self.assertIn(f"=={pid}== Command: {STEERED}\n", header)
+        self.assertIn(f"=={pid}== Command: {STEERED}\n", header.replace("\\", ""))
 
     def test_iai(self):
         self.execute(LINK, "--tool=cachegrind", "--version")
@@ -70,7 +70,7 @@ class Clients(SideBySide):
     def test_codspeed(self):
         version = self.execute(LINK, "--version").stdout
         self.assertRegex(version, r"\Avalgrind-3\.27\.1(\+[0-9A-Za-z-]+)?\.codspeed\n\Z")
-        script = self.write("bench.sh", f"#!/bin/bash\n{STEERED} sections\nexit 0\n")
+        script = self.write("bench.sh", f"#!/bin/bash\n'{STEERED}' sections\nexit 0\n")
         script.chmod(0o755)
         line = (
             "-q",

@@ -5,11 +5,12 @@ import re
 import signal
 import socket
 import unittest
+from pathlib import Path
 
 from callgrind_file import Profile
 from recording import SIMULATE
 from side_by_side import LINK, STEERED, SideBySide, header_lines, log_shape
-from support import COMPAT, ROOT, VALGRIND
+from support import COMPAT, PATIENCE_SECONDS, ROOT, VALGRIND
 
 CALLGRIND = (LINK, "--tool=callgrind")
 CONTROL = COMPAT / "callgrind_control"
@@ -94,7 +95,7 @@ class CommandLine(SideBySide):
 
     def test_other_tools_are_handed_on(self):
         self.write("real/valgrind", '#!/bin/sh\necho "real: $*"\n').chmod(0o755)
-        self.write("loop/valgrind", f'#!/bin/sh\nexec {LINK} "$@"\n').chmod(0o755)
+        self.write("loop/valgrind", f'#!/bin/sh\nexec "{LINK}" "$@"\n').chmod(0o755)
         env = {"PATH": f"{COMPAT}:{self.folder}/loop:{self.folder}/real"}
         for line in (["--tool=massif", "-q", "true"], ["true"], ["--tool=drd", "--version"]):
             self.assertEqual(self.execute(LINK, *line, env=env).stdout, f"real: {' '.join(line)}\n")
@@ -171,12 +172,18 @@ class Log(SideBySide):
 class Control(SideBySide):
     def serve(self, *options):
         self.server = self.start([*CALLGRIND, "--callgrind-out-file=out", *options, STEERED, "serves"])
+        self.await_server()
+
+    def await_server(self):
+        """It goes on counting between its answer and its next read."""
         self.assertEqual(self.server.stdout.readline(), "ready\n")
+        call = Path(f"/proc/{self.server.pid}/syscall")
+        self.wait_until(lambda: call.read_text().startswith("0 0x0 "), "a read of standard input")
 
     def work(self):
         """The nth call makes the server run own_leaf(10 * n), and go back to sleep."""
         print(file=self.server.stdin, flush=True)
-        self.assertEqual(self.server.stdout.readline(), "ready\n")
+        self.await_server()
 
     def control(self, *options):
         heading, _, rest = self.execute(CONTROL, *options, str(self.server.pid)).stdout.partition("\n")
@@ -223,7 +230,7 @@ class Control(SideBySide):
         self.serve()
         self.work()
         self.control("-k")
-        self.assertNotEqual(self.server.wait(30), 0)
+        self.assertNotEqual(self.server.wait(PATIENCE_SECONDS), 0)
         self.wait_for_recorders()
         self.assertEqual(self.load("out").call_count("own_leaf"), 1)
 

@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support import FINEGRIND, ProgramTest
+from support import FINEGRIND, PATIENCE_SECONDS, ProgramTest
 
 PROGRAMS = Path(__file__).parent / "programs"
 METHODS = ("perf", "ptrace")
@@ -22,6 +22,11 @@ BUILDS = {
     "deny_perf": [],
     "probe_perf": [],
 }
+
+
+def stolen_milliseconds(processor):
+    rows = {row[0]: row for row in map(str.split, Path("/proc/stat").read_text().splitlines())}
+    return int(rows[f"cpu{processor}"][8]) * 1000 // os.sysconf("SC_CLK_TCK")
 
 
 class SamplingTest(ProgramTest):
@@ -42,6 +47,21 @@ class SamplingTest(ProgramTest):
     def setUp(self):
         super().setUp()
         self.folder.chmod(0o777)
+
+    def keep_to_one_processor(self):
+        """Whatever then holds up the sampler holds up the program too, so no samples go missing."""
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        self.processor = min(allowed)
+        os.sched_setaffinity(0, {self.processor})
+        self.stolen_before = stolen_milliseconds(self.processor)
+
+    def stolen(self):
+        """The milliseconds that a virtual machine's host has taken from that processor since.
+
+        The timer that takes samples runs through them, and a thread's own clock does not.
+        """
+        return stolen_milliseconds(self.processor) - self.stolen_before
 
     def methods(self):
         """Those that this machine allows."""
@@ -67,7 +87,7 @@ class SamplingTest(ProgramTest):
 
     def assert_unharmed(self, process):
         self.assertIsNone(process.poll())
-        self.assertEqual(process.communicate("", 20)[0].splitlines()[-1], "done")
+        self.assertEqual(process.communicate("", PATIENCE_SECONDS)[0].splitlines()[-1], "done")
         self.assertEqual(process.returncode, 0)
 
     def control(self, pid, *words, status=0):

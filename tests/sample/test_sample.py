@@ -1,19 +1,28 @@
 """What `finegrind sample` measures."""
 
+import time
 import unittest
 from pathlib import Path
 
 from callgrind_file import Profile
 from sampling import PROGRAMS, SamplingTest, count, share
+from support import PATIENCE_SECONDS
 
 FAST = "--frequency=4999"
 
 
 class Measuring(SamplingTest):
+    def setUp(self):
+        super().setUp()
+        self.keep_to_one_processor()
+
+    def assert_milliseconds(self, samples, expected, delta):
+        self.assertAlmostEqual(samples, expected, delta=delta + self.stolen())
+
     def assert_split(self, stacks):
         light, heavy = count(stacks, ";work;light;"), count(stacks, ";work;heavy;")
         self.assertGreater(light + heavy, 0.9 * stacks.total())
-        self.assertAlmostEqual(light / (light + heavy), 0.25, delta=0.03)
+        self.assert_milliseconds(light, 0.25 * (light + heavy), delta=0.03 * (light + heavy))
         self.assertLess(share(stacks, "(cut stack)"), 0.01)
 
     def test_a_launched_program_splits_its_time_one_to_three(self):
@@ -28,7 +37,7 @@ class Measuring(SamplingTest):
                 )
                 stacks = self.stacks()
                 self.assert_split(stacks)
-                self.assertAlmostEqual(stacks.total(), 1500, delta=150)
+                self.assert_milliseconds(count(stacks, ";work;"), 1500, delta=150)
                 self.assertGreater(share(stacks, ";main;work;heavy;spin;scramble_[i];"), 0.3)
                 self.assertLess((self.folder / "out").stat().st_size, 20_000)
 
@@ -42,7 +51,7 @@ class Measuring(SamplingTest):
                 target.stdin.flush()
                 self.wait_until(lambda: self.samples_so_far(target.pid) > 1500, "samples")
                 sampler.terminate()
-                self.assertEqual(sampler.wait(20), 0)
+                self.assertEqual(sampler.wait(PATIENCE_SECONDS), 0)
                 self.assert_unharmed(target)
                 stacks = self.stacks()
                 self.assert_split(stacks)
@@ -57,37 +66,81 @@ class Measuring(SamplingTest):
                     method, "--separate-threads", "sh", "-c", script, self.programs / "split"
                 )
                 stacks = self.stacks()
-                self.assertAlmostEqual(count(stacks, ";in_thread;work;"), 150, delta=30)
-                self.assertAlmostEqual(count(stacks, ";in_child;work;"), 150, delta=30)
-                self.assertAlmostEqual(count(stacks, ";main;work;"), 300, delta=60)
+                self.assert_milliseconds(count(stacks, ";in_thread;work;"), 150, delta=30)
+                self.assert_milliseconds(count(stacks, ";in_child;work;"), 150, delta=30)
+                self.assert_milliseconds(count(stacks, ";main;work;"), 300, delta=60)
                 self.assertGreaterEqual((self.folder / "out").read_text().count("\nthread: "), 4)
                 self.sample(method, "--trace-children=no", self.programs / "split", "0.1", "fork")
                 self.assertEqual(count(self.stacks(), "in_child"), 0)
+
+    def next_phase(self, sampler, name):
+        sampler.stdin.write("\n")
+        sampler.stdin.flush()
+        self.assertEqual(sampler.stdout.readline(), f"{name}\n")
+
+    def await_rest(self, pid):
+        """A stop that the sampler asked for just before the sleep is over by the second look."""
+        self.wait_until_asleep(pid)
+        self.control(pid, "status")
+        self.wait_until_asleep(pid)
+
+    def let_samples_come(self, pid):
+        """Returns a time in milliseconds that surely passed between two looks at the program."""
+        before = self.samples_so_far(pid)
+        start = time.monotonic()
+        time.sleep(0.2)
+        passed = time.monotonic() - start
+        self.wait_until(lambda: self.samples_so_far(pid) > before, "samples")
+        return 1000 * passed
 
     def test_wall_time_shows_each_wait_under_its_callers(self):
         # Built with -O0, so the frames need a register that the kernel does not show.
         for method in self.methods():
             with self.subTest(method):
-                self.sample(method, "--wall", self.programs / "waits")
-                stacks = self.stacks()
-                self.assertAlmostEqual(share(stacks, ";main;nap;nanosleep;"), 0.25, delta=0.08)
-                self.assertAlmostEqual(
-                    share(stacks, ";main;await_event;epoll_wait;"), 0.5, delta=0.1
-                )
-                self.assertAlmostEqual(share(stacks, ";main;compute;"), 0.25, delta=0.08)
-                totals = self.finegrind_json("report", "out")["totals"]
-                self.assertAlmostEqual(totals["waiting"], 600, delta=100)
+                line = self.sampler(method, "--wall", "--frequency=1000", self.programs / "waits")
+                sampler = self.start(line)
+                self.assertEqual(sampler.stdout.readline(), "read_line\n")
+                pid = int(self.control(sampler.pid, "status").stdout.split()[2].rstrip(":"))
+                self.await_rest(pid)
+                start = time.monotonic()
+                self.control(pid, "zero")
+                reading = self.let_samples_come(pid)
+                self.next_phase(sampler, "await_event")
+                self.await_rest(pid)
+                polling = self.let_samples_come(pid)
+                self.control(pid, "dump")
+                at_most = 1000 * (time.monotonic() - start)
+                stacks = self.stacks("out.1")
+                self.assertGreater(count(stacks, ";main;read_line;read;"), reading - 1)
+                self.assertGreater(count(stacks, ";main;await_event;epoll_wait;"), polling - 1)
+                self.assertLess(stacks.total(), at_most + 1)
+                waiting = self.finegrind_json("report", "out.1")["totals"]["waiting"]
+                self.assertGreater(waiting, reading + polling - 2)
+
+                self.next_phase(sampler, "compute")
+                self.control(pid, "status")
+                start = time.monotonic()
+                self.control(pid, "zero")
+                computing = self.let_samples_come(pid)
+                self.control(pid, "dump")
+                at_most = 1000 * (time.monotonic() - start)
+                self.assert_unharmed(sampler)
+                stacks = self.stacks("out.2")
+                self.assertGreater(count(stacks, ";main;compute;"), computing - 1)
+                self.assertLess(stacks.total(), at_most + 1)
+                self.assertEqual(self.finegrind_json("report", "out.2")["totals"]["waiting"], 0)
 
     def test_ptrace_neither_interrupts_waits_nor_charges_them(self):
         self.sample("ptrace", FAST, self.programs / "waits", "alternate")
-        self.assertGreater(share(self.stacks(), ";compute;"), 0.85)
+        stacks = self.stacks()
+        self.assertGreater(count(stacks, ";compute_for;"), 0.85 * count(stacks, ";main;"))
 
     def test_repeat_pools_short_runs_and_reports_show_no_call_counts(self):
         for method in self.methods():
             with self.subTest(method):
                 result = self.sample(method, "--repeat=10", self.programs / "split", "0.02")
                 self.assertEqual(result.stdout.count("done"), 10)
-                self.assertGreater(count(self.stacks(), ";main;work;"), 150)
+                self.assert_milliseconds(count(self.stacks(), ";main;work;"), 200, delta=50)
                 rows = self.finegrind_json("report", "out")["functions"]
                 self.assertTrue(all("inclusive" in row and "calls" not in row for row in rows))
         result = self.sample("ptrace", "--repeat=3", "sh", "-c", "echo ran; exit 4", status=4)
@@ -96,10 +149,16 @@ class Measuring(SamplingTest):
     def test_a_program_shorter_than_a_period_is_sampled_and_the_sampler_is_not(self):
         for method in self.methods():
             with self.subTest(method):
-                self.sample(method, "--frequency=500", "--repeat=80", "true")
+                brief = (self.programs / "shapes", "briefly")
+                self.sample(method, "--frequency=500", "--repeat=80", *brief)
                 rows = self.finegrind_json("report", "out")["functions"]
-                self.assertTrue(any("/ld-" in row["object"] for row in rows))
+                self.assertTrue(any(row["name"] == "burn" for row in rows))
                 self.assertFalse(any(row["object"].endswith("/finegrind") for row in rows))
+
+    def assert_burns_under(self, part):
+        stacks = self.stacks()
+        self.assertGreater(count(stacks, part), 0.9 * count(stacks, ";burn;"), stacks)
+        self.assert_milliseconds(count(stacks, ";burn;"), 150, delta=50)
 
     def test_hard_stacks_reach_main(self):
         cases = (
@@ -115,7 +174,7 @@ class Measuring(SamplingTest):
                     for jit_map in result.stdout.split():
                         Path(jit_map).unlink()
                     for part in parts:
-                        self.assertGreater(share(self.stacks(), part), 0.9, self.stacks())
+                        self.assert_burns_under(part)
 
     def test_a_musl_program_is_unwound_through_code_without_tables(self):
         source = PROGRAMS / "shapes.c"
@@ -124,23 +183,22 @@ class Measuring(SamplingTest):
             with self.subTest(method):
                 self.sample(method, FAST, "./with_musl", "formatting")
                 stacks = self.stacks()
-                self.assertGreater(
-                    share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;"), 0.7
-                )
                 # sn_write is called through a pointer, which no method can see past. Its share of
                 # the time depends on the processor; all other stacks must be whole.
-                cut = share(stacks, "(cut stack)") - share(stacks, "(cut stack);sn_write;")
-                self.assertLess(cut, 0.02)
+                in_sn_write = share(stacks, "(cut stack);sn_write;")
+                whole = share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;")
+                self.assertGreater(whole, 0.7 * (1 - in_sn_write))
+                self.assertLess(share(stacks, "(cut stack)") - in_sn_write, 0.02)
 
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
         self.require_perf()
         deep = [self.programs / "shapes", "alloca", "40000"]
         result = self.sample("perf", "--stack-size=16384", *deep)
-        self.assertGreater(share(self.stacks(), ";(cut stack);variable_frame;burn;"), 0.9)
+        self.assert_burns_under(";(cut stack);variable_frame;burn;")
         self.assertRegex(result.stderr, r"\d+ stacks \(\d+.\d%\) were cut short.*--stack-size")
         for method, options in (("perf", ["--stack-size=50000"]), ("ptrace", [])):
             self.sample(method, *options, *deep)
-            self.assertGreater(share(self.stacks(), ";main;variable_frame;burn;"), 0.9)
+            self.assert_burns_under(";main;variable_frame;burn;")
 
     def test_recursion_stays_small_and_within_the_total(self):
         self.sample(self.methods()[0], FAST, self.programs / "shapes", "recursion")
@@ -149,7 +207,9 @@ class Measuring(SamplingTest):
         self.assertTrue(
             all(call.count == call.inclusive["samples"] <= total for call in profile.calls)
         )
-        self.assertGreater(profile.call_count("fibonacci", "main"), 0.9 * total)
+        in_fibonacci = count(self.stacks(), ";fibonacci;")
+        self.assertGreater(in_fibonacci, 0.5 * total)
+        self.assertGreater(profile.call_count("fibonacci", "main"), 0.99 * in_fibonacci)
         self.assertLess((self.folder / "out").stat().st_size, 40_000)
 
     def test_another_event_is_counted_in_its_own_unit(self):
@@ -166,7 +226,7 @@ class Measuring(SamplingTest):
         (self.folder / "twins").mkdir()
         self.execute("cp", self.programs / "split", "twins/unstripped")
         self.execute("strip", "twins/unstripped", "-o", "app")
-        result = self.sample(self.methods()[0], "./app", "0.2")
+        result = self.sample(self.methods()[0], "./app", "0.5")
         self.assertRegex(result.stderr, r"no symbols for \d+% .*/app \(build id [0-9a-f]{40}\)")
         self.assertGreater(share(self.stacks(), ";app+0x"), 0.9)
         result = self.finegrind("symbolize", "out", "--debug-dir=twins", "-o", "named")

@@ -7,6 +7,7 @@ import unittest
 
 from callgrind_file import Profile
 from sampling import AS_ORDINARY_USER, SamplingTest, count, share
+from support import PATIENCE_SECONDS
 
 
 class Steering(SamplingTest):
@@ -53,20 +54,32 @@ class Steering(SamplingTest):
         pid, *listing = result.stdout.splitlines()
         self.assertIn(f"{pid}: sampling process {pid}: sh -c {script} {tool}", listing)
 
-    def test_delay_and_duration_pick_a_part_and_the_program_runs_on(self):
-        window = ["--wall", "--delay=0.3", "--duration=0.15"]
+    def test_delay_and_duration_pick_a_part(self):
+        window = ["--wall", "--frequency=1000", "--delay=0.25", "--duration=0.125"]
+        target = self.start([*AS_ORDINARY_USER, self.programs / "waits"])
+        self.assertEqual(target.stdout.readline(), "read_line\n")
+        self.wait_until_asleep(target.pid)
         for method in self.methods():
             with self.subTest(method):
-                (self.folder / "out").unlink(missing_ok=True)
-                script = 'sleep 0.1; exec "$0" 0'
-                sampler = self.start(
-                    self.sampler(method, *window, "sh", "-c", script, self.programs / "split")
-                )
+                start = time.monotonic()
+                self.sample(method, *window, "--pid", str(target.pid))
+                self.assertGreater(time.monotonic() - start, 0.375)
+                self.assertEqual(count(self.stacks(), ";main;read_line;"), 125)
+                self.assertEqual(self.stacks().total(), 125)
+
+    def test_a_program_is_not_sampled_before_the_delay_and_runs_on_after_the_duration(self):
+        program = (self.programs / "split", "0")
+        for method in self.methods():
+            with self.subTest(method):
+                sampler = self.start(self.sampler(method, "--delay=1000", *program))
+                self.assertEqual(sampler.stdout.readline(), "ready\n")
+                time.sleep(0.05)
+                self.assert_unharmed(sampler)
+                self.assertEqual(self.finegrind_json("report", "out")["totals"], {"samples": 0})
+                (self.folder / "out").unlink()
+                sampler = self.start(self.sampler(method, "--duration=0.05", *program))
                 self.wait_until((self.folder / "out").exists, "the profile")
                 self.assert_unharmed(sampler)
-                stacks = self.stacks()
-                self.assertAlmostEqual(stacks.total(), 150, delta=60)
-                self.assertEqual(count(stacks, "nanosleep"), 0)
 
     def test_the_target_survives_the_samplers_death(self):
         for method in self.methods():
@@ -85,14 +98,16 @@ class Steering(SamplingTest):
                 sampler = self.start(self.sampler(method, "--pid", str(target.pid)))
                 self.wait_until(lambda: self.samples_so_far(target.pid) > 10, "samples")
                 target.kill()
-                self.assertEqual(sampler.wait(20), 0)
+                self.assertEqual(sampler.wait(PATIENCE_SECONDS), 0)
                 self.assertGreater(count(self.stacks(), ";work;"), 0)
                 (self.folder / "out").unlink()
 
                 sampler = self.start(self.sampler(method, self.programs / "split", "0"))
+                self.assertEqual(sampler.stdout.readline(), "ready\n")
+                self.control(sampler.pid, "zero")
                 self.wait_until(lambda: self.samples_so_far(sampler.pid) > 20, "samples")
                 os.killpg(sampler.pid, signal.SIGINT)
-                self.assertEqual(sampler.wait(20), -signal.SIGINT)
+                self.assertEqual(sampler.wait(PATIENCE_SECONDS), -signal.SIGINT)
                 self.assertGreater(count(self.stacks(), ";work;"), 0)
 
     def test_the_program_keeps_its_streams_status_and_state(self):
@@ -100,7 +115,8 @@ class Steering(SamplingTest):
             "cat; grep -E 'SigBlk|SigIgn' /proc/self/status; ulimit -n; ls /proc/self/fd; exit 7"
         )
         native = self.execute(*AS_ORDINARY_USER, "sh", "-c", state, stdin="in\n", status=7)
-        stops = "(sleep 0.1; echo first; kill -CONT $$) & kill -STOP $$; echo second; kill -SEGV $$"
+        wakes = "sleep 0.1; echo first; while kill -CONT $$; do sleep 0.02; done"
+        stops = f"({wakes}) & kill -STOP $$; echo second; kill -SEGV $$"
         for method in self.methods():
             with self.subTest(method):
                 result = self.sample(method, "-q", "sh", "-c", state, stdin="in\n", status=7)

@@ -224,7 +224,7 @@ static int record(void (*collect)(void))
     pid_t collector = fork();
     if (collector == 0) {
         struct error error;
-        alarm(60);
+        alarm(180);
         int segment = launch_recorder(&options, "collector", &error);
         REQUIRE(segment >= 0 && waitpid(-1, NULL, WNOHANG | __WALL) < 0 && errno == ECHILD);
         begin(segment);

@@ -1,4 +1,5 @@
-/* Stacks that are hard to unwind, each for 0.15 s of CPU time: `shapes MODE`. */
+/* Stacks that are hard to unwind, each for 0.15 s of CPU time: `shapes MODE`. "briefly" takes
+ * 0.5 ms. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <signal.h>
@@ -12,10 +13,11 @@
 #define OWN_FRAME __attribute__((noipa))
 
 static volatile long sink;
+static clock_t end;
 
 static int goes_on(void)
 {
-    return clock() < CLOCKS_PER_SEC * 15 / 100;
+    return clock() < end;
 }
 
 OWN_FRAME static void burn(void)
@@ -84,13 +86,17 @@ OWN_FRAME static void format_numbers(void)
 {
     char text[64];
     while (goes_on())
-        for (long i = 0; i < 100000; i++)
+        for (long i = 0; i < 20000; i++)
             sink += snprintf(text, sizeof text, "%ld %lx", i, i);
 }
 
 int main(int argc, char **argv)
 {
-    if (strcmp(argv[1], "signal") == 0) {
+    end = clock() + CLOCKS_PER_SEC * 15 / 100;
+    if (strcmp(argv[1], "briefly") == 0) {
+        end = clock() + CLOCKS_PER_SEC / 2000;
+        burn();
+    } else if (strcmp(argv[1], "signal") == 0) {
         signal(SIGUSR1, handler);
         raise(SIGUSR1);
     } else if (strcmp(argv[1], "alloca") == 0) {

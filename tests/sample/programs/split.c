@@ -18,10 +18,13 @@
 static double seconds;
 static _Thread_local volatile unsigned long sink;
 
+/* Long beside the loop round it, so it gets the samples wherever the processor lets them land. */
 static inline unsigned long scramble(unsigned long value)
 {
-    value = (value ^ value >> 29) * 6364136223846793005UL;
-    return (value ^ value >> 31) * 1442695040888963407UL;
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++)
+        value = (value ^ value >> 29) * 6364136223846793005UL;
+    return value;
 }
 
 OWN_FRAME static void spin(unsigned long rounds)
@@ -44,21 +47,27 @@ OWN_FRAME static void heavy(unsigned long rounds)
     sink++;
 }
 
-static int goes_on(void)
+static double seconds_used(void)
 {
     struct timespec used;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+static int goes_on(double start)
+{
     if (seconds == 0)
         return poll(&(struct pollfd){.fd = 0, .events = POLLIN}, 1, 0) == 0;
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9 < seconds;
+    return seconds_used() - start < seconds;
 }
 
 /* Rounds span many samples, which then fall evenly; their length varies, so they never keep step.
  */
 OWN_FRAME static void *work(void *unused)
 {
-    for (unsigned long round = 0; goes_on(); round++) {
-        unsigned long least = seconds > 0 && seconds < 1 ? 200000 : 1500000;
+    double start = seconds_used();
+    for (unsigned long round = 0; goes_on(start); round++) {
+        unsigned long least = seconds > 0 && seconds < 1 ? 25000 : 375000;
         unsigned long rounds = least + scramble(round) % least;
         light(rounds);
         heavy(rounds);
