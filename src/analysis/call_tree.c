@@ -11,7 +11,7 @@ void call_tree_init(struct call_tree *tree, size_t event_count)
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function)
 {
     struct hash_probe probe =
-        hash_index_probe(&tree->index, hash_mix(0, hash_pair(parent, function)));
+        hash_index_probe_group(&tree->index, parent + 1, hash_mix(0, hash_pair(parent, function)));
     while (hash_probe_next(&probe))
         if (tree->nodes.items[probe.item].parent == parent &&
             tree->nodes.items[probe.item].function == function)
@@ -166,10 +166,12 @@ static void add_stacks(struct call_tree *tree, const struct analysis *analysis, 
     }
     if (analysis->inline_frames.count > 0) {
         uint32_t *roots = indices_allocate(tree->nodes.count);
-        call_tree_sum(tree);
+        if (least > 0)
+            call_tree_sum(tree);
         for (size_t i = 0; i < profile->stacks.count; i++)
             if (nodes[i] != PROFILE_NONE &&
-                (double)value_magnitude(call_tree_inclusive(tree, nodes[i])[event]) >= least)
+                (least <= 0 ||
+                 (double)value_magnitude(call_tree_inclusive(tree, nodes[i])[event]) >= least))
                 roots[nodes[i]] = analysis->function_frames[profile->stacks.items[i].function];
         add_inlined_frames(tree, analysis, roots);
         free(roots);

@@ -7,7 +7,8 @@ struct builder {
     const struct analysis *analysis;
     enum listing_key key;
     const bool *wanted;
-    struct map spot_index, call_index, jump_index;
+    struct hash_index spot_index;
+    struct map call_index, jump_index;
 };
 
 static uint32_t add_values(struct listing *listing)
@@ -42,25 +43,39 @@ static uint64_t position_of(const struct builder *builder, struct profile_place 
                                                   : hash_pair(place.file, place.line);
 }
 
+/* Leaves the probe at the spot, or ready to insert it. */
+static bool probe_spot(struct builder *builder, uint32_t owner, struct profile_place place,
+                       struct hash_probe *probe)
+{
+    bool by_file = builder->key == LISTING_BY_FILE;
+    uint64_t position = position_of(builder, place);
+    *probe = hash_index_probe(&builder->spot_index,
+                              hash_mix(hash_mix(0, by_file ? 0 : owner), position));
+    while (hash_probe_next(probe)) {
+        const struct listing_spot *spot = &builder->listing->spots.items[probe->item];
+        if ((by_file || spot->function == owner) && position_of(builder, spot->place) == position)
+            return true;
+    }
+    return false;
+}
+
 static uint32_t find_spot(struct builder *builder, uint32_t frame, struct profile_place place)
 {
     struct listing *listing = builder->listing;
     uint32_t owner = owner_of(builder, frame);
-    uint32_t *slot = map_slot(&builder->spot_index, builder->key == LISTING_BY_FILE ? 0 : owner,
-                              position_of(builder, place));
-    if (*slot == MAP_ABSENT) {
-        *slot = (uint32_t)listing->spots.count;
-        if (builder->key != LISTING_BY_INSTRUCTION)
-            place.address = 0;
-        VECTOR_PUSH(&listing->spots,
-                    (struct listing_spot){
-                        .place = place,
-                        .function = owner,
-                        .innermost = builder->analysis->frames.items[frame].function,
-                        .values = add_values(listing),
-                    });
-    }
-    return *slot;
+    struct hash_probe probe;
+    if (probe_spot(builder, owner, place, &probe))
+        return probe.item;
+    hash_probe_insert(&probe, listing->spots.count);
+    if (builder->key != LISTING_BY_INSTRUCTION)
+        place.address = 0;
+    VECTOR_PUSH(&listing->spots, (struct listing_spot){
+                                     .place = place,
+                                     .function = owner,
+                                     .innermost = builder->analysis->frames.items[frame].function,
+                                     .values = add_values(listing),
+                                 });
+    return (uint32_t)listing->spots.count - 1;
 }
 
 static void add_call(struct builder *builder, struct listing_call call, const cost_value *values)
@@ -161,11 +176,10 @@ static void add_jumps(struct builder *builder)
         if (builder->key == LISTING_BY_FILE && analysis->inline_frames.count == 0 &&
             !is_wanted(builder, frame))
             continue;
-        uint32_t spot = map_get(&builder->spot_index,
-                                builder->key == LISTING_BY_FILE ? 0 : owner_of(builder, frame),
-                                position_of(builder, jump->place));
-        if (spot == MAP_ABSENT)
+        struct hash_probe probe;
+        if (!probe_spot(builder, owner_of(builder, frame), jump->place, &probe))
             continue;
+        uint32_t spot = probe.item;
         uint32_t *slot = map_slot(&builder->jump_index, hash_pair(spot, jump->conditional),
                                   position_of(builder, jump->target));
         if (*slot == MAP_ABSENT) {
@@ -244,7 +258,7 @@ void listing_build(struct listing *listing, const struct analysis *analysis, enu
     add_costs(&builder);
     add_calls(&builder);
     add_jumps(&builder);
-    map_free(&builder.spot_index);
+    hash_index_free(&builder.spot_index);
     map_free(&builder.call_index);
     map_free(&builder.jump_index);
     if (listing->spots.count > 0)

@@ -7,21 +7,21 @@
 struct walk {
     struct analysis *analysis;
     const struct graph_facts *facts;
-    cost_value *subtrees;  /* for each stack node */
-    cost_value *inclusive; /* for each function */
+    VECTOR(cost_value) path; /* for each node of the current path, its subtree's cost so far */
+    cost_value *inclusive;   /* for each function */
     uint32_t *active_functions, *active_arcs;
     struct buckets nestable; /* by root: inlined frames whose function can be further up a path */
     cost_value *nested;      /* for each such frame, its root's self cost on those paths */
 };
 
 static void pass(const struct walk *walk, uint32_t *active, cost_value *sums, uint32_t index,
-                 uint32_t node, bool entering)
+                 bool entering)
 {
     size_t events = walk->analysis->event_count;
-    if (!entering)
-        active[index]--;
-    else if (active[index]++ == 0)
-        values_add(sums + index * events, walk->subtrees + node * events, events);
+    if (entering)
+        active[index]++;
+    else if (--active[index] == 0)
+        values_add(sums + index * events, walk->path.items + walk->path.count - events, events);
 }
 
 /* Passes the inlined frames that made a node's call, and the node's own function. */
@@ -32,7 +32,7 @@ static void visit(const struct walk *walk, uint32_t index, bool entering)
     const struct analysis_frame *frames = analysis->frames.items;
     struct profile_stack node = nodes[index];
     uint32_t function = analysis_function_of(analysis, node.function, PROFILE_NONE);
-    pass(walk, walk->active_functions, walk->inclusive, function, index, entering);
+    pass(walk, walk->active_functions, walk->inclusive, function, entering);
     if (node.parent == PROFILE_NONE)
         return;
 
@@ -41,11 +41,11 @@ static void visit(const struct walk *walk, uint32_t index, bool entering)
          at != PROFILE_NONE; at = frames[at].parent) {
         uint32_t outer = frames[at].function;
         if (frames[at].parent != PROFILE_NONE)
-            pass(walk, walk->active_functions, walk->inclusive, outer, index, entering);
+            pass(walk, walk->active_functions, walk->inclusive, outer, entering);
         if (leads_back(analysis, walk->facts, outer, function)) {
             uint32_t arc = analysis_find_arc(analysis, outer, inner);
             if (arc != MAP_ABSENT)
-                pass(walk, walk->active_arcs, analysis->arc_values, arc, index, entering);
+                pass(walk, walk->active_arcs, analysis->arc_values, arc, entering);
         }
         inner = outer;
     }
@@ -78,17 +78,22 @@ static void walk_stacks(struct walk *walk)
         uint32_t *first = parent == PROFILE_NONE ? &at : &first_child[parent];
         next_sibling[i] = *first;
         *first = i;
-        values_add(walk->subtrees + i * events, profile_stack_values(profile, i), events);
-        if (parent != PROFILE_NONE)
-            values_add(walk->subtrees + parent * events, walk->subtrees + i * events, events);
     }
     for (bool entering = true; at != PROFILE_NONE;) {
         visit(walk, at, entering);
         if (entering) {
+            VECTOR_RESERVE(&walk->path, events);
+            memcpy(walk->path.items + walk->path.count, profile_stack_values(profile, at),
+                   events * sizeof(cost_value));
+            walk->path.count += events;
             note_nested_self(walk, at);
             entering = first_child[at] != PROFILE_NONE;
             at = entering ? first_child[at] : at;
         } else {
+            walk->path.count -= events;
+            cost_value *subtree = walk->path.items + walk->path.count;
+            if (nodes[at].parent != PROFILE_NONE)
+                values_add(subtree - events, subtree, events);
             entering = next_sibling[at] != PROFILE_NONE;
             at = entering ? next_sibling[at] : nodes[at].parent;
         }
@@ -158,7 +163,6 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
     struct walk walk = {
         .analysis = analysis,
         .facts = facts,
-        .subtrees = values_allocate(analysis->profile->stacks.count, events),
         .inclusive = values_allocate(analysis->functions.count, events),
         .active_functions = memory_zeroed(analysis->functions.count, sizeof(uint32_t)),
         .active_arcs = memory_zeroed(analysis->arcs.count, sizeof(uint32_t)),
@@ -168,7 +172,7 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
     walk_stacks(&walk);
     add_inlined_self(&walk);
     settle(analysis, walk.inclusive);
-    free(walk.subtrees);
+    VECTOR_FREE(&walk.path);
     free(walk.inclusive);
     free(walk.active_functions);
     free(walk.active_arcs);

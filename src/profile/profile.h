@@ -154,7 +154,13 @@ uint32_t profile_call_row(struct profile *profile, const struct profile_call *ke
 uint32_t profile_jump_row(struct profile *profile, const struct profile_jump *key);
 uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *key);
 
-/* Releases the indexes behind those four. Call it before moving rows or changing their keys. */
+/* As profile_cost_row, but tries the row after `previous` first, whoever made it. Keys come in the
+ * same order again for each context or dump of a function. */
+uint32_t profile_cost_row_after(struct profile *profile, const struct profile_cost *key,
+                                uint32_t previous);
+
+/* Releases the indexes behind those functions. Call it before moving rows or changing their keys.
+ */
 void profile_forget_rows(struct profile *profile);
 
 /* Adds a warning, unless the same text is there already. */

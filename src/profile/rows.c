@@ -39,20 +39,32 @@ static bool same_place(const struct profile_place *a, const struct profile_place
     return a->address == b->address && a->file == b->file && a->line == b->line;
 }
 
+static bool same_cost_key(const struct profile_cost *a, const struct profile_cost *b)
+{
+    return same_place(&a->place, &b->place) && a->function == b->function && a->part == b->part &&
+           a->inlined == b->inlined;
+}
+
 uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key)
 {
     uint64_t hash = hash_mix(hash_mix(0, key->part), hash_pair(key->function, key->inlined));
     struct hash_probe probe =
         hash_index_probe_group(&profile->cost_index, key->function, mix_place(hash, &key->place));
-    while (hash_probe_next(&probe)) {
-        const struct profile_cost *row = &profile->costs.items[probe.item];
-        if (same_place(&row->place, &key->place) && row->function == key->function &&
-            row->part == key->part && row->inlined == key->inlined)
+    while (hash_probe_next(&probe))
+        if (same_cost_key(&profile->costs.items[probe.item], key))
             return probe.item;
-    }
     hash_probe_insert(&probe, profile->costs.count);
     profile_add_cost(profile, *key);
     return (uint32_t)profile->costs.count - 1;
+}
+
+uint32_t profile_cost_row_after(struct profile *profile, const struct profile_cost *key,
+                                uint32_t previous)
+{
+    uint32_t next = previous + 1;
+    return next < profile->costs.count && same_cost_key(&profile->costs.items[next], key)
+               ? next
+               : profile_cost_row(profile, key);
 }
 
 uint32_t profile_call_row(struct profile *profile, const struct profile_call *key)

@@ -165,8 +165,8 @@ static __attribute__((noinline)) bool find_cost_row(struct reader *reader)
         return false;
     body->cost_place = make_place(reader, body->positions, body->file);
     struct profile_cost key = {body->cost_place, body->function, reader->part.index, body->inlined};
-    uint32_t row = profile_cost_row(reader->profile, &key);
-    body->cost_values = profile_cost_values(reader->profile, row);
+    body->cost_row = profile_cost_row_after(reader->profile, &key, body->cost_row);
+    body->cost_values = profile_cost_values(reader->profile, body->cost_row);
     reader->part.has_costs = true;
     return true;
 }

@@ -76,6 +76,7 @@ struct body_state {
     /* Of the last cost row, while only the position has changed since; else NULL. */
     cost_value *cost_values;
     struct profile_place cost_place;
+    uint32_t cost_row;
     enum pending_row pending;
     struct profile_call call;
     struct profile_jump jump;
