@@ -56,7 +56,8 @@ const policy = [
   "base-uri 'none'",
   "form-action 'none'",
 ].join("; ");
-const icon = encodeURIComponent(readFileSync(join(root, "src/icon.svg"), "utf8"));
+// Not an SVG, which browsers would draw again after each change of the fragment.
+const icon = readFileSync(join(root, "src/icon.png"), "base64");
 
 mkdirSync(output, { recursive: true });
 writeFileSync(
@@ -68,7 +69,7 @@ writeFileSync(
 <meta http-equiv="Content-Security-Policy" content="${policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>finegrind</title>
-<link rel="icon" href="data:image/svg+xml,${icon}">
+<link rel="icon" href="data:image/png;base64,${icon}">
 <style>${style.text}</style>
 </head>
 <body>

@@ -2,6 +2,7 @@
 #include "analysis/source_match.h"
 #include "base/memory.h"
 #include "recording/naming.h"
+#include "report/page_job.h"
 #include "report/page_writer.h"
 
 #define NOTABLE_PERCENT 5
@@ -112,11 +113,16 @@ static void write_remarks(struct page_writer *writer)
 void page_write_layer(struct page_writer *writer, const char *name, const struct analysis *analysis)
 {
     struct page_layer layer = page_layer_open(writer, name, analysis);
+    struct page_job *tree = page_job_start(page_write_tree, &layer);
+    struct page_assembly *assembly = page_write_instructions(writer, &layer);
     page_write_figures(writer, &layer);
-    page_write_listings(writer, &layer);
+    page_write_lines(writer, &layer);
     if (analysis == writer->request->base && analysis->has_stacks &&
         writer->request->analysis->has_stacks)
         page_write_paths(writer, &layer);
+    if (assembly)
+        page_assembly_finish(assembly, writer);
+    page_job_finish(tree, writer->out);
     page_layer_close(&layer);
 }
 

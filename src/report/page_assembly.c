@@ -1,5 +1,6 @@
 /* Embeds the instructions that ran, and short stretches between them, as text. */
 #include "base/memory.h"
+#include "report/page_job.h"
 #include "report/page_writer.h"
 
 #include <sys/stat.h>
@@ -11,6 +12,18 @@ struct binary {
     struct object *object;
     struct disassembler *disassembler;
     char *problem;
+};
+
+struct executed {
+    uint64_t address;
+    uint32_t function, object;
+};
+
+struct page_assembly {
+    struct binary *binaries;          /* for each object of the profile */
+    VECTOR(struct executed) executed; /* by function, then by address */
+    size_t shard_count;
+    struct page_job *job;
 };
 
 static void open_binary(struct binary *binary, const struct page_writer *writer, uint32_t index)
@@ -84,30 +97,51 @@ static void write_binaries(struct page_writer *writer, struct binary *binaries)
     page_table_write(&table, writer->out, "binaries");
 }
 
-void page_embed_assembly(struct page_writer *writer, const struct listing *instructions)
+static void write_shards(FILE *out, void *opaque)
+{
+    const struct page_assembly *assembly = opaque;
+    struct page_table *shards = memory_zeroed(assembly->shard_count, sizeof *shards);
+    uint64_t next = 0;
+    for (size_t i = 0; i < assembly->executed.count; i++) {
+        const struct executed *at = &assembly->executed.items[i];
+        struct binary *binary = &assembly->binaries[at->object];
+        struct page_table *shard = &shards[at->function % assembly->shard_count];
+        if (i > 0 && at[-1].function == at->function && at->address - next <= LONGEST_GAP_BYTES)
+            while (next != 0 && next < at->address)
+                next = put_instruction(shard, binary, at->function, next, at->address);
+        next = put_instruction(shard, binary, at->function, at->address, UINT64_MAX);
+    }
+    for (size_t shard = 0; shard < assembly->shard_count; shard++)
+        page_table_write(&shards[shard], out, "assembly%zu", shard);
+    free(shards);
+}
+
+struct page_assembly *page_assembly_start(struct page_writer *writer,
+                                          const struct listing *instructions)
 {
     const struct analysis_function *functions = writer->request->analysis->functions.items;
-    struct binary *binaries = memory_zeroed(writer->profile->objects.count, sizeof *binaries);
-    struct page_table *shards = memory_zeroed(writer->shard_count, sizeof *shards);
-    uint64_t next = 0;
+    struct page_assembly *assembly = memory_zeroed(1, sizeof *assembly);
+    assembly->binaries = memory_zeroed(writer->profile->objects.count, sizeof(struct binary));
+    assembly->shard_count = writer->shard_count;
     for (size_t i = 0; i < instructions->spots.count; i++) {
         const struct listing_spot *spot = &instructions->spots.items[i];
-        uint32_t function = spot->function;
-        uint64_t address = spot->place.address;
-        struct binary *binary = &binaries[functions[function].object_index];
+        uint32_t object = functions[spot->function].object_index;
+        struct binary *binary = &assembly->binaries[object];
         if (!binary->wanted)
-            open_binary(binary, writer, functions[function].object_index);
-        if (!binary->disassembler)
-            continue;
-        struct page_table *shard = &shards[function % writer->shard_count];
-        if (i > 0 && spot[-1].function == function && address - next <= LONGEST_GAP_BYTES)
-            while (next != 0 && next < address)
-                next = put_instruction(shard, binary, function, next, address);
-        next = put_instruction(shard, binary, function, address, UINT64_MAX);
+            open_binary(binary, writer, object);
+        if (binary->disassembler)
+            VECTOR_PUSH(&assembly->executed,
+                        (struct executed){spot->place.address, spot->function, object});
     }
-    for (size_t shard = 0; shard < writer->shard_count; shard++)
-        page_table_write(&shards[shard], writer->out, "assembly%zu", shard);
-    write_binaries(writer, binaries);
-    free(shards);
-    free(binaries);
+    assembly->job = page_job_start(write_shards, assembly);
+    return assembly;
+}
+
+void page_assembly_finish(struct page_assembly *assembly, struct page_writer *writer)
+{
+    page_job_finish(assembly->job, writer->out);
+    write_binaries(writer, assembly->binaries);
+    VECTOR_FREE(&assembly->executed);
+    free(assembly->binaries);
+    free(assembly);
 }

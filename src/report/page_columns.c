@@ -110,7 +110,8 @@ void page_table_write(struct page_table *table, FILE *out, const char *name_form
         size_t length = libdeflate_zlib_compress(compressor, column->bytes.items,
                                                  column->bytes.count, packed, room);
         packed[length] = packed[length + 1] = 0;
-        fprintf(out, "<script type=\"application/octet-stream\" id=\"%s/%s\">", name, column->name);
+        fprintf(out, "<script type=\"application/octet-stream\" id=\"%s/%s\" data-size=\"%zu\">",
+                name, column->name, column->bytes.count);
         write_base64(out, packed, length);
         fputs("</script>\n", out);
         free(packed);

@@ -1,7 +1,8 @@
 /* How a page holds its data: tables, stored by column, so that the viewer unpacks only what it
  * shows. Each column is one element, which the browser never runs or parses:
  *
- *     <script type="application/octet-stream" id="TABLE/COLUMN">base64 of a zlib stream</script>
+ *     <script type="application/octet-stream" id="TABLE/COLUMN" data-size="UNPACKED BYTES">
+ *     base64 of a zlib stream</script>
  *
  * Integers are zigzag LEB128. Texts are UTF-8 and end with a NUL; as in JSON output, a byte that is
  * not UTF-8 is read as Latin-1. An empty table writes nothing. Names of tables and columns come

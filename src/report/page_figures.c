@@ -4,24 +4,23 @@
 
 const char *const page_grouping_names[PAGE_GROUPINGS] = {"function", "file", "object", "class"};
 
-void page_put_costs(struct page_table *table, const struct page_writer *writer,
-                    const struct page_layer *layer, const char *family, const cost_value *values)
+void page_put_costs(struct page_table *table, const struct page_layer *layer, const char *family,
+                    const cost_value *values)
 {
-    for (size_t event = 0; event < writer->profile->events.count; event++) {
+    for (size_t event = 0; event < layer->event_count; event++) {
         uint32_t own = layer->events[event];
         page_put_numbered(table, family, event, own == PROFILE_NONE ? 0 : values[own]);
     }
 }
 
 /* `analysis` is the layer's own, or one of its groups. */
-static void put_function(struct page_table *table, const struct page_writer *writer,
-                         const struct page_layer *layer, const struct analysis *analysis,
-                         size_t function, uint32_t number)
+static void put_function(struct page_table *table, const struct page_layer *layer,
+                         const struct analysis *analysis, size_t function, uint32_t number)
 {
     page_put(table, "id", number);
     page_put(table, "calls", (int64_t)analysis->functions.items[function].calls);
-    page_put_costs(table, writer, layer, "self", analysis_self(analysis, function));
-    page_put_costs(table, writer, layer, "inclusive", analysis_inclusive(analysis, function));
+    page_put_costs(table, layer, "self", analysis_self(analysis, function));
+    page_put_costs(table, layer, "inclusive", analysis_inclusive(analysis, function));
     page_end_row(table);
 }
 
@@ -63,7 +62,7 @@ static void write_groups(struct page_writer *writer, const struct page_layer *la
     for (size_t i = 0; i < groups.functions.count; i++) {
         VECTOR_PUSH(&numbers,
                     number_group(writer, layer, grouping, groups.functions.items[i].name));
-        put_function(&table, writer, layer, &groups, i, numbers.items[i]);
+        put_function(&table, layer, &groups, i, numbers.items[i]);
     }
     page_table_write(&table, writer->out, "%s/groups.%s", layer->name,
                      page_grouping_names[grouping]);
@@ -94,14 +93,15 @@ static void write_arcs(struct page_writer *writer, const struct page_layer *laye
         page_put(&table, "callee", layer->functions[arc->callee]);
         page_put(&table, "count", (int64_t)arc->count);
         page_put(&table, "recursive", arc->recursive);
-        page_put_costs(&table, writer, layer, "cost", analysis_arc_cost(analysis, i));
+        page_put_costs(&table, layer, "cost", analysis_arc_cost(analysis, i));
         page_end_row(&table);
     }
     page_table_write(&table, writer->out, "%s/arcs", layer->name);
 }
 
-static void write_tree(struct page_writer *writer, const struct page_layer *layer)
+void page_write_tree(FILE *out, void *opaque_layer)
 {
+    const struct page_layer *layer = opaque_layer;
     struct call_tree tree;
     call_tree_build(&tree, layer->analysis);
     struct page_table table = {0};
@@ -111,10 +111,10 @@ static void write_tree(struct page_writer *writer, const struct page_layer *laye
             continue;
         page_put(&table, "depth", at.depth);
         page_put(&table, "function", layer->functions[tree.nodes.items[at.node].function]);
-        page_put_costs(&table, writer, layer, "self", call_tree_self(&tree, at.node));
+        page_put_costs(&table, layer, "self", call_tree_self(&tree, at.node));
         page_end_row(&table);
     }
-    page_table_write(&table, writer->out, "%s/tree", layer->name);
+    page_table_write(&table, out, "%s/tree", layer->name);
     call_tree_free(&tree);
 }
 
@@ -122,13 +122,12 @@ void page_write_figures(struct page_writer *writer, const struct page_layer *lay
 {
     const struct analysis *analysis = layer->analysis;
     struct page_table table = {0};
-    page_put_costs(&table, writer, layer, "cost", analysis->totals);
+    page_put_costs(&table, layer, "cost", analysis->totals);
     page_table_write(&table, writer->out, "%s/totals", layer->name);
     for (size_t i = 0; i < analysis->functions.count; i++)
-        put_function(&table, writer, layer, analysis, i, layer->functions[i]);
+        put_function(&table, layer, analysis, i, layer->functions[i]);
     page_table_write(&table, writer->out, "%s/functions", layer->name);
     for (enum grouping grouping = GROUP_BY_FILE; grouping < PAGE_GROUPINGS; grouping++)
         write_groups(writer, layer, grouping);
     write_arcs(writer, layer);
-    write_tree(writer, layer);
 }

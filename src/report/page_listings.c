@@ -38,7 +38,7 @@ static void put_spot(struct listing_tables *tables, const struct lister *lister,
     const struct page_layer *layer = lister->layer;
     put_spot_key(&tables->spots, lister, spot);
     page_put(&tables->spots, "innermost", layer->functions[spot->innermost]);
-    page_put_costs(&tables->spots, lister->writer, layer, "cost", listing_self(listing, spot));
+    page_put_costs(&tables->spots, layer, "cost", listing_self(listing, spot));
     page_end_row(&tables->spots);
 
     for (uint32_t i = 0; i < spot->call_count; i++) {
@@ -48,7 +48,7 @@ static void put_spot(struct listing_tables *tables, const struct lister *lister,
         page_put(table, "callee", layer->functions[call->callee]);
         page_put(table, "count", (int64_t)call->count);
         page_put(table, "recursive", call->recursive);
-        page_put_costs(table, lister->writer, layer, "cost", listing_call_cost(listing, call));
+        page_put_costs(table, layer, "cost", listing_call_cost(listing, call));
         page_end_row(table);
     }
     for (uint32_t i = 0; i < spot->jump_count; i++) {
@@ -130,29 +130,35 @@ static void write_base_lines(struct page_writer *writer, const struct page_layer
     line_diff_free(&diff);
 }
 
-void page_write_listings(struct page_writer *writer, const struct page_layer *layer)
+void page_write_lines(struct page_writer *writer, const struct page_layer *layer)
 {
-    /* The base's addresses mean nothing in the new build. */
     if (layer->analysis == writer->request->base) {
         write_base_lines(writer, layer);
         return;
     }
-    bool is_whole = layer->analysis == writer->request->analysis;
-    bool embeds = is_whole && writer->request->embed_code;
     struct lister lister = {.writer = writer, .layer = layer};
     listing_build(&lister.listing, layer->analysis, LISTING_BY_FUNCTION, NULL);
     write_lines(&lister);
-    if (embeds)
+    if (layer->analysis == writer->request->analysis && writer->request->embed_code)
         page_embed_sources(writer, &lister.listing);
     listing_free(&lister.listing);
+}
 
-    if (!writer->profile->has_addresses)
-        return;
+struct page_assembly *page_write_instructions(struct page_writer *writer,
+                                              const struct page_layer *layer)
+{
+    /* The base's addresses mean nothing in the new build. */
+    if (!writer->profile->has_addresses || layer->analysis == writer->request->base)
+        return NULL;
+    struct lister lister = {.writer = writer, .layer = layer};
     listing_build(&lister.listing, layer->analysis, LISTING_BY_INSTRUCTION, NULL);
-    if (is_whole)
+    struct page_assembly *assembly = NULL;
+    if (layer->analysis == writer->request->analysis) {
         writer->shard_count = 1 + lister.listing.spots.count / INSTRUCTIONS_PER_SHARD;
+        if (writer->request->embed_code)
+            assembly = page_assembly_start(writer, &lister.listing);
+    }
     write_instructions(&lister);
-    if (embeds)
-        page_embed_assembly(writer, &lister.listing);
     listing_free(&lister.listing);
+    return assembly;
 }

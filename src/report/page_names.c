@@ -94,6 +94,7 @@ struct page_layer page_layer_open(struct page_writer *writer, const char *name,
     const struct profile *profile = writer->profile;
     struct page_layer layer = {.name = name,
                                .analysis = analysis,
+                               .event_count = profile->events.count,
                                .functions = indices_allocate(analysis->functions.count),
                                .events = indices_allocate(profile->events.count)};
     for (size_t i = 0; i < profile->events.count; i++)

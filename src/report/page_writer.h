@@ -37,6 +37,7 @@ struct page_writer {
 struct page_layer {
     const char *name;
     const struct analysis *analysis;
+    size_t event_count;     /* of the page */
     uint32_t *functions;    /* the page's number for each function of the analysis */
     uint32_t *events;       /* the analysis's event for each of the page's, or PROFILE_NONE */
     struct pairing pairing; /* of the base with the request's analysis; empty in other layers */
@@ -69,21 +70,31 @@ void page_write_names(struct page_writer *writer);
 
 extern const char *const page_grouping_names[PAGE_GROUPINGS];
 
-void page_put_costs(struct page_table *table, const struct page_writer *writer,
-                    const struct page_layer *layer, const char *family, const cost_value *values);
+void page_put_costs(struct page_table *table, const struct page_layer *layer, const char *family,
+                    const cost_value *values);
 
-/* Totals, functions, groups, arcs and the tree. */
+/* Totals, functions, groups and arcs. */
 void page_write_figures(struct page_writer *writer, const struct page_layer *layer);
 
-/* page_listings.c */
+/* Can run as a page_job, on a struct page_layer. */
+void page_write_tree(FILE *out, void *opaque_layer);
 
-/* Lines and instructions. The layer of the request's analysis comes first, and embeds the code. */
-void page_write_listings(struct page_writer *writer, const struct page_layer *layer);
+/* page_listings.c. The layer of the request's analysis comes first, and embeds the code. */
+
+void page_write_lines(struct page_writer *writer, const struct page_layer *layer);
+
+/* Returns the disassembly that it has started, or NULL. */
+struct page_assembly *page_write_instructions(struct page_writer *writer,
+                                              const struct page_layer *layer);
 
 /* page_sources.c and page_assembly.c; both take listings of the request's analysis. */
 
 void page_embed_sources(struct page_writer *writer, const struct listing *lines);
-void page_embed_assembly(struct page_writer *writer, const struct listing *instructions);
+
+/* Disassembles in the background, and keeps no pointer to the listing. */
+struct page_assembly *page_assembly_start(struct page_writer *writer,
+                                          const struct listing *instructions);
+void page_assembly_finish(struct page_assembly *assembly, struct page_writer *writer);
 
 /* page_paths.c */
 

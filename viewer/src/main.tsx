@@ -15,7 +15,10 @@ function Guarded({ children }: { children: VNode }): VNode {
   );
 }
 
-const columns = new Columns((name) => document.getElementById(name)?.textContent ?? "");
+const columns = new Columns((name) => {
+  const element = document.getElementById(name);
+  return element ? { base64: element.textContent, size: Number(element.dataset.size) } : undefined;
+});
 let profile: Profile | undefined;
 function Loaded(): VNode {
   return <App profile={(profile ??= new Profile(columns))} />;

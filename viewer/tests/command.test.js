@@ -11,7 +11,7 @@ const BASIC = corpus("cl327-default.out");
 
 /** All that a page holds, unpacked. */
 function dataOf(html) {
-  const columns = html.matchAll(/<script type="application\/octet-stream" id="[^"]*">([^<]*)</g);
+  const columns = html.matchAll(/<script type="application\/octet-stream" [^>]*>([^<]*)</g);
   return [...columns].map(([, base64]) => inflateSync(Buffer.from(base64, "base64"))).join("");
 }
 

@@ -135,7 +135,7 @@ describe("odd input", () => {
     await viewer.open(corpus("edge/cycle.out"));
     writeFileSync(
       new URL(viewer.url),
-      viewer.html.replace(/(id="functions\/name">)..../, "$1AAAA"),
+      viewer.html.replace(/(id="functions\/name"[^>]*>)..../, "$1AAAA"),
     );
     await viewer.page.reload();
     assert.match(await viewer.page.getByRole("alert").textContent(), /write it again/);

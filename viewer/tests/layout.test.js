@@ -37,20 +37,26 @@ it("integers decode exactly at every width", () => {
     -1n,
     63n,
     64n,
+    -65n,
+    -(2n ** 48n),
     2n ** 48n - 1n,
     2n ** 48n,
     2n ** 53n + 1n,
     2n ** 63n - 1n,
     -(2n ** 63n),
   ];
-  const bytes = values.flatMap((value) => {
+  const encode = (value) => {
     const groups = [];
     for (let rest = (value << 1n) ^ (value >> 63n); groups.length === 0 || rest > 0n; rest >>= 7n) {
       groups.push(Number(rest & 127n) | (rest > 127n ? 128 : 0));
     }
     return groups;
-  });
-  assert.deepEqual(Array.from(viewer.decodeIntegers(Uint8Array.from(bytes)), BigInt), values);
+  };
+  // One wide value changes how its whole column is read.
+  for (let count = 0; count <= values.length; count++) {
+    const bytes = Uint8Array.from(values.slice(0, count).flatMap(encode));
+    assert.deepEqual(Array.from(viewer.decodeIntegers(bytes), BigInt), values.slice(0, count));
+  }
 });
 
 it("sums pass 2^53 and come back", () => {
@@ -82,9 +88,9 @@ it("formulas nest, and bad ones are explained", () => {
 
 it("recursion counts once in transitive costs", () => {
   const tree = recursive();
-  assert.deepEqual(tree.costBelow(tree.outermostOf([0])), [100, 50, 40]);
-  assert.deepEqual(tree.costBelow(tree.outermostOf([1])), [30, 50, 0]);
-  assert.deepEqual(tree.costAbove(tree.outermostOf([1])), [50, 50, 0]);
+  assert.deepEqual(Array.from(tree.costBelow(tree.outermostOf([0]))), [100, 50, 40]);
+  assert.deepEqual(Array.from(tree.costBelow(tree.outermostOf([1]))), [30, 50, 0]);
+  assert.deepEqual(Array.from(tree.costAbove(tree.outermostOf([1]))), [50, 50, 0]);
 });
 
 it("flame boxes are as wide as their cost, in both directions", () => {
@@ -184,9 +190,9 @@ it("the state survives its URL", () => {
     formulas: ["A = Ir + Dr", "B=A"],
     short: false,
   };
-  assert.deepEqual(viewer.parseState(viewer.formatState(state)), state);
+  assert.deepEqual(viewer.parseState(viewer.linksFrom(state)({})), state);
   assert.equal(
-    viewer.formatState(viewer.parseState("#view=no&item=x&unknown=1")),
+    viewer.linksFrom(viewer.parseState("#view=no&item=x&unknown=1"))({}),
     "#view=overview",
   );
 });

@@ -28,6 +28,18 @@ async function timeChange(fragment) {
   return performance.now() - start;
 }
 
+/** Runs in the page, from its start. The time ends after the frame that shows the flame graph. */
+function watchFirstScreen() {
+  window.drawn = new Promise((done) => {
+    const look = () => {
+      const isDrawn = document.querySelector("canvas")?.clientWidth > 0;
+      if (isDrawn) setTimeout(() => done(performance.now()));
+      else requestAnimationFrame(look);
+    };
+    requestAnimationFrame(look);
+  });
+}
+
 /** The first rows by self cost and by inclusive cost: the largest listings and the widest trees. */
 async function heavyFunctions(page) {
   const ids = [];
@@ -43,12 +55,9 @@ async function heavyFunctions(page) {
 const browser = await launchBrowser();
 try {
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 } });
+  await page.addInitScript(watchFirstScreen);
   await page.goto(pathToFileURL(process.argv[2]).href);
-  await page.locator("canvas").waitFor();
-  const drawn = await page.evaluate(async () => {
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    return performance.now();
-  });
+  const drawn = await page.evaluate(() => window.drawn);
   const ids = await heavyFunctions(page);
   const views = {};
   for (const [name, fragment] of Object.entries(VIEWS)) {

@@ -1,87 +1,75 @@
 /** A call tree with one metric's costs, as flat arrays. Parents precede their children, and node 0
- * is a root above everything. Paths can be very deep, so nothing here recurses. */
-import { heaviest, lazy, NONE, RowIndex } from "./collections";
-import { add, at, magnitude, subtract, type Count, type Counts } from "./count";
+ * is a root above everything. Paths can be very deep, so nothing here recurses; and there can be
+ * millions of nodes, so the loops over all of them allocate nothing. */
+import { heaviest, lazy, NONE } from "./collections";
+import { add, magnitude, subtract, zeros, type Counts } from "./count";
 
 /** What a box's size stands for where two profiles are compared. */
 export type Sizing = "change" | "new" | "old";
-
-/** Functions to take out of a tree. */
-export interface Edits {
-  /** Their own cost goes to their callers. */
-  readonly merge: readonly number[];
-  /** Their callees' cost becomes their own. */
-  readonly collapse: readonly number[];
-  /** Every stack through them is left out. */
-  readonly drop: readonly number[];
-}
 
 /** Figures by node. `weight` is never negative, and gives a node its size in a picture. */
 export interface NodeCosts {
   readonly cost: Counts;
   readonly base: Counts;
-  readonly weight: ArrayLike<number>;
+  readonly weight: Float64Array;
 }
 
-function subtreeSums(parents: ArrayLike<number>, self: Counts): Count[] {
-  const sums = Array.from(self);
-  for (let node = sums.length - 1; node > 0; node--) {
-    const parent = parents[node] ?? 0;
-    sums[parent] = add(at(sums, parent), at(sums, node));
+/** No sum of some of the counts is larger than this. */
+function sumOfMagnitudes(counts: Counts): number {
+  let sum = 0;
+  for (let node = 0; node < counts.length; node++) sum += magnitude(counts[node] ?? 0);
+  return sum;
+}
+
+function sumSubtrees(parents: Int32Array, self: Counts, largest: number): Counts {
+  const sums = zeros(self.length, largest);
+  for (let node = self.length - 1; node >= 0; node--) {
+    const sum = (sums[node] = add(sums[node] ?? 0, self[node] ?? 0));
+    const parent = parents[node] ?? NONE;
+    if (parent !== NONE) sums[parent] = add(sums[parent] ?? 0, sum);
   }
   return sums;
 }
 
-/** Gathers paths into a tree in which siblings have different functions. */
-class Builder {
-  private readonly parents = [NONE];
-  private readonly functions = [NONE];
-  private readonly cost: Count[] = [0];
-  private readonly base: Count[] = [0];
-  private readonly index = new Map<number, number>();
-
-  child(parent: number, id: number): number {
-    const key = parent * 2 ** 26 + id;
-    let node = this.index.get(key);
-    if (node === undefined) {
-      node = this.parents.length;
-      this.index.set(key, node);
-      this.parents.push(parent);
-      this.functions.push(id);
-      this.cost.push(0);
-      this.base.push(0);
-    }
-    return node;
+function weigh(cost: Counts, base: Counts, sizing: Sizing): Float64Array {
+  const weight = new Float64Array(cost.length);
+  const side = sizing === "old" ? base : cost;
+  for (let node = 0; node < weight.length; node++) {
+    const size = side[node] ?? 0;
+    weight[node] = magnitude(sizing === "change" ? subtract(size, base[node] ?? 0) : size);
   }
-
-  charge(node: number, cost: Count, base: Count): void {
-    this.cost[node] = add(at(this.cost, node), cost);
-    this.base[node] = add(at(this.base, node), base);
-  }
-
-  finish(sizing: Sizing): CallTree {
-    return new CallTree(this.parents, this.functions, this.cost, this.base, sizing);
-  }
+  return weight;
 }
 
 export class CallTree {
   readonly self: NodeCosts;
   readonly total: NodeCosts;
+  /** Links between nodes; 0 leads nowhere. */
+  readonly firstChild: Int32Array;
+  readonly nextSibling: Int32Array;
+  private readonly functionCount: number;
+  private readonly largestSum: number;
 
   constructor(
-    readonly parents: ArrayLike<number>,
-    readonly functions: ArrayLike<number>,
+    readonly parents: Int32Array,
+    readonly functions: Int32Array,
     cost: Counts,
     base: Counts = [],
-    private readonly sizing: Sizing = "new",
+    readonly sizing: Sizing = "new",
   ) {
-    const weight = new Float64Array(cost.length);
-    for (let node = 0; node < weight.length; node++) {
-      const [now, old] = [at(cost, node), at(base, node)];
-      weight[node] = magnitude(
-        sizing === "new" ? now : sizing === "old" ? old : subtract(now, old),
-      );
+    const firstChild = (this.firstChild = new Int32Array(parents.length));
+    const nextSibling = (this.nextSibling = new Int32Array(parents.length));
+    let lastFunction = 0;
+    for (let node = parents.length - 1; node > 0; node--) {
+      const parent = parents[node] ?? 0;
+      nextSibling[node] = firstChild[parent] ?? 0;
+      firstChild[parent] = node;
+      lastFunction = Math.max(lastFunction, functions[node] ?? 0);
     }
+    this.functionCount = lastFunction + 1;
+    this.largestSum = sumOfMagnitudes(cost);
+
+    const weight = weigh(cost, base, sizing);
     const totalWeight = weight.slice();
     for (let node = weight.length - 1; node > 0; node--) {
       const parent = parents[node] ?? 0;
@@ -89,73 +77,58 @@ export class CallTree {
     }
     this.self = { cost, base, weight };
     this.total = {
-      cost: subtreeSums(parents, cost),
-      base: subtreeSums(parents, base),
+      cost: sumSubtrees(parents, cost, this.largestSum),
+      base: sumSubtrees(parents, base, sumOfMagnitudes(base)),
       weight: totalWeight,
     };
   }
 
   /** From nodes in depth-first order, without the root. */
   static fromDepths(depths: ArrayLike<number>, ids: ArrayLike<number>, self: Counts): CallTree {
-    const parents = new Int32Array(depths.length + 1).fill(NONE);
-    const functions = parents.slice();
+    const parents = new Int32Array(depths.length + 1);
+    const functions = new Int32Array(depths.length + 1);
+    parents[0] = functions[0] = NONE;
     functions.set(ids, 1);
+    const cost = zeros(parents.length, sumOfMagnitudes(self));
     const path = [0];
-    const cost: Count[] = [0];
     for (let row = 0; row < depths.length; row++) {
-      const depth = depths[row] ?? 0;
+      const depth = (depths[row] ?? 0) | 0;
       parents[row + 1] = path[depth] ?? 0;
       path[depth + 1] = row + 1;
-      cost.push(at(self, row));
+      cost[row + 1] = self[row] ?? 0;
     }
     return new CallTree(parents, functions, cost);
   }
 
-  /** One tree with the paths of both. */
-  static compare(old: CallTree, now: CallTree, sizing: Sizing): CallTree {
-    const builder = new Builder();
-    [now, old].forEach((tree, side) => {
-      const copies = new Int32Array(tree.parents.length);
-      for (let node = 1; node < copies.length; node++) {
-        const copy = builder.child(copies[tree.parents[node] ?? 0] ?? 0, tree.functions[node] ?? 0);
-        const cost = at(tree.self.cost, node);
-        builder.charge(copy, side === 0 ? cost : 0, side === 0 ? 0 : cost);
-        copies[node] = copy;
-      }
-    });
-    return builder.finish(sizing);
-  }
-
-  edited({ merge, collapse, drop }: Edits): CallTree {
-    if (merge.length + collapse.length + drop.length === 0) return this;
-    const builder = new Builder();
-    const copies = new Int32Array(this.parents.length);
-    const collapsed = new Uint8Array(copies.length);
-    for (let node = 1; node < copies.length; node++) {
-      const [parent = 0, id = 0] = [this.parents[node], this.functions[node]];
-      let copy = drop.includes(id) ? NONE : (copies[parent] ?? 0);
-      const isInside = collapsed[parent] === 1;
-      if (copy !== NONE && !isInside && !merge.includes(id)) copy = builder.child(copy, id);
-      if (copy !== NONE) builder.charge(copy, at(this.self.cost, node), at(this.self.base, node));
-      collapsed[node] = isInside || collapse.includes(id) ? 1 : 0;
-      copies[node] = copy;
-    }
-    return builder.finish(this.sizing);
-  }
-
-  private readonly childIndex = lazy(() => new RowIndex(this.parents));
-
-  children(node: number): Uint32Array {
-    return this.childIndex().rowsOf(node);
-  }
-
-  /** The nodes whose function passes the test, and that have no such node above them. */
-  outermost(wanted: (id: number) => boolean): number[] {
-    const inside = new Uint8Array(this.parents.length);
+  children(parent: number): number[] {
     const nodes: number[] = [];
+    for (let node = this.firstChild[parent] ?? 0; node > 0; node = this.nextSibling[node] ?? 0) {
+      nodes.push(node);
+    }
+    return nodes;
+  }
+
+  /** The nodes of these functions that have no such node above them. */
+  outermostOf(ids: readonly number[]): number[] {
+    const { parents, functions } = this;
+    const nodes: number[] = [];
+    if (ids.length === 1) {
+      const { lastOutermost, earlierOutermost } = this.recursion();
+      for (
+        let node = lastOutermost[ids[0] ?? 0] ?? 0;
+        node > 0;
+        node = earlierOutermost[node] ?? 0
+      ) {
+        nodes.push(node);
+      }
+      return nodes.reverse();
+    }
+    const wanted = new Uint8Array(this.functionCount);
+    for (const id of ids) wanted[id] = 1;
+    const inside = new Uint8Array(parents.length);
     for (let node = 1; node < inside.length; node++) {
-      if (inside[this.parents[node] ?? 0] === 1) inside[node] = 1;
-      else if (wanted(this.functions[node] ?? 0)) {
+      if (inside[parents[node] ?? 0] === 1) inside[node] = 1;
+      else if (wanted[functions[node] ?? 0] === 1) {
         inside[node] = 1;
         nodes.push(node);
       }
@@ -163,70 +136,70 @@ export class CallTree {
     return nodes;
   }
 
-  private readonly functionIndex = lazy(() => new RowIndex(this.functions));
-
-  /** For each node, the nearest one above it with the same function, or 0. */
-  private readonly sameAbove = lazy(() => {
-    const { parents, functions } = this;
-    const same = new Int32Array(parents.length);
-    const innermost = new Int32Array(this.functionIndex().keyCount);
-    // The complement of a node stands for leaving it.
-    const pending = [...this.children(0)];
-    for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
-      const id = functions[next < 0 ? ~next : next] ?? 0;
-      if (next < 0) {
-        innermost[id] = same[~next] ?? 0;
-        continue;
+  private readonly recursion = lazy(() => {
+    const { parents, functions, firstChild, nextSibling } = this;
+    /** For each node, the nearest one above it with the same function, or 0. */
+    const sameAbove = new Int32Array(parents.length);
+    /** For each function, a linked list of its nodes that have none. */
+    const lastOutermost = new Int32Array(this.functionCount);
+    const earlierOutermost = new Int32Array(parents.length);
+    const innermost = new Int32Array(this.functionCount);
+    for (let node = firstChild[0] ?? 0; node > 0;) {
+      const id = functions[node] ?? 0;
+      sameAbove[node] = innermost[id] ?? 0;
+      innermost[id] = node;
+      if (sameAbove[node] === 0) {
+        earlierOutermost[node] = lastOutermost[id] ?? 0;
+        lastOutermost[id] = node;
       }
-      same[next] = innermost[id] ?? 0;
-      innermost[id] = next;
-      pending.push(~next);
-      this.childIndex().appendRows(next, pending);
+      let next = firstChild[node] ?? 0;
+      for (; next === 0 && node > 0; node = parents[node] ?? 0) {
+        innermost[functions[node] ?? 0] = sameAbove[node] ?? 0;
+        next = nextSibling[node] ?? 0;
+      }
+      node = next;
     }
-    return same;
+    return { sameAbove, lastOutermost, earlierOutermost };
   });
-
-  outermostOf(ids: readonly number[]): number[] {
-    if (ids.length > 1) {
-      const wanted = new Uint8Array(this.functionIndex().keyCount);
-      for (const id of ids) wanted[id] = 1;
-      return this.outermost((id) => wanted[id] === 1);
-    }
-    const same = this.sameAbove();
-    return [...this.functionIndex().rowsOf(ids[0] ?? 0)].filter((node) => same[node] === 0);
-  }
-
-  private zerosByFunction(): Count[] {
-    return new Array<Count>(this.functionIndex().keyCount).fill(0);
-  }
 
   /** For each function, how much of these nodes' cost was spent while it ran below them. */
   costBelow(nodes: readonly number[]): Counts {
-    const { parents, functions } = this;
-    const [same, sums, costs] = [this.sameAbove(), this.zerosByFunction(), this.total.cost];
-    const tops = new Int32Array(parents.length);
-    for (const node of nodes) tops[node] = node;
-    for (let node = 1; node < tops.length; node++) {
-      const top = (tops[node] ||= tops[parents[node] ?? 0] ?? 0);
-      if ((same[node] ?? 0) >= top) continue;
-      const id = functions[node] ?? 0;
-      sums[id] = add(sums[id] ?? 0, costs[node] ?? 0);
+    const { parents, functions, firstChild, nextSibling } = this;
+    const [{ sameAbove }, costs] = [this.recursion(), this.total.cost];
+    const sums = zeros(this.functionCount, this.largestSum);
+    for (const top of nodes) {
+      for (let node = top; node > 0;) {
+        const id = functions[node] ?? 0;
+        if ((sameAbove[node] ?? 0) < top) sums[id] = add(sums[id] ?? 0, costs[node] ?? 0);
+        let next = firstChild[node] ?? 0;
+        for (; next === 0 && node !== top; node = parents[node] ?? 0) next = nextSibling[node] ?? 0;
+        node = next;
+      }
     }
     return sums;
   }
 
+  /** All zero between uses. */
+  private readonly rising = lazy(() => zeros(this.parents.length, this.largestSum));
+
   /** For each function, how much of these nodes' cost was spent while it waited above them. */
   costAbove(nodes: readonly number[]): Counts {
     const { parents, functions } = this;
-    const [same, sums] = [this.sameAbove(), this.zerosByFunction()];
-    const costs = new Array<Count>(parents.length).fill(0);
-    for (const node of nodes) costs[node] = at(this.total.cost, node);
-    for (let node = costs.length - 1; node > 0; node--) {
-      const cost = costs[node] ?? 0;
+    const [{ sameAbove }, rising] = [this.recursion(), this.rising()];
+    const sums = zeros(this.functionCount, this.largestSum);
+    let last = 0;
+    for (const node of nodes) {
+      rising[node] = this.total.cost[node] ?? 0;
+      last = Math.max(last, node);
+    }
+    for (let node = last; node > 0; node--) {
+      const cost = rising[node] ?? 0;
       if (cost === 0) continue;
-      const [parent = 0, id = 0] = [parents[node], functions[node]];
-      costs[parent] = add(costs[parent] ?? 0, cost);
-      if (same[node] === 0) sums[id] = add(sums[id] ?? 0, cost);
+      const parent = parents[node] ?? 0;
+      const id = functions[node] ?? 0;
+      rising[node] = 0;
+      if (parent > 0) rising[parent] = add(rising[parent] ?? 0, cost);
+      if (sameAbove[node] === 0) sums[id] = add(sums[id] ?? 0, cost);
     }
     return sums;
   }

@@ -51,9 +51,9 @@ export function heaviest<Item>(
 
 /** Finds the rows that hold a given key. Keys are small integers; negative ones are left out. */
 export class RowIndex {
-  readonly keyCount: number;
-  private readonly starts: Uint32Array;
-  private readonly rows: Uint32Array;
+  /** A key's rows lie in `rows` from its start up to that of the next key. */
+  readonly starts: Uint32Array;
+  readonly rows: Uint32Array;
 
   constructor(keys: ArrayLike<number>) {
     let keyCount = 0;
@@ -75,13 +75,6 @@ export class RowIndex {
       this.rows[slot] = row;
     }
     this.starts = starts;
-    this.keyCount = keyCount;
-  }
-
-  /** For loops over so many keys that an array for each would cost more than the work. */
-  appendRows(key: number, rows: number[]): void {
-    const end = this.starts[key + 1] ?? 0;
-    for (let slot = this.starts[key] ?? 0; slot < end; slot++) rows.push(this.rows[slot] ?? 0);
   }
 
   rowsOf(key: number): Uint32Array {

@@ -3,6 +3,19 @@
 export type Count = number | bigint;
 export type Counts = ArrayLike<Count>;
 
+/** Counts that are being added up. */
+export interface Sums {
+  readonly length: number;
+  [row: number]: Count;
+}
+
+/** Room for sums whose magnitude stays within `largest`. */
+export function zeros(length: number, largest: number): Sums {
+  return largest <= Number.MAX_SAFE_INTEGER
+    ? new Float64Array(length)
+    : new Array<Count>(length).fill(0);
+}
+
 export function narrow(value: bigint): Count {
   const rounded = Number(value);
   return Number.isSafeInteger(rounded) ? rounded : value;

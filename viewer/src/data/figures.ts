@@ -42,6 +42,7 @@ export class Figures implements Costs {
   /** Cycles are items, and calls within one do not count as inclusive cost. */
   readonly showsCycles: boolean;
   private readonly memo = new Map<Counts, Counts>();
+  private readonly tables = new Map<string, Table>();
   private readonly trees = new Map<Counts, CallTree>();
 
   constructor(
@@ -54,7 +55,9 @@ export class Figures implements Costs {
   }
 
   table(name: string): Table {
-    return this.profile.table(...this.layers.map((layer) => `${layer}/${name}`));
+    return cached(this.tables, name, () =>
+      this.profile.table(...this.layers.map((layer) => `${layer}/${name}`)),
+    );
   }
 
   /** The items that ran in these layers. */
@@ -64,6 +67,9 @@ export class Figures implements Costs {
     cycles.delete(NONE);
     return ids.concat([...cycles]);
   });
+
+  /** Those of them that are no cycles. */
+  readonly functions = lazy(() => this.ids().filter((id) => id < this.profile.functionCount));
 
   total(metric: Metric): Count {
     return sumRows(this.table("totals").costs("cost", metric), this.layers.keys());
@@ -149,19 +155,23 @@ export class Figures implements Costs {
     return sumRows(this.table("arcs").costs("cost", metric), rows);
   }
 
-  /** The fewest calls that lead from the item to each function, or from each function to it. */
-  distances(id: number, direction: Direction): Map<number, number> {
+  /** The functions that the item leads to, or that lead to it, each with the fewest calls between. */
+  reach(id: number, direction: Direction): { ids: number[]; distances: Int32Array } {
     const arcs = this.table("arcs");
     const [near, far] = ARC_ENDS[direction];
-    const others = arcs.indices(far);
-    const distances = new Map(this.functionsOf(id).map((start) => [start, 0]));
-    for (const [reached, distance] of distances) {
-      for (const row of arcs.rowsWhere(near, reached)) {
-        const other = others[row] ?? 0;
-        if (!distances.has(other)) distances.set(other, distance + 1);
+    const [{ starts, rows }, others] = [arcs.index(near), arcs.indices(far)];
+    const distances = new Int32Array(this.profile.items.length).fill(NONE);
+    const ids = [...this.functionsOf(id)];
+    for (const start of ids) distances[start] = 0;
+    for (const reached of ids) {
+      for (let slot = starts[reached] ?? 0; slot < (starts[reached + 1] ?? 0); slot++) {
+        const other = (others[rows[slot] ?? 0] ?? 0) | 0;
+        if (distances[other] !== NONE) continue;
+        distances[other] = (distances[reached] ?? 0) + 1;
+        ids.push(other);
       }
     }
-    return distances;
+    return { ids: ids.slice(this.functionsOf(id).length), distances };
   }
 
   functionsOf(id: number): readonly number[] {

@@ -1,14 +1,14 @@
 /** A call tree seen from any function and in either direction. Frames are made on demand, so a
  * picture pays only for what is large enough to see. */
 import type { CallTree, NodeCosts } from "./call-tree";
-import { groupBy, NONE, range } from "./collections";
+import { NONE } from "./collections";
 import { sumRows, type Count } from "./count";
 import type { Direction } from "./figures";
 
-/** A node that a frame stands for, and the node whose cost it carries. They differ on the way up. */
-interface Entry {
-  readonly node: number;
-  readonly source: number;
+/** The nodes that a frame stands for, and those whose cost they carry. They differ on the way up. */
+interface Entries {
+  readonly nodes: number[];
+  readonly sources: number[];
 }
 
 interface Outlook {
@@ -23,64 +23,71 @@ export class Frame {
 
   private constructor(
     private readonly outlook: Outlook,
-    private readonly entries: readonly Entry[],
+    private readonly entries: Entries,
     /** NONE for the frame above everything. */
     readonly id: number,
     readonly parent?: Frame,
   ) {
     const { weight } = outlook.costs;
-    this.weight = entries.reduce((sum, { source }) => sum + (weight[source] ?? 0), 0);
+    this.weight = entries.sources.reduce((sum, source) => sum + (weight[source] ?? 0), 0);
   }
 
   /** The whole run: from its roots down, or from the functions with self cost up. */
   static whole(tree: CallTree, direction: Direction): Frame {
     if (direction === "callees") return Frame.around(tree, direction, NONE, [0]);
-    const spent = range(0, tree.parents.length).filter(
-      (node) => tree.self.weight[node] !== 0 || tree.self.cost[node] !== 0,
-    );
-    const entries = spent.map((node) => ({ node, source: node }));
-    return new Frame({ tree, direction, costs: tree.self }, entries, NONE);
+    const { weight, cost } = tree.self;
+    const nodes: number[] = [];
+    for (let node = 0; node < weight.length; node++) {
+      if (weight[node] !== 0 || cost[node] !== 0) nodes.push(node);
+    }
+    return new Frame({ tree, direction, costs: tree.self }, { nodes, sources: nodes }, NONE);
   }
 
   /** One item, given by its outermost nodes, with its callees or its callers as children. */
   static around(tree: CallTree, direction: Direction, id: number, nodes: number[]): Frame {
-    const entries = nodes.map((node) => ({ node, source: node }));
-    return new Frame({ tree, direction, costs: tree.total }, entries, id);
-  }
-
-  private sources(): number[] {
-    return this.entries.map(({ source }) => source);
+    return new Frame({ tree, direction, costs: tree.total }, { nodes, sources: nodes }, id);
   }
 
   cost(): Count {
-    return sumRows(this.outlook.costs.cost, this.sources());
+    return sumRows(this.outlook.costs.cost, this.entries.sources);
   }
 
   base(): Count {
-    return sumRows(this.outlook.costs.base, this.sources());
+    return sumRows(this.outlook.costs.base, this.entries.sources);
   }
 
   /** Undefined on the way up, where a frame has no cost of its own. */
   self(): Count | undefined {
     const { tree, direction } = this.outlook;
-    return direction === "callees" ? sumRows(tree.self.cost, this.sources()) : undefined;
+    return direction === "callees" ? sumRows(tree.self.cost, this.entries.sources) : undefined;
   }
 
-  private nextEntries(): readonly Entry[] {
-    const { tree, direction } = this.outlook;
-    if (direction === "callees") {
-      return this.entries.flatMap((entry) =>
-        Array.from(tree.children(entry.node), (node) => ({ node, source: node })),
-      );
-    }
-    if (this.id === NONE) return this.entries;
-    return this.entries.map(({ node, source }) => ({ node: tree.parents[node] ?? 0, source }));
+  private nextEntries(): Map<number, Entries> {
+    const { parents, functions, firstChild, nextSibling } = this.outlook.tree;
+    const byFunction = new Map<number, Entries>();
+    const enter = (node: number, source: number): void => {
+      const id = functions[node] ?? NONE;
+      const entries = byFunction.get(id);
+      if (entries === undefined) byFunction.set(id, { nodes: [node], sources: [source] });
+      entries?.nodes.push(node);
+      entries?.sources.push(source);
+    };
+    const { nodes, sources } = this.entries;
+    nodes.forEach((node, index) => {
+      if (this.outlook.direction === "callers") {
+        enter(this.id === NONE ? node : (parents[node] ?? 0), sources[index] ?? 0);
+        return;
+      }
+      for (let child = firstChild[node] ?? 0; child > 0; child = nextSibling[child] ?? 0) {
+        enter(child, child);
+      }
+    });
+    return byFunction;
   }
 
   /** Heaviest first. */
   children(): readonly Frame[] {
-    const { functions } = this.outlook.tree;
-    this.made ??= [...groupBy(this.nextEntries(), ({ node }) => functions[node] ?? NONE)]
+    this.made ??= [...this.nextEntries()]
       .map(([id, entries]) => new Frame(this.outlook, entries, id, this))
       .filter((frame) => frame.id !== NONE && frame.weight > 0)
       .sort((a, b) => b.weight - a.weight);

@@ -53,6 +53,7 @@ export function objectTitle(path: string): string {
 
 /** Code without symbols is named by its address, alone or after its object's versioned file name. */
 function shorten(name: string, object: string): string {
+  if (!name.includes("0x")) return name;
   const digits = /(?:^|\.so[.\d]*\+)0x0*([0-9a-f]+)$/.exec(name)?.[1];
   if (digits === undefined || object === UNKNOWN) return name;
   return `${objectTitle(object)}+0x${digits}`;
@@ -67,19 +68,21 @@ export class Profile {
   constructor(readonly columns: Columns) {
     const shortNames = columns.texts("functions/short");
     const [files, objects] = [columns.texts("files/path"), columns.texts("objects/path")];
-    const number = (column: string, id: number): number => columns.indices(column)[id] ?? 0;
+    const table = this.table("functions");
+    const [fileOf, objectOf] = [table.indices("file"), table.indices("object")];
+    const [cycleOf, isInlined] = [table.indices("cycle"), table.indices("inlined")];
     const names = columns.texts("functions/name");
     const noMembers: number[] = [];
     const functions = names.map((name, id): Item => {
-      const [shortName = "", cycle] = [shortNames[id], number("functions/cycle", id)];
-      const object = objects[number("functions/object", id)] ?? UNKNOWN;
+      const cycle = cycleOf[id] ?? 0;
+      const object = objects[objectOf[id] ?? 0] ?? UNKNOWN;
       return {
         id,
         name,
-        shortName: shortName || shorten(name, object),
-        file: files[number("functions/file", id)] ?? UNKNOWN,
+        shortName: shortNames[id] || shorten(name, object),
+        file: files[fileOf[id] ?? 0] ?? UNKNOWN,
         object,
-        inlined: number("functions/inlined", id) === 1,
+        inlined: isInlined[id] === 1,
         cycle: cycle === 0 ? NONE : names.length + cycle - 1,
         members: noMembers,
       };

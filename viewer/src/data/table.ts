@@ -59,7 +59,11 @@ export class Table {
     );
   }
 
+  index(column: string): RowIndex {
+    return cached(this.indexes, column, () => new RowIndex(this.indices(column)));
+  }
+
   rowsWhere(column: string, key: number): Uint32Array {
-    return cached(this.indexes, column, () => new RowIndex(this.indices(column))).rowsOf(key);
+    return this.index(column).rowsOf(key);
   }
 }

@@ -1,6 +1,6 @@
 /** The colours of pictures. A function has the hue of its object, or of its file in a profile
  * that names no objects; the costliest of those get the most distinct hues. */
-import { heaviest, NONE } from "../data/collections";
+import { cached, heaviest, NONE } from "../data/collections";
 import { at, magnitude } from "../data/count";
 import type { Grouping, Profile } from "../data/profile";
 
@@ -53,9 +53,19 @@ export function makePalette(profile: Profile, dark: boolean): Palette {
   const ranked = heaviest(Array.from(ids).keys(), HUES.length, (row) => magnitude(at(self, row)));
   const hues = new Map(ranked.map((row, rank) => [ids[row], HUES[rank]]));
   const hueOf = (group: number): number => hues.get(group) ?? (group * 137) % 360;
+  const [marks, fills] = [new Map<number, string>(), new Map<number, string>()];
   const groupMark = (group: number): string =>
-    group === NONE ? "#8b93a1" : color(dark ? 0.72 : 0.7, 0.14, hueOf(group));
+    group === NONE
+      ? "#8b93a1"
+      : cached(marks, group, () => color(dark ? 0.72 : 0.7, 0.14, hueOf(group)));
   const neutral = dark ? "#2c313a" : "#e7e9ee";
+  const fill = (id: number): string => {
+    const group = profile.groupOf(grouping, id);
+    if (group === NONE) return neutral;
+    const faded = profile.item(id).inlined ? 1 : 0;
+    const lightness = (dark ? 0.46 - 0.1 * faded : 0.85 + 0.07 * faded) + 0.025 * jitter(id);
+    return color(lightness, 0.088 - 0.04 * faded, hueOf(group) + 11 * jitter(id * 7));
+  };
   return {
     dark,
     grouping,
@@ -67,13 +77,7 @@ export function makePalette(profile: Profile, dark: boolean): Palette {
     neutral,
     groupMark,
     mark: (id) => groupMark(profile.groupOf(grouping, id)),
-    fill: (id) => {
-      const group = profile.groupOf(grouping, id);
-      if (group === NONE) return neutral;
-      const faded = profile.item(id).inlined ? 1 : 0;
-      const lightness = (dark ? 0.46 - 0.1 * faded : 0.85 + 0.07 * faded) + 0.025 * jitter(id);
-      return color(lightness, 0.088 - 0.04 * faded, hueOf(group) + 11 * jitter(id * 7));
-    },
+    fill: (id) => cached(fills, id, () => fill(id)),
     change: (ratio) => {
       const strength = Math.min(1, Math.abs(ratio)) ** 0.6;
       const lightness = dark ? 0.32 + 0.16 * strength : 0.93 - 0.13 * strength;

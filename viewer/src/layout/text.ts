@@ -3,11 +3,14 @@ import { magnitude, type Count } from "../data/count";
 import type { Item } from "../data/profile";
 
 const MINUS = "−";
-const grouped = new Intl.NumberFormat("en-US");
-const fractional = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+
+/** Intl would do this too, but loading it delays the first screen. */
+function withCommas(digits: string): string {
+  return digits.replace(/\B(?=(\d{3})+$)/g, ",").replace("-", MINUS);
+}
 
 export function formatCount(count: Count): string {
-  return count === 0 ? "0" : grouped.format(count).replace("-", MINUS);
+  return withCommas(String(count));
 }
 
 /** At most four digits and a unit prefix: "409.0 M". */
@@ -28,7 +31,7 @@ export function formatPercent(count: Count, whole: Count): string {
 export function formatAverage(cost: Count, calls: Count): string {
   if (calls === 0) return "";
   const average = Number(cost) / Number(calls);
-  return fractional.format(Math.abs(average) < 100 ? average : Math.round(average));
+  return withCommas(String(Number(average.toFixed(Math.abs(average) < 100 ? 1 : 0))));
 }
 
 export function withSign(change: Count, text: string): string {

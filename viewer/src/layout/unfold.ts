@@ -57,5 +57,5 @@ export function unfoldCalls(
       costs[node] = (costs[node] ?? 0) - share;
     }
   }
-  return new CallTree(parents, functions, costs);
+  return new CallTree(Int32Array.from(parents), Int32Array.from(functions), costs);
 }

@@ -1,6 +1,6 @@
 /** What every view works from: the profile, the user's choices, and what follows from both. */
 import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { heaviest, NONE, range } from "../data/collections";
 import { at, magnitude, type Count } from "../data/count";
 import { Figures } from "../data/figures";
@@ -8,7 +8,7 @@ import { listMetrics, type Metric } from "../data/metric";
 import type { Item, Profile } from "../data/profile";
 import { makePalette, type Palette } from "../layout/palette";
 import { visible } from "../layout/text";
-import { formatState, parseState, type Change, type State } from "./state";
+import { linksFrom, parseState, type Change, type State } from "./state";
 
 export interface Page {
   readonly profile: Profile;
@@ -40,16 +40,22 @@ export function usePage(): Page {
 
 function useFragment(): Pick<Page, "state" | "go" | "adjust" | "href"> {
   const [state, setState] = useState(() => parseState(location.hash));
-  const follow = (): void => setState((previous) => parseState(location.hash, previous));
-  useEffect(() => {
+  const shown = useRef(location.hash);
+  // A change that the page makes itself is shown at once, and not again for its event.
+  const follow = (): void => {
+    if (shown.current === location.hash) return;
+    shown.current = location.hash;
+    setState((previous) => parseState(location.hash, previous));
+  };
+  useLayoutEffect(() => {
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
   // The location is newer than `state` between a change and the next drawing.
-  const next = (change: Change): string => formatState({ ...parseState(location.hash), ...change });
+  const next = (change: Change): string => linksFrom(parseState(location.hash))(change);
   return {
     state,
-    href: (change) => formatState({ ...state, ...change }),
+    href: linksFrom(state),
     go: (change) => {
       location.hash = next(change);
       follow();
@@ -97,9 +103,8 @@ export function usePageOf(profile: Profile): Page {
   if (metric === undefined) throw new Error("The page holds no profile.");
   const hottest = useMemo(() => {
     const self = figures.self(metric);
-    const functions = figures.ids().filter((id) => id < profile.functionCount);
-    return heaviest(functions, 1, (id) => magnitude(at(self, id)))[0] ?? NONE;
-  }, [profile, figures, metric]);
+    return heaviest(figures.functions(), 1, (id) => magnitude(at(self, id)))[0] ?? NONE;
+  }, [figures, metric]);
   const dark = useDarkTheme(theme);
   return {
     ...fragment,

@@ -69,6 +69,7 @@ const DEFAULTS = {
   ...Object.fromEntries(Object.entries(CHOICES).map(([key, words]) => [key, words[0]])),
   ...VALUES,
 } as State;
+const KEYS = Object.keys(DEFAULTS) as (keyof State)[];
 
 function parseValue(key: keyof State, text: string): unknown {
   const usual = DEFAULTS[key];
@@ -86,18 +87,30 @@ function formatValue(value: State[keyof State]): string {
  * identity, so that work which depends on them is not done again. */
 export function parseState(fragment: string, previous = DEFAULTS): State {
   const given = new URLSearchParams(fragment.replace(/^#/, ""));
-  const entries = (Object.keys(DEFAULTS) as (keyof State)[]).map((key) => {
+  const entries = KEYS.map((key) => {
     const text = given.get(key) ?? formatValue(DEFAULTS[key]);
     return [key, text === formatValue(previous[key]) ? previous[key] : parseValue(key, text)];
   });
   return Object.fromEntries(entries) as State;
 }
 
-export function formatState(state: State): string {
-  const changed = (Object.keys(DEFAULTS) as (keyof State)[])
-    .filter((key) => key === "view" || formatValue(state[key]) !== formatValue(DEFAULTS[key]))
-    .map((key) => [key, formatValue(state[key])]);
-  return `#${new URLSearchParams(changed).toString().replaceAll("%3B", ";")}`;
+function formatField(key: keyof State, value: State[keyof State]): string {
+  const text = formatValue(value);
+  if (key !== "view" && text === formatValue(DEFAULTS[key])) return "";
+  if (typeof value === "number" && Number.isSafeInteger(value)) return `${key}=${text}`;
+  return new URLSearchParams([[key, text]]).toString().replaceAll("%3B", ";");
+}
+
+/** Gives the fragment of the state after a change. A page has hundreds of such links. */
+export function linksFrom(state: State): (change: Change) => string {
+  const fields = KEYS.map((key) => formatField(key, state[key]));
+  return (change) => {
+    const changed = fields.slice();
+    for (const key of Object.keys(change) as (keyof State)[]) {
+      changed[KEYS.indexOf(key)] = formatField(key, change[key] ?? state[key]);
+    }
+    return `#${changed.filter((field) => field !== "").join("&")}`;
+  };
 }
 
 /** Selects an item, and no place inside it. */

@@ -86,8 +86,7 @@ function DirectCalls({ item, direction }: Props): VNode {
 function AllCalls({ item, direction }: Props): VNode {
   const page = usePage();
   const { figures, go } = page;
-  const { distances, rows, costs } = useMemo(() => {
-    const found = figures.distances(item.id, direction);
+  const { distances, ids, costs } = useMemo(() => {
     const memo = new Map<Metric, Counts>();
     const measure = (metric: Metric): Counts => {
       const tree = figures.tree(metric);
@@ -95,8 +94,7 @@ function AllCalls({ item, direction }: Props): VNode {
       return direction === "callees" ? tree.costBelow(nodes) : tree.costAbove(nodes);
     };
     return {
-      distances: found,
-      rows: [...found.keys()].filter((id) => found.get(id) !== 0),
+      ...figures.reach(item.id, direction),
       costs: (metric: Metric) => cached(memo, metric, () => measure(metric)),
     };
   }, [figures, item, direction]);
@@ -104,7 +102,7 @@ function AllCalls({ item, direction }: Props): VNode {
     <DataTable<number>
       title={TITLES[direction]}
       heading={<Heading title={TITLES[direction]} />}
-      rows={rows}
+      rows={ids}
       columns={[
         ...costColumns(
           page,
@@ -112,7 +110,7 @@ function AllCalls({ item, direction }: Props): VNode {
           (id: number, metric) => at(costs(metric), id),
           withinItem(page, item),
         ),
-        countColumn("Distance", (id) => distances.get(id), 0),
+        countColumn("Distance", (id) => distances[id], 0),
         nameColumn(page, (id) => id),
       ]}
       sortBy="Cost"

@@ -130,7 +130,7 @@ function FunctionCode({ item }: { item: Item }): VNode {
         codeColumn(page, "Instruction", drawInstruction, ({ address }) => formatAddress(address)),
         {
           title: "Source",
-          width: "minmax(110px, 1.6fr)",
+          width: [110, 1.6],
           value: sourceOf,
           render: (row) => (
             <span class="faint" title={sourceOf(row)}>

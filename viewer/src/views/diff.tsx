@@ -1,12 +1,12 @@
 /** What changed since the base profile. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { CallTree } from "../data/call-tree";
 import { at, magnitude, subtract, type Count } from "../data/count";
 import type { Costs, Figures } from "../data/figures";
 import { groupsOf } from "../data/groups";
 import { allLines, lineCost, type Line } from "../data/listing";
 import { baseName, type Grouping } from "../data/profile";
+import { compareTrees } from "../data/tree-edits";
 import { formatCompact, formatPercent, matcher, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import type { State } from "../state/state";
@@ -137,8 +137,8 @@ function FunctionChanges({ base }: Props): VNode {
   const { profile, figures, metric, state } = page;
   const rows = useMemo(() => {
     const matches = matcher(state.query);
-    const ids = [...figures.ids(), ...base.ids()].filter(
-      (id) => id < profile.functionCount && matches(profile.item(id)),
+    const ids = [...figures.functions(), ...base.functions()].filter((id) =>
+      matches(profile.item(id)),
     );
     return changedIds(ids, base, figures, metric);
   }, [profile, figures, base, metric, state.query]);
@@ -234,7 +234,7 @@ function ChangeFlame({ base }: Props): VNode {
   const sizing = state.sizing === "net" ? "change" : state.sizing;
   const shownNet = state.sizing === "net" ? net : undefined;
   const tree = useMemo(
-    () => shownNet ?? CallTree.compare(base.tree(metric), figures.tree(metric), sizing),
+    () => shownNet ?? compareTrees(base.tree(metric), figures.tree(metric), sizing),
     [base, figures, metric, sizing, shownNet],
   );
   const widths = [

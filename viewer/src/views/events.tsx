@@ -67,14 +67,14 @@ export function EventsView({ item }: { item: Item }): VNode {
       return (
         <span
           class="cost"
-          style={{ "--share": `${Math.min(100, magnitude(parseFloat(percent) || 0))}%` }}
+          style={{ backgroundSize: `${Math.min(100, magnitude(parseFloat(percent) || 0))}%` }}
         >
           <span class="count">{formatCount(costOf(one))}</span>
           <span class="percent">{percent}</span>
         </span>
       );
     };
-    return { ...counted, width: Number(counted.width) + 56, render };
+    return { ...counted, class: "bar", width: Number(counted.width) + 56, render };
   };
   return (
     <DataTable<Metric>
@@ -82,13 +82,13 @@ export function EventsView({ item }: { item: Item }): VNode {
       notice={<FormulaForm />}
       rows={metrics}
       columns={[
-        textColumn("Event", "minmax(56px, 0.5fr)", ({ name }) => name),
+        textColumn("Event", [56, 0.5], ({ name }) => name),
         share("Self", (one) => at(figures.self(one), item.id)),
         ...(profile.run().hasCalls
           ? [share("Inclusive", (one) => at(figures.inclusive(one), item.id))]
           : []),
         countColumn("Whole run", (one) => figures.total(one), largest),
-        textColumn("Meaning", "minmax(160px, 3fr)", ({ description, formula }) =>
+        textColumn("Meaning", [160, 3], ({ description, formula }) =>
           [description, formula].filter(Boolean).join(" = "),
         ),
       ]}

@@ -5,6 +5,7 @@ import type { CallTree } from "../data/call-tree";
 import { NONE } from "../data/collections";
 import { magnitude, subtract, sumRows } from "../data/count";
 import { Frame } from "../data/frame";
+import { editTree } from "../data/tree-edits";
 import { FLAME_ROW, layoutFlame } from "../layout/frames";
 import type { Scene } from "../layout/scene";
 import { formatCompact, formatPercent, matcher, withSign } from "../layout/text";
@@ -39,7 +40,7 @@ function flameScene(
   zoomed: Frame,
   width: number,
   { kind, brief }: { kind: TreeKind; brief: boolean },
-  matched?: Uint8Array,
+  matched?: ReadonlySet<number>,
 ): Scene<Frame> {
   const regions = layoutFlame(zoomed, width, brief || kind === "net");
   const shapes = regions.flatMap((box) => {
@@ -48,7 +49,7 @@ function flameScene(
       kind !== "cost"
         ? changeLook(page, frame, kind)
         : { fill: page.palette.fill(frame.id), figure: () => frameFigure(page, frame) };
-    return frameShapes(page, box, { ...look, dimmed: matched && matched[frame.id] !== 1 });
+    return frameShapes(page, box, { ...look, dimmed: matched && !matched.has(frame.id) });
   });
   const height = regions.reduce((lowest, { y }) => Math.max(lowest, y + FLAME_ROW), 0);
   return { width, height, shapes, regions };
@@ -131,7 +132,7 @@ function useZoomedFrame(whole: CallTree): { tree: CallTree; zoomed: Frame } {
   const { merge, collapse, drop, flame, focus, zoom } = state;
   const tree = useMemo(
     () =>
-      whole.edited({
+      editTree(whole, {
         merge: merge.map(Number),
         collapse: collapse.map(Number),
         drop: drop.map(Number),
@@ -164,18 +165,13 @@ export function FlameGraph(props: {
   const found = useMemo(() => {
     if (query === "") return undefined;
     const matches = matcher(query);
-    const matched = Uint8Array.from(profile.items, (item) => Number(matches(item)));
-    return {
-      matched,
-      cost: sumRows(
-        tree.total.cost,
-        tree.outermost((id) => matched[id] === 1),
-      ),
-    };
+    const ids = profile.items.filter(matches).map(({ id }) => id);
+    return { matched: new Set(ids), cost: sumRows(tree.total.cost, tree.outermostOf(ids)) };
   }, [profile, tree, query]);
   const scene = useMemo(
     () => flameScene(page, zoomed, width, { kind, brief }, found?.matched),
-    [page, zoomed, width, kind, brief, found],
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- a new selection only moves the marks
+    [page.palette, page.label, state.unit, total, zoomed, width, kind, brief, found],
   );
   useLayoutEffect(() => {
     scroller.current?.scrollTo(0, (zoomed.ancestry().length - 4) * FLAME_ROW);
@@ -233,6 +229,7 @@ export function FlameGraph(props: {
             <Picture
               scene={scene}
               view={{ x: 0, y: scrollTop, width, height }}
+              isMarked={({ id }) => id === page.selected?.id}
               onPick={({ id }) => go(id === NONE ? { zoom: [] } : selecting(id))}
               onOpen={(frame) => go(zoomingTo(frame))}
               tip={(frame) => <FrameTip {...{ frame, kind }} />}

@@ -34,21 +34,16 @@ export function frameFigure({ state, total }: Page, frame: Frame): string {
 }
 
 export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[] {
-  const { palette, profile, selected } = page;
+  const { palette, profile } = page;
   const { target: frame, x, y, height } = box;
   const width = box.width > 3 ? box.width - 1 : box.width;
   const inlined = profile.items[frame.id]?.inlined ?? false;
   const area = { kind: "box", x, y, width, height: height - 1, radius: 2 } as const;
   const shapes: Shape[] = [{ ...area, fill: look.dimmed === true ? palette.neutral : look.fill }];
-  const inset = {
-    ...area,
-    x: x + 0.5,
-    y: y + 0.5,
-    width: Math.max(0, width - 1),
-    height: height - 2,
-  };
-  if (frame.id === selected?.id) shapes.push({ ...inset, stroke: palette.text, strokeWidth: 1.25 });
-  else if (inlined && width > 8) shapes.push({ ...inset, stroke: palette.line, dashed: true });
+  if (inlined && width > 8) {
+    const inset = { x: x + 0.5, y: y + 0.5, width: width - 1, height: height - 2 };
+    shapes.push({ ...area, ...inset, stroke: palette.line, dashed: true });
+  }
   if (width < NARROWEST_LABEL || height < 15) return shapes;
 
   const color = look.dimmed === true ? palette.faint : palette.text;

@@ -58,7 +58,7 @@ export function groupColumn(page: Page, grouping: State["group"], groups: Groups
   const isColored = grouping === page.palette.grouping;
   return {
     title: grouping.charAt(0).toUpperCase() + grouping.slice(1),
-    width: "minmax(120px, 1fr)",
+    width: [120, 1],
     value: (group) => groups.name(group),
     order: (group) => groups.shortName(group),
     render: (group) => (

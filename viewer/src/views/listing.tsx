@@ -68,7 +68,7 @@ export function arrowColumns({ arrows }: Listing): Column<ListingRow>[] {
       </svg>
     );
   };
-  return [{ title: "", width, render }];
+  return [{ title: "", width, class: "flush", render }];
 }
 
 function eventText(
@@ -98,7 +98,7 @@ export function codeColumn(
   const isCode = ({ kind }: ListingRow): boolean => kind === "code" || kind === "heading";
   return {
     title,
-    width: "minmax(240px, 3fr)",
+    width: [240, 3],
     value: (row) => {
       if (isCode(row))
         return row.kind === "code" ? row.text : page.profile.filePath(row.place.file);

@@ -36,13 +36,14 @@ export function Tile(props: {
 function Legend(): VNode {
   const { figures, metric, palette, total, href } = usePage();
   const groups = useMemo(() => groupsOf(figures, palette.grouping), [figures, palette]);
-  const sizeOf = (group: number): number => magnitude(at(groups.self(metric), group));
+  const self = groups.self(metric);
+  const sizeOf = (group: number): number => magnitude(at(self, group));
   const ranked = heaviest(groups.ids, LEGEND_ENTRIES, sizeOf).filter((group) => sizeOf(group) > 0);
   const others = groups.ids.reduce(
     (sum, group) => sum + (ranked.includes(group) ? 0 : sizeOf(group)),
     0,
   );
-  const describe = (group: number): string => formatPercent(at(groups.self(metric), group), total);
+  const describe = (group: number): string => formatPercent(at(self, group), total);
   const link = (group: number): { href: string; title: string } => ({
     href: href({ view: "functions", group: palette.grouping, within: group }),
     title: `${visible(groups.name(group))}: ${describe(group)}`,
@@ -78,10 +79,7 @@ function Legend(): VNode {
 
 function Totals(): VNode {
   const { profile, figures, base, metric, total, href } = usePage();
-  const functions = useMemo(
-    () => figures.ids().filter((id) => id < profile.functionCount),
-    [profile, figures],
-  );
+  const functions = figures.functions();
   const calls = useMemo(() => sumRows(figures.calls(), functions), [figures, functions]);
   const change = base && subtract(total, base.total(metric));
   return (
@@ -125,7 +123,7 @@ export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
     columns: [
       {
         title: "Line",
-        width: "minmax(120px, 1fr)",
+        width: [120, 1],
         value: ({ file, line }) => `${profile.filePath(file)}:${line}`,
         render: ({ file, line }) => (
           <span title={visible(profile.filePath(file))}>
@@ -136,7 +134,7 @@ export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
       },
       {
         title: "Code",
-        width: "minmax(120px, 1.5fr)",
+        width: [120, 1.5],
         value: (row) => textOf(row) || profile.item(row.id).name,
         render: (row) =>
           textOf(row) === "" ? (
@@ -157,14 +155,12 @@ export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
 
 function HotFunctions(): VNode {
   const page = usePage();
-  const { profile, figures, metric } = page;
+  const { figures, metric } = page;
   const self = figures.self(metric);
   const rows = useMemo(() => {
-    const functions = figures
-      .ids()
-      .filter((id) => id < profile.functionCount && at(self, id) !== 0);
+    const functions = figures.functions().filter((id) => at(self, id) !== 0);
     return heaviest(functions, HOT_ROWS, (id) => magnitude(at(self, id)));
-  }, [profile, figures, self]);
+  }, [figures, self]);
   const fullBar = (): number => magnitude(at(self, rows[0] ?? 0));
   const costs = costColumns({ ...page, second: undefined }, "Self", (id: number) => at(self, id), {
     fullBar,

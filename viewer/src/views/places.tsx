@@ -67,9 +67,9 @@ export function PlaceChanges(props: { tree: CallTree; heading: ComponentChildren
           order: ({ change }) => change,
           render: shareOf,
         },
-        { ...nameColumn(page, ({ id }) => id), width: "minmax(200px, 2fr)" },
+        { ...nameColumn(page, ({ id }) => id), width: [200, 2] },
         {
-          ...textColumn("Called from", "minmax(200px, 3fr)", callersOf),
+          ...textColumn("Called from", [200, 3], callersOf),
           render: (place) => (
             <span class="faint" title={callersOf(place)}>
               {callersOf(place)}

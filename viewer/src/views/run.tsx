@@ -65,13 +65,9 @@ function Parts(): VNode {
         ...costColumns(page, "Cost", (part: number, metric) => costOf(`part${part}`, metric), {
           total: whole,
         }),
-        textColumn("Part", "minmax(160px, 1fr)", nameOf),
-        textColumn("Trigger", "minmax(120px, 1fr)", (part) => parts[part]?.trigger ?? ""),
-        textColumn(
-          "Command",
-          "minmax(120px, 1fr)",
-          (part) => parts[part]?.command.slice(0, 1000) ?? "",
-        ),
+        textColumn("Part", [160, 1], nameOf),
+        textColumn("Trigger", [120, 1], (part) => parts[part]?.trigger ?? ""),
+        textColumn("Command", [120, 1], (part) => parts[part]?.command.slice(0, 1000) ?? ""),
       ]}
       empty=""
       onPick={(part) => show((other) => isShown(other) !== (other === part))}
@@ -100,10 +96,8 @@ function Embedded(): VNode {
       columns={[
         textColumn("State", 90, (row) => (row.found_at === "" ? "missing" : "embedded")),
         textColumn("Kind", 110, ({ kind }) => kind),
-        textColumn("Path", "minmax(200px, 1fr)", (row) => row.found_at || row.path),
-        textColumn("Remark", "minmax(200px, 1.4fr)", ({ problem, path }) =>
-          problem.replace(`${path} `, ""),
-        ),
+        textColumn("Path", [200, 1], (row) => row.found_at || row.path),
+        textColumn("Remark", [200, 1.4], ({ problem, path }) => problem.replace(`${path} `, "")),
       ]}
       sortBy="State"
       empty={

@@ -93,6 +93,7 @@ export function TreemapView({ item }: { item: Item }): VNode {
           <Picture
             scene={scene}
             view={{ x: 0, y: 0, ...size }}
+            isMarked={({ id }) => id === item.id}
             onPick={({ id }) => go(selecting(id))}
             tip={(frame) => <FrameTip frame={frame} kind={figures.hasStacks ? "cost" : "shares"} />}
           />

@@ -47,7 +47,7 @@ export function FunctionName({ id }: { id: number }): VNode {
 export function nameColumn<Row>(page: Page, idOf: (row: Row) => number): Column<Row> {
   return {
     title: "Function",
-    width: "minmax(160px, 4fr)",
+    width: [160, 4],
     value: (row) => page.profile.item(idOf(row)).name,
     render: (row) => <FunctionName id={idOf(row)} />,
   };
@@ -67,7 +67,7 @@ export function textColumn<Row>(
 export function pathColumn<Row>(title: string, pathOf: (row: Row) => string): Column<Row> {
   return {
     title,
-    width: "minmax(110px, 1.3fr)",
+    width: [110, 1.3],
     value: pathOf,
     order: (row) => baseName(pathOf(row)),
     render: (row) => (
@@ -117,7 +117,7 @@ export function costColumns<Row>(
             metric !== page.metric && "second",
             (repeats || cost === 0) && "faint",
           )}
-          style={{ "--share": `${100 * share}%` }}
+          style={{ backgroundSize: `${(100 * share).toFixed(1)}%` }}
           title={repeats ? REPEATS : `${formatCount(cost)} ${visible(metric.name)}`}
         >
           {showsCount && <span class="count">{formatCount(cost)}</span>}
@@ -135,7 +135,7 @@ export function costColumns<Row>(
       unit === "count" ? 0 : PERCENT_WIDTH,
     );
     const value = (row: Row): Count | string => costOf(row, metric) ?? "";
-    return { title, width, numeric: true, value, render };
+    return { title, width, numeric: true, class: "bar", value, render };
   });
 }
 

@@ -1,19 +1,21 @@
 /** A table of any length: only the rows in sight are in the document. */
 import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { range } from "../data/collections";
 import { compare } from "../data/count";
 import { toCsv, type CsvValue } from "../layout/csv";
 import { usePage } from "../state/page";
 import { Button, Empty, Panel } from "./controls";
 import { download } from "./download";
-import { classes, useSize } from "./hooks";
+import { classes } from "./hooks";
+import { HEAD_HEIGHT, useRowWindow } from "./row-window";
 
 export interface Column<Row> {
   readonly title: string;
-  /** A track of a CSS grid, or pixels. */
-  readonly width: number | string;
+  /** Pixels; or the least pixels, and a share of the room that is left. */
+  readonly width: number | readonly [least: number, share: number];
   readonly numeric?: boolean;
+  readonly class?: string;
   /** What is exported. A column without it is only decoration. */
   readonly value?: (row: Row) => CsvValue;
   /** What is sorted, if not the value. */
@@ -46,9 +48,6 @@ export interface TableProps<Row> {
   onOpen?: (row: Row) => void;
 }
 
-const SPARE_ROWS = 4;
-const HEAD_HEIGHT = 26;
-
 function useSorting<Row>({ title, rows, columns, sortBy }: TableProps<Row>): {
   sorted: readonly Row[];
   directionOf: (column: Column<Row>) => "ascending" | "descending" | undefined;
@@ -65,9 +64,10 @@ function useSorting<Row>({ title, rows, columns, sortBy }: TableProps<Row>): {
   const keyOf = active?.order ?? active?.value;
   const sorted = useMemo(() => {
     if (keyOf === undefined) return rows;
-    const keyed = rows.map((row) => ({ row, key: keyOf(row) }));
-    keyed.sort((a, b) => (descending ? compare(b.key, a.key) : compare(a.key, b.key)));
-    return keyed.map(({ row }) => row);
+    const keys = rows.map(keyOf);
+    const sign = descending ? -1 : 1;
+    const order = range(0, rows.length).sort((a, b) => sign * compare(keys[a] ?? 0, keys[b] ?? 0));
+    return order.map((index) => rows[index] as Row);
     // eslint-disable-next-line react-hooks/exhaustive-deps -- columns are made anew for each drawing
   }, [rows, active?.title, descending, metric, figures]);
   return {
@@ -96,33 +96,13 @@ function exportCsv<Row>(
 export function DataTable<Row>(props: TableProps<Row>): VNode {
   const { title, columns, rowHeight = 24, isSelected, onPick, onOpen, startAt = 0 } = props;
   const { sorted, directionOf, sortOn } = useSorting(props);
-  const [scroller, { height }] = useSize();
-  const [scrollTop, setScrollTop] = useState(0);
   const [keyCursor, setKeyCursor] = useState<Row>();
   const cursor = sorted.findIndex(isSelected ?? ((row) => row === keyCursor));
-  const shownRows = useRef<readonly Row[]>();
-  const isLaidOut = height > 0;
-
-  useLayoutEffect(() => {
-    const element = scroller.current;
-    if (element === null || !isLaidOut) return;
-    const hasNewRows = shownRows.current !== sorted;
-    const isListing = props.sortBy === undefined;
-    // A new order or search shows its top. Else the selection shows, or a listing's hottest row.
-    const isReordered = !isListing && shownRows.current !== undefined;
-    const wanted = hasNewRows && (cursor < 0 || isReordered) ? startAt : cursor;
-    shownRows.current = sorted;
-    if (wanted < 0) return;
-    const room = element.clientHeight - HEAD_HEIGHT - rowHeight;
-    const offset = wanted * rowHeight - element.scrollTop;
-    const overshoot = offset < 0 ? offset : Math.max(0, offset - room);
-    const isFar = Math.abs(overshoot) > rowHeight || (hasNewRows && isListing);
-    element.scrollTop += isFar ? offset - room / 2 : overshoot;
-    setScrollTop(element.scrollTop);
-  }, [scroller, sorted, cursor, startAt, rowHeight, isLaidOut, props.sortBy]);
+  const isListing = props.sortBy === undefined;
+  const sight = useRowWindow({ rows: sorted, rowHeight, cursor, startAt, isListing });
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    const page = Math.max(1, Math.floor(height / rowHeight) - 2);
+    const page = Math.max(1, sight.rowsInSight - 1);
     const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page };
     const step = new Map(Object.entries({ ...steps, Home: -Infinity, End: Infinity })).get(
       event.key,
@@ -142,25 +122,35 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
     else onPick?.(row, true);
   };
 
-  const tracks = columns.map(({ width }) => (typeof width === "number" ? `${width}px` : width));
-  const gridTemplateColumns = tracks.join(" ");
-  const first = Math.max(0, Math.floor(scrollTop / rowHeight) - SPARE_ROWS);
-  const end = Math.min(sorted.length, first + Math.ceil(height / rowHeight) + 2 * SPARE_ROWS);
+  const widths = columns.map(({ width }) => width);
+  const gridTemplateColumns = widths
+    .map((width) =>
+      typeof width === "number" ? `${width}px` : `minmax(${width[0]}px, ${width[1]}fr)`,
+    )
+    .join(" ");
+  const minWidth = widths.reduce<number>(
+    (sum, width) => sum + (typeof width === "number" ? width : width[0]),
+    0,
+  );
   const drawRow = (index: number): VNode | undefined => {
     const row = sorted[index];
     if (row === undefined) return undefined;
     return (
       <div
-        key={index}
+        key={sight.firstKey + index - sight.first}
         role="row"
         aria-selected={index === cursor}
         class={classes("row", onPick && "pickable", props.rowClass?.(row))}
-        style={{ gridTemplateColumns, height: rowHeight }}
+        style={{ gridTemplateColumns }}
         onClick={() => onPick?.(row, false)}
         onDblClick={() => onOpen?.(row)}
       >
         {columns.map((column) => (
-          <div key={column.title} role="gridcell" class={classes(column.numeric && "numeric")}>
+          <div
+            key={column.title}
+            role="gridcell"
+            class={classes(column.numeric && "numeric", column.class)}
+          >
             {column.render(row, index)}
           </div>
         ))}
@@ -173,7 +163,7 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
       aria-sort={directionOf(column)}
       class={classes(column.numeric && "numeric")}
     >
-      {props.sortBy === undefined ? (
+      {isListing ? (
         column.title
       ) : (
         <button type="button" title={`Sort by ${column.title}`} onClick={() => sortOn(column)}>
@@ -196,24 +186,30 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
     <Panel title={title} heading={props.heading} actions={actions} class={props.class}>
       {props.notice}
       <div
-        ref={scroller}
+        ref={sight.scroller}
         class="table"
         role="grid"
         aria-label={title}
         aria-rowcount={sorted.length}
         tabIndex={0}
         onKeyDown={onKeyDown}
-        onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
+        onScroll={sight.onScroll}
       >
         {sorted.length === 0 ? (
           <Empty>{props.empty}</Empty>
         ) : (
-          <div class="sheet" style={{ height: HEAD_HEIGHT + sorted.length * rowHeight }}>
+          <div
+            style={{
+              minWidth,
+              lineHeight: `${rowHeight}px`,
+              height: HEAD_HEIGHT + sorted.length * rowHeight,
+            }}
+          >
             <div role="row" class="head" style={{ gridTemplateColumns, height: HEAD_HEIGHT }}>
               {columns.map(drawHeading)}
             </div>
-            <div style={{ height: first * rowHeight }} />
-            {range(first, end).map(drawRow)}
+            <div style={{ height: sight.first * rowHeight }} />
+            {range(sight.first, sight.end).map(drawRow)}
           </div>
         )}
       </div>

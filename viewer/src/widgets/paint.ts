@@ -51,10 +51,15 @@ export function paintCanvas(
       context.fillText(fitLabel(shape, measure), shape.x, shape.y + 0.5);
       continue;
     }
+    if (shape.kind === "box" && shape.width < 6 && shape.fill !== undefined) {
+      // Most boxes of a flame graph are such slivers, too narrow for corners or an outline.
+      context.fillStyle = shape.fill;
+      context.fillRect(shape.x, shape.y, shape.width, shape.height);
+      continue;
+    }
     const path = new Path2D(shape.kind === "path" ? shape.data : undefined);
     if (shape.kind === "box") {
-      const radius = shape.width < 6 ? 0 : (shape.radius ?? 0);
-      path.roundRect(shape.x, shape.y, shape.width, shape.height, radius);
+      path.roundRect(shape.x, shape.y, shape.width, shape.height, shape.radius ?? 0);
     }
     if (shape.fill !== undefined) {
       context.fillStyle = shape.fill;

@@ -20,6 +20,8 @@ const TIP_GAP = 14;
 
 export interface Picking<Target> {
   onPick: (target: Target) => void;
+  /** Marked regions are outlined, above the canvas, which then need not be painted again. */
+  isMarked?: (target: Target) => boolean;
   onOpen?: (target: Target) => void;
   tip: (target: Target) => ComponentChildren;
 }
@@ -34,6 +36,14 @@ function Tip({ at, children }: { at: Point; children: ComponentChildren }): VNod
       {children}
     </div>
   );
+}
+
+function outlines(regions: readonly Rectangle[]): string {
+  const outline = ({ x, y, width, height }: Rectangle): string => {
+    const inner = Math.max(0, width - 2);
+    return `M${x + 0.5} ${y + 0.5}h${inner}v${height - 2}h${-inner}z`;
+  };
+  return regions.map(outline).join("");
 }
 
 export function Canvas(props: { shapes: readonly Shape[]; view: Rectangle; scale: number }): VNode {
@@ -74,6 +84,11 @@ export function Picture<Target>(
       onDblClick={(event) => act(event, props.onOpen)}
     >
       <Canvas shapes={scene.shapes} view={view} scale={scale} />
+      {props.isMarked && (
+        <svg class="marks" viewBox={`${view.x} ${view.y} ${view.width} ${view.height}`}>
+          <path d={outlines(scene.regions.filter(({ target }) => props.isMarked?.(target)))} />
+        </svg>
+      )}
       {hovered && (
         <>
           <div
