@@ -40,6 +40,13 @@ static bool is_written_in_place(const char *path, const struct stat *status)
     return !S_ISREG(status->st_mode);
 }
 
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return is_standard_output(path) ||
+           (stat(path, &status) == 0 && is_written_in_place(path, &status));
+}
+
 static int folder_length(const char *path)
 {
     const char *slash = strrchr(path, '/');

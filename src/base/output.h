@@ -17,6 +17,9 @@ struct output {
 /* Says whether output_open() is likely to succeed, without creating or changing anything. */
 bool output_check(const char *path, struct error *error);
 
+/* Whether the path stands for a device, pipe or descriptor, beside which no file belongs. */
+bool output_is_stream(const char *path);
+
 /* After success, end with exactly one of output_commit() and output_abandon(). */
 bool output_open(struct output *output, const char *path, struct error *error);
 

@@ -189,7 +189,7 @@ static int run(int argc, char **argv)
 
 const struct command convert_command = {
     .name = "convert",
-    .summary = "Write a profile in another tool's format",
+    .summary = "write a profile in another tool's format",
     .usage = "[OPTION]... [FILE]... --to=FORMAT [-o OUT]",
     .description =
         "callgrind is for KCachegrind and keeps everything; cachegrind is for cg_annotate and "

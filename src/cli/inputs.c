@@ -3,13 +3,12 @@
 #include "analysis/function_name.h"
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/profile_files.h"
 #include "profile/formula.h"
 #include "recording/symbolize.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -106,120 +105,6 @@ void input_settings_free(struct input_settings *settings)
     object_search_free(&settings->search);
 }
 
-static bool matches_any(const char *name, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, FNM_PERIOD) == 0)
-            return true;
-    return false;
-}
-
-static bool has_profile_name(const char *name)
-{
-    static const char *const profiles[] = {"*callgrind.out*", "*cachegrind.out*", "*.callgrind",
-                                           "*.kcg",           "gmon.out*",        NULL};
-    static const char *const exports[] = {"*.html", "*.json", "*.txt", "*.csv",    "*.svg",
-                                          "*.dot",  "*.md",   "*.log", "*.folded", NULL};
-    return matches_any(name, profiles) && !matches_any(name, exports);
-}
-
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-    for (; *starts; starts++)
-        if (strncmp(text, *starts, strlen(*starts)) == 0)
-            return true;
-    return false;
-}
-
-/* A text profile says what it is, or names its events near the top. Behind a long command line, or
- * compressed, a file only may be one. */
-static bool has_profile_contents(const char *path, bool maybe_suffices)
-{
-    static const char *const certain[] = {"# callgrind format", "gmon\x01", "events:", NULL};
-    static const char *const possible[] = {
-        "\x1f\x8b", "\x28\xb5\x2f\xfd", "gmon", "version:", "creator:", "desc:", "cmd:", NULL};
-    char head[4096] = {0};
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
-    size_t length = fread(head, 1, sizeof head - 1, stream);
-    fclose(stream);
-    const char *text = head + strspn(head, "\xef\xbb\xbf\r\n");
-    return length > 0 && (starts_with_any(text, certain) || strstr(text, "\nevents: ") ||
-                          (maybe_suffices && starts_with_any(text, possible)));
-}
-
-bool input_is_profile(const char *path)
-{
-    struct stat status;
-    if (strcmp(path, "-") == 0 || has_profile_name(basename(path)))
-        return true;
-    if (stat(path, &status) != 0)
-        return fnmatch("*.out", path, 0) == 0;
-    return S_ISFIFO(status.st_mode) ||
-           (S_ISREG(status.st_mode) && has_profile_contents(path, true));
-}
-
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-static bool is_default_profile(const char *name)
-{
-    static const char *const skipped[] = {".*", "*.y*ml", "*.md", "*.py", NULL};
-    return has_profile_name(name) ||
-           (!matches_any(name, skipped) && has_profile_contents(name, false));
-}
-
-static char *find_newest_profile(void)
-{
-    char *newest = NULL;
-    struct timespec newest_time = {0};
-    DIR *folder = opendir(".");
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        struct stat status;
-        if (stat(entry->d_name, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-            continue;
-        if ((!newest || is_later(status.st_mtim, newest_time)) &&
-            is_default_profile(entry->d_name)) {
-            free(newest);
-            newest = memory_copy_text(entry->d_name);
-            newest_time = status.st_mtim;
-        }
-    }
-    if (folder)
-        closedir(folder);
-    return newest;
-}
-
-/* --separate-threads=yes leaves NAME empty, and the end of each thread's profile in NAME-01 and so
- * on. Returns those files, or none if `path` is not such a NAME. */
-static text_list find_thread_files(const char *path)
-{
-    text_list files = {0};
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size != 0)
-        return files;
-    const char *name = basename(path);
-    size_t length = strlen(name);
-    char *folder = memory_format("%.*s.", (int)(name - path), path);
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        const char *other = entries[i]->d_name;
-        if (strncmp(other, name, length) == 0 && other[length] == '-') {
-            const char *number = other + length + 1;
-            if (strlen(number) >= 2 && !number[strspn(number, "0123456789")])
-                VECTOR_PUSH(&files, memory_format("%s-%s", path, number));
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    free(folder);
-    return files;
-}
-
 static bool ranges_hold(const text_list *lists, uint32_t number)
 {
     for (size_t i = 0; i < lists->count; i++) {
@@ -290,28 +175,40 @@ static void prepare_sources(struct input *input, const struct input_settings *se
     };
 }
 
+static void mention_earlier_parts(const struct input *input)
+{
+    const struct profile *profile = &input->profile;
+    if (profile->parts.count != 1 || profile->parts.items[0].number <= 1)
+        return;
+    text_list earlier = profile_files_beside(input->name);
+    if (earlier.count > 0)
+        command_note("%s is only the last part of its run; name %s%s too for the whole",
+                     input->name, earlier.items[0],
+                     earlier.count > 1 ? " and the other parts" : "");
+    profile_files_free(&earlier);
+}
+
 static bool load_paths(struct input *input, char *const *paths, const struct load_options *options,
                        struct error *error)
 {
-    text_list threads = input->file_count == 1 ? find_thread_files(paths[0]) : (text_list){0};
-    const char *const *files = threads.count ? threads.items : (const char *const *)paths;
-    size_t count = threads.count ? threads.count : input->file_count;
-    if (threads.count) {
-        command_note("%s is empty, so reading the files of its threads: %s%s%s", paths[0], files[0],
-                     threads.count > 1 ? " to " : "",
-                     threads.count > 1 ? files[threads.count - 1] : "");
-    }
+    bool alone = input->file_count == 1;
+    text_list pieces = alone ? profile_files_in_place_of(paths[0]) : (text_list){0};
+    const char *const *files = pieces.count ? pieces.items : (const char *const *)paths;
+    size_t count = pieces.count ? pieces.count : input->file_count;
+    if (pieces.count)
+        command_note("%s is empty, so reading the files of its threads and parts: %s%s%s", paths[0],
+                     files[0], count > 1 ? " to " : "", count > 1 ? files[count - 1] : "");
     bool loaded = profile_load_files(&input->profile, files, count, options, error);
-    for (size_t i = 0; i < threads.count; i++)
-        free((void *)threads.items[i]);
-    VECTOR_FREE(&threads);
+    if (loaded && alone && !pieces.count)
+        mention_earlier_parts(input);
+    profile_files_free(&pieces);
     return loaded;
 }
 
 int input_load(struct input *input, struct input_settings *settings, char *const *paths,
                size_t count)
 {
-    *input = (struct input){.name = count ? memory_copy_text(paths[0]) : find_newest_profile(),
+    *input = (struct input){.name = count ? memory_copy_text(paths[0]) : profile_files_newest(),
                             .file_count = count ? count : 1};
     profile_init(&input->profile);
     if (!input->name)

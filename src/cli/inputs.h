@@ -65,7 +65,4 @@ int input_load(struct input *input, struct input_settings *settings, char *const
 void input_analyse(struct input *input, const struct input_settings *settings);
 void input_free(struct input *input);
 
-/* For commands whose FILE may be left out before other operands: whether this one is the FILE. */
-bool input_is_profile(const char *path);
-
 #endif

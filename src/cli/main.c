@@ -62,6 +62,17 @@ static void print_overview(FILE *out)
           out);
 }
 
+static int refuse_unknown(const char *name)
+{
+    if (strchr(name, '/') || strncmp(name, "--tool=", strlen("--tool=")) == 0)
+        command_note("'%s' is no command; profile with 'finegrind record PROGRAM' or 'finegrind "
+                     "sample PROGRAM', and read with 'finegrind report FILE'",
+                     name);
+    else
+        command_note("unknown command '%s'; 'finegrind --help' lists the commands", name);
+    return STATUS_BAD_USAGE;
+}
+
 static int dispatch(int argc, char **argv)
 {
     const struct command *link = find_command(program_invocation_short_name, true);
@@ -93,10 +104,8 @@ static int dispatch(int argc, char **argv)
         return STATUS_BAD_USAGE;
     }
 #endif
-    if (!command) {
-        command_note("unknown command '%s'; 'finegrind --help' lists the commands", name);
-        return STATUS_BAD_USAGE;
-    }
+    if (!command)
+        return refuse_unknown(name);
     if (!wants_help)
         return command->run(argc - 1, argv + 1);
     options_print_help(command, stdout);

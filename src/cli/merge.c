@@ -55,7 +55,7 @@ static int run(int argc, char **argv)
 
 const struct command merge_command = {
     .name = "merge",
-    .summary = "Sum many profiles into one",
+    .summary = "sum many profiles into one",
     .usage = "[OPTION]... FILE... -o OUT",
     .description =
         "Adds up costs, calls, jumps and call stacks, matching events by name, and writes a "

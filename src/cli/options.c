@@ -64,7 +64,8 @@ static _Noreturn void refuse_unknown(const struct command *command, const char *
     if (nearest)
         exit(command_misused(command, "unknown option %.*s; did you mean --%s?", length, argument,
                              nearest));
-    exit(command_misused(command, "unknown option %.*s", length, argument));
+    exit(command_misused(command, "unknown option %.*s%s", length, argument,
+                         command->runs_program ? "; --help lists them" : ""));
 }
 
 static bool parse_choice(const char *choices, const char *value, int *field, struct error *error)

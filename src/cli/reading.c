@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/commands.h"
+#include "cli/profile_files.h"
 
 #define FIELD(name) offsetof(struct reading_settings, name)
 
@@ -76,7 +77,7 @@ int reading_require_calls(const struct input *input)
 size_t reading_count_profiles(char *const *operands, size_t count)
 {
     size_t profiles = 0;
-    while (profiles < count && input_is_profile(operands[profiles]))
+    while (profiles < count && profile_files_is_one(operands[profiles]))
         profiles++;
     return profiles;
 }

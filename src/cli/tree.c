@@ -1,7 +1,11 @@
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/profile_files.h"
 #include "cli/reading.h"
 #include "report/reports.h"
+
+#include <string.h>
+#include <unistd.h>
 
 struct settings {
     struct reading_settings reading;
@@ -41,6 +45,10 @@ static int run(int argc, char **argv)
     struct settings settings = {.reading = READING_DEFAULTS, .tree.min_share = MIN_SHARE_DEFAULT};
     size_t count = (size_t)options_parse(&tree_command, argc, argv, &settings);
     settings.reading.input.detail = LOAD_FUNCTIONS;
+    /* As in `calls` and `annotate`, a function may follow the files. */
+    if (count > 0 && !settings.focus && !strchr(argv[count - 1], '/') &&
+        access(argv[count - 1], F_OK) != 0 && !profile_files_is_one(argv[count - 1]))
+        settings.focus = argv[--count];
     struct input input;
     struct view view;
     int status = reading_open(&input, &view, &settings.reading, argv, count);
@@ -56,11 +64,11 @@ static int run(int argc, char **argv)
 const struct command tree_command = {
     .name = "tree",
     .summary = "show the call tree",
-    .usage = "[OPTION]... [FILE]...",
+    .usage = "[OPTION]... [FILE]... [FUNCTION]",
     .description =
         "Shows the costliest call paths. The tree is exact where the profile has stacks, "
         "as those of 'finegrind record' and 'finegrind sample' do; otherwise it is an "
-        "estimate, and says so.",
+        "estimate, and says so. FUNCTION is short for --focus=FUNCTION.",
     .groups =
         (const struct option_group[]){
             {NULL, options, 0}, {NULL, format_options, 0}, READING_GROUPS, {0}},

@@ -235,7 +235,7 @@ static const struct command_example examples[] = {
 
 const struct command view_command = {
     .name = "view",
-    .summary = "Show a profile in a browser, on one page that can be shared",
+    .summary = "show a profile in a browser, on one page that can be shared",
     .usage = "[OPTION]... [FILE]...",
     .description =
         "Writes one self-contained page with a flame graph, a call graph, treemaps, source and "

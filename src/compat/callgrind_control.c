@@ -4,6 +4,7 @@
 #include "compat/thread_status.h"
 #include "recording/control_channel.h"
 #include "recording/options.h"
+#include "recording/procfs.h"
 #include "report/text.h"
 
 #include <limits.h>
@@ -87,37 +88,16 @@ static void join_event_lists(int *argc, char **argv)
     }
 }
 
-struct run {
-    pid_t pid;
-    char command[1024]; /* the start of its arguments, joined by blanks */
-    size_t program_length;
-};
-
-static struct run describe_run(pid_t pid)
-{
-    struct run run = {.pid = pid};
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)pid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return run;
-    size_t length = fread(run.command, 1, sizeof run.command - 1, file);
-    fclose(file);
-    run.program_length = strlen(run.command);
-    for (size_t i = 0; i + 1 < length; i++)
-        if (!run.command[i])
-            run.command[i] = ' ';
-    return run;
-}
-
 /* With or without the folder. */
-static bool runs_program(const struct run *run, const char *name)
+static bool runs_program(pid_t pid, const char *name)
 {
+    char program[PATH_MAX];
+    procfs_read((struct task){pid, pid}, "cmdline", program, sizeof program);
     size_t length = strlen(name);
-    if (!length || length > run->program_length)
+    if (!length || length > strlen(program))
         return false;
-    const char *tail = run->command + run->program_length - length;
-    return memcmp(tail, name, length) == 0 && (tail == run->command || tail[-1] == '/');
+    const char *tail = program + strlen(program) - length;
+    return strcmp(tail, name) == 0 && (tail == program || tail[-1] == '/');
 }
 
 /* Appends the run with this pid, or those of this program. */
@@ -136,18 +116,18 @@ static bool find_runs(const char *name, control_pids *found)
     }
     control_pids all = {0};
     control_list(&all);
-    for (size_t i = 0; i < all.count; i++) {
-        struct run run = describe_run(all.items[i]);
-        if (runs_program(&run, name))
-            VECTOR_PUSH(found, run.pid);
-    }
+    for (size_t i = 0; i < all.count; i++)
+        if (runs_program(all.items[i], name))
+            VECTOR_PUSH(found, all.items[i]);
     VECTOR_FREE(&all);
     return found->count > before;
 }
 
-static bool steer(const struct request *request, const struct run *run)
+static bool steer(const struct request *request, pid_t pid)
 {
-    text_print(stdout, "PID %d: %s", (int)run->pid, run->command);
+    char *command = procfs_command(pid);
+    text_print(stdout, "PID %d: %s", (int)pid, command);
+    free(command);
     putchar('\n');
     const struct thread_view *view = &request->view;
     bool shows = view->statistics || view->counters || view->backtrace;
@@ -155,7 +135,7 @@ static bool steer(const struct request *request, const struct run *run)
         return true;
     struct error error;
     const char *hint = shows ? CONTROL_THREADS_HINT : request->hint;
-    char *reply = control_send(run->pid, request->command, hint, &error);
+    char *reply = control_send(pid, request->command, hint, &error);
     bool succeeded = reply != NULL;
     if (!succeeded)
         command_note("%s", error.message);
@@ -177,11 +157,9 @@ static int steer_named(const struct request *request, char **names, int name_cou
         if (!find_runs(names[i], &pids))
             status = command_fail("Callgrind task with PID/name '%s' not detected.", names[i]);
     bool all_found = status == STATUS_OK;
-    for (size_t i = 0; i < pids.count && all_found; i++) {
-        struct run run = describe_run(pids.items[i]);
-        if (!steer(request, &run))
+    for (size_t i = 0; i < pids.count && all_found; i++)
+        if (!steer(request, pids.items[i]))
             status = STATUS_BAD_INPUT;
-    }
     if (!pids.count && !name_count)
         puts("No active callgrind runs detected.");
     VECTOR_FREE(&pids);

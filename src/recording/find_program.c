@@ -38,7 +38,12 @@ char *launch_find_program(const char *name, int *status, struct error *error)
         folder += length + 1;
     }
     *status = failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-    error_set(error, "%s: %s", name,
-              failure == ENOENT && !strchr(name, '/') ? "command not found" : strerror(failure));
+    if (failure != ENOENT || strchr(name, '/'))
+        error_set(error, "%s: %s", name, strerror(failure));
+    else if (check_program(name) == 0)
+        error_set(error, "%s: command not found; for the one in this folder, write ./%s", name,
+                  name);
+    else
+        error_set(error, "%s: command not found", name);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "recording/naming.h"
 
 #include "base/memory.h"
+#include "recording/debian_package.h"
 #include "symbols/debuginfod.h"
 
 #include <string.h>
@@ -62,6 +63,14 @@ static bool is_system_file(const char *path)
            (strncmp(path, "/usr/", 5) == 0 && strncmp(path, "/usr/local/", 11) != 0);
 }
 
+static char *cure_for_system_file(const char *path)
+{
+    const char *package = debian_debug_package(path);
+    const char *otherwise = debuginfod_is_configured() ? "" : " or set DEBUGINFOD_URLS";
+    return package ? memory_format("install its debug package (%s)%s", package, otherwise)
+                   : memory_format("install its debug package%s", otherwise);
+}
+
 static char *cure_for(const struct object_info *info)
 {
     if (!info)
@@ -75,8 +84,7 @@ static char *cure_for(const struct object_info *info)
         return memory_copy_text(
             "that code was built without -g, or its debug information is damaged");
     if (is_system_file(info->path))
-        return memory_format("install its debug package%s",
-                             debuginfod_is_configured() ? "" : " or set DEBUGINFOD_URLS");
+        return cure_for_system_file(info->path);
     return memory_copy_text(
         info->has_symbol_table
             ? "build it with -g"

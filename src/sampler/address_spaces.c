@@ -1,5 +1,6 @@
 #include "sampler/address_spaces.h"
 
+#include "recording/mappings.h"
 #include "sampler/clock.h"
 #include "symbols/address_table.h"
 
@@ -9,10 +10,10 @@
 /* A library may be replaced at the same address, which no miss would reveal. */
 #define LONGEST_UNPOLLED (250 * MILLISECOND)
 
-typedef VECTOR(struct mapping) mapping_list;
+typedef VECTOR(struct mapped_code) code_list;
 
 struct address_space {
-    mapping_list mappings; /* sorted and disjoint */
+    code_list mappings; /* sorted and disjoint */
     bool known;
     uint64_t read_at;
     uint64_t patience; /* before a miss reads /proc again; grows while that does not help */
@@ -48,36 +49,23 @@ void address_spaces_free(struct address_spaces *spaces)
     map_free(&spaces->space_of_process);
 }
 
-/* A line is "START-END rwxp OFFSET DEVICE INODE PATH". */
-static void parse_mapping(struct address_spaces *spaces, pid_t process, char *line,
-                          mapping_list *mappings)
-{
-    struct mapping mapping = {.start = strtoull(line, &line, 16)};
-    mapping.end = strtoull(line + 1, &line, 16);
-    if (strlen(line) < 6 || line[3] != 'x')
-        return;
-    mapping.file_offset = strtoull(line + 5, &line, 16);
-    line += 1 + strcspn(line + 1, " ");
-    uint64_t inode = strtoull(line, &line, 10);
-    line += strspn(line, " ");
-    line[strcspn(line, "\n")] = '\0';
-    mapping.module = modules_add_mapped(spaces->modules, process, line, inode, 0);
-    VECTOR_PUSH(mappings, mapping);
-}
-
 static void read_mappings(struct address_spaces *spaces, struct address_space *space,
                           struct task task)
 {
     space->known = true;
     space->read_at = clock_now();
-    int descriptor = procfs_open(task, "maps");
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    FILE *file = mappings_open(task.thread);
     if (!file)
         return;
-    mapping_list mappings = {0};
+    code_list mappings = {0};
     char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, file) > 0;)
-        parse_mapping(spaces, task.process, line, &mappings);
+    size_t capacity = 0;
+    for (struct mapping mapping; mappings_next(file, &line, &capacity, &mapping);)
+        if (mapping.executable)
+            VECTOR_PUSH(&mappings,
+                        (struct mapped_code){mapping.start, mapping.end, mapping.file_offset,
+                                             modules_add_mapped(spaces->modules, task.process,
+                                                                mapping.path, mapping.inode, 0)});
     free(line);
     fclose(file);
     /* A process that has just ended shows none, while its last samples may still be on their way.
@@ -96,15 +84,15 @@ static struct address_space *known_space(struct address_spaces *spaces, struct t
     return space;
 }
 
-void address_spaces_map(struct address_spaces *spaces, struct task task, struct mapping mapping)
+void address_spaces_map(struct address_spaces *spaces, struct task task, struct mapped_code mapping)
 {
-    mapping_list *list = &known_space(spaces, task)->mappings;
+    code_list *list = &known_space(spaces, task)->mappings;
     size_t first = ADDRESS_TABLE_RANK(list, mapping.start);
     first -= first > 0 && list->items[first - 1].end > mapping.start;
     size_t after = ADDRESS_TABLE_RANK(list, mapping.end - 1);
 
     /* The mappings from `first` to before `after` give way, but for what sticks out at each end. */
-    struct mapping pieces[3];
+    struct mapped_code pieces[3];
     size_t count = 0;
     if (first < after && list->items[first].start < mapping.start) {
         pieces[count] = list->items[first];
@@ -112,8 +100,8 @@ void address_spaces_map(struct address_spaces *spaces, struct task task, struct 
     }
     pieces[count++] = mapping;
     if (first < after && list->items[after - 1].end > mapping.end) {
-        struct mapping last = list->items[after - 1];
-        pieces[count++] = (struct mapping){
+        struct mapped_code last = list->items[after - 1];
+        pieces[count++] = (struct mapped_code){
             mapping.end, last.end, last.file_offset + (mapping.end - last.start), last.module};
     }
     VECTOR_RESERVE(list, count);
@@ -125,7 +113,7 @@ void address_spaces_map(struct address_spaces *spaces, struct task task, struct 
 
 void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child)
 {
-    mapping_list inherited = known_space(spaces, (struct task){parent, parent})->mappings;
+    code_list inherited = known_space(spaces, (struct task){parent, parent})->mappings;
     struct address_space *space = space_of(spaces, child);
     clear(space, inherited.count > 0);
     for (size_t i = 0; i < inherited.count; i++)
@@ -142,18 +130,18 @@ void address_spaces_forget(struct address_spaces *spaces, pid_t process)
     clear(space_of(spaces, process), false);
 }
 
-static const struct mapping *find(const struct address_space *space, uint64_t address)
+static const struct mapped_code *find(const struct address_space *space, uint64_t address)
 {
     size_t rank = ADDRESS_TABLE_RANK(&space->mappings, address);
-    const struct mapping *mapping = rank ? &space->mappings.items[rank - 1] : NULL;
+    const struct mapped_code *mapping = rank ? &space->mappings.items[rank - 1] : NULL;
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
-static const struct mapping *find_by_polling(struct address_spaces *spaces, struct task task,
-                                             uint64_t address, enum address_trust trust)
+static const struct mapped_code *find_by_polling(struct address_spaces *spaces, struct task task,
+                                                 uint64_t address, enum address_trust trust)
 {
     struct address_space *space = known_space(spaces, task);
-    const struct mapping *mapping = find(space, address);
+    const struct mapped_code *mapping = find(space, address);
     if (!spaces->polled || trust == ADDRESS_GUESSED || (mapping && trust == ADDRESS_UNWOUND))
         return mapping;
     uint64_t patience = mapping                     ? LONGEST_UNPOLLED
@@ -171,7 +159,7 @@ static const struct mapping *find_by_polling(struct address_spaces *spaces, stru
 bool address_spaces_locate(struct address_spaces *spaces, struct task task, uint64_t address,
                            enum address_trust trust, struct code_location *location)
 {
-    const struct mapping *mapping = find_by_polling(spaces, task, address, trust);
+    const struct mapped_code *mapping = find_by_polling(spaces, task, address, trust);
     if (!mapping)
         return false;
     struct module *module =

@@ -4,7 +4,7 @@
 
 #include "sampler/modules.h"
 
-struct mapping {
+struct mapped_code {
     uint64_t start, end, file_offset;
     uint32_t module;
 };
@@ -19,7 +19,8 @@ struct address_spaces {
 void address_spaces_free(struct address_spaces *spaces);
 
 /* Reports of what a process did, in the order in which it happened. */
-void address_spaces_map(struct address_spaces *spaces, struct task task, struct mapping mapping);
+void address_spaces_map(struct address_spaces *spaces, struct task task,
+                        struct mapped_code mapping);
 void address_spaces_fork(struct address_spaces *spaces, pid_t parent, pid_t child);
 void address_spaces_exec(struct address_spaces *spaces, pid_t process);
 void address_spaces_forget(struct address_spaces *spaces, pid_t process);

@@ -1,13 +1,12 @@
 #include "sampler/session.h"
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "formats/write.h"
 #include "sampler/clock.h"
 #include "sampler/sampled_profile.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 enum {
     FEW_SAMPLES = 100
@@ -145,13 +144,6 @@ void dump_discard(struct session *session)
     session->event_count = 0;
 }
 
-/* A device or pipe takes every dump itself. */
-static bool is_stream(const char *path)
-{
-    struct stat status;
-    return strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
-}
-
 char *dump_write(struct session *session, const char *trigger, bool last, struct error *error)
 {
     struct profile profile;
@@ -165,7 +157,7 @@ char *dump_write(struct session *session, const char *trigger, bool last, struct
         sampled_profile_fill(&profile, &session->collector, add_events(&profile, session), part);
     add_settings(&profile, session);
     add_warnings(&profile, session, cut);
-    char *path = last || is_stream(session->output_path)
+    char *path = last || output_is_stream(session->output_path)
                      ? memory_copy_text(session->output_path)
                      : memory_format("%s.%u", session->output_path, part.number);
     if (profile_save(&profile, path, NULL, error)) {

@@ -2,15 +2,12 @@
 
 #include "base/hash_index.h"
 #include "base/memory.h"
+#include "recording/mappings.h"
 #include "sampler/kernel_symbols.h"
 #include "symbols/call_frames.h"
 #include "symbols/lines.h"
 
-#include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-
-#define DELETED_SUFFIX " (deleted)"
 
 void modules_init(struct modules *modules, struct object_search *search)
 {
@@ -47,44 +44,34 @@ static bool is_file(const char *path)
 uint32_t modules_add_mapped(struct modules *modules, pid_t process, const char *path,
                             uint64_t inode, uint64_t generation)
 {
-    struct module module = {.inode = inode};
-    size_t length = strlen(path);
-    size_t suffix = strlen(DELETED_SUFFIX);
-    module.deleted = length > suffix && strcmp(path + length - suffix, DELETED_SUFFIX) == 0;
-    length -= module.deleted ? suffix : 0;
+    struct mapping mapping = {.path = memory_copy_text(path)};
+    mapping_clean_path(&mapping);
+    bool has_file = is_file(mapping.path);
     /* All generated code of a process is one module. */
-    uint32_t *index = is_file(path) ? map_slot(&modules->index, hash_bytes(path, length),
-                                               inode ^ generation << 32)
-                                    : map_slot(&modules->index, 0, (uint64_t)process);
+    uint32_t *index =
+        has_file ? map_slot(&modules->index, hash_bytes(mapping.path, strlen(mapping.path)),
+                            inode ^ generation << 32)
+                 : map_slot(&modules->index, 0, (uint64_t)process);
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)modules->all.count;
-        module.path = is_file(path) ? memory_format("%.*s", (int)length, path) : NULL;
-        VECTOR_PUSH(&modules->all, module);
+        VECTOR_PUSH(&modules->all,
+                    (struct module){.path = has_file ? memory_copy_text(mapping.path) : NULL,
+                                    .inode = inode,
+                                    .deleted = mapping.deleted});
     }
+    free(mapping.path);
     return *index;
 }
 
-/* The path may lead elsewhere by now, or only inside the process's container. */
 static struct object *open_file(const struct module *module, struct object_search *search,
                                 struct task task, uint64_t start, uint64_t end)
 {
-    char *paths[] = {
-        memory_copy_text(module->path),
-        memory_format("/proc/%d/root%s", (int)task.thread, module->path),
-        memory_format("/proc/%d/exe", (int)task.thread),
-        memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)task.process, start, end),
-    };
+    struct mapping mapping = {start, end, .inode = module->inode, .deleted = module->deleted,
+                              .path = module->path};
+    char *path = mapping_reachable_path(task.thread, &mapping);
     struct error ignored;
-    struct object *object = NULL;
-    struct stat status;
-    for (size_t i = 0; i < COUNT_OF(paths) && !object; i++)
-        if (stat(paths[i], &status) == 0 && status.st_ino == module->inode)
-            object = object_open(paths[i], search, &ignored);
-    /* An overlay file system may report the inode of the layer below. */
-    for (size_t i = 2; i-- > 0 && !object && !module->deleted;)
-        object = object_open(paths[i], search, &ignored);
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        free(paths[i]);
+    struct object *object = path ? object_open(path, search, &ignored) : NULL;
+    free(path);
     return object;
 }
 

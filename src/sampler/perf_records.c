@@ -105,9 +105,10 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
 static void read_mapping(struct collector *collector, const struct mapping_record *record)
 {
     struct task task = {(pid_t)record->process, (pid_t)record->thread};
-    struct mapping mapping = {record->start, record->start + record->bytes, record->file_offset,
-                              modules_add_mapped(&collector->modules, task.process, record->path,
-                                                 record->inode, record->generation)};
+    struct mapped_code mapping = {record->start, record->start + record->bytes, record->file_offset,
+                                  modules_add_mapped(&collector->modules, task.process,
+                                                     record->path, record->inode,
+                                                     record->generation)};
     address_spaces_map(&collector->spaces, task, mapping);
 }
 

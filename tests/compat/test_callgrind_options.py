@@ -132,6 +132,18 @@ class Options(SideBySide):
         for option in ("--toggle-collect=absent", "--instr-atstart=no"):
             self.assertIn(option, self.finegrind("record", option, STEERED).stderr)
 
+    def test_a_program_in_this_folder_needs_its_path(self):
+        self.write("mine", "").chmod(0o755)
+        self.assertIn("write ./mine", self.finegrind("record", "mine", status=127).stderr)
+        self.assertIn("finegrind record PROGRAM", self.finegrind("./mine", status=2).stderr)
+
+    def test_a_tree_starts_at_a_function_that_follows_the_file(self):
+        self.record(STEERED)
+        focused = self.finegrind_json("tree", "--focus=own_outer", "out")
+        self.assertEqual(focused["nodes"][0]["name"], "own_outer")
+        self.assertEqual(self.finegrind_json("tree", "out", "own_outer"), focused)
+        self.assertEqual(self.finegrind_json("tree", "own_outer"), focused)
+
     def test_children_take_one_line(self):
         result = self.finegrind("record", "-o", "out", STEERED, "forks")
         child = re.findall(r"(?m)^finegrind: process (\d+): [\d,]+ Ir in out\.\1$", result.stderr)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 import unittest
@@ -102,6 +103,26 @@ class Reading(ProgramTest):
         self.assertEqual(self.finegrind_json("report", empty)["totals"]["Ir"], 110483 + 8294 + 24294)
         self.assertEqual(self.finegrind_json("report", "--thread=2", empty)["totals"]["Ir"], 8294)
 
+    def test_the_parts_of_a_run_are_told_from_its_children_and_from_earlier_runs(self):
+        def write(name, pid, part, cost):
+            self.write(name, f"# callgrind format\npid: {pid}\npart: {part}\nevents: Ir\nfn=f\n1 {cost}\n")
+
+        self.write("out", "")
+        write("out-03", 76, 2, 10000)
+        write("out.78-01", 78, 1, 1000)
+        write("out.1-01", 77, 1, 100)
+        write("out-01", 77, 2, 10)
+        write("out-02", 77, 2, 1)
+        os.utime(self.folder / "out-02", (2**31 - 1, 2**31 - 1))
+        self.assertEqual(self.finegrind_json("report", "out")["totals"], {"Ir": 111})
+        self.assertEqual(self.finegrind_json("report")["totals"], {"Ir": 111})
+        self.assertEqual(self.finegrind_json("report", "--part=1", "out")["totals"], {"Ir": 100})
+
+        write("whole.1", 77, 1, 10)
+        write("whole", 77, 2, 1)
+        self.assertIn("last part of its run; name whole.1", self.finegrind("report", "whole").stderr)
+        self.assertEqual(self.finegrind("report", "whole", "whole.1").stderr, "")
+
 
 class Gmon(ProgramTest):
     def run_with_pg(self, source, *flags):
@@ -128,6 +149,11 @@ class Gmon(ProgramTest):
     def test_no_time_is_explained_and_the_program_is_checked(self):
         source = "int usleep(int);\nvoid nap(void) { usleep(9); }\nint main(void) { nap(); }\n"
         self.run_with_pg(self.write("nap.c", source))
+        # The timer may just catch even this program, so its histogram is emptied.
+        gmon = bytearray((self.folder / "gmon.out").read_bytes())
+        counters = int.from_bytes(gmon[37:41], "little")
+        gmon[61 : 61 + 2 * counters] = bytes(2 * counters)
+        (self.folder / "gmon.out").write_bytes(gmon)
         result = self.finegrind("report", "--format=json", "gmon.out", "--exe=program")
         self.assertRegex(result.stderr, "shared libraries.*finegrind record.*finegrind sample")
         calls = {row["name"]: row["calls"] for row in json.loads(result.stdout)["functions"]}

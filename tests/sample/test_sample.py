@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 from callgrind_file import Profile
-from sampling import PROGRAMS, SamplingTest, count, share
+from sampling import AS_ORDINARY_USER, PROGRAMS, SamplingTest, count, share
 from support import PATIENCE_SECONDS
 
 FAST = "--frequency=4999"
@@ -221,6 +221,17 @@ class Measuring(SamplingTest):
         faults = next(row["self"] for row in rows if row["name"] == "touch_pages")
         self.assertAlmostEqual(faults["pageFaults"], 2000, delta=60)
         self.assertEqual(faults["pageFaults"], 20 * faults["samples"])
+
+    def test_a_program_that_was_deleted_keeps_its_names(self):
+        self.execute("cp", self.programs / "split", "gone")
+        target = self.start([*AS_ORDINARY_USER, "./gone", "0"])
+        self.assertEqual(target.stdout.readline(), "ready\n")
+        (self.folder / "gone").unlink()
+        sampler = self.start(self.sampler(self.methods()[0], "--pid", str(target.pid)))
+        self.wait_until(lambda: self.samples_so_far(target.pid) > 20, "samples")
+        sampler.terminate()
+        self.assertEqual(sampler.wait(PATIENCE_SECONDS), 0)
+        self.assertGreater(share(self.stacks(), ";main;work;"), 0.9)
 
     def test_a_stripped_program_is_named_later(self):
         (self.folder / "twins").mkdir()

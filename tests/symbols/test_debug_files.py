@@ -47,6 +47,11 @@ class DebugFiles(SymbolsTest):
                 self.split_off(path, f"--compress-debug-sections={compression}")
                 self.assert_named(self.app, option)
 
+    def test_the_advice_for_a_system_file_names_its_debug_package(self):
+        for program, package in (("/usr/bin/sort", "coreutils"), ("/usr/bin/bzip2", "bzip2")):
+            result = self.finegrind("symbolize", self.write_unnamed(program, [1]), "-o", "named")
+            self.assertIn(f"({package}-dbgsym)", result.stderr)
+
     def test_by_debug_link_with_its_checksum(self):
         self.execute("objcopy", "--remove-section=.note.gnu.build-id", "whole")
         self.split_off(".debug/linked")

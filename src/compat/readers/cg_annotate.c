@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/profile_files.h"
 #include "compat/readers/layout.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ static int annotate(const struct settings *settings, const char *invocation, cha
                                LARGEST_THRESHOLD);
     size_t profiles = 1;
     while (profiles < count && (settings->diff || settings->layout == LAYOUT_MODERN ||
-                                input_is_profile(operands[profiles])))
+                                profile_files_is_one(operands[profiles])))
         profiles++;
     bool modern = settings->layout == LAYOUT_MODERN ||
                   (settings->layout == LAYOUT_AUTO && profiles == count &&

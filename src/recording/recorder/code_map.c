@@ -1,7 +1,7 @@
 #include "recording/recorder/code_map.h"
 
 #include "base/memory.h"
-#include "recording/recorder/mappings.h"
+#include "recording/mappings.h"
 #include "recording/recorder/namesakes.h"
 #include "recording/recorder/rules.h"
 

@@ -1,7 +1,7 @@
 #include "recording/recorder/recorder.h"
 
 #include "base/memory.h"
-#include "recording/recorder/mappings.h"
+#include "recording/mappings.h"
 
 #include <dirent.h>
 #include <errno.h>

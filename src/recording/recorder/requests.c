@@ -1,6 +1,6 @@
 /* A handler for each of the collector's requests; layout.h says what they mean. */
 #include "base/memory.h"
-#include "recording/recorder/mappings.h"
+#include "recording/mappings.h"
 #include "recording/recorder/recorder.h"
 #include "recording/recorder/rules.h"
 #include "symbols/names.h"

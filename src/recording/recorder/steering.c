@@ -1,5 +1,5 @@
 /* Commands from `finegrind control`, and the dumps of --dump-every. */
-#include "recording/recorder/mappings.h"
+#include "recording/mappings.h"
 #include "recording/recorder/recorder.h"
 #include "recording/recorder/thread_report.h"
 

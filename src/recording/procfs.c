@@ -1,4 +1,4 @@
-#include "sampler/procfs.h"
+#include "recording/procfs.h"
 
 #include "base/map.h"
 #include "base/memory.h"

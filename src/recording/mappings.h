@@ -1,6 +1,6 @@
 /* Lookups in /proc/PID/maps. */
-#ifndef FINEGRIND_RECORDING_RECORDER_MAPPINGS_H
-#define FINEGRIND_RECORDING_RECORDER_MAPPINGS_H
+#ifndef FINEGRIND_RECORDING_MAPPINGS_H
+#define FINEGRIND_RECORDING_MAPPINGS_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,13 +9,19 @@
 
 struct mapping {
     uint64_t start, end, file_offset, inode;
-    bool deleted;
+    bool executable, deleted;
     char *path; /* or a name such as "[vdso]", or "" */
 };
 
 /* Permission is checked only here, so the stream goes on working after the program has changed its
  * user or made itself undumpable. It serves one address space. NULL on failure. */
 FILE *mappings_open(pid_t pid);
+
+/* Reads the next line into a buffer of getline's. The path points there, and is not yet clean. */
+bool mappings_next(FILE *maps, char **line, size_t *capacity, struct mapping *mapping);
+
+/* Undoes in place what the kernel does to a path that it reports, and sets `deleted`. */
+void mapping_clean_path(struct mapping *mapping);
 
 /* On success the path is released with free(). */
 bool mappings_find(FILE *maps, uint64_t address, struct mapping *mapping);

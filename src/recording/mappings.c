@@ -1,4 +1,4 @@
-#include "recording/recorder/mappings.h"
+#include "recording/mappings.h"
 
 #include "base/memory.h"
 
@@ -23,14 +23,15 @@ static void restart(FILE *maps)
     rewind(maps);
 }
 
-/* Reads "start-end perms offset device inode path". The path points into the line. */
-static bool next_mapping(FILE *maps, char **line, size_t *capacity, struct mapping *mapping)
+/* A line is "start-end rwxp offset device inode path". */
+bool mappings_next(FILE *maps, char **line, size_t *capacity, struct mapping *mapping)
 {
     if (getline(line, capacity, maps) <= 0)
         return false;
     char *field = *line;
     mapping->start = strtoull(field, &field, 16);
     mapping->end = strtoull(field + 1, &field, 16);
+    mapping->executable = strlen(field) > 3 && field[3] == 'x';
     mapping->file_offset = strtoull(strchrnul(field + 1, ' '), &field, 16);
     mapping->inode = strtoull(strchrnul(field + 1, ' '), &field, 10);
     mapping->path = field + strspn(field, " ");
@@ -38,7 +39,7 @@ static bool next_mapping(FILE *maps, char **line, size_t *capacity, struct mappi
     return true;
 }
 
-static void clean_path(struct mapping *mapping)
+void mapping_clean_path(struct mapping *mapping)
 {
     static const char deleted[] = " (deleted)", newline[] = "\\012";
     size_t length = strlen(mapping->path);
@@ -59,11 +60,11 @@ bool mappings_find(FILE *maps, uint64_t address, struct mapping *mapping)
     size_t capacity = 0;
     bool found = false;
     restart(maps);
-    while (!found && next_mapping(maps, &line, &capacity, mapping) && mapping->start <= address)
+    while (!found && mappings_next(maps, &line, &capacity, mapping) && mapping->start <= address)
         found = address < mapping->end;
     if (found) {
         mapping->path = memory_copy_text(mapping->path);
-        clean_path(mapping);
+        mapping_clean_path(mapping);
     }
     free(line);
     return found;
@@ -76,7 +77,7 @@ bool mappings_hold_segment(FILE *maps, int segment)
     struct mapping mapping;
     bool found = false;
     restart(maps);
-    while (!found && next_mapping(maps, &line, &capacity, &mapping))
+    while (!found && mappings_next(maps, &line, &capacity, &mapping))
         found = mapping.inode == (uint64_t)segment && strncmp(mapping.path, "/SYSV", 5) == 0;
     free(line);
     return found;
@@ -130,35 +131,54 @@ static bool is_mapped_file(const char *path, const struct mapping *mapping)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == mapping->inode;
 }
 
+static char *find_open_descriptor(pid_t pid, const struct mapping *mapping)
+{
+    char pattern[64], *path = NULL;
+    snprintf(pattern, sizeof pattern, "/proc/%d/fd/*", (int)pid);
+    glob_t descriptors = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &descriptors);
+    for (size_t i = 0; i < descriptors.gl_pathc && !path; i++)
+        if (is_mapped_file(descriptors.gl_pathv[i], mapping))
+            path = memory_copy_text(descriptors.gl_pathv[i]);
+    globfree(&descriptors);
+    return path;
+}
+
+static bool leads_to_another_file(const char *path, const char *other)
+{
+    struct stat status, other_status;
+    return stat(path, &status) == 0 &&
+           (stat(other, &other_status) != 0 || status.st_dev != other_status.st_dev ||
+            status.st_ino != other_status.st_ino);
+}
+
 char *mapping_reachable_path(pid_t pid, const struct mapping *mapping)
 {
     if (mapping->path[0] != '/')
         return NULL;
-    if (!mapping->deleted && is_mapped_file(mapping->path, mapping))
-        return memory_copy_text(mapping->path);
-
-    /* In another mount namespace. */
-    char *path = memory_format("/proc/%d/root%s", (int)pid, mapping->path);
-    if (!mapping->deleted && is_mapped_file(path, mapping))
-        return path;
-    free(path);
-
-    /* A deleted file or a memfd: privileged users reach it here, others while it is open. */
-    path = memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)pid, mapping->start,
-                         mapping->end);
-    if (is_mapped_file(path, mapping))
-        return path;
-    free(path);
-    path = NULL;
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "/proc/%d/fd/*", (int)pid);
-    glob_t descriptors = {0};
-    if (mapping->deleted && glob(pattern, GLOB_NOSORT, NULL, &descriptors) == 0)
-        for (size_t i = 0; i < descriptors.gl_pathc && !path; i++)
-            if (is_mapped_file(descriptors.gl_pathv[i], mapping))
-                path = memory_copy_text(descriptors.gl_pathv[i]);
-    globfree(&descriptors);
-
+    enum {
+        HERE,
+        IN_ITS_ROOT,
+        AS_ITS_PROGRAM,
+        BY_ADDRESS, /* only privileged users reach this */
+        PLACES
+    };
+    char *places[PLACES] = {
+        [HERE] = memory_copy_text(mapping->path),
+        [IN_ITS_ROOT] = memory_format("/proc/%d/root%s", (int)pid, mapping->path),
+        [AS_ITS_PROGRAM] = memory_format("/proc/%d/exe", (int)pid),
+        [BY_ADDRESS] = memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)pid,
+                                     mapping->start, mapping->end),
+    };
+    int place = mapping->deleted ? AS_ITS_PROGRAM : HERE;
+    while (place < PLACES && !is_mapped_file(places[place], mapping))
+        place++;
     /* Overlay file systems show another inode in the maps than to stat. */
-    return path || mapping->deleted ? path : memory_copy_text(mapping->path);
+    if (place == PLACES && !mapping->deleted)
+        place = leads_to_another_file(places[IN_ITS_ROOT], places[HERE]) ? IN_ITS_ROOT : HERE;
+    char *path =
+        place < PLACES ? memory_copy_text(places[place]) : find_open_descriptor(pid, mapping);
+    for (int i = 0; i < PLACES; i++)
+        free(places[i]);
+    return path;
 }

@@ -1,6 +1,6 @@
 /* What /proc tells about processes and threads. Any of them may vanish at any moment. */
-#ifndef FINEGRIND_SAMPLER_PROCFS_H
-#define FINEGRIND_SAMPLER_PROCFS_H
+#ifndef FINEGRIND_RECORDING_PROCFS_H
+#define FINEGRIND_RECORDING_PROCFS_H
 
 #include "base/vector.h"
 
