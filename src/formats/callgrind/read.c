@@ -296,7 +296,6 @@ bool callgrind_read(struct loader *loader, struct input *input)
     VECTOR_FREE(&reader->descriptions);
     VECTOR_FREE(&reader->command);
     VECTOR_FREE(&reader->event_notes);
-    VECTOR_FREE(&reader->kept_names);
     VECTOR_FREE(&reader->names);
     VECTOR_FREE(&reader->functions);
     VECTOR_FREE(&reader->frames);

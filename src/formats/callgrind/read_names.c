@@ -28,6 +28,15 @@ static void define_id(struct id_table *table, uint64_t id, uint32_t name)
     table->dense.items[id] = name;
 }
 
+/* The text ends with a NUL. What the options drop of a name is never hashed or stored. */
+static uint32_t intern_name(struct reader *reader, enum name_kind kind, const char *text,
+                            const char *end)
+{
+    size_t (*kept_length)(const char *) = reader->loader->options->name_length;
+    size_t length = kind == NAME_FUNCTION && kept_length ? kept_length(text) : (size_t)(end - text);
+    return profile_intern_bytes(reader->profile, text, length);
+}
+
 /* Returns the text after `(id)`, or NULL. */
 static const char *scan_id(const char *text, uint64_t *id)
 {
@@ -55,7 +64,8 @@ static uint32_t expand_mangled(struct reader *reader, const char *text)
         memcpy(name.items + name.count, bytes, length);
         name.count += length;
         if (!*next) {
-            expanded = profile_intern_bytes(reader->profile, name.items, name.count);
+            name.items[name.count] = '\0';
+ expanded = intern_name(reader, NAME_FUNCTION, name.items, name.items + name.count);
             break;
         }
         name.items[name.count++] = '\'';
@@ -84,7 +94,7 @@ bool reader_name(struct reader *reader, enum name_kind kind, const char *text, c
 {
     text = scan_blanks(text);
     if (*text != '(' || !scan_is_digit(text[1])) {
-        *name = *text ? profile_intern_bytes(reader->profile, text, (size_t)(end - text))
+        *name = *text ? intern_name(reader, kind, text, end)
                       : PROFILE_UNKNOWN;
         return true;
     }
@@ -101,7 +111,7 @@ bool reader_name(struct reader *reader, enum name_kind kind, const char *text, c
     }
     *name = kind == NAME_FUNCTION && *rest == '(' ? expand_mangled(reader, rest) : PROFILE_NONE;
     if (*name == PROFILE_NONE)
-        *name = profile_intern_bytes(reader->profile, rest, (size_t)(end - rest));
+        *name = intern_name(reader, kind, rest, end);
     define_id(&reader->ids[kind], id, *name);
     return true;
 }

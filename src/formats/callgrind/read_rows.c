@@ -130,22 +130,6 @@ bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row)
                       reader->loader->stack_magnitudes, reader->part.stack_sums);
 }
 
-static uint32_t add_function(struct reader *reader, struct profile_function function)
-{
-    size_t (*name_length)(const char *) = reader->loader->options->name_length;
-    if (name_length) {
-        while (reader->kept_names.count <= function.name)
-            VECTOR_PUSH(&reader->kept_names, PROFILE_NONE);
-        uint32_t *kept = &reader->kept_names.items[function.name];
-        if (*kept == PROFILE_NONE) {
-            const char *name = profile_name(reader->profile, function.name);
-            *kept = profile_intern_bytes(reader->profile, name, name_length(name));
-        }
-        function.name = *kept;
-    }
-    return profile_add_function(reader->profile, function);
-}
-
 static bool resolve_function(struct reader *reader)
 {
     struct body_state *body = &reader->body;
@@ -154,7 +138,7 @@ static bool resolve_function(struct reader *reader)
     if (body->function_name == PROFILE_NONE)
         return reader_fail(reader, "costs come before any `fn=` line; add one");
     struct profile_function function = {body->function_name, body->function_file, body->object};
-    body->function = add_function(reader, function);
+    body->function = profile_add_function(reader->profile, function);
     return true;
 }
 
@@ -323,7 +307,7 @@ bool reader_calls_line(struct reader *reader, const char *text)
         struct profile_function callee = {body->callee_name,
                                           take_or(&body->callee_file, body->file),
                                           take_or(&body->callee_object, body->object)};
-        body->callee = add_function(reader, callee);
+        body->callee = profile_add_function(reader->profile, callee);
     }
     call->caller = body->function;
     call->callee = body->callee;
@@ -360,7 +344,7 @@ bool reader_jump_line(struct reader *reader, const char *text, bool conditional)
     jump->function = jump->target_function = body->function;
     if (name != body->function_name && reader->loader->options->detail != LOAD_FUNCTIONS) {
         struct profile_function function = {name, file, body->object};
-        jump->target_function = add_function(reader, function);
+        jump->target_function = profile_add_function(reader->profile, function);
     }
     jump->part = reader->part.index;
     body->pending = PENDING_JUMP;

@@ -101,7 +101,6 @@ struct reader {
     VECTOR(struct profile_note) descriptions; /* until the part has an index */
     VECTOR(char) command;
     VECTOR(struct profile_event) event_notes; /* `event:` lines */
-    VECTOR(uint32_t) kept_names; /* for each name, what is kept of it; PROFILE_NONE until known */
     /* The tables of the `#:` lines, as indices in the profile. */
     VECTOR(uint32_t) names, functions, frames, nodes;
 
