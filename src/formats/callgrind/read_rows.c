@@ -78,7 +78,7 @@ static const char *scan_unusual_value(struct reader *reader, const char *text, c
 
 const char *reader_values(struct reader *reader, const char *text, size_t *count)
 {
-    for (size_t column = 0;; column++) {
+    for (size_t column = *count;; column++) {
         text = scan_blanks(text);
         if (scan_is_end(*text)) {
             *count = column;
@@ -155,15 +155,14 @@ static __attribute__((noinline)) bool find_cost_row(struct reader *reader)
     return true;
 }
 
-static inline bool add_cost(struct reader *reader, size_t count)
+/* Sets body.cost_values to those of the current position. */
+static inline bool select_cost_row(struct reader *reader)
 {
     const struct body_state *body = &reader->body;
     struct profile_place place = make_place(reader, body->positions, body->file);
-    bool same_row = body->cost_values && place.address == body->cost_place.address &&
-                    place.line == body->cost_place.line;
-    return (same_row || find_cost_row(reader)) &&
-           add_values(reader, count, body->cost_values, reader->loader->cost_magnitudes,
-                      reader->part.sums);
+    return (body->cost_values && place.address == body->cost_place.address &&
+            place.line == body->cost_place.line) ||
+           find_cost_row(reader);
 }
 
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what)
@@ -211,7 +210,9 @@ static inline bool add_line(struct reader *reader, size_t count)
         return add_call(reader, count);
     if (pending == PENDING_JUMP && !reader_add_jump(reader))
         return false;
-    return !count || add_cost(reader, count);
+    return !count || (select_cost_row(reader) &&
+                      add_values(reader, count, reader->body.cost_values,
+                                 reader->loader->cost_magnitudes, reader->part.sums));
 }
 
 const char *reader_cost_line(struct reader *reader, const char *text)
@@ -222,45 +223,82 @@ const char *reader_cost_line(struct reader *reader, const char *text)
     return text && add_line(reader, count) ? text : NULL;
 }
 
-/* Returns the newline of a line with one space between plain fields; or NULL, having moved nothing.
+/* Returns the text after plain positions with one space after each; or NULL, having moved nothing.
  */
-static inline const char *scan_usual_line(struct reader *reader, const char *text, size_t *count)
+static inline __attribute__((always_inline)) const char *
+scan_usual_positions(const struct body_state *body, const char *text, uint64_t *positions)
 {
-    uint64_t *positions = reader->body.positions;
     uint64_t address = positions[POSITION_ADDRESS];
     uint64_t line = positions[POSITION_LINE];
-    text = reader->body.usual_addresses ? scan_usual_position(text, &address) : text;
-    text = text && reader->body.usual_lines ? scan_usual_position(text, &line) : text;
-    if (!text || line > UINT32_MAX)
+    if (!body->usual_addresses && !body->usual_lines)
         return NULL;
-    size_t column = 0;
-    for (; scan_is_digit(*text) && column < reader->column_count; column++) {
-        uint64_t value = 0;
-        text = scan_usual_decimal(text, &value);
-        if (!text)
-            return NULL;
-        reader->values[column] = (cost_value)value;
-        text += *text == ' ';
-    }
-    if (*text != '\n')
+    text = body->usual_addresses ? scan_usual_position(text, &address) : text;
+    text = text && body->usual_lines ? scan_usual_position(text, &line) : text;
+    if (!text || line > UINT32_MAX)
         return NULL;
     positions[POSITION_ADDRESS] = address;
     positions[POSITION_LINE] = line;
+    return text;
+}
+
+/* Takes plain counts for as long as there are any, and returns the text after them. With a `row`,
+ * each is booked at once, because a second loop over the columns would cost another mispredicted
+ * branch; 0 is then left in its place. */
+static inline __attribute__((always_inline)) const char *
+scan_usual_values(struct reader *reader, const char *text, cost_value *row, size_t *count)
+{
+    cost_value *magnitudes = reader->loader->cost_magnitudes;
+    size_t column = 0;
+    for (size_t columns = reader->column_count; scan_is_digit(*text) && column < columns;
+         column++) {
+        uint64_t value = 0;
+        const char *next = scan_usual_decimal(text, &value);
+        if (!next || (*next != ' ' && *next != '\n'))
+            break;
+        if (row) {
+            uint32_t event = reader->column_events[column];
+            if ((uint64_t)magnitudes[event] + value > INT64_MAX)
+                break;
+            magnitudes[event] += (cost_value)value;
+            row[event] += (cost_value)value;
+            reader->part.sums[column] += (cost_value)value;
+        }
+        reader->values[column] = row ? 0 : (cost_value)value;
+        if (*next == '\n') {
+            *count = column + 1;
+            return next;
+        }
+        text = next + 1;
+    }
     *count = column;
     return text;
 }
 
+/* The rest of a line whose positions have been scanned. Returns its newline, or NULL. */
+static inline const char *finish_usual_line(struct reader *reader, const char *text)
+{
+    const struct body_state *body = &reader->body;
+    size_t count = 0;
+    if (!body->pending && scan_is_digit(*text)) {
+        if (!select_cost_row(reader))
+            return NULL;
+        text = scan_usual_values(reader, text, body->cost_values, &count);
+        if (*text == '\n')
+            return text;
+    } else {
+        text = scan_usual_values(reader, text, NULL, &count);
+    }
+    text = *text == '\n' ? text : reader_values(reader, text, &count);
+    return text && add_line(reader, count) ? text : NULL;
+}
+
 const char *reader_cost_lines(struct reader *reader, const char *text, const char *end)
 {
-    bool may_be_usual = reader->body.usual_addresses || reader->body.usual_lines;
     while (text < end && scan_starts_position(*text)) {
         reader->line++;
-        size_t count = 0;
-        const char *newline = may_be_usual ? scan_usual_line(reader, text, &count) : NULL;
-        if (!newline)
-            newline = reader_cost_line(reader, text);
-        else if (!add_line(reader, count))
-            return NULL;
+        const char *rest = scan_usual_positions(&reader->body, text, reader->body.positions);
+        const char *newline =
+            rest ? finish_usual_line(reader, rest) : reader_cost_line(reader, text);
         if (!newline)
             return NULL;
         text = newline + 1;
@@ -274,7 +312,8 @@ static bool scan_target(struct reader *reader, const char *text, uint32_t file,
 {
     uint64_t positions[POSITION_KINDS];
     memcpy(positions, reader->body.positions, sizeof positions);
-    text = scan_positions(reader, text, positions, true);
+    const char *usual = scan_usual_positions(&reader->body, scan_blanks(text), positions);
+    text = usual ? usual : scan_positions(reader, text, positions, true);
     if (!text)
         return false;
     *target = make_place(reader, positions, file);

@@ -143,7 +143,8 @@ const char *reader_cost_lines(struct reader *reader, const char *text, const cha
 bool reader_calls_line(struct reader *reader, const char *text);
 bool reader_jump_line(struct reader *reader, const char *text, bool conditional);
 bool reader_add_jump(struct reader *reader);
-/* Scans the counts that end a line into reader.values. Returns the line's end, or NULL. */
+/* Scans the counts that end a line into reader.values, after the first `*count`. Returns the line's
+ * end, or NULL. */
 const char *reader_values(struct reader *reader, const char *text, size_t *count);
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what);
 bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row);

@@ -2,7 +2,6 @@
 #ifndef FINEGRIND_FORMATS_CALLGRIND_SCAN_H
 #define FINEGRIND_FORMATS_CALLGRIND_SCAN_H
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -45,9 +44,11 @@ static inline const char *scan_blanks(const char *text)
 
 static inline const char *scan_hexadecimal(const char *text, uint64_t *number)
 {
+    static const bool digits[256] = {
+        ['0' ... '9'] = true, ['a' ... 'f'] = true, ['A' ... 'F'] = true};
     const char *start = text;
     uint64_t value = 0;
-    for (; isxdigit((unsigned char)*text); text++) {
+    for (; digits[(unsigned char)*text]; text++) {
         if (value >> 60)
             return NULL;
         value = value << 4 | (unsigned)((*text & 15) + 9 * (*text >> 6));
@@ -89,8 +90,9 @@ static inline const char *scan_usual_decimal(const char *text, uint64_t *number)
     return text - start > DIGITS_BELOW_2_63 ? NULL : text;
 }
 
-/* Moves `*position`, and returns the text after the space that must follow. */
-static inline const char *scan_usual_position(const char *text, uint64_t *position)
+/* Moves `*position`, and returns the text after the space that must follow, or the line's NUL. */
+static inline __attribute__((always_inline)) const char *scan_usual_position(const char *text,
+                                                                             uint64_t *position)
 {
     uint64_t number = 0;
     if (*text == '*') {
@@ -104,7 +106,7 @@ static inline const char *scan_usual_position(const char *text, uint64_t *positi
     } else {
         return NULL;
     }
-    return text && *text == ' ' ? text + 1 : NULL;
+    return !text ? NULL : *text == ' ' ? text + 1 : *text ? NULL : text;
 }
 
 #endif
