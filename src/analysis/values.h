@@ -29,8 +29,8 @@ static inline void values_add(cost_value *sum, const cost_value *values, size_t 
 
 static inline cost_value *values_allocate(size_t rows, size_t event_count)
 {
-    cost_value *values = memory_zeroed(rows, event_count * sizeof(cost_value));
-    memory_advise_table(values, rows * event_count * sizeof(cost_value));
+    cost_value *values = memory_zeroed(rows, event_count * sizeof *values);
+    memory_advise_dense(values, rows * event_count * sizeof *values);
     return values;
 }
 

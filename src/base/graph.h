@@ -15,6 +15,11 @@ struct buckets {
 struct buckets buckets_build(const uint32_t *keys, size_t count, size_t key_count);
 void buckets_free(struct buckets *buckets);
 
+static inline uint32_t buckets_size(const struct buckets *buckets, size_t key)
+{
+    return buckets->first[key + 1] - buckets->first[key];
+}
+
 /* Link i leads from from[i] to to[i]. Returns each node's component, to be freed; nodes that reach
  * each other share one, and all are below `node_count`. */
 uint32_t *graph_components(size_t node_count, const uint32_t *from, const uint32_t *to,

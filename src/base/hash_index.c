@@ -9,7 +9,7 @@ void hash_index_grow(struct hash_index *index)
 {
     size_t capacity = index->capacity ? index->capacity * 2 : 16;
     struct hash_slot *slots = memory_zeroed(capacity, sizeof *slots);
-    memory_advise_table(slots, capacity * sizeof *slots);
+    memory_advise_dense(slots, capacity * sizeof *slots);
     for (size_t i = 0; i < index->capacity; i++) {
         if (!index->slots[i].item_plus_one)
             continue;

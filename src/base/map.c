@@ -27,7 +27,7 @@ static void grow(struct map *map)
     struct map old = *map;
     map->capacity = old.capacity ? old.capacity * 2 : 16;
     map->entries = memory_resize(NULL, map->capacity, sizeof *map->entries);
-    memory_advise_table(map->entries, map->capacity * sizeof *map->entries);
+    memory_advise_dense(map->entries, map->capacity * sizeof *map->entries);
     memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].value != MAP_ABSENT)

@@ -1,11 +1,13 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void *memory_checked(void *allocation)
 {
@@ -58,10 +60,13 @@ char *memory_join(const char *const *texts, size_t count, const char *separator)
     return joined;
 }
 
-void memory_advise_table(void *table, size_t bytes)
+void memory_advise_dense(void *array, size_t bytes)
 {
-    const size_t huge_page = (size_t)2 << 20;
-    size_t skipped = -(uintptr_t)table & (huge_page - 1);
-    if (bytes >= skipped + huge_page)
-        madvise((char *)table + skipped, (bytes - skipped) & -huge_page, MADV_HUGEPAGE);
+    enum {
+        WORTH_HUGE_PAGES = 4 << 20
+    };
+    /* Advice for only a part would split the mapping, which realloc could then not move. */
+    size_t before = (uintptr_t)array % (size_t)getpagesize();
+    if (bytes >= WORTH_HUGE_PAGES)
+        madvise((char *)array - before, before + malloc_usable_size(array), MADV_HUGEPAGE);
 }

@@ -20,8 +20,8 @@ char *memory_join(const char *const *texts, size_t count, const char *separator)
 char *memory_format_list(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
-/* For a table that is probed at random or filled whole: asks for huge pages, which save most of its
- * page faults and TLB misses. Call it before the first write. */
-void memory_advise_table(void *table, size_t bytes);
+/* For an allocation that is filled from its start, or all over: asks for huge pages if it is large,
+ * which save most of its page faults and TLB misses. Call it before the first write. */
+void memory_advise_dense(void *array, size_t bytes);
 
 #endif

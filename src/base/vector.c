@@ -6,5 +6,7 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_byte
 {
     size_t grown = *capacity + *capacity / 2 + 8;
     *capacity = grown > needed ? grown : needed;
-    return memory_resize(items, *capacity, item_bytes);
+    items = memory_resize(items, *capacity, item_bytes);
+    memory_advise_dense(items, *capacity * item_bytes);
+    return items;
 }

@@ -13,7 +13,9 @@ struct reading_settings {
     text_list names, files, objects, excluded_names;
 };
 
-#define READING_DEFAULTS ((struct reading_settings){.input = INPUT_DEFAULTS, .top = TOP_DEFAULT})
+#define READING_DEFAULTS                                                                           \
+    ((struct reading_settings){.input = {.inlines = true, .fold_on_load = true},                   \
+                               .top = TOP_DEFAULT})
 
 extern const struct command_option format_options[]; /* --format */
 extern const struct command_option layout_options[]; /* --top --color */

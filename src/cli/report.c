@@ -28,7 +28,6 @@ static int run(int argc, char **argv)
     struct settings settings = {.reading = READING_DEFAULTS};
     size_t count = (size_t)options_parse(&report_command, argc, argv, &settings);
     settings.reading.input.detail = LOAD_FUNCTIONS;
-    settings.reading.input.fold_on_load = true;
     struct input input;
     struct view view;
     int status = reading_open(&input, &view, &settings.reading, argv, count);

@@ -6,10 +6,19 @@
 #include <math.h>
 #include <string.h>
 
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
+}
+
 static void write_string(FILE *out, const char *text, size_t length)
 {
     putc_unlocked('"', out);
     for (const char *end = text + length; text < end;) {
+        if (is_plain(*text)) {
+            putc_unlocked(*text++, out);
+            continue;
+        }
         uint32_t character;
         size_t bytes = text_decode(text, (size_t)(end - text), &character);
         bool is_control = character < ' ' || (character >= 0x7f && character < 0xa0);
@@ -86,16 +95,30 @@ void json_string(struct json *json, const char *key, const char *text)
     json_bytes(json, key, text, strlen(text));
 }
 
+/* printf would take half of the time of a large document. */
+static void write_digits(FILE *out, uint64_t value)
+{
+    char digits[20];
+    size_t count = 0;
+    do
+        digits[count++] = (char)('0' + value % 10);
+    while (value /= 10);
+    while (count > 0)
+        putc_unlocked(digits[--count], out);
+}
+
 void json_integer(struct json *json, const char *key, int64_t value)
 {
     begin_value(json, key);
-    fprintf(json->out, "%" PRId64, value);
+    if (value < 0)
+        putc_unlocked('-', json->out);
+    write_digits(json->out, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 void json_unsigned(struct json *json, const char *key, uint64_t value)
 {
     begin_value(json, key);
-    fprintf(json->out, "%" PRIu64, value);
+    write_digits(json->out, value);
 }
 
 void json_real(struct json *json, const char *key, double value)
