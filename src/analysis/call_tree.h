@@ -36,23 +36,26 @@ void call_tree_build_coarse(struct call_tree *tree, const struct analysis *analy
 
 /* Builds the tree whose roots are the functions with self cost, and whose children are callers. A
  * node's inclusive cost is its root's self cost on that path. The whole of it can be far larger
- * than `tree`, so callers are left out, and booked as self cost, where their weight is below
- * `least_weight`. `weights` has one entry for each node of `tree`, such as one event's self cost.
- */
-void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree,
-                      const cost_value *weights, double least_weight);
+ * than `tree`, so callers are left out, and booked as self cost, where the magnitudes of their cost
+ * in `event` sum to less than `least_weight`, and after `levels` levels. */
+void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree, size_t event,
+                      double least_weight, uint64_t levels);
 
 void call_tree_free(struct call_tree *tree);
 
 /* For builders: start a tree, find or add children and add to their self cost, then finish it. */
 void call_tree_init(struct call_tree *tree, size_t event_count);
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t function);
+/* Adds a child that is known to be new. call_tree_child will not find it. */
+uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t function);
 void call_tree_finish(struct call_tree *tree);
 
 /* Works out inclusive costs again, after a change to self costs. */
 void call_tree_sum(struct call_tree *tree);
 
-/* Adds the estimate to a started tree; call_tree_build does so where there are no stacks. */
+/* The two ways in which call_tree_build_coarse fills a started tree. */
+void call_tree_add_stacks(struct call_tree *tree, const struct analysis *analysis, size_t event,
+                          double least);
 void call_tree_estimate(struct call_tree *tree, const struct analysis *analysis);
 
 static inline cost_value *call_tree_self(const struct call_tree *tree, size_t node)

@@ -34,8 +34,12 @@ static int show_tree(const struct view *view, const struct settings *settings)
         !settings->focus || select_functions(view->analysis, settings->focus, focus, &error);
     struct tree_options tree = settings->tree;
     tree.focus = settings->focus ? focus : NULL;
+    const struct profile *profile = view->analysis->profile;
+    size_t warned = profile->warnings.count;
     if (found)
         report_tree(view, &tree);
+    while (warned < profile->warnings.count)
+        command_note("warning: %s", profile_name(profile, profile->warnings.items[warned++]));
     free(focus);
     return found ? STATUS_OK : command_fail("%s: %s", view->title, error.message);
 }

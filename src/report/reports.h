@@ -19,6 +19,7 @@ struct tree_options {
     double min_share;  /* percent of the total */
 };
 
+/* Adds a warning to the profile if it has to leave out what was asked for. */
 void report_tree(const struct view *view, const struct tree_options *options);
 
 #endif

@@ -6,7 +6,7 @@
 
 #define TEXT_MIN_SHARE 0.5
 /* An inverted tree has a node for each step of each path. Past this many, small ones are cut. */
-#define INVERTED_STEP_LIMIT 50000000.0
+#define INVERTED_STEP_LIMIT 5000000U
 #define LARGE_INVERTED_MIN_SHARE 0.01
 #define DEEPEST_INDENT 40U
 
@@ -53,24 +53,40 @@ static void apply_focus(struct call_tree *tree, const bool *focus, bool inverted
     *tree = focused;
 }
 
-static void invert(struct shown_tree *shown, double min_share)
+/* At most this many nodes are in the inverted tree's first levels. */
+static uint64_t count_inverted_steps(const struct call_tree *tree, uint64_t levels)
 {
-    struct call_tree *tree = &shown->tree;
-    double steps = 0;
-    for (struct tree_walk at = call_tree_walk(tree); at.node != PROFILE_NONE;
-         call_tree_step(tree, &at))
-        steps += at.leaving ? 0 : at.depth;
-    if (steps > INVERTED_STEP_LIMIT && min_share < LARGE_INVERTED_MIN_SHARE)
+    uint64_t steps = 0;
+    uint32_t *depths = memory_zeroed(tree->nodes.count, sizeof *depths);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        uint32_t parent = tree->nodes.items[i].parent;
+        depths[i] = parent == PROFILE_NONE ? 0 : depths[parent] + 1;
+        steps += depths[i] < levels ? depths[i] : levels;
+    }
+    free(depths);
+    return steps;
+}
+
+static void invert(struct shown_tree *shown, const struct tree_options *options, double min_share)
+{
+    const struct view *view = shown->view;
+    /* With a level more than is shown, the last that is shown has its true self cost. */
+    uint64_t levels =
+        options->depth && options->depth < UINT32_MAX ? options->depth + 1 : UINT64_MAX;
+    if (min_share == 0 && options->min_share < 0 &&
+        count_inverted_steps(&shown->tree, levels) > INVERTED_STEP_LIMIT) {
         min_share = LARGE_INVERTED_MIN_SHARE;
-    cost_value *weights = values_allocate(tree->nodes.count, 1);
-    for (size_t i = 0; i < tree->nodes.count; i++)
-        weights[i] = view_lead(shown->view, call_tree_self(tree, i));
+        if (view->format != FORMAT_TEXT || view->top == 0)
+            profile_warn(view->analysis->profile,
+                         "the inverted tree is very large, so callers below %g%% count as self "
+                         "cost; --min-share=0 keeps them all",
+                         min_share);
+    }
     struct call_tree inverted;
-    call_tree_invert(&inverted, tree, weights,
-                     min_share / 100 * (double)value_magnitude(view_total(shown->view)));
-    free(weights);
-    call_tree_free(tree);
-    *tree = inverted;
+    call_tree_invert(&inverted, &shown->tree, view->events[0],
+                     min_share / 100 * (double)value_magnitude(view_total(view)), levels);
+    call_tree_free(&shown->tree);
+    shown->tree = inverted;
 }
 
 struct candidate {
@@ -283,8 +299,7 @@ void report_tree(const struct view *view, const struct tree_options *options)
     if (options->focus && options->min_share < 0)
         min_share *= share_of_total(&shown);
     if (options->inverted)
-        invert(&shown,
-               is_text && min_share == 0 && view->top ? LARGE_INVERTED_MIN_SHARE : min_share);
+        invert(&shown, options, min_share);
 
     size_t other_lines = is_text ? view_print_heading(view) + 2 + shown.tree.estimated : 0;
     prune(&shown, options->depth, min_share, other_lines);

@@ -1,5 +1,6 @@
 """tree."""
 
+import json
 import random
 import unittest
 from collections import Counter
@@ -34,6 +35,31 @@ class Tree(ProgramTest):
         self.assertTrue(self.finegrind_json("tree", "p")["estimated"])
         self.assertIn("estimate", self.finegrind("tree", "p").stdout)
         self.assertEqual(self.paths(CORPUS / "edge/cycle.out"), {"main": 110, "main;ping": 105, "main;ping;pong": 60, "main;ping;leaf": 15})
+
+    def test_a_huge_inverted_tree_is_cut_with_a_warning(self):
+        chain = [f"f{depth}" for depth in range(3300)]
+        calls = "".join(f"fn={a}\n1 1\ncfn={b}\ncalls=1 1\n1 {10**6 + len(chain) - 2 - i}\n" for i, (a, b) in enumerate(zip(chain, chain[1:])))
+        self.write("p", f"events: Ir\n{calls}fn={chain[-1]}\n1 {10**6}\n")
+        result = self.finegrind("tree", "--inverted", "--format=json", "p")
+        document = json.loads(result.stdout)
+        self.assertIn("--min-share=0", result.stderr)
+        self.assertIn("--min-share=0", document["warnings"][0])
+        self.assertEqual(len(document["nodes"]), 2 * len(chain) - 1)
+        self.assertEqual(sum(node["self"]["Ir"] for node in document["nodes"]), document["totals"]["Ir"])
+        shallow = self.finegrind_json("tree", "--inverted", "--depth=2", "p")
+        self.assertEqual((shallow["warnings"], len(shallow["nodes"])), ([], 2 * len(chain) - 1))
+
+    def test_sharing_among_very_many_inlined_frames_keeps_both_sums(self):
+        callers, frames = range(1100), range(1000)
+        text = with_stacks({f"main;c{i};work;+part{i % len(frames)}": 1 + i % 7 for i in callers} | {"main": 10**6})
+        self.write("p", text)
+        by_caller, by_frame = Counter(), Counter()
+        for path, cost in self.paths("p").items():
+            if path.count(";") == 3:
+                by_caller[path.split(";")[1]] += cost
+                by_frame[path.split(";")[3].lstrip("+")] += cost
+        self.assertEqual(by_caller, {f"c{i}": 1 + i % 7 for i in callers})
+        self.assertEqual(by_frame, {f"part{k}": sum(1 + i % 7 for i in callers[k :: len(frames)]) for k in frames})
 
     def test_inverted_focused_and_limited(self):
         self.write("p", with_stacks(TWO_WAYS))
