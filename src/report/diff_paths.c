@@ -28,8 +28,8 @@ static bool is_noise(const struct places *places, const struct diff_place *place
     return comparison_is_noise(places->comparison, 0, place->cost, place->change);
 }
 
-/* "f < its caller < that one's caller", as far as it fits. Callers without a name tell
- * little, so they are passed over unless the path has no others. */
+/* "f < its caller < that one's caller", as far as it fits or up to main. Callers without a name
+ * tell little, so they are passed over unless the path has no others. */
 static char *describe_path(const struct places *places, uint32_t node, size_t width)
 {
     const struct analysis_function *function = function_at(places, node);
@@ -39,7 +39,8 @@ static char *describe_path(const struct places *places, uint32_t node, size_t wi
     bool skips_addresses = false;
     for (uint32_t at = node; at != PROFILE_NONE; at = places->diff.tree.nodes.items[at].parent)
         skips_addresses |= !function_name_is_address(function_at(places, at)->name);
-    while ((node = places->diff.tree.nodes.items[node].parent) != PROFILE_NONE) {
+    while (strcmp(function_at(places, node)->name, "main") != 0 &&
+           (node = places->diff.tree.nodes.items[node].parent) != PROFILE_NONE) {
         const char *name = function_at(places, node)->name;
         if (function_name_is_address(name) && skips_addresses)
             continue;
