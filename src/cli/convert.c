@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "export/export.h"
+#include "export/line_frames.h"
 #include "formats/write.h"
 #include "profile/select.h"
 
@@ -104,7 +105,14 @@ static int write_analysis(struct input *input, const struct settings *settings, 
     if (takes_one_event && input->events_chosen && input->shown.count > 1)
         return command_misused(&convert_command, "this format holds one event; --show names %zu",
                                input->shown.count);
-    input_analyse(input, &settings->input);
+    struct input_settings reading = settings->input;
+    if (settings->target == TO_PPROF) {
+        if (!reading.inlines)
+            profile_drop_inlines(&input->profile);
+        line_frames_add(&input->profile);
+        reading.inlines = true;
+    }
+    input_analyse(input, &reading);
     uint32_t command = profile->parts.items[0].command;
     struct export_job job = {
         .analysis = &input->analysis,
@@ -163,7 +171,8 @@ static int convert(struct settings *settings, char **paths, size_t count)
         return command_fail("%s", error.message);
     settings->input.keep_parts = settings->target == TO_CALLGRIND;
     settings->input.skip_stacks = settings->target == TO_CACHEGRIND;
-    if (settings->target != TO_CALLGRIND)
+    settings->input.fold_on_load = settings->target > TO_CACHEGRIND;
+    if (settings->target != TO_CALLGRIND && settings->target != TO_PPROF)
         settings->input.detail = settings->target == TO_CACHEGRIND ? LOAD_LINES : LOAD_FUNCTIONS;
     struct input input;
     int status = input_load(&input, &settings->input, paths, count);

@@ -33,15 +33,10 @@ const char *export_event_unit(const struct export_job *job, size_t index)
 
 char *export_printable(const char *text)
 {
-    enum {
-        ESCAPE_BYTES = 4
-    };
-    size_t room = strlen(text) * ESCAPE_BYTES + 1;
-    char *copy = memory_zeroed(room, 1);
-    FILE *stream = fmemopen(copy, room, "w");
-    if (stream) {
-        text_write(stream, text);
-        fclose(stream);
-    }
-    return memory_resize(copy, strlen(copy) + 1, 1);
+    char *copy = NULL;
+    size_t length = 0;
+    FILE *stream = memory_checked(open_memstream(&copy, &length));
+    text_write(stream, text);
+    fclose(stream);
+    return memory_checked(copy);
 }

@@ -19,7 +19,8 @@ struct export_job {
 /* A line for each stack with self cost in the first event: `main;parse;next_[i] 120`. */
 void export_folded(const struct export_job *job, FILE *out);
 
-/* A gzipped profile.proto with a sample type for each event. */
+/* A gzipped profile.proto with a sample type for each event. It has line numbers if the
+ * profile went through line_frames_add. */
 void export_pprof(const struct export_job *job, FILE *out);
 
 /* One evented profile for each event. No self cost may be negative. */

@@ -2,6 +2,7 @@
  * and location is written when it is first needed, and the file streams through zlib. */
 #include "base/memory.h"
 #include "export/export.h"
+#include "export/line_frames.h"
 
 #include <string.h>
 #include <zlib.h>
@@ -40,7 +41,8 @@ enum {
     LOCATION_LINE = 4
 };
 enum {
-    LINE_FUNCTION = 1
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2
 };
 enum {
     FUNCTION_ID = 1,
@@ -59,9 +61,10 @@ enum {
 
 typedef VECTOR(uint8_t) message;
 
-/* A real function, or the chain of inlined functions down to one inside it. */
+/* A line of a real function, or the chain of inlined calls down to a line inside it. */
 struct location {
-    uint32_t function, outer; /* the id of the enclosing location, or 0 */
+    uint32_t function_id, line;
+    uint32_t outer; /* the id of the enclosing location, or 0 */
 };
 
 struct encoder {
@@ -69,7 +72,7 @@ struct encoder {
     FILE *out;
     z_stream zlib;
     message top, item, field; /* the profile, a message in it, and a message or list in that */
-    struct map strings, location_ids;
+    struct map strings, function_ids, location_ids;
     uint32_t string_count;
     VECTOR(struct location) locations;
 };
@@ -191,30 +194,39 @@ static void write_mappings(struct encoder *encoder)
             write_mapping(encoder, i);
 }
 
-static void write_functions(struct encoder *encoder)
+/* pprof takes a line's file from its function, so a function has an id for each of its files. */
+static uint32_t function_id(struct encoder *encoder, const char *name, const char *file)
 {
-    const struct analysis *analysis = encoder->job->analysis;
-    for (size_t i = 0; i < analysis->functions.count; i++) {
-        const struct analysis_function *function = &analysis->functions.items[i];
-        put_field(&encoder->item, FUNCTION_ID, i + 1);
-        put_field(&encoder->item, FUNCTION_NAME, string_index(encoder, function->name));
-        put_known_string(encoder, FUNCTION_FILE, function->file);
+    uint32_t *id = map_slot(&encoder->function_ids, (uintptr_t)name, (uintptr_t)file);
+    if (*id == MAP_ABSENT) {
+        *id = (uint32_t)encoder->function_ids.count;
+        put_field(&encoder->item, FUNCTION_ID, *id);
+        put_field(&encoder->item, FUNCTION_NAME, string_index(encoder, name));
+        put_known_string(encoder, FUNCTION_FILE, file);
         finish_item(encoder, PROFILE_FUNCTION);
     }
+    return *id;
 }
 
-static uint32_t location_id(struct encoder *encoder, struct location location)
+/* `outer` is the location that the frame is inlined into, or 0. */
+static uint32_t location_id(struct encoder *encoder, uint32_t index, uint32_t outer)
 {
-    uint32_t *id = map_slot(&encoder->location_ids, location.function, location.outer);
+    uint32_t *id = map_slot(&encoder->location_ids, index, outer);
     if (*id != MAP_ABSENT)
         return *id;
-    VECTOR_PUSH(&encoder->locations, location);
+    const struct analysis_function *function = &encoder->job->analysis->functions.items[index];
+    struct line_frame frame = line_frame_of(encoder->job->analysis, index);
+    if (frame.line && outer) /* a line takes the place of its function */
+        outer = encoder->locations.items[outer - 1].outer;
+    VECTOR_PUSH(
+        &encoder->locations,
+        (struct location){function_id(encoder, frame.name, function->file), frame.line, outer});
     *id = (uint32_t)encoder->locations.count;
-    const struct analysis_function *functions = encoder->job->analysis->functions.items;
     put_field(&encoder->item, LOCATION_ID, *id);
-    put_field(&encoder->item, LOCATION_MAPPING, functions[location.function].object_index + 1);
+    put_field(&encoder->item, LOCATION_MAPPING, function->object_index + 1);
     for (uint32_t inner = *id; inner; inner = encoder->locations.items[inner - 1].outer) {
-        put_field(&encoder->field, LINE_FUNCTION, encoder->locations.items[inner - 1].function + 1);
+        put_field(&encoder->field, LINE_FUNCTION, encoder->locations.items[inner - 1].function_id);
+        put_field(&encoder->field, LINE_NUMBER, encoder->locations.items[inner - 1].line);
         put_message(&encoder->item, LOCATION_LINE, &encoder->field);
     }
     finish_item(encoder, PROFILE_LOCATION);
@@ -239,8 +251,7 @@ static void write_samples(struct encoder *encoder)
         uint32_t function = tree->nodes.items[node].function;
         uint32_t parent = tree->nodes.items[node].parent;
         bool inlined = parent != PROFILE_NONE && job->analysis->functions.items[function].inlined;
-        locations[node] =
-            location_id(encoder, (struct location){function, inlined ? locations[parent] : 0});
+        locations[node] = location_id(encoder, function, inlined ? locations[parent] : 0);
         callers[node] = inlined ? callers[parent] : parent;
         if (!has_self_cost(job, node))
             continue;
@@ -271,7 +282,6 @@ void export_pprof(const struct export_job *job, FILE *out)
     string_index(&encoder, "");
     write_sample_types(&encoder);
     write_mappings(&encoder);
-    write_functions(&encoder);
     write_samples(&encoder);
     compress_top(&encoder, Z_FINISH);
     deflateEnd(&encoder.zlib);
@@ -280,5 +290,6 @@ void export_pprof(const struct export_job *job, FILE *out)
     VECTOR_FREE(&encoder.field);
     VECTOR_FREE(&encoder.locations);
     map_free(&encoder.strings);
+    map_free(&encoder.function_ids);
     map_free(&encoder.location_ids);
 }

@@ -90,23 +90,64 @@ class Convert(ProgramTest):
         negative = CORPUS / "edge" / "negative.out"
         self.assertIn("negative", self.finegrind("convert", negative, "--to=speedscope", status=1).stderr)
 
-    def test_pprof_holds_the_stacks_with_inlined_frames_inside_locations(self):
-        profile = fields(gzip.decompress(self.convert(STACKS, "pprof")))
-        strings = [text.decode() for text in profile[6]]
-        names = {row[1][0]: strings[row[2][0]] for row in map(fields, profile[5])}
+    def pprof(self, path, *options, frame="{name}:{line}"):
+        """The first event's cost on each stack."""
+        profile = fields(gzip.decompress(self.convert(path, "pprof", *options)))
+        self.strings = [text.decode() for text in profile[6]]
+        functions = {row[1][0]: row for row in map(fields, profile[5])}
+
+        def describe(line):
+            function = functions[line[1][0]]
+            name, file = self.strings[function[2][0]], self.strings[sum(function[4])]
+            return frame.format(name=name, file=file, line=line[2][0])
+
         locations = {
             row[1][0]: ";".join(
-                names[fields(line)[1][0]] + ("_[i]" if depth else "")
-                for depth, line in enumerate(reversed(row[4]))
+                describe(fields(line)) + ("_[i]" if depth else "") for depth, line in enumerate(reversed(row[4]))
             )
             for row in map(fields, profile[4])
         }
-        costs = {
-            ";".join(locations[id] for id in reversed(list(numbers(row[1][0])))): next(numbers(row[2][0]))
-            for row in map(fields, profile[2])
+        costs = Counter()
+        for row in map(fields, profile[2]):
+            costs[";".join(locations[id] for id in reversed(list(numbers(row[1][0]))))] += next(numbers(row[2][0]))
+        return costs
+
+    def test_pprof_holds_the_stacks_with_inlined_frames_inside_locations(self):
+        self.assertEqual(self.pprof(STACKS, frame="{name}"), PATHS)
+        self.assertEqual(self.strings[0], "")
+        self.assertIn("5f0e3a9c", self.strings)
+
+    def test_pprof_has_the_lines_of_costs_and_of_calls(self):
+        lines = {
+            "main:30": 1,
+            "main:31;price:20": 55,
+            "main:31;price:21;round_up:7_[i]": 55,
+            "main:32;order:26;price:20": 500,
+            "main:32;order:26;price:21;round_up:7_[i]": 500,
         }
-        self.assertEqual((strings[0], costs), ("", PATHS))
-        self.assertIn("5f0e3a9c", strings)
+        self.assertEqual(self.pprof(STACKS), lines)
+        text = STACKS.read_text()
+        self.assertEqual(self.pprof(self.write("pairs", text[: text.index("#: stacks")] + "totals: 1111\n")), lines)
+        plain = self.pprof(STACKS, "--inlines=no", frame="{name}@{file}:{line}")
+        self.assertEqual(plain["main@shop.c:31;price@money.h:7"], 55)
+
+    def test_pprof_shares_a_call_among_the_lines_that_make_it(self):
+        calls = "cfn=work\ncalls=1 9\n2 100\ncfn=work\ncalls=1 9\n3 900\n"
+        names = "#: name 1 main\n#: name 2 work\n#: function 1 1 0 0\n#: function 2 2 0 0\n"
+        nodes = "#: stacks 2\n#:> 0 1 0 0 1 0\n#:> 1 2 0 0 2 1000\n"
+        self.write("p", f"events: Ir\n#: finegrind 1\nfn=main\n{calls}fn=work\n9 1000\n{names}{nodes}totals: 1000\n")
+        self.assertEqual(self.pprof("p"), {"main:2;work:9": 100, "main:3;work:9": 900})
+
+    def test_pprof_keeps_each_lines_self_cost(self):
+        path = CORPUS / "cl327-inline.out"
+        found = Counter()
+        for stack, cost in self.pprof(path, frame="{file}:{line}").items():
+            found[stack.split(";")[-1]] += cost
+        for file in self.finegrind_json("annotate", path)["files"]:
+            for row in file["lines"]:
+                if row["line"]:
+                    self.assertEqual(found[f"{file['file']}:{row['line']}"], row["self"]["Ir"])
+        self.assertEqual(sum(found.values()), self.finegrind_json("report", path)["totals"]["Ir"])
 
     def drawn_text(self, path, *options):
         self.convert(path, "dot", *options)

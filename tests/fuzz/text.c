@@ -2,6 +2,7 @@
  * analyses and every writer, and what we write must load again with the same counts. */
 #include "../profile_check.h"
 #include "export/export.h"
+#include "export/line_frames.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
@@ -56,6 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     profile_init(&profile);
     if (load_bytes(&profile, bytes, length, options, &error)) {
         check_round_trip(&profile);
+        if (length % 5 == 0)
+            line_frames_add(&profile);
         export_all(&profile);
     }
     profile_free(&profile);
