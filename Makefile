@@ -19,6 +19,8 @@ ctest = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 	package clean help
 
 all: ## Build build/bin/finegrind and the links in build/compat/
+	@command -v cmake >/dev/null || \
+		{ echo "CMake is missing. On Debian, run: scripts/install-packages build" >&2; exit 1; }
 	@$(call configure,$(BUILD))
 	@$(call compile,$(BUILD))
 

@@ -27,7 +27,9 @@ endforeach()
 install(DIRECTORY ${staged_links}/ DESTINATION libexec/finegrind/compat)
 
 install(FILES README.md DESTINATION share/doc/finegrind)
-install(DIRECTORY docs examples DESTINATION share/doc/finegrind USE_SOURCE_PERMISSIONS)
+# The demo needs the checkout.
+install(DIRECTORY docs examples DESTINATION share/doc/finegrind USE_SOURCE_PERMISSIONS
+  PATTERN demo EXCLUDE)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_FILE_NAME finegrind-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
@@ -41,6 +43,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libdebuginfod1")
+# The two libraries are loaded only when needed, which dpkg-shlibdeps cannot see.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libcapstone4, libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS qemu-user)
 include(CPack)

@@ -2,6 +2,7 @@
 #include "recording/control_channel.h"
 
 #include "base/memory.h"
+#include "recording/procfs.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -18,6 +19,8 @@
 enum {
     REPLY_BYTES = 32768,
     SILENT_CLIENT_MS = 5000, /* on a busy machine it may lose its turn just after connecting */
+    START_UP_SECONDS = 5,
+    RETRY_MICROSECONDS = 5000,
     BACKLOG = 16
 };
 
@@ -110,6 +113,12 @@ void control_reply(struct control_request *request, bool succeeded, const char *
     request->connection = -1;
 }
 
+/* A script may steer a run that it has only just put in the background. */
+static bool may_be_starting(pid_t pid)
+{
+    return errno == ECONNREFUSED && !procfs_has_ended(pid) && procfs_age(pid) < START_UP_SECONDS;
+}
+
 /* Returns a connection to this user's collector for the process, or -1. */
 static int connect_to(pid_t pid, int socket_flags, struct error *error)
 {
@@ -120,7 +129,11 @@ static int connect_to(pid_t pid, int socket_flags, struct error *error)
         error_set(error, "cannot make a socket: %s", strerror(errno));
         return -1;
     }
-    if (connect(connection, (struct sockaddr *)&address, size) == 0) {
+    bool connected;
+    while (!(connected = connect(connection, (struct sockaddr *)&address, size) == 0) &&
+           !(socket_flags & SOCK_NONBLOCK) && may_be_starting(pid))
+        usleep(RETRY_MICROSECONDS);
+    if (connected) {
         if (peer_is_same_user(connection))
             return connection;
         error_set(error, "process %d is profiled by another user; only that user can steer it",

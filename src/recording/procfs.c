@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 int procfs_open(struct task task, const char *name)
@@ -63,6 +64,22 @@ bool procfs_has_ended(pid_t process)
     /* The first thread stays a zombie while the others run on. */
     char state = procfs_state((struct task){process, process});
     return !state || (state == 'Z' && procfs_status_number(process, "Threads") <= 1);
+}
+
+double procfs_age(pid_t process)
+{
+    enum {
+        FIELDS_FROM_NAME_TO_START = 20
+    };
+    char text[512];
+    procfs_read((struct task){process, process}, "stat", text, sizeof text);
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    double start = field ? strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9 - start;
 }
 
 char *procfs_command(pid_t process)

@@ -28,6 +28,9 @@ long procfs_status_number(pid_t thread, const char *key);
 
 bool procfs_has_ended(pid_t process);
 
+/* The seconds since the process was forked. */
+double procfs_age(pid_t process);
+
 /* The arguments joined by blanks, released with free(). */
 char *procfs_command(pid_t process);
 

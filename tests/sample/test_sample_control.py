@@ -42,6 +42,15 @@ class Steering(SamplingTest):
                 self.assert_unharmed(sampler)
                 self.assertEqual(self.finegrind_json("report", "out")["totals"], {"samples": 0})
 
+    def test_control_waits_for_a_run_that_is_just_starting(self):
+        start = time.monotonic()
+        line = self.sampler("ptrace", "--paused", self.programs / "split", "0")
+        sampler = self.start(["sh", "-c", 'sleep 0.2; exec "$@"', "sh", *line])
+        reply = self.control(sampler.pid, "on", status=None).stdout
+        gave_up_in_time = time.monotonic() - start > 4.9
+        self.assertTrue(reply == "sampling is on\n" or gave_up_in_time, reply)
+        self.assert_unharmed(sampler)
+
     def test_control_lists_the_runs(self):
         # Listing asks every run within reach, so this one gets a network namespace to itself.
         apart = ["unshare", "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
@@ -147,7 +156,7 @@ class Steering(SamplingTest):
                 self.assertIn(message, self.sample("ptrace", *arguments, status=status).stderr)
                 self.assertEqual(os.listdir(self.folder), ["text"])
         self.assertIn("there is no process", self.control(ended.pid, "dump", status=1).stderr)
-        self.assertIn("is not under", self.control(self.start_split().pid, "on", status=1).stderr)
+        self.assertIn("is not under", self.control(os.getpid(), "on", status=1).stderr)
         self.control(ended.pid, "flush", status=2)
 
     @unittest.skipUnless(AS_ORDINARY_USER, "needs two users")
