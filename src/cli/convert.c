@@ -202,8 +202,8 @@ const struct command convert_command = {
     .usage = "[OPTION]... [FILE]... --to=FORMAT [-o OUT]",
     .description =
         "callgrind is for KCachegrind and keeps everything; cachegrind is for cg_annotate and "
-        "keeps "
-        "the cost of each line. Both keep the file's function names, whatever --contexts says.\n\n"
+        "keeps the cost of each line. Both keep the file's function names, whatever --contexts "
+        "says.\n\n"
         "pprof (go tool pprof, Pyroscope, Parca), folded (flamegraph.pl, inferno) and speedscope "
         "hold call stacks with inlined frames, which are estimated if the profile has no stacks. "
         "dot is the call graph, for Graphviz. pprof gets every event and the others the first, "

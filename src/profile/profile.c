@@ -45,6 +45,13 @@ void profile_free(struct profile *profile)
     *profile = (struct profile){0};
 }
 
+uint32_t profile_intern_and_free(struct profile *profile, char *text)
+{
+    uint32_t name = profile_intern(profile, text);
+    free(text);
+    return name;
+}
+
 uint32_t profile_intern(struct profile *profile, const char *text)
 {
     return profile_intern_bytes(profile, text, strlen(text));

@@ -131,6 +131,7 @@ void profile_free(struct profile *profile);
 
 /* Each returns the index of the equal entry, adding it if it is new. */
 uint32_t profile_intern(struct profile *profile, const char *text);
+uint32_t profile_intern_and_free(struct profile *profile, char *text);
 uint32_t profile_intern_bytes(struct profile *profile, const char *bytes, size_t length);
 uint32_t profile_add_object(struct profile *profile, uint32_t path);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);

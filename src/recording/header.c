@@ -6,13 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static uint32_t intern_and_free(struct profile *profile, char *text)
-{
-    uint32_t name = profile_intern(profile, text);
-    free(text);
-    return name;
-}
-
 void header_add_events(struct profile *profile, const struct recording_settings *settings)
 {
     static const char *const units[] = {
@@ -22,7 +15,7 @@ void header_add_events(struct profile *profile, const struct recording_settings 
             continue;
         uint32_t index = profile_add_event(profile, recording_event_names[event]);
         if (event == EVENT_sysTime || event == EVENT_sysCpuTime)
-            profile->events.items[index].long_name = intern_and_free(
+            profile->events.items[index].long_name = profile_intern_and_free(
                 profile, memory_format("%s (%s %s)", recording_event_names[event],
                                        event == EVENT_sysTime ? "elapsed" : "system cpu",
                                        units[settings->systime]));
@@ -103,7 +96,7 @@ static char *trigger_text(const struct record_options *options, const struct dum
 static struct profile_note make_note(struct profile *profile, const char *key, char *value)
 {
     return (struct profile_note){.key = profile_intern(profile, key),
-                                 .value = intern_and_free(profile, value)};
+                                 .value = profile_intern_and_free(profile, value)};
 }
 
 static void describe_cache(struct profile *profile, const struct record_options *options,
@@ -147,7 +140,7 @@ void header_describe(struct profile *profile, const struct record_options *optio
     profile->creator = profile_intern(profile, callgrind ? "callgrind-" VALGRIND_VERSION
                                                            "+finegrind-" FINEGRIND_VERSION
                                                          : "finegrind " FINEGRIND_VERSION);
-    part.trigger = intern_and_free(profile, trigger_text(options, reason));
+    part.trigger = profile_intern_and_free(profile, trigger_text(options, reason));
     profile->parts.count = 0;
     VECTOR_PUSH(&profile->parts, part);
     if (settings->cache_sim || callgrind) {

@@ -66,9 +66,7 @@ static uint32_t object_index(struct naming *naming, const char *path, const char
     if (!known || !*build_id || strcmp(object_info(known)->build_id, build_id) == 0)
         return index;
     char *distinct = memory_format("%s (build %.8s)", path, build_id);
-    index = profile_add_object(profile, profile_intern(profile, distinct));
-    free(distinct);
-    return index;
+    return profile_add_object(profile, profile_intern_and_free(profile, distinct));
 }
 
 uint32_t naming_add_object(struct naming *naming, struct object *object, const char *path,
@@ -121,17 +119,10 @@ struct profile_place naming_place(struct naming *naming, uint32_t object, uint64
     return (struct profile_place){address, file_name(naming, named, line.file), line.line};
 }
 
-static uint32_t intern_and_free(struct profile *profile, char *text)
-{
-    uint32_t name = profile_intern(profile, text);
-    free(text);
-    return name;
-}
-
 static uint32_t symbol_name(struct naming *naming, const char *raw_name)
 {
-    return intern_and_free(naming->profile,
-                           name_of_symbol(raw_name, !naming->options.keep_mangled));
+    return profile_intern_and_free(naming->profile,
+                                   name_of_symbol(raw_name, !naming->options.keep_mangled));
 }
 
 static uint32_t inlined_name(struct naming *naming, const char *raw_name)
@@ -204,10 +195,10 @@ uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t addres
     uint64_t start = bounds ? bounds->start : address;
     uint32_t *function = map_slot(&naming->functions, object, start);
     if (*function == MAP_ABSENT) {
-        uint32_t name =
-            bounds && bounds->raw_name
-                ? symbol_name(naming, bounds->raw_name)
-                : intern_and_free(naming->profile, name_without_symbol(naming, object, start));
+        uint32_t name = bounds && bounds->raw_name
+                            ? symbol_name(naming, bounds->raw_name)
+                            : profile_intern_and_free(naming->profile,
+                                                      name_without_symbol(naming, object, start));
         uint32_t file = naming_place(naming, object, start).file;
         *function =
             profile_add_function(naming->profile, (struct profile_function){name, file, object});

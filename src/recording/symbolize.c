@@ -157,9 +157,7 @@ static uint32_t with_context(struct symbolizer *symbolizer, uint32_t name, const
         text = longer;
         suffix += length;
     }
-    name = profile_intern(profile, text);
-    free(text);
-    return name;
+    return profile_intern_and_free(profile, text);
 }
 
 /* Works out every new function, and only then makes them the profile's, so none is left unused. */

@@ -27,9 +27,8 @@ char *dump_describe_method(const struct session *session)
 static void add_event(struct profile *profile, const char *name, char *long_name)
 {
     uint32_t event = profile_add_event(profile, name);
-    uint32_t text = profile_intern(profile, long_name);
+    uint32_t text = profile_intern_and_free(profile, long_name);
     profile->events.items[event].long_name = text;
-    free(long_name);
 }
 
 /* Returns the column of the samples. The kernel varies how many events a sample stands for, so an
@@ -53,9 +52,9 @@ static size_t add_events(struct profile *profile, const struct session *session)
 
 static void add_setting(struct profile *profile, const char *key, char *value)
 {
-    VECTOR_PUSH(&profile->settings, (struct profile_note){profile_intern(profile, key),
-                                                          profile_intern(profile, value), 0});
-    free(value);
+    VECTOR_PUSH(&profile->settings,
+                (struct profile_note){profile_intern(profile, key),
+                                      profile_intern_and_free(profile, value), 0});
 }
 
 static void add_settings(struct profile *profile, const struct session *session)

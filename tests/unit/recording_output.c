@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -66,14 +67,25 @@ static int tear_down(void **state)
     return rmdir(folder);
 }
 
+/* File times come from a clock that is a tick behind, or more on a busy machine. */
+static void await_file_clock(void)
+{
+    struct timespec now, coarse;
+    clock_gettime(CLOCK_REALTIME, &now);
+    do {
+        usleep(1000);
+        clock_gettime(CLOCK_REALTIME_COARSE, &coarse);
+    } while (coarse.tv_sec != now.tv_sec ? coarse.tv_sec < now.tv_sec
+                                         : coarse.tv_nsec <= now.tv_nsec);
+}
+
 static struct recording_output *start(void)
 {
     struct error error;
     struct recording_output *output = recording_output_open(&options, 1, &error);
     assert_non_null(output);
     recording_output_start(output, "program\0x", sizeof "program\0x");
-    /* File times come from a clock that may be a tick behind. */
-    usleep(20000);
+    await_file_clock();
     return output;
 }
 

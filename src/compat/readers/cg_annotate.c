@@ -28,8 +28,7 @@ static const struct command_option options[] = {
      "subtract the first of two files from the second", NULL},
     {"layout", 0, "auto|3.19|3.21", OPTION_CHOICE, offsetof(struct settings, layout),
      "whose output to print; by default that of 3.21 and later, unless the command line is one "
-     "that "
-     "only 3.19 takes",
+     "that only 3.19 takes",
      NULL},
     {0},
 };
