@@ -46,33 +46,3 @@ void sink_line_text(struct sink *sink, const char *text)
         text += length + 1;
     }
 }
-
-/* Returns the end of the room for the digits, which are made from the last one backwards. */
-static char *reserve_digits(struct sink *sink, unsigned digits)
-{
-    if (sink->used > SINK_BYTES - SINK_NUMBER_BYTES)
-        sink_flush(sink);
-    sink->used += digits;
-    return sink->bytes + sink->used;
-}
-
-void sink_long_decimal(struct sink *sink, uint64_t number)
-{
-    unsigned digits = 1;
-    for (uint64_t limit = 10; digits < 20 && number >= limit; limit *= 10)
-        digits++;
-    char *digit = reserve_digits(sink, digits);
-    do {
-        *--digit = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-}
-
-void sink_hexadecimal(struct sink *sink, uint64_t number)
-{
-    char *digit = reserve_digits(sink, (unsigned)(67 - __builtin_clzll(number | 1)) / 4);
-    do {
-        *--digit = "0123456789abcdef"[number & 15];
-        number >>= 4;
-    } while (number);
-}

@@ -3,13 +3,14 @@
 #ifndef FINEGRIND_FORMATS_SINK_H
 #define FINEGRIND_FORMATS_SINK_H
 
+#include "base/digits.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    SINK_BYTES = 64 * 1024,
-    SINK_NUMBER_BYTES = 24
+    SINK_BYTES = 64 * 1024
 };
 
 struct sink {
@@ -26,8 +27,20 @@ void sink_flush(struct sink *sink);
 void sink_bytes(struct sink *sink, const char *bytes, size_t length);
 /* A user's text within one line: line ends become \n and \r. */
 void sink_line_text(struct sink *sink, const char *text);
-void sink_long_decimal(struct sink *sink, uint64_t number);
-void sink_hexadecimal(struct sink *sink, uint64_t number);
+
+/* Returns room for a few numbers, each with up to four more bytes. Pass the end of what was put
+ * there to sink_fill. */
+static inline char *sink_reserve(struct sink *sink, size_t numbers)
+{
+    if (sink->used > SINK_BYTES - numbers * (DIGITS_ROOM + 4))
+        sink_flush(sink);
+    return sink->bytes + sink->used;
+}
+
+static inline void sink_fill(struct sink *sink, const char *end)
+{
+    sink->used = (size_t)(end - sink->bytes);
+}
 
 static inline void sink_char(struct sink *sink, char c)
 {
@@ -49,24 +62,23 @@ static inline void sink_text(struct sink *sink, const char *text)
 
 static inline void sink_decimal(struct sink *sink, uint64_t number)
 {
-    if (number < 10)
-        sink_char(sink, (char)('0' + number));
-    else
-        sink_long_decimal(sink, number);
+    sink_fill(sink, digits_decimal(sink_reserve(sink, 1), number));
 }
 
 static inline void sink_signed(struct sink *sink, int64_t number)
 {
-    if (number < 0)
-        sink_char(sink, '-');
-    sink_decimal(sink, number < 0 ? -(uint64_t)number : (uint64_t)number);
+    sink_fill(sink, digits_signed(sink_reserve(sink, 1), number));
+}
+
+static inline void sink_hexadecimal(struct sink *sink, uint64_t number)
+{
+    sink_fill(sink, digits_hexadecimal(sink_reserve(sink, 1), number));
 }
 
 /* A blank, then the number. */
 static inline void sink_field(struct sink *sink, uint64_t number)
 {
-    sink_char(sink, ' ');
-    sink_decimal(sink, number);
+    sink_fill(sink, digits_field(sink_reserve(sink, 1), number));
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/json.h"
 
+#include "base/digits.h"
 #include "report/text.h"
 
 #include <inttypes.h>
@@ -95,30 +96,18 @@ void json_string(struct json *json, const char *key, const char *text)
     json_bytes(json, key, text, strlen(text));
 }
 
-/* printf would take half of the time of a large document. */
-static void write_digits(FILE *out, uint64_t value)
-{
-    char digits[20];
-    size_t count = 0;
-    do
-        digits[count++] = (char)('0' + value % 10);
-    while (value /= 10);
-    while (count > 0)
-        putc_unlocked(digits[--count], out);
-}
-
 void json_integer(struct json *json, const char *key, int64_t value)
 {
+    char text[DIGITS_ROOM];
     begin_value(json, key);
-    if (value < 0)
-        putc_unlocked('-', json->out);
-    write_digits(json->out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+    fwrite_unlocked(text, 1, (size_t)(digits_signed(text, value) - text), json->out);
 }
 
 void json_unsigned(struct json *json, const char *key, uint64_t value)
 {
+    char text[DIGITS_ROOM];
     begin_value(json, key);
-    write_digits(json->out, value);
+    fwrite_unlocked(text, 1, (size_t)(digits_decimal(text, value) - text), json->out);
 }
 
 void json_real(struct json *json, const char *key, double value)

@@ -42,31 +42,29 @@ static void write_function(struct writer *writer, const char *key, uint32_t func
                writer->profile->functions.items[function].name);
 }
 
-static inline void write_position(struct writer *writer, uint64_t value, uint64_t base,
-                                  bool is_address)
+/* A `base` of 0 asks for the position in full. */
+static inline char *put_position(char *out, uint64_t value, uint64_t base, bool is_address)
 {
-    struct sink *sink = writer->sink;
     uint64_t distance = value > base ? value - base : base - value;
-    if (writer->has_place && base && distance < RELATIVE_LIMIT) {
-        sink_char(sink, (char)(!distance ? '*' : value > base ? '+' : '-'));
-        if (distance)
-            sink_decimal(sink, distance);
-    } else if (is_address && value) {
-        sink_text(sink, "0x");
-        sink_hexadecimal(sink, value);
-    } else {
-        sink_decimal(sink, value);
+    if (base && distance < RELATIVE_LIMIT) {
+        *out = "*+-"[(value > base) + 2 * (value < base)];
+        return digits_decimal(out + 1, (uint32_t)distance) - (distance == 0); /* `*0` is `*` */
     }
+    return is_address && value ? digits_hexadecimal(stpcpy(out, "0x"), value)
+                               : digits_decimal(out, value);
 }
 
 static void write_place(struct writer *writer, const struct profile_place *place)
 {
+    struct profile_place base = writer->has_place ? writer->place : (struct profile_place){0};
+    char *out = sink_reserve(writer->sink, 2);
     if (writer->options.addresses)
-        write_position(writer, place->address, writer->place.address, true);
+        out = put_position(out, place->address, base.address, true);
     if (writer->options.addresses && writer->options.lines)
-        sink_char(writer->sink, ' ');
+        *out++ = ' ';
     if (writer->options.lines)
-        write_position(writer, place->line, writer->place.line, false);
+        out = put_position(out, place->line, base.line, false);
+    sink_fill(writer->sink, out);
 }
 
 /* The start of a cost line, which moves the base of relative positions. */

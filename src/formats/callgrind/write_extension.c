@@ -126,14 +126,11 @@ void writer_extension_stacks(struct writer *writer)
         uint32_t function = function_id(writer, node->function);
         uint32_t frame = frame_id(writer, node->call_inlined);
         writer->node_numbers[row] = number;
-        sink_text(sink, "#:>");
-        sink_field(sink,
-                   node->parent == PROFILE_NONE ? 0 : number - writer->node_numbers[node->parent]);
-        sink_field(sink, function);
-        sink_char(sink, ' ');
-        sink_hexadecimal(sink, node->call_address);
-        sink_field(sink, frame);
-        sink_field(sink, node->count);
+        uint32_t back =
+            node->parent == PROFILE_NONE ? 0 : number - writer->node_numbers[node->parent];
+        char *out = digits_field(stpcpy(sink_reserve(sink, 5), "#:>"), back);
+        out = digits_hexadecimal(stpcpy(digits_field(out, function), " "), node->call_address);
+        sink_fill(sink, digits_field(digits_field(out, frame), node->count));
         writer_values(writer, profile_stack_values(profile, row));
     }
 }

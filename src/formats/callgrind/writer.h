@@ -73,8 +73,9 @@ static inline void writer_values(struct writer *writer, const cost_value *values
     while (count > 1 && !values[writer->columns.items[count - 1]])
         count--;
     for (size_t column = 0; column < count; column++) {
-        sink_char(writer->sink, ' ');
-        sink_signed(writer->sink, values[writer->columns.items[column]]);
+        char *out = sink_reserve(writer->sink, 1);
+        *out = ' ';
+        sink_fill(writer->sink, digits_signed(out + 1, values[writer->columns.items[column]]));
     }
     sink_char(writer->sink, '\n');
 }
