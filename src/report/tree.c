@@ -14,6 +14,7 @@ struct shown_tree {
     const struct view *view;
     struct call_tree tree; /* linked in order of cost, and without the nodes that are left out */
     bool inverted;
+    bool ends_at_main; /* or its callers would take four rows of the screen on every path */
     size_t left_out;
     uint32_t deepest;
 };
@@ -118,8 +119,11 @@ static void prune(struct shown_tree *shown, uint64_t depth_limit, double min_sha
         weights[at.node] =
             parent != PROFILE_NONE && weights[parent] < weight ? weights[parent] : weight;
         at.leaving = (double)weight < least || (depth_limit && at.depth >= depth_limit);
-        if (!at.leaving)
-            VECTOR_PUSH(&candidates, (struct candidate){weights[at.node], at.node});
+        if (at.leaving)
+            continue;
+        VECTOR_PUSH(&candidates, (struct candidate){weights[at.node], at.node});
+        const char *name = shown->view->analysis->functions.items[nodes[at.node].function].name;
+        at.leaving = shown->ends_at_main && strcmp(name, "main") == 0;
     }
     free(weights);
     if (candidates.count > 0)
@@ -287,7 +291,10 @@ void report_tree(const struct view *view, const struct tree_options *options)
     double min_share = options->min_share >= 0               ? options->min_share
                        : is_text && view->top == TOP_DEFAULT ? TEXT_MIN_SHARE
                                                              : 0;
-    struct shown_tree shown = {.view = view, .inverted = options->inverted};
+    struct shown_tree shown = {.view = view,
+                               .inverted = options->inverted,
+                               .ends_at_main = options->inverted && is_text &&
+                                               view->top == TOP_DEFAULT && options->min_share < 0};
     /* Focusing and inverting add small nodes up; otherwise those below the limit never show. */
     double least = options->focus || options->inverted
                        ? 0

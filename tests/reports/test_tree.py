@@ -61,6 +61,13 @@ class Tree(ProgramTest):
         self.assertEqual(by_caller, {f"c{i}": 1 + i % 7 for i in callers})
         self.assertEqual(by_frame, {f"part{k}": sum(1 + i % 7 for i in callers[k :: len(frames)]) for k in frames})
 
+    def test_callers_end_at_main_on_a_screen(self):
+        self.write("p", with_stacks({"start;main;work": 9}))
+        self.write("q", with_stacks({"start;main;work": 99}))
+        self.assertNotIn("start", self.finegrind("tree", "--inverted", "p").stdout)
+        self.assertIn("start", self.finegrind("tree", "--inverted", "--top=0", "p").stdout)
+        self.assertIn("work < main\n", self.finegrind("diff", "p", "q").stdout)
+
     def test_inverted_focused_and_limited(self):
         self.write("p", with_stacks(TWO_WAYS))
         inverted = self.paths("--inverted", "p")
