@@ -1,8 +1,8 @@
 /* Decides which rows of a profile belong to one function, and sums them into frames and edges. */
 #include "analysis/function_name.h"
-#include "analysis/sources.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 struct builder {
     struct analysis *analysis;
@@ -77,7 +77,7 @@ static struct profile_function group_of(struct builder *builder, struct profile_
 /* Each translation unit may reach a header by another path: a/../x.h and b/../x.h. */
 static uint32_t tidy_file(struct profile *profile, uint32_t file)
 {
-    char *path = source_tidy_path(profile_name(profile, file));
+    char *path = path_tidy(profile_name(profile, file));
     uint32_t name = profile_intern(profile, path);
     free(path);
     return name;

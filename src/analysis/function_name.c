@@ -48,9 +48,18 @@ static size_t skip_token(const char *name, size_t at)
     return last ? (size_t)(last - name) + 1 : end;
 }
 
+/* Xdebug names the code of a file "require_once::/home/o'brien/a.php". */
+static bool is_php_file(const char *name)
+{
+    if (strncmp(name, "require", 7) != 0 && strncmp(name, "include", 7) != 0)
+        return false;
+    const char *rest = name + (strncmp(name + 7, "_once", 5) == 0 ? 12 : 7);
+    return strncmp(rest, "::", 2) == 0 && strpbrk(rest, "/\\");
+}
+
 size_t function_name_without_context(const char *name)
 {
-    if (!strchr(name, '\''))
+    if (!strchr(name, '\'') || is_php_file(name))
         return strlen(name);
     size_t at = 0;
     /* Only these characters start a token that is longer than one. */
@@ -127,12 +136,4 @@ size_t function_name_stable_length(const char *name)
 bool function_name_is_address(const char *name)
 {
     return strcmp(name, "???") == 0 || strncmp(name, "0x", 2) == 0 || strstr(name, "+0x");
-}
-
-const char *path_suffix(const char *path, size_t components)
-{
-    for (const char *at = path + strlen(path); at > path; at--)
-        if (at[-1] == '/' && --components == 0)
-            return at;
-    return path;
 }

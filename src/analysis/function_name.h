@@ -1,4 +1,4 @@
-/* The parts of a function's name, and of a path. */
+/* The parts of a function's name. */
 #ifndef FINEGRIND_ANALYSIS_FUNCTION_NAME_H
 #define FINEGRIND_ANALYSIS_FUNCTION_NAME_H
 
@@ -25,8 +25,5 @@ size_t function_name_stable_length(const char *name);
 
 /* Whether the name only stands in for a symbol: "???", "0x1149" or "libz.so.1+0x3a40". */
 bool function_name_is_address(const char *name);
-
-/* The last `components` parts of a path; all of it if it has no more. */
-const char *path_suffix(const char *path, size_t components);
 
 #endif

@@ -1,7 +1,7 @@
 #include "analysis/line_diff.h"
 
-#include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 /* The lines of one pair of functions in one file. */
 struct block {

@@ -2,6 +2,7 @@
 
 #include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 #define WHOLE_PATH SIZE_MAX
 #define TRAIT_PASSES 16

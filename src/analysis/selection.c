@@ -2,6 +2,7 @@
 
 #include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

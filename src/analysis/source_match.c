@@ -1,8 +1,7 @@
 #include "analysis/source_match.h"
 
-#include "analysis/function_name.h"
-#include "analysis/sources.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 static bool *find_used_files(const struct analysis *analysis)
 {
@@ -82,15 +81,15 @@ bool source_match(const struct analysis *analysis, const char *path, name_list *
     const struct profile *profile = analysis->profile;
     bool *used = find_used_files(analysis);
     char *real = realpath(path, NULL);
-    char *given = source_tidy_path(path);
+    char *given = path_tidy(path);
     size_t start = files->count;
     size_t best = 1;
     for (uint32_t name = PROFILE_UNKNOWN + 1; name < profile->names.count; name++) {
         if (!used[name])
             continue;
-        char *recorded = source_tidy_path(profile_name(profile, name));
-        size_t shared = source_shared_components(recorded, given);
-        size_t shared_with_real = real ? source_shared_components(recorded, real) : 0;
+        char *recorded = path_tidy(profile_name(profile, name));
+        size_t shared = path_shared_components(recorded, given);
+        size_t shared_with_real = real ? path_shared_components(recorded, real) : 0;
         shared = shared_with_real > shared ? shared_with_real : shared;
         free(recorded);
         if (shared > best)

@@ -1,7 +1,7 @@
 #include "analysis/sources.h"
 
-#include "analysis/function_name.h"
 #include "base/memory.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <fts.h>
@@ -51,42 +51,6 @@ static void index_folders(struct source_finder *finder)
         qsort(finder->files.items, finder->files.count, sizeof(char *), compare_base_names);
 }
 
-char *source_tidy_path(const char *path)
-{
-    char *tidy = memory_zeroed(strlen(path) + 2, 1);
-    char *end = tidy;
-    while (*(path += strspn(path, "/"))) {
-        size_t length = strcspn(path, "/");
-        if (length == 2 && memcmp(path, "..", 2) == 0) {
-            end = end > tidy ? memrchr(tidy, '/', (size_t)(end - tidy)) : tidy;
-        } else if (length != 1 || *path != '.') {
-            *end++ = '/';
-            end = mempcpy(end, path, length);
-        }
-        path += length;
-    }
-    *end = '\0';
-    return tidy;
-}
-
-size_t source_shared_components(const char *a, const char *b)
-{
-    size_t count = 0;
-    for (const char *previous = NULL;; count++) {
-        const char *suffix = path_suffix(a, count + 1);
-        if (suffix == previous || strcmp(suffix, path_suffix(b, count + 1)) != 0)
-            return count;
-        previous = suffix;
-    }
-}
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static struct candidate search_folders(struct source_finder *finder, const char *path)
 {
     if (!finder->indexed)
@@ -103,10 +67,10 @@ static struct candidate search_folders(struct source_finder *finder, const char 
     }
     struct candidate best = {0};
     for (; low < finder->files.count && strcmp(path_suffix(files[low], 1), base) == 0; low++) {
-        size_t shared = source_shared_components(files[low], path);
+        size_t shared = path_shared_components(files[low], path);
         if (shared > best.shared)
             best = (struct candidate){files[low], NULL, shared};
-        else if (shared == best.shared && !same_file(files[low], best.path))
+        else if (shared == best.shared && !path_same_file(files[low], best.path))
             best.rival = files[low];
     }
     return best;
@@ -137,12 +101,12 @@ static char *locate(struct source_finder *finder, const char *path, struct error
     if (found || exists(path))
         return found ? found : memory_copy_text(path);
 
-    char *tidy = source_tidy_path(path);
+    char *tidy = path_tidy(path);
     struct candidate best = search_folders(finder, tidy);
     for (const char *slash = strchr(tidy, '/'); slash; slash = strchr(slash + 1, '/')) {
         if (!exists(slash + 1))
             continue;
-        size_t shared = source_shared_components(slash + 1, tidy);
+        size_t shared = path_shared_components(slash + 1, tidy);
         if (shared > best.shared)
             best = (struct candidate){slash + 1, NULL, shared};
         break;

@@ -48,10 +48,4 @@ const char *source_line(const struct source_file *file, uint32_t line, size_t *l
 void source_close(struct source_file *file);
 void source_finder_free(struct source_finder *finder);
 
-/* Returns a copy, to be freed, that starts with a slash and has no ".", ".." or doubled slashes. */
-char *source_tidy_path(const char *path);
-
-/* How many trailing components two paths share. */
-size_t source_shared_components(const char *a, const char *b);
-
 #endif

@@ -1,6 +1,7 @@
 #include "base/output.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,8 +50,7 @@ bool output_is_stream(const char *path)
 
 static int folder_length(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
+    return (int)(path_suffix(path, 1) - path);
 }
 
 /* Renaming onto a symbolic link would replace the link. Its target need not exist yet. */

@@ -1,7 +1,7 @@
 /* finegrind view: writes the page, says what it holds, and opens it. */
-#include "analysis/function_name.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "report/page.h"

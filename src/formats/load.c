@@ -51,20 +51,6 @@ static uint32_t add_magnitudes(cost_value *sums, const cost_value *row, size_t e
     return PROFILE_NONE;
 }
 
-static bool resume(struct loader *loader)
-{
-    const struct profile *profile = loader->profile;
-    size_t events = profile->events.count;
-    if (events > LOAD_EVENT_LIMIT)
-        return error_set(loader->error, "a profile may have at most %d events", LOAD_EVENT_LIMIT);
-    for (size_t row = 0; row < profile->costs.count; row++)
-        add_magnitudes(loader->cost_magnitudes, profile_cost_values(profile, row), events);
-    for (size_t row = 0; row < profile->stacks.count; row++)
-        add_magnitudes(loader->stack_magnitudes, profile_stack_values(profile, row), events);
-    loader->lacks_stacks = profile->costs.count && !profile->stacks.count;
-    return true;
-}
-
 /* Returns the name of an event for which some function's inclusive cost overflows, or NULL. */
 static const char *find_inclusive_overflow(const struct profile *profile)
 {
@@ -190,8 +176,6 @@ static bool load_files(struct profile *profile, const char *const *paths, size_t
     struct loader loader = {.profile = profile, .options = options, .error = error};
     if (!count)
         return error_set(error, "no profile was named");
-    if (!resume(&loader))
-        return false;
     for (size_t i = 0; i < count; i++)
         if (!load_file(&loader, paths[i], count > 1))
             return false;
@@ -211,5 +195,5 @@ bool profile_load_files(struct profile *profile, const char *const *paths, size_
 bool profile_load(struct profile *profile, const char *path, const struct load_options *options,
                   struct error *error)
 {
-    return load_files(profile, &path, 1, options, error);
+    return profile_load_files(profile, &path, 1, options, error);
 }

@@ -32,13 +32,12 @@ struct load_options {
     size_t (*name_length)(const char *name);
 };
 
-/* Adds the files to an initialised profile, matching events by name. "-" is standard input. After
- * a failure the profile is only fit to be freed. */
+/* Sums the files into a profile that is newly initialised, matching events by name. "-" is standard
+ * input. After a failure the profile is only fit to be freed. */
 bool profile_load_files(struct profile *profile, const char *const *paths, size_t count,
                         const struct load_options *options, struct error *error);
 
-/* The same for one file, but it keeps the indexes of rows, so that a further call can sum into
- * them. Each call takes time in proportion to the whole profile. */
+/* The same for one file. */
 bool profile_load(struct profile *profile, const char *path, const struct load_options *options,
                   struct error *error);
 

@@ -1,6 +1,6 @@
 /* Cost beside machine code. */
-#include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 #include "report/annotate.h"
 
 #include <inttypes.h>

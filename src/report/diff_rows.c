@@ -1,7 +1,7 @@
 /* A comparison's list of functions, groups or lines. */
-#include "analysis/function_name.h"
 #include "analysis/line_diff.h"
 #include "analysis/values.h"
+#include "base/path.h"
 #include "report/diff.h"
 
 #include <math.h>

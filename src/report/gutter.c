@@ -1,5 +1,5 @@
-#include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 #include "report/annotate.h"
 
 #include <inttypes.h>

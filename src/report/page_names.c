@@ -1,6 +1,6 @@
 /* The numbers for functions, files, objects and groups that all layers of a page share. */
-#include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 #include "report/page_writer.h"
 #include "report/text.h"
 

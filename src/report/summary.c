@@ -2,6 +2,7 @@
 
 #include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/path.h"
 #include "report/text.h"
 
 enum {
@@ -47,8 +48,13 @@ static void find_leaders(const struct profile *profile, const cost_value *costs,
                     : profile->functions.items[owner];
         const char *name = profile_name(profile, key.name);
         size_t length = inlined ? strlen(name) : function_name_without_context(name);
-        uint32_t *slot =
-            map_slot(&index, hash_bytes(name, length), hash_pair(key.file, key.object));
+        uint64_t place = hash_pair(key.file, key.object);
+        if (inlined) {
+            char *file = path_tidy(profile_name(profile, key.file));
+            place = hash_bytes(file, strlen(file));
+            free(file);
+        }
+        uint32_t *slot = map_slot(&index, hash_bytes(name, length), place);
         if (*slot == MAP_ABSENT) {
             *slot = (uint32_t)functions.count;
             VECTOR_PUSH(&functions, (struct leader){name, length, inlined, 0});

@@ -1,8 +1,8 @@
 #include "report/view.h"
 
-#include "analysis/function_name.h"
 #include "analysis/margin.h"
 #include "analysis/values.h"
+#include "base/path.h"
 
 enum {
     ROWS_WITHOUT_A_SCREEN = 40,

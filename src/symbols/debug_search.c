@@ -1,6 +1,7 @@
 #include "symbols/debug_search.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "symbols/build_id_index.h"
 #include "symbols/debuginfod.h"
 
@@ -94,8 +95,7 @@ static void try_build_id_folders(struct hunt *hunt)
 /* The places where users put a twin: under its own name, or any, in a debug folder. */
 static void try_debug_dirs(struct hunt *hunt, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = path_suffix(path, 1);
     for (size_t i = 0; i < hunt->search->debug_dirs.count; i++) {
         const char *folder = hunt->search->debug_dirs.items[i];
         try_path(hunt, "%s/%s", folder, path);

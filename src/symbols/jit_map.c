@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "symbols/object_private.h"
 
 #include <fcntl.h>
@@ -35,21 +36,6 @@ static void read_identity(pid_t pid, long *own_pid, uid_t *owner)
         fclose(status);
 }
 
-struct jit_map *jit_map_open_file(const char *path)
-{
-    struct jit_map *map = memory_zeroed(1, sizeof *map);
-    *map = (struct jit_map){.folder = AT_FDCWD, .name = memory_copy_text(path), .owner = geteuid()};
-    return map;
-}
-
-static bool is_same_file(const char *left, const char *right)
-{
-    struct stat one;
-    struct stat other;
-    return stat(left, &one) == 0 && stat(right, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 struct jit_map *jit_map_open(pid_t pid)
 {
     struct jit_map *map = memory_zeroed(1, sizeof *map);
@@ -59,7 +45,7 @@ struct jit_map *jit_map_open(pid_t pid)
     char folder[64];
     snprintf(folder, sizeof folder, "/proc/%d/root/tmp", (int)pid);
     /* Only a container costs a descriptor, since there may be thousands of processes. */
-    map->folder = is_same_file(folder, "/tmp") ? -1 : open(folder, O_PATH | O_CLOEXEC);
+    map->folder = path_same_file(folder, "/tmp") ? -1 : open(folder, O_PATH | O_CLOEXEC);
     map->name = memory_format("%sperf-%ld.map", map->folder < 0 ? "/tmp/" : "", own_pid);
     return map;
 }

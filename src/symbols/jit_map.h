@@ -12,7 +12,6 @@ struct jit_map;
 /* The file need not exist yet. Call this while the process lives, so that the file is found in a
  * container too. */
 struct jit_map *jit_map_open(pid_t pid);
-struct jit_map *jit_map_open_file(const char *path);
 void jit_map_close(struct jit_map *map);
 
 /* Reads the lines added since the last call, and tells whether there were any. */

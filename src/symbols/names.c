@@ -1,6 +1,7 @@
 #include "symbols/names.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 
 #include <inttypes.h>
 #include <libiberty/demangle.h>
@@ -35,8 +36,7 @@ char *name_of_symbol(const char *raw_name, bool demangle)
 
 char *name_of_offset(const char *object_path, uint64_t address)
 {
-    const char *slash = strrchr(object_path, '/');
-    return memory_format("%s+0x%" PRIx64, slash ? slash + 1 : object_path, address);
+    return memory_format("%s+0x%" PRIx64, path_suffix(object_path, 1), address);
 }
 
 bool name_parse_offset(const char *name, size_t length, uint64_t *address)

@@ -83,8 +83,8 @@ class Corpus(ReportTest):
         self.assertEqual(self.figures(CORPUS / "cl327-mutual.out")["is_odd"], (1140, 123652))
 
     def test_quotes_of_a_name_are_no_context(self):
-        kept = ["<method 'sort' of 'list' objects>", "f<'a>", "A::'lambda'()", "go'", "g(char<'x'>)"]
-        folded = {"operator<(A, A)'2": "operator<(A, A)", "A::operator->()'main": "A::operator->()", "h<'a>'2": "h<'a>"}
+        kept = ["<method 'sort' of 'list' objects>", "f<'a>", "A::'lambda'()", "go'", "g(char<'x'>)", "require_once::/home/o'brien/a.php"]
+        folded = {"operator<(A, A)'2": "operator<(A, A)", "A::operator->()'main": "A::operator->()", "h<'a>'2": "h<'a>", "include::f()'2": "include::f()"}
         self.write("p", "events: Ir\n" + "".join(f"fn={n}\n1 1\n" for n in [*kept, *folded]))
         self.assertCountEqual(self.rows("p"), [*kept, *folded.values()])
 

@@ -166,28 +166,45 @@ static void writing_and_reading_loses_nothing(void **unused)
     }
 }
 
+/* Returns the number of rows. */
+static size_t check_sum(const char *const *paths, size_t count, uint64_t expected)
+{
+    struct profile sum;
+    struct error error;
+    profile_init(&sum);
+    if (!profile_load_files(&sum, paths, count, &(struct load_options){.sum_parts = true}, &error))
+        fail_msg("%s", error.message);
+    assert_int_equal(fingerprint(&sum, false), expected);
+    assert_int_equal(sum.parts.count, 1);
+    size_t rows = sum.costs.count + sum.calls.count + sum.stacks.count;
+    profile_free(&sum);
+    return rows;
+}
+
 /* The files differ in their events, and the first comes twice. */
 static void loading_several_files_adds_them(void **unused)
 {
     (void)unused;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct profile sum;
-        profile_init(&sum);
-        uint64_t expected = 0;
-        for (uint64_t i = 0; i < 3; i++) {
+        FILE *files[2];
+        char names[2][32];
+        uint64_t prints[2];
+        for (size_t i = 0; i < 2; i++) {
             struct profile made;
-            make_profile(&made, seed + i % 2);
-            size_t rows_before = sum.costs.count + sum.calls.count + sum.stacks.count;
-            load_into(&sum, &made, callgrind_options_for(&made),
-                      (struct load_options){.sum_parts = true});
-            if (i == 2)
-                assert_int_equal(sum.costs.count + sum.calls.count + sum.stacks.count, rows_before);
-            expected += fingerprint(&made, false);
+            make_profile(&made, seed + i);
+            struct callgrind_options layout = callgrind_options_for(&made);
+            files[i] = fdopen(memfd_create("profile", 0), "w");
+            callgrind_write(&made, &layout, files[i]);
+            fflush(files[i]);
+            snprintf(names[i], sizeof names[i], "/proc/self/fd/%d", fileno(files[i]));
+            prints[i] = fingerprint(&made, false);
             profile_free(&made);
         }
-        assert_int_equal(fingerprint(&sum, false), expected);
-        assert_int_equal(sum.parts.count, 1);
-        profile_free(&sum);
+        const char *paths[] = {names[0], names[1], names[0]};
+        assert_int_equal(check_sum(paths, 3, 2 * prints[0] + prints[1]),
+                         check_sum(paths, 2, prints[0] + prints[1]));
+        fclose(files[0]);
+        fclose(files[1]);
     }
 }
 

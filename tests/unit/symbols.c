@@ -78,9 +78,11 @@ static const char *jit_name(struct jit_map *map, uint64_t address)
 static void later_jit_entries_win(void **state)
 {
     (void)state;
-    char path[] = "/tmp/finegrind-jit-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    struct jit_map *map = jit_map_open_file(path);
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    struct jit_map *map = jit_map_open(getpid());
     fputs("1000 100 old code\r\nnonsense\n0x1040 0x10 inner\n2000 10 hal", file);
     fflush(file);
     assert_true(jit_map_refresh(map));

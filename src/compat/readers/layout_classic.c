@@ -1,6 +1,7 @@
 /* The layout of callgrind_annotate, and of cg_annotate up to Valgrind 3.20. */
 #include "analysis/values.h"
 #include "base/graph.h"
+#include "base/path.h"
 #include "compat/readers/layout.h"
 #include "report/text.h"
 
@@ -234,7 +235,7 @@ static uint32_t find_file(const struct ledger *ledger, const char *path)
     for (size_t i = 0; i < ledger->origins.count; i++) {
         const char *recorded = ledger_name(ledger, ledger->origins.items[i].file);
         size_t shared =
-            strcmp(recorded, path) == 0 ? SIZE_MAX : source_shared_components(recorded, path);
+            strcmp(recorded, path) == 0 ? SIZE_MAX : path_shared_components(recorded, path);
         if (shared > best_shared) {
             best_shared = shared;
             best = ledger->origins.items[i].file;

@@ -1,6 +1,7 @@
 #include "base/graph.h"
 #include "base/memory.h"
 #include "formats/gmon/gmon.h"
+#include "symbols/address_table.h"
 
 #include <math.h>
 
@@ -27,15 +28,8 @@ struct component {
 
 const struct gmon_function *gmon_function_at(const struct gmon_program *program, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = program->functions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (program->functions.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    const struct gmon_function *function = low ? &program->functions.items[low - 1] : NULL;
+    size_t rank = ADDRESS_TABLE_RANK(&program->functions, address);
+    const struct gmon_function *function = rank ? &program->functions.items[rank - 1] : NULL;
     return function && address < function->end ? function : NULL;
 }
 

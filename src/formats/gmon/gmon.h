@@ -2,7 +2,7 @@
  * calls between addresses. Only the program itself can turn these into functions.
  *
  *     parse.c    the file's records
- *     program.c  the program's functions; the one reader that needs src/symbols
+ *     program.c  the program's functions and lines
  *     build.c    the profile, with time shared among callers as gprof does */
 #ifndef FINEGRIND_FORMATS_GMON_GMON_H
 #define FINEGRIND_FORMATS_GMON_GMON_H
