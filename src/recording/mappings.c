@@ -159,8 +159,8 @@ char *mapping_reachable_path(pid_t pid, const struct mapping *mapping)
     enum {
         HERE,
         IN_ITS_ROOT,
-        AS_ITS_PROGRAM,
         BY_ADDRESS, /* only privileged users reach this */
+        AS_ITS_PROGRAM,
         PLACES
     };
     char *places[PLACES] = {
@@ -170,7 +170,7 @@ char *mapping_reachable_path(pid_t pid, const struct mapping *mapping)
         [BY_ADDRESS] = memory_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)pid,
                                      mapping->start, mapping->end),
     };
-    int place = mapping->deleted ? AS_ITS_PROGRAM : HERE;
+    int place = mapping->deleted ? BY_ADDRESS : HERE;
     while (place < PLACES && !is_mapped_file(places[place], mapping))
         place++;
     /* Overlay file systems show another inode in the maps than to stat. */

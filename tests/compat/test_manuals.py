@@ -11,7 +11,7 @@ MANUALS = BUILD / "manuals"
 ZSH_DRIVER = r"""
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=($1 \$fpath); autoload -U compinit; compinit -u -D"
+zpty -w shell "fpath=(${(q)1} \$fpath); autoload -U compinit; compinit -u -D"
 zpty -w shell 'show() { print -r -- "<""<$BUFFER>"">"; zle kill-whole-line }; zle -N show'
 zpty -w shell 'bindkey -e; bindkey "^T" show; print set""up'
 zpty -r -m shell screen '*setup*'

@@ -49,7 +49,8 @@ class Measuring(SamplingTest):
                 self.wait_until(lambda: self.samples_so_far(target.pid) >= 0, "the sampler")
                 target.stdin.write("x")
                 target.stdin.flush()
-                self.wait_until(lambda: self.samples_so_far(target.pid) > 1500, "samples")
+                self.control(target.pid, "zero")
+                self.wait_until(lambda: self.samples_so_far(target.pid) > 3000, "samples")
                 sampler.terminate()
                 self.assertEqual(sampler.wait(PATIENCE_SECONDS), 0)
                 self.assert_unharmed(target)
@@ -186,8 +187,9 @@ class Measuring(SamplingTest):
                 # sn_write is called through a pointer, which no method can see past. Its share of
                 # the time depends on the processor; all other stacks must be whole.
                 in_sn_write = share(stacks, "(cut stack);sn_write;")
-                whole = share(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;")
-                self.assertGreater(whole, 0.7 * (1 - in_sn_write))
+                whole = count(stacks, ";main;format_numbers;snprintf;vsnprintf;vfprintf;")
+                self.assertGreater(whole, 0.98 * count(stacks, "printf_core;"), stacks)
+                self.assertGreater(share(stacks, ";main;format_numbers;") + in_sn_write, 0.9)
                 self.assertLess(share(stacks, "(cut stack)") - in_sn_write, 0.02)
 
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
