@@ -69,6 +69,12 @@ class Convert(ProgramTest):
                 stacks = self.folded(CORPUS / name, f"--show={event}")
                 self.assertEqual(sum(stacks.values()), int(total))
 
+    def test_stacks_that_disagree_with_the_costs_are_not_used(self):
+        self.write("p", STACKS.read_text().replace("#:> 1 2 1300 0 1 1000", "#:> 1 2 1300 0 1 900"))
+        self.assertIn("the stacks sum to 1011", self.finegrind("report", "p").stderr)
+        self.assertFalse(self.finegrind_json("report", "p")["stacks"])
+        self.assertEqual(sum(self.folded("p").values()), 1111)
+
     def test_estimates_are_labelled(self):
         estimated = self.finegrind("convert", CORPUS / "cl327-default.out", "--to=speedscope")
         self.assertIn("estimate", estimated.stderr)

@@ -236,13 +236,15 @@ void reader_end_extensions(struct reader *reader)
 {
     const struct part_state *part = &reader->part;
     bool whole = part->has_stacks && part->stacks_announced == reader->nodes.count;
-    if (!whole && (part->has_costs || reader->nodes.count))
-        reader->loader->lacks_stacks = true;
-    if (whole && reader->nodes.count && part->stack_sums[0] != part->sums[0])
+    if (whole && !reader->loader->options->skip_stacks && part->stack_sums[0] != part->sums[0]) {
         reader_warn(reader,
                     "the stacks sum to %" PRId64 " but the costs to %" PRId64
-                    "; inclusive costs may be wrong",
+                    "; was the file edited?",
                     part->stack_sums[0], part->sums[0]);
+        whole = false;
+    }
+    if (!whole && (part->has_costs || reader->nodes.count))
+        reader->loader->lacks_stacks = true;
     reader->names.count = reader->functions.count = 0;
     reader->frames.count = reader->nodes.count = 0;
 }
