@@ -4,7 +4,7 @@
 #include "report/page_writer.h"
 
 /* Few enough for the viewer to unpack between two frames. */
-#define INSTRUCTIONS_PER_SHARD 8192
+#define INSTRUCTIONS_PER_SHARD 4096
 
 struct listing_tables {
     struct page_table spots, calls, jumps;

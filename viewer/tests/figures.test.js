@@ -98,8 +98,8 @@ describe("figures", () => {
       paths.map(({ name, change }) => [name, change]),
     );
     assert.ok(
-      (await viewer.point("Change by path", "all")).endsWith(
-        `Net change+${commas(totals.change.Ir)}`,
+      (await viewer.point("Change by path", "all")).includes(
+        `Net change+${commas(totals.change.Ir)}Click`,
       ),
     );
     await viewer.clickRow("Changes", "");

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, afterEach, before, describe, it } from "node:test";
 import { fileURLToPath } from "node:url";
-import { corpus, Viewer } from "./support.js";
+import { corpus, Viewer, write } from "./support.js";
 
 const STACKS = fileURLToPath(new URL("stacks.out", import.meta.url));
 const FLAME = "Flame graph";
@@ -125,6 +125,19 @@ describe("interaction", () => {
     assert.equal(await viewer.selection(), "main");
     for (let times = 0; times < 5; times++) await viewer.click("Zoom in");
     assert.ok(await viewer.page.getByLabel("Minimap").isVisible());
+  });
+
+  it("a crowded call graph grows on request, until the next selection", async () => {
+    const calls = Array.from({ length: 30 }, (_, index) => `cfn=f${index}\ncalls=1 0\n0 10\n`);
+    const costs = calls.map((_, index) => `fn=f${index}\n0 10\n`);
+    await viewer.open(write("wide.out", `events: Ir\nfn=main\n${calls.join("")}${costs.join("")}`));
+    await viewer.select("^main$", "graph");
+    assert.equal((await names("Call graph")).length, 25);
+    await viewer.click("Show more");
+    assert.equal((await names("Call graph")).length, 31);
+    await viewer.clickRow("Functions", "f1");
+    await viewer.press("u");
+    assert.equal((await names("Call graph")).length, 25);
   });
 
   it("the keyboard reaches everything, and the URL holds the state", async () => {

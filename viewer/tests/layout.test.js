@@ -114,7 +114,7 @@ it("treemap tiles lie inside their parents, with areas in proportion", () => {
   const [, first, second, ...rest] = viewer.layoutTreemap(
     root,
     { x: 0, y: 0, width: 900, height: 600 },
-    { depth: 1, area: 0 },
+    { depth: 1, area: 0, isNamed: () => true },
   );
   assert.deepEqual(rest, []);
   assert.ok(
@@ -124,16 +124,23 @@ it("treemap tiles lie inside their parents, with areas in proportion", () => {
     assert.ok(x > 0 && y > 0 && x + width < 900 && y + height < 600);
 });
 
-it("a chain of wrappers keeps its first and last frames", () => {
+it("a chain of wrappers keeps its first and last frames, and the last with a name", () => {
   const tree = viewer.CallTree.fromDepths(
     [0, 1, 2, 3, 4, 4, 0],
     [0, 1, 2, 3, 4, 5, 6],
     [0, 0, 0, 0, 30, 20, 50],
   );
-  const boxes = viewer.layoutFlame(viewer.Frame.whole(tree, "callees"), 100, true);
+  const ids = (isNamed) =>
+    viewer
+      .layoutFlame(viewer.Frame.whole(tree, "callees"), 100, isNamed)
+      .map(({ target, skips }) => `${skips ? "…" : ""}${target.id}`);
   assert.deepEqual(
-    boxes.map(({ target, skips }) => `${skips ? "…" : ""}${target.id}`),
+    ids(() => true),
     ["-1", "0", "6", "…3", "4", "5"],
+  );
+  assert.deepEqual(
+    ids((id) => id !== 3),
+    ["-1", "0", "6", "…2", "3", "4", "5"],
   );
 });
 

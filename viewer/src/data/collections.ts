@@ -11,6 +11,12 @@ export function cached<Key, Value>(map: Map<Key, Value>, key: Key, make: () => V
   return value;
 }
 
+/** A function that calls `make` once for each key. */
+export function memoized<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const made = new Map<Key, Value>();
+  return (key) => made.get(key) ?? cached(made, key, () => make(key));
+}
+
 /** A function that calls `make` once and then repeats its result. */
 export function lazy<Value extends object>(make: () => Value): () => Value {
   let value: Value | undefined;

@@ -1,7 +1,7 @@
 /** The figures of some parts of the run, or of the base profile. The program analysed each layer;
  * here they are only added up. */
 import { CallTree } from "./call-tree";
-import { cached, groupBy, lazy, NONE, range } from "./collections";
+import { cached, lazy, memoized, NONE, range } from "./collections";
 import { add, at, sumRows, type Count, type Counts } from "./count";
 import type { Metric } from "./metric";
 import type { Grouping, Profile } from "./profile";
@@ -41,9 +41,7 @@ function spread(table: Table, values: Counts, length: number): Count[] {
 export class Figures implements Costs {
   /** Cycles are items, and calls within one do not count as inclusive cost. */
   readonly showsCycles: boolean;
-  private readonly memo = new Map<Counts, Counts>();
-  private readonly tables = new Map<string, Table>();
-  private readonly trees = new Map<Counts, CallTree>();
+  private readonly ofCycles = new Map<string, Neighbour[]>();
 
   constructor(
     readonly profile: Profile,
@@ -54,11 +52,9 @@ export class Figures implements Costs {
     this.showsCycles = detectCycles && !hasStacks;
   }
 
-  table(name: string): Table {
-    return cached(this.tables, name, () =>
-      this.profile.table(...this.layers.map((layer) => `${layer}/${name}`)),
-    );
-  }
+  readonly table = memoized((name: string): Table =>
+    this.profile.table(...this.layers.map((layer) => `${layer}/${name}`)),
+  );
 
   /** The items that ran in these layers. */
   readonly ids = lazy(() => {
@@ -85,25 +81,23 @@ export class Figures implements Costs {
   }
 
   private byItem(values: Counts, finish: (result: Count[]) => void): Counts {
-    return cached(this.memo, values, () => {
-      const result = spread(this.table("functions"), values, this.profile.items.length);
-      finish(result);
-      return result;
-    });
+    const result = spread(this.table("functions"), values, this.profile.items.length);
+    finish(result);
+    return result;
   }
 
   private cycles(): number[] {
     return this.showsCycles ? range(this.profile.functionCount, this.profile.items.length) : [];
   }
 
-  self(metric: Metric): Counts {
-    return this.byItem(this.table("functions").costs("self", metric), (self) => {
+  readonly self = memoized((metric: Metric): Counts =>
+    this.byItem(this.table("functions").costs("self", metric), (self) => {
       for (const id of this.cycles()) self[id] = sumRows(self, this.profile.item(id).members);
-    });
-  }
+    }),
+  );
 
-  inclusive(metric: Metric): Counts {
-    return this.byItem(this.table("functions").costs("inclusive", metric), (inclusive) => {
+  readonly inclusive = memoized((metric: Metric): Counts =>
+    this.byItem(this.table("functions").costs("inclusive", metric), (inclusive) => {
       const unfolded = this.detectCycles || this.hasStacks ? [] : this.ids();
       const members = unfolded.filter((id) => this.profile.item(id).cycle !== NONE);
       for (const id of [...this.cycles(), ...members]) {
@@ -111,44 +105,59 @@ export class Figures implements Costs {
         const rows = leaving.flatMap((callee) => callee.rows);
         inclusive[id] = add(at(this.self(metric), id), this.arcCost({ rows }, metric));
       }
-    });
-  }
+    }),
+  );
 
-  calls(): Counts {
-    return this.byItem(this.table("functions").counts("calls"), (calls) => {
+  readonly calls = lazy((): Counts =>
+    this.byItem(this.table("functions").counts("calls"), (calls) => {
       for (const id of this.cycles()) {
         calls[id] = this.neighbours(id, "callers").reduce<Count>((n, by) => add(n, by.count), 0);
       }
-    });
-  }
+    }),
+  );
 
-  groups(grouping: Grouping): Costs & { ids: number[] } {
+  readonly groups = memoized((grouping: Grouping): Costs & { ids: number[] } => {
     const table = this.table(`groups.${grouping}`);
-    const length = this.profile.groupNames(grouping).length;
     const byGroup = (values: Counts): Counts =>
-      cached(this.memo, values, () => spread(table, values, length));
+      spread(table, values, this.profile.groupNames(grouping).length);
     return {
       ids: [...new Set(Array.from(table.indices("id")))],
-      self: (metric) => byGroup(table.costs("self", metric)),
-      inclusive: (metric) => byGroup(table.costs("inclusive", metric)),
-      calls: () => byGroup(table.counts("calls")),
+      self: memoized((metric) => byGroup(table.costs("self", metric))),
+      inclusive: memoized((metric) => byGroup(table.costs("inclusive", metric))),
+      calls: lazy(() => byGroup(table.counts("calls"))),
     };
-  }
+  });
 
   /** A cycle's neighbours are those of its members that lie outside it. */
-  neighbours(id: number, direction: Direction): Neighbour[] {
+  neighbours(id: number, direction: Direction): readonly Neighbour[] {
+    const find = (): Neighbour[] => this.findNeighbours(id, direction);
+    // A cycle can hold most of the arcs.
+    return id < this.profile.functionCount
+      ? find()
+      : cached(this.ofCycles, `${id} ${direction}`, find);
+  }
+
+  private findNeighbours(id: number, direction: Direction): Neighbour[] {
     const arcs = this.table("arcs");
     const [near, far] = ARC_ENDS[direction];
-    const [others, recursive] = [arcs.indices(far), arcs.indices("recursive")];
-    const rows = this.functionsOf(id).flatMap((one) => [...arcs.rowsWhere(near, one)]);
-    return [...groupBy(rows, (row) => others[row] ?? 0)]
-      .filter(([other]) => this.profile.item(other).cycle !== id)
-      .map(([other, own]) => ({
-        id: other,
-        rows: own,
-        count: sumRows(arcs.counts("count"), own),
-        repeats: !this.hasStacks && own.some((row) => recursive[row] === 1),
-      }));
+    const [others, counts] = [arcs.indices(far), arcs.counts("count")];
+    const recursive = this.hasStacks ? [] : arcs.indices("recursive");
+    const found = new Map<number, { id: number; rows: number[]; count: Count; repeats: boolean }>();
+    for (const own of this.functionsOf(id)) {
+      for (const row of arcs.rowsWhere(near, own)) {
+        const other = (others[row] ?? 0) | 0;
+        const [count, repeats] = [at(counts, row), recursive[row] === 1];
+        const known = found.get(other);
+        if (known !== undefined) {
+          known.rows.push(row);
+          known.count = add(known.count, count);
+          known.repeats ||= repeats;
+        } else if (own === id || this.profile.item(other).cycle !== id) {
+          found.set(other, { id: other, rows: [row], count, repeats });
+        }
+      }
+    }
+    return [...found.values()];
   }
 
   arcCost({ rows }: Pick<Neighbour, "rows">, metric: Metric): Count {
@@ -179,11 +188,12 @@ export class Figures implements Costs {
     return members.length > 0 ? members : [id];
   }
 
-  tree(metric: Metric): CallTree {
+  readonly tree = memoized((metric: Metric): CallTree => {
     const table = this.table("tree");
-    const self = table.costs("self", metric);
-    return cached(this.trees, self, () =>
-      CallTree.fromDepths(table.indices("depth"), table.indices("function"), self),
+    return CallTree.fromDepths(
+      table.indices("depth"),
+      table.indices("function"),
+      table.costs("self", metric),
     );
-  }
+  });
 }

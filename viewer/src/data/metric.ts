@@ -91,7 +91,9 @@ export function listMetrics(
   for (const { name, formula, needs } of BUILT_IN) {
     const factors = readFactors(formula, metrics)?.factors;
     if (factors === undefined || has(name) || !needs.some(has)) continue;
-    metrics.push({ name, description: DESCRIPTIONS.get(name) ?? "", formula, factors });
+    const terms = formula.split(" + ").filter((term) => has(term.replace(/^\d+ /, "")));
+    const description = DESCRIPTIONS.get(name) ?? "";
+    metrics.push({ name, description, formula: terms.join(" + "), factors });
   }
   for (const definition of definitions) {
     const metric = defineMetric(definition, metrics);

@@ -52,11 +52,14 @@ export function objectTitle(path: string): string {
 }
 
 /** Code without symbols is named by its address, alone or after its object's versioned file name. */
+function addressIn(name: string): string | undefined {
+  return name.includes("0x") ? /(?:^|\+)0x0*([0-9a-f]+)$/.exec(name)?.[1] : undefined;
+}
+
 function shorten(name: string, object: string): string {
-  if (!name.includes("0x")) return name;
-  const digits = /(?:^|\.so[.\d]*\+)0x0*([0-9a-f]+)$/.exec(name)?.[1];
-  if (digits === undefined || object === UNKNOWN) return name;
-  return `${objectTitle(object)}+0x${digits}`;
+  const digits = addressIn(name);
+  const isShortened = digits !== undefined && object !== UNKNOWN && /^0x|\.so[.\d]*\+/.test(name);
+  return isShortened ? `${objectTitle(object)}+0x${digits}` : name;
 }
 
 export class Profile {
@@ -104,6 +107,8 @@ export class Profile {
     if (item === undefined) throw new RangeError(`The page has no function ${id}.`);
     return item;
   }
+
+  readonly isNamed = (id: number): boolean => addressIn(this.items[id]?.name ?? "") === undefined;
 
   table(...names: string[]): Table {
     return cached(this.tables, names.join(), () => new Table(this.columns, names));

@@ -17,7 +17,7 @@ function runningSums(steps: Counts): Counts {
 /** Tables with the same columns, read as one: the rows of the first, then those of the next. */
 export class Table {
   private readonly joined = new Map<string, Counts>();
-  private readonly byMetric = new Map<Metric["factors"], Map<string, Counts>>();
+  private readonly byMetric = new Map<Metric, Map<string, Counts>>();
   private readonly indexes = new Map<string, RowIndex>();
 
   constructor(
@@ -48,7 +48,7 @@ export class Table {
 
   /** For a family of columns with one member for each event. */
   costs(family: string, metric: Metric): Counts {
-    const families = cached(this.byMetric, metric.factors, () => new Map<string, Counts>());
+    const families = cached(this.byMetric, metric, () => new Map<string, Counts>());
     return cached(families, family, () =>
       combine(
         [...metric.factors].map(([event, factor]) => ({

@@ -1,19 +1,21 @@
 /** Chooses the part of the call graph that matters to one item. */
 import { heaviest } from "../data/collections";
-import { at, magnitude } from "../data/count";
+import { at, magnitude, sumRows } from "../data/count";
 import type { Direction, Figures, Neighbour } from "../data/figures";
 import type { Metric } from "../data/metric";
 
-/** More than this cannot be read, and takes too long to lay out. */
+/** More than this is hard to read, and too slow to lay out for every click. */
 const MAX_NODES = { callers: 12, callees: 24 };
 const MAX_EDGES = 60;
 
-export interface GraphLimits {
+interface GraphLimits {
   readonly callers: number;
   readonly callees: number;
   /** Least shares, from 0 to 1, of the centre's cost. */
   readonly nodeShare: number;
   readonly edgeShare: number;
+  /** Multiplies the most nodes and edges. */
+  readonly room: number;
 }
 
 export interface CallEdge {
@@ -40,7 +42,8 @@ interface Step {
 
 function stepsFrom(figures: Figures, metric: Metric, step: Step, direction: Direction): Step[] {
   const neighbours = figures.neighbours(step.id, direction);
-  const costOf = (calls: Neighbour): number => magnitude(figures.arcCost(calls, metric));
+  const arcCosts = figures.table("arcs").costs("cost", metric);
+  const costOf = ({ rows }: Neighbour): number => magnitude(sumRows(arcCosts, rows));
   const own = direction === "callees" ? magnitude(at(figures.self(metric), step.id)) : 0;
   const whole = neighbours.reduce((sum, to) => sum + (to.id === step.id ? 0 : costOf(to)), own);
   return neighbours.map((calls) => {
@@ -59,15 +62,18 @@ export function chooseCallGraph(
   const ids = new Set([centre]);
   const needed: CallEdge[] = [];
   const optional: CallEdge[] = [];
+  const leastShare = Math.min(limits.nodeShare, limits.edgeShare);
   let crowded = false;
   for (const direction of ["callees", "callers"] as const) {
-    const room = ids.size + MAX_NODES[direction];
+    const room = ids.size + limits.room * MAX_NODES[direction];
     let frontier: Step[] = [];
     let step: Step | undefined = { id: centre, depth: 0, share: 1 };
     while (step !== undefined && ids.size < room) {
       ids.add(step.id);
       if (step.edge !== undefined) needed.push(step.edge);
-      frontier = frontier.concat(stepsFrom(figures, metric, step, direction));
+      frontier = frontier.concat(
+        stepsFrom(figures, metric, step, direction).filter(({ share }) => share >= leastShare),
+      );
       const taken: Step = step;
       frontier = frontier.filter((other) => other !== taken);
       const open = frontier.filter(
@@ -84,7 +90,7 @@ export function chooseCallGraph(
   const edges = new Map<string, CallEdge>();
   for (const edge of [...needed, ...optional.sort((a, b) => b.share - a.share)]) {
     const key = `${edge.from} ${edge.to}`;
-    if (edges.size < MAX_EDGES && !edges.has(key)) edges.set(key, edge);
+    if (edges.size < limits.room * MAX_EDGES && !edges.has(key)) edges.set(key, edge);
   }
   return { ids: [...ids], edges: [...edges.values()], crowded };
 }

@@ -5,15 +5,18 @@ import type { Rectangle, Region } from "./scene";
 
 export const FLAME_ROW = 20;
 const MIN_FLAME_WIDTH = 0.75;
-export const TILE_HEADING = 18;
+const TILE_HEADING = 18;
 const TILE_PADDING = 2;
 
 /** A frame that passes on this much of its cost to one child is a mere wrapper. */
 const WRAPPER_SHARE = 0.98;
+const BARE_SHARE = 0.8;
 
 export interface FrameBox extends Region<Frame> {
   /** Wrappers between this box and the one that holds it were left out. */
   readonly skips?: boolean;
+  /** A tile whose room for a label went to the tiles inside it. */
+  readonly bare?: boolean;
 }
 
 function wrapped(frame: Frame): Frame | undefined {
@@ -21,21 +24,29 @@ function wrapped(frame: Frame): Frame | undefined {
   return child !== undefined && child.weight >= WRAPPER_SHARE * frame.weight ? child : undefined;
 }
 
-/** Of a chain of wrappers, which would use up the room and say little, keeps the first and last. */
-function pastWrappers(child: Frame): Pick<FrameBox, "target" | "skips"> {
-  let target = child;
+/** Whether a function has a name, and not only an address. */
+type IsNamed = (id: number) => boolean;
+
+/** Of a chain of wrappers, which would use up the room and say little, keeps the first and the last,
+ * and the last one with a name. */
+function pastWrappers(child: Frame, isNamed: IsNamed): Pick<FrameBox, "target" | "skips"> {
+  const chain = [child];
   if (child.parent !== undefined && wrapped(child.parent) === child) {
-    for (let inner = wrapped(target); inner !== undefined; inner = wrapped(target)) {
-      if (inner.weight < WRAPPER_SHARE * child.weight) break;
-      target = inner;
-    }
+    let inner = wrapped(child);
+    for (
+      ;
+      inner !== undefined && inner.weight >= WRAPPER_SHARE * child.weight;
+      inner = wrapped(inner)
+    )
+      chain.push(inner);
   }
+  const target = chain.findLast(({ id }) => isNamed(id)) ?? chain.at(-1) ?? child;
   return { target, skips: target !== child };
 }
 
 /** Gives `zoomed` and the frames above it the full width. Boxes too narrow to see are left out,
- * with all that is below them. */
-export function layoutFlame(zoomed: Frame, width: number, skipWrappers = false): FrameBox[] {
+ * with all that is below them; and so are wrappers, if `isNamed` is given. */
+export function layoutFlame(zoomed: Frame, width: number, isNamed?: IsNamed): FrameBox[] {
   const boxes: FrameBox[] = zoomed
     .ancestry()
     .map((target, depth) => ({ target, x: 0, y: depth * FLAME_ROW, width, height: FLAME_ROW }));
@@ -43,7 +54,9 @@ export function layoutFlame(zoomed: Frame, width: number, skipWrappers = false):
   for (let box = pending.pop(); box !== undefined; box = pending.pop()) {
     let x = box.x;
     for (const next of box.target.children()) {
-      const { target, skips } = skipWrappers ? pastWrappers(next) : { target: next, skips: false };
+      const { target, skips } = isNamed
+        ? pastWrappers(next, isNamed)
+        : { target: next, skips: false };
       const childWidth = (width * target.weight) / zoomed.weight;
       if (childWidth < MIN_FLAME_WIDTH) break;
       const child = {
@@ -62,10 +75,11 @@ export function layoutFlame(zoomed: Frame, width: number, skipWrappers = false):
   return boxes;
 }
 
-export interface TreemapLimits {
+interface TreemapLimits {
   readonly depth: number;
   /** In square pixels. */
   readonly area: number;
+  readonly isNamed: IsNamed;
 }
 
 /** A frame, or with none the cost that is left for the parent: its own, and that of small frames. */
@@ -75,16 +89,19 @@ interface Share {
   readonly children?: Share[];
 }
 
-function tilesInside(parent: FrameBox, minArea: number): FrameBox[] {
-  if (parent.height < 2 * TILE_HEADING || parent.width < 2 * TILE_HEADING) return [];
-  const [width, height] = [
-    parent.width - 2 * TILE_PADDING,
-    parent.height - TILE_HEADING - TILE_PADDING,
-  ];
+/** An address above one large callee is not worth a line. */
+function isBare(frame: Frame, isNamed: IsNamed): boolean {
+  return !isNamed(frame.id) && (frame.children()[0]?.weight ?? 0) >= BARE_SHARE * frame.weight;
+}
+
+function tilesInside(parent: FrameBox, { area, isNamed }: TreemapLimits): FrameBox[] {
+  const heading = parent.bare === true ? TILE_PADDING : TILE_HEADING;
+  if (parent.height < heading + TILE_HEADING || parent.width < 2 * TILE_HEADING) return [];
+  const [width, height] = [parent.width - 2 * TILE_PADDING, parent.height - heading - TILE_PADDING];
   const whole = parent.target.weight;
   const children: Share[] = parent.target
     .children()
-    .filter(({ weight }) => (weight / whole) * width * height >= minArea)
+    .filter(({ weight }) => (weight / whole) * width * height >= Math.max(area, 8))
     .map((frame) => ({ frame, weight: frame.weight }));
   const rest = children.reduce((left, { weight }) => left - weight, whole);
   const root = hierarchy<Share>({
@@ -95,10 +112,16 @@ function tilesInside(parent: FrameBox, minArea: number): FrameBox[] {
   return layout(root.sum(({ weight }) => weight))
     .leaves()
     .flatMap(({ data: { frame }, x0, x1, y0, y1 }) => {
-      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + TILE_HEADING + y0 };
-      return frame === undefined
-        ? []
-        : { ...pastWrappers(frame), ...corner, width: x1 - x0, height: y1 - y0 };
+      if (frame === undefined) return [];
+      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + heading + y0 };
+      const shown = pastWrappers(frame, isNamed);
+      return {
+        ...shown,
+        ...corner,
+        width: x1 - x0,
+        height: y1 - y0,
+        bare: isBare(shown.target, isNamed),
+      };
     });
 }
 
@@ -108,7 +131,7 @@ export function layoutTreemap(root: Frame, area: Rectangle, limits: TreemapLimit
   for (let level: FrameBox[] = [{ ...area, target: root }]; level.length > 0;) {
     levels.push(level);
     if (levels.length > limits.depth) break;
-    level = level.flatMap((tile) => tilesInside(tile, Math.max(limits.area, 8)));
+    level = level.flatMap((tile) => tilesInside(tile, limits));
   }
   return levels.flat();
 }

@@ -43,10 +43,12 @@ function corner({ x = 0, y = 0, width = 0, height = 0 }: Centred): Rectangle {
 export function placeGraph<Node extends GraphNode, Edge extends GraphEdge>(
   nodes: readonly Node[],
   edges: readonly Edge[],
+  /** Searching for the order with the fewest crossings takes most of the time. */
+  order: "as given" | "untangled",
 ): Placed<Node, Edge> {
   const clusters = [...new Set(nodes.flatMap(({ cluster }) => cluster ?? []))];
   const graph = new Graph({ compound: clusters.length > 0 });
-  const spacing = { nodesep: 16, edgesep: 12, ranksep: clusters.length > 0 ? 40 : 26 };
+  const spacing = { nodesep: 16, edgesep: 12, ranksep: clusters.length > 0 ? 32 : 26 };
   graph.setGraph({ ...spacing, marginx: MARGIN, marginy: MARGIN });
   for (const key of clusters) graph.setNode(`cluster${key}`, {});
   for (const { key, width, height, cluster } of nodes) {
@@ -57,7 +59,7 @@ export function placeGraph<Node extends GraphNode, Edge extends GraphEdge>(
     const weight = 1 + Math.round(4 * importance);
     graph.setEdge(String(from), String(to), { width, height, weight, labeloffset: 8 });
   }
-  layout(graph);
+  layout(graph, { disableOptimalOrderHeuristic: order === "as given" });
   const { width = 0, height = 0 } = graph.graph() as Centred;
   return {
     width,

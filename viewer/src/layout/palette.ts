@@ -1,6 +1,6 @@
 /** The colours of pictures. A function has the hue of its object, or of its file in a profile
  * that names no objects; the costliest of those get the most distinct hues. */
-import { cached, heaviest, NONE } from "../data/collections";
+import { heaviest, memoized, NONE } from "../data/collections";
 import { at, magnitude } from "../data/count";
 import type { Grouping, Profile } from "../data/profile";
 
@@ -10,6 +10,7 @@ export interface Palette {
   readonly dark: boolean;
   readonly grouping: Grouping;
   readonly background: string;
+  readonly raised: string;
   readonly text: string;
   readonly faint: string;
   readonly line: string;
@@ -53,11 +54,9 @@ export function makePalette(profile: Profile, dark: boolean): Palette {
   const ranked = heaviest(Array.from(ids).keys(), HUES.length, (row) => magnitude(at(self, row)));
   const hues = new Map(ranked.map((row, rank) => [ids[row], HUES[rank]]));
   const hueOf = (group: number): number => hues.get(group) ?? (group * 137) % 360;
-  const [marks, fills] = [new Map<number, string>(), new Map<number, string>()];
-  const groupMark = (group: number): string =>
-    group === NONE
-      ? "#8b93a1"
-      : cached(marks, group, () => color(dark ? 0.72 : 0.7, 0.14, hueOf(group)));
+  const groupMark = memoized((group: number) =>
+    group === NONE ? "#8b93a1" : color(dark ? 0.72 : 0.7, 0.14, hueOf(group)),
+  );
   const neutral = dark ? "#2c313a" : "#e7e9ee";
   const fill = (id: number): string => {
     const group = profile.groupOf(grouping, id);
@@ -70,6 +69,7 @@ export function makePalette(profile: Profile, dark: boolean): Palette {
     dark,
     grouping,
     background: dark ? "#181b21" : "#ffffff",
+    raised: dark ? "#1e2229" : "#f7f8fa",
     text: dark ? "#eceef2" : "#1a1d24",
     faint: dark ? "#9aa3b2" : "#626b7a",
     line: dark ? "#5b6473" : "#a9b0bc",
@@ -77,7 +77,7 @@ export function makePalette(profile: Profile, dark: boolean): Palette {
     neutral,
     groupMark,
     mark: (id) => groupMark(profile.groupOf(grouping, id)),
-    fill: (id) => cached(fills, id, () => fill(id)),
+    fill: memoized(fill),
     change: (ratio) => {
       const strength = Math.min(1, Math.abs(ratio)) ** 0.6;
       const lightness = dark ? 0.32 + 0.16 * strength : 0.93 - 0.13 * strength;

@@ -53,13 +53,15 @@ const VALUES = {
   merge: [] as readonly string[],
   collapse: [] as readonly string[],
   drop: [] as readonly string[],
-  mapDepth: 20,
+  mapDepth: 50,
   mapArea: 200,
   callerDepth: 3,
   calleeDepth: 3,
   nodeShare: 2,
   edgeShare: 2,
   context: 3,
+  /** How many times its usual size a graph may have. */
+  room: 1,
 };
 
 export type State = Readonly<Choices & typeof VALUES>;
@@ -115,5 +117,5 @@ export function linksFrom(state: State): (change: Change) => string {
 
 /** Selects an item, and no place inside it. */
 export function selecting(item: number): Change {
-  return { item, file: NONE, line: 0, address: "" };
+  return { item, file: NONE, line: 0, address: "", room: 1 };
 }

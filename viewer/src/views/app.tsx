@@ -41,13 +41,13 @@ export function App({ profile }: { profile: Profile }): VNode {
     return () => removeEventListener("keydown", listener);
   });
   const panes = split === "none" ? [view] : [view, split];
-  const hasSidebar = "Detail" in VIEW_ENTRIES[view];
+  const entry = VIEW_ENTRIES[view];
   return (
     <PageContext.Provider value={page}>
       <TopBar />
       <Tabs />
-      <main class={classes(hasSidebar && "with-sidebar")}>
-        {hasSidebar && <FunctionSidebar />}
+      <main class={classes("Detail" in entry && "with-sidebar")}>
+        {"Detail" in entry && <FunctionSidebar sortBy={entry.listBy} />}
         <div class="stack">
           {panes.map((one, index) => (
             <Pane key={`${index} ${one}`} view={one} />

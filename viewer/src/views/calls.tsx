@@ -1,22 +1,24 @@
 /** The callers and callees of the selection, and the costliest stack through it. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { cached } from "../data/collections";
+import { memoized } from "../data/collections";
 import { at, type Count, type Counts } from "../data/count";
 import type { Direction, Neighbour } from "../data/figures";
 import type { Metric } from "../data/metric";
 import type { Item } from "../data/profile";
-import { usePage, type Page } from "../state/page";
+import { usePage } from "../state/page";
 import { selecting } from "../state/state";
 import {
   callColumns,
   costColumns,
   countColumn,
   nameColumn,
-  type CostOptions,
+  objectColumn,
 } from "../widgets/columns";
 import { Empty, Exactness, Panel, Segments } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
+import { CycleMembers } from "./cycle";
+import { withinItem } from "./rows";
 
 export const NO_CALLS =
   "This profile holds no calls. finegrind record and Callgrind collect them; Cachegrind does not.";
@@ -28,14 +30,6 @@ interface Props {
   direction: Direction;
 }
 
-function withinItem(
-  { figures }: Page,
-  { id }: Item,
-): Pick<CostOptions<unknown>, "parent" | "fullBar"> {
-  const parent = (metric: Metric): Count => at(figures.inclusive(metric), id);
-  return { parent, fullBar: parent };
-}
-
 function Heading({ title }: { title: string }): VNode {
   const { state, figures, go } = usePage();
   return (
@@ -44,13 +38,11 @@ function Heading({ title }: { title: string }): VNode {
       <Segments
         label="Reach"
         value={state.reach}
-        options={
-          [
-            ["direct", "Direct"],
-            ["all", "All"],
-            ["stack", "Costliest stack"],
-          ] as const
-        }
+        options={[
+          ["direct", "Direct"],
+          ["all", "All"],
+          ["stack", "Costliest stack"],
+        ]}
         onChange={(reach) => go({ reach })}
       />
       {state.reach !== "direct" && <Exactness exact={figures.hasStacks} />}
@@ -75,6 +67,7 @@ function DirectCalls({ item, direction }: Props): VNode {
         }),
         ...callColumns(page, ({ count }: Neighbour) => count, costOf),
         nameColumn(page, ({ id }) => id),
+        objectColumn(page, ({ id }) => id),
       ]}
       sortBy="Cost"
       empty={NOBODY[direction]}
@@ -87,7 +80,6 @@ function AllCalls({ item, direction }: Props): VNode {
   const page = usePage();
   const { figures, go } = page;
   const { distances, ids, costs } = useMemo(() => {
-    const memo = new Map<Metric, Counts>();
     const measure = (metric: Metric): Counts => {
       const tree = figures.tree(metric);
       const nodes = tree.outermostOf(figures.functionsOf(item.id));
@@ -95,7 +87,7 @@ function AllCalls({ item, direction }: Props): VNode {
     };
     return {
       ...figures.reach(item.id, direction),
-      costs: (metric: Metric) => cached(memo, metric, () => measure(metric)),
+      costs: memoized(measure),
     };
   }, [figures, item, direction]);
   return (
@@ -112,6 +104,7 @@ function AllCalls({ item, direction }: Props): VNode {
         ),
         countColumn("Distance", (id) => distances[id], 0),
         nameColumn(page, (id) => id),
+        objectColumn(page, (id) => id),
       ]}
       sortBy="Cost"
       empty={NOBODY[direction]}
@@ -142,33 +135,11 @@ function CostliestStack({ item }: { item: Item }): VNode {
           at(figures.tree(one).self.cost, node),
         ),
         nameColumn(page, idOf),
+        objectColumn(page, idOf),
       ]}
       empty="This function is on no stack that has cost."
       isSelected={(node) => idOf(node) === item.id}
       onPick={(node) => go(selecting(idOf(node)))}
-    />
-  );
-}
-
-export function CycleMembers({ item }: { item: Item }): VNode {
-  const page = usePage();
-  const { figures, go } = page;
-  return (
-    <DataTable<number>
-      title="Members"
-      rows={item.members}
-      columns={[
-        ...costColumns(
-          page,
-          "Inclusive",
-          (id: number, metric) => at(figures.inclusive(metric), id),
-          withinItem(page, item),
-        ),
-        nameColumn(page, (id) => id),
-      ]}
-      sortBy="Inclusive"
-      empty=""
-      onPick={(id) => go(selecting(id))}
     />
   );
 }

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { heaviest } from "../data/collections";
 import { magnitude } from "../data/count";
-import { hostsOf, instructionsOf, type Spot } from "../data/listing";
+import { hostsOf, instructionsOf, type Place } from "../data/listing";
 import { baseName, type Item } from "../data/profile";
 import { joinCode, type CodeRow } from "../layout/blocks";
 import { codeListing, type ListingRow } from "../layout/listing-rows";
@@ -11,19 +11,10 @@ import { formatAddress, visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import type { Change } from "../state/state";
 import { Notice, Segments } from "../widgets/controls";
-import { DataTable } from "../widgets/data-table";
 import { classes } from "../widgets/hooks";
-import { CycleMembers } from "./calls";
 import { ControlFlow } from "./control-flow";
-import {
-  arrowColumns,
-  codeColumn,
-  followCall,
-  hottestRow,
-  LISTING_ROW,
-  listingCosts,
-} from "./listing";
-import { LEFT_OUT } from "./source";
+import { CycleMembers } from "./cycle";
+import { arrowColumns, codeColumn, LEFT_OUT, ListingTable } from "./listing";
 
 /** An inlined function can have thousands of copies; these are the costliest hosts that are shown. */
 const MOST_HOSTS = 20;
@@ -51,7 +42,7 @@ function drawInstruction({ text }: ListingRow): VNode {
 
 function FunctionCode({ item }: { item: Item }): VNode {
   const page = usePage();
-  const { profile, figures, metric, state, label, go, adjust } = page;
+  const { profile, figures, state, label, go, adjust } = page;
   const code = useMemo(() => codeOf({ profile, figures }, item), [profile, figures, item]);
   const listing = useMemo(() => codeListing(code), [code]);
   const { hasAddresses, embedsCode } = profile.run();
@@ -67,21 +58,15 @@ function FunctionCode({ item }: { item: Item }): VNode {
       <Segments
         label="Form"
         value={state.code}
-        options={
-          [
-            ["listing", "Listing"],
-            ["flow", "Control flow"],
-          ] as const
-        }
+        options={[
+          ["listing", "Listing"],
+          ["flow", "Control flow"],
+        ]}
         onChange={(form) => go({ code: form })}
       />
     </>
   );
-  const selectingSpot = ({
-    file,
-    line,
-    address,
-  }: Pick<Spot, "file" | "line" | "address">): Change => ({
+  const selectingSpot = ({ file, line, address }: Place): Change => ({
     item: item.id,
     file,
     line,
@@ -108,17 +93,14 @@ function FunctionCode({ item }: { item: Item }): VNode {
   };
   const digits = formatAddress(code.at(-1)?.address ?? 0).length;
   return (
-    <DataTable
+    <ListingTable
       title="Machine code"
-      class="listing"
       {...{ heading, notice }}
-      rows={listing.rows}
-      rowHeight={LISTING_ROW}
+      {...{ item, listing }}
       rowClass={(row) =>
         classes(row.kind, isLinked(row) && "linked", row.kind === "code" && !row.spot && "unrun")
       }
       columns={[
-        ...listingCosts(page, listing, item.id),
         {
           title: "Address",
           width: Math.max(72, 22 + 7.4 * digits),
@@ -144,14 +126,10 @@ function FunctionCode({ item }: { item: Item }): VNode {
           ? "No instruction of this function has cost."
           : "This profile holds no addresses. finegrind record keeps them, as does Callgrind with --dump-instr=yes."
       }
-      startAt={hottestRow(listing, metric)}
       isSelected={(row) =>
         state.address === "" ? isLinked(row) : addressOf(row) === state.address
       }
-      isStop={({ kind }) => kind === "code"}
-      onPick={(row) =>
-        followCall(page, row) || adjust(selectingSpot(row.jump?.target ?? row.place))
-      }
+      onPickPlace={(place) => adjust(selectingSpot(place))}
       onOpen={({ spot }) =>
         spot && go({ ...selectingSpot(spot), item: spot.innermost, view: "source", split: "code" })
       }

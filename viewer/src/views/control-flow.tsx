@@ -14,10 +14,11 @@ import { Panel } from "../widgets/controls";
 import { measure } from "../widgets/paint";
 import { PanZoom } from "../widgets/pan-zoom";
 import { PictureExport } from "../widgets/picture";
+import { Crowded, roomOf } from "./graph-room";
 import { CostFact } from "./selection";
 
-const MOST_BLOCKS = 40;
-const MOST_EDGES = 80;
+const MOST_BLOCKS = 30;
+const MOST_EDGES = 60;
 const MOST_LINES = 7;
 const LINE_HEIGHT = 14;
 const HEADING_HEIGHT = 22;
@@ -37,12 +38,12 @@ function blockLines(rows: readonly CodeRow[]): string[] {
   ];
 }
 
-function layOut(code: readonly CodeRow[], metric: Metric): Drawing {
+function layOut(code: readonly CodeRow[], metric: Metric, room: number): Drawing {
   const blocks = findBlocks(code).map((block, key) => {
     const cost = block.rows.reduce<Count>((sum, { spot }) => add(sum, spot?.cost(metric) ?? 0), 0);
     return { ...block, key, cost };
   });
-  const kept = heaviest(blocks, MOST_BLOCKS, ({ cost }) => magnitude(cost)).sort(
+  const kept = heaviest(blocks, room * MOST_BLOCKS, ({ cost }) => magnitude(cost)).sort(
     (a, b) => a.key - b.key,
   );
   const nodes = kept.map(({ key, rows, cost }): Node => {
@@ -76,7 +77,10 @@ function layOut(code: readonly CodeRow[], metric: Metric): Drawing {
         };
       }),
   );
-  return { ...placeGraph(nodes, edges.slice(0, MOST_EDGES)), blockCount: blocks.length };
+  return {
+    ...placeGraph(nodes, edges.slice(0, room * MOST_EDGES), room > 1 ? "untangled" : "as given"),
+    blockCount: blocks.length,
+  };
 }
 
 function flowScene({ palette, total, state }: Page, drawing: Drawing): Scene<Node> {
@@ -129,7 +133,11 @@ export function ControlFlow(props: {
   onPick: (spot: Spot) => void;
 }): VNode {
   const page = usePage();
-  const drawing = useMemo(() => layOut(props.code, page.metric), [props.code, page.metric]);
+  const room = roomOf(page);
+  const drawing = useMemo(
+    () => layOut(props.code, page.metric, room),
+    [props.code, page.metric, room],
+  );
   const scene = useMemo(() => flowScene(page, drawing), [page, drawing]);
   const {
     x = 0,
@@ -139,10 +147,8 @@ export function ControlFlow(props: {
   const heading = (
     <>
       {props.heading}
-      {drawing.blockCount > MOST_BLOCKS && (
-        <span class="hint faint">
-          The {MOST_BLOCKS} costliest of {drawing.blockCount} blocks
-        </span>
+      {drawing.blockCount > drawing.nodes.length && (
+        <Crowded>{`The ${drawing.nodes.length} costliest of ${drawing.blockCount} blocks`}</Crowded>
       )}
     </>
   );

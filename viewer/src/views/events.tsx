@@ -6,9 +6,10 @@ import { defineMetric, type Metric } from "../data/metric";
 import type { Item } from "../data/profile";
 import { formatCount, formatPercent } from "../layout/text";
 import { usePage } from "../state/page";
-import { countColumn, textColumn } from "../widgets/columns";
+import { CostBar, countColumn, PERCENT_WIDTH, textColumn } from "../widgets/columns";
 import { Button, Notice } from "../widgets/controls";
-import { DataTable, type Column } from "../widgets/data-table";
+import { DataTable } from "../widgets/data-table";
+import type { Column } from "../widgets/table-props";
 
 function FormulaForm(): VNode {
   const { state, metrics, go } = usePage();
@@ -63,18 +64,13 @@ export function EventsView({ item }: { item: Item }): VNode {
     const counted = countColumn(title, costOf, largest);
     const render = (one: Metric): VNode => {
       const total = figures.total(one);
-      const percent = formatPercent(figures.bounded(costOf(one), total, one), total);
+      const cost = figures.bounded(costOf(one), total, one);
+      const part = total === 0 ? 0 : magnitude(cost) / magnitude(total);
       return (
-        <span
-          class="cost"
-          style={{ backgroundSize: `${Math.min(100, magnitude(parseFloat(percent) || 0))}%` }}
-        >
-          <span class="count">{formatCount(costOf(one))}</span>
-          <span class="percent">{percent}</span>
-        </span>
+        <CostBar share={part} text={formatCount(costOf(one))} aside={formatPercent(cost, total)} />
       );
     };
-    return { ...counted, class: "bar", width: Number(counted.width) + 56, render };
+    return { ...counted, class: "bar", width: Number(counted.width) + PERCENT_WIDTH, render };
   };
   return (
     <DataTable<Metric>

@@ -15,17 +15,8 @@ import { Button, Empty, Exactness, Panel, Segments } from "../widgets/controls";
 import { useSize } from "../widgets/hooks";
 import { Picture, PictureExport } from "../widgets/picture";
 import { Search } from "../widgets/search";
+import { EditButtons, UndoButtons } from "./flame-tools";
 import { frameFigure, frameShapes, FrameTip, type FrameLook, type TreeKind } from "./frame-shapes";
-
-const EDITS = [
-  {
-    key: "merge",
-    name: "Merge",
-    title: "Hide the selected function, and give its own cost to its callers",
-  },
-  { key: "collapse", name: "Collapse", title: "Hide everything that the selected function calls" },
-  { key: "drop", name: "Drop", title: "Leave out every stack that holds the selected function" },
-] as const;
 
 function changeLook({ palette }: Page, frame: Frame, kind: TreeKind): FrameLook {
   const [cost, base] = [frame.cost(), frame.base()];
@@ -42,7 +33,11 @@ function flameScene(
   { kind, brief }: { kind: TreeKind; brief: boolean },
   matched?: ReadonlySet<number>,
 ): Scene<Frame> {
-  const regions = layoutFlame(zoomed, width, brief || kind === "net");
+  const regions = layoutFlame(
+    zoomed,
+    width,
+    brief || kind === "net" ? page.profile.isNamed : undefined,
+  );
   const shapes = regions.flatMap((box) => {
     const frame = box.target;
     const look =
@@ -74,59 +69,6 @@ function frameForKey(key: string, zoomed: Frame): Frame | undefined {
   ]).get(key);
 }
 
-/** The changes in force, each of which a click takes back, and the buttons that make more. */
-function FlameTools({ children }: { children: ComponentChildren }): VNode {
-  const { state, selected, profile, label, go } = usePage();
-  const chip = (name: string, id: number, undo: Change): VNode | undefined =>
-    profile.items[id] && (
-      <Button
-        icon="close"
-        title={`Undo: ${name} ${label(id)}`}
-        pressed
-        onClick={() => go({ ...undo, zoom: [] })}
-      >
-        <span>
-          {name}: {label(id)}
-        </span>
-      </Button>
-    );
-  return (
-    <div class="tools">
-      <Button
-        title="Show only the selected function, summed over all its stacks"
-        onClick={() => go({ focus: selected?.id ?? NONE, zoom: [] })}
-      >
-        Focus
-      </Button>
-      {EDITS.map(({ key, name, title }) => {
-        const added = selected ? [String(selected.id)] : [];
-        return (
-          <Button
-            key={key}
-            title={title}
-            disabled={selected?.members.length !== 0}
-            onClick={() => go({ [key]: [...new Set([...state[key], ...added])], zoom: [] })}
-          >
-            {name}
-          </Button>
-        );
-      })}
-      {state.zoom.length > 0 && (
-        <Button icon="close" pressed onClick={() => go({ zoom: [] })}>
-          Zoom
-        </Button>
-      )}
-      {chip("Focus", state.focus, { focus: NONE })}
-      {EDITS.flatMap(({ key, name }) =>
-        state[key].map((id) =>
-          chip(name, Number(id), { [key]: state[key].filter((other) => other !== id) }),
-        ),
-      )}
-      <span class="hint faint">{children}</span>
-    </div>
-  );
-}
-
 function useZoomedFrame(whole: CallTree): { tree: CallTree; zoomed: Frame } {
   const { state, profile, figures } = usePage();
   const { merge, collapse, drop, flame, focus, zoom } = state;
@@ -151,7 +93,7 @@ export function FlameGraph(props: {
   tree: CallTree;
   exact: boolean;
   kind?: TreeKind;
-  /** Without wrappers and the search, and without the tools unless they are in use. */
+  /** Without wrappers, the search and the buttons for edits. */
   brief?: boolean;
   controls?: ComponentChildren;
 }): VNode {
@@ -191,20 +133,23 @@ export function FlameGraph(props: {
       <Segments
         label="Direction"
         value={state.flame}
-        options={
-          [
-            ["callees", "Top-down"],
-            ["callers", "Inverted"],
-          ] as const
-        }
+        options={[
+          ["callees", "Top-down"],
+          ["callers", "Inverted"],
+        ]}
         onChange={(flame) => go({ flame, zoom: [] })}
       />
       {props.controls}
+      {!brief && <EditButtons />}
       {!brief && <Search />}
       {found && <span role="status">{formatPercent(found.cost, total)} matches</span>}
+      {state.zoom.length > 0 && (
+        <Button icon="close" title="Zoom out" pressed onClick={() => go({ zoom: [] })}>
+          Zoom
+        </Button>
+      )}
     </>
   );
-  const isEdited = state.focus !== NONE || state.zoom.length > 0 || tree !== props.tree;
   return (
     <Panel
       title={title}
@@ -212,7 +157,7 @@ export function FlameGraph(props: {
       heading={heading}
       actions={<PictureExport name="flame-graph" scene={scene} />}
     >
-      {(!brief || isEdited) && <FlameTools>Click to select, double-click to zoom</FlameTools>}
+      <UndoButtons />
       <div
         ref={scroller}
         class="flame-scroller"
@@ -232,7 +177,12 @@ export function FlameGraph(props: {
               isMarked={({ id }) => id === page.selected?.id}
               onPick={({ id }) => go(id === NONE ? { zoom: [] } : selecting(id))}
               onOpen={(frame) => go(zoomingTo(frame))}
-              tip={(frame) => <FrameTip {...{ frame, kind }} />}
+              tip={(frame) => (
+                <>
+                  <FrameTip {...{ frame, kind }} />
+                  <p class="hint faint">Click to select, double-click to zoom</p>
+                </>
+              )}
             />
           </div>
         )}

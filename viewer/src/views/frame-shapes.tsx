@@ -44,7 +44,7 @@ export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[]
     const inset = { x: x + 0.5, y: y + 0.5, width: width - 1, height: height - 2 };
     shapes.push({ ...area, ...inset, stroke: palette.line, dashed: true });
   }
-  if (width < NARROWEST_LABEL || height < 15) return shapes;
+  if (width < NARROWEST_LABEL || height < 15 || box.bare === true) return shapes;
 
   const color = look.dimmed === true ? palette.faint : palette.text;
   const line = { kind: "label", y: y + 9.5, color } as const;

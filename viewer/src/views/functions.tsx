@@ -5,43 +5,28 @@ import { NONE } from "../data/collections";
 import { at } from "../data/count";
 import type { Costs } from "../data/figures";
 import { groupsOf, type Groups } from "../data/groups";
-import { matcher, plural, visible } from "../layout/text";
+import { matcher, plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
-import { selecting, type State } from "../state/state";
 import {
   callColumns,
   costColumns,
   nameColumn,
+  objectColumn,
   pathColumn,
   type CostOptions,
 } from "../widgets/columns";
 import { Select } from "../widgets/controls";
-import { DataTable, type Column, type TableProps } from "../widgets/data-table";
+import { DataTable } from "../widgets/data-table";
 import { Search } from "../widgets/search";
+import type { Column } from "../widgets/table-props";
+import { groupColumn, groupOptions, picking } from "./rows";
 
-export function groupOptions({ figures }: Page): (readonly [State["group"], string])[] {
-  const options = [
-    ["none", "None"],
-    ["object", "Object"],
-    ["file", "File"],
-    ["class", "Class"],
-  ] as const;
-  return figures.showsCycles ? [...options, ["cycle", "Cycle"]] : [...options];
+interface Form {
+  narrow: boolean;
+  sortBy: "Self" | "Inclusive";
 }
 
-/** How a table whose rows stand for functions follows the selection. */
-export function picking<Row>(
-  { selected, go, adjust }: Page,
-  idOf: (row: Row) => number,
-): Pick<TableProps<Row>, "isSelected" | "onPick" | "onOpen"> {
-  return {
-    isSelected: (row) => idOf(row) === selected?.id,
-    onPick: (row, byKey) => (byKey ? adjust : go)(selecting(idOf(row))),
-    onOpen: (row) => go({ ...selecting(idOf(row)), view: "source" }),
-  };
-}
-
-export function selfAndInclusive(
+function selfAndInclusive(
   page: Page,
   costs: Costs,
   options: CostOptions<number>,
@@ -52,22 +37,6 @@ export function selfAndInclusive(
     ...self,
     ...costColumns(page, "Inclusive", (id, metric) => at(costs.inclusive(metric), id), options),
   ];
-}
-
-export function groupColumn(page: Page, grouping: State["group"], groups: Groups): Column<number> {
-  const isColored = grouping === page.palette.grouping;
-  return {
-    title: grouping.charAt(0).toUpperCase() + grouping.slice(1),
-    width: [120, 1],
-    value: (group) => groups.name(group),
-    order: (group) => groups.shortName(group),
-    render: (group) => (
-      <span class="name" title={visible(groups.name(group))}>
-        {isColored && <i class="dot" style={{ background: page.palette.groupMark(group) }} />}
-        <span>{visible(groups.shortName(group))}</span>
-      </span>
-    ),
-  };
 }
 
 function useGroups(): Groups | undefined {
@@ -99,7 +68,7 @@ function GroupTable({ groups, narrow }: { groups: Groups; narrow: boolean }): VN
   );
 }
 
-function FunctionTable({ groups, narrow }: { groups: Groups | undefined; narrow: boolean }): VNode {
+function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | undefined }): VNode {
   const page = usePage();
   const { profile, figures, metric, state, go } = page;
   const within = groups === undefined ? NONE : state.within;
@@ -131,7 +100,7 @@ function FunctionTable({ groups, narrow }: { groups: Groups | undefined; narrow:
         ),
         name,
         pathColumn("File", (id: number) => profile.item(id).file),
-        pathColumn("Object", (id: number) => profile.item(id).object),
+        objectColumn(page, (id: number) => id),
       ];
   const heading = (
     <>
@@ -149,28 +118,28 @@ function FunctionTable({ groups, narrow }: { groups: Groups | undefined; narrow:
     <DataTable
       title="Functions"
       {...{ heading, rows, columns }}
-      sortBy="Self"
+      sortBy={profile.run().hasCalls ? sortBy : "Self"}
       empty={state.query === "" ? "No cost was recorded." : "No function matches the search."}
       {...picking(page, (id: number) => id)}
-      {...(narrow && { onOpen: undefined })}
+      {...(narrow && { onOpen: undefined, keepsPlace: true })}
     />
   );
 }
 
-function FlatProfile({ narrow }: { narrow: boolean }): VNode {
+function FlatProfile({ narrow, sortBy }: Form): VNode {
   const groups = useGroups();
   return (
     <div class="stack">
       {groups && <GroupTable {...{ groups, narrow }} />}
-      <FunctionTable {...{ groups, narrow }} />
+      <FunctionTable key={sortBy} {...{ groups, narrow, sortBy }} />
     </div>
   );
 }
 
 export function FunctionsView(): VNode {
-  return <FlatProfile narrow={false} />;
+  return <FlatProfile narrow={false} sortBy="Self" />;
 }
 
-export function FunctionSidebar(): VNode {
-  return <FlatProfile narrow />;
+export function FunctionSidebar({ sortBy }: Pick<Form, "sortBy">): VNode {
+  return <FlatProfile narrow sortBy={sortBy} />;
 }

@@ -25,13 +25,11 @@ function Settings(): VNode {
         <Segments
           label="Theme"
           value={state.theme}
-          options={
-            [
-              ["system", "System"],
-              ["light", "Light"],
-              ["dark", "Dark"],
-            ] as const
-          }
+          options={[
+            ["system", "System"],
+            ["light", "Light"],
+            ["dark", "Dark"],
+          ]}
           onChange={(theme) => adjust({ theme })}
         />
         <label>
@@ -122,14 +120,12 @@ export function TopBar(): VNode {
       <Select
         label="Show"
         value={state.unit}
-        options={
-          [
-            ["both", "Count and %"],
-            ["count", "Count"],
-            ["percent", "% of total"],
-            ["relative", "% of parent"],
-          ] as const
-        }
+        options={[
+          ["both", "Count and %"],
+          ["count", "Count"],
+          ["percent", "% of total"],
+          ["relative", "% of parent"],
+        ]}
         onChange={(unit) => go({ unit })}
       />
       <Settings />

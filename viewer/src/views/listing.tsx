@@ -1,41 +1,48 @@
 /** What the source and machine code views share. */
 import type { VNode } from "preact";
-import { heaviest } from "../data/collections";
+import { useMemo } from "preact/hooks";
+import { heaviest, memoized } from "../data/collections";
 import { at, magnitude, type Count } from "../data/count";
 import type { Place } from "../data/listing";
 import type { Metric } from "../data/metric";
+import type { Item } from "../data/profile";
 import type { JumpArrow } from "../layout/jumps";
 import type { Listing, ListingRow } from "../layout/listing-rows";
 import { formatCount, plural } from "../layout/text";
-import type { Page } from "../state/page";
+import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
 import { costColumns, FunctionName } from "../widgets/columns";
-import type { Column } from "../widgets/data-table";
+import { DataTable } from "../widgets/data-table";
+import type { Column, TableProps } from "../widgets/table-props";
 
-export const LISTING_ROW = 20;
+export const LEFT_OUT =
+  "This page was written with --no-source; write it again without that option.";
+
+const LISTING_ROW = 20;
 const LANE_WIDTH = 7;
+const MOST_MAGNIFICATION = 8;
 
 function costOf({ spot, call }: ListingRow, metric: Metric): Count | undefined {
   return call?.cost(metric) ?? (spot?.cost(metric) || undefined);
 }
 
-export function hottestRow({ rows }: Listing, metric: Metric): number {
+/** Calls within a recursion are passed over: their cost is no share of anything. */
+function hottestRow(rows: readonly ListingRow[], metric: Metric, withCalls: boolean): number {
   const sizeOf = (row?: ListingRow): number =>
-    row === undefined || row.call?.repeats === true ? 0 : magnitude(costOf(row, metric) ?? 0);
+    row === undefined || (row.call && (row.call.repeats || !withCalls))
+      ? 0
+      : magnitude(costOf(row, metric) ?? 0);
   return heaviest(rows.keys(), 1, (index) => sizeOf(rows[index]))[0] ?? 0;
 }
 
-export function listingCosts(page: Page, listing: Listing, id: number): Column<ListingRow>[] {
-  const fullBar = (metric: Metric): Count => {
-    const hottest = listing.rows[hottestRow(listing, metric)];
-    return (hottest && costOf(hottest, metric)) ?? 0;
-  };
-  const parent = (metric: Metric): Count => at(page.figures.inclusive(metric), id);
-  return costColumns(page, "Cost", costOf, {
-    parent,
-    fullBar,
-    repeats: ({ call }) => call?.repeats ?? false,
-  });
+/** Where a listing opens, and what fills a bar. Code is magnified, within bounds, or one costly call
+ * would flatten it all. */
+function findPeaks({ rows }: Listing, metric: Metric): { row: number; call: Count; code: Count } {
+  const sizeAt = (row?: ListingRow): number => magnitude((row && costOf(row, metric)) ?? 0);
+  const [anyRow, codeRow] = [hottestRow(rows, metric, true), hottestRow(rows, metric, false)];
+  const [call, code] = [sizeAt(rows[anyRow]), sizeAt(rows[codeRow])];
+  const least = call / MOST_MAGNIFICATION;
+  return code >= least ? { row: codeRow, call, code } : { row: anyRow, call, code: least };
 }
 
 function arrowPiece({ from, to, lane }: JumpArrow, row: number, width: number): string {
@@ -117,8 +124,37 @@ export function codeColumn(
   };
 }
 
-/** Follows the call of a row, if it has one, and says whether it did. */
-export function followCall({ go }: Page, { call }: ListingRow): boolean {
-  if (call !== undefined) go(selecting(call.callee));
-  return call !== undefined;
+/** Puts the costs before the given columns. A click on a call selects the callee. */
+export function ListingTable(
+  props: Omit<TableProps<ListingRow>, "rows"> & {
+    item: Item;
+    listing: Listing;
+    onPickPlace: (place: Place) => void;
+  },
+): VNode {
+  const page = usePage();
+  const { item, listing } = props;
+  const peaksOf = useMemo(
+    () => memoized((metric: Metric) => findPeaks(listing, metric)),
+    [listing],
+  );
+  const costs = costColumns(page, "Cost", costOf, {
+    parent: (metric) => at(page.figures.inclusive(metric), item.id),
+    fullBar: (metric, { call }) => peaksOf(metric)[call ? "call" : "code"],
+    repeats: ({ call }) => call?.repeats ?? false,
+  });
+  return (
+    <DataTable
+      {...props}
+      class="listing"
+      rows={listing.rows}
+      rowHeight={LISTING_ROW}
+      columns={[...costs, ...props.columns]}
+      startAt={peaksOf(page.metric).row}
+      isStop={({ kind }) => kind === "code"}
+      onPick={({ call, jump, place }) =>
+        call ? page.go(selecting(call.callee)) : props.onPickPlace(jump?.target ?? place)
+      }
+    />
+  );
 }

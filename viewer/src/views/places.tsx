@@ -76,7 +76,7 @@ export function PlaceChanges(props: { tree: CallTree; heading: ComponentChildren
             </span>
           ),
         },
-        textColumn("Note", 130, ({ remark }) => remark),
+        textColumn("Note", 124, ({ remark }) => remark),
       ]}
       sortBy="Change"
       empty="Nothing changed on any path."

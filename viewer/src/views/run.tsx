@@ -9,9 +9,9 @@ import { usePage } from "../state/page";
 import { costColumns, textColumn } from "../widgets/columns";
 import { Button, Panel } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
-import { Warnings } from "./overview";
+import { LEFT_OUT } from "./listing";
 import { Fact } from "./selection";
-import { LEFT_OUT } from "./source";
+import { Warnings } from "./warnings";
 
 function Parts(): VNode {
   const page = usePage();
@@ -96,8 +96,8 @@ function Embedded(): VNode {
       columns={[
         textColumn("State", 90, (row) => (row.found_at === "" ? "missing" : "embedded")),
         textColumn("Kind", 110, ({ kind }) => kind),
-        textColumn("Path", [200, 1], (row) => row.found_at || row.path),
-        textColumn("Remark", [200, 1.4], ({ problem, path }) => problem.replace(`${path} `, "")),
+        textColumn("Path", [200, 1.3], (row) => row.found_at || row.path),
+        textColumn("Remark", [200, 1], ({ problem, path }) => problem.replace(`${path} `, "")),
       ]}
       sortBy="State"
       empty={

@@ -9,20 +9,10 @@ import { visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { changeColumn } from "../widgets/columns";
 import { Notice, Select } from "../widgets/controls";
-import { DataTable, type Column } from "../widgets/data-table";
-import { CycleMembers } from "./calls";
-import {
-  arrowColumns,
-  codeColumn,
-  followCall,
-  hottestRow,
-  LISTING_ROW,
-  listingCosts,
-} from "./listing";
+import type { Column } from "../widgets/table-props";
+import { CycleMembers } from "./cycle";
+import { arrowColumns, codeColumn, LEFT_OUT, ListingTable } from "./listing";
 import { colorLine } from "./syntax";
-
-export const LEFT_OUT =
-  "This page was written with --no-source; write it again without that option.";
 
 function problemOf({ profile }: Page, file: number): string {
   if (profile.filePath(file) === UNKNOWN) {
@@ -41,7 +31,7 @@ function changeColumns({ base, metric, total }: Page): Column<ListingRow>[] {
 
 function FunctionSource({ item }: { item: Item }): VNode {
   const page = usePage();
-  const { profile, figures, base, metric, state, go, adjust } = page;
+  const { profile, figures, base, state, go, adjust } = page;
   const oldSpots = useMemo(() => (base === undefined ? [] : linesOf(base, item.id)), [base, item]);
   const listing = useMemo(() => {
     const isHome = (file: number): boolean => profile.filePath(file) === item.file;
@@ -72,6 +62,8 @@ function FunctionSource({ item }: { item: Item }): VNode {
   const lineOf = ({ kind, place }: ListingRow): number | string =>
     kind === "code" && place.line > 0 ? place.line : "";
   const problem = firstFile === undefined ? "" : problemOf(page, firstFile);
+  const { hasAddresses, embedsCode } = profile.run();
+  const canShowCode = hasAddresses && embedsCode && state.split === "none";
   const heading = (
     <>
       <h2>Source</h2>
@@ -84,16 +76,22 @@ function FunctionSource({ item }: { item: Item }): VNode {
     </>
   );
   return (
-    <DataTable
+    <ListingTable
       title="Source"
-      class="listing"
       heading={heading}
-      notice={problem !== "" && <Notice>{problem}</Notice>}
-      rows={listing.rows}
-      rowHeight={LISTING_ROW}
+      notice={
+        problem !== "" && (
+          <Notice>
+            {problem}
+            {canShowCode && (
+              <a href={page.href({ view: "source", split: "code" })}>Show the machine code</a>
+            )}
+          </Notice>
+        )
+      }
+      {...{ item, listing }}
       rowClass={({ kind }) => kind}
       columns={[
-        ...listingCosts(page, listing, item.id),
         ...changeColumns(page),
         {
           title: "Line",
@@ -106,17 +104,12 @@ function FunctionSource({ item }: { item: Item }): VNode {
         codeColumn(page, "Source", drawCode, nameOf),
       ]}
       empty="This function has no cost of its own in the profile."
-      startAt={hottestRow(listing, metric)}
       isSelected={({ kind, place }) =>
         kind === "code" && place.file === state.file && place.line === state.line
       }
-      isStop={({ kind }) => kind === "code"}
-      onPick={(row) => {
-        const { file, line } = row.jump?.target ?? row.place;
-        if (!followCall(page, row)) adjust({ item: item.id, file, line, address: "" });
-      }}
+      onPickPlace={({ file, line }) => adjust({ item: item.id, file, line, address: "" })}
       onOpen={({ kind }) =>
-        kind === "code" && profile.run().hasAddresses && go({ view: "source", split: "code" })
+        kind === "code" && hasAddresses && go({ view: "source", split: "code" })
       }
     />
   );

@@ -20,7 +20,7 @@ function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
   const regions = layoutTreemap(
     root,
     { x: 0, y: 0, ...size },
-    { depth: state.mapDepth, area: state.mapArea },
+    { depth: state.mapDepth, area: state.mapArea, isNamed: page.profile.isNamed },
   );
   const shapes = regions.flatMap((box): Shape[] => {
     const { target: frame, x, y, width, height } = box;
@@ -57,12 +57,10 @@ export function TreemapView({ item }: { item: Item }): VNode {
       <Segments
         label="Direction"
         value={state.map}
-        options={
-          [
-            ["callees", "Callee map"],
-            ["callers", "Caller map"],
-          ] as const
-        }
+        options={[
+          ["callees", "Callee map"],
+          ["callers", "Caller map"],
+        ]}
         onChange={(map) => go({ map })}
       />
       <Exactness exact={figures.hasStacks} />

@@ -2,15 +2,15 @@
 import type { VNode } from "preact";
 import { magnitude, type Count } from "../data/count";
 import type { Metric } from "../data/metric";
-import { baseName, UNKNOWN } from "../data/profile";
+import { baseName, objectTitle, UNKNOWN } from "../data/profile";
 import { formatAverage, formatCount, formatPercent, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
-import type { Column } from "./data-table";
 import { classes } from "./hooks";
+import type { Column } from "./table-props";
 
 const DIGIT_WIDTH = 7.4;
-const PERCENT_WIDTH = 56;
+export const PERCENT_WIDTH = 56;
 const CELL_PADDING = 20;
 const REPEATS =
   "Recursive calls: nested rounds are counted again, so this is no share of the total";
@@ -64,7 +64,11 @@ export function textColumn<Row>(
   return { title, width, value: textOf, render };
 }
 
-export function pathColumn<Row>(title: string, pathOf: (row: Row) => string): Column<Row> {
+export function pathColumn<Row>(
+  title: string,
+  pathOf: (row: Row) => string,
+  shorten = baseName,
+): Column<Row> {
   return {
     title,
     width: [110, 1.3],
@@ -72,10 +76,31 @@ export function pathColumn<Row>(title: string, pathOf: (row: Row) => string): Co
     order: (row) => baseName(pathOf(row)),
     render: (row) => (
       <span class="faint" title={visible(pathOf(row))}>
-        {pathOf(row) === UNKNOWN ? "" : visible(baseName(pathOf(row)))}
+        {pathOf(row) === UNKNOWN ? "" : visible(shorten(pathOf(row)))}
       </span>
     ),
   };
+}
+
+export function objectColumn<Row>(page: Page, idOf: (row: Row) => number): Column<Row> {
+  return pathColumn("Object", (row) => page.profile.item(idOf(row)).object, objectTitle);
+}
+
+/** A figure on a bar that fills `share` of the cell, perhaps with a percentage beside it. */
+export function CostBar(props: {
+  share: number;
+  text: string;
+  aside: string | false;
+  class?: string;
+  title?: string;
+}): VNode {
+  const backgroundSize = `${(100 * Math.min(1, props.share)).toFixed(1)}%`;
+  return (
+    <span class={classes("cost", props.class)} style={{ backgroundSize }} title={props.title}>
+      {props.text}
+      {props.aside !== false && <span class="percent">{props.aside}</span>}
+    </span>
+  );
 }
 
 export interface CostOptions<Row> {
@@ -84,7 +109,7 @@ export interface CostOptions<Row> {
   /** What "% of parent" refers to; by default the total. */
   readonly parent?: (metric: Metric) => Count;
   /** What a full bar stands for; by default that of which percentages are given. */
-  readonly fullBar?: (metric: Metric) => Count;
+  readonly fullBar?: (metric: Metric, row: Row) => Count;
   /** There is room for only one of count and percentage. */
   readonly narrow?: boolean;
   readonly repeats?: (row: Row) => boolean;
@@ -103,30 +128,24 @@ export function costColumns<Row>(
   return metrics.map((metric) => {
     const total = options.total?.(metric) ?? page.figures.total(metric);
     const whole = unit === "relative" ? (options.parent?.(metric) ?? total) : total;
-    const fullBar = magnitude(options.fullBar?.(metric) ?? whole);
     const title = metric === page.metric ? name : `${name} ${metric.name}`;
     const render = (row: Row): VNode | undefined => {
       const cost = costOf(row, metric);
       if (cost === undefined) return undefined;
       const repeats = options.repeats?.(row) ?? false;
-      const share = repeats || fullBar === 0 ? 0 : Math.min(1, magnitude(cost) / fullBar);
+      const fullBar = magnitude(options.fullBar?.(metric, row) ?? whole);
+      const share = repeats || fullBar === 0 ? 0 : magnitude(cost) / fullBar;
+      const percent = repeats
+        ? "↻"
+        : formatPercent(page.figures.bounded(cost, whole, metric), whole);
       return (
-        <span
-          class={classes(
-            "cost",
-            metric !== page.metric && "second",
-            (repeats || cost === 0) && "faint",
-          )}
-          style={{ backgroundSize: `${(100 * share).toFixed(1)}%` }}
+        <CostBar
+          class={classes(metric !== page.metric && "second", (repeats || cost === 0) && "faint")}
           title={repeats ? REPEATS : `${formatCount(cost)} ${visible(metric.name)}`}
-        >
-          {showsCount && <span class="count">{formatCount(cost)}</span>}
-          {unit !== "count" && (
-            <span class="percent">
-              {repeats ? "↻" : formatPercent(page.figures.bounded(cost, whole, metric), whole)}
-            </span>
-          )}
-        </span>
+          share={share}
+          text={showsCount ? formatCount(cost) : percent}
+          aside={showsCount && unit !== "count" && percent}
+        />
       );
     };
     const width = widthFor(

@@ -48,14 +48,19 @@ export function Button(props: {
   );
 }
 
-export interface ChoiceProps<Value> {
+interface ChoiceProps<Value> {
   label: string;
   value: Value;
   options: readonly (readonly [Value, string])[];
   onChange: (value: Value) => void;
 }
 
-export function Segments<Value>({ label, value, options, onChange }: ChoiceProps<Value>): VNode {
+export function Segments<Value extends string>({
+  label,
+  value,
+  options,
+  onChange,
+}: ChoiceProps<Value>): VNode {
   return (
     <div class="segments" role="group" aria-label={label}>
       {options.map(([option, text]) => (
@@ -67,7 +72,12 @@ export function Segments<Value>({ label, value, options, onChange }: ChoiceProps
   );
 }
 
-export function Select<Value>({ label, value, options, onChange }: ChoiceProps<Value>): VNode {
+export function Select<Value extends string | number>({
+  label,
+  value,
+  options,
+  onChange,
+}: ChoiceProps<Value>): VNode {
   const choose = (select: HTMLSelectElement): void => {
     const option = options[select.selectedIndex];
     if (option !== undefined) onChange(option[0]);

@@ -1,86 +1,14 @@
 /** A table of any length: only the rows in sight are in the document. */
-import type { ComponentChildren, VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { range } from "../data/collections";
-import { compare } from "../data/count";
-import { toCsv, type CsvValue } from "../layout/csv";
-import { usePage } from "../state/page";
+import { toCsv } from "../layout/csv";
 import { Button, Empty, Panel } from "./controls";
 import { download } from "./download";
 import { classes } from "./hooks";
 import { HEAD_HEIGHT, useRowWindow } from "./row-window";
-
-export interface Column<Row> {
-  readonly title: string;
-  /** Pixels; or the least pixels, and a share of the room that is left. */
-  readonly width: number | readonly [least: number, share: number];
-  readonly numeric?: boolean;
-  readonly class?: string;
-  /** What is exported. A column without it is only decoration. */
-  readonly value?: (row: Row) => CsvValue;
-  /** What is sorted, if not the value. */
-  readonly order?: (row: Row) => CsvValue;
-  readonly render: (row: Row, index: number) => ComponentChildren;
-}
-
-export interface TableProps<Row> {
-  title: string;
-  heading?: ComponentChildren;
-  actions?: ComponentChildren;
-  notice?: ComponentChildren;
-  class?: string;
-  /** Sorting is redone when `rows` or the metric change, so keep the array between drawings. */
-  rows: readonly Row[];
-  columns: readonly Column<Row>[];
-  /** The title of the column to sort by at first. Without it the rows keep their order. */
-  sortBy?: string;
-  rowHeight?: number;
-  rowClass?: (row: Row) => string | false;
-  empty: ComponentChildren;
-  isSelected?: (row: Row) => boolean;
-  /** Whether the arrow keys stop at a row; by default they stop at all. */
-  isStop?: (row: Row) => boolean;
-  /** The row to bring into sight when none is selected. */
-  startAt?: number;
-  /** A click, or with `byKey` an arrow key. */
-  onPick?: (row: Row, byKey: boolean) => void;
-  /** A double click or Enter. */
-  onOpen?: (row: Row) => void;
-}
-
-function useSorting<Row>({ title, rows, columns, sortBy }: TableProps<Row>): {
-  sorted: readonly Row[];
-  directionOf: (column: Column<Row>) => "ascending" | "descending" | undefined;
-  sortOn: (column: Column<Row>) => void;
-} {
-  const { state, adjust, metric, figures } = usePage();
-  const prefix = `${title}:`;
-  const chosen = state.sorts.find((sort) => sort.startsWith(prefix))?.slice(prefix.length) ?? "";
-  const reversed = chosen.startsWith("-");
-  const find = (name?: string): Column<Row> | undefined =>
-    columns.find((one) => one.title === name);
-  const active = sortBy === undefined ? undefined : (find(chosen.slice(1)) ?? find(sortBy));
-  const descending = (active?.numeric ?? false) !== reversed;
-  const keyOf = active?.order ?? active?.value;
-  const sorted = useMemo(() => {
-    if (keyOf === undefined) return rows;
-    const keys = rows.map(keyOf);
-    const sign = descending ? -1 : 1;
-    const order = range(0, rows.length).sort((a, b) => sign * compare(keys[a] ?? 0, keys[b] ?? 0));
-    return order.map((index) => rows[index] as Row);
-    // eslint-disable-next-line react-hooks/exhaustive-deps -- columns are made anew for each drawing
-  }, [rows, active?.title, descending, metric, figures]);
-  return {
-    sorted,
-    directionOf: (column) =>
-      column !== active ? undefined : descending ? "descending" : "ascending",
-    sortOn: (column) => {
-      const others = state.sorts.filter((sort) => !sort.startsWith(prefix));
-      const sign = column === active && !reversed ? "-" : "+";
-      adjust({ sorts: [...others, `${prefix}${sign}${column.title}`] });
-    },
-  };
-}
+import { useSorting } from "./sorting";
+import type { Column, TableProps } from "./table-props";
 
 function exportCsv<Row>(
   title: string,
@@ -94,12 +22,21 @@ function exportCsv<Row>(
 }
 
 export function DataTable<Row>(props: TableProps<Row>): VNode {
-  const { title, columns, rowHeight = 24, isSelected, onPick, onOpen, startAt = 0 } = props;
+  const {
+    title,
+    columns,
+    rowHeight = 23,
+    isSelected,
+    onPick,
+    onOpen,
+    startAt = 0,
+    keepsPlace = false,
+  } = props;
   const { sorted, directionOf, sortOn } = useSorting(props);
   const [keyCursor, setKeyCursor] = useState<Row>();
   const cursor = sorted.findIndex(isSelected ?? ((row) => row === keyCursor));
   const isListing = props.sortBy === undefined;
-  const sight = useRowWindow({ rows: sorted, rowHeight, cursor, startAt, isListing });
+  const sight = useRowWindow({ rows: sorted, rowHeight, cursor, startAt, isListing, keepsPlace });
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const page = Math.max(1, sight.rowsInSight - 1);

@@ -1,4 +1,5 @@
 /** Draws scenes on a canvas and into SVG. */
+import { memoized } from "../data/collections";
 import {
   fitLabel,
   FONTS,
@@ -10,13 +11,21 @@ import {
 
 const DASHES = [4, 3];
 const ruler = document.createElement("canvas").getContext("2d");
-let rulerFont: Font | undefined;
 
+const widthsIn = memoized((font: Font) =>
+  memoized((character: string): number => {
+    if (ruler === null) return 7;
+    ruler.font = FONTS[font];
+    return ruler.measureText(character).width;
+  }),
+);
+
+/** Adds up the characters' widths: kerning changes little, and asking the browser is slow. */
 export function measure(text: string, font: Font): number {
-  if (ruler === null) return text.length * 7;
-  if (rulerFont !== font) ruler.font = FONTS[font];
-  rulerFont = font;
-  return ruler.measureText(text).width;
+  const widthOf = widthsIn(font);
+  let width = 0;
+  for (const character of text) width += widthOf(character);
+  return width;
 }
 
 function isVisible(shape: Shape, view: Rectangle): boolean {

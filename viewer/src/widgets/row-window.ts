@@ -14,6 +14,7 @@ interface Content {
   readonly startAt: number;
   /** The rows have an order of their own, as lines of source do. */
   readonly isListing: boolean;
+  readonly keepsPlace: boolean;
 }
 
 interface RowWindow {
@@ -56,7 +57,9 @@ export function useRowWindow(content: Content): RowWindow {
   const [, redraw] = useState({});
   const aim = useMemo(() => {
     if (height === 0) return undefined;
-    const top = topFor(content, shown, height);
+    const stays =
+      content.keepsPlace && shown.rows === rows && scroller.current !== document.activeElement;
+    const top = stays ? shown.top : topFor(content, shown, height);
     const moves = top !== shown.top;
     Object.assign(shown, { top, rows });
     return moves ? { top } : undefined;
