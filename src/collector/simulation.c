@@ -97,20 +97,6 @@ void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length)
     last_fetched = last;
 }
 
-union packed_access {
-    struct {
-        uint32_t site : 23, kind : 2, last_byte : 6, collecting : 1;
-    };
-    uint32_t bits;
-};
-
-uint32_t simulation_pack(uint32_t site, bool collecting)
-{
-    _Static_assert(RECORDING_SITE_LIMIT <= 1 << 23, "a site must fit its field");
-    const struct recording_site *access = &session->sites[site];
-    return (union packed_access){{site, access->kind, access->bytes - 1U, collecting}}.bits;
-}
-
 static uint64_t *counters_of(const struct track *track, uint32_t site)
 {
     return &track->site_counts[(size_t)site * settings.site_counters];
@@ -123,15 +109,20 @@ static void book(struct track *track, uint64_t *counter, enum recording_event ev
     track->area->totals[settings.column[event]] += collecting;
 }
 
-static inline void run_access(struct track *track, uint32_t site, unsigned kind, uint64_t address,
-                              uint32_t bytes, bool collecting)
+void simulation_disable(struct track *track, uint32_t site, bool collecting)
+{
+    *counters_of(track, site + 1) += collecting;
+    track->area->totals[settings.column[EVENT_Ir + session->sites[site].kind]] -= collecting;
+}
+
+static void run_access(struct track *track, uint32_t site, unsigned kind, uint64_t address,
+                       uint32_t bytes, bool collecting)
 {
     _Static_assert((int)SITE_WRITE == (int)ACCESS_WRITE && EVENT_I1mr + SITE_WRITE == EVENT_D1mw,
                    "sites, accesses and events come in the same order");
     uint64_t *counters = counters_of(track, site);
     if (address < DISABLED_ADDRESS_LIMIT && kind != SITE_FETCH) {
-        *counters_of(track, site + 1) += collecting;
-        track->area->totals[settings.column[EVENT_Ir + kind]] -= collecting;
+        simulation_disable(track, site, collecting);
         return;
     }
     enum hierarchy_outcome outcome =
@@ -139,76 +130,6 @@ static inline void run_access(struct track *track, uint32_t site, unsigned kind,
                          collecting ? counters + USE_COUNTERS_START : NULL);
     for (unsigned level = 0; level < outcome; level++)
         book(track, &counters[level], EVENT_I1mr + 3 * level + kind, collecting);
-}
-
-static inline void answer_one(struct track *track)
-{
-    struct simulator *simulator = track->simulator;
-    uint32_t oldest = simulator->answered++ % SIMULATION_LAG;
-    union packed_access access = {.bits = simulator->lagging[oldest].packed};
-    if (hierarchy_access_last(&simulator->caches, simulator->lagging[oldest].address,
-                              access.last_byte + 1U))
-        book(track, counters_of(track, access.site) + 1, EVENT_ILmr + access.kind,
-             access.collecting);
-}
-
-void simulation_answer_all(struct track *track)
-{
-    while (track->simulator->asked != track->simulator->answered)
-        answer_one(track);
-}
-
-void simulation_finish_batch(struct track *track)
-{
-    simulation_catch_up(track);
-    for (uint64_t **owed = track->simulator->owed; owed < track->simulator->owed + SIMULATION_LAG;
-         owed++) {
-        if (*owed)
-            ++**owed;
-        *owed = NULL;
-    }
-}
-
-static inline void note_first_level_miss(struct track *track, uint64_t address,
-                                         union packed_access access)
-{
-    struct simulator *simulator = track->simulator;
-    if (simulator->asked - simulator->answered == SIMULATION_LAG)
-        answer_one(track);
-    uint32_t newest = simulator->asked++ % SIMULATION_LAG;
-    if (simulator->owed[newest])
-        ++*simulator->owed[newest];
-    simulator->owed[newest] = access.collecting ? counters_of(track, access.site) : NULL;
-    __builtin_prefetch(simulator->owed[newest], 1);
-    track->area->totals[EVENT_I1mr + access.kind] += access.collecting;
-    simulator->lagging[newest].address = address;
-    simulator->lagging[newest].packed = access.bits;
-}
-
-uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
-                               uint64_t clock)
-{
-    union packed_access access = {.bits = packed};
-    struct hierarchy *caches = &track->simulator->caches;
-    caches->clock = clock;
-    if (address < DISABLED_ADDRESS_LIMIT) {
-        simulation_catch_up(track);
-        run_access(track, access.site, access.kind, address, access.last_byte + 1U,
-                   access.collecting);
-    } else if (hierarchy_access_first(caches, access.kind, address, access.last_byte + 1U)) {
-        note_first_level_miss(track, address, access);
-    }
-    return caches->clock;
-}
-
-uint64_t simulation_fetch_on(struct track *track, uint64_t address, uint32_t packed, uint64_t clock)
-{
-    union packed_access access = {.bits = packed};
-    struct hierarchy *caches = &track->simulator->caches;
-    caches->clock = clock;
-    if (hierarchy_fetch_on(caches, address, access.last_byte + 1U))
-        note_first_level_miss(track, address, access);
-    return caches->clock;
 }
 
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
@@ -219,7 +140,7 @@ bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
     return outcome != TAKEN_NEVER && branched == (outcome == TAKEN_IF_BRANCHED);
 }
 
-void simulation_run_branches(struct track *track, uint32_t exit)
+static void run_branches(struct track *track, uint32_t exit)
 {
     const struct recording_exit *taken = &session->exits[exit];
     const struct recording_block *block = &session->blocks[taken->block];
@@ -249,5 +170,5 @@ void simulation_run(struct track *track, uint32_t exit, const uint64_t *record)
                        collecting);
     }
     if (settings.branch_sim)
-        simulation_run_branches(track, exit);
+        run_branches(track, exit);
 }

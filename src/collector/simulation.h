@@ -6,7 +6,7 @@
 #ifndef FINEGRIND_COLLECTOR_SIMULATION_H
 #define FINEGRIND_COLLECTOR_SIMULATION_H
 
-#include "collector/track.h"
+#include "collector/backlog.h"
 #include "sim/branch.h"
 #include "sim/hierarchy.h"
 
@@ -22,26 +22,14 @@ enum {
     DISABLED_ADDRESS_LIMIT = 4096
 };
 
-/* No access is longer than such a line. simulation_run_packed serves only indexed caches of them.
- */
+/* No access is longer than such a line. A backlog serves only indexed first levels of them. */
 enum {
     SIMULATION_USUAL_LINE_SHIFT = 6
 };
 
-enum {
-    SIMULATION_LAG = 8
-};
-
 struct simulator {
-    /* First-level misses that LL has yet to see: a ring, from `answered` to `asked`. */
-    struct {
-        uint64_t address;
-        uint32_t packed;
-    } lagging[SIMULATION_LAG];
-    uint32_t asked, answered;
-    /* Sites' counters that are owed a first-level miss, or NULL; they too are being prefetched. */
-    uint64_t *owed[SIMULATION_LAG];
     struct hierarchy caches;
+    struct backlog backlog;
     struct branch_predictor branches;
     _Alignas(64) uint64_t cache_memory[];
 };
@@ -64,32 +52,10 @@ void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length);
 /* The rest need no lock. This simulates all the sites of a record. */
 void simulation_run(struct track *track, uint32_t exit, const uint64_t *record);
 
-void simulation_run_branches(struct track *track, uint32_t exit);
+/* Takes back the Dr or Dw of an access that was masked off. */
+void simulation_disable(struct track *track, uint32_t site, bool collecting);
 
 /* Whether a SITE_CONDITIONAL, by its index in the block, was taken on the way to this exit. */
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site);
-
-/* All that simulation_run_packed needs to know of a fetch, read or write. */
-uint32_t simulation_pack(uint32_t site, bool collecting);
-
-/* Simulates one access, given the caches' clock, and returns the new clock. Its LL events are
- * booked only by simulation_catch_up, which must come before any other use of caches or totals. */
-uint64_t simulation_run_packed(struct track *track, uint64_t address, uint32_t packed,
-                               uint64_t clock);
-
-/* The same for a fetch that suits hierarchy_fetch_on. */
-uint64_t simulation_fetch_on(struct track *track, uint64_t address, uint32_t packed,
-                             uint64_t clock);
-
-void simulation_answer_all(struct track *track);
-
-/* Catches up, and also pays what the sites' counters are owed. */
-void simulation_finish_batch(struct track *track);
-
-static inline void simulation_catch_up(struct track *track)
-{
-    if (track->simulator->asked != track->simulator->answered)
-        simulation_answer_all(track);
-}
 
 #endif

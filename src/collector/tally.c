@@ -42,13 +42,13 @@ static struct site_plan plan_sites(const struct recording_exit *exit, struct pla
     return sites;
 }
 
-static struct plan plan_call(uint32_t arc)
+static struct call_plan plan_call(uint32_t arc)
 {
     const struct recording_context *callee = &session->contexts[session->arcs[arc].callee];
-    return (struct plan){.arc = arc,
-                         .action = ACTION_CALL,
-                         .counts_call = callee->collecting,
-                         .is_skipped_call = arc < ARC_FIRST || callee->host};
+    return (struct call_plan){.arc = arc,
+                              .action = ACTION_CALL,
+                              .counts_call = callee->collecting,
+                              .is_skipped_call = arc < ARC_FIRST || callee->host};
 }
 
 static uint32_t record_of(uint32_t exit, struct plan plan)
@@ -56,9 +56,10 @@ static uint32_t record_of(uint32_t exit, struct plan plan)
     _Static_assert(RECORDING_EXIT_LIMIT <= 1 << RECORD_EXIT_BITS, "an exit must fit its record");
     if (settings.site_counters)
         return exit;
-    bool is_rare = plan.action == ACTION_ROUNDS || plan.collected != plan.executed;
+    bool is_rare = plan.call.action == ACTION_ROUNDS || plan.collected != plan.executed;
     return exit |
-           (plan.action == ACTION_CALL || plan.action == ACTION_RETURN ? RECORD_IS_EVENT : 0) |
+           (plan.call.action == ACTION_CALL || plan.call.action == ACTION_RETURN ? RECORD_IS_EVENT
+                                                                                 : 0) |
            (is_rare ? RECORD_IS_RARE : (uint32_t)plan.collected << RECORD_INSTRUCTIONS_SHIFT);
 }
 
@@ -66,24 +67,26 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
 {
     uint32_t index = session_claim(&session->count.exits, RECORDING_EXIT_LIMIT, "block exits");
     session->exits[index] = *exit;
-    struct plan plan = exit->arc ? plan_call(exit->arc) : (struct plan){0};
+    struct plan plan = {.call = exit->arc ? plan_call(exit->arc) : (struct call_plan){0}};
     plan.collecting = session->contexts[session->blocks[exit->block].context].collecting;
     plan.executed = exit->kind == EXIT_ROUNDS ? 1 : exit->instructions + exit->stub_instructions;
     plan.collected = plan.collecting ? plan.executed : 0;
     if (closes_frame || exit->kind == EXIT_ROUNDS)
-        plan.action = closes_frame ? ACTION_RETURN : ACTION_ROUNDS;
+        plan.call.action = closes_frame ? ACTION_RETURN : ACTION_ROUNDS;
     plans[index] = plan;
     if (settings.logs_exits)
         tally_records[index] = record_of(index, plan);
-    if (settings.site_counters)
+    if (settings.site_counters) {
         site_plans[index] = plan_sites(exit, plan);
+        replay_add_exit(index);
+    }
     return index;
 }
 
 uint32_t tally_call_word(uint32_t exit)
 {
     uint32_t word;
-    memcpy(&word, &plans[exit], sizeof word);
+    memcpy(&word, &plans[exit].call, sizeof word);
     return word;
 }
 
@@ -113,7 +116,7 @@ static struct recording_tally_frame *newest_tally_frame(const struct track *trac
 
 void tally_enter(struct track *track, struct recording_frame *frame, bool is_new_call)
 {
-    struct plan plan = plan_call((uint32_t)frame->arc);
+    struct call_plan plan = plan_call((uint32_t)frame->arc);
     plan.counts_call &= is_new_call;
     arc_row(track, frame->arc)[0] += is_new_call;
     frame->entry_ir = track->area->totals[0];

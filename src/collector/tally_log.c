@@ -5,14 +5,13 @@
 #include "collector/x86/replay.h"
 
 enum {
-    CACHE_EVENTS = EVENT_DLmw + 1,
     BATCH_RECORDS = 512
 };
 
 struct call_event {
     union {
         uint64_t exit; /* until its plan has been looked up */
-        struct plan plan;
+        struct call_plan plan;
     };
     uint64_t total;
 };
@@ -22,7 +21,7 @@ ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *ev
 {
     struct cursor cursor = load_cursor(track, 1);
     for (; event < end; event++) {
-        struct plan plan = event->plan;
+        struct call_plan plan = event->plan;
         if (plan.action == ACTION_CALL)
             open_call(track, &cursor, plan, &event->total, 1, stacks);
         else
@@ -43,7 +42,8 @@ void tally_calls(struct track *track, const void *log, const void *end)
  */
 static uint64_t read_rare(struct track *track, uint32_t exit, const uint32_t *rest)
 {
-    uint64_t times = plans[exit].action == ACTION_ROUNDS ? rest[0] | (uint64_t)rest[1] << 32 : 1;
+    uint64_t times =
+        plans[exit].call.action == ACTION_ROUNDS ? rest[0] | (uint64_t)rest[1] << 32 : 1;
     track->exit_counts[exit] += times - 1;
     track->instructions_run += times * (plans[exit].executed - plans[exit].collected);
     return times * plans[exit].collected;
@@ -65,7 +65,7 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
             uint32_t exit = record % (1U << RECORD_EXIT_BITS);
             if (__builtin_expect(record & RECORD_IS_RARE, 0)) {
                 total += read_rare(track, exit, log);
-                log += plans[exit].action == ACTION_ROUNDS ? 2 : 0;
+                log += plans[exit].call.action == ACTION_ROUNDS ? 2 : 0;
             }
             total += record >> RECORD_INSTRUCTIONS_SHIFT;
             *event = (struct call_event){.exit = exit, .total = total};
@@ -73,57 +73,22 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
             exit_counts[exit]++;
         }
         for (struct call_event *found = events; found < event; found++)
-            found->plan = plans[found->exit];
+            found->plan = plans[found->exit].call;
         tally_calls(track, events, event);
     }
     track->instructions_run += total - track->area->totals[0];
     track->area->totals[0] = total;
 }
 
-ALWAYS_INLINE void open_one(struct track *track, struct plan plan, unsigned events, bool stacks)
+static void follow_call(struct track *track, struct call_plan plan)
 {
-    simulation_catch_up(track);
+    unsigned events = settings.event_count;
     struct cursor cursor = load_cursor(track, events);
-    track->area->tally_depth++;
-    const uint64_t *row = &track->arc_counts[plan.arc * (events + 1UL)];
-    __builtin_prefetch(row + 1, 1);
-    __builtin_prefetch(row + events, 1);
-    open_call(track, &cursor, plan, track->area->totals, events, stacks);
-    track->node = cursor.node;
-    track->finished_edge = cursor.finished_edge;
-}
-
-ALWAYS_INLINE void close_one(struct track *track, unsigned events, bool stacks)
-{
-    simulation_catch_up(track);
-    struct cursor cursor = load_cursor(track, events);
-    track->area->tally_depth--;
-    close_call(track, &cursor, track->area->totals, events, stacks);
-    track->node = cursor.node;
-    track->finished_edge = cursor.finished_edge;
-}
-
-#define DEFINE_CALLS(name, events, stacks)                                                         \
-    static void open_##name(struct track *track, struct plan plan)                                 \
-    {                                                                                              \
-        open_one(track, plan, events, stacks);                                                     \
-    }                                                                                              \
-    static void close_##name(struct track *track)                                                  \
-    {                                                                                              \
-        close_one(track, events, stacks);                                                          \
-    }
-
-DEFINE_CALLS(usual, CACHE_EVENTS, false)
-DEFINE_CALLS(usual_with_stacks, CACHE_EVENTS, true)
-DEFINE_CALLS(any, settings.event_count, settings.stacks)
-
-struct call_functions tally_call_functions(void)
-{
-    if (settings.event_count != CACHE_EVENTS)
-        return (struct call_functions){open_any, close_any};
-    return settings.stacks
-               ? (struct call_functions){open_usual_with_stacks, close_usual_with_stacks}
-               : (struct call_functions){open_usual, close_usual};
+    if (plan.action == ACTION_CALL)
+        open_call(track, &cursor, plan, track->area->totals, events, settings.stacks);
+    else
+        close_call(track, &cursor, track->area->totals, events, settings.stacks);
+    store_cursor(track, cursor, events);
 }
 
 /* Returns the next record. */
@@ -139,10 +104,8 @@ static uint64_t *read_record(struct track *track, uint64_t *record)
     for (size_t i = 0; i < SITE_EVENTS; i++)
         totals[settings.column[site_events[i].event]] += sites->counts[i];
     simulation_run(track, exit, record);
-    if (plans[exit].action == ACTION_CALL)
-        open_any(track, plans[exit]);
-    else if (plans[exit].action == ACTION_RETURN)
-        close_any(track);
+    if (plans[exit].call.action != ACTION_NONE)
+        follow_call(track, plans[exit].call);
     return record + sites->log_words;
 }
 

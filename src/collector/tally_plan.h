@@ -14,10 +14,18 @@ enum action {
     ACTION_ROUNDS
 };
 
+struct call_plan {
+    uint32_t arc : 22, action : 2, counts_call : 1, is_skipped_call : 1;
+};
+
+_Static_assert(sizeof(struct call_plan) == sizeof(uint32_t) && RECORDING_ARC_LIMIT <= 1 << 22,
+               "generated code logs one as a word");
+
 /* What counting one exit takes. The log's readers touch nothing else while all goes well. */
 struct plan {
-    uint32_t arc : 22, action : 2, counts_call : 1, is_skipped_call : 1, collecting : 1, : 5;
+    struct call_plan call;
     uint8_t executed, collected; /* instructions */
+    bool collecting;
 };
 
 /* The events that follow from an exit's sites alone. */
@@ -27,12 +35,16 @@ static const struct {
                    {SITE_CONDITIONAL, EVENT_Bc}, {SITE_INDIRECT, EVENT_Bi},
                    {SITE_BUS, EVENT_Ge},         {SITE_SYSCALL, EVENT_sysCount}};
 
+/* Their indexes. */
 enum {
-    SITE_EVENTS = sizeof site_events / sizeof site_events[0]
+    PLANNED_Dr,
+    PLANNED_Dw,
+    PLANNED_Bc,
+    PLANNED_Bi,
+    PLANNED_Ge,
+    PLANNED_sysCount,
+    SITE_EVENTS
 };
-
-_Static_assert(sizeof(struct plan) == sizeof(uint64_t) && RECORDING_ARC_LIMIT <= 1 << 22,
-               "generated code passes one in a register");
 
 /* A record without sites carries what its reader needs at once, which saves a load that would
  * often miss the host's cache. */
@@ -47,14 +59,6 @@ struct site_plan {
     uint16_t counts[SITE_EVENTS];
     uint8_t log_words;
 };
-
-/* For one call or return of a run with sites. */
-struct call_functions {
-    void (*open)(struct track *track, struct plan plan);
-    void (*close)(struct track *track);
-};
-
-struct call_functions tally_call_functions(void);
 
 extern struct plan *plans;
 extern struct site_plan *site_plans;
@@ -84,10 +88,16 @@ ALWAYS_INLINE void store_cursor(struct track *track, struct cursor cursor, unsig
     track->finished_edge = cursor.finished_edge;
 }
 
-/* A frame keeps no room for the node to return to: that is its edge's parent, and a frame without
- * an edge has left the node as it was. */
-ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct plan plan,
-                             const uint64_t *totals, unsigned events, bool stacks)
+ALWAYS_INLINE uint64_t *arc_inclusive(const struct track *track, uint64_t arc, unsigned events)
+{
+    return &track->arc_counts[arc * (events + 1UL) + 1];
+}
+
+/* Leaves the frame's `entry` to the caller. A frame keeps no room for the node to return to: that
+ * is its edge's parent, and a frame without an edge has left the node as it was. */
+ALWAYS_INLINE struct recording_tally_frame *open_frame(struct track *track, struct cursor *cursor,
+                                                       struct call_plan plan, unsigned events,
+                                                       bool stacks)
 {
     struct recording_tally_frame *frame = (void *)cursor->next_frame;
     cursor->next_frame += frame_bytes(events);
@@ -107,6 +117,27 @@ ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct 
     }
     frame->arc = plan.arc;
     frame->edge = index;
+    return frame;
+}
+
+/* Leaves the frame's cost to the caller. */
+ALWAYS_INLINE const struct recording_tally_frame *
+close_frame(struct track *track, struct cursor *cursor, unsigned events, bool stacks)
+{
+    cursor->next_frame -= frame_bytes(events);
+    const struct recording_tally_frame *frame = (void *)cursor->next_frame;
+    if (stacks) {
+        uint32_t parent = call_tree_edge(track, frame->edge, events)->parent;
+        cursor->node = frame->edge ? parent : cursor->node;
+        cursor->finished_edge = frame->edge;
+    }
+    return frame;
+}
+
+ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct call_plan plan,
+                             const uint64_t *totals, unsigned events, bool stacks)
+{
+    struct recording_tally_frame *frame = open_frame(track, cursor, plan, events, stacks);
 #pragma GCC unroll 9
     for (unsigned event = 0; event < events; event++)
         frame->entry[event] = totals[event];
@@ -115,14 +146,9 @@ ALWAYS_INLINE void open_call(struct track *track, struct cursor *cursor, struct 
 ALWAYS_INLINE void close_call(struct track *track, struct cursor *cursor, const uint64_t *totals,
                               unsigned events, bool stacks)
 {
-    cursor->next_frame -= frame_bytes(events);
-    const struct recording_tally_frame *frame = (void *)cursor->next_frame;
-    uint64_t *inclusive = &track->arc_counts[frame->arc * (events + 1UL) + 1];
+    const struct recording_tally_frame *frame = close_frame(track, cursor, events, stacks);
+    uint64_t *inclusive = arc_inclusive(track, frame->arc, events);
     struct recording_edge *edge = call_tree_edge(track, frame->edge, events);
-    if (stacks) {
-        cursor->node = frame->edge ? edge->parent : cursor->node;
-        cursor->finished_edge = frame->edge;
-    }
 #pragma GCC unroll 9
     for (unsigned event = 0; event < events; event++) {
         uint64_t cost = totals[event] - frame->entry[event];

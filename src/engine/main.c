@@ -6,12 +6,12 @@
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"
 #include "engine/thread.h"
+#include "engine/x86/cpuid.h"
 #include "engine/x86/decode.h"
 #include "engine/x86/signal_frame.h"
 
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
-#include <cpuid.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -43,20 +43,11 @@ static const char *join_session(const char *variable)
     return end + 1;
 }
 
-static void check_processor(void)
-{
-    unsigned ignored = 0;
-    unsigned features = 0;
-    __cpuid(1, ignored, ignored, features, ignored);
-    if (!(features & bit_SSE4_2) || !(features & bit_OSXSAVE))
-        session_fail("`record` needs a processor with SSE4.2 and XSAVE; use `finegrind sample`");
-}
-
 int main(int argc, char **argv, char **environment)
 {
     (void)argc;
     const char *path = join_session(environment[0]);
-    check_processor();
+    cpuid_check_host();
     session_lock();
     decode_init(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
     contexts_init();

@@ -8,12 +8,13 @@
 enum {
     BRANCH_HISTORIES = 128,
     BRANCH_ADDRESSES = 128,
-    BRANCH_TARGETS = 512
+    BRANCH_TARGETS = 512,
+    BRANCH_SUREST = 3
 };
 
 struct branch_predictor {
-    uint32_t history;                                     /* the newest outcome is bit 0 */
-    uint8_t counters[BRANCH_HISTORIES][BRANCH_ADDRESSES]; /* 0 to 3; 2 and 3 predict "taken" */
+    uint64_t history;                                     /* the newest outcome is bit 0 */
+    uint8_t counters[BRANCH_ADDRESSES][BRANCH_HISTORIES]; /* 0 to 3; 2 and 3 predict "taken" */
     uint64_t targets[BRANCH_TARGETS];
 };
 
@@ -21,11 +22,10 @@ struct branch_predictor {
 static inline bool branch_conditional(struct branch_predictor *predictor, uint64_t address,
                                       bool taken)
 {
-    uint8_t *counter =
-        &predictor->counters[predictor->history % BRANCH_HISTORIES][address % BRANCH_ADDRESSES];
+    uint8_t *counter = &predictor->counters[address % BRANCH_ADDRESSES][predictor->history];
     uint8_t before = *counter;
-    *counter = (uint8_t)(before + (taken & (before < 3)) - (!taken & (before > 0)));
-    predictor->history = predictor->history << 1 | taken;
+    *counter = (uint8_t)(before + (taken & (before < BRANCH_SUREST)) - (!taken & (before > 0)));
+    predictor->history = (predictor->history << 1 | taken) % BRANCH_HISTORIES;
     return (before >= 2) != taken;
 }
 

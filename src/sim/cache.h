@@ -1,9 +1,8 @@
 /* One level of cache: set-associative, true LRU, allocating on reads and writes.
  *
- * Recency is a time stamp for each way, so a hit changes one word. A set is searched eight ways at
- * a time, by a byte's hash of each line, and without branches that a CPU could not predict. A
- * first-level cache also has an index that finds most resident lines with no search; cache_probe is
- * that fast path. Freestanding: the owner supplies zeroed memory, which is an empty cache. */
+ * Recency is a time stamp for each line, so a hit changes one word. A direct-mapped *index* holds
+ * nearly all resident lines with their stamps, and finds them with no search; cache_probe is that
+ * fast path. Freestanding: the owner supplies zeroed memory, which is an empty cache. */
 #ifndef FINEGRIND_SIM_CACHE_H
 #define FINEGRIND_SIM_CACHE_H
 
@@ -14,27 +13,19 @@
 #define CACHE_INLINE static inline __attribute__((always_inline))
 
 enum {
-    /* Far more than the lines that are resident, so that two of those seldom want one entry. */
-    CACHE_INDEX_ENTRIES = 1 << 12,
-    CACHE_WAYS_IN_WORD = 8,
+    /* Entry 0 is that of every empty slot. The index starts a line of the host's cache. */
+    CACHE_FIRST_ENTRY = 8
 };
 
-struct cache_entry {
-    uint64_t line;
-    uint64_t *stamp;
-};
-
-struct cache_slot {
-    uint64_t tag; /* the line plus one, or 0 */
-    uint64_t stamp;
-};
-
-/* The arrays have an item for each slot: set * stride + way. */
+/* A line's *tag* is the address of its last byte. A *slot* is set * ways + way. The *entries* are
+ * those of the index, then one for each slot, which serves a line that has lost its place there. */
 struct cache {
-    struct cache_slot *slots;
-    uint8_t *hashes;
-    struct cache_entry *index; /* by line % CACHE_INDEX_ENTRIES, or NULL */
-    uint32_t set_mask, ways, stride, line_shift;
+    uint64_t *slot_tags;
+    uint32_t *slot_entries;
+    uint64_t *entry_tags; /* NULL if there is no index */
+    uint64_t *entry_stamps;
+    uint64_t last_byte; /* of a line, from its start */
+    uint32_t set_mask, index_mask, ways, line_shift;
 };
 
 struct cache_touch {
@@ -42,127 +33,127 @@ struct cache_touch {
     bool missed;
 };
 
-CACHE_INLINE uint32_t cache_stride(uint32_t ways)
+CACHE_INLINE uint32_t cache_entry_of(const struct cache *cache, uint64_t address)
 {
-    return ways == 1 ? 1
-                     : (ways + CACHE_WAYS_IN_WORD - 1) / CACHE_WAYS_IN_WORD * CACHE_WAYS_IN_WORD;
+    return CACHE_FIRST_ENTRY + ((uint32_t)(address >> cache->line_shift) & cache->index_mask);
 }
 
-/* Readies a zeroed index, in which line 0 would seem resident. */
-CACHE_INLINE void cache_init_index(struct cache_entry *index)
+/* If the index has the address's line, makes that the most recent and returns true. */
+CACHE_INLINE bool cache_probe(const struct cache *cache, uint64_t address, uint64_t now)
 {
-    index[0].line = UINT64_MAX;
-}
-
-/* Does cache_touch for an access that lies in one line and is found in the index, and returns
- * true. Otherwise changes nothing. */
-CACHE_INLINE bool cache_probe(const struct cache_entry *index, uint64_t first_line,
-                              uint64_t last_line, uint64_t now)
-{
-    const struct cache_entry *entry = &index[first_line % CACHE_INDEX_ENTRIES];
-    if (entry->line != last_line)
+    uint32_t entry = cache_entry_of(cache, address);
+    if (cache->entry_tags[entry] != (address | cache->last_byte))
         return false;
-    *entry->stamp = now;
+    cache->entry_stamps[entry] = now;
     return true;
 }
 
-CACHE_INLINE uint8_t cache_hash(uint64_t line)
+/* Starts the host fetching what cache_probe will need. */
+CACHE_INLINE void cache_prepare(const struct cache *cache, uint64_t address)
 {
-    return (uint8_t)(line * 0x9e3779b97f4a7c15U >> 56);
+    __builtin_prefetch(&cache->entry_tags[cache_entry_of(cache, address)]);
+    __builtin_prefetch(&cache->entry_stamps[cache_entry_of(cache, address)], 1);
 }
 
-/* The top bit of each of eight hashes that may equal this one. */
-CACHE_INLINE uint64_t cache_matches(const uint8_t *hashes, uint8_t hash)
+/* The way that holds the tag, or `ways`. */
+CACHE_INLINE uint32_t cache_find(const uint64_t *tags, uint64_t tag, uint32_t ways)
 {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t word;
-    __builtin_memcpy(&word, hashes, sizeof word);
-    word ^= hash * ones;
-    return (word - ones) & ~word & ones << 7;
-}
-
-/* The ways from `base` on that may hold the line: sixteen of them, in alternate bits. */
-CACHE_INLINE uint64_t cache_candidates(const struct cache *cache, uint32_t first, uint32_t base,
-                                       uint64_t line, uint32_t ways)
-{
-    const uint8_t *hashes = &cache->hashes[first + base];
-    uint64_t matches = cache_matches(hashes, cache_hash(line)) >> 7;
-    if (base + CACHE_WAYS_IN_WORD < ways)
-        matches |= cache_matches(hashes + CACHE_WAYS_IN_WORD, cache_hash(line)) >> 6;
-    return matches;
-}
-
-CACHE_INLINE uint32_t cache_first_candidate(uint64_t candidates)
-{
-    uint32_t bit = (uint32_t)__builtin_ctzll(candidates | 1ULL << 57);
-    return bit / 8 + bit % 2 * CACHE_WAYS_IN_WORD;
-}
-
-/* Starts the host fetching what cache_touch will most likely need. */
-CACHE_INLINE void cache_prepare(const struct cache *cache, uint64_t line)
-{
-    uint32_t first = (uint32_t)(line & cache->set_mask) * cache->stride;
-    uint32_t way =
-        cache->ways == 1
-            ? 0
-            : cache_first_candidate(cache_candidates(cache, first, 0, line, cache->ways));
-    __builtin_prefetch(&cache->slots[first + way], 1);
-}
-
-/* The way that holds the line, or `ways`. */
-CACHE_INLINE uint32_t cache_find(const struct cache *cache, uint32_t first, uint64_t line,
-                                 uint32_t ways)
-{
-    if (ways == 1)
-        return cache->slots[first].tag != line + 1;
-    for (uint32_t base = 0; base < ways; base += 2 * CACHE_WAYS_IN_WORD) {
-        for (uint64_t left = cache_candidates(cache, first, base, line, ways); left;
-             left &= left - 1) {
-            uint32_t way = base + cache_first_candidate(left);
-            if (cache->slots[first + way].tag == line + 1)
-                return way;
-        }
-    }
+#pragma GCC unroll 16
+    for (uint32_t way = 0; way < ways; way++)
+        if (tags[way] == tag)
+            return way;
     return ways;
 }
 
-CACHE_INLINE uint32_t cache_oldest_way(const struct cache_slot *set, uint32_t ways)
+CACHE_INLINE uint64_t cache_age(const struct cache *cache, size_t first, uint32_t way)
 {
-    uint64_t oldest = set[0].stamp;
+    return cache->entry_stamps[cache->slot_entries[first + way]] * 8 + way;
+}
+
+CACHE_INLINE uint64_t cache_older(uint64_t one, uint64_t other)
+{
+    uint64_t older = one < other ? one : other;
+    /* Keeps the compiler from making one long chain of a tree of these. */
+    __asm__("" : "+r"(older));
+    return older;
+}
+
+/* Has no branch that depends on the stamps, which a CPU could not predict. */
+CACHE_INLINE uint32_t cache_oldest_way(const struct cache *cache, uint32_t first, uint32_t ways)
+{
+    const uint32_t *entries = &cache->slot_entries[first];
+    const uint64_t *stamps = cache->entry_stamps;
     uint32_t victim = 0;
-    if (ways <= 16) {
-        oldest <<= 4;
-#pragma GCC unroll 16
-        for (uint32_t way = 1; way < ways; way++)
-            oldest = (set[way].stamp << 4) + way < oldest ? (set[way].stamp << 4) + way : oldest;
-        return oldest % 16;
+    if (ways == 8) {
+        uint64_t lower =
+            cache_older(cache_older(cache_age(cache, first, 0), cache_age(cache, first, 1)),
+                        cache_older(cache_age(cache, first, 2), cache_age(cache, first, 3)));
+        uint64_t upper =
+            cache_older(cache_older(cache_age(cache, first, 4), cache_age(cache, first, 5)),
+                        cache_older(cache_age(cache, first, 6), cache_age(cache, first, 7)));
+        return cache_older(lower, upper) % 8;
     }
-    for (uint32_t way = 1; way < ways; way++)
-        victim = set[way].stamp < set[victim].stamp ? way : victim;
+    uint64_t oldest = stamps[entries[0]];
+    for (uint32_t way = 1; way < ways; way++) {
+        uint64_t stamp = stamps[entries[way]];
+        victim += (way - victim) & -(uint32_t)(stamp < oldest);
+        oldest = stamp < oldest ? stamp : oldest;
+    }
     return victim;
 }
 
-/* Makes the line the most recent of its set, loading it if need be. `now` must exceed every
- * earlier one. `ways` is the cache's, and is passed so that it can be a constant. */
-CACHE_INLINE struct cache_touch cache_touch(struct cache *cache, uint64_t line, uint64_t now,
-                                            uint32_t ways)
+CACHE_INLINE void cache_keep_in_slot(const struct cache *cache, uint32_t slot, uint64_t stamp)
 {
-    uint32_t first = (uint32_t)(line & cache->set_mask) * cache_stride(ways);
-    uint32_t way = cache_find(cache, first, line, ways);
+    cache->slot_entries[slot] = CACHE_FIRST_ENTRY + cache->index_mask + 1 + slot;
+    cache->entry_stamps[cache->slot_entries[slot]] = stamp;
+}
+
+/* Does cache_touch for a line that misses and whose entry in the index is free, as most do, and
+ * returns true. Otherwise changes nothing. */
+CACHE_INLINE bool cache_load(const struct cache *cache, uint64_t address, uint64_t now,
+                             uint32_t ways)
+{
+    uint64_t tag = address | cache->last_byte;
+    size_t first = (address >> cache->line_shift & cache->set_mask) * ways;
+    size_t entry = cache_entry_of(cache, address);
+    if (cache->entry_tags[entry] || cache_find(&cache->slot_tags[first], tag, ways) != ways)
+        return false;
+    size_t slot = first + cache_oldest_way(cache, (uint32_t)first, ways);
+    cache->entry_tags[entry] = tag;
+    cache->entry_stamps[entry] = now;
+    cache->entry_tags[cache->slot_entries[slot]] = 0;
+    cache->slot_tags[slot] = tag;
+    cache->slot_entries[slot] = (uint32_t)entry;
+    return true;
+}
+
+/* Makes a line that the index lacks the most recent of its set, loading it if need be. `now` must
+ * exceed every stamp in the set. `ways` is the cache's, and is passed so that it can be a constant.
+ */
+CACHE_INLINE struct cache_touch cache_touch(const struct cache *cache, uint64_t address,
+                                            uint64_t now, uint32_t ways)
+{
+    uint64_t tag = address | cache->last_byte;
+    uint32_t first = ((uint32_t)(address >> cache->line_shift) & cache->set_mask) * ways;
+    uint32_t way = cache_find(&cache->slot_tags[first], tag, ways);
     struct cache_touch touch = {first + way, way == ways};
     if (touch.missed) {
-        touch.slot = first + cache_oldest_way(&cache->slots[first], ways);
-        uint64_t evicted = cache->slots[touch.slot].tag - 1;
-        /* The entry may be another line's, which is then found again by a search. */
-        if (cache->index)
-            cache->index[evicted % CACHE_INDEX_ENTRIES].line = UINT64_MAX;
-        cache->slots[touch.slot].tag = line + 1;
-        cache->hashes[touch.slot] = cache_hash(line);
+        touch.slot = first + cache_oldest_way(cache, first, ways);
+        cache->slot_tags[touch.slot] = tag;
     }
-    cache->slots[touch.slot].stamp = now;
-    if (cache->index)
-        cache->index[line % CACHE_INDEX_ENTRIES] =
-            (struct cache_entry){line, &cache->slots[touch.slot].stamp};
+    if (!cache->entry_tags) {
+        cache_keep_in_slot(cache, touch.slot, now);
+        return touch;
+    }
+    uint32_t entry = cache_entry_of(cache, address);
+    cache->entry_tags[cache->slot_entries[touch.slot]] = 0;
+    uint64_t rival = cache->entry_tags[entry];
+    if (rival)
+        cache_keep_in_slot(cache, first + cache_find(&cache->slot_tags[first], rival, ways),
+                           cache->entry_stamps[entry]);
+    cache->slot_entries[touch.slot] = entry;
+    cache->entry_tags[entry] = tag;
+    cache->entry_stamps[entry] = now;
     return touch;
 }
 

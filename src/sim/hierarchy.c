@@ -20,11 +20,24 @@ static uint32_t set_count(const struct hierarchy_config *config, int level)
            config->level[level].ways;
 }
 
-/* A multiple of 64, so that every array starts a line of the host's cache. */
+/* Rounded so that every array starts a line of the host's cache. */
 static size_t slot_count(const struct hierarchy_config *config, int level)
 {
-    return ((size_t)set_count(config, level) * cache_stride(config->level[level].ways) + 63) / 64 *
-           64;
+    return ((size_t)set_count(config, level) * config->level[level].ways + 63) / 64 * 64;
+}
+
+/* The models that follow each slot search for it, and have no use for an index. */
+static uint32_t index_size(const struct hierarchy_config *config, int level)
+{
+    if (config->write_back || config->line_use)
+        return 0;
+    uint32_t size = set_count(config, level);
+    size_t wanted = level != LEVEL_LL               ? 1 << HIERARCHY_INDEX_BITS
+                    : config->level[level].ways > 1 ? 2 * slot_count(config, level)
+                                                    : 0;
+    while (size < wanted)
+        size *= 2;
+    return size;
 }
 
 /* Hands out `memory` to the arrays, or only measures if that is NULL. */
@@ -34,12 +47,16 @@ static size_t lay_out(struct hierarchy *hierarchy, const struct hierarchy_config
     size_t used = 0;
 #define TAKE(array, count)                                                                         \
     ((array) = memory ? (void *)(memory + used) : NULL, used += (count) * sizeof *(array))
-    for (int level = LEVEL_I1; level <= LEVEL_D1 && !config->write_back && !config->line_use;
-         level++)
-        TAKE(hierarchy->level[level].index, CACHE_INDEX_ENTRIES);
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        TAKE(hierarchy->level[level].hashes, slot_count(config, level));
-        TAKE(hierarchy->level[level].slots, slot_count(config, level));
+        /* Keeps an entry's tag and stamp at different offsets in their pages: a load would wait
+         * for an earlier store at the same offset. */
+        const size_t stagger = 136;
+        size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) + slot_count(config, level);
+        if (index_size(config, level))
+            TAKE(hierarchy->level[level].entry_tags, entries + stagger);
+        TAKE(hierarchy->level[level].entry_stamps, entries + CACHE_FIRST_ENTRY);
+        TAKE(hierarchy->level[level].slot_tags, slot_count(config, level));
+        TAKE(hierarchy->level[level].slot_entries, slot_count(config, level));
         if (config->line_use)
             TAKE(hierarchy->use[level], slot_count(config, level));
     }
@@ -64,34 +81,35 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *
         struct cache *cache = &hierarchy->level[level];
         cache->set_mask = set_count(config, level) - 1;
         cache->ways = config->level[level].ways;
-        cache->stride = cache_stride(cache->ways);
+        cache->index_mask = cache->entry_tags ? index_size(config, level) - 1 : 0;
+        cache->last_byte = config->level[level].line_bytes - 1;
         cache->line_shift = (uint32_t)__builtin_ctz(config->level[level].line_bytes);
-        if (cache->index)
-            cache_init_index(cache->index);
     }
 }
 
-static struct cache_touch touch(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
+struct cache_touch hierarchy_touch_any(const struct cache *cache, uint64_t address, uint64_t now)
 {
-    uint64_t now =
-        cache == &hierarchy->level[LEVEL_LL] ? ++hierarchy->last_level_clock : ++hierarchy->clock;
-    return cache->ways == 8    ? cache_touch(cache, line, now, 8)
-           : cache->ways == 16 ? cache_touch(cache, line, now, 16)
-                               : cache_touch(cache, line, now, cache->ways);
+    return cache->ways == 16 ? cache_touch(cache, address, now, 16)
+                             : cache_touch(cache, address, now, cache->ways);
 }
 
-static bool misses(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
+/* The slot is known only for a cache without an index. */
+static struct cache_touch touch(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
 {
-    return !(cache->index && cache_probe(cache->index, line, line, ++hierarchy->clock)) &&
-           touch(hierarchy, cache, line).missed;
+    uint64_t address = line << cache->line_shift;
+    uint64_t now =
+        cache == &hierarchy->level[LEVEL_LL] ? ++hierarchy->last_level_clock : ++hierarchy->clock;
+    if (cache->entry_tags && cache_probe(cache, address, now))
+        return (struct cache_touch){0};
+    return hierarchy_touch(cache, address, now);
 }
 
 static bool touch_first_level(struct hierarchy *hierarchy, struct cache *cache, uint64_t first,
                               uint64_t last)
 {
-    bool missed = misses(hierarchy, cache, first >> cache->line_shift);
+    bool missed = touch(hierarchy, cache, first >> cache->line_shift).missed;
     if ((first ^ last) >> cache->line_shift)
-        missed |= misses(hierarchy, cache, last >> cache->line_shift);
+        missed |= touch(hierarchy, cache, last >> cache->line_shift).missed;
     return missed;
 }
 
@@ -122,7 +140,7 @@ static enum hierarchy_outcome touch_last_level(struct hierarchy *hierarchy, uint
 }
 
 /* From the third consecutive line of a stream, up or down, loads a line further on into LL. */
-static void prefetch(struct hierarchy *hierarchy, uint64_t address)
+void hierarchy_follow_stream(struct hierarchy *hierarchy, uint64_t address)
 {
     uint64_t line = address >> hierarchy->level[LEVEL_LL].line_shift;
     __typeof__(hierarchy->streams[0]) *stream =
@@ -208,62 +226,16 @@ enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierar
         return OUTCOME_HIT;
     }
     if (hierarchy->prefetch)
-        prefetch(hierarchy, address);
+        hierarchy_follow_stream(hierarchy, address);
     return touch_last_level(hierarchy, address, last, writes);
-}
-
-bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access access,
-                            uint64_t address, uint32_t bytes)
-{
-    struct cache *first = &hierarchy->level[access == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1];
-    const struct cache *last = &hierarchy->level[LEVEL_LL];
-    uint64_t end = address + bytes - 1;
-    bool missed = false;
-    for (uint64_t line = address >> first->line_shift; line <= end >> first->line_shift; line++) {
-        uint64_t now = ++hierarchy->clock;
-        if (!cache_probe(first->index, line, line, now))
-            missed |= first->ways == 8 ? cache_touch(first, line, now, 8).missed
-                                       : touch(hierarchy, first, line).missed;
-    }
-    if (!missed)
-        return false;
-    for (uint64_t line = address >> last->line_shift; line <= end >> last->line_shift; line++)
-        cache_prepare(last, line);
-    return true;
-}
-
-bool hierarchy_fetch_on(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
-{
-    struct cache *first = &hierarchy->level[LEVEL_I1];
-    const struct cache *last = &hierarchy->level[LEVEL_LL];
-    uint64_t end = address + bytes - 1;
-    cache_prepare(last, address >> last->line_shift);
-    cache_prepare(last, end >> last->line_shift);
-    return first->ways == 8
-               ? cache_touch(first, end >> first->line_shift, ++hierarchy->clock, 8).missed
-               : touch(hierarchy, first, end >> first->line_shift).missed;
-}
-
-bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes)
-{
-    struct cache *last = &hierarchy->level[LEVEL_LL];
-    uint64_t end = (address + bytes - 1) >> last->line_shift;
-    if (hierarchy->prefetch)
-        prefetch(hierarchy, address);
-    bool missed = false;
-    for (uint64_t line = address >> last->line_shift; line <= end; line++)
-        missed |= last->ways == 16
-                      ? cache_touch(last, line, ++hierarchy->last_level_clock, 16).missed
-                      : touch(hierarchy, last, line).missed;
-    return missed;
 }
 
 void hierarchy_settle_use(struct hierarchy *hierarchy)
 {
     for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
         const struct cache *cache = &hierarchy->level[level];
-        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->stride; slot++)
-            if (cache->slots[slot].tag)
+        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
+            if (cache->slot_tags[slot])
                 charge_use(hierarchy, level, &hierarchy->use[level][slot]);
     }
 }

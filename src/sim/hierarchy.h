@@ -41,12 +41,14 @@ struct hierarchy_config {
 };
 
 enum {
-    PREFETCH_STREAMS = 8
+    PREFETCH_STREAMS = 8,
+    /* Far more than a first level's lines, so that two resident ones seldom want one entry. */
+    HIERARCHY_INDEX_BITS = 13,
 };
 
 struct hierarchy {
-    struct cache level[LEVEL_COUNT]; /* cache_probe on an index may stand in for hierarchy_access */
-    uint64_t clock, last_level_clock;
+    struct cache level[LEVEL_COUNT];
+    uint64_t clock, last_level_clock; /* the newest stamps */
     bool write_back, prefetch;
     bool *dirty;                       /* for each slot of LL */
     struct line_use *use[LEVEL_COUNT]; /* for each slot, or NULL */
@@ -66,15 +68,41 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
                                         uint64_t address, uint32_t bytes, uint64_t *owner);
 
-/* The same in two steps, where the first level has an index. Each returns whether it missed. The
- * second steps must keep their order, but may lag: the host's memory then has time to answer. */
-bool hierarchy_access_first(struct hierarchy *hierarchy, enum hierarchy_access access,
-                            uint64_t address, uint32_t bytes);
-bool hierarchy_access_last(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes);
+/* For the inline functions below. */
+struct cache_touch hierarchy_touch_any(const struct cache *cache, uint64_t address, uint64_t now);
+void hierarchy_follow_stream(struct hierarchy *hierarchy, uint64_t address);
 
-/* hierarchy_access_first for a fetch that is likely to miss, and that straddles lines only if the
- * first of them was the latest to be fetched. */
-bool hierarchy_fetch_on(struct hierarchy *hierarchy, uint64_t address, uint32_t bytes);
+CACHE_INLINE struct cache_touch hierarchy_touch(const struct cache *cache, uint64_t address,
+                                                uint64_t now)
+{
+    return cache->ways == 8 ? cache_touch(cache, address, now, 8)
+                            : hierarchy_touch_any(cache, address, now);
+}
+
+/* Where the caches have an index, hierarchy_access can be done in two steps. The first is this, for
+ * each line in the first level. */
+CACHE_INLINE bool hierarchy_misses(const struct cache *cache, uint64_t address, uint64_t now)
+{
+    return !cache_probe(cache, address, now) && hierarchy_touch(cache, address, now).missed;
+}
+
+/* The second, after a miss, returns whether LL missed too. These must keep their order, but may
+ * lag; see cache_prepare. `last` is LL, or a copy. */
+static inline bool hierarchy_access_last(struct hierarchy *hierarchy, const struct cache *last,
+                                         uint64_t address, uint32_t bytes)
+{
+    if (hierarchy->prefetch)
+        hierarchy_follow_stream(hierarchy, address);
+    /* Touching one line twice changes nothing, and saves a branch that is hard to predict. */
+    bool missed = false;
+#pragma GCC unroll 2
+    for (int end = 0; end < 2; end++, address += bytes - 1) {
+        uint64_t now = ++hierarchy->last_level_clock;
+        missed |=
+            !cache_probe(last, address, now) && hierarchy_touch_any(last, address, now).missed;
+    }
+    return missed;
+}
 
 /* Charges the use of all resident lines to their owners, and forgets the owners. */
 void hierarchy_settle_use(struct hierarchy *hierarchy);

@@ -134,7 +134,8 @@ static struct access next_access(const struct hierarchy_config *config, struct a
         last.address + below(2 * shortest_line),
         last.address > 1 << 20 ? last.address - below(2 * shortest_line) : 1 << 24,
         below(2 * level.ways) * level.size_bytes + below(level.line_bytes),
-        (below(4) * CACHE_INDEX_ENTRIES + below(3)) * level.line_bytes + below(level.line_bytes),
+        ((below(4) << HIERARCHY_INDEX_BITS) + below(3)) * level.line_bytes +
+            below(level.line_bytes),
         below(8) << 40 | below(256),
     };
     return (struct access){(enum hierarchy_access)below(3),
@@ -158,7 +159,7 @@ static void run_in_one_step(struct trial *trial)
     }
 }
 
-/* As a collector does: a probe of the index, the first level, and some time later the last. */
+/* As a collector does: the first level, and some time later the last. */
 static void run_in_two_steps(struct trial *trial)
 {
     struct hierarchy *fast = &trial->fast;
@@ -166,17 +167,16 @@ static void run_in_two_steps(struct trial *trial)
     for (size_t i = 0; i < ACCESSES; i++) {
         struct access access = trial->accesses[i];
         struct cache *first = &fast->level[access.kind == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1];
-        bool hit =
-            cache_probe(first->index, access.address >> first->line_shift,
-                        (access.address + access.bytes - 1) >> first->line_shift, ++fast->clock) ||
-            !hierarchy_access_first(fast, access.kind, access.address, access.bytes);
+        bool hit = !cache_load(first, access.address, ++fast->clock, first->ways) &&
+                   !hierarchy_misses(first, access.address, ++fast->clock);
+        hit &= !hierarchy_misses(first, access.address + access.bytes - 1, ++fast->clock);
         trial->outcomes[i] = hit ? OUTCOME_HIT : OUTCOME_FIRST_MISS;
         if (below(LONGEST_LAG) && i + 1 < ACCESSES)
             continue;
         for (; settled <= i; settled++) {
             access = trial->accesses[settled];
             if (trial->outcomes[settled] != OUTCOME_HIT &&
-                hierarchy_access_last(fast, access.address, access.bytes))
+                hierarchy_access_last(fast, &fast->level[LEVEL_LL], access.address, access.bytes))
                 trial->outcomes[settled] = OUTCOME_LAST_MISS;
         }
     }

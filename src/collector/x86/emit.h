@@ -24,6 +24,7 @@ enum {
 };
 
 enum condition {
+    CONDITION_BELOW = 2, /* or carry */
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5
 };
@@ -160,6 +161,12 @@ EMIT void x86_load_signed_32(struct emitter *e, int to, struct memory from)
 EMIT void x86_store(struct emitter *e, struct memory to, int from)
 {
     emit_operation(e, true, 0x89, from, to);
+}
+
+/* From al, cl, dl or bl. */
+EMIT void x86_store_byte(struct emitter *e, struct memory to, int from)
+{
+    emit_operation(e, false, 0x88, from, to);
 }
 
 EMIT void x86_store_constant_8(struct emitter *e, struct memory to, uint8_t value)
@@ -308,6 +315,18 @@ EMIT void x86_jump_register(struct emitter *e, int target)
     emit_on_registers(e, false, 0xff, 4, target);
 }
 
+EMIT void x86_call_register(struct emitter *e, int target)
+{
+    emit_on_registers(e, false, 0xff, 2, target);
+}
+
+/* setcc al; movzx eax, al */
+EMIT void x86_set_eax_if(struct emitter *e, unsigned condition)
+{
+    emit_on_registers(e, false, 0x190 | condition, 0, RAX);
+    emit_on_registers(e, false, 0x1b6, RAX, RAX);
+}
+
 /* Stores xmm, ymm or zmm number `from`; `bytes` says which. */
 EMIT void x86_store_vector(struct emitter *e, uint32_t gs_offset, unsigned from, unsigned bytes)
 {
@@ -326,16 +345,21 @@ EMIT void x86_store_vector(struct emitter *e, uint32_t gs_offset, unsigned from,
 }
 
 /* A near branch's displacement is changed while other threads run it, which is atomic only within
- * one cache line. Each of these returns the displacement's place, for x86_retarget. */
-EMIT uint8_t *emit_branch(struct emitter *e, unsigned opcode, const void *target)
+ * one cache line. */
+EMIT void emit_padding(struct emitter *e, unsigned bytes_before_displacement)
 {
-    unsigned opcode_bytes = opcode > 0xff ? 2 : 1;
-    unsigned to_line_end = -((uintptr_t)e->at + opcode_bytes) % 64;
+    unsigned to_line_end = -((uintptr_t)e->at + bytes_before_displacement) % 64;
     if (to_line_end && to_line_end < 4) {
         while (--to_line_end)
             emit_8(e, 0x66);
         x86_nop(e);
     }
+}
+
+/* Each of these returns the displacement's place, for x86_retarget. */
+EMIT uint8_t *emit_branch(struct emitter *e, unsigned opcode, const void *target)
+{
+    emit_padding(e, opcode > 0xff ? 2 : 1);
     if (opcode > 0xff)
         emit_8(e, 0x0f);
     emit_8(e, opcode);
@@ -390,11 +414,31 @@ EMIT void x86_land(const struct emitter *e, uint8_t *skip)
     skip[-1] = (uint8_t)(e->at - skip);
 }
 
+/* `loop`, to a near jump that lies within a `nop` for the way that runs on. Changes rcx. */
+EMIT uint8_t *x86_jump_unless_rcx_is_one(struct emitter *e, const void *target)
+{
+    emit_padding(e, 6);
+    emit_8(e, 0xe2);
+    emit_32(e, 0x841f0f03);
+    return x86_jump(e, target);
+}
+
 /* All of the following change the flags. */
 
 EMIT void x86_increment(struct emitter *e, int operand)
 {
     emit_on_registers(e, true, 0xff, 0, operand);
+}
+
+EMIT void x86_increment_memory(struct emitter *e, struct memory operand)
+{
+    emit_operation(e, true, 0xff, 0, operand);
+}
+
+EMIT void x86_or_al(struct emitter *e, uint8_t bits)
+{
+    emit_8(e, 0x0c);
+    emit_8(e, bits);
 }
 
 EMIT void x86_add_constant(struct emitter *e, struct memory to, int32_t value)
@@ -412,15 +456,40 @@ EMIT void x86_shift_right(struct emitter *e, bool wide, int operand, unsigned bi
     emit_8(e, bits);
 }
 
-EMIT void x86_and_eax(struct emitter *e, uint32_t mask)
+EMIT void x86_shift_left(struct emitter *e, int operand, unsigned bits)
 {
-    emit_8(e, 0x25);
-    emit_32(e, mask);
+    emit_on_registers(e, true, 0xc1, 4, operand);
+    emit_8(e, bits);
 }
 
-EMIT void x86_compare(struct emitter *e, int left, int right)
+enum operation {
+    OPERATION_ADD = 0,
+    OPERATION_OR = 1,
+    OPERATION_ADD_WITH_CARRY = 2,
+    OPERATION_AND = 4,
+    OPERATION_XOR = 6,
+    OPERATION_COMPARE = 7
+};
+
+EMIT void x86_operate(struct emitter *e, enum operation operation, int operand, int32_t value)
 {
-    emit_on_registers(e, true, 0x3b, left, right);
+    emit_on_registers(e, true, value == (int8_t)value ? 0x83 : 0x81, (int)operation, operand);
+    if (value == (int8_t)value)
+        emit_8(e, (unsigned)value);
+    else
+        emit_32(e, (uint32_t)value);
+}
+
+EMIT void x86_add_to_memory(struct emitter *e, struct memory to, int from)
+{
+    emit_operation(e, true, 0x01, from, to);
+}
+
+/* bextr, on 32 bits of one of the first 8 registers into another. */
+EMIT void x86_extract_bits(struct emitter *e, int to, int from, int control)
+{
+    emit_32(e, 0xf700e2c4 | (~(unsigned)control & 15) << 19);
+    emit_8(e, 0xc0 | (unsigned)to << 3 | (unsigned)from);
 }
 
 EMIT void x86_compare_memory(struct emitter *e, int left, struct memory right)

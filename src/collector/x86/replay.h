@@ -12,10 +12,14 @@
 /* Also call this, with all threads stopped, to forget all code. */
 void replay_init(void);
 
+/* Needs the lock. */
+void replay_add_exit(uint32_t exit);
+
 /* Notes one more record of this exit, and returns whether it now has code. */
 bool replay_has_code(const struct track *track, uint32_t exit);
 
-/* Counts records for as long as they have code. Returns the first that is left. */
+/* Counts records for as long as they have code. Returns the first that is left. The log has at
+ * most BACKLOG_LOG_WORDS. */
 uint64_t *replay_run(struct track *track, uint64_t *log, const uint64_t *end);
 
 #endif

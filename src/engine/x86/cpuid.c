@@ -100,3 +100,16 @@ void cpuid_emulate_xgetbv(struct cpu *cpu)
     cpu->registers[RAX] = low & HASWELL_XCR0;
     cpu->registers[RDX] = 0;
 }
+
+bool cpuid_has_quick_loop;
+
+void cpuid_check_host(void)
+{
+    unsigned ignored = 0;
+    unsigned found = 0;
+    __cpuid(1, ignored, ignored, found, ignored);
+    if (!(found & bit_SSE4_2) || !(found & bit_OSXSAVE))
+        session_fail("`record` needs a processor with SSE4.2 and XSAVE; use `finegrind sample`");
+    __cpuid(0, ignored, found, ignored, ignored);
+    cpuid_has_quick_loop = found == signature_AMD_ebx;
+}

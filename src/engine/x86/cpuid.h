@@ -6,6 +6,10 @@
 
 #include "engine/x86/cpu.h"
 
+/* Of the real processor, after cpuid_check_host, which ends the run if that will not do. */
+extern bool cpuid_has_quick_loop;
+void cpuid_check_host(void);
+
 /* Each does its instruction on the guest's registers. */
 void cpuid_emulate(struct cpu *cpu);
 void cpuid_emulate_xgetbv(struct cpu *cpu);

@@ -1,6 +1,7 @@
 #include "engine/x86/exits.h"
 
 #include "collector/tally.h"
+#include "engine/x86/cpuid.h"
 
 enum {
     FRAME_BYTES = sizeof(struct recording_frame),
@@ -31,6 +32,24 @@ static struct memory exit_counter(uint32_t exit)
 static struct memory inclusive_counter(uint32_t arc)
 {
     return area_word(settings.area.arcs + (2UL * arc + 1) * sizeof(uint64_t));
+}
+
+/* Values are compared without the flags, by way of rcx. `jrcxz` would be taken when they are equal,
+ * as they mostly are. `loop` runs straight on then, but only AMD's processors do it quickly. */
+static int32_t rcx_if_equal(void)
+{
+    return cpuid_has_quick_loop;
+}
+
+/* Runs on if rcx is rcx_if_equal, and returns the displacement of the jump that is taken if not. */
+static uint8_t *emit_jump_unless_equal(struct emitter *e, const uint8_t *target)
+{
+    if (cpuid_has_quick_loop)
+        return x86_jump_unless_rcx_is_one(e, target);
+    uint8_t *equal = x86_skip(e, SHORT_IF_RCX_ZERO);
+    uint8_t *jump = x86_jump(e, target);
+    x86_land(e, equal);
+    return jump;
 }
 
 static uint32_t context_of(const struct link *link)
@@ -131,13 +150,10 @@ static void emit_count(struct emitter *e, const struct recording_exit *exit, boo
 }
 
 /* Runs on if the function is as active as it is now, and so is entered at the same level.
- *         mov r11, rcx
- *         movzx ecx, byte gs:[active]
- *         lea ecx, [rcx - now]
- *         jrcxz same
- *         mov rcx, r11
- *         jmp link
- *   same: mov rcx, r11 */
+ *     mov r11, rcx
+ *     movzx ecx, byte gs:[active]; lea ecx, [rcx - now]
+ *     unless equal:  mov rcx, r11; jmp link
+ *     mov rcx, r11 */
 static void emit_level_check(struct emitter *e, const struct link *link, uint64_t target,
                              const struct recording_context *callee)
 {
@@ -148,16 +164,19 @@ static void emit_level_check(struct emitter *e, const struct link *link, uint64_
         return;
     x86_move(e, R11, RCX);
     x86_load_byte(e, RCX, active_byte(callee->function));
-    if (callee->level > 1)
-        x86_lea_32(e, RCX, memory_at(RCX, 1 - callee->level));
-    uint8_t *same = x86_skip(e, SHORT_IF_RCX_ZERO);
+    int32_t change = rcx_if_equal() - (callee->level - 1);
+    if (change)
+        x86_lea_32(e, RCX, memory_at(RCX, change));
+    emit_jump_unless_equal(e, code_cache.cold.at);
     x86_move(e, RCX, R11);
+
     struct link other_level = *link;
     other_level.kind = LINK_TRANSFER;
     other_level.target = target;
-    exits_emit_link(&other_level);
-    x86_land(e, same);
-    x86_move(e, RCX, R11);
+    x86_move(&code_cache.cold, RCX, R11);
+    uint8_t *branch = x86_jump(&code_cache.cold, code_cache.cold.at);
+    code_cache_attach(code_cache_add_link(&other_level), branch);
+    x86_retarget(branch, branch + sizeof(uint32_t));
 }
 
 /* Pushes all of a frame but its last word, and calls. The callee finds the guest's rsp in r11.
@@ -284,27 +303,23 @@ struct successor exits_emit_transfer(struct track *track, const struct link *lin
     return (struct successor){transfer.return_address, context, !is_jump};
 }
 
-/*       mov rcx, -target
- *       lea rcx, [rcx + r11]
- *       jrcxz hit
- *       jmp elsewhere
- *  hit: mov rcx, gs:[spill] */
+/*     mov rcx, -target; lea rcx, [rcx + r11]
+ *     unless equal:  jmp elsewhere
+ *     mov rcx, gs:[spill] */
 uint8_t *exits_emit_target_check(const struct link *link, uint64_t target)
 {
     struct emitter *e = &code_cache.hot;
     uint32_t object = collector_object_at(target);
     bool may_vanish = object && object != session->blocks[link->block].object;
     if (target <= INT32_MAX && !may_vanish) {
-        x86_lea(e, RCX, memory_at(R11, -(int32_t)target));
+        x86_lea(e, RCX, memory_at(R11, rcx_if_equal() - (int32_t)target));
     } else {
         x86_move_constant_64(e, RCX, -target);
         if (may_vanish)
             code_cache_watch_target(e->at - sizeof target, target);
-        x86_lea(e, RCX, memory_indexed(RCX, R11, 0, 0));
+        x86_lea(e, RCX, memory_indexed(RCX, R11, 0, rcx_if_equal()));
     }
-    uint8_t *hit = x86_skip(e, SHORT_IF_RCX_ZERO);
-    uint8_t *miss = x86_jump(e, e->at);
-    x86_land(e, hit);
+    uint8_t *miss = emit_jump_unless_equal(e, e->at);
     x86_load(e, RCX, MEMORY_CPU(spill));
     return miss;
 }
@@ -360,12 +375,10 @@ void exits_add_target(struct link *link, uint64_t target, const uint8_t *code, u
     *entry = code;
 }
 
-/*       mov rcx, gs:[top_frame]
- *       mov rcx, [rcx + return_address]
- *       not rcx; lea rcx, [rcx + r11 + 1]
- *       jrcxz expected
- *       jmp link
- * expected: count; lea r11, [rsp + 8]; pop the frame */
+/*     mov rcx, gs:[top_frame]; mov rcx, [rcx + return_address]
+ *     not rcx; lea rcx, [rcx + r11 + 1]
+ *     unless equal:  jmp link
+ *     count; lea r11, [rsp + 8]; pop the frame */
 void exits_emit_return(const struct link *link)
 {
     struct emitter *e = &code_cache.hot;
@@ -373,10 +386,9 @@ void exits_emit_return(const struct link *link)
     x86_load(e, RCX, top_frame());
     x86_load(e, RCX, memory_at(RCX, offsetof(struct recording_frame, return_address)));
     x86_not(e, RCX);
-    x86_lea(e, RCX, memory_indexed(RCX, R11, 0, 1));
-    uint8_t *expected = x86_skip(e, SHORT_IF_RCX_ZERO);
-    exits_emit_link(link);
-    x86_land(e, expected);
+    x86_lea(e, RCX, memory_indexed(RCX, R11, 0, 1 + rcx_if_equal()));
+    struct link *unexpected = code_cache_add_link(link);
+    code_cache_attach(unexpected, emit_jump_unless_equal(e, code_cache_at(unexpected->stub)));
     struct recording_exit exit = exits_describe(link, 0);
     emit_count(e, &exit, contexts_has_calls(context));
     x86_lea(e, R11, memory_at(RSP, (int32_t)link->return_bytes));
