@@ -45,11 +45,15 @@ struct page_layer {
 
 /* page.c */
 
+void page_write_layer(struct page_writer *writer, const char *name,
+                      const struct analysis *analysis);
+
+/* page_run.c */
+
 /* Gives "" for PROFILE_UNKNOWN. */
 const char *page_known_name(const struct profile *profile, uint32_t name);
 
-void page_write_layer(struct page_writer *writer, const char *name,
-                      const struct analysis *analysis);
+void page_write_run(struct page_writer *writer);
 
 /* page_names.c */
 

@@ -205,6 +205,28 @@ describe("interaction", () => {
       sorted.at(-1),
     );
 
+    // Beside another view, the list follows its own keys, but not a selection made elsewhere.
+    const list = viewer.panel("Functions");
+    const shown = () => list.locator(".row a").allTextContents();
+    await viewer.link({ view: "calls" });
+    await list.getByRole("grid").focus();
+    await viewer.press("End");
+    assert.equal((await shown()).at(-1), sorted.at(-1));
+    await viewer.press("Home");
+    const top = await shown();
+    assert.equal(top[0], sorted[0]);
+    await list.getByRole("grid").blur();
+    await viewer.press("u");
+    assert.notEqual(await viewer.selection(), sorted[0]);
+    assert.deepEqual(await shown(), top);
+    const scrolled = (grid) =>
+      new Promise((done) => {
+        grid.addEventListener("scroll", () => done(), { once: true });
+        grid.scrollTop = grid.scrollHeight;
+      });
+    await viewer.act(list.getByRole("grid").evaluate(scrolled));
+    assert.equal((await shown()).at(-1), sorted.at(-1));
+
     await viewer.tab(FLAME);
     await viewer.page.evaluate(() => (window.downloadsAreReal = true));
     const [download] = await Promise.all([

@@ -1,6 +1,6 @@
 /** The arrows beside a listing. */
 
-export const JUMP_LANES = 7;
+const JUMP_LANES = 7;
 
 /** Between two rows of a listing. */
 export interface RowJump {

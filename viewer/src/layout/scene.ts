@@ -63,7 +63,7 @@ export const FONTS = {
 } as const;
 export type Font = keyof typeof FONTS;
 
-export type Measure = (text: string, font: Font) => number;
+type Measure = (text: string, font: Font) => number;
 
 export function fitLabel({ text, font, maxWidth }: Label, measure: Measure): string {
   // No glyph is under two pixels wide, which bounds the work on names of many kilobytes.

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Item } from "../data/profile";
-import { toDot } from "../layout/call-graph";
+import { toDot } from "../layout/dot";
 import { usePage } from "../state/page";
 import { selecting } from "../state/state";
 import { Button, Empty, Panel, Select } from "../widgets/controls";
