@@ -13,6 +13,7 @@ import { Totals } from "./totals";
 import { Warnings } from "./warnings";
 
 const HOT_ROWS = 100;
+const NO_COST = "No cost was recorded.";
 
 function HotFunctions(): VNode {
   const page = usePage();
@@ -31,7 +32,7 @@ function HotFunctions(): VNode {
       title="Hottest functions"
       rows={rows}
       columns={[...costs, nameColumn(page, (id) => id)]}
-      empty="No cost was recorded."
+      empty={NO_COST}
       {...picking(page, (id: number) => id)}
     />
   );
@@ -59,7 +60,11 @@ function HotLines(): VNode {
       title="Hottest lines"
       rows={rows}
       columns={[...costs, ...columns]}
-      empty="No cost has a line number. Build the program with -g, and record it again."
+      empty={
+        figures.functions().length === 0
+          ? NO_COST
+          : "No cost has a line number. Build the program with -g, and record it again."
+      }
       {...following}
     />
   );

@@ -76,7 +76,7 @@ export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
       },
       {
         title: "Code",
-        width: [120, 1.5],
+        width: [120, 1.9],
         value: (row) => textOf(row) || profile.item(row.id).name,
         render: (row) =>
           textOf(row) === "" ? (

@@ -94,9 +94,9 @@ function Embedded(): VNode {
       title="Embedded files"
       rows={rows}
       columns={[
-        textColumn("State", 90, (row) => (row.found_at === "" ? "missing" : "embedded")),
-        textColumn("Kind", 110, ({ kind }) => kind),
-        textColumn("Path", [200, 1.3], (row) => row.found_at || row.path),
+        textColumn("State", 84, (row) => (row.found_at === "" ? "missing" : "embedded")),
+        textColumn("Kind", 104, ({ kind }) => kind),
+        textColumn("Path", [200, 1.05], (row) => row.found_at || row.path),
         textColumn("Remark", [200, 1], ({ problem, path }) => problem.replace(`${path} `, "")),
       ]}
       sortBy="State"
