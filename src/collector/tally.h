@@ -22,15 +22,30 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame);
 
 extern uint32_t *tally_records;
 
+/* A record without sites carries what its reader needs at once, which saves a load that would
+ * often miss the host's cache. */
+enum {
+    RECORD_EXIT_BITS = 22,
+    RECORD_IS_EVENT = 1 << RECORD_EXIT_BITS, /* a call or a return */
+    RECORD_IS_RARE = 2 << RECORD_EXIT_BITS,  /* rounds, or not collected: see the plan */
+    RECORD_INSTRUCTIONS_SHIFT = 24,          /* those collected */
+};
+
 /* The first word of an exit's record. Needs no lock. */
 static inline uint32_t tally_record(uint32_t exit)
 {
     return tally_records[exit];
 }
 
-/* Where only calls and returns are logged, each is an entry of two 64-bit words: tally_call_word,
- * then the running total. tally_calls follows them, and needs no lock. */
+/* Where only calls and returns are logged, each is one of these. */
+struct tally_call {
+    uint32_t word;
+    uint64_t total; /* the running one */
+};
+
 uint32_t tally_call_word(uint32_t exit);
+
+/* Needs no lock. */
 void tally_calls(struct track *track, const void *log, const void *end);
 
 /* Counts the records in [log, end), and may overwrite them. Needs no lock. */

@@ -16,6 +16,8 @@ struct call_event {
     uint64_t total;
 };
 
+_Static_assert(sizeof(struct call_event) == sizeof(struct tally_call), "one reads as the other");
+
 ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *event,
                                 const struct call_event *end, bool stacks)
 {

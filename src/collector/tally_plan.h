@@ -46,15 +46,6 @@ enum {
     SITE_EVENTS
 };
 
-/* A record without sites carries what its reader needs at once, which saves a load that would
- * often miss the host's cache. */
-enum {
-    RECORD_EXIT_BITS = 22,
-    RECORD_IS_EVENT = 1 << RECORD_EXIT_BITS, /* a call or a return */
-    RECORD_IS_RARE = 2 << RECORD_EXIT_BITS,  /* rounds, or not collected: see the plan */
-    RECORD_INSTRUCTIONS_SHIFT = 24,
-};
-
 struct site_plan {
     uint16_t counts[SITE_EVENTS];
     uint8_t log_words;

@@ -5,7 +5,6 @@
 #include "collector/table.h"
 #include "qemu/guest.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The 32-bit kernel's helpers, which QEMU carries out itself and returns from. */
@@ -14,9 +13,12 @@
 enum {
     SET_MASK = 3,
     IT_SHIFT = 2,
+    MEMORY_BYTES = 256 << 20,
 };
 
-static const struct code **codes;
+char *code_memory;
+
+static size_t bytes_used;
 static uint32_t code_count = 1;
 static struct table by_content;
 
@@ -26,7 +28,8 @@ static struct table states;
 
 void code_init(void)
 {
-    codes = pages_allocate(RECORDING_BLOCK_LIMIT * sizeof(const struct code *));
+    code_memory = pages_allocate_dense(MEMORY_BYTES);
+    bytes_used = sizeof(struct code); /* 0 is no code, for the table */
 }
 
 static enum instruction_set find_set(uint64_t address, const uint32_t *words, unsigned count,
@@ -70,8 +73,9 @@ static void follow_state(struct code *code)
 static struct code *create(uint64_t address, const uint32_t *words, unsigned count,
                            enum instruction_set set)
 {
-    struct code *code = malloc(sizeof *code + count * sizeof *words);
-    if (!code || code_count == RECORDING_BLOCK_LIMIT)
+    struct code *code = (struct code *)(code_memory + bytes_used);
+    bytes_used += sizeof *code + (count + count % 2) * sizeof *words;
+    if (bytes_used > MEMORY_BYTES || code_count == RECORDING_BLOCK_LIMIT)
         session_fail("the program runs more code than can be kept; record a shorter run");
     *code = (struct code){
         .address = address, .index = code_count++, .set = set, .count = (uint8_t)count};
@@ -87,7 +91,6 @@ static struct code *create(uint64_t address, const uint32_t *words, unsigned cou
         code->branch = (struct branch){.kind = BRANCH_RETURN, .indirect = true};
     if (set != SET_A64)
         follow_state(code);
-    codes[code->index] = code;
     return code;
 }
 
@@ -95,9 +98,11 @@ const struct code *code_describe(uint64_t address, const uint32_t *words, unsign
                                  bool has_narrow)
 {
     uint32_t *slot = table_slot(&by_content, address, guest.code_epoch << 8 | count);
-    if (!*slot || memcmp(codes[*slot]->words, words, count * sizeof *words) != 0)
-        *slot = create(address, words, count, find_set(address, words, count, has_narrow))->index;
-    return codes[*slot];
+    const struct code *code = (const struct code *)(code_memory + *slot);
+    if (!*slot || memcmp(code->words, words, count * sizeof *words) != 0)
+        code = create(address, words, count, find_set(address, words, count, has_narrow));
+    *slot = (uint32_t)((const char *)code - code_memory);
+    return code;
 }
 
 uint64_t code_address_of(const struct code *code, unsigned index)

@@ -22,6 +22,14 @@ struct code {
     uint32_t words[];
 };
 
+/* Every code lies within 4 GB above this, so the low half of its address is a name for it. */
+extern char *code_memory __attribute__((visibility("hidden")));
+
+static inline const struct code *code_named(const char *memory, uint32_t name)
+{
+    return (const struct code *)(memory + (uint32_t)(name - (uintptr_t)memory));
+}
+
 void code_init(void);
 
 /* `has_narrow` says that one of the instructions has two bytes. */

@@ -7,6 +7,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 typedef VECTOR(char *) texts;

@@ -1,9 +1,9 @@
 #include "qemu/flow.h"
 
+#include "collector/tally_plan.h"
 #include "qemu/dispatch.h"
 #include "qemu/steps.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
@@ -24,7 +24,7 @@ OUT_OF_LINE void land_first_time(struct thread *thread, const struct code *code,
         call->after_return = thread->block;
 }
 
-ALWAYS_INLINE struct recording_frame *open_frame(struct recording_frame *top, uint8_t *active,
+ALWAYS_INLINE struct recording_frame *push_frame(struct recording_frame *top, uint8_t *active,
                                                  const struct step *step)
 {
     struct recording_frame *frame = top - 1;
@@ -77,14 +77,15 @@ ALWAYS_INLINE bool may_run(const struct thread *thread)
 ALWAYS_INLINE bool take_step(struct thread *thread, const struct code *code)
 {
     bool returns = returns_to(thread, code);
-    const struct step *step = steps_find(thread, returns ? NULL : code, thread->run->shape);
+    const struct step *step =
+        steps_find(&thread->track, thread->block, returns ? NULL : code, thread->run->shape);
     if (!step || (step->arc && !has_room(&thread->track)))
         return false;
     thread_log(thread, step->exit, thread->run->word_count);
     run_reset(thread->run);
     if (step->arc)
         thread->track.area->top_frame =
-            (uint64_t)open_frame(frames_top(&thread->track), thread->track.active, step);
+            (uint64_t)push_frame(frames_top(&thread->track), thread->track.active, step);
     if (returns)
         close_frames(thread, code);
     else
@@ -102,71 +103,94 @@ OUT_OF_LINE void enter_slowly(struct thread *thread, const struct code *code)
         settle_in(thread, code, thread->block->context);
 }
 
-/* Takes shortcuts, plain calls and plain returns, with all their state in registers. Returns the
- * first entry that needs more. The log must have room for all. */
-static const struct code **take_usual_steps(struct thread *thread, const struct code **entry,
-                                            const struct code **end)
+/* What changes with every step, held in registers while a batch is followed. */
+struct position {
+    struct block *block;
+    struct recording_frame *top;
+    uint64_t total;
+    struct cursor cursor;
+};
+
+ALWAYS_INLINE bool take_return(struct track *track, struct position *at, const struct code *code,
+                               bool stacks)
 {
-    struct block *block = thread->block;
-    uint32_t *log = (uint32_t *)thread->cursor;
-    struct recording_frame *top = frames_top(&thread->track);
-    const struct recording_frame *limit = thread->track.frame_limit;
-    uint8_t *active = thread->track.active;
+    uint32_t record = at->block->return_record;
+    if (!LIKELY(record && at->top->return_address == code->address))
+        return false;
+    const struct recording_frame *call = at->top;
+    while (((const struct step *)call->host_return)->action == STEP_TAIL_CALL)
+        call++;
+    struct block *next = ((const struct step *)call->host_return)->after_return;
+    if (!LIKELY(next && next->code == code))
+        return false;
+    at->total += thread_count_record(track->exit_counts, record);
+    for (; at->top <= call; at->top++) {
+        const struct step *opener = (const struct step *)at->top->host_return;
+        track->active[opener->function] = opener->active_before;
+        close_call(track, &at->cursor, &at->total, 1, stacks);
+    }
+    at->block = next;
+    return true;
+}
+
+ALWAYS_INLINE bool take_other_step(struct track *track, struct position *at,
+                                   const struct code *code, bool stacks)
+{
+    const struct step *step = steps_find(track, at->block, code, 0);
+    if (!LIKELY(step && at->top > track->frame_limit))
+        return false;
+    at->total += thread_count_record(track->exit_counts, step->record);
+    at->block = step->next;
+    if (step->arc) {
+        at->top = push_frame(at->top, track->active, step);
+        open_call(track, &at->cursor, step->call, &at->total, 1, stacks);
+    }
+    return true;
+}
+
+/* Takes the steps that are known, and returns the first entry that needs more. The log is empty. */
+ALWAYS_INLINE const uint32_t *take_known_steps(struct thread *thread, const uint32_t *entry,
+                                               const uint32_t *end, bool stacks)
+{
+    struct track *track = &thread->track;
+    struct position at = {thread->block, frames_top(track), track->area->totals[0],
+                          load_cursor(track, 1)};
+    uint64_t *exit_counts = track->exit_counts;
+    const char *memory = code_memory;
     for (; entry < end; entry++) {
-        const struct code *code = *entry;
+        const struct code *code = code_named(memory, *entry);
+        const struct block *block = at.block;
         /* Branches, and not an index: the next round must not wait for this comparison. */
         if (block->shortcuts[0].to == code) {
-            *log++ = block->shortcut_records[0];
-            block = block->shortcuts[0].next;
+            at.total += thread_count_record(exit_counts, block->shortcut_records[0]);
+            at.block = block->shortcuts[0].next;
         } else if (block->shortcuts[1].to == code) {
-            *log++ = block->shortcut_records[1];
-            block = block->shortcuts[1].next;
-        } else if (block->returns) {
-            uint32_t record = block->return_record;
-            if (!LIKELY(record && top->return_address == code->address))
-                break;
-            const struct step *opener = (const struct step *)top->host_return;
-            struct block *next = opener->after_return;
-            if (!LIKELY(next && next->code == code))
-                break;
-            *log++ = record;
-            active[opener->function] = opener->active_before;
-            top++;
-            block = next;
-        } else {
-            const struct step *step = block->first_step;
-            if (!LIKELY(step && step->to == code && step->arc && top > limit &&
-                        active[step->function] == step->active_before))
-                break;
-            *log++ = step->record;
-            top = open_frame(top, active, step);
-            block = step->next;
+            at.total += thread_count_record(exit_counts, block->shortcut_records[1]);
+            at.block = block->shortcuts[1].next;
+        } else if (!(block->returns ? take_return(track, &at, code, stacks)
+                                    : take_other_step(track, &at, code, stacks))) {
+            break;
         }
     }
-    thread->block = block;
-    thread->cursor = (char *)log;
-    thread->track.area->top_frame = (uint64_t)top;
+    thread->block = at.block;
+    track->area->top_frame = (uint64_t)at.top;
+    track->area->totals[0] = at.total;
+    store_cursor(track, at.cursor, 1);
     return entry;
 }
 
-void flow_follow(struct thread *thread, const struct code **first, const struct code **end)
+void flow_follow(struct thread *thread, const uint32_t *first, const uint32_t *end)
 {
     if (first == end)
         return;
     thread_step_in(thread);
-    for (const struct code **entry = first; entry < end;) {
-        if (thread_log_is_full(thread))
-            thread_drain(thread);
-        const ptrdiff_t room = THREAD_RECORD_BYTES / sizeof(uint32_t);
-        const struct code **stop = end - entry < room ? end : entry + room;
-        entry = take_usual_steps(thread, entry, stop);
-        if (entry == stop)
-            continue;
-        if (!take_step(thread, *entry))
-            enter_slowly(thread, *entry);
-        entry++;
+    for (const uint32_t *entry = first; entry < end;) {
+        thread_drain(thread);
+        entry = settings.stacks ? take_known_steps(thread, entry, end, true)
+                                : take_known_steps(thread, entry, end, false);
+        if (entry < end)
+            enter_slowly(thread, code_named(code_memory, *entry++));
     }
-    thread_drain(thread);
     if (thread_has_chores(thread))
         settle_in(thread, thread->block->code, thread->block->context);
     thread_step_out(thread);

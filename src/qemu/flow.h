@@ -5,8 +5,8 @@
 #include "qemu/api.h"
 #include "qemu/thread.h"
 
-/* Counts Ir and calls for a batch of the blocks that a thread has entered. */
-void flow_follow(struct thread *thread, const struct code **first, const struct code **end);
+/* Counts Ir and calls for a batch of the blocks that a thread has entered; see code_named. */
+void flow_follow(struct thread *thread, const uint32_t *first, const uint32_t *end);
 
 /* For runs in which thread_logs: before each block, whose `struct code` is the data. */
 qemu_on_execution flow_enter_logging;

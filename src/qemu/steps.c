@@ -62,6 +62,7 @@ void steps_add(struct thread *thread, const struct code *to, struct departure de
     departure.closes_frame = !to;
     step->exit = blocks_add_exit(from, thread->run, departure);
     step->record = tally_record(step->exit);
+    step->call = plans[step->exit].call;
 
     const struct step *_Atomic *bucket = &step_buckets[steps_hash(from, to, step->shape)];
     step->chain = *bucket;

@@ -2,6 +2,7 @@
 #ifndef FINEGRIND_QEMU_STEPS_H
 #define FINEGRIND_QEMU_STEPS_H
 
+#include "collector/tally_plan.h"
 #include "qemu/thread.h"
 
 enum step_action {
@@ -18,6 +19,7 @@ struct step {
     uint64_t shape;
     struct block *next;
     uint32_t exit, record, arc;
+    struct call_plan call;
     uint32_t function;                    /* 0, or the one whose `active` byte the step is for */
     uint8_t active_before, active_inside; /* that byte outside the call and inside it */
     uint8_t action;
@@ -38,23 +40,22 @@ static inline size_t steps_hash(const struct block *from, const struct code *to,
            (64 - STEP_BUCKET_BITS);
 }
 
-static inline bool step_fits(const struct step *step, const struct thread *thread,
+static inline bool step_fits(const struct step *step, const struct track *track,
                              const struct code *to, uint64_t shape)
 {
     return step->to == to && step->shape == shape &&
-           thread->track.active[step->function] == step->active_before;
+           track->active[step->function] == step->active_before;
 }
 
-/* The step from the thread's pending block, or NULL. */
-static inline const struct step *steps_find(const struct thread *thread, const struct code *to,
-                                            uint64_t shape)
+/* The step that the track would take now, or NULL. */
+static inline const struct step *steps_find(const struct track *track, const struct block *from,
+                                            const struct code *to, uint64_t shape)
 {
-    const struct block *from = thread->block;
     const struct step *step = from->first_step;
-    if (step && step_fits(step, thread, to, shape))
+    if (step && step_fits(step, track, to, shape))
         return step;
     step = step_buckets[steps_hash(from, to, shape)];
-    while (step && !(step->from == from && step_fits(step, thread, to, shape)))
+    while (step && !(step->from == from && step_fits(step, track, to, shape)))
         step = step->chain;
     return step;
 }

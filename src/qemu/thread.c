@@ -27,7 +27,10 @@ static uint32_t threads_started;
 
 static void count_log(struct thread *thread)
 {
-    tally_log(&thread->track, thread->log, thread->cursor);
+    if (settings.site_counters)
+        tally_log(&thread->track, thread->log, thread->cursor);
+    else
+        tally_calls(&thread->track, thread->log, thread->cursor);
     thread->cursor = (char *)thread->log;
 }
 

@@ -10,8 +10,6 @@
 #include "collector/tally.h"
 #include "qemu/blocks.h"
 
-#include <string.h>
-
 /* There is no stack pointer to read, so one is made up: it falls by a step with each call. */
 #define THREAD_FIRST_POINTER (UINT64_C(1) << 48)
 
@@ -25,8 +23,8 @@ enum {
 struct thread {
     /* The open end of the trace, well away from all that its follower writes. */
     _Alignas(128) struct {
-        const struct code **_Atomic next;
-        const struct code **end;
+        uint32_t *_Atomic next;
+        uint32_t *end;
         _Atomic uint32_t signals; /* have reached QEMU since the last block */
     } notes;
     struct trace *_Atomic trace;
@@ -76,17 +74,34 @@ static inline bool thread_log_is_full(const struct thread *thread)
 /* Counts the log. The thread is running. */
 void thread_drain(struct thread *thread);
 
-/* Appends a record, with so many of the run's words. */
+/* Without sites, an exit is counted at once. Returns its instructions. */
+static inline uint32_t thread_count_record(uint64_t *exit_counts, uint32_t record)
+{
+    exit_counts[record % (1U << RECORD_EXIT_BITS)]++;
+    return record >> RECORD_INSTRUCTIONS_SHIFT;
+}
+
+/* Logs a record with so many of the run's words; without sites, only a call or a return. */
 static inline void thread_log(struct thread *thread, uint32_t exit, uint32_t word_count)
 {
     if (thread->cursor >= (const char *)thread->log + THREAD_LOG_BYTES + THREAD_RECORD_BYTES)
         thread_drain(thread);
-    uint64_t *record = (uint64_t *)thread->cursor;
     uint32_t first = tally_record(exit);
-    memcpy(thread->cursor, &first, sizeof first);
-    for (uint32_t i = 1; i <= word_count; i++)
-        record[i] = thread->run->words[i];
-    thread->cursor += settings.site_counters ? (word_count + 1) * sizeof *record : sizeof exit;
+    if (settings.site_counters) {
+        uint64_t *record = (uint64_t *)thread->cursor;
+        record[0] = first;
+        for (uint32_t i = 1; i <= word_count; i++)
+            record[i] = thread->run->words[i];
+        thread->cursor += (word_count + 1) * sizeof *record;
+        return;
+    }
+    uint64_t *total = &thread->track.area->totals[0];
+    *total += thread_count_record(thread->track.exit_counts, first);
+    thread->track.blocks_run++;
+    if (first & RECORD_IS_EVENT) {
+        *(struct tally_call *)thread->cursor = (struct tally_call){tally_call_word(exit), *total};
+        thread->cursor += sizeof(struct tally_call);
+    }
 }
 
 /* Makes a thread AREA_RUNNING, and takes the lock only if someone else has it. */
