@@ -21,7 +21,7 @@ endif()
 include_directories(src)
 
 # Every source file in these folders is part of the library.
-set(library_folders base profile formats analysis export symbols sim recording sampler report compat)
+set(library_folders base profile formats analysis export symbols sim recording launch sampler report compat)
 list(TRANSFORM library_folders REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_folders})
 if(FINEGRIND_BOARD)

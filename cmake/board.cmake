@@ -3,7 +3,7 @@
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 set(board_sources ${library_sources} ${command_sources})
 list(FILTER board_sources EXCLUDE REGEX
-  "/src/(cli/(record|view)|compat/valgrind|recording/(launch|recorder/)|report/page|symbols/disassembly_x86)")
+  "/src/(cli/(record|view)|compat/valgrind|launch/|recording/(launch|recorder/)|report/page|symbols/disassembly_x86)")
 
 add_executable(finegrind ${board_sources})
 target_compile_definitions(finegrind PRIVATE FINEGRIND_BOARD _TIME_BITS=64)

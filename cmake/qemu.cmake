@@ -1,9 +1,9 @@
-# The plugin that collects an ARM program's profile inside qemu-user. The command has the two files
-# that start QEMU.
-target_sources(finegrind_library PRIVATE src/qemu/launch.c src/qemu/command.c)
+# The plugin that collects an ARM program's profile inside qemu-user. The command shares the file
+# that spells QEMU's command line.
+target_sources(finegrind_library PRIVATE src/qemu/command.c)
 
 file(GLOB_RECURSE plugin_sources CONFIGURE_DEPENDS src/qemu/*.c src/collector/*.c src/sim/*.c)
-list(FILTER plugin_sources EXCLUDE REGEX "/(launch|program)\\.c$")
+list(FILTER plugin_sources EXCLUDE REGEX "/program\\.c$")
 add_library(qemu_plugin MODULE ${plugin_sources} src/base/memory.c src/base/vector.c)
 target_compile_options(qemu_plugin PRIVATE -fvisibility=hidden -fno-stack-protector
   -fcf-protection=none -mprfchw)

@@ -1,7 +1,7 @@
 /* finegrind record: an exact profile. */
 #include "cli/commands.h"
 #include "cli/record_options.h"
-#include "recording/launch.h"
+#include "launch/launch.h"
 
 static int run(int argc, char **argv)
 {

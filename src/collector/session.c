@@ -3,6 +3,7 @@
 #include "collector/format.h"
 #include "collector/kernel.h"
 #include "collector/pages.h"
+#include "recording/poke.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -246,28 +247,21 @@ void session_leave(struct recording_area *area)
     KERNEL(SYS_futex, &area->state, FUTEX_WAKE, 1);
 }
 
-static void poke(struct recording_area *area)
+/* A vfork child can be killed while it runs. */
+static enum recording_area_state send_poke(uint32_t pid, uint32_t tid, const siginfo_t *info)
 {
-    uint32_t state = area->state;
-    if ((state != AREA_RUNNING && state != AREA_POKED) ||
-        !atomic_compare_exchange_strong(&area->state, &state, AREA_POKING))
-        return;
-    siginfo_t info = {.si_signo = RECORDING_POKE_SIGNAL, .si_code = SI_QUEUE};
-    info.si_int = RECORDING_POKE_VALUE;
-    /* A vfork child can be killed while it runs. */
-    bool gone = area->tid && kernel_failed(KERNEL(SYS_rt_tgsigqueueinfo, area->pid, area->tid,
-                                                  RECORDING_POKE_SIGNAL, &info));
-    area->state = gone ? AREA_OUTSIDE : AREA_POKED;
+    return kernel_failed(KERNEL(SYS_rt_tgsigqueueinfo, pid, tid, POKE_SIGNAL, info)) ? AREA_OUTSIDE
+                                                                                     : AREA_POKED;
 }
 
 void session_stop_threads(void)
 {
     for (uint32_t i = 0; i < session->count.areas; i++)
-        poke(areas[i]);
+        poke(areas[i], areas[i]->pid, areas[i]->tid, send_poke);
     for (uint32_t i = 0; i < session->count.areas; i++) {
         while (areas[i]->state != AREA_OUTSIDE) {
             wait_while(&areas[i]->state, AREA_POKED, 1000000);
-            poke(areas[i]);
+            poke(areas[i], areas[i]->pid, areas[i]->tid, send_poke);
         }
     }
 }

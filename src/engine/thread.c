@@ -19,6 +19,8 @@ enum {
     BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + PAGE_BYTES,
 };
 
+_Static_assert(LOG_BYTES <= BACKLOG_LOG_WORDS * sizeof(uint64_t), "the meters must hold a log");
+
 struct thread *all_threads;
 
 static uint32_t threads_started;

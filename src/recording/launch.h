@@ -1,5 +1,4 @@
-/* Starting an exact recording. This process becomes the profiled program: it keeps its pid, signal
- * mask, dispositions and descriptors, and never sees the recorder as a child. */
+/* What starting any collector takes: finding the program and the collector, and a recorder. */
 #ifndef FINEGRIND_RECORDING_LAUNCH_H
 #define FINEGRIND_RECORDING_LAUNCH_H
 
@@ -12,12 +11,7 @@ enum {
     STATUS_NOT_FOUND = 127
 };
 
-/* Finds options->command[0] as a shell does, starts the recorder and execs the engine. Returns
- * only on failure, with the error set and the status to exit with: 127 for a program that is not
- * found, 126 for one that cannot be run, else 1. The settings need not be derived yet. */
-int launch_recording(const struct record_options *options, struct error *error);
-
-/* The first half, for any collector that this process is about to exec: creates a session and
+/* For a collector that this process is about to exec: creates a session and
  * starts its recorder, which ends by itself when this process does. Returns the session's segment,
  * or -1. The process must have one thread. */
 int launch_recorder(const struct record_options *options, const char *collector_path,

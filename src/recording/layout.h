@@ -334,19 +334,12 @@ struct recording_session {
     char text[RECORDING_TEXT_BYTES];
 };
 
-/* To stop a thread, the holder of the lock changes RUNNING to POKING by compare-and-swap, sends it
- * RECORDING_POKE_SIGNAL with rt_tgsigqueueinfo (SI_QUEUE, si_int RECORDING_POKE_VALUE) and stores
- * POKED. It repeats that from POKED every millisecond, until the thread is AREA_OUTSIDE. Where the
- * area's tid is 0 it sends nothing: that collector polls. */
+/* The last two are steps in stopping a thread; see poke.h. */
 enum recording_area_state {
     AREA_OUTSIDE,
     AREA_RUNNING,
     AREA_POKING,
     AREA_POKED
-};
-enum {
-    RECORDING_POKE_SIGNAL = 11,
-    RECORDING_POKE_VALUE = 0x66677270
 };
 
 /* The head of an area. At the offsets in settings.area follow:

@@ -4,6 +4,7 @@
 #include "formats/load.h"
 #include "recording/control_channel.h"
 #include "recording/launch.h"
+#include "recording/poke.h"
 #include "recording/recorder/counts.h"
 #include "recording/recorder/rules.h"
 
@@ -578,7 +579,7 @@ static void collect_and_steer(void)
     run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2, 21);
     char *status = control_send(getpid(), CONTROL_STATUS, NULL, &error);
     REQUIRE(status && strstr(status, "instructions: 42\n"));
-    signal(RECORDING_POKE_SIGNAL, stop_when_poked);
+    signal(POKE_SIGNAL, stop_when_poked);
     area->head->tid = (uint32_t)gettid();
     area->head->state = AREA_RUNNING;
     REQUIRE(control_send(getpid(), CONTROL_DUMP, "now", &error));

@@ -1,9 +1,11 @@
 /* The fast path of cache simulation: an exit that is logged often gets code of its own, which does
  * for one record what tally_log would, with every offset a constant and no loop.
  *
- * It looks each access up in its cache's index, and calls C for those that are not there. Since
- * neighbouring lines lie in different sets, a run of accesses from one register, such as a
- * function's pushes, needs only its lowest and highest byte looked up. Needs no lock. */
+ * It looks each access up in its cache's index, and calls C (backlog.h) for those that are not
+ * there. Since neighbouring lines lie in different sets, a run of accesses from one register, such
+ * as a function's pushes, needs only its lowest and highest byte looked up. The code is bound by
+ * how fast the host fetches it, so its bytes count for more than its instructions. Needs no lock.
+ */
 #ifndef FINEGRIND_COLLECTOR_X86_REPLAY_H
 #define FINEGRIND_COLLECTOR_X86_REPLAY_H
 

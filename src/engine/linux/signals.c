@@ -5,6 +5,7 @@
 #include "engine/linux/process.h"
 #include "engine/x86/interrupt.h"
 #include "engine/x86/signal_frame.h"
+#include "recording/poke.h"
 
 #define HANDLER_DEFAULT ((uint64_t)SIG_DFL)
 #define HANDLER_IGNORE ((uint64_t)SIG_IGN)
@@ -49,7 +50,7 @@ void signals_install(int number, const struct signal_action *action)
 void signals_init(struct thread *thread)
 {
     struct signal_state *state = &thread->signals;
-    uint64_t all_but_poke = ~SIGNAL_BIT(RECORDING_POKE_SIGNAL);
+    uint64_t all_but_poke = ~SIGNAL_BIT(POKE_SIGNAL);
     KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all_but_poke, &state->mask, sizeof state->mask);
     state->actions = process_actions;
     state->stack.ss_flags = SS_DISABLE;
@@ -61,9 +62,9 @@ void signals_init(struct thread *thread)
             signals_install(number, &state->actions[number]);
     }
     /* A first signal shows how the kernel lays out vector state. */
-    siginfo_t poke = {.si_signo = RECORDING_POKE_SIGNAL, .si_code = SI_QUEUE};
-    poke.si_int = RECORDING_POKE_VALUE;
-    KERNEL(SYS_rt_tgsigqueueinfo, session->pid, session->pid, RECORDING_POKE_SIGNAL, &poke);
+    siginfo_t poke = {.si_signo = POKE_SIGNAL, .si_code = SI_QUEUE};
+    poke.si_int = POKE_VALUE;
+    KERNEL(SYS_rt_tgsigqueueinfo, session->pid, session->pid, POKE_SIGNAL, &poke);
 }
 
 bool signals_has_handler(const struct thread *thread, int number)

@@ -5,6 +5,7 @@
 #include "engine/code_cache.h"
 #include "engine/thread.h"
 #include "engine/x86/signal_frame.h"
+#include "recording/poke.h"
 
 static bool within(uint64_t pc, const uint8_t *begin, const uint8_t *end)
 {
@@ -192,10 +193,10 @@ static void handle_step(struct thread *thread, struct kernel_context *context)
 
 static bool is_poke(const struct thread *thread, const siginfo_t *info, uint64_t host_pc)
 {
-    if (info->si_signo != RECORDING_POKE_SIGNAL)
+    if (info->si_signo != POKE_SIGNAL)
         return false;
     if (info->si_code == SI_QUEUE)
-        return info->si_int == RECORDING_POKE_VALUE;
+        return info->si_int == POKE_VALUE;
     /* At RLIMIT_SIGPENDING the kernel drops the siginfo, so only the moment tells. */
     return info->si_code == SI_USER && !info->si_pid && thread->track.area->state != AREA_RUNNING &&
            !within(host_pc, x86_syscall_begin, x86_syscall_abandon);

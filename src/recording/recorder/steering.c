@@ -1,5 +1,6 @@
 /* Commands from `finegrind control`, and the dumps of --dump-every. */
 #include "recording/mappings.h"
+#include "recording/poke.h"
 #include "recording/recorder/recorder.h"
 #include "recording/recorder/thread_report.h"
 
@@ -68,24 +69,24 @@ static bool is_profiled(const struct recorder *recorder, pid_t pid)
     return profiled;
 }
 
-/* Returns whether the thread is outside. `checked` is the pid last found to be the program's. */
-static bool poke(const struct recorder *recorder, struct recording_area *area, pid_t *checked)
+static enum recording_area_state send_poke(uint32_t pid, uint32_t tid, const siginfo_t *info)
 {
-    uint32_t state = area->state;
-    if (state == AREA_OUTSIDE)
+    syscall(SYS_rt_tgsigqueueinfo, pid, tid, POKE_SIGNAL, info);
+    return AREA_POKED;
+}
+
+/* Returns whether the thread is outside. `checked` is the pid last found to be the program's. */
+static bool stop_thread(const struct recorder *recorder, struct recording_area *area,
+                        pid_t *checked)
+{
+    if (area->state == AREA_OUTSIDE)
         return true;
     pid_t pid = (pid_t)area->pid, tid = (pid_t)area->tid;
     /* A vfork child can be killed as it runs. */
     if (tid && pid != *checked && !is_profiled(recorder, pid))
         return (uint32_t)pid != recorder->process.ledger.pid && kill(pid, 0) != 0 && errno == ESRCH;
     *checked = tid ? pid : *checked;
-    if (state == AREA_POKING || !atomic_compare_exchange_strong(&area->state, &state, AREA_POKING))
-        return false;
-    siginfo_t info = {.si_signo = RECORDING_POKE_SIGNAL, .si_code = SI_QUEUE};
-    info.si_int = RECORDING_POKE_VALUE;
-    if (tid)
-        syscall(SYS_rt_tgsigqueueinfo, pid, tid, RECORDING_POKE_SIGNAL, &info);
-    area->state = AREA_POKED;
+    poke(area, (uint32_t)pid, (uint32_t)tid, send_poke);
     return false;
 }
 
@@ -97,7 +98,7 @@ static bool stop_threads(struct recorder *recorder)
         bool stopped = true;
         for (uint32_t i = 0; i < count; i++) {
             const struct area *area = session_area(&recorder->session, i);
-            stopped &= !area || poke(recorder, area->head, &checked);
+            stopped &= !area || stop_thread(recorder, area->head, &checked);
         }
         if (stopped)
             return true;

@@ -1,4 +1,4 @@
-#include "qemu/launch.h"
+#include "launch/arm.h"
 
 #include "base/memory.h"
 #include "qemu/command.h"
@@ -34,7 +34,7 @@ struct arm_program {
     char loader[PATH_MAX]; /* empty for a static program */
 };
 
-bool qemu_runs_machine(unsigned machine)
+bool launch_is_arm(unsigned machine)
 {
     return machine == EM_ARM || machine == EM_AARCH64 || machine == bswap_16(EM_ARM) ||
            machine == bswap_16(EM_AARCH64);
@@ -245,7 +245,7 @@ static void start(const struct record_options *options, const char *path,
     error_set(error, "cannot start %s: %s", command->qemu, strerror(errno));
 }
 
-int qemu_launch(const struct record_options *options, const char *path, struct error *error)
+int launch_arm(const struct record_options *options, const char *path, struct error *error)
 {
     struct arm_program program;
     if (!read_program(path, &program, error))

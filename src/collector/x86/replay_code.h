@@ -1,0 +1,94 @@
+/* What the files that emit replayed code share. One thread emits at a time. */
+#ifndef FINEGRIND_COLLECTOR_X86_REPLAY_CODE_H
+#define FINEGRIND_COLLECTOR_X86_REPLAY_CODE_H
+
+#include "collector/simulation.h"
+#include "collector/x86/emit.h"
+
+enum {
+    NEAR_FETCHES = 8,
+    LINE_SHIFT = SIMULATION_USUAL_LINE_SHIFT,
+    LINE_BYTES = 1 << LINE_SHIFT,
+};
+
+/* The code's registers. rax and rdx are scratch. */
+enum {
+    /* These survive a call of C. */
+    LOG = RBP,  /* an offset from LOG_END, below zero */
+    TAGS = RBX, /* of D1's index; all of the simulator is reached from there */
+    CLOCK = R12,
+    AREA = R13,
+    IR_DR = R14,
+    DW_BC = R15,
+    /* These live in the backlog meanwhile. */
+    MISSES = R9,
+    CALLS_END = R10,
+    /* These are pushed. */
+    LOG_END = RSI,
+    ENTRIES = RDI,
+    INDEX_BITS = R8,
+    HISTORY = RCX,
+    STAMPS = RCX, /* of D1's index, where branches leave the register free */
+    BCM_BI_BIM = R11,
+};
+
+struct replay_code {
+    struct emitter hot, cold;
+    /* These call backlog_access and backlog_fetch, for an address in rax and an access in edx. */
+    const uint8_t *access_thunk, *fetch_thunk;
+    int32_t tags_offset, stamps_offset; /* in a simulator; all have one layout */
+};
+
+extern struct replay_code replay_code;
+
+#define HOT (&replay_code.hot)
+
+/* One exit's translation. */
+struct replay_job {
+    const struct simulator *simulator;
+    const struct recording_exit *exit;
+    const struct recording_block *block;
+    const struct recording_site *sites;
+    bool collecting;
+
+    uint64_t fetched_line;
+    unsigned lines_since_tick; /* fetched with the clock as it stands; or UINT_MAX */
+    struct {
+        uint32_t site, branch_count;
+        uint8_t *branches[2];
+        const uint8_t *way_back;
+    } fetches[NEAR_FETCHES]; /* whose slow paths are still to be emitted */
+    unsigned fetch_count;
+};
+
+void replay_emit_accesses(struct replay_job *job);
+void replay_emit_branches(const struct replay_job *job);
+
+/* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */
+void replay_emit_fetch_misses(struct replay_job *job, struct emitter *e);
+
+static inline struct memory in_simulator(size_t offset)
+{
+    return memory_at(TAGS, (int32_t)offset - replay_code.tags_offset);
+}
+
+#define IN_SIMULATOR(field) in_simulator(offsetof(struct simulator, field))
+
+static inline size_t offset_in(const struct simulator *simulator, const uint64_t *array,
+                               uint32_t entry)
+{
+    return (size_t)((const char *)&array[entry] - (const char *)simulator);
+}
+
+/* A word of the current record. */
+static inline struct memory logged(int word)
+{
+    return memory_indexed(LOG_END, LOG, 0, 8 * word);
+}
+
+static inline uint64_t fixed_address(const struct replay_job *job, int64_t offset)
+{
+    return job->block->address + (uint64_t)offset;
+}
+
+#endif
