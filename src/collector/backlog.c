@@ -107,6 +107,22 @@ static void follow_calls_before(struct backlog *backlog, const struct backlog_ca
         follow_calls(backlog->track, first, end, true, false);
 }
 
+/* A line that LL's index lacks takes two more rounds of waiting for the host's memory. */
+static void prepare_searches(const struct cache *last, const struct backlog_miss *miss,
+                             const struct backlog_miss *end)
+{
+    uint64_t absent[BACKLOG_MISSES];
+    size_t count = 0;
+    for (; miss < end; miss++) {
+        absent[count] = miss->address;
+        count += !cache_is_indexed(last, miss->address);
+    }
+    for (size_t i = 0; i < count; i++)
+        cache_prepare_set(last, absent[i]);
+    for (size_t i = 0; i < count; i++)
+        cache_prepare_stamps(last, absent[i]);
+}
+
 static void settle_misses(struct simulator *simulator)
 {
     struct backlog *backlog = &simulator->backlog;
@@ -121,6 +137,7 @@ static void settle_misses(struct simulator *simulator)
         cache_prepare(&last, miss->address);
         __builtin_prefetch(&site_counts[2UL * access.site], 1);
     }
+    prepare_searches(&last, backlog->misses, end);
     for (const struct backlog_miss *miss = backlog->misses; miss < end; miss++) {
         union packed_access access = {.bits = miss->packed};
         uint64_t *counters = &site_counts[2UL * access.site];

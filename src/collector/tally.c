@@ -28,6 +28,7 @@ void tally_init(void)
     replay_init();
     session->count.blocks = 1;
     session->count.exits = session->count.lengths = session->count.sites = 0;
+    tally_add_exit(&(struct recording_exit){0}, false);
     tally_add_exit(&(struct recording_exit){.kind = EXIT_RETURN, .log_words = 1}, true);
 }
 
@@ -95,7 +96,7 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record
     if (settings.site_counters) {
         uint64_t *words = record;
         words[0] = exit;
-        tally_log(track, words, words + 1);
+        tally_count_record(track, words);
         return;
     }
     track->exit_counts[exit] += times;

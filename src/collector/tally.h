@@ -9,9 +9,10 @@
 
 #include "collector/track.h"
 
-/* The exit that stands for the end of a frame that a jump opened. */
+/* Reserved exits. */
 enum {
-    EXIT_END_OF_TAIL_CALL = 0
+    EXIT_END_OF_LOG,
+    EXIT_END_OF_TAIL_CALL /* the end of a frame that a jump opened */
 };
 
 /* Also call this when the session's blocks are recycled. */
@@ -48,8 +49,9 @@ uint32_t tally_call_word(uint32_t exit);
 /* Needs no lock. */
 void tally_calls(struct track *track, const void *log, const void *end);
 
-/* Counts the records in [log, end), and may overwrite them. Needs no lock. */
-void tally_log(struct track *track, void *log, const void *end);
+/* Counts the records in [log, end). Needs no lock. With sites, the word at `end` must be writable
+ * or read as 0, and is left as it was. */
+void tally_log(struct track *track, void *log, void *end);
 
 /* Counts one exit without an arc, `times` times if it is an EXIT_ROUNDS. With sites, `record`
  * holds its logged words, with room for the exit's index before them. */

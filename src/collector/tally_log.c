@@ -93,8 +93,7 @@ static void follow_call(struct track *track, struct call_plan plan)
     store_cursor(track, cursor, events);
 }
 
-/* Returns the next record. */
-static uint64_t *read_record(struct track *track, uint64_t *record)
+uint64_t *tally_count_record(struct track *track, uint64_t *record)
 {
     uint32_t exit = (uint32_t)record[0];
     const struct site_plan *sites = &site_plans[exit];
@@ -111,13 +110,24 @@ static uint64_t *read_record(struct track *track, uint64_t *record)
     return record + sites->log_words;
 }
 
-void tally_log(struct track *track, void *log, const void *end)
+static void read_records(struct track *track, uint64_t *record, uint64_t *end)
 {
-    if (!settings.site_counters) {
-        read_exits(track, log, end);
+    uint64_t displaced = *end;
+    if (displaced)
+        *end = EXIT_END_OF_LOG;
+    while (record < end)
+        record = replay_has_code(track, (uint32_t)record[0]) ? replay_run(track, record)
+                                                             : tally_count_record(track, record);
+    if (displaced)
+        *end = displaced;
+}
+
+void tally_log(struct track *track, void *log, void *end)
+{
+    if (log == end)
         return;
-    }
-    for (uint64_t *record = log; record < (const uint64_t *)end;)
-        record = replay_has_code(track, (uint32_t)record[0]) ? replay_run(track, record, end)
-                                                             : read_record(track, record);
+    if (settings.site_counters)
+        read_records(track, log, end);
+    else
+        read_exits(track, log, end);
 }

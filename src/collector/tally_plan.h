@@ -51,6 +51,9 @@ struct site_plan {
     uint8_t log_words;
 };
 
+/* Counts one record with sites, in plain C, and returns the next. */
+uint64_t *tally_count_record(struct track *track, uint64_t *record);
+
 extern struct plan *plans;
 extern struct site_plan *site_plans;
 

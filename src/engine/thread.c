@@ -37,6 +37,7 @@ static struct thread *allocate(void)
         return NULL;
     struct thread *thread = (struct thread *)(memory + BYTES_BELOW);
     if (KERNEL(SYS_mprotect, memory, BYTES_BELOW - PAGE_BYTES, PROT_READ | PROT_WRITE) ||
+        KERNEL(SYS_mprotect, (char *)thread - PAGE_BYTES, PAGE_BYTES, PROT_READ) ||
         KERNEL(SYS_mprotect, thread, CPU_AREA, PROT_READ | PROT_WRITE) ||
         !track_init(&thread->track, (char *)thread + CPU_AREA)) {
         pages_free((void *)memory, bytes);
@@ -158,7 +159,7 @@ uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor)
         tally_calls(&thread->track, thread->log, thread->log_end);
         return (uint64_t)thread->log;
     }
-    tally_log(&thread->track, thread->log, (const char *)cursor);
+    tally_log(&thread->track, thread->log, (char *)cursor);
     memcpy(thread->log, (const char *)cursor, (uint64_t)thread->log_end - cursor);
     thread->wants_dispatcher = settings.dump_every_blocks || turns_is_due(thread);
     return (uint64_t)thread->log;

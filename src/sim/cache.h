@@ -38,21 +38,46 @@ CACHE_INLINE uint32_t cache_entry_of(const struct cache *cache, uint64_t address
     return CACHE_FIRST_ENTRY + ((uint32_t)(address >> cache->line_shift) & cache->index_mask);
 }
 
+CACHE_INLINE uint32_t cache_first_slot(const struct cache *cache, uint64_t address, uint32_t ways)
+{
+    return ((uint32_t)(address >> cache->line_shift) & cache->set_mask) * ways;
+}
+
+CACHE_INLINE bool cache_is_indexed(const struct cache *cache, uint64_t address)
+{
+    return cache->entry_tags[cache_entry_of(cache, address)] == (address | cache->last_byte);
+}
+
 /* If the index has the address's line, makes that the most recent and returns true. */
 CACHE_INLINE bool cache_probe(const struct cache *cache, uint64_t address, uint64_t now)
 {
-    uint32_t entry = cache_entry_of(cache, address);
-    if (cache->entry_tags[entry] != (address | cache->last_byte))
+    if (!cache_is_indexed(cache, address))
         return false;
-    cache->entry_stamps[entry] = now;
+    cache->entry_stamps[cache_entry_of(cache, address)] = now;
     return true;
 }
 
-/* Starts the host fetching what cache_probe will need. */
+/* These start the host fetching what cache_probe will need, and then cache_touch. The third reads
+ * what the second has asked for. */
 CACHE_INLINE void cache_prepare(const struct cache *cache, uint64_t address)
 {
     __builtin_prefetch(&cache->entry_tags[cache_entry_of(cache, address)]);
     __builtin_prefetch(&cache->entry_stamps[cache_entry_of(cache, address)], 1);
+}
+
+CACHE_INLINE void cache_prepare_set(const struct cache *cache, uint64_t address)
+{
+    uint32_t first = cache_first_slot(cache, address, cache->ways);
+    __builtin_prefetch(&cache->slot_tags[first], 1);
+    __builtin_prefetch(&cache->slot_tags[first + cache->ways - 1], 1);
+    __builtin_prefetch(&cache->slot_entries[first], 1);
+}
+
+CACHE_INLINE void cache_prepare_stamps(const struct cache *cache, uint64_t address)
+{
+    uint32_t first = cache_first_slot(cache, address, cache->ways);
+    for (uint32_t way = 0; way < cache->ways; way++)
+        __builtin_prefetch(&cache->entry_stamps[cache->slot_entries[first + way]]);
 }
 
 /* The way that holds the tag, or `ways`. */
@@ -114,7 +139,7 @@ CACHE_INLINE bool cache_load(const struct cache *cache, uint64_t address, uint64
                              uint32_t ways)
 {
     uint64_t tag = address | cache->last_byte;
-    size_t first = (address >> cache->line_shift & cache->set_mask) * ways;
+    size_t first = cache_first_slot(cache, address, ways);
     size_t entry = cache_entry_of(cache, address);
     if (cache->entry_tags[entry] || cache_find(&cache->slot_tags[first], tag, ways) != ways)
         return false;
@@ -134,7 +159,7 @@ CACHE_INLINE struct cache_touch cache_touch(const struct cache *cache, uint64_t 
                                             uint64_t now, uint32_t ways)
 {
     uint64_t tag = address | cache->last_byte;
-    uint32_t first = ((uint32_t)(address >> cache->line_shift) & cache->set_mask) * ways;
+    uint32_t first = cache_first_slot(cache, address, ways);
     uint32_t way = cache_find(&cache->slot_tags[first], tag, ways);
     struct cache_touch touch = {first + way, way == ways};
     if (touch.missed) {

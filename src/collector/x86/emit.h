@@ -24,7 +24,6 @@ enum {
 };
 
 enum condition {
-    CONDITION_BELOW = 2, /* or carry */
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5
 };
@@ -490,6 +489,11 @@ EMIT void x86_extract_bits(struct emitter *e, int to, int from, int control)
 {
     emit_32(e, 0xf700e2c4 | (~(unsigned)control & 15) << 19);
     emit_8(e, 0xc0 | (unsigned)to << 3 | (unsigned)from);
+}
+
+EMIT void x86_compare(struct emitter *e, int left, int right)
+{
+    emit_on_registers(e, true, 0x3b, left, right);
 }
 
 EMIT void x86_compare_memory(struct emitter *e, int left, struct memory right)

@@ -41,7 +41,7 @@ static void emit_dispatch(void)
 
 static const uint8_t *emit_thunk(__typeof__(backlog_access) *function)
 {
-    static const uint8_t pushed[] = {LOG_END, ENTRIES, INDEX_BITS, HISTORY, BCM_BI_BIM};
+    static const uint8_t pushed[] = {STAMPS, ENTRIES, INDEX_BITS, HISTORY, BCM_BI_BIM};
     const uint8_t *thunk = replay_code.hot.at;
     for (size_t i = 0; i < sizeof pushed; i++)
         x86_push(HOT, pushed[i]);
@@ -60,16 +60,14 @@ static const uint8_t *emit_thunk(__typeof__(backlog_access) *function)
     return thunk;
 }
 
-/* Returns what is left of the offset. */
-typedef ptrdiff_t entry_function(struct simulator *simulator, const uint64_t *end, ptrdiff_t offset,
+/* Returns the first record that is left. */
+typedef uint64_t *entry_function(struct simulator *simulator, uint64_t *log,
                                  struct recording_area *area);
 
 static void emit_frame(const struct simulator *simulator)
 {
     const struct cache *data = &simulator->caches.level[LEVEL_D1];
     replay_code.tags_offset = (int32_t)offset_in(simulator, data->entry_tags, CACHE_FIRST_ENTRY);
-    replay_code.stamps_offset =
-        (int32_t)offset_in(simulator, data->entry_stamps, CACHE_FIRST_ENTRY);
     /* With the return address, these leave the stack so that a thunk's pushes align it. */
     static const uint8_t saved[] = {RBX, RBP, R12, R13, R14, R15, RAX};
     for (size_t meter = 0; meter < METER_COUNT; meter++)
@@ -90,8 +88,9 @@ static void emit_frame(const struct simulator *simulator)
     for (size_t i = 0; i < sizeof saved; i++)
         x86_push(HOT, saved[i]);
     x86_lea(HOT, TAGS, memory_at(RDI, replay_code.tags_offset));
-    x86_move(HOT, LOG, RDX);
-    x86_move(HOT, AREA, RCX);
+    x86_move(HOT, LOG, RSI);
+    x86_move(HOT, AREA, RDX);
+    x86_lea(HOT, STAMPS, in_simulator(offset_in(simulator, data->entry_stamps, CACHE_FIRST_ENTRY)));
     for (size_t meter = 0; meter < METER_COUNT; meter++)
         x86_move_constant(HOT, meter_registers[meter], 0);
     x86_load(HOT, CALLS_END, IN_SIMULATOR(backlog.calls_end));
@@ -99,7 +98,7 @@ static void emit_frame(const struct simulator *simulator)
     if (settings.branch_sim)
         x86_load(HOT, HISTORY, IN_SIMULATOR(branches.history));
     else
-        x86_lea(HOT, STAMPS, in_simulator((size_t)replay_code.stamps_offset));
+        x86_load(HOT, CALLS_LIMIT, IN_SIMULATOR(backlog.calls_limit));
     x86_move_constant(HOT, ENTRIES, (uint64_t)entries);
     x86_move_constant(HOT, INDEX_BITS, HIERARCHY_INDEX_BITS << 8 | LINE_SHIFT);
     emit_dispatch();
@@ -179,9 +178,11 @@ static void emit_next_record(uint32_t exit)
     if (is_event)
         emit_call_or_return(exit);
     x86_operate(HOT, OPERATION_ADD, LOG, 8 * site_plans[exit].log_words);
-    x86_jump_if(HOT, CONDITION_BELOW, start);
     if (is_event) {
-        x86_compare_memory(HOT, CALLS_END, IN_SIMULATOR(backlog.calls_limit));
+        if (settings.branch_sim)
+            x86_compare_memory(HOT, CALLS_END, IN_SIMULATOR(backlog.calls_limit));
+        else
+            x86_compare(HOT, CALLS_END, CALLS_LIMIT);
         x86_jump_if(HOT, CONDITION_EQUAL, start);
     }
     emit_dispatch();
@@ -251,12 +252,10 @@ bool replay_has_code(const struct track *track, uint32_t exit)
     return entries[exit] != start;
 }
 
-uint64_t *replay_run(struct track *track, uint64_t *log, const uint64_t *end)
+uint64_t *replay_run(struct track *track, uint64_t *log)
 {
     backlog_begin(track);
-    ptrdiff_t offset = (const char *)log - (const char *)end;
-    ptrdiff_t left =
-        ((entry_function *)(uintptr_t)way_in)(track->simulator, end, offset, track->area);
+    log = ((entry_function *)(uintptr_t)way_in)(track->simulator, log, track->area);
     backlog_finish(track);
-    return (uint64_t *)((char *)log + (left - offset));
+    return log;
 }

@@ -20,8 +20,8 @@ void replay_add_exit(uint32_t exit);
 /* Notes one more record of this exit, and returns whether it now has code. */
 bool replay_has_code(const struct track *track, uint32_t exit);
 
-/* Counts records for as long as they have code. Returns the first that is left. The log has at
- * most BACKLOG_LOG_WORDS. */
-uint64_t *replay_run(struct track *track, uint64_t *log, const uint64_t *end);
+/* Counts records for as long as they have code, which EXIT_END_OF_LOG never gets. Returns the first
+ * that is left. The log has at most BACKLOG_LOG_WORDS. */
+uint64_t *replay_run(struct track *track, uint64_t *log);
 
 #endif

@@ -39,6 +39,7 @@ static void emit_tick(struct replay_job *job)
 {
     x86_increment(HOT, CLOCK);
     job->lines_since_tick = 0;
+    job->has_stamped_data = false;
 }
 
 /* The entry implies the tag's two lowest bytes. Returns the displacement of the branch.
@@ -79,12 +80,7 @@ static void emit_probe(uint8_t word, int64_t first, int64_t last, const uint8_t 
     x86_or_al(HOT, LINE_BYTES - 1);
     x86_compare_memory(HOT, RAX, memory_indexed(TAGS, RDX, 3, 0));
     x86_jump_if(HOT, CONDITION_NOT_EQUAL, slow_path);
-    x86_store(
-        HOT,
-        settings.branch_sim
-            ? memory_indexed(TAGS, RDX, 3, replay_code.stamps_offset - replay_code.tags_offset)
-            : memory_indexed(STAMPS, RDX, 3, 0),
-        CLOCK);
+    x86_store(HOT, memory_indexed(STAMPS, RDX, 3, 0), CLOCK);
 }
 
 void replay_emit_fetch_misses(struct replay_job *job, struct emitter *e)
@@ -151,7 +147,9 @@ static uint32_t emit_run(struct replay_job *job, uint32_t first)
     const uint8_t *slow_path = replay_code.cold.at;
     uint8_t *way_back =
         emit_slow_path(&replay_code.cold, job, first, end, replay_code.access_thunk);
-    emit_tick(job);
+    if (job->has_stamped_data)
+        emit_tick(job);
+    job->has_stamped_data = true;
     if (!lead->word) {
         uint64_t last_line = fixed_address(job, high) >> LINE_SHIFT;
         for (uint64_t line = fixed_address(job, low) >> LINE_SHIFT; line <= last_line; line++)
@@ -171,6 +169,7 @@ void replay_emit_accesses(struct replay_job *job)
 {
     job->fetched_line = UINT64_MAX - 1;
     job->lines_since_tick = UINT_MAX;
+    job->has_stamped_data = true;
     for (uint32_t i = 0; i < job->exit->sites;) {
         if (job->sites[i].kind == SITE_FETCH)
             emit_fetch(job, i);

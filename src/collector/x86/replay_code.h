@@ -14,7 +14,7 @@ enum {
 /* The code's registers. rax and rdx are scratch. */
 enum {
     /* These survive a call of C. */
-    LOG = RBP,  /* an offset from LOG_END, below zero */
+    LOG = RBP,
     TAGS = RBX, /* of D1's index; all of the simulator is reached from there */
     CLOCK = R12,
     AREA = R13,
@@ -24,11 +24,11 @@ enum {
     MISSES = R9,
     CALLS_END = R10,
     /* These are pushed. */
-    LOG_END = RSI,
+    STAMPS = RSI, /* of D1's index */
     ENTRIES = RDI,
     INDEX_BITS = R8,
     HISTORY = RCX,
-    STAMPS = RCX, /* of D1's index, where branches leave the register free */
+    CALLS_LIMIT = RCX, /* where branches leave the register free */
     BCM_BI_BIM = R11,
 };
 
@@ -36,7 +36,7 @@ struct replay_code {
     struct emitter hot, cold;
     /* These call backlog_access and backlog_fetch, for an address in rax and an access in edx. */
     const uint8_t *access_thunk, *fetch_thunk;
-    int32_t tags_offset, stamps_offset; /* in a simulator; all have one layout */
+    int32_t tags_offset; /* in a simulator; all have one layout */
 };
 
 extern struct replay_code replay_code;
@@ -52,6 +52,7 @@ struct replay_job {
     bool collecting;
 
     uint64_t fetched_line;
+    bool has_stamped_data;     /* with the clock as it stands */
     unsigned lines_since_tick; /* fetched with the clock as it stands; or UINT_MAX */
     struct {
         uint32_t site, branch_count;
@@ -83,7 +84,7 @@ static inline size_t offset_in(const struct simulator *simulator, const uint64_t
 /* A word of the current record. */
 static inline struct memory logged(int word)
 {
-    return memory_indexed(LOG_END, LOG, 0, 8 * word);
+    return memory_at(LOG, 8 * word);
 }
 
 static inline uint64_t fixed_address(const struct replay_job *job, int64_t offset)
