@@ -178,8 +178,9 @@ describe("interaction", () => {
     assert.equal(await viewer.panel(FLAME).locator(".badge").textContent(), "estimate");
     await viewer.select("^is_even$", "calls");
     await viewer.act(viewer.page.locator("footer .fact a").click());
-    assert.deepEqual((await rows("Members", "Function")).sort(), ["is_even", "is_odd"]);
     const [caller] = await viewer.table("Callers");
+    await viewer.click("Members");
+    assert.deepEqual((await rows("Members", "Function")).sort(), ["is_even", "is_odd"]);
     await viewer.link({ view: "functions", query: await viewer.selection() });
     assert.deepEqual(await rows("Functions", "Inclusive", "Calls"), [
       `${caller.Cost} ${caller.Calls}`,

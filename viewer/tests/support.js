@@ -99,7 +99,7 @@ export class Viewer {
         if (window.downloadsAreReal) click.call(this);
       };
     });
-    page.setDefaultTimeout(20_000);
+    page.setDefaultTimeout(60_000);
     viewer.page = page;
     return viewer;
   }

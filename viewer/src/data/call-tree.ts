@@ -44,7 +44,7 @@ function weigh(cost: Counts, base: Counts, sizing: Sizing): Float64Array {
 export class CallTree {
   readonly self: NodeCosts;
   readonly total: NodeCosts;
-  /** Links between nodes; 0 leads nowhere. */
+  /** Links between nodes; 0 leads nowhere. They pass by subtrees that only other events have cost in. */
   readonly firstChild: Int32Array;
   readonly nextSibling: Int32Array;
   private readonly functionCount: number;
@@ -57,16 +57,6 @@ export class CallTree {
     base: Counts = [],
     readonly sizing: Sizing = "new",
   ) {
-    const firstChild = (this.firstChild = new Int32Array(parents.length));
-    const nextSibling = (this.nextSibling = new Int32Array(parents.length));
-    let lastFunction = 0;
-    for (let node = parents.length - 1; node > 0; node--) {
-      const parent = parents[node] ?? 0;
-      nextSibling[node] = firstChild[parent] ?? 0;
-      firstChild[parent] = node;
-      lastFunction = Math.max(lastFunction, functions[node] ?? 0);
-    }
-    this.functionCount = lastFunction + 1;
     this.largestSum = sumOfMagnitudes(cost);
 
     const weight = weigh(cost, base, sizing);
@@ -81,6 +71,18 @@ export class CallTree {
       base: sumSubtrees(parents, base, sumOfMagnitudes(base)),
       weight: totalWeight,
     };
+
+    const firstChild = (this.firstChild = new Int32Array(parents.length));
+    const nextSibling = (this.nextSibling = new Int32Array(parents.length));
+    let lastFunction = 0;
+    for (let node = parents.length - 1; node > 0; node--) {
+      if (totalWeight[node] === 0 && base.length === 0) continue;
+      const parent = parents[node] ?? 0;
+      nextSibling[node] = firstChild[parent] ?? 0;
+      firstChild[parent] = node;
+      lastFunction = Math.max(lastFunction, functions[node] ?? 0);
+    }
+    this.functionCount = lastFunction + 1;
   }
 
   /** From nodes in depth-first order, without the root. */
@@ -110,7 +112,7 @@ export class CallTree {
 
   /** The nodes of these functions that have no such node above them. */
   outermostOf(ids: readonly number[]): number[] {
-    const { parents, functions } = this;
+    const { parents, functions, firstChild, nextSibling } = this;
     const nodes: number[] = [];
     if (ids.length === 1) {
       const { lastOutermost, earlierOutermost } = this.recursion();
@@ -125,13 +127,12 @@ export class CallTree {
     }
     const wanted = new Uint8Array(this.functionCount);
     for (const id of ids) wanted[id] = 1;
-    const inside = new Uint8Array(parents.length);
-    for (let node = 1; node < inside.length; node++) {
-      if (inside[parents[node] ?? 0] === 1) inside[node] = 1;
-      else if (wanted[functions[node] ?? 0] === 1) {
-        inside[node] = 1;
-        nodes.push(node);
-      }
+    for (let node = firstChild[0] ?? 0; node > 0;) {
+      const isWanted = wanted[functions[node] ?? 0] === 1;
+      if (isWanted) nodes.push(node);
+      let next = isWanted ? 0 : (firstChild[node] ?? 0);
+      for (; next === 0 && node > 0; node = parents[node] ?? 0) next = nextSibling[node] ?? 0;
+      node = next;
     }
     return nodes;
   }

@@ -7,6 +7,8 @@ export const FLAME_ROW = 20;
 const MIN_FLAME_WIDTH = 0.75;
 const TILE_HEADING = 18;
 const TILE_PADDING = 2;
+/** In square pixels. A smaller tile has no room for a label and more tiles. */
+export const LEAST_PARENT_AREA = (2 * TILE_HEADING) ** 2;
 
 /** A frame that passes on this much of its cost to one child is a mere wrapper. */
 const WRAPPER_SHARE = 0.98;

@@ -9,12 +9,17 @@ import type { Metric } from "../data/metric";
 
 const MOST_NODES = 2000;
 
-/** Node 1 is the item. Nodes below `leastShare` of its cost are left out. */
+/** Node 1 is the item. Nodes below `leastShare` of its cost are left out, and those below
+ * `leastParentShare` get no children. */
 export function unfoldCalls(
   figures: Figures,
   metric: Metric,
   item: number,
-  { direction, leastShare }: { direction: Direction; leastShare: number },
+  {
+    direction,
+    leastShare,
+    leastParentShare,
+  }: { direction: Direction; leastShare: number; leastParentShare: number },
 ): CallTree {
   const arcCosts = figures.table("arcs").costs("cost", metric);
   const costOf = ({ rows }: Neighbour): number => magnitude(sumRows(arcCosts, rows));
@@ -35,6 +40,7 @@ export function unfoldCalls(
   const costs = [0, whole];
   for (let node = 1; node < costs.length && costs.length < MOST_NODES; node++) {
     const [id = 0, reaching = 0] = [functions[node], costs[node]];
+    if (reaching < leastParentShare * whole) continue;
     for (let above = node; above > 0; above = parents[above] ?? 0)
       onPathOf[functions[above] ?? 0] = node;
     const links = linksOf(id).filter((link) => onPathOf[link.id] !== node);

@@ -27,7 +27,7 @@ const CHOICES = {
   cluster: ["none", ...GROUPINGS, "cycle"],
   flame: ["callees", "callers"],
   map: ["callees", "callers"],
-  reach: ["direct", "all", "stack"],
+  reach: ["direct", "all", "stack", "members"],
   code: ["listing", "flow"],
   sizing: ["net", "change", "new", "old"],
   changes: ["paths", "functions", "lines", ...GROUPINGS],

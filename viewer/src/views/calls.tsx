@@ -7,7 +7,7 @@ import type { Direction, Neighbour } from "../data/figures";
 import type { Metric } from "../data/metric";
 import type { Item } from "../data/profile";
 import { usePage } from "../state/page";
-import { selecting } from "../state/state";
+import { selecting, type State } from "../state/state";
 import {
   callColumns,
   costColumns,
@@ -30,22 +30,28 @@ interface Props {
   direction: Direction;
 }
 
-function Heading({ title }: { title: string }): VNode {
+function shownReach({ reach }: State, item: Item): State["reach"] {
+  return reach === "members" && item.members.length === 0 ? "direct" : reach;
+}
+
+function Heading({ title, item }: { title: string; item: Item }): VNode {
   const { state, figures, go } = usePage();
+  const reach = shownReach(state, item);
   return (
     <>
       <h2>{title}</h2>
       <Segments
         label="Reach"
-        value={state.reach}
+        value={reach}
         options={[
           ["direct", "Direct"],
           ["all", "All"],
           ["stack", "Costliest stack"],
+          ...(item.members.length > 0 ? ([["members", "Members"]] as const) : []),
         ]}
-        onChange={(reach) => go({ reach })}
+        onChange={(chosen) => go({ reach: chosen })}
       />
-      {state.reach !== "direct" && <Exactness exact={figures.hasStacks} />}
+      {(reach === "all" || reach === "stack") && <Exactness exact={figures.hasStacks} />}
     </>
   );
 }
@@ -58,7 +64,7 @@ function DirectCalls({ item, direction }: Props): VNode {
   return (
     <DataTable<Neighbour>
       title={TITLES[direction]}
-      heading={<Heading title={TITLES[direction]} />}
+      heading={<Heading title={TITLES[direction]} item={item} />}
       rows={rows}
       columns={[
         ...costColumns(page, "Cost", costOf, {
@@ -93,7 +99,7 @@ function AllCalls({ item, direction }: Props): VNode {
   return (
     <DataTable<number>
       title={TITLES[direction]}
-      heading={<Heading title={TITLES[direction]} />}
+      heading={<Heading title={TITLES[direction]} item={item} />}
       rows={ids}
       columns={[
         ...costColumns(
@@ -125,7 +131,7 @@ function CostliestStack({ item }: { item: Item }): VNode {
   return (
     <DataTable<number>
       title="Stack"
-      heading={<Heading title="Stack" />}
+      heading={<Heading title="Stack" item={item} />}
       rows={rows}
       columns={[
         ...costColumns(page, "On this path", (node: number, one) =>
@@ -153,12 +159,14 @@ export function CallsView({ item }: { item: Item }): VNode {
       </Panel>
     );
   }
-  if (state.reach === "stack") return <CostliestStack item={item} />;
-  const Calls = state.reach === "direct" ? DirectCalls : AllCalls;
+  const reach = shownReach(state, item);
+  if (reach === "members")
+    return <CycleMembers item={item} heading={<Heading title="Cycle" item={item} />} />;
+  if (reach === "stack") return <CostliestStack item={item} />;
+  const Calls = reach === "direct" ? DirectCalls : AllCalls;
   return (
     <div class="stack">
       <Calls item={item} direction="callers" />
-      {item.members.length > 0 && <CycleMembers item={item} />}
       <Calls item={item} direction="callees" />
     </div>
   );

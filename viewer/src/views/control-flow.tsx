@@ -17,8 +17,8 @@ import { PictureExport } from "../widgets/picture";
 import { Crowded, roomOf } from "./graph-room";
 import { CostFact } from "./selection";
 
-const MOST_BLOCKS = 30;
-const MOST_EDGES = 60;
+const MOST_BLOCKS = 24;
+const MOST_EDGES = 48;
 const MOST_LINES = 7;
 const LINE_HEIGHT = 14;
 const HEADING_HEIGHT = 22;

@@ -8,12 +8,13 @@ import { costColumns, nameColumn } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
 import { withinItem } from "./rows";
 
-export function CycleMembers({ item }: { item: Item }): VNode {
+export function CycleMembers({ item, heading }: { item: Item; heading?: VNode }): VNode {
   const page = usePage();
   const { figures, go } = page;
   return (
     <DataTable<number>
       title="Members"
+      heading={heading}
       rows={item.members}
       columns={[
         ...costColumns(

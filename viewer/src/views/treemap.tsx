@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Frame } from "../data/frame";
 import type { Item } from "../data/profile";
-import { layoutTreemap } from "../layout/frames";
+import { layoutTreemap, LEAST_PARENT_AREA } from "../layout/frames";
 import type { Scene, Shape } from "../layout/scene";
 import { unfoldCalls } from "../layout/unfold";
 import { usePage, type Page } from "../state/page";
@@ -11,9 +11,6 @@ import { Empty, Exactness, Panel, Segments, Select } from "../widgets/controls";
 import { useSize, type Size } from "../widgets/hooks";
 import { Picture, PictureExport } from "../widgets/picture";
 import { frameFigure, frameShapes, FrameTip } from "./frame-shapes";
-
-/** In square pixels. */
-const USUAL_AREA = 500_000;
 
 function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
   const { palette, state } = page;
@@ -43,14 +40,19 @@ export function TreemapView({ item }: { item: Item }): VNode {
   const page = usePage();
   const { figures, metric, state, go } = page;
   const [element, size] = useSize();
+  const area = size.width * size.height;
   const root = useMemo(() => {
     if (!figures.hasStacks) {
-      const limits = { direction: state.map, leastShare: state.mapArea / USUAL_AREA };
+      const limits = {
+        direction: state.map,
+        leastShare: state.mapArea / area,
+        leastParentShare: LEAST_PARENT_AREA / area,
+      };
       return Frame.around(unfoldCalls(figures, metric, item.id, limits), "callees", item.id, [1]);
     }
     const tree = figures.tree(metric);
     return Frame.around(tree, state.map, item.id, tree.outermostOf(figures.functionsOf(item.id)));
-  }, [figures, metric, state.map, state.mapArea, item]);
+  }, [figures, metric, state.map, state.mapArea, area, item]);
   const scene = useMemo(() => treemapScene(page, root, size), [page, root, size]);
   const heading = (
     <>
