@@ -15,8 +15,7 @@
 
 enum {
     RANDOM_BYTES = 16,
-    SPARE_STACK_BYTES = 128 << 10,
-    AUXV_LIMIT = 64
+    SPARE_STACK_BYTES = 128 << 10
 };
 enum {
     AT_RSEQ_SIZE = 27,
@@ -199,7 +198,7 @@ static void put_auxv(struct stack_writer *writer, const Elf64_auxv_t *host, cons
             entry = own[i].a_type == entry.a_type ? own[i] : entry;
         if (is_left_out(entry.a_type))
             continue;
-        if (entry.a_type == AT_SYSINFO_EHDR)
+        if (entry.a_type == AT_SYSINFO_EHDR && writer->text)
             note_vdso(entry.a_un.a_val);
         put_word(writer, entry.a_type);
         put_word(writer, entry.a_un.a_val);
@@ -229,9 +228,9 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
     struct stack_writer size = {0};
     put_arguments(&size, &program, path, arguments);
     size_t argument_count = size.words - 1;
-    put_environment(&size, environment);
+    put_auxv(&size, put_environment(&size, environment), NULL, 0);
     put_text(&size, path);
-    size_t word_bytes = (1 + size.words + 2UL * AUXV_LIMIT) * sizeof(uint64_t);
+    size_t word_bytes = (1 + size.words) * sizeof(uint64_t);
     map_stack(thread, &program.image, size.text_bytes + word_bytes);
 
     uint64_t texts = thread->stack_high - sizeof(uint64_t) - size.text_bytes;
