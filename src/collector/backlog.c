@@ -99,7 +99,7 @@ static void follow_calls_before(struct backlog *backlog, const struct backlog_ca
     backlog->calls_done = end;
     if (first == end)
         return;
-    if (settings.event_count != CACHE_EVENTS)
+    if (!settings.cache_sim || settings.event_count != CACHE_EVENTS)
         follow_calls(backlog->track, first, end, false, settings.stacks);
     else if (settings.stacks)
         follow_calls(backlog->track, first, end, true, true);

@@ -49,6 +49,13 @@ class Simulation(RecordTest):
         self.assert_same(by_line(ours, root), by_line(theirs, root), "cost by line")
         self.assert_same(by_call(ours), by_call(theirs), "inclusive cost by call")
 
+    def test_nine_events_that_are_not_the_caches(self):
+        program = PROGRAMS / "simulated" / "random_walk"
+        theirs = self.valgrind("callgrind", "--branch-sim=yes", program)
+        ours = self.record("--branch-sim=yes", "--collect-bus=yes", "--collect-systime=nsec", program)
+        self.assertEqual(len(ours.header["events"].split()), 9)
+        self.assert_same(by_call(ours), by_call(theirs), "inclusive cost by call")
+
 
 for simulated in built_programs("simulated"):
     for label, geometry in GEOMETRIES.items():
@@ -57,6 +64,16 @@ for simulated in built_programs("simulated"):
         if simulated.name not in MISCOUNTED_BY_CALLGRIND:
             flags = (*geometry, "--collect-bus=yes")
             Simulation.add_test(f"callgrind_{name}", Simulation.check_callgrind, simulated, flags)
+# Exits that run often get generated code, which differs with each of these options.
+HOT_OPTIONS = {
+    "caches_alone": (*CACHES, "--branch-sim=no"),
+    "branches_alone": ("--cache-sim=no",),
+    "toggled": (*CACHES, "--toggle-collect=dispatch"),
+    "two_sets": ("--I1=1024,8,64", "--D1=2560,20,64", "--LL=65536,1,64"),
+}
+for label, flags in HOT_OPTIONS.items():
+    path = PROGRAMS / "simulated" / "random_walk"
+    Simulation.add_test(f"callgrind_random_walk_{label}", Simulation.check_callgrind, path, flags)
 for model in ("wb", "hwpref"):
     for name in ("random_walk", "string_accesses"):
         path = PROGRAMS / "simulated" / name
