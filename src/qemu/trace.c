@@ -120,7 +120,9 @@ static void finish(struct thread *thread)
         follow_oldest(thread);
     const uint32_t *batch = batch_at(trace, last);
     const uint32_t *next = thread->notes.next;
-    if (next >= batch && next <= batch + BATCH_BLOCKS)
+    if (trace->filled != last)
+        follow_oldest(thread);
+    else if (next >= batch && next <= batch + BATCH_BLOCKS)
         flow_follow(thread, batch, next);
 }
 
