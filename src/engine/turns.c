@@ -13,9 +13,11 @@ enum {
     PATIENCE_NANOSECONDS = 10000000,
     /* A repeatable run waits this many times as long for a system call. */
     SYSCALL_PATIENCE = 10,
+    SLEEPERS_AT_FULL_RATE = 16,
 };
 
 static struct thread *holder, *first, *last;
+static unsigned sleepers;
 
 struct thread *turns_holder(void)
 {
@@ -106,6 +108,26 @@ void turns_skip_dead(const struct thread *thread)
             pass_on();
 }
 
+void turns_begin_sleep(struct thread *thread)
+{
+    thread->turn.granted = 0;
+    sleepers++;
+    session_unlock();
+}
+
+void turns_end_sleep(void)
+{
+    session_lock();
+    sleepers--;
+}
+
+struct timespec turns_patience(uint64_t nanoseconds)
+{
+    if (sleepers > SLEEPERS_AT_FULL_RATE)
+        nanoseconds = nanoseconds * sleepers / SLEEPERS_AT_FULL_RATE;
+    return (struct timespec){(time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000)};
+}
+
 void turns_take(struct thread *thread)
 {
     if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
@@ -115,10 +137,11 @@ void turns_take(struct thread *thread)
     unsigned times = 0;
     while (settings.serial && thread != holder) {
         struct timespec patience = {.tv_nsec = PATIENCE_NANOSECONDS};
-        thread->turn.granted = 0;
-        session_unlock();
+        if (thread != first)
+            patience = turns_patience(PATIENCE_NANOSECONDS);
+        turns_begin_sleep(thread);
         long result = KERNEL(SYS_futex, &thread->turn.granted, FUTEX_WAIT_PRIVATE, 0, &patience);
-        session_lock();
+        turns_end_sleep();
         ask(thread);
         turns_skip_dead(thread);
         if (result == -ETIMEDOUT && thread == first)
@@ -129,6 +152,7 @@ void turns_take(struct thread *thread)
 void turns_drop_others(struct thread *thread)
 {
     first = last = NULL;
+    sleepers = 0;
     holder = settings.serial ? thread : NULL;
     thread->turn.queued = false;
 }

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 struct thread;
 
@@ -33,6 +34,14 @@ void turns_leave(struct thread *thread);
 
 /* Keeps a thread that has been stopped from outside out of the queue, until it asks again. */
 void turns_suspend(struct thread *thread);
+
+/* Around a wait on `granted`; the lock is released in between. */
+void turns_begin_sleep(struct thread *thread);
+void turns_end_sleep(void);
+
+/* How long to sleep before looking again: longer in a crowd, whose looks would otherwise keep the
+ * lock and the processors from the thread that has the turn. */
+struct timespec turns_patience(uint64_t nanoseconds);
 
 /* The thread that holds the turn, or NULL. */
 struct thread *turns_holder(void);

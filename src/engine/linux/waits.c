@@ -69,15 +69,15 @@ static struct waiter **place_of(const struct waiter *waiter)
     return place;
 }
 
-static bool is_first_to_time_out(const struct waiter *waiter)
+/* Of all that can run and `waiter`. */
+static const struct waiter *first_to_time_out(const struct waiter *waiter)
 {
-    bool came_earlier = true;
-    for (const struct waiter *other = waiters; other; other = other->next) {
-        came_earlier &= other != waiter;
-        if (other->deadline < waiter->deadline + came_earlier && !other->thread->turn.is_suspended)
-            return false;
-    }
-    return true;
+    const struct waiter *first = NULL;
+    for (const struct waiter *other = waiters; other; other = other->next)
+        if ((other == waiter || !other->thread->turn.is_suspended) &&
+            (!first || other->deadline < first->deadline))
+            first = other;
+    return first;
 }
 
 static uint64_t real_now(void)
@@ -97,11 +97,15 @@ static bool has_changed(const struct waiter *waiter)
 /* No thread can run. `real_deadline` is when the wait would end on a real clock. */
 static void look_outside(struct waiter *waiter, uint64_t real_deadline)
 {
-    if (real_deadline <= real_now() && is_first_to_time_out(waiter)) {
+    const struct waiter *first = real_deadline <= real_now() ? first_to_time_out(waiter) : NULL;
+    if (first == waiter) {
         repeatable_skip_to(waiter->deadline);
         wake(place_of(waiter), -ETIMEDOUT);
     } else if (waiter->polls || has_changed(waiter)) {
         wake(place_of(waiter), 0);
+    } else if (first) {
+        /* In a crowd, it would not look for a long time. */
+        KERNEL(SYS_futex, &first->thread->turn.granted, FUTEX_WAKE_PRIVATE, 1);
     }
 }
 
@@ -109,6 +113,14 @@ static uint64_t real_deadline_of(struct thread *thread, uint64_t deadline)
 {
     uint64_t now = repeatable_now(thread);
     return deadline == NEVER ? NEVER : real_now() + (deadline > now ? deadline - now : 0);
+}
+
+static struct timespec patience_until(uint64_t real_deadline)
+{
+    struct timespec usual = turns_patience(IDLE_NANOSECONDS);
+    uint64_t now = real_now();
+    uint64_t left = real_deadline > now ? real_deadline - now : NEVER;
+    return left < (uint64_t)usual.tv_nsec ? (struct timespec){.tv_nsec = (long)left} : usual;
 }
 
 /* Returns 0 when woken, -ETIMEDOUT, or -EINTR; always with the turn. */
@@ -122,13 +134,12 @@ static long wait(struct waiter *waiter, uint64_t real_deadline)
     turns_leave(thread);
     turn_was_idle = false;
     while (waiter->result == STILL_WAITING) {
-        struct timespec patience = {.tv_nsec = IDLE_NANOSECONDS};
+        struct timespec patience = patience_until(real_deadline);
         const uint64_t arguments[6] = {(uint64_t)&thread->turn.granted, FUTEX_WAIT_PRIVATE, 0,
                                        (uint64_t)&patience};
-        thread->turn.granted = 0;
-        session_unlock();
+        turns_begin_sleep(thread);
         x86_guarded_syscall(SYS_futex, arguments);
-        session_lock();
+        turns_end_sleep();
         turns_skip_dead(thread);
         if (waiter->result != STILL_WAITING)
             break;
