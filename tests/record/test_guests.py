@@ -15,14 +15,14 @@ class Guests(RecordTest):
     options = ()
 
     def check_guest(self, guest):
-        native = self.execute(guest, status=None, timeout=20)
+        native = self.execute(guest, status=None)
         if native.returncode == SKIP_STATUS:
             self.skipTest("this machine lacks what it needs")
         self.assertEqual(native.returncode, 0, f"it fails natively: {native.stderr}")
         shutil.rmtree(self.folder)
         self.folder.mkdir()
 
-        recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest, timeout=30)
+        recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest)
         self.assertEqual(recorded.stdout, native.stdout)
         self.wait_for_recorders()
         # What ran before an exec has a file of its own.

@@ -9,7 +9,7 @@ SUBJECTS = PROGRAMS / "subjects"
 
 class Limits(RecordTest):
     def check_recycling(self, options):
-        done = self.finegrind("record", "-q", "-o", "out", *options, SUBJECTS / "recycled", timeout=120)
+        done = self.finegrind("record", "-q", "-o", "out", *options, SUBJECTS / "recycled")
         calls = int(done.stdout)
         profile = self.load("out")
         self.assertEqual(profile.call_count("spend"), calls)
@@ -20,7 +20,7 @@ class Limits(RecordTest):
         self.assertIn(150_000 * 48, [profile.self_cost(name) for name in generated])
 
     def check_tail_chain(self, options):
-        profile = self.record(*options, SUBJECTS / "tail_chain", timeout=120)
+        profile = self.record(*options, SUBJECTS / "tail_chain")
         rounds = 3_000_000
         for name, self_cost in (("ping", 2 * rounds), ("pong", 2 * rounds + 1)):
             levels = (name, f"{name}'2")

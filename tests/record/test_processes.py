@@ -5,7 +5,7 @@ import signal
 import unittest
 
 from recording import PROGRAMS, SIMULATE, RecordTest, spent
-from support import FINEGRIND
+from support import FINEGRIND, PATIENCE_SECONDS
 
 SUBJECTS = PROGRAMS / "subjects"
 
@@ -31,7 +31,7 @@ class Endings(RecordTest):
         self.assertEqual(process.stdout.readline(), "ready\n")
         # To the whole group, as a terminal or `timeout` sends it.
         os.killpg(process.pid, number)
-        self.assertEqual(process.wait(30), -number)
+        self.assertEqual(process.wait(PATIENCE_SECONDS), -number)
         if number != signal.SIGKILL:
             self.assertTrue(
                 (self.folder / "out").exists(), "the file is there when the parent wakes"
@@ -166,7 +166,7 @@ class Dumps(RecordTest):
             process.stdin.write("abc")
             process.stdin.flush()
             self.wait_until((self.folder / part).exists, f"{part}, while the server waits")
-        process.communicate("d", timeout=30)
+        process.communicate("d", timeout=PATIENCE_SECONDS)
         self.assertEqual(process.returncode, 0)
         parts = [self.load(name) for name in os.listdir(self.folder)]
         self.assertEqual(sum(part.self_cost("work") for part in parts), 7 * spent(1000))

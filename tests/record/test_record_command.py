@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from recording import PROGRAMS, RecordTest, spent
-from support import BUILD, FINEGRIND
+from support import BUILD, FINEGRIND, PATIENCE_SECONDS
 
 ENDING = PROGRAMS / "subjects" / "ending"
 WORK = spent(1_000_000)
@@ -179,7 +179,7 @@ class Launching(RecordTest):
 class Output(RecordTest):
     def test_default_name_holds_the_programs_pid(self):
         process = self.start([FINEGRIND, "record", "-q", "sh", "-c", "echo $$"])
-        self.assertEqual(int(process.communicate(timeout=30)[0]), process.pid)
+        self.assertEqual(int(process.communicate(timeout=PATIENCE_SECONDS)[0]), process.pid)
         name = f"callgrind.out.{process.pid}"
         self.assertEqual(os.listdir(self.folder), [name])
         self.assertEqual(self.load(name).header["pid"], str(process.pid))
@@ -231,7 +231,7 @@ class Output(RecordTest):
         self.assertEqual(process.stdout.readline(), "ready\n")
         (self.folder / "gone").unlink()
         process.terminate()
-        process.wait(30)
+        process.wait(PATIENCE_SECONDS)
         self.wait_for_recorders()
         self.assertEqual(self.load("out").self_cost("work"), WORK)
 

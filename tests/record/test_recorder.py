@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from recording import PROGRAMS, RecordTest, spent
-from support import FINEGRIND
+from support import FINEGRIND, PATIENCE_SECONDS
 
 ENDING = PROGRAMS / "subjects" / "ending"
 PYTHON = "/usr/bin/python3"
@@ -40,7 +40,7 @@ class Control(RecordTest):
         self.assertIn("out.1", self.finegrind("control", str(process.pid), "dump").stdout)
         self.assertEqual(self.load("out.1").self_cost("work"), spent(1_000_000))
         self.finegrind("control", str(process.pid), "kill")
-        self.assertEqual(process.wait(30), -signal.SIGKILL)
+        self.assertEqual(process.wait(PATIENCE_SECONDS), -signal.SIGKILL)
         self.wait_for_recorders()
         self.assertEqual(self.load("out").self_cost("work"), 0)
 
@@ -80,7 +80,7 @@ class Accidents(RecordTest):
         os.kill(recorder, signal.SIGKILL)
         process.send_signal(signal.SIGCONT)
         process.terminate()
-        self.assertEqual(process.wait(20), -signal.SIGTERM)
+        self.assertEqual(process.wait(PATIENCE_SECONDS), -signal.SIGTERM)
 
     def test_the_parent_is_killed_before_its_child_has_a_recorder(self):
         script = "echo ready; read line; (echo child); :"
@@ -91,7 +91,7 @@ class Accidents(RecordTest):
         self.wait_until(lambda: children_of(process.pid), "the fork")
         process.kill()
         os.kill(recorder, signal.SIGCONT)
-        self.assertEqual(process.communicate(timeout=20)[0], "child\n")
+        self.assertEqual(process.communicate(timeout=PATIENCE_SECONDS)[0], "child\n")
 
 
 class Surroundings(RecordTest):
@@ -136,7 +136,7 @@ class Surroundings(RecordTest):
         def read_until(text):
             nonlocal seen
             while text not in seen:
-                self.assertTrue(select.select([terminal], [], [], 30)[0], seen)
+                self.assertTrue(select.select([terminal], [], [], PATIENCE_SECONDS)[0], seen)
                 seen += os.read(terminal, 4096)
 
         read_until(b" instructions\r")
