@@ -91,7 +91,8 @@ void trace_restart(struct thread *thread)
         return;
     pthread_mutex_init(&trace->following, NULL);
     sem_init(&trace->bell, 0, 0);
-    trace->has_follower = trace->follower_sleeps = false;
+    trace->has_follower = false;
+    trace->follower_sleeps = false;
     start_batch(thread);
 }
 
