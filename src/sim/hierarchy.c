@@ -51,7 +51,10 @@ static size_t lay_out(struct hierarchy *hierarchy, const struct hierarchy_config
         /* Keeps an entry's tag and stamp at different offsets in their pages: a load would wait
          * for an earlier store at the same offset. */
         const size_t stagger = 136;
-        size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) + slot_count(config, level);
+        /* With one way, a line never loses its place in the index. */
+        bool needs_own = config->level[level].ways > 1 || !index_size(config, level);
+        size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) +
+                         (needs_own ? slot_count(config, level) : 0);
         if (index_size(config, level))
             TAKE(hierarchy->level[level].entry_tags, entries + stagger);
         TAKE(hierarchy->level[level].entry_stamps, entries + CACHE_FIRST_ENTRY);
