@@ -124,6 +124,7 @@ ALWAYS_INLINE bool take_return(struct track *track, struct position *at, const s
     if (!LIKELY(next && next->code == code))
         return false;
     at->total += thread_count_record(track->exit_counts, record);
+    track->exit_counts[EXIT_END_OF_TAIL_CALL] += (uint64_t)(call - at->top);
     for (; at->top <= call; at->top++) {
         const struct step *opener = (const struct step *)at->top->host_return;
         track->active[opener->function] = opener->active_before;
