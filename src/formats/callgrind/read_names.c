@@ -65,7 +65,7 @@ static uint32_t expand_mangled(struct reader *reader, const char *text)
         name.count += length;
         if (!*next) {
             name.items[name.count] = '\0';
- expanded = intern_name(reader, NAME_FUNCTION, name.items, name.items + name.count);
+            expanded = intern_name(reader, NAME_FUNCTION, name.items, name.items + name.count);
             break;
         }
         name.items[name.count++] = '\'';
@@ -94,8 +94,7 @@ bool reader_name(struct reader *reader, enum name_kind kind, const char *text, c
 {
     text = scan_blanks(text);
     if (*text != '(' || !scan_is_digit(text[1])) {
-        *name = *text ? intern_name(reader, kind, text, end)
-                      : PROFILE_UNKNOWN;
+        *name = *text ? intern_name(reader, kind, text, end) : PROFILE_UNKNOWN;
         return true;
     }
     uint64_t id = 0;
