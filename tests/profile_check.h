@@ -110,6 +110,11 @@ static inline uint64_t fingerprint(const struct profile *p, bool by_part)
         key = paths[i] = mix_frames(key, p, row.call_inlined);
         sum += key * row.count + weigh_values(key, p, profile_stack_values(p, i));
     }
+    for (size_t i = 0; i < p->splits.count; i++) {
+        struct profile_split row = p->splits.items[i];
+        uint64_t key = mix_frames(hash_mix(paths[row.node], 1), p, row.inlined);
+        sum += weigh_values(key, p, profile_split_values(p, i));
+    }
     free(paths);
     return sum;
 }

@@ -31,6 +31,7 @@ struct analysis_function {
     uint32_t cycle;                   /* from 1, shared by functions that call each other; else 0 */
     uint64_t calls;                   /* recursive ones included; 0 if inlined */
     bool inlined; /* the inlined copies of a function, which are apart from its real one */
+    bool is_line; /* a source line that poses as inlined; see export/line_frames.h */
 };
 
 /* Sorted by caller. An arc to an inlined function has no count. */
@@ -90,7 +91,8 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
                     struct analysis_options options);
 void analysis_free(struct analysis *analysis);
 
-/* The frame of a cost, call or stack row in a counted part, from its function and inlined frame. */
+/* The frame of a cost, call, stack or split row in a counted part, from its function and inlined
+ * frame. */
 uint32_t analysis_frame_of(const struct analysis *analysis, uint32_t function, uint32_t inlined);
 
 /* The innermost function of such a row. */

@@ -20,7 +20,8 @@ typedef VECTOR(struct choice) choices;
 
 struct splitting {
     struct profile *profile;
-    struct profile old; /* only its stacks may be used */
+    struct profile old; /* only its stacks and splits may be used */
+    struct buckets old_splits;
     struct map arc_index;
     struct buckets arc_rows; /* call rows, by caller, callee and inlined frame */
     choices sites;           /* of the node at hand */
@@ -119,28 +120,54 @@ static void copy_node(struct splitting *splitting, struct profile_stack node, bo
     }
 }
 
-static void share_values(struct splitting *splitting, size_t old)
+/* Shares an amount among the newest node's copies, and among their splits from `split` on. */
+static void share_value(struct splitting *splitting, size_t first, size_t event, cost_value whole,
+                        size_t split)
 {
     const struct profile *profile = splitting->profile;
     size_t last = splitting->copies.count - 1;
-    for (size_t event = 0; event < profile->events.count; event++) {
-        cost_value whole = profile_stack_values(&splitting->old, old)[event];
-        cost_value left = value_magnitude(whole);
-        for (size_t copy = splitting->first_copy[old]; copy <= last; copy++) {
-            double fair = fabs((double)whole) * splitting->copies.items[copy].weight + 0.5;
-            cost_value share = copy < last && fair < (double)left ? (cost_value)fair : left;
-            profile_stack_values(profile, copy)[event] = whole < 0 ? -share : share;
-            left -= share;
+    cost_value left = value_magnitude(whole);
+    for (size_t copy = first; copy <= last; copy++) {
+        double fair = fabs((double)whole) * splitting->copies.items[copy].weight + 0.5;
+        cost_value share = copy < last && fair < (double)left ? (cost_value)fair : left;
+        left -= share;
+        share = whole < 0 ? -share : share;
+        cost_value *self = &profile_stack_values(profile, copy)[event];
+        *self = value_sum(*self, share);
+        if (split != PROFILE_NONE)
+            profile_split_values(profile, split + copy - first)[event] = share;
+    }
+}
+
+static void share_values(struct splitting *splitting, size_t old)
+{
+    struct profile *profile = splitting->profile;
+    const struct buckets *splits = &splitting->old_splits;
+    size_t first = splitting->first_copy[old];
+    cost_value *rest = profile_stack_values(&splitting->old, old);
+    for (uint32_t i = splits->first[old]; i < splits->first[old + 1]; i++) {
+        const cost_value *values = profile_split_values(&splitting->old, splits->items[i]);
+        uint32_t inlined = splitting->old.splits.items[splits->items[i]].inlined;
+        size_t split = profile->splits.count;
+        for (size_t copy = first; copy < splitting->copies.count; copy++)
+            profile_add_split(profile, (struct profile_split){(uint32_t)copy, inlined});
+        for (size_t event = 0; event < profile->events.count; event++) {
+            share_value(splitting, first, event, values[event], split);
+            rest[event] = value_sum(rest[event], -values[event]);
         }
     }
+    for (size_t event = 0; event < profile->events.count; event++)
+        share_value(splitting, first, event, rest[event], PROFILE_NONE);
 }
 
 uint32_t *call_sites_split_stacks(struct profile *profile)
 {
     profile_forget_rows(profile);
     size_t count = profile->stacks.count;
-    struct splitting splitting = {
-        .profile = profile, .old = *profile, .first_copy = indices_allocate(count + 1)};
+    struct splitting splitting = {.profile = profile,
+                                  .old = *profile,
+                                  .old_splits = profile_splits_by_node(profile),
+                                  .first_copy = indices_allocate(count + 1)};
     const struct profile_stack *nodes = profile->stacks.items;
     double *inclusive = memory_zeroed(count, sizeof *inclusive);
     double total = 0;
@@ -149,7 +176,8 @@ uint32_t *call_sites_split_stacks(struct profile *profile)
         *(nodes[i].parent == PROFILE_NONE ? &total : &inclusive[nodes[i].parent]) += inclusive[i];
     }
     memset(&profile->stacks, 0, sizeof profile->stacks);
-    profile->stack_values = (struct profile_values){0};
+    memset(&profile->splits, 0, sizeof profile->splits);
+    profile->stack_values = profile->split_values = (struct profile_values){0};
     index_calls(&splitting);
     for (size_t i = 0; i < count; i++) {
         splitting.first_copy[i] = (uint32_t)splitting.copies.count;
@@ -160,6 +188,9 @@ uint32_t *call_sites_split_stacks(struct profile *profile)
     free(splitting.first_copy);
     VECTOR_FREE(&splitting.old.stacks);
     VECTOR_FREE(&splitting.old.stack_values);
+    VECTOR_FREE(&splitting.old.splits);
+    VECTOR_FREE(&splitting.old.split_values);
+    buckets_free(&splitting.old_splits);
     VECTOR_FREE(&splitting.sites);
     VECTOR_FREE(&splitting.copies);
     map_free(&splitting.arc_index);

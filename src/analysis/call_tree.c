@@ -4,7 +4,9 @@
 
 void call_tree_init(struct call_tree *tree, size_t event_count)
 {
-    *tree = (struct call_tree){.event_count = event_count, .first_root = PROFILE_NONE};
+    *tree = (struct call_tree){.event_count = event_count,
+                               .guessed = values_allocate(1, event_count),
+                               .first_root = PROFILE_NONE};
 }
 
 uint32_t call_tree_append(struct call_tree *tree, uint32_t parent, uint32_t function)
@@ -59,6 +61,7 @@ void call_tree_free(struct call_tree *tree)
     VECTOR_FREE(&tree->nodes);
     VECTOR_FREE(&tree->self);
     free(tree->inclusive);
+    free(tree->guessed);
     hash_index_free(&tree->index);
 }
 

@@ -1,7 +1,6 @@
 /* The call tree over an analysis's functions, inlined ones included.
  *
- * It is exact where the profile has stacks, but for one thing: a stack's self cost is known for the
- * real function, and is shared among that function's inlined frames in proportion to their cost.
+ * It is exact where the profile has stacks, but for `guessed`: see tree_inlines.h.
  * Without stacks it is an estimate from the arcs. Either way the self costs of a function's nodes
  * add up to its own exactly, and all of them to the total. A profile without calls gives roots. */
 #ifndef FINEGRIND_ANALYSIS_CALL_TREE_H
@@ -20,6 +19,8 @@ struct call_tree_node {
 struct call_tree {
     size_t event_count;
     bool estimated;
+    /* For each event, how much self cost may lie in another inlined frame of its function. */
+    cost_value *guessed;
     uint32_t first_root;
     VECTOR(struct call_tree_node) nodes;
     VECTOR(cost_value) self;

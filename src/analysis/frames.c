@@ -240,6 +240,12 @@ void frames_build(struct analysis *analysis)
             frame_of_row(&builder, profile->stacks.items[node->parent].function,
                          node->call_inlined);
     }
+    for (size_t row = 0; analysis->has_stacks && row < profile->splits.count; row++) {
+        struct profile_split split = profile->splits.items[row];
+        const struct profile_stack *node = &profile->stacks.items[split.node];
+        if (analysis_counts_part(analysis, node->part))
+            frame_of_row(&builder, node->function, split.inlined);
+    }
     free(builder.home_files);
     hash_index_free(&builder.edge_index);
     VECTOR_FREE(&builder.chain);

@@ -11,7 +11,11 @@ struct walk {
     cost_value *inclusive;   /* for each function */
     uint32_t *active_functions, *active_arcs;
     struct buckets nestable; /* by root: inlined frames whose function can be further up a path */
-    cost_value *nested;      /* for each such frame, its root's self cost on those paths */
+    struct buckets splits;   /* by node; only if some frame is nestable */
+    /* For each frame: the splits within it, and those of them on paths that already hold its
+     * function. Then what splits leave of its root's self cost on such paths. */
+    cost_value *split, *nested_split, *nested_rest;
+    cost_value *rest; /* of the node at hand */
 };
 
 static void pass(const struct walk *walk, uint32_t *active, cost_value *sums, uint32_t index,
@@ -51,15 +55,38 @@ static void visit(const struct walk *walk, uint32_t index, bool entering)
     }
 }
 
+static void note_split(const struct walk *walk, uint32_t function, uint32_t row)
+{
+    const struct analysis *analysis = walk->analysis;
+    const struct analysis_frame *frames = analysis->frames.items;
+    const cost_value *values = profile_split_values(analysis->profile, row);
+    size_t events = analysis->event_count;
+    for (size_t event = 0; event < events; event++)
+        walk->rest[event] = value_sum(walk->rest[event], -values[event]);
+    for (uint32_t at =
+             analysis_frame_of(analysis, function, analysis->profile->splits.items[row].inlined);
+         at != PROFILE_NONE; at = frames[at].parent) {
+        values_add(walk->split + at * events, values, events);
+        if (walk->active_functions[frames[at].function])
+            values_add(walk->nested_split + at * events, values, events);
+    }
+}
+
 static void note_nested_self(const struct walk *walk, uint32_t node)
 {
     const struct analysis *analysis = walk->analysis;
-    uint32_t root = analysis->function_frames[analysis->profile->stacks.items[node].function];
+    size_t events = analysis->event_count;
+    uint32_t function = analysis->profile->stacks.items[node].function;
+    uint32_t root = analysis->function_frames[function];
+    if (!buckets_size(&walk->nestable, root))
+        return;
+    memcpy(walk->rest, profile_stack_values(analysis->profile, node), events * sizeof *walk->rest);
+    for (uint32_t i = walk->splits.first[node]; i < walk->splits.first[node + 1]; i++)
+        note_split(walk, function, walk->splits.items[i]);
     for (uint32_t i = walk->nestable.first[root]; i < walk->nestable.first[root + 1]; i++) {
         uint32_t frame = walk->nestable.items[i];
         if (walk->active_functions[analysis->frames.items[frame].function])
-            values_add(walk->nested + frame * analysis->event_count,
-                       profile_stack_values(analysis->profile, node), analysis->event_count);
+            values_add(walk->nested_rest + frame * events, walk->rest, events);
     }
 }
 
@@ -131,11 +158,14 @@ static void add_inlined_self(const struct walk *walk)
         if (frame.parent == PROFILE_NONE || frame.repeated)
             continue;
         for (size_t event = 0; event < events; event++) {
-            cost_value own = walk->facts->enclosed[i * events + event];
-            struct sharing nested = {walk->nested[i * events + event],
-                                     walk->facts->enclosed[frame.root * events + event]};
+            size_t at = i * events + event, root = frame.root * events + event;
+            cost_value own = walk->facts->enclosed[at];
+            struct sharing rest = {walk->nested_rest[at],
+                                   value_sum(walk->facts->enclosed[root], -walk->split[root])};
+            cost_value nested = value_sum(walk->nested_split[at],
+                                          sharing_take(&rest, value_sum(own, -walk->split[at])));
             cost_value *sum = &walk->inclusive[frame.function * events + event];
-            *sum = value_sum(*sum, own - sharing_take(&nested, own));
+            *sum = value_sum(*sum, value_sum(own, -nested));
         }
     }
 }
@@ -167,8 +197,13 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
         .active_functions = memory_zeroed(analysis->functions.count, sizeof(uint32_t)),
         .active_arcs = memory_zeroed(analysis->arcs.count, sizeof(uint32_t)),
         .nestable = list_nestable(analysis, facts->components),
-        .nested = values_allocate(analysis->frames.count, events),
+        .split = values_allocate(analysis->frames.count, events),
+        .nested_split = values_allocate(analysis->frames.count, events),
+        .nested_rest = values_allocate(analysis->frames.count, events),
+        .rest = values_allocate(1, events),
     };
+    if (walk.nestable.first[analysis->frames.count] > 0)
+        walk.splits = profile_splits_by_node(analysis->profile);
     walk_stacks(&walk);
     add_inlined_self(&walk);
     settle(analysis, walk.inclusive);
@@ -176,6 +211,10 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
     free(walk.inclusive);
     free(walk.active_functions);
     free(walk.active_arcs);
-    free(walk.nested);
+    free(walk.split);
+    free(walk.nested_split);
+    free(walk.nested_rest);
+    free(walk.rest);
+    buckets_free(&walk.splits);
     buckets_free(&walk.nestable);
 }

@@ -5,6 +5,7 @@
 #include "export/line_frames.h"
 #include "formats/write.h"
 #include "profile/select.h"
+#include "report/view.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -84,6 +85,11 @@ static int write_stacks(struct export_job job, enum target target, FILE *out)
     if (tree.estimated && job.analysis->has_inclusive)
         command_note("the profile has only caller-callee pairs, so these stacks are an estimate; "
                      "'finegrind record' keeps exact ones");
+    char *note =
+        view_describe_guess(tree.guessed[job.events[0]], job.analysis->totals[job.events[0]]);
+    if (note)
+        command_note("%s", note);
+    free(note);
     int status = STATUS_OK;
     if (target == TO_PPROF)
         export_pprof(&job, out);
@@ -113,6 +119,7 @@ static int write_analysis(struct input *input, const struct settings *settings, 
         reading.inlines = true;
     }
     input_analyse(input, &reading);
+    line_frames_mark(&input->analysis);
     uint32_t command = profile->parts.items[0].command;
     struct export_job job = {
         .analysis = &input->analysis,

@@ -143,6 +143,9 @@ const struct command_option record_context_options[] = {
            "valgrind]"),
     PARSED("stack-nodes", "N", record_parse_stack_nodes,
            "the most stacks to keep apart in one thread; further ones are merged [2000000]"),
+    PARSED("exact-inlines", "auto|yes|no", record_parse_exact_inlines,
+           "count inlined code apart for each stack, which doubles its time; auto does so for the "
+           "first few hundred million instructions, and the rest is estimated [auto]"),
     SWITCH("separate-threads", settings.separate_threads, "write a file for each thread [no]"),
     PARSED("separate-callers", "N", record_parse_callers,
            "name each function with its N nearest callers [0]"),
@@ -223,6 +226,7 @@ void record_request_init(struct record_request *request, enum record_manner mann
                          .serial = !own,
                          .collect_at_start = true,
                          .default_rule = {.recursion_levels = cachegrind ? 1 : 2},
+                         .splitting = SPLITTING_AT_FIRST,
                          .stack_node_limit = 2000000},
             .output = cachegrind ? "cachegrind.out.%p" : OUTPUT_NAME_DEFAULT,
             .log_fd = STDERR_FILENO,
@@ -284,6 +288,8 @@ bool record_request_finish(struct record_request *request, char **command, struc
         return error_set(error, "--repeatable runs one thread at a time; leave out "
                                 "--threads=parallel");
     settings->serial |= settings->repeatable;
+    if (!options->inlines)
+        settings->splitting = SPLITTING_NEVER;
     if (options->verbosity < 0)
         options->verbosity = 0;
     /* A cost line needs some position. */

@@ -110,6 +110,18 @@ bool record_parse_stack_nodes(void *field, const char *value, struct error *erro
     return true;
 }
 
+bool record_parse_exact_inlines(void *field, const char *value, struct error *error)
+{
+    bool always = false;
+    bool is_auto = strcmp(value, "auto") == 0;
+    if (!is_auto && !parse_yes_no(value, &always, error))
+        return error_set(error, "give one of auto|yes|no");
+    settings_of(field)->splitting = is_auto  ? SPLITTING_AT_FIRST
+                                    : always ? SPLITTING_ALWAYS
+                                             : SPLITTING_NEVER;
+    return true;
+}
+
 bool record_parse_systime(void *field, const char *value, struct error *error)
 {
     static const char *const words[] = {[SYSTIME_NO] = "no",

@@ -182,7 +182,8 @@ access_in_full(struct simulator *simulator, uint64_t address, uint32_t packed, u
     const struct cache *cache = &simulator->caches.level[access.kind ? LEVEL_D1 : LEVEL_I1];
     if (address < DISABLED_ADDRESS_LIMIT) {
         settle(simulator);
-        simulation_disable(simulator->backlog.track, access.site, access.collecting);
+        simulation_disable(simulator->backlog.track,
+                           &(struct plan){.collecting = access.collecting}, access.site);
         return clock;
     }
     uint64_t last = address + access.last_byte;

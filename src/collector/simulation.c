@@ -1,6 +1,7 @@
 #include "collector/simulation.h"
 
 #include "collector/pages.h"
+#include "collector/splits.h"
 
 #include <string.h>
 
@@ -102,34 +103,38 @@ static uint64_t *counters_of(const struct track *track, uint32_t site)
     return &track->site_counts[(size_t)site * settings.site_counters];
 }
 
-static void book(struct track *track, uint64_t *counter, enum recording_event event,
-                 bool collecting)
+/* `change` is what each count adds to the event. */
+static void book(struct track *track, const struct plan *plan, uint64_t *counter,
+                 enum recording_event event, int change)
 {
-    *counter += collecting;
-    track->area->totals[settings.column[event]] += collecting;
+    if (!plan->collecting)
+        return;
+    ++*counter;
+    track->area->totals[settings.column[event]] += (uint64_t)change;
+    if (plan->call.is_split)
+        splits_add_site(track, counter, 1);
 }
 
-void simulation_disable(struct track *track, uint32_t site, bool collecting)
+void simulation_disable(struct track *track, const struct plan *plan, uint32_t site)
 {
-    *counters_of(track, site + 1) += collecting;
-    track->area->totals[settings.column[EVENT_Ir + session->sites[site].kind]] -= collecting;
+    book(track, plan, counters_of(track, site + 1), EVENT_Ir + session->sites[site].kind, -1);
 }
 
-static void run_access(struct track *track, uint32_t site, unsigned kind, uint64_t address,
-                       uint32_t bytes, bool collecting)
+static void run_access(struct track *track, const struct plan *plan, uint32_t site, unsigned kind,
+                       uint64_t address, uint32_t bytes)
 {
     _Static_assert((int)SITE_WRITE == (int)ACCESS_WRITE && EVENT_I1mr + SITE_WRITE == EVENT_D1mw,
                    "sites, accesses and events come in the same order");
     uint64_t *counters = counters_of(track, site);
     if (address < DISABLED_ADDRESS_LIMIT && kind != SITE_FETCH) {
-        simulation_disable(track, site, collecting);
+        simulation_disable(track, plan, site);
         return;
     }
     enum hierarchy_outcome outcome =
         hierarchy_access(&track->simulator->caches, (enum hierarchy_access)kind, address, bytes,
-                         collecting ? counters + USE_COUNTERS_START : NULL);
+                         plan->collecting ? counters + USE_COUNTERS_START : NULL);
     for (unsigned level = 0; level < outcome; level++)
-        book(track, &counters[level], EVENT_I1mr + 3 * level + kind, collecting);
+        book(track, plan, &counters[level], EVENT_I1mr + 3 * level + kind, 1);
 }
 
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
@@ -145,29 +150,27 @@ static void run_branches(struct track *track, uint32_t exit)
     const struct recording_exit *taken = &session->exits[exit];
     const struct recording_block *block = &session->blocks[taken->block];
     struct branch_predictor *branches = &track->simulator->branches;
-    bool collecting = session->contexts[block->context].collecting;
     for (uint32_t i = block->first_site, end = i + taken->sites; i < end; i++) {
         const struct recording_site *site = &session->sites[i];
         uint64_t address = block->address + (uint64_t)(int64_t)site->offset;
         if (site->kind == SITE_INDIRECT && branch_indirect(branches, address, taken->target))
-            book(track, counters_of(track, i), EVENT_Bim, collecting);
+            book(track, &plans[exit], counters_of(track, i), EVENT_Bim, 1);
         if (site->kind != SITE_CONDITIONAL)
             continue;
         if (branch_conditional(branches, address, simulation_outcome(taken, i - block->first_site)))
-            book(track, counters_of(track, i), EVENT_Bcm, collecting);
+            book(track, &plans[exit], counters_of(track, i), EVENT_Bcm, 1);
     }
 }
 
 void simulation_run(struct track *track, uint32_t exit, const uint64_t *record)
 {
     const struct recording_block *block = &session->blocks[session->exits[exit].block];
-    bool collecting = session->contexts[block->context].collecting;
     for (uint32_t i = block->first_site, end = i + session->exits[exit].sites; i < end; i++) {
         const struct recording_site *site = &session->sites[i];
         uint64_t base = site->word ? record[site->word] : block->address;
         if (site->kind <= SITE_WRITE)
-            run_access(track, i, site->kind, base + (uint64_t)(int64_t)site->offset, site->bytes,
-                       collecting);
+            run_access(track, &plans[exit], i, site->kind, base + (uint64_t)(int64_t)site->offset,
+                       site->bytes);
     }
     if (settings.branch_sim)
         run_branches(track, exit);

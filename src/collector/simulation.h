@@ -53,7 +53,7 @@ void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length);
 void simulation_run(struct track *track, uint32_t exit, const uint64_t *record);
 
 /* Takes back the Dr or Dw of an access that was masked off. */
-void simulation_disable(struct track *track, uint32_t site, bool collecting);
+void simulation_disable(struct track *track, const struct plan *plan, uint32_t site);
 
 /* Whether a SITE_CONDITIONAL, by its index in the block, was taken on the way to this exit. */
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site);

@@ -2,6 +2,7 @@
 
 #include "collector/pages.h"
 #include "collector/simulation.h"
+#include "collector/splits.h"
 #include "collector/tally_plan.h"
 #include "collector/x86/replay.h"
 
@@ -10,6 +11,7 @@
 uint32_t *tally_records;
 struct plan *plans;
 struct site_plan *site_plans;
+bool tally_has_splits;
 
 void tally_init(void)
 {
@@ -58,9 +60,8 @@ static uint32_t record_of(uint32_t exit, struct plan plan)
     if (settings.site_counters)
         return exit;
     bool is_rare = plan.call.action == ACTION_ROUNDS || plan.collected != plan.executed;
-    return exit |
-           (plan.call.action == ACTION_CALL || plan.call.action == ACTION_RETURN ? RECORD_IS_EVENT
-                                                                                 : 0) |
+    bool is_event = plan.call.action != ACTION_NONE || plan.call.is_split;
+    return exit | (is_event && plan.call.action != ACTION_ROUNDS ? RECORD_IS_EVENT : 0) |
            (is_rare ? RECORD_IS_RARE : (uint32_t)plan.collected << RECORD_INSTRUCTIONS_SHIFT);
 }
 
@@ -74,6 +75,8 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
     plan.collected = plan.collecting ? plan.executed : 0;
     if (closes_frame || exit->kind == EXIT_ROUNDS)
         plan.call.action = closes_frame ? ACTION_RETURN : ACTION_ROUNDS;
+    plan.call.is_split = splits_cover(&session->blocks[exit->block]);
+    tally_has_splits |= plan.call.is_split;
     plans[index] = plan;
     if (settings.logs_exits)
         tally_records[index] = record_of(index, plan);
@@ -82,6 +85,29 @@ uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame)
         replay_add_exit(index);
     }
     return index;
+}
+
+bool tally_is_split(uint32_t exit)
+{
+    return plans[exit].call.is_split;
+}
+
+void tally_next_split_stage(void (*on_unsplit_exit)(uint32_t block))
+{
+    session_stop_threads();
+    splits_next_stage();
+    tally_has_splits = false;
+    for (uint32_t exit = 0; exit < session->count.exits; exit++) {
+        if (!plans[exit].call.is_split)
+            continue;
+        uint32_t block = session->exits[exit].block;
+        plans[exit].call.is_split = splits_cover(&session->blocks[block]);
+        tally_has_splits |= plans[exit].call.is_split;
+        if (settings.logs_exits)
+            tally_records[exit] = record_of(exit, plans[exit]);
+        if (!plans[exit].call.is_split && on_unsplit_exit)
+            on_unsplit_exit(block);
+    }
 }
 
 uint32_t tally_call_word(uint32_t exit)
@@ -100,6 +126,8 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record
         return;
     }
     track->exit_counts[exit] += times;
+    if (plans[exit].call.is_split)
+        splits_add(track, track->node, exit, times);
     track->area->totals[0] += times * plans[exit].collected;
     track->instructions_run += times * plans[exit].executed;
 }
@@ -165,6 +193,9 @@ void tally_invent_call(struct track *track, const struct recording_frame *root, 
 
 void tally_syscall_time(struct track *track, uint32_t site, int counter, uint64_t nanoseconds)
 {
-    track->site_counts[(size_t)site * settings.site_counters + (size_t)counter] += nanoseconds;
+    uint64_t *word = &track->site_counts[(size_t)site * settings.site_counters + (size_t)counter];
+    *word += nanoseconds;
+    if (tally_has_splits)
+        splits_add_site(track, word, nanoseconds);
     track->area->totals[settings.column[EVENT_sysTime + counter]] += nanoseconds;
 }

@@ -21,13 +21,21 @@ void tally_init(void);
 /* Adds an exit to the session. An EXIT_RETURN with `closes_frame` also ends the newest call. */
 uint32_t tally_add_exit(const struct recording_exit *exit, bool closes_frame);
 
+/* Whether an exit, or any, is counted apart for each node; see splits.h. */
+bool tally_is_split(uint32_t exit);
+extern bool tally_has_splits;
+
+/* Stops all threads, and ends a stage of splitting. The function, unless NULL, is given the block
+ * of each exit that is no longer split. */
+void tally_next_split_stage(void (*on_unsplit_exit)(uint32_t block));
+
 extern uint32_t *tally_records;
 
 /* A record without sites carries what its reader needs at once, which saves a load that would
  * often miss the host's cache. */
 enum {
     RECORD_EXIT_BITS = 22,
-    RECORD_IS_EVENT = 1 << RECORD_EXIT_BITS, /* a call or a return */
+    RECORD_IS_EVENT = 1 << RECORD_EXIT_BITS, /* a call, a return, or split */
     RECORD_IS_RARE = 2 << RECORD_EXIT_BITS,  /* rounds, or not collected: see the plan */
     RECORD_INSTRUCTIONS_SHIFT = 24,          /* those collected */
 };
@@ -38,10 +46,11 @@ static inline uint32_t tally_record(uint32_t exit)
     return tally_records[exit];
 }
 
-/* Where only calls and returns are logged, each is one of these. */
+/* Where only calls, returns and split exits are logged, each is one of these. */
 struct tally_call {
     uint32_t word;
-    uint64_t total; /* the running one */
+    uint32_t exit;  /* if it is split */
+    uint64_t total; /* the running one at a call or return; of an EXIT_ROUNDS, the rounds */
 };
 
 uint32_t tally_call_word(uint32_t exit);

@@ -1,5 +1,6 @@
 /* The loops that read a log. A traced run spends most of its time here. */
 #include "collector/simulation.h"
+#include "collector/splits.h"
 #include "collector/tally.h"
 #include "collector/tally_plan.h"
 #include "collector/x86/replay.h"
@@ -9,10 +10,8 @@ enum {
 };
 
 struct call_event {
-    union {
-        uint64_t exit; /* until its plan has been looked up */
-        struct call_plan plan;
-    };
+    struct call_plan plan;
+    uint32_t exit;
     uint64_t total;
 };
 
@@ -24,9 +23,12 @@ ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *ev
     struct cursor cursor = load_cursor(track, 1);
     for (; event < end; event++) {
         struct call_plan plan = event->plan;
+        if (stacks && __builtin_expect(plan.is_split, 0))
+            splits_add(track, cursor.node, event->exit,
+                       plan.action == ACTION_ROUNDS ? event->total : 1);
         if (plan.action == ACTION_CALL)
             open_call(track, &cursor, plan, &event->total, 1, stacks);
-        else
+        else if (plan.action == ACTION_RETURN)
             close_call(track, &cursor, &event->total, 1, stacks);
     }
     store_cursor(track, cursor, 1);
@@ -42,10 +44,8 @@ void tally_calls(struct track *track, const void *log, const void *end)
 
 /* Counts all of such a record but one execution of its exit, and returns the instructions to add.
  */
-static uint64_t read_rare(struct track *track, uint32_t exit, const uint32_t *rest)
+static uint64_t count_rare(struct track *track, uint32_t exit, uint64_t times)
 {
-    uint64_t times =
-        plans[exit].call.action == ACTION_ROUNDS ? rest[0] | (uint64_t)rest[1] << 32 : 1;
     track->exit_counts[exit] += times - 1;
     track->instructions_run += times * (plans[exit].executed - plans[exit].collected);
     return times * plans[exit].collected;
@@ -66,11 +66,17 @@ static void read_exits(struct track *track, const uint32_t *log, const uint32_t 
             uint32_t record = *log++;
             uint32_t exit = record % (1U << RECORD_EXIT_BITS);
             if (__builtin_expect(record & RECORD_IS_RARE, 0)) {
-                total += read_rare(track, exit, log);
-                log += plans[exit].call.action == ACTION_ROUNDS ? 2 : 0;
+                uint64_t times = 1;
+                if (plans[exit].call.action == ACTION_ROUNDS) {
+                    times = log[0] | (uint64_t)log[1] << 32;
+                    log += 2;
+                    *event++ = (struct call_event){.exit = exit, .total = times};
+                }
+                total += count_rare(track, exit, times);
             }
             total += record >> RECORD_INSTRUCTIONS_SHIFT;
-            *event = (struct call_event){.exit = exit, .total = total};
+            event->exit = exit;
+            event->total = total;
             event += (record & RECORD_IS_EVENT) != 0;
             exit_counts[exit]++;
         }
@@ -104,6 +110,8 @@ uint64_t *tally_count_record(struct track *track, uint64_t *record)
     totals[EVENT_Ir] += plans[exit].collected;
     for (size_t i = 0; i < SITE_EVENTS; i++)
         totals[settings.column[site_events[i].event]] += sites->counts[i];
+    if (plans[exit].call.is_split)
+        splits_add(track, track->node, exit, 1);
     simulation_run(track, exit, record);
     if (plans[exit].call.action != ACTION_NONE)
         follow_call(track, plans[exit].call);

@@ -15,7 +15,7 @@ enum action {
 };
 
 struct call_plan {
-    uint32_t arc : 22, action : 2, counts_call : 1, is_skipped_call : 1;
+    uint32_t arc : 22, action : 2, counts_call : 1, is_skipped_call : 1, is_split : 1;
 };
 
 _Static_assert(sizeof(struct call_plan) == sizeof(uint32_t) && RECORDING_ARC_LIMIT <= 1 << 22,

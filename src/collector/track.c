@@ -3,6 +3,7 @@
 #include "collector/call_tree.h"
 #include "collector/frames.h"
 #include "collector/simulation.h"
+#include "collector/splits.h"
 #include "collector/stacks.h"
 
 #include <string.h>
@@ -25,6 +26,7 @@ bool track_init(struct track *track, void *place)
     frames_init(track);
     stacks_init(track);
     call_tree_init(track);
+    splits_init(track);
     return true;
 }
 

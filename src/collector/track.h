@@ -1,5 +1,5 @@
 /* What a collector follows for one thread. The modules that share it, from the bottom up:
- * call_tree and simulation, tally, frames, stacks, callstack. */
+ * call_tree and splits, simulation, tally, frames, stacks, callstack. */
 #ifndef FINEGRIND_COLLECTOR_TRACK_H
 #define FINEGRIND_COLLECTOR_TRACK_H
 
@@ -26,6 +26,11 @@ struct track {
     uint32_t finished_edge; /* of the node's latest call, or 0 */
     uint64_t *buckets;
     uint32_t bucket_shift;
+
+    struct recording_split *splits;
+    uint32_t *split_buckets, *split_chains; /* in the area, so that a forked child's are empty */
+    uint32_t split_mask;
+    uint64_t split_work;
 
     struct simulator *simulator;
     uint64_t blocks_run;       /* with logs_exits; never reset */

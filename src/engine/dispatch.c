@@ -1,6 +1,8 @@
 #include "engine/dispatch.h"
 
 #include "collector/simulation.h"
+#include "collector/splits.h"
+#include "collector/tally.h"
 #include "engine/client.h"
 #include "engine/departure.h"
 #include "engine/linux/regions.h"
@@ -78,6 +80,13 @@ static void empty_cache(void)
     code_cache_empty();
 }
 
+/* A block's variant has no code, and a cache that is full is about to be emptied. */
+static void retire_split_code(uint32_t block)
+{
+    if (code_cache.translations[block].body_bytes && !code_cache_is_full())
+        code_cache_retire(block);
+}
+
 static void raise_fetch_fault(struct thread *thread, const struct fetch_failure *failure)
 {
     siginfo_t info = {.si_signo = SIGILL, .si_code = ILL_ILLOPN};
@@ -117,6 +126,9 @@ static void do_chores(struct thread *thread)
     thread->owes_step = thread->has_deep_frames = thread->wants_dispatcher = false;
     if (settings.serial)
         turns_take(thread);
+    /* With sites, code logs the same whether it is split or not. */
+    if (splits_stage_is_over(track))
+        tally_next_split_stage(settings.site_counters ? NULL : retire_split_code);
     if (code_cache_is_full())
         empty_cache();
     callstack_follow_instrumentation(track, thread->cpu.pc, cpu_stack_pointer(&thread->cpu));

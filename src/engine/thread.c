@@ -4,6 +4,7 @@
 #include "collector/kernel.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
+#include "collector/splits.h"
 #include "collector/tally.h"
 #include "engine/linux/address_space.h"
 
@@ -155,12 +156,13 @@ void thread_load_tally(struct thread *thread)
 
 uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor)
 {
-    if (!settings.logs_exits) {
+    if (settings.logs_exits) {
+        tally_log(&thread->track, thread->log, (char *)cursor);
+        memcpy(thread->log, (const char *)cursor, (uint64_t)thread->log_end - cursor);
+        thread->wants_dispatcher = settings.dump_every_blocks || turns_is_due(thread);
+    } else {
         tally_calls(&thread->track, thread->log, thread->log_end);
-        return (uint64_t)thread->log;
     }
-    tally_log(&thread->track, thread->log, (char *)cursor);
-    memcpy(thread->log, (const char *)cursor, (uint64_t)thread->log_end - cursor);
-    thread->wants_dispatcher = settings.dump_every_blocks || turns_is_due(thread);
+    thread->wants_dispatcher |= splits_stage_is_over(&thread->track);
     return (uint64_t)thread->log;
 }

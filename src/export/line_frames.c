@@ -72,6 +72,11 @@ void line_frames_add(struct profile *profile)
                                           node->call_inlined, site);
     }
     free(sites);
+    for (size_t row = 0; row < profile->splits.count; row++) {
+        struct profile_split *split = &profile->splits.items[row];
+        split->inlined =
+            copy_frame(&splitter, profile->stacks.items[split->node].function, split->inlined);
+    }
     for (size_t row = 0; row < profile->calls.count; row++) {
         struct profile_call *call = &profile->calls.items[row];
         call->inlined = frame_at(&splitter, call->caller, call->inlined, call->place);
@@ -84,10 +89,16 @@ void line_frames_add(struct profile *profile)
     VECTOR_FREE(&splitter.chain);
 }
 
+void line_frames_mark(struct analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->functions.count; i++)
+        analysis->functions.items[i].is_line = *analysis->functions.items[i].name == MARK;
+}
+
 struct line_frame line_frame_of(const struct analysis *analysis, uint32_t function)
 {
     const char *name = analysis->functions.items[function].name;
-    if (*name != MARK)
+    if (!analysis->functions.items[function].is_line)
         return (struct line_frame){name, 0};
     char *rest = NULL;
     uint32_t line = (uint32_t)strtoul(name + 1, &rest, 10);

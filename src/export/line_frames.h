@@ -1,8 +1,8 @@
 /* Source lines as frames of the call tree.
  *
  * Each line that has cost or makes a call becomes an inlined frame inside its function. The call
- * tree then tells call sites apart, and shares self cost among lines as it does among inlined
- * functions: the sums for each line and for each path are both exact. */
+ * tree then tells call sites apart, and shares a function's self cost among its lines in
+ * proportion: the sums for each line and for each path are both exact. */
 #ifndef FINEGRIND_EXPORT_LINE_FRAMES_H
 #define FINEGRIND_EXPORT_LINE_FRAMES_H
 
@@ -11,6 +11,9 @@
 /* Call it before the analysis, which must not hide inlined frames. See analysis/call_sites.h for
  * how to load the profile. */
 void line_frames_add(struct profile *profile);
+
+/* Call this after the analysis. */
+void line_frames_mark(struct analysis *analysis);
 
 struct line_frame {
     const char *name; /* of the function that holds the line */

@@ -114,7 +114,9 @@ static bool finish(struct loader *loader, const char *name)
     if (loader->lacks_stacks && profile->stacks.count) {
         profile_warn(profile, "only some of the cost has call stacks, so none are used; inclusive "
                               "cost comes from the call graph");
-        hash_index_free(&profile->stack_index);
+        profile_forget_rows(profile);
+        VECTOR_FREE(&profile->splits);
+        VECTOR_FREE(&profile->split_values);
         VECTOR_FREE(&profile->stacks);
         VECTOR_FREE(&profile->stack_values);
         profile->stacks_merged = false;

@@ -39,6 +39,8 @@ void profile_free(struct profile *profile)
     VECTOR_FREE(&profile->calls);
     VECTOR_FREE(&profile->jumps);
     VECTOR_FREE(&profile->stacks);
+    VECTOR_FREE(&profile->splits);
+    VECTOR_FREE(&profile->split_values);
     VECTOR_FREE(&profile->cost_values);
     VECTOR_FREE(&profile->call_values);
     VECTOR_FREE(&profile->stack_values);
@@ -124,6 +126,7 @@ uint32_t profile_add_event(struct profile *profile, const char *name)
         add_column(&profile->cost_values, profile->costs.count, *slot);
         add_column(&profile->call_values, profile->calls.count, *slot);
         add_column(&profile->stack_values, profile->stacks.count, *slot);
+        add_column(&profile->split_values, profile->splits.count, *slot);
         VECTOR_PUSH(&profile->events, (struct profile_event){.name = interned});
     }
     return *slot;

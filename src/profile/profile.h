@@ -1,12 +1,13 @@
 /* The profile model: flat arrays joined by indices. Readers and collectors fill it; writers and
  * analyses read it.
  *
- * Rows with equal keys may repeat, in any order; their values add up. Each cost, call and stack
- * row has one value for each event, in a parallel array. */
+ * Rows with equal keys may repeat, in any order; their values add up. Each cost, call, stack
+ * and split row has one value for each event, in a parallel array. */
 #ifndef FINEGRIND_PROFILE_PROFILE_H
 #define FINEGRIND_PROFILE_PROFILE_H
 
 #include "base/arena.h"
+#include "base/graph.h"
 #include "base/hash_index.h"
 #include "base/map.h"
 #include "base/vector.h"
@@ -80,6 +81,12 @@ struct profile_stack {
     uint32_t call_inlined; /* the parent's inlined frame that made the call */
 };
 
+/* The part of a node's self cost that is known to lie in one inlined frame, or in none. What a
+ * node's splits leave over may lie in any. */
+struct profile_split {
+    uint32_t node, inlined;
+};
+
 /* One dump of one thread, or of all threads where `thread` is 0. */
 struct profile_part {
     uint32_t number, thread, pid;
@@ -101,7 +108,7 @@ struct profile {
     struct arena arena;
     VECTOR(const char *) names;
     struct hash_index name_index, function_index, inline_index;
-    struct hash_index cost_index, call_index, jump_index, stack_index;
+    struct hash_index cost_index, call_index, jump_index, stack_index, split_index;
     struct map object_index, event_index;
 
     uint32_t creator;
@@ -123,7 +130,8 @@ struct profile {
     VECTOR(struct profile_call) calls;
     VECTOR(struct profile_jump) jumps;
     VECTOR(struct profile_stack) stacks;
-    struct profile_values cost_values, call_values, stack_values;
+    VECTOR(struct profile_split) splits;
+    struct profile_values cost_values, call_values, stack_values, split_values;
 };
 
 void profile_init(struct profile *profile);
@@ -147,6 +155,7 @@ uint32_t profile_find_event(const struct profile *profile, const char *name);
 cost_value *profile_add_cost(struct profile *profile, struct profile_cost cost);
 cost_value *profile_add_call(struct profile *profile, struct profile_call call);
 cost_value *profile_add_stack(struct profile *profile, struct profile_stack node);
+cost_value *profile_add_split(struct profile *profile, struct profile_split split);
 
 /* Each returns the index of the row with this key, among those that these functions made, adding
  * one with zero counts and values if there is none. The argument's counts are ignored. */
@@ -154,6 +163,7 @@ uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *ke
 uint32_t profile_call_row(struct profile *profile, const struct profile_call *key);
 uint32_t profile_jump_row(struct profile *profile, const struct profile_jump *key);
 uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *key);
+uint32_t profile_split_row(struct profile *profile, uint32_t node, uint32_t inlined);
 
 /* As profile_cost_row, but tries the row after `previous` first, whoever made it. Keys come in the
  * same order again for each context or dump of a function. */
@@ -163,6 +173,9 @@ uint32_t profile_cost_row_after(struct profile *profile, const struct profile_co
 /* Releases the indexes behind those functions. Call it before moving rows or changing their keys.
  */
 void profile_forget_rows(struct profile *profile);
+
+/* The rows of splits by node. */
+struct buckets profile_splits_by_node(const struct profile *profile);
 
 /* Adds a warning, unless the same text is there already. */
 void profile_warn(struct profile *profile, const char *format, ...)
@@ -186,6 +199,11 @@ static inline cost_value *profile_call_values(const struct profile *profile, siz
 static inline cost_value *profile_stack_values(const struct profile *profile, size_t row)
 {
     return profile->stack_values.items + row * profile->events.count;
+}
+
+static inline cost_value *profile_split_values(const struct profile *profile, size_t row)
+{
+    return profile->split_values.items + row * profile->events.count;
 }
 
 #endif

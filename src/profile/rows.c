@@ -1,6 +1,8 @@
 /* Adding rows to a profile, and finding them again by their keys. */
 #include "profile/profile.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 static cost_value *add_values(struct profile_values *values, size_t columns)
@@ -27,6 +29,12 @@ cost_value *profile_add_stack(struct profile *profile, struct profile_stack node
 {
     VECTOR_PUSH(&profile->stacks, node);
     return add_values(&profile->stack_values, profile->events.count);
+}
+
+cost_value *profile_add_split(struct profile *profile, struct profile_split split)
+{
+    VECTOR_PUSH(&profile->splits, split);
+    return add_values(&profile->split_values, profile->events.count);
 }
 
 static uint64_t mix_place(uint64_t hash, const struct profile_place *place)
@@ -125,10 +133,34 @@ uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *
     return (uint32_t)profile->stacks.count - 1;
 }
 
+uint32_t profile_split_row(struct profile *profile, uint32_t node, uint32_t inlined)
+{
+    struct hash_probe probe =
+        hash_index_probe_group(&profile->split_index, node, hash_mix(0, hash_pair(node, inlined)));
+    while (hash_probe_next(&probe))
+        if (profile->splits.items[probe.item].node == node &&
+            profile->splits.items[probe.item].inlined == inlined)
+            return probe.item;
+    hash_probe_insert(&probe, profile->splits.count);
+    profile_add_split(profile, (struct profile_split){node, inlined});
+    return (uint32_t)profile->splits.count - 1;
+}
+
+struct buckets profile_splits_by_node(const struct profile *profile)
+{
+    uint32_t *nodes = memory_zeroed(profile->splits.count, sizeof *nodes);
+    for (size_t row = 0; row < profile->splits.count; row++)
+        nodes[row] = profile->splits.items[row].node;
+    struct buckets splits = buckets_build(nodes, profile->splits.count, profile->stacks.count);
+    free(nodes);
+    return splits;
+}
+
 void profile_forget_rows(struct profile *profile)
 {
     hash_index_free(&profile->cost_index);
     hash_index_free(&profile->call_index);
     hash_index_free(&profile->jump_index);
     hash_index_free(&profile->stack_index);
+    hash_index_free(&profile->split_index);
 }

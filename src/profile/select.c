@@ -4,11 +4,11 @@
 
 #include <string.h>
 
-/* Rows of any type that has a part, and their values if they have any. */
+/* Rows of any type that has an owner, a part or a node, and their values if they have any. */
 struct table {
     char *rows;
     size_t *count;
-    size_t row_bytes, part_offset;
+    size_t row_bytes, owner_offset;
     struct profile_values *values;
 };
 
@@ -16,14 +16,14 @@ struct table {
     ((struct table){(char *)(vector).items, &(vector).count, sizeof(type), offsetof(type, part),   \
                     values})
 
-static void keep_rows(struct table table, const uint32_t *new_parts, size_t events)
+static void keep_rows(struct table table, const uint32_t *new_owners, size_t events)
 {
     size_t kept = 0;
     for (size_t row = 0; row < *table.count; row++) {
         char *bytes = table.rows + row * table.row_bytes;
-        uint32_t *part = (uint32_t *)(bytes + table.part_offset);
-        *part = new_parts[*part];
-        if (*part == PROFILE_NONE)
+        uint32_t *owner = (uint32_t *)(bytes + table.owner_offset);
+        *owner = new_owners[*owner];
+        if (*owner == PROFILE_NONE)
             continue;
         memmove(table.rows + kept * table.row_bytes, bytes, table.row_bytes);
         if (table.values)
@@ -36,6 +36,16 @@ static void keep_rows(struct table table, const uint32_t *new_parts, size_t even
         table.values->count = kept * events;
 }
 
+/* `new_nodes` gives PROFILE_NONE for a node whose splits are to go. */
+static void keep_splits(struct profile *profile, const uint32_t *new_nodes)
+{
+    hash_index_free(&profile->split_index);
+    struct table splits = {(char *)profile->splits.items, &profile->splits.count,
+                           sizeof(struct profile_split), offsetof(struct profile_split, node),
+                           &profile->split_values};
+    keep_rows(splits, new_nodes, profile->events.count);
+}
+
 /* A node's parent is in its own part, so it stays if the node does. */
 static void renumber_parents(struct profile *profile, const bool *kept)
 {
@@ -43,11 +53,12 @@ static void renumber_parents(struct profile *profile, const bool *kept)
     uint32_t count = 0;
     for (size_t row = 0; row < profile->stacks.count; row++) {
         struct profile_stack *node = &profile->stacks.items[row];
-        new_rows[row] = count;
+        new_rows[row] = kept[node->part] ? count : PROFILE_NONE;
         count += kept[node->part];
         if (node->parent != PROFILE_NONE)
             node->parent = new_rows[node->parent];
     }
+    keep_splits(profile, new_rows);
     free(new_rows);
 }
 
@@ -85,4 +96,29 @@ void profile_drop_inlines(struct profile *profile)
         profile->calls.items[row].inlined = PROFILE_NONE;
     for (size_t row = 0; row < profile->stacks.count; row++)
         profile->stacks.items[row].call_inlined = PROFILE_NONE;
+    profile->splits.count = profile->split_values.count = 0;
+}
+
+void profile_drop_idle_splits(struct profile *profile)
+{
+    if (!profile->splits.count)
+        return;
+    const struct profile_stack *nodes = profile->stacks.items;
+    bool *may_inline = memory_zeroed(profile->functions.count, sizeof *may_inline);
+    uint64_t *covered = memory_zeroed(profile->stacks.count, sizeof *covered);
+    for (size_t row = 0; row < profile->splits.count; row++) {
+        struct profile_split split = profile->splits.items[row];
+        may_inline[nodes[split.node].function] |= split.inlined != PROFILE_NONE;
+        covered[split.node] += (uint64_t)*profile_split_values(profile, row);
+    }
+    for (size_t node = 0; node < profile->stacks.count; node++)
+        may_inline[nodes[node].function] |=
+            covered[node] != (uint64_t)*profile_stack_values(profile, node);
+    uint32_t *kept = memory_zeroed(profile->stacks.count, sizeof *kept);
+    for (uint32_t node = 0; node < profile->stacks.count; node++)
+        kept[node] = may_inline[nodes[node].function] ? node : PROFILE_NONE;
+    keep_splits(profile, kept);
+    free(kept);
+    free(covered);
+    free(may_inline);
 }

@@ -10,4 +10,7 @@ void profile_keep_parts(struct profile *profile, const bool *kept);
 /* Books inlined code to the real function alone. */
 void profile_drop_inlines(struct profile *profile);
 
+/* Removes the splits of functions for which they show that no inlined code ran. */
+void profile_drop_idle_splits(struct profile *profile);
+
 #endif

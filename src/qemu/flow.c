@@ -1,5 +1,6 @@
 #include "qemu/flow.h"
 
+#include "collector/splits.h"
 #include "collector/tally_plan.h"
 #include "qemu/dispatch.h"
 #include "qemu/steps.h"
@@ -109,10 +110,27 @@ struct position {
     struct recording_frame *top;
     uint64_t total;
     struct cursor cursor;
+    uint64_t *exit_counts;
 };
 
+/* Each gets a loop of its own. */
+enum detail {
+    DETAIL_CALLS,
+    DETAIL_STACKS,
+    DETAIL_SPLITS
+};
+
+ALWAYS_INLINE void count_record(struct track *track, struct position *at, uint32_t record,
+                                enum detail detail)
+{
+    uint32_t exit = record % (1U << RECORD_EXIT_BITS);
+    at->total += thread_count_record(at->exit_counts, record);
+    if (detail == DETAIL_SPLITS && plans[exit].call.is_split)
+        splits_add(track, at->cursor.node, exit, 1);
+}
+
 ALWAYS_INLINE bool take_return(struct track *track, struct position *at, const struct code *code,
-                               bool stacks)
+                               enum detail detail)
 {
     uint32_t record = at->block->return_record;
     if (!LIKELY(record && at->top->return_address == code->address))
@@ -123,53 +141,52 @@ ALWAYS_INLINE bool take_return(struct track *track, struct position *at, const s
     struct block *next = ((const struct step *)call->host_return)->after_return;
     if (!LIKELY(next && next->code == code))
         return false;
-    at->total += thread_count_record(track->exit_counts, record);
+    count_record(track, at, record, detail);
     track->exit_counts[EXIT_END_OF_TAIL_CALL] += (uint64_t)(call - at->top);
     for (; at->top <= call; at->top++) {
         const struct step *opener = (const struct step *)at->top->host_return;
         track->active[opener->function] = opener->active_before;
-        close_call(track, &at->cursor, &at->total, 1, stacks);
+        close_call(track, &at->cursor, &at->total, 1, detail != DETAIL_CALLS);
     }
     at->block = next;
     return true;
 }
 
 ALWAYS_INLINE bool take_other_step(struct track *track, struct position *at,
-                                   const struct code *code, bool stacks)
+                                   const struct code *code, enum detail detail)
 {
     const struct step *step = steps_find(track, at->block, code, 0);
     if (!LIKELY(step && at->top > track->frame_limit))
         return false;
-    at->total += thread_count_record(track->exit_counts, step->record);
+    count_record(track, at, step->record, detail);
     at->block = step->next;
     if (step->arc) {
         at->top = push_frame(at->top, track->active, step);
-        open_call(track, &at->cursor, step->call, &at->total, 1, stacks);
+        open_call(track, &at->cursor, step->call, &at->total, 1, detail != DETAIL_CALLS);
     }
     return true;
 }
 
 /* Takes the steps that are known, and returns the first entry that needs more. The log is empty. */
 ALWAYS_INLINE const uint32_t *take_known_steps(struct thread *thread, const uint32_t *entry,
-                                               const uint32_t *end, bool stacks)
+                                               const uint32_t *end, enum detail detail)
 {
     struct track *track = &thread->track;
     struct position at = {thread->block, frames_top(track), track->area->totals[0],
-                          load_cursor(track, 1)};
-    uint64_t *exit_counts = track->exit_counts;
+                          load_cursor(track, 1), track->exit_counts};
     const char *memory = code_memory;
     for (; entry < end; entry++) {
         const struct code *code = code_named(memory, *entry);
         const struct block *block = at.block;
         /* Branches, and not an index: the next round must not wait for this comparison. */
         if (block->shortcuts[0].to == code) {
-            at.total += thread_count_record(exit_counts, block->shortcut_records[0]);
+            count_record(track, &at, block->shortcut_records[0], detail);
             at.block = block->shortcuts[0].next;
         } else if (block->shortcuts[1].to == code) {
-            at.total += thread_count_record(exit_counts, block->shortcut_records[1]);
+            count_record(track, &at, block->shortcut_records[1], detail);
             at.block = block->shortcuts[1].next;
-        } else if (!(block->returns ? take_return(track, &at, code, stacks)
-                                    : take_other_step(track, &at, code, stacks))) {
+        } else if (!(block->returns ? take_return(track, &at, code, detail)
+                                    : take_other_step(track, &at, code, detail))) {
             break;
         }
     }
@@ -187,8 +204,9 @@ void flow_follow(struct thread *thread, const uint32_t *first, const uint32_t *e
     thread_step_in(thread);
     for (const uint32_t *entry = first; entry < end;) {
         thread_drain(thread);
-        entry = settings.stacks ? take_known_steps(thread, entry, end, true)
-                                : take_known_steps(thread, entry, end, false);
+        entry = tally_has_splits  ? take_known_steps(thread, entry, end, DETAIL_SPLITS)
+                : settings.stacks ? take_known_steps(thread, entry, end, DETAIL_STACKS)
+                                  : take_known_steps(thread, entry, end, DETAIL_CALLS);
         if (entry < end)
             enter_slowly(thread, code_named(code_memory, *entry++));
     }

@@ -2,6 +2,7 @@
 
 #include "collector/pages.h"
 #include "collector/simulation.h"
+#include "collector/splits.h"
 #include "collector/tally.h"
 #include "qemu/api.h"
 
@@ -189,7 +190,8 @@ static bool lags_instrumentation(uint32_t context)
 
 bool thread_has_chores(const struct thread *thread)
 {
-    return owes_dump(thread) || lags_instrumentation(thread->block->context);
+    return owes_dump(thread) || lags_instrumentation(thread->block->context) ||
+           splits_stage_is_over(&thread->track);
 }
 
 void thread_do_chores(struct thread *thread, uint64_t pc)
@@ -200,6 +202,8 @@ void thread_do_chores(struct thread *thread, uint64_t pc)
         thread_settle_all();
         session_request(REQUEST_DUMP, track->area_index, TRIGGER_BLOCKS, 0);
     }
+    if (splits_stage_is_over(track))
+        tally_next_split_stage(NULL);
     if (lags_instrumentation(track->context)) {
         callstack_follow_instrumentation(track, pc, THREAD_FIRST_POINTER);
         thread->run = thread->runs;

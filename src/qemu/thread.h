@@ -81,7 +81,7 @@ static inline uint32_t thread_count_record(uint64_t *exit_counts, uint32_t recor
     return record >> RECORD_INSTRUCTIONS_SHIFT;
 }
 
-/* Logs a record with so many of the run's words; without sites, only a call or a return. */
+/* Logs a record with so many of the run's words; without sites, only an event. */
 static inline void thread_log(struct thread *thread, uint32_t exit, uint32_t word_count)
 {
     if (thread->cursor >= (const char *)thread->log + THREAD_LOG_BYTES + THREAD_RECORD_BYTES)
@@ -99,7 +99,8 @@ static inline void thread_log(struct thread *thread, uint32_t exit, uint32_t wor
     *total += thread_count_record(thread->track.exit_counts, first);
     thread->track.blocks_run++;
     if (first & RECORD_IS_EVENT) {
-        *(struct tally_call *)thread->cursor = (struct tally_call){tally_call_word(exit), *total};
+        *(struct tally_call *)thread->cursor =
+            (struct tally_call){tally_call_word(exit), exit, *total};
         thread->cursor += sizeof(struct tally_call);
     }
 }
@@ -134,7 +135,8 @@ static inline bool thread_is_in_handler(const struct thread *thread)
     return thread->track.segment_count > 1;
 }
 
-/* Obeys `finegrind control` and --dump-every-bb. The thread is about to run the code at `pc`. */
+/* Obeys `finegrind control`, --dump-every-bb and --exact-inlines. The thread is about to run the
+ * code at `pc`. */
 bool thread_has_chores(const struct thread *thread);
 void thread_do_chores(struct thread *thread, uint64_t pc);
 

@@ -45,6 +45,7 @@ void header_scale_times(struct profile *profile, const struct recording_settings
     size_t column = settings->column[EVENT_sysTime], columns = profile->events.count;
     divide_column(&profile->cost_values, column, columns, divisor, true);
     divide_column(&profile->stack_values, column, columns, divisor, true);
+    divide_column(&profile->split_values, column, columns, divisor, true);
     divide_column(&profile->call_values, column, columns, divisor, false);
 }
 

@@ -45,9 +45,26 @@ static void lay_out_area(struct recording_settings *settings)
     settings->area.frames_end = cursor;
     settings->area.tally_frames = place(&cursor, settings->traced ? RECORDING_FRAME_LIMIT : 0,
                                         recording_tally_frame_bytes(settings));
+    uint64_t splits = settings->split_limit + 1UL;
+    settings->area.splits = place(&cursor, splits, sizeof(struct recording_split));
+    settings->area.split_index =
+        place(&cursor, splits, (1 + SPLIT_BUCKETS_AT_MOST) * sizeof(uint32_t));
     settings->area.edges =
         place(&cursor, settings->stacks ? 2 * nodes + 4 : 1, recording_edge_bytes(settings));
     settings->area.bytes = cursor;
+}
+
+static uint32_t split_limit(const struct recording_settings *settings)
+{
+    enum {
+        LEAST = 1 << 16,
+        NODES_FOR_EACH_AT_FIRST = 4
+    };
+    if (!settings->stacks || settings->splitting == SPLITTING_NEVER)
+        return 0;
+    uint32_t limit = settings->stack_node_limit /
+                     (settings->splitting == SPLITTING_ALWAYS ? 1 : NODES_FOR_EACH_AT_FIRST);
+    return limit < LEAST ? LEAST : limit;
 }
 
 void recording_derive_settings(struct recording_settings *settings)
@@ -68,6 +85,7 @@ void recording_derive_settings(struct recording_settings *settings)
         settings->site_counters = 3;
     if (collects(settings, EVENT_AcCost1))
         settings->site_counters = 6;
+    settings->split_limit = split_limit(settings);
     lay_out_area(settings);
 }
 

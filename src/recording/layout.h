@@ -46,6 +46,13 @@ enum recording_systime {
     SYSTIME_NSEC
 };
 
+/* For how long inlined code is counted apart for each stack; see struct recording_split. */
+enum recording_splitting {
+    SPLITTING_NEVER,
+    SPLITTING_AT_FIRST,
+    SPLITTING_ALWAYS
+};
+
 enum {
     RULE_SKIP = 1,        /* cost goes to the call site in the nearest caller not skipped */
     RULE_POP_ON_JUMP = 2, /* _dl_runtime_resolve*: its frame ends when it jumps on */
@@ -71,6 +78,7 @@ struct recording_settings {
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
+    uint8_t splitting;    /* enum recording_splitting */
     uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
     struct recording_rule default_rule;
     struct cache_geometry i1, d1, ll;
@@ -84,8 +92,10 @@ struct recording_settings {
     uint8_t event_count; /* the columns of every row of events */
     uint8_t column[EVENT_LIMIT]; /* event_count for an event that is not collected */
     uint8_t site_counters;
+    uint32_t split_limit; /* for each thread; 0 if nothing is split */
     struct {
-        uint64_t active, exits, arcs, sites, frames_end, tally_frames, edges, bytes;
+        uint64_t active, exits, arcs, sites, frames_end, tally_frames, splits, split_index, edges;
+        uint64_t bytes;
     } area; /* offsets from the start of an area */
 };
 
@@ -118,6 +128,7 @@ struct recording_object {
     struct recording_range skipped[2]; /* .plt and .plt.sec; empty under --skip-plt=no */
     uint32_t first_symbol, symbol_count;
     struct recording_rule unnamed_rule; /* for code outside the symbols */
+    uint8_t split_stages;               /* for how many its code is split */
 };
 
 /* Sorted and disjoint within an object; written by the recorder. A jump to `start` is a call. */
@@ -349,6 +360,8 @@ enum recording_area_state {
  *   sites         site_counters uint64_t for each site
  *   frames_end    struct recording_frame, growing down from here to top_frame
  *   tally_frames  struct recording_tally_frame, tally_depth of them
+ *   splits        struct recording_split: an unused one, then split_count
+ *   split_index   uint32_t, 1 + SPLIT_BUCKETS_AT_MOST for each split; the collector's own
  *   edges         struct recording_edge, edge_count of them
  * The recorder takes counts by reading and zeroing them. An area outlives its thread: unless
  * REQUEST_RELEASE comes between, the next thread adds to it. */
@@ -359,7 +372,7 @@ struct recording_area {
     uint32_t pid, tid;
     uint32_t thread; /* from 1 */
     bool live;
-    uint32_t tally_depth, edge_count;
+    uint32_t tally_depth, edge_count, split_count;
     /* Running totals by column, less the cost of signal handlers that have ended, whose Ir add up
      * in handlers_ir. Without logs_exits and not AREA_OUTSIDE (after a kill), totals[0] is stale:
      * it is all the Ir ever counted in this area, less handlers_ir. */
@@ -393,6 +406,22 @@ struct recording_edge {
     uint32_t next; /* the collector's own */
     uint64_t calls;
     uint64_t inclusive[]; /* event_count */
+};
+
+enum {
+    SPLIT_COUNTS = 7,
+    SPLIT_FIRST_SITE = RECORDING_EXIT_LIMIT,
+    SPLIT_BUCKETS_AT_MOST = 4,
+    SPLIT_STAGES = 2
+};
+
+/* One node's share of some neighbouring counters, from which follows its cost in each inlined
+ * function. Counters are numbered as the exits and then, from SPLIT_FIRST_SITE, as the words of
+ * `sites`. Splits may hold less than the counters, but never more. */
+struct recording_split {
+    uint32_t node;
+    uint32_t group; /* the number of its first counter, divided by SPLIT_COUNTS */
+    uint64_t counts[SPLIT_COUNTS];
 };
 
 /* The engine is started with the program's arguments. Its environment is this variable, holding

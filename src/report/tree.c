@@ -13,6 +13,7 @@
 struct shown_tree {
     const struct view *view;
     struct call_tree tree; /* linked in order of cost, and without the nodes that are left out */
+    cost_value *guessed;   /* as in the whole tree */
     bool inverted;
     bool ends_at_main; /* or its callers would take four rows of the screen on every path */
     size_t left_out;
@@ -246,6 +247,7 @@ static void write_records(const struct shown_tree *shown)
     records_open_profile(&records, view);
     if (view->format == FORMAT_JSON) {
         json_bool(&records.json, "estimated", tree->estimated);
+        json_costs(&records.json, "estimated_inlines", view, shown->guessed);
         json_bool(&records.json, "inverted", shown->inverted);
     }
     records_begin_list(&records, "nodes", fields);
@@ -300,6 +302,8 @@ void report_tree(const struct view *view, const struct tree_options *options)
                        ? 0
                        : min_share / 100 * (double)value_magnitude(view_total(view));
     call_tree_build_coarse(&shown.tree, view->analysis, view->events[0], least);
+    shown.guessed = shown.tree.guessed;
+    shown.tree.guessed = NULL;
     if (options->focus)
         apply_focus(&shown.tree, options->focus, options->inverted);
     /* The default limit is a share of what was asked for, however cheap that is. */
@@ -308,12 +312,16 @@ void report_tree(const struct view *view, const struct tree_options *options)
     if (options->inverted)
         invert(&shown, options, min_share);
 
-    size_t other_lines = is_text ? view_print_heading(view) + 2 + shown.tree.estimated : 0;
+    char *guess = view_describe_guess(view_lead(view, shown.guessed), view_total(view));
+    size_t other_lines =
+        is_text ? view_print_heading(view) + 2 + shown.tree.estimated + 2 * (guess != NULL) : 0;
     prune(&shown, options->depth, min_share, other_lines);
     if (is_text) {
         if (shown.tree.estimated)
             terminal_line(&view->terminal, STYLE_WARM,
                           "An estimate, from caller-callee pairs; recorded stacks make it exact.");
+        if (guess)
+            terminal_line(&view->terminal, STYLE_FAINT, "%s.", guess);
         print_table(&shown);
         if (shown.left_out > 0)
             terminal_line(
@@ -322,5 +330,7 @@ void report_tree(const struct view *view, const struct tree_options *options)
     } else {
         write_records(&shown);
     }
+    free(guess);
+    free(shown.guessed);
     call_tree_free(&shown.tree);
 }

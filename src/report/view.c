@@ -126,6 +126,16 @@ size_t view_print_heading(const struct view *view)
     return lines;
 }
 
+char *view_describe_guess(cost_value guessed, cost_value total)
+{
+    const double least_shown_share = 0.001;
+    if (guessed == 0 || (double)guessed < least_shown_share * (double)value_magnitude(total))
+        return NULL;
+    return memory_format("%s of the cost is placed in inlined functions by estimate; "
+                         "`record --exact-inlines=yes` counts it",
+                         text_share(guessed, value_magnitude(total)).text);
+}
+
 void view_print_more(const struct view *view, size_t left_out, const char *what)
 {
     if (left_out > 0)

@@ -67,6 +67,10 @@ void view_print_title(const struct view *view, const char *label);
 /* Prints the profile's name, command and totals, and a blank line. Returns the lines used. */
 size_t view_print_heading(const struct view *view);
 
+/* A sentence on a call tree's `guessed`, without its full stop and to be freed; NULL if that is too
+ * little to mention. */
+char *view_describe_guess(cost_value guessed, cost_value total);
+
 /* Says that rows were left out, if any were. */
 void view_print_more(const struct view *view, size_t left_out, const char *what);
 

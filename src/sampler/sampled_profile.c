@@ -1,6 +1,7 @@
 #include "sampler/sampled_profile.h"
 
 #include "base/memory.h"
+#include "profile/select.h"
 #include "recording/naming.h"
 #include "sampler/kernel_symbols.h"
 #include "symbols/debuginfod.h"
@@ -150,6 +151,8 @@ static void add_rows(struct builder *builder, uint32_t index)
                                                                      named->part, named->inlined});
     add_counts(builder, profile_cost_values(profile, cost), node->own);
     add_counts(builder, profile_stack_values(profile, named->stack), node->own);
+    uint32_t split = profile_split_row(profile, named->stack, named->inlined);
+    add_counts(builder, profile_split_values(profile, split), node->own);
 }
 
 /* Walks one root's subtree. A sample counts once for a call, however often recursion repeats it. */
@@ -226,6 +229,7 @@ int64_t sampled_profile_fill(struct profile *profile, struct collector *collecto
         if (modules->all.items[i].jit_map)
             jit_map_refresh(modules->all.items[i].jit_map);
     build(&builder);
+    profile_drop_idle_splits(profile);
     naming_advise(builder.naming);
     if (builder.unnamed_generated_samples * 50 > collector->tally.samples)
         profile_warn(profile,

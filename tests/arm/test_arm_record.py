@@ -9,6 +9,7 @@ from pathlib import Path
 
 from callgrind_file import Profile
 from cross import AARCH64, ARMHF
+from inlined_paths import assert_exact
 from recording import RecordTest
 from support import FINEGRIND
 
@@ -80,6 +81,20 @@ class Checks:
             inner = sum(c.inclusive["Ir"] for c in profile.calls if c.source.function == name)
             self.assertEqual(profile.inclusive_cost(name), profile.self_cost(name) + inner, name)
         return profile
+
+    def test_inlined_cost_by_path(self):
+        program = self.build("../../record/subjects/inlined_paths.c", "-static")
+        self.record(program, "r30000", "w500", "r10", "w70000")
+        assert_exact(self)
+        self.record(*CACHES, program, "r30000", "w500", "r10", "w70000")
+        assert_exact(self, events=("Ir", "Dr", "D1mr"))
+
+    def test_counts_stay_the_same_when_splitting_ends(self):
+        run = (self.build("../../record/subjects/inlined_paths.c", "-static"), "r33000000", "w900")
+        exact = self.record("--exact-inlines=yes", *run)
+        assert_exact(self)
+        self.assertEqual(self.record(*run).self_cost("shared"), exact.self_cost("shared"))
+        self.assertGreater(self.finegrind_json("tree", "out")["estimated_inlines"]["Ir"], 0)
 
     def test_calls_dynamic(self):
         self.check_calls(f"--sysroot={self.target.glibc}", self.build("calls.c"))

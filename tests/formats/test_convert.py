@@ -79,7 +79,8 @@ class Convert(ProgramTest):
         estimated = self.finegrind("convert", CORPUS / "cl327-default.out", "--to=speedscope")
         self.assertIn("estimate", estimated.stderr)
         self.assertIn("estimated", json.loads(estimated.stdout)["profiles"][0]["name"])
-        self.assertEqual(self.finegrind("convert", STACKS, "--to=folded").stderr, "")
+        self.assertEqual(self.finegrind("convert", STACKS, "--to=folded", "--inlines=no").stderr, "")
+        self.assertIn("inlined functions by estimate", self.finegrind("convert", STACKS, "--to=folded").stderr)
 
     def test_speedscope_holds_the_stacks(self):
         document = json.loads(self.convert(STACKS, "speedscope"))
@@ -136,6 +137,17 @@ class Convert(ProgramTest):
         self.assertEqual(self.pprof(self.write("pairs", text[: text.index("#: stacks")] + "totals: 1111\n")), lines)
         plain = self.pprof(STACKS, "--inlines=no", frame="{name}@{file}:{line}")
         self.assertEqual(plain["main@shop.c:31;price@money.h:7"], 55)
+
+    def test_pprof_follows_the_splits_of_nodes(self):
+        text = STACKS.read_text().replace(" 2 110\n", " 2 110\n#:= 0 110\n")
+        self.write("p", text.replace(" 0 1 1000\n", " 0 1 1000\n#:= 0 445\n#:= 1 555\n"))
+        lines = {
+            "main:30": 1,
+            "main:31;price:20": 110,
+            "main:32;order:26;price:20": 445,
+            "main:32;order:26;price:21;round_up:7_[i]": 555,
+        }
+        self.assertEqual(self.pprof("p"), lines)
 
     def test_pprof_shares_a_call_among_the_lines_that_make_it(self):
         calls = "cfn=work\ncalls=1 9\n2 100\ncfn=work\ncalls=1 9\n3 900\n"

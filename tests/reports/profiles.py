@@ -1,6 +1,6 @@
 """Writes small profiles with stacks and inlined frames, from the cost of each call path."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from support import ROOT
@@ -36,15 +36,19 @@ class _Tables:
         return self.define("name", "a.c")
 
 
-def with_stacks(paths: Mapping[str, int], *, event: str = "Ir", flag: str = "call-graph") -> str:
+def with_stacks(
+    paths: Mapping[str, int], *, event: str = "Ir", flag: str = "call-graph", splits: bool = False
+) -> str:
     """`paths` maps "main;+inlined;callee" to its self cost. A plus marks an inlined frame.
 
-    Real code is on line 1 of a.c, calls are on line 2 and inlined code is on line 3.
+    Real code is on line 1 of a.c, calls are on line 2 and inlined code is on line 3. With `splits`,
+    each node says how its cost divides among its inlined frames.
     """
     costs: Counter[tuple[str, tuple[str, ...]]] = Counter()
     calls: Counter[tuple[str, tuple[str, ...], str]] = Counter()
     nodes: dict[tuple[int, tuple[str, ...], str], int] = {}
     node_costs: Counter[int] = Counter()
+    node_splits: defaultdict[int, Counter[tuple[str, ...]]] = defaultdict(Counter)
     for path, cost in paths.items():
         node, caller = 0, ""
         chain: tuple[str, ...] = ()
@@ -58,6 +62,7 @@ def with_stacks(paths: Mapping[str, int], *, event: str = "Ir", flag: str = "cal
             caller, chain = name, ()
         costs[caller, chain] += cost
         node_costs[node] += cost
+        node_splits[node][chain] += cost
 
     lines = [f"events: {event}", "#: finegrind 1", f"#: flag {flag}", "fl=a.c"]
     tables = _Tables(lines)
@@ -71,6 +76,9 @@ def with_stacks(paths: Mapping[str, int], *, event: str = "Ir", flag: str = "cal
     for (parent, chain, name), node in nodes.items():
         fields = f"{tables.function(name)} 0 {tables.frame(chain)} 1 {node_costs[node]}"
         lines.append(f"#:> {node - parent if parent else 0} {fields}")
+        for inner, cost in node_splits[node].items() if splits else ():
+            frame = tables.frame(inner)
+            lines.append(f"#:= {frame} {cost}")
     return "\n".join(lines) + "\n"
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import unittest
 from collections import Counter
 
@@ -29,6 +30,35 @@ class Tree(ProgramTest):
         self.write("p", with_stacks(TWO_WAYS))
         self.assertEqual({p: c for p, c in self.paths("p", cost="self").items() if c}, TWO_WAYS)
         self.assertNotIn("estimate", self.finegrind("tree", "p").stdout)
+
+    def test_splits_give_inlined_functions_their_cost_on_each_path(self):
+        paths = {"main;a;f;+x": 900, "main;a;f": 5, "main;b;f;+y;+z": 90, "main;b;f;+x": 1}
+        self.write("p", with_stacks(paths, splits=True))
+        self.assertEqual({p: c for p, c in self.paths("p", cost="self").items() if c}, paths)
+        self.assertEqual(self.finegrind_json("tree", "p")["estimated_inlines"], {"Ir": 0})
+        self.write("q", with_stacks(paths))
+        self.assertEqual(self.finegrind_json("tree", "q")["estimated_inlines"], {"Ir": 91})
+        self.assertIn("9.1% of the cost is placed", self.finegrind("tree", "q").stdout)
+
+    def test_what_splits_leave_over_follows_them(self):
+        text = with_stacks({"a;f;+x": 1000, "b;f;+y": 500, "c;f;+z": 70}, splits=True)
+        text = re.sub(r"(#:= \d+) (1000|500)\n", r"\1 10\n", text)
+        self.write("p", re.sub(r"#:= \d+ 70\n", "", text))
+        found = {p: c for p, c in self.paths("p", cost="self").items() if c}
+        self.assertEqual(found, {"a;f;+x": 1000, "b;f;+y": 500, "c;f;+z": 70})
+        self.assertEqual(self.finegrind_json("tree", "p")["estimated_inlines"], {"Ir": 560})
+
+    def test_splits_that_claim_too_much_keep_the_sums(self):
+        text = with_stacks({"a;f;+x": 100, "b;f;+y": 50}, splits=True)
+        self.write("p", re.sub(r"(#:= \d+) 100\n", r"\1 9000000000000000000\n", text))
+        self.assertEqual({p: c for p, c in self.paths("p", cost="self").items() if c}, {"a;f;+x": 100, "b;f;+y": 50})
+        self.write("q", text.replace("#: stacks 4\n", "#: stacks 4\n#:= 0 1\n"))
+        self.assertIn("must follow", self.finegrind("tree", "q", status=1).stderr)
+
+    def test_splits_make_nested_inlined_copies_count_once(self):
+        self.write("p", with_stacks({"main;f;+x;g;+x": 100, "main;f;+x;g": 7, "main;g": 500, "main;g;+x": 3}, splits=True))
+        rows = {row["name"]: row for row in self.finegrind_json("report", "p")["functions"]}
+        self.assertEqual(rows["x"]["inclusive"], {"Ir": 110})
 
     def test_an_estimate_says_so(self):
         self.write("p", without_stacks(with_stacks(TWO_WAYS)))

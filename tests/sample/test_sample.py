@@ -39,6 +39,8 @@ class Measuring(SamplingTest):
                 self.assert_split(stacks)
                 self.assert_milliseconds(count(stacks, ";work;"), 1500, delta=150)
                 self.assertGreater(share(stacks, ";main;work;heavy;spin;scramble_[i];"), 0.3)
+                guessed = self.finegrind_json("tree", "out")["estimated_inlines"]
+                self.assertEqual(set(guessed.values()), {0})
                 self.assertLess((self.folder / "out").stat().st_size, 20_000)
 
     def test_an_attached_process_does_too_in_old_and_new_threads(self):

@@ -99,6 +99,10 @@ static void add_cost_and_node(struct profile *profile, uint32_t part)
     struct profile_stack node = {random_bits() >> below(64), below(9), parent,
                                  below(functions),           part,     random_frame(profile)};
     memcpy(profile_add_stack(profile, node), values, profile->events.count * sizeof *values);
+    for (uint64_t splits = below(3); splits > 0; splits--) {
+        struct profile_split split = {(uint32_t)profile->stacks.count - 1, random_frame(profile)};
+        fill_values(profile, profile_add_split(profile, split));
+    }
 }
 
 static void add_call_and_jump(struct profile *profile, uint32_t part)

@@ -241,8 +241,8 @@ bool replay_has_code(const struct track *track, uint32_t exit)
 {
     if (entries[exit] != start)
         return true;
-    if (++records_seen[exit] != RECORDS_BEFORE_CODE || !has_bit_fields ||
-        !suits_caches(&track->simulator->caches) || !suits_exit(exit) ||
+    if (++records_seen[exit] != RECORDS_BEFORE_CODE || plans[exit].call.is_split ||
+        !has_bit_fields || !suits_caches(&track->simulator->caches) || !suits_exit(exit) ||
         atomic_exchange(&is_compiling, true))
         return false;
     if (replay_code.hot.at < start + HOT_BYTES - SPARE_BYTES &&

@@ -108,16 +108,21 @@ static void emit_record(struct emitter *e, uint32_t exit, unsigned log_words)
     x86_lea(e, R10, memory_at(R10, settings.site_counters ? 8 * (int32_t)log_words : 4));
 }
 
-/* Logs a call or return for the tree of stacks. The cursor is r11, or rcx where r11 is in use.
+/* Logs a struct tally_call for the tree of stacks. The cursor is r11, or rcx where r11 is in use.
  *     mov cursor, gs:[call_log]
- *     mov dword [cursor], word; mov [cursor + 8], r10
+ *     mov dword [cursor], word
+ *     mov dword [cursor + 4], exit      if it is split
+ *     mov [cursor + 8], total           unless that is NO_REGISTER
  *     lea cursor, [cursor + 16]
  *     mov gs:[call_log], cursor */
-static void emit_call_event(struct emitter *e, uint32_t exit, int cursor)
+static void emit_call_event(struct emitter *e, uint32_t exit, int cursor, int total)
 {
     x86_load(e, cursor, MEMORY_CPU(call_log));
     x86_store_constant(e, false, memory_at(cursor, 0), tally_call_word(exit));
-    x86_store(e, memory_at(cursor, 8), R10);
+    if (tally_is_split(exit))
+        x86_store_constant(e, false, memory_at(cursor, offsetof(struct tally_call, exit)), exit);
+    if (total != NO_REGISTER)
+        x86_store(e, memory_at(cursor, offsetof(struct tally_call, total)), total);
     x86_lea(e, cursor, memory_at(cursor, 16));
     x86_store(e, MEMORY_CPU(call_log), cursor);
 }
@@ -146,7 +151,9 @@ static void emit_count(struct emitter *e, const struct recording_exit *exit, boo
     if (collecting)
         x86_lea(e, R10, memory_at(R10, exit->instructions + exit->stub_instructions));
     if (settings.traced && (exit->arc || closes_frame))
-        emit_call_event(e, index, R11);
+        emit_call_event(e, index, R11, R10);
+    else if (tally_is_split(index))
+        emit_call_event(e, index, R11, NO_REGISTER);
 }
 
 /* Runs on if the function is as active as it is now, and so is entered at the same level.
@@ -175,8 +182,9 @@ static void emit_level_check(struct emitter *e, const struct link *link, uint64_
     other_level.target = target;
     x86_move(&code_cache.cold, RCX, R11);
     uint8_t *branch = x86_jump(&code_cache.cold, code_cache.cold.at);
-    code_cache_attach(code_cache_add_link(&other_level), branch);
-    x86_retarget(branch, branch + sizeof(uint32_t));
+    struct link *added = code_cache_add_link(&other_level);
+    code_cache_attach(added, branch);
+    x86_retarget(branch, code_cache_at(added->stub));
 }
 
 /* Pushes all of a frame but its last word, and calls. The callee finds the guest's rsp in r11.
@@ -266,7 +274,7 @@ static void emit_landing(struct emitter *e, uint32_t arc, bool is_jump, uint32_t
         if (settings.logs_exits)
             emit_record(e, EXIT_END_OF_TAIL_CALL, 1);
         else if (settings.traced)
-            emit_call_event(e, EXIT_END_OF_TAIL_CALL, RCX);
+            emit_call_event(e, EXIT_END_OF_TAIL_CALL, RCX, R10);
         else
             emit_add_rcx(e, inclusive_counter(arc), RSP);
         emit_pop_frame(e, context);
@@ -411,5 +419,7 @@ void exits_emit_rounds(uint32_t block, uint8_t index)
     x86_store(e, MEMORY_CPU(temporary), RCX);
     x86_move(e, RCX, R11);
     emit_add_rcx(e, exit_counter(exit), R11);
+    if (tally_is_split(exit))
+        emit_call_event(e, exit, R11, RCX);
     x86_load(e, RCX, MEMORY_CPU(temporary));
 }

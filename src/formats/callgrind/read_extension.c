@@ -194,22 +194,31 @@ static void node_line(struct fields *fields)
         fields->text = NULL;
 }
 
+static void split_line(struct fields *fields)
+{
+    struct reader *reader = fields->reader;
+    if (reader->loader->options->skip_stacks)
+        return;
+    uint32_t frame = take_frame(fields);
+    size_t nodes = reader->nodes.count, count = 0;
+    if (!fields->text || !reader_values(reader, fields->text, &count) ||
+        !(nodes ? reader_add_split_values(
+                      reader, count,
+                      profile_split_row(reader->profile, reader->nodes.items[nodes - 1], frame))
+                : reader_fail(reader, "`#:=` must follow the `#:>` line of its node")))
+        fields->text = NULL;
+}
+
 /* The most frequent come first. */
 static const struct {
     const char *keyword;
     size_t length;
     void (*read)(struct fields *fields);
 } keywords[] = {
-    {">", 1, node_line},
-    {"in", 2, in_line},
-    {"name", 4, name_line},
-    {"frame", 5, frame_line},
-    {"function", 8, function_line},
-    {"object", 6, object_line},
-    {"setting", 7, setting_line},
-    {"stacks", 6, stacks_line},
-    {"flag", 4, flag_line},
-    {"finegrind", 9, version_line},
+    {">", 1, node_line},        {"=", 1, split_line},           {"in", 2, in_line},
+    {"name", 4, name_line},     {"frame", 5, frame_line},       {"function", 8, function_line},
+    {"object", 6, object_line}, {"setting", 7, setting_line},   {"stacks", 6, stacks_line},
+    {"flag", 4, flag_line},     {"finegrind", 9, version_line},
 };
 
 bool reader_extension_line(struct reader *reader, const char *text)

@@ -130,6 +130,12 @@ bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row)
                       reader->loader->stack_magnitudes, reader->part.stack_sums);
 }
 
+bool reader_add_split_values(struct reader *reader, size_t count, uint32_t row)
+{
+    return add_values(reader, count, profile_split_values(reader->profile, row),
+                      reader->loader->split_magnitudes, reader->part.split_sums);
+}
+
 static bool resolve_function(struct reader *reader)
 {
     struct body_state *body = &reader->body;

@@ -61,7 +61,7 @@ struct part_state {
 
     bool extensions_on, has_stacks;
     uint64_t stacks_announced;
-    cost_value stack_sums[LOAD_EVENT_LIMIT];
+    cost_value stack_sums[LOAD_EVENT_LIMIT], split_sums[LOAD_EVENT_LIMIT];
 };
 
 /* Where the next row belongs. Functions are made only once a row needs them. */
@@ -148,6 +148,7 @@ bool reader_add_jump(struct reader *reader);
 const char *reader_values(struct reader *reader, const char *text, size_t *count);
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what);
 bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row);
+bool reader_add_split_values(struct reader *reader, size_t count, uint32_t row);
 
 /* read_extension.c; the text follows the `#:`. */
 bool reader_extension_line(struct reader *reader, const char *text);

@@ -236,6 +236,7 @@ void callgrind_write(const struct profile *profile, const struct callgrind_optio
     for (size_t kind = 0; kind < NUMBERING_KINDS; kind++)
         writer.ids[kind].marks = memory_zeroed(entries[kind], sizeof(uint32_t));
     writer.node_numbers = memory_zeroed(profile->stacks.count, sizeof *writer.node_numbers);
+    writer.splits = profile_splits_by_node(profile);
     writer.sums = memory_zeroed(profile->events.count, sizeof *writer.sums);
 
     write_parts(&writer);
@@ -246,6 +247,7 @@ void callgrind_write(const struct profile *profile, const struct callgrind_optio
     for (size_t kind = 0; kind < NUMBERING_KINDS; kind++)
         free(writer.ids[kind].marks);
     free(writer.node_numbers);
+    buckets_free(&writer.splits);
     free(writer.sums);
     VECTOR_FREE(&writer.columns);
     VECTOR_FREE(&writer.frame_chain);

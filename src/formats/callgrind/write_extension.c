@@ -111,6 +111,16 @@ void writer_extension_inlined(struct writer *writer, uint32_t frame)
         write_definition(writer, "#: in", &(uint32_t){frame_id(writer, frame)}, 1);
 }
 
+static void write_splits(struct writer *writer, uint32_t node)
+{
+    const struct buckets *splits = &writer->splits;
+    for (uint32_t i = splits->first[node]; i < splits->first[node + 1]; i++) {
+        uint32_t frame = frame_id(writer, writer->profile->splits.items[splits->items[i]].inlined);
+        sink_fill(writer->sink, digits_field(stpcpy(sink_reserve(writer->sink, 2), "#:="), frame));
+        writer_values(writer, profile_split_values(writer->profile, splits->items[i]));
+    }
+}
+
 void writer_extension_stacks(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -132,5 +142,6 @@ void writer_extension_stacks(struct writer *writer)
         out = digits_hexadecimal(stpcpy(digits_field(out, function), " "), node->call_address);
         sink_fill(sink, digits_field(digits_field(out, frame), node->count));
         writer_values(writer, profile_stack_values(profile, row));
+        write_splits(writer, row);
     }
 }

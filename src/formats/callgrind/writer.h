@@ -48,6 +48,7 @@ struct writer {
     struct row_order order[ROW_KINDS];
     struct numbering ids[NUMBERING_KINDS];
     uint32_t *node_numbers; /* each stack node's place within its part */
+    struct buckets splits;  /* by node */
     VECTOR(uint32_t) frame_chain;
     cost_value *sums; /* scratch, one for each event */
 

@@ -76,6 +76,11 @@ static bool same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+static bool is_packaged(const char *path)
+{
+    return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
+}
+
 /* A plug-in may be unloaded and overwritten in place before its names are read, so small files are
  * copied. Package managers replace files by renaming. */
 static struct object *open_object(struct code_map *map, const char *source, size_t bytes)
@@ -84,8 +89,8 @@ static struct object *open_object(struct code_map *map, const char *source, size
         LARGEST_COPY = 8 << 20
     };
     struct error ignored;
-    bool packaged = strncmp(source, "/usr/", 5) == 0 || strncmp(source, "/lib", 4) == 0;
-    int descriptor = packaged || bytes > LARGEST_COPY ? -1 : open(source, O_RDONLY | O_CLOEXEC);
+    int descriptor =
+        is_packaged(source) || bytes > LARGEST_COPY ? -1 : open(source, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return object_open(source, &map->search, &ignored);
     void *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
@@ -172,6 +177,8 @@ static uint32_t add_object(struct code_map *map, struct session *session,
         .first_symbol = map->symbol_count,
         .unnamed_rule = rules_for_object(map->options, loaded.file->path),
     };
+    if (info->has_debug_info)
+        object.split_stages = is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
     if (map->options->skip_plt) {
         object.skipped[0] = loaded_range(info->plt, loaded.load_bias);
         object.skipped[1] = loaded_range(info->plt_sec, loaded.load_bias);

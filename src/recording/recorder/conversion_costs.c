@@ -4,6 +4,7 @@
  * in a small window of instructions, which is named and emptied when the next block lies beyond. */
 #include "base/memory.h"
 #include "recording/recorder/conversion.h"
+#include "recording/recorder/site_events.h"
 #include "symbols/address_table.h"
 
 #include <malloc.h>
@@ -170,31 +171,12 @@ static size_t window_row(struct expansion *expansion, size_t row, uint64_t addre
 static void book_site(const struct recording_settings *settings, uint64_t *values, uint8_t kind,
                       uint64_t runs, const uint64_t *counters)
 {
-    /* The event for each run, then those of the first three counters. */
-    static const uint8_t events[][4] = {
-        [SITE_FETCH] = {EVENT_LIMIT, EVENT_I1mr, EVENT_ILmr, EVENT_ILdmr},
-        [SITE_READ] = {EVENT_Dr, EVENT_D1mr, EVENT_DLmr, EVENT_DLdmr},
-        [SITE_WRITE] = {EVENT_Dw, EVENT_D1mw, EVENT_DLmw, EVENT_DLdmw},
-        [SITE_CONDITIONAL] = {EVENT_Bc, EVENT_Bcm, EVENT_LIMIT, EVENT_LIMIT},
-        [SITE_INDIRECT] = {EVENT_Bi, EVENT_Bim, EVENT_LIMIT, EVENT_LIMIT},
-        [SITE_BUS] = {EVENT_Ge, EVENT_LIMIT, EVENT_LIMIT, EVENT_LIMIT},
-        [SITE_SYSCALL] = {EVENT_sysCount, EVENT_sysTime, EVENT_sysCpuTime, EVENT_LIMIT},
-    };
-    const uint8_t *column = settings->column;
-    if (kind == SITE_READ_DISABLED || kind == SITE_WRITE_DISABLED) {
-        values[column[kind == SITE_READ_DISABLED ? EVENT_Dr : EVENT_Dw]] -= counters[0];
-        return;
+    struct site_event event = site_event_of_run(kind);
+    values[settings->column[event.event]] += runs * (uint64_t)event.sign;
+    for (unsigned i = 0; i < settings->site_counters; i++) {
+        event = site_event_of_counter(settings, kind, i);
+        values[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
     }
-    if (kind >= COUNT_OF(events))
-        return;
-    if (events[kind][0] != EVENT_LIMIT)
-        values[column[events[kind][0]]] += runs;
-    for (size_t i = 0; i < MIN(settings->site_counters, 3); i++)
-        if (events[kind][1 + i] != EVENT_LIMIT)
-            values[column[events[kind][1 + i]]] += counters[i];
-    if (settings->cache_sim && settings->cache_use && kind <= SITE_WRITE)
-        for (size_t i = 0; i <= EVENT_SpLoss2 - EVENT_AcCost1; i++)
-            values[column[EVENT_AcCost1 + i]] += counters[2 + i];
 }
 
 /* `rows` is the place in the window of each of the block's instructions. */

@@ -1,6 +1,7 @@
 #include "recording/recorder/ledger.h"
 
 #include "base/memory.h"
+#include "profile/select.h"
 #include "recording/recorder/conversion.h"
 #include "recording/recorder/stack_tree.h"
 
@@ -202,6 +203,7 @@ static void write_account(struct ledger *ledger, struct account *account)
     conversion_finish_jumps(&account->profile);
     if (ledger->session->settings.stacks)
         stack_tree_balance(&account->profile);
+    profile_drop_idle_splits(&account->profile);
     if (ledger->code->options->manner == MANNER_FINEGRIND)
         naming_advise(account->naming);
     recording_output_write(ledger->output, &account->profile, account->thread);

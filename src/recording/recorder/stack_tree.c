@@ -1,6 +1,7 @@
 #include "recording/recorder/stack_tree.h"
 
 #include "base/memory.h"
+#include "recording/recorder/stack_splits.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -47,6 +48,9 @@ struct stack_walk {
     const struct area *area;
     uint32_t *nodes; /* by edge: the profile's node plus two, 1 for the top, 0 if not yet made */
     VECTOR(uint32_t) ancestors;
+    struct kept_nodes {
+        uint32_t *nodes, count; /* by edge, the profile's node itself */
+    } * kept;                   /* for each area, if it has splits */
 };
 
 static struct step name_step(struct conversion *conversion, uint32_t index)
@@ -192,7 +196,7 @@ static void take_edges(struct stack_walk *walk, uint32_t first, uint32_t end)
     }
 }
 
-static void take_area(struct stack_walk *walk, const struct area *area)
+static void take_area(struct stack_walk *walk, const struct area *area, struct kept_nodes *kept)
 {
     const struct session *session = walk->conversion->session;
     uint32_t edge_count = area_edge_count(session, area);
@@ -207,14 +211,20 @@ static void take_area(struct stack_walk *walk, const struct area *area)
         if (count == MAPPED_EDGES)
             session_unmap_pages(area_edge(session, area, 0), (first + count) * edge_bytes);
     }
-    free(walk->nodes);
+    if (!area->head->split_count) {
+        free(walk->nodes);
+        return;
+    }
+    for (uint32_t index = 0; index < edge_count; index++)
+        walk->nodes[index] -= 2;
+    *kept = (struct kept_nodes){walk->nodes, edge_count};
 }
 
 static void *take_areas(void *argument)
 {
     struct stack_walk *walk = argument;
     for (size_t i = 0; i < walk->area_count; i++)
-        take_area(walk, walk->areas[i]);
+        take_area(walk, walk->areas[i], &walk->kept[i]);
     return NULL;
 }
 
@@ -234,6 +244,7 @@ struct stack_walk *stack_walk_begin(struct stack_tree *tree, struct conversion *
                  .stack_values = profile->stack_values},
         .children = *tree,
         .steps = memory_zeroed(conversion->counts->limit.arcs + 1, sizeof *walk->steps),
+        .kept = memory_zeroed(area_count, sizeof *walk->kept),
     };
     size_t edges = 0;
     for (size_t i = 0; i < area_count; i++)
@@ -258,6 +269,13 @@ void stack_walk_end(struct stack_walk *walk)
     profile->stacks = walk->rows.stacks;
     profile->stack_values = walk->rows.stack_values;
     profile->stacks_merged |= walk->rows.stacks_merged;
+    struct stack_splits *splits = stack_splits_begin(walk->conversion);
+    for (size_t i = 0; i < walk->area_count; i++) {
+        stack_splits_take(splits, walk->areas[i], walk->kept[i].nodes, walk->kept[i].count);
+        free(walk->kept[i].nodes);
+    }
+    stack_splits_end(splits);
+    free(walk->kept);
     VECTOR_FREE(&walk->ancestors);
     free(walk->steps);
     free(walk);
@@ -271,6 +289,7 @@ void stack_tree_discard(const struct session *session, const struct area *area)
         edge->calls = 0;
         memset(edge->inclusive, 0, session->settings.event_count * sizeof *edge->inclusive);
     }
+    stack_splits_discard(session, area);
 }
 
 /* The newest nodes are the likeliest to hold cost whose instructions were not yet counted. */

@@ -11,14 +11,14 @@ struct stack_tree {
     struct map further_children; /* the roots, and those beyond a short list */
 };
 
-/* Moves the cost of the areas' edges into the profile, after counts_take. Nodes that have no cost
- * in or beneath them are left out. A large tree is walked on another thread: between the two calls
- * the caller may use the conversion and add any rows but stacks. */
+/* Moves the cost of the areas' edges and splits into the profile, after counts_take. Nodes that
+ * have no cost in or beneath them are left out. A large tree is walked on another thread: between
+ * the two calls the caller may use the conversion and add any rows but stacks. */
 struct stack_walk *stack_walk_begin(struct stack_tree *tree, struct conversion *conversion,
                                     struct area *const *areas, size_t area_count);
 void stack_walk_end(struct stack_walk *walk);
 
-/* Zeroes the cost of an area's edges. */
+/* Zeroes the cost of an area's edges and splits. */
 void stack_tree_discard(const struct session *session, const struct area *area);
 
 /* Makes the stacks add up to the profile's costs, which they miss where a kill has cut the
