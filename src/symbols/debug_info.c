@@ -138,6 +138,8 @@ void debug_info_close(struct debug_info *info)
     VECTOR_FREE(&info->qualified_names);
     VECTOR_FREE(&info->children);
     map_free(&info->children_of_scope);
+    map_free(&info->overloads_in_scope);
+    map_free(&info->ordinal_of_class);
     map_free(&info->path_of_entry);
     map_free(&info->qualified_name_of_die);
     arena_free(&info->arena);

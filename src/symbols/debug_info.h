@@ -66,6 +66,8 @@ struct debug_info {
     struct map qualified_name_of_die;
     VECTOR(uint64_t) children;
     struct map children_of_scope;
+    struct map overloads_in_scope; /* (a scope, the hash of a name); (a scope, 0) once surveyed */
+    struct map ordinal_of_class;
 };
 
 /* Prepares the debug information if no thread has yet. */
@@ -83,6 +85,9 @@ uint32_t debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entr
 
 /* See struct inlined_frame. */
 const char *debug_info_function_name(struct debug_info *info, Dwarf_Die *call);
+/* The attribute that gives the file of a call's function, or NULL. */
+Dwarf_Attribute *debug_info_declared_file(struct debug_info *info, Dwarf_Die *call,
+                                          Dwarf_Attribute *result);
 bool debug_info_is_named_scope(int tag);
 bool debug_info_is_c(Dwarf_Die *unit);
 

@@ -152,8 +152,7 @@ struct inlined_frame lines_inlined_frame(struct object *object, uint32_t frame)
     struct inlined_frame found = {.name = debug_info_function_name(info, &call->die),
                                   .call.line = (uint32_t)line,
                                   .parent = call->parent};
-    found.file =
-        attribute_file(info, dwarf_attr_integrate(&call->die, DW_AT_decl_file, &attribute));
+    found.file = attribute_file(info, debug_info_declared_file(info, &call->die, &attribute));
     found.call.file = attribute_file(info, dwarf_attr(&call->die, DW_AT_call_file, &attribute));
     return found;
 }

@@ -66,6 +66,33 @@ class Names(SymbolsTest):
                     frames = self.execute("addr2line", "-Cfe", program, *map(hex, code)).stdout
                     self.assertEqual(inlined[AREA], Counter(frames.splitlines())[AREA])
 
+    def test_inlined_lambdas_and_overloads_are_told_apart(self):
+        expected = [
+            "{lambda#1}::operator()",
+            "main::{lambda#1}::operator()",
+            "main::{lambda#2}::operator()",
+            "main::{lambda#3}::operator()",
+            "main::{lambda#3}::operator()::{lambda#1}::operator()",
+            "(anonymous namespace)::Left::run::{lambda#1}::operator()",
+            "(anonymous namespace)::Right::run::{lambda#1}::operator()",
+            "pick(int)",
+            "pick(char const*, double&)",
+            "alone",
+        ]
+        source = (FIXTURES / "locals.cpp").read_text()
+        for flags, above in (([], ""), (["-gdwarf-4"], "\n" * 7), (["-flto"], "")):
+            self.write("locals.cpp", above + source)
+            self.execute("g++", "-O2", "-g", *flags, "locals.cpp", "-o", "app")
+            self.places(self.folder / "app", self.symbols("app")["main"])
+            rows = self.finegrind_json("report", "named")["functions"]
+            found = {
+                row["self"]["Ir"]: (row["name"], row["file"])
+                for row in rows
+                if row["inlined"] and row["self"]["Ir"]
+            }
+            file = str(self.folder / "locals.cpp")
+            self.assertEqual(found, {i + 1: (name, file) for i, name in enumerate(expected)}, flags)
+
     def test_the_lines_of_a_discarded_function_stay_out(self):
         dead = "".join(f"v += {n};\n" for n in range(800))
         live = "".join(f"v ^= {n};\n" for n in range(20))
