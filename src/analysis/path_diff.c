@@ -21,12 +21,16 @@ static void add_side(struct path_diff *diff, const struct pairing *pairing, enum
     call_tree_build_coarse(&tree, pairing->analysis[side], event,
                            stack_count > FINE_STACK_LIMIT ? INFINITY : 0);
     diff->tree.estimated |= tree.estimated;
+    diff->has_calls &= !tree.estimated && pairing->analysis[side]->has_call_counts;
     uint32_t *merged = indices_allocate(tree.nodes.count);
     for (size_t i = 0; i < tree.nodes.count; i++) {
         struct call_tree_node node = tree.nodes.items[i];
         merged[i] = call_tree_child(
             &diff->tree, node.parent == PROFILE_NONE ? PROFILE_NONE : merged[node.parent],
             pairing->pair_of[side][node.function]);
+        if (merged[i] == diff->calls.count)
+            VECTOR_PUSH(&diff->calls, (struct path_calls){0});
+        diff->calls.items[merged[i]].count[side] += node.calls;
         cost_value cost = call_tree_self(&tree, i)[event];
         cost_value *values = call_tree_self(&diff->tree, merged[i]);
         values[side] += cost;
@@ -105,7 +109,7 @@ static void cancel_endings(struct call_tree *tree, const uint64_t *hashes, uint3
 void path_diff_build(struct path_diff *diff, const struct pairing *pairing,
                      const uint32_t events[SIDE_COUNT])
 {
-    *diff = (struct path_diff){0};
+    *diff = (struct path_diff){.has_calls = true};
     struct call_tree *tree = &diff->tree;
     call_tree_init(tree, PATH_VALUE_COUNT);
     add_side(diff, pairing, SIDE_OLD, events[SIDE_OLD]);
@@ -120,8 +124,23 @@ void path_diff_build(struct path_diff *diff, const struct pairing *pairing,
     path_diff_find_places(diff, pairing);
 }
 
+uint32_t path_diff_shared_callers(const struct call_tree *tree, uint32_t a, uint32_t b,
+                                  uint32_t most)
+{
+    const struct call_tree_node *nodes = tree->nodes.items;
+    uint32_t count = 0;
+    for (; count < most; count++) {
+        a = nodes[a].parent;
+        b = nodes[b].parent;
+        if (a == PROFILE_NONE || b == PROFILE_NONE || nodes[a].function != nodes[b].function)
+            break;
+    }
+    return count;
+}
+
 void path_diff_free(struct path_diff *diff)
 {
     call_tree_free(&diff->tree);
+    VECTOR_FREE(&diff->calls);
     VECTOR_FREE(&diff->places);
 }

@@ -6,6 +6,11 @@
 
 #include <math.h>
 
+enum {
+    PAGE_HEIGHT = 37,  /* 35 lines, and the two that a screen keeps for the command and prompt */
+    MARKDOWN_LINES = 4 /* the rule in each of three tables, and the blank line after the last */
+};
+
 bool comparison_is_sampled(const struct comparison *comparison)
 {
     return comparison->views[SIDE_OLD]->analysis->profile->sampled ||
@@ -49,6 +54,16 @@ void comparison_print_table(const struct comparison *comparison, struct table *t
     else
         table_print(table, &view->terminal);
     table_free(table);
+}
+
+size_t comparison_row_limit(const struct comparison *comparison, size_t rows, size_t other_lines)
+{
+    struct view screen = *comparison->views[SIDE_NEW];
+    if (screen.format == FORMAT_MARKDOWN || screen.terminal.height == 0)
+        screen.terminal.height =
+            PAGE_HEIGHT - (screen.format == FORMAT_MARKDOWN ? MARKDOWN_LINES : 0);
+    screen.format = FORMAT_TEXT;
+    return view_row_limit(&screen, rows, other_lines);
 }
 
 static struct change total_change(const struct comparison *comparison, size_t position)
@@ -146,8 +161,10 @@ void report_diff(const struct view *old, const struct view *new, enum diff_rows 
         records_open(&records, new);
     if (new->format == FORMAT_JSON)
         write_json_totals(&comparison, &records.json);
-    if (with_paths)
-        lines += diff_write_paths(&comparison, for_people ? NULL : &records, lines);
+    size_t path_lines =
+        with_paths ? diff_write_paths(&comparison, for_people ? NULL : &records, lines) : 0;
+    comparison.has_leading_places = path_lines > 0;
+    lines += path_lines;
     if (rows != DIFF_BY_PATH)
         diff_write_rows(&comparison, for_people ? NULL : &records, lines);
     if (!for_people)

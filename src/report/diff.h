@@ -18,6 +18,7 @@ struct comparison {
     struct pairing pairing;
     enum diff_rows rows;
     enum sort_key sort;
+    bool has_leading_places; /* they are printed, so the functions are secondary */
 };
 
 void report_diff(const struct view *old, const struct view *new, enum diff_rows rows,
@@ -40,6 +41,9 @@ bool comparison_is_sampled(const struct comparison *comparison);
 /* The cell for a change, which is faint if it is noise. */
 void comparison_change_cell(struct table *table, cost_value change, bool is_noise);
 void comparison_print_table(const struct comparison *comparison, struct table *table);
+
+/* As view_row_limit, but a file or pipe counts as one screen too. */
+size_t comparison_row_limit(const struct comparison *comparison, size_t rows, size_t other_lines);
 
 /* Each writes one list: to `records`, or as a table if that is NULL. `other_lines` of the screen
  * are taken; the paths return how many more they took. */

@@ -1,8 +1,7 @@
 /* A comparison's list of the places on call paths that explain the difference. */
-#include "analysis/function_name.h"
-#include "analysis/path_diff.h"
 #include "analysis/values.h"
 #include "report/diff.h"
+#include "report/diff_callers.h"
 
 enum {
     LEADING_PLACES = 10, /* before a table of functions */
@@ -28,36 +27,20 @@ static bool is_noise(const struct places *places, const struct diff_place *place
     return comparison_is_noise(places->comparison, 0, place->cost, place->change);
 }
 
-/* "f < its caller < that one's caller", as far as it fits or up to main. Callers without a name
- * tell little, so they are passed over unless the path has no others. */
-static char *describe_path(const struct places *places, uint32_t node, size_t width)
+/* What follows a place's path: "(the rest)" or "(calls 10 -> 11)", and "(3 paths)". */
+static const char *describe_extent(struct table *table, const struct diff_place *place)
 {
-    const struct analysis_function *function = function_at(places, node);
-    char *head = text_shorten(function->name, width / 2);
-    char *text = memory_format("%s%s", head, function->inlined ? " (inlined)" : "");
-    free(head);
-    bool skips_addresses = false;
-    for (uint32_t at = node; at != PROFILE_NONE; at = places->diff.tree.nodes.items[at].parent)
-        skips_addresses |= !function_name_is_address(function_at(places, at)->name);
-    while (strcmp(function_at(places, node)->name, "main") != 0 &&
-           (node = places->diff.tree.nodes.items[node].parent) != PROFILE_NONE) {
-        const char *name = function_at(places, node)->name;
-        if (function_name_is_address(name) && skips_addresses)
-            continue;
-        struct name_span bare = function_name_bare(name);
-        char *full = memory_format("%.*s", (int)bare.length, name + bare.start);
-        char *caller = text_shorten(full, width / 2);
-        char *longer = memory_format("%s < %s", text, caller);
-        free(caller);
-        free(full);
-        if (text_width(longer) > width) {
-            free(longer);
-            break;
-        }
-        free(text);
-        text = longer;
-    }
-    return text;
+    char calls[128] = "", paths[32] = "", all[192];
+    if (diff_place_is_by_calls(place))
+        snprintf(calls, sizeof calls, " (calls %s -> %s)",
+                 text_unsigned(place->calls[SIDE_OLD]).text,
+                 text_unsigned(place->calls[SIDE_NEW]).text);
+    if (place->path_count > 1)
+        snprintf(paths, sizeof paths, " (%u paths)", place->path_count);
+    /* Next to the calls, "the rest" would read as if they were only some of them. */
+    snprintf(all, sizeof all, "%s%s%s", place->is_rest && !*calls ? " (the rest)" : "", calls,
+             paths);
+    return table_keep(table, all);
 }
 
 static size_t print_table(const struct places *places, size_t other_lines)
@@ -65,7 +48,9 @@ static size_t print_table(const struct places *places, size_t other_lines)
     const struct view *view = places->view;
     const struct diff_place *list = places->diff.places.items;
     bool leads = places->comparison->rows != DIFF_BY_PATH;
-    size_t count = view_row_limit(view, places->diff.places.count, other_lines + (leads ? 9 : 3));
+    size_t count =
+        leads ? comparison_row_limit(places->comparison, places->diff.places.count, other_lines + 9)
+              : view_row_limit(view, places->diff.places.count, other_lines + 3);
     if (view->top == TOP_DEFAULT) {
         count = leads && count > LEADING_PLACES ? LEADING_PLACES : count;
         while (count > 1 && (double)value_magnitude(list[count - 1].change) <
@@ -95,17 +80,15 @@ static size_t print_table(const struct places *places, size_t other_lines)
     table_column(&table, COLUMN_NUMBER, false, "%s", "");
     table_column(&table, COLUMN_NAME, false, "Where the difference comes from");
     for (const struct diff_place *place = list; place < list + count; place++) {
-        char suffix[64];
-        snprintf(suffix, sizeof suffix, place->path_count > 1 ? "%s (%u paths)" : "%s",
-                 place->is_rest ? " (the rest)" : "", place->path_count);
-        char *path = describe_path(places, place->node,
-                                   width > 2 * strlen(suffix) ? width - strlen(suffix) : width);
+        const char *suffix = describe_extent(&table, place);
+        char *path =
+            diff_describe_place(&places->diff, &places->comparison->pairing, place, count,
+                                width > 3 * strlen(suffix) / 2 ? width - strlen(suffix) : width);
         comparison_change_cell(&table, place->change, is_noise(places, place));
         table_text(&table, STYLE_PLAIN, "%s",
                    text_share(place->change, has_shares ? total : 0).text);
         table_text(&table, STYLE_FAINT, "%s", is_noise(places, place) ? "noise" : "");
-        const char *kept = table_keep(&table, suffix);
-        table_text(&table, STYLE_PLAIN, "%s", path)->suffix = kept;
+        table_text(&table, STYLE_PLAIN, "%s", path)->suffix = suffix;
         free(path);
         rest = value_sum(rest, -place->change);
     }
@@ -123,11 +106,19 @@ static size_t print_table(const struct places *places, size_t other_lines)
 static void write_records(const struct places *places, struct records *records)
 {
     const struct record_field fields[] = {
-        RECORD_FUNCTION_FIELDS, {.name = "change"},
-        {.name = "old"},        {.name = "new"},
-        {.name = "path_count"}, {.name = "rest"},
-        {.name = "estimated"},  {"noise", false, !comparison_is_sampled(places->comparison)},
-        {.name = "path"},       {0},
+        RECORD_FUNCTION_FIELDS,
+        {.name = "change"},
+        {.name = "old"},
+        {.name = "new"},
+        {.name = "path_count"},
+        {.name = "rest"},
+        {.name = "estimated"},
+        {"noise", false, !comparison_is_sampled(places->comparison)},
+        {.name = "path"},
+        {"old_calls", false, !places->diff.has_calls},
+        {"new_calls", false, !places->diff.has_calls},
+        {"by_calls", false, !places->diff.has_calls},
+        {0},
     };
     records_begin_list(records, "paths", fields);
     for (size_t i = 0; i < view_row_limit(places->view, places->diff.places.count, 0); i++) {
@@ -151,6 +142,9 @@ static void write_records(const struct places *places, struct records *records)
             names[--at] = function_at(places, node)->name;
         records_texts(records, names, depth);
         free(names);
+        records_count(records, place->calls[SIDE_OLD]);
+        records_count(records, place->calls[SIDE_NEW]);
+        records_bool(records, diff_place_is_by_calls(place));
     }
     records_end_list(records);
 }

@@ -182,7 +182,9 @@ static void print_table(const struct rows *rows, size_t other_lines)
     table_column(&table, COLUMN_NAME, false, "%s", view_row_title(view));
     if (!rows->by_line)
         table_column(&table, COLUMN_TEXT, true, "Where");
-    size_t shown = view_row_limit(view, rows->list.count, other_lines + 2);
+    size_t shown = rows->comparison->has_leading_places
+                       ? comparison_row_limit(rows->comparison, rows->list.count, other_lines + 2)
+                       : view_row_limit(view, rows->list.count, other_lines + 2);
     for (size_t i = 0; i < shown; i++)
         add_cells(rows, &table, &rows->list.items[i]);
     comparison_print_table(rows->comparison, &table);

@@ -99,7 +99,15 @@ class Programs(RealTest):
         result = self.execute(ROOT / "examples/wx-vs-gtk/run", BUILD, timeout=LIMIT_SECONDS)
         difference = result.stdout.partition("finegrind diff")[2]
         self.assertRegex(difference, r"wx[A-Z]\w+|MyFrame")
-        self.assertLess(len(difference.splitlines()), 60)
+        self.assertLessEqual(len(difference.splitlines()[1:]), 35)
+
+        profiles = (BUILD / "wx-vs-gtk" / name for name in ("gtk.out", "wx.out"))
+        screen = self.finegrind("diff", *profiles, env={"COLUMNS": "80", "LINES": "24"}).stdout
+        self.assertLessEqual(len(screen.splitlines()), 22, screen)
+        self.assertLessEqual(max(map(len, screen.splitlines())), 80, screen)
+        leading = "\n".join(screen.partition("comes from\n")[2].splitlines()[:5])
+        for cause in ("_dl_relocate_object", "FcInit", "InitLanguagesDB", "wxStatusBar"):
+            self.assertIn(cause, leading)
 
 
 class Suites(RealTest):

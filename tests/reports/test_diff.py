@@ -3,6 +3,7 @@
 import random
 import re
 import unittest
+from pathlib import Path
 
 from profiles import CORPUS, with_stacks
 from support import ProgramTest
@@ -44,6 +45,19 @@ class Functions(DiffTest):
         self.assertNotIn("0x0000000000001149", new)
         new = new.replace("\ntotals: 167147", "\ntotals: 167154").replace("\n0 5544\n", "\n0 5551\n")
         self.assertEqual(self.changes(old, new), {"0x000000000000214a": 7})
+
+    @staticmethod
+    def stripped(*costs, start=0x1100):
+        """A program without names, whose main calls a function of each cost, 16 bytes apart."""
+        return with_stacks({"app+0x1000": 500, **{f"app+0x1000;app+{start + 16 * i:#x}": cost for i, cost in enumerate(costs)}})
+
+    def test_nameless_twins_are_paired_by_their_order(self):
+        new = self.stripped(900, 900, 150, 900, 250, start=0x2100)
+        self.assertEqual(self.changes(self.stripped(900, 900, 100, 900, 200), new), {"app+0x2120": 50, "app+0x2140": 50})
+
+    def test_unrelated_nameless_functions_stay_apart(self):
+        rows = self.diff(self.stripped(700, 800, 900), self.stripped(1000, 2000, 3000, start=0x2100))["functions"]
+        self.assertEqual([f["name"] for f in rows if f["present"] == "both"], ["app+0x1000"])
 
     def test_new_and_gone(self):
         diff = self.diff("events: Ir\nfn=a\n1 5\nfn=b\n1 1\n", "events: Dr Ir\nfn=b\n1 9 1\nfn=c\n1 9 7\n")
@@ -107,6 +121,49 @@ class Paths(DiffTest):
         [place] = self.diff(with_stacks(run(10)), with_stacks(run(15)))["paths"]
         self.assertEqual((place["name"], place["change"], place["path_count"]), ("log", 3000, 200))
 
+    def test_a_slower_leaf_is_one_row_under_any_number_of_callers(self):
+        def run(callers, leaf, other):
+            own = {f"main;u{i}": 3000 for i in range(callers)}
+            return with_stacks({**own, **{f"{path};leaf": leaf for path in own}, "main;other": other * callers})
+
+        for callers in (3, 10, 30, 200):
+            for other in (10, 100, 900):
+                paths = self.diff(run(callers, 1000, 1000), run(callers, 2000, 1000 + other))["paths"]
+                self.assertEqual([(p["name"], p["change"], p["path_count"]) for p in paths], [("leaf", 1000 * callers, callers), ("other", other * callers, 1)])
+        self.assertIn(" leaf (200 paths)\n", self.finegrind("diff", "old", "new").stdout)
+
+    def test_two_slower_leaves_under_the_same_callers(self):
+        def run(a, b):
+            return with_stacks({f"main;u{i};{leaf}": cost for i in range(100) for leaf, cost in (("a", a), ("b", b))})
+
+        paths = self.diff(run(100, 100), run(160, 140))["paths"]
+        self.assertEqual([(p["name"], p["change"], p["path_count"]) for p in paths], [("a", 6000, 100), ("b", 4000, 100)])
+
+    def test_the_few_callers_that_make_a_shared_function_costlier_are_named(self):
+        old = {f"main;u{i};leaf": 1000 for i in range(30)}
+        self.assertEqual(self.places(old, {**old, "main;u7;leaf": 5000, "main;u9;leaf": 1500}), [("main;u7;leaf", 4000), ("main;u9;leaf", 500)])
+        new = {**dict.fromkeys(old, 1100), "main;u7;leaf": 5000}
+        self.assertEqual([change for _, change in self.places(old, new)], [4000, 2900])
+        self.assertRegex(self.finegrind("diff", "old", "new").stdout, r"leaf < u7 < main\n.* leaf \(29 paths\)")
+
+    def test_a_large_callee_is_named_beside_scattered_change(self):
+        old = {f"main;part{i}": 1000 for i in range(100)}
+        self.assertEqual(self.places(old, {**dict.fromkeys(old, 1010), "main;extra": 200}), [("main", 1000), ("main;extra", 200)])
+
+    def test_a_long_path_keeps_the_callers_that_tell_most(self):
+        inlined = ";".join(f"+inlined_helper_{i}" for i in range(6))
+        old = {f"main;{caller};shared_entry_point;another_long_wrapper;{inlined};leaf": 100 for caller in ("left", "right")}
+        self.places(old, dict.fromkeys(old, 900))
+        text = self.finegrind("diff", "old", "new", env={"COLUMNS": "72", "LINES": "24"}).stdout
+        for caller in ("left", "right"):
+            self.assertIn(f" leaf << another_long_wrapper << {caller}\n", text)
+
+    def test_the_default_output_is_one_screen(self):
+        old = {f"main;part{i};step{i}_{j}": 100 for i in range(20) for j in range(10)}
+        self.places(old, dict.fromkeys(old, 300))
+        for options in ((), ("--format=markdown",)):
+            self.assertEqual(len(self.finegrind("diff", *options, "old", "new").stdout.splitlines()), 35)
+
     def test_a_new_piece_of_work_is_one_row(self):
         new = {"main;draw": 700, "main;start;fonts;parse": 160, "main;start;fonts;scan": 140}
         self.assertEqual(self.places({"main;draw": 100}, new), [("main;draw", 600), ("main;start;fonts", 300)])
@@ -116,6 +173,39 @@ class Paths(DiffTest):
             rng = random.Random(seed)
             old, new = ({";".join(["main", *rng.choices("abcde", k=rng.randrange(6))]): rng.randrange(1, 10**4) for _ in range(60)} for _ in range(2))
             self.assertEqual(sum(change for _, change in self.places(old, new)), sum(new.values()) - sum(old.values()), seed)
+
+
+class Recorded(DiffTest):
+    """Changes planted in fixtures/planted.c."""
+
+    def record(self, name, *settings, strip=False):
+        source = Path(__file__).resolve().parent / "fixtures" / "planted.c"
+        self.execute("gcc", "-O1", *(["-s"] if strip else []), *(f"-D{s}" for s in settings), source, "-o", "app")
+        self.finegrind("record", "-q", "-o", name, "./app")
+
+    def leading(self, *settings):
+        self.record("new", *settings)
+        diff = self.finegrind_json("diff", "old", "new")
+        self.assertEqual(sum(p["change"] for p in diff["paths"]), diff["totals"]["change"]["Ir"])
+        return [(p["name"], p["old_calls"], p["new_calls"], p["by_calls"]) for p in diff["paths"] if abs(p["change"]) > 10_000]
+
+    def test_a_change_in_calls_is_explained_at_its_top(self):
+        self.record("old")
+        self.assertEqual(self.leading("RUNS=11"), [("run", 10, 11, True)])
+        self.assertIn(" run < main (calls 10 -> 11)\n", self.finegrind("diff", "old", "new").stdout)
+        self.assertEqual(self.leading("RUNS=5"), [("run", 10, 5, True)])
+        self.assertEqual(self.leading("TOKENS=30"), [("token", 100, 300, True)])
+        self.assertEqual(self.leading("LEAF=2000"), [("leaf", 40, 40, False)])
+        self.assertEqual(self.leading("RUNS=11", "LEAF=2000"), [("leaf", 40, 44, False), ("run", 10, 11, True)])
+        self.assertEqual(self.leading("RUNS=12", "LEAF=600"), [("run", 10, 12, True), ("leaf", 40, 48, False)])
+
+    def test_a_rebuilt_stripped_program_shows_only_what_changed(self):
+        self.record("old", strip=True)
+        for settings, count in ((["LEAF=2000"], 1), (["LEAF=2000", "SHIFTED"], 1), (["TWIN=6000", "SHIFTED"], 2)):
+            self.record("new", *settings, strip=True)
+            rows = [f for f in self.finegrind_json("diff", "old", "new")["functions"] if f["object"].endswith("/app")]
+            self.assertEqual({f["present"] for f in rows}, {"both"}, settings)
+            self.assertEqual(len([f for f in rows if f["self_change"]["Ir"]]), count, settings)
 
 
 if __name__ == "__main__":
