@@ -4,7 +4,9 @@
 #include "report/diff_callers.h"
 
 enum {
-    LEADING_PLACES = 10, /* before a table of functions */
+    LEADING_PLACES = 10,      /* before a table of functions */
+    FRAME_LINES = 3,          /* the heading, "elsewhere" and a blank line */
+    LEAST_FUNCTION_LINES = 7, /* five rows, their heading, and how many more there are */
     CALLERS_WIDTH = 100
 };
 
@@ -48,9 +50,10 @@ static size_t print_table(const struct places *places, size_t other_lines)
     const struct view *view = places->view;
     const struct diff_place *list = places->diff.places.items;
     bool leads = places->comparison->rows != DIFF_BY_PATH;
-    size_t count =
-        leads ? comparison_row_limit(places->comparison, places->diff.places.count, other_lines + 9)
-              : view_row_limit(view, places->diff.places.count, other_lines + 3);
+    size_t count = leads
+                       ? comparison_row_limit(places->comparison, places->diff.places.count,
+                                              other_lines + FRAME_LINES + LEAST_FUNCTION_LINES)
+                       : view_row_limit(view, places->diff.places.count, other_lines + FRAME_LINES);
     if (view->top == TOP_DEFAULT) {
         count = leads && count > LEADING_PLACES ? LEADING_PLACES : count;
         while (count > 1 && (double)value_magnitude(list[count - 1].change) <
@@ -100,7 +103,7 @@ static size_t print_table(const struct places *places, size_t other_lines)
     }
     comparison_print_table(places->comparison, &table);
     fputs(leads ? "\n" : "", view->terminal.out);
-    return count + 3;
+    return count + FRAME_LINES;
 }
 
 static void write_records(const struct places *places, struct records *records)
