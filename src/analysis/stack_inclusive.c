@@ -1,8 +1,11 @@
 /* Inclusive cost from recorded stacks, in one depth-first walk. A function or arc takes a node's
  * whole subtree where it first appears on the path, and nothing where it appears again. */
+#include "analysis/function_name.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
 #include "base/graph.h"
+
+#include <ctype.h>
 
 struct walk {
     struct analysis *analysis;
@@ -170,6 +173,58 @@ static void add_inlined_self(const struct walk *walk)
     }
 }
 
+/* For each function of the profile, whether it is f'2 or deeper. NULL if none is, since recursion
+ * levels may then not have been kept apart. */
+static bool *find_repeats(const struct profile *profile)
+{
+    bool *is_repeat = memory_zeroed(profile->functions.count, sizeof *is_repeat);
+    bool any = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const char *name = profile_name(profile, profile->functions.items[i].name);
+        const char *suffix = name + function_name_without_context(name);
+        is_repeat[i] = *suffix && isdigit((unsigned char)suffix[1]);
+        any |= is_repeat[i];
+    }
+    if (any)
+        return is_repeat;
+    free(is_repeat);
+    return NULL;
+}
+
+/* A real function's outermost activations hold all of its inclusive cost, and they are recorded
+ * whatever becomes of the stacks. */
+static void take_outermost(const struct analysis *analysis, cost_value *inclusive)
+{
+    const struct profile *profile = analysis->profile;
+    size_t events = analysis->event_count;
+    bool *is_repeat = find_repeats(profile);
+    if (!is_repeat)
+        return;
+    cost_value *outermost = values_allocate(analysis->functions.count, events);
+    for (size_t row = 0; row < profile->costs.count; row++) {
+        const struct profile_cost *cost = &profile->costs.items[row];
+        if (analysis_counts_part(analysis, cost->part) && !is_repeat[cost->function])
+            values_add(outermost +
+                           analysis_function_of(analysis, cost->function, PROFILE_NONE) * events,
+                       profile_cost_values(profile, row), events);
+    }
+    for (size_t row = 0; row < profile->calls.count; row++) {
+        const struct profile_call *call = &profile->calls.items[row];
+        if (!analysis_counts_part(analysis, call->part) || is_repeat[call->caller])
+            continue;
+        uint32_t caller = analysis_function_of(analysis, call->caller, PROFILE_NONE);
+        /* --skip-direct-rec leaves a function's calls of itself at its own level. */
+        if (is_repeat[call->callee] ||
+            caller != analysis_function_of(analysis, call->callee, PROFILE_NONE))
+            values_add(outermost + caller * events, profile_call_values(profile, row), events);
+    }
+    for (size_t i = 0; i < analysis->functions.count * events; i++)
+        if (outermost[i] > inclusive[i] && outermost[i] <= analysis->totals[i % events])
+            inclusive[i] = outermost[i];
+    free(outermost);
+    free(is_repeat);
+}
+
 static void settle(struct analysis *analysis, const cost_value *inclusive)
 {
     size_t events = analysis->event_count;
@@ -206,6 +261,8 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
         walk.splits = profile_splits_by_node(analysis->profile);
     walk_stacks(&walk);
     add_inlined_self(&walk);
+    if (analysis->profile->stacks_merged && analysis->options.grouping == GROUP_BY_FUNCTION)
+        take_outermost(analysis, walk.inclusive);
     settle(analysis, walk.inclusive);
     VECTOR_FREE(&walk.path);
     free(walk.inclusive);

@@ -179,6 +179,7 @@ static int convert(struct settings *settings, char **paths, size_t count)
     settings->input.keep_parts = settings->target == TO_CALLGRIND;
     settings->input.skip_stacks = settings->target == TO_CACHEGRIND;
     settings->input.fold_on_load = settings->target > TO_CACHEGRIND;
+    settings->input.fold_levels = settings->target == TO_PPROF;
     if (settings->target != TO_CALLGRIND && settings->target != TO_PPROF)
         settings->input.detail = settings->target == TO_CACHEGRIND ? LOAD_LINES : LOAD_FUNCTIONS;
     struct input input;

@@ -226,6 +226,7 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         .sum_parts = !filtered && !settings->keep_parts,
         .skip_stacks = settings->skip_stacks,
         .executable = settings->executable,
+        .keep_levels = !settings->fold_levels,
     };
     if (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD)
         options.name_length = function_name_without_context;

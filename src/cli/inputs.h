@@ -32,6 +32,7 @@ struct input_settings {
     bool keep_parts; /* otherwise they are summed, unless a filter needs them */
     bool skip_stacks;
     bool fold_on_load; /* where contexts are folded, keep no rows for them: far less to hold */
+    bool fold_levels;  /* not for f'2 either */
 };
 
 #define INPUT_DEFAULTS ((struct input_settings){.inlines = true})

@@ -1,10 +1,14 @@
 #include "collector/call_tree.h"
 
+#include "collector/contexts.h"
 #include "collector/pages.h"
 
 enum {
     FIRST_BUCKET_BITS = 12,
-    DEEPEST_IN_RESERVE = 40
+    DEEPEST_IN_RESERVE = 40,
+    /* Of the node limit. Random recursion would spend all of it on either kind of detail. */
+    INLINE_ALLOWANCE_DIVISOR = 16,
+    CALLER_ALLOWANCE_DIVISOR = 64
 };
 
 static struct recording_edge *edge_at(const struct track *track, uint32_t index)
@@ -58,27 +62,75 @@ static void grow_buckets(struct track *track)
     pages_free(old, old_count * sizeof *old);
 }
 
-static const struct recording_context *callee_of(uint32_t arc)
+static uint32_t function_of(const struct track *track, uint32_t node)
 {
-    return &session->contexts[session->arcs[arc].callee];
+    return session->contexts[session->arcs[edge_at(track, node)->arc].callee].function;
 }
 
-static bool is_repeat(const struct recording_context *callee)
+/* Whether a call from this node to a repeat adds inlined functions to the path. */
+static bool adds_inlined(const struct track *track, uint32_t node, uint32_t arc)
 {
-    return callee->level > 1 || callee->nested;
+    uint32_t inlined = contexts_inlined_caller(arc);
+    for (; inlined && node; node = edge_at(track, node)->parent)
+        if (contexts_inlined_caller(edge_at(track, node)->arc) == inlined)
+            return false;
+    return inlined;
 }
 
-/* The nearest node of the callee's function with the same set of functions on its path, or 0. */
-static uint32_t fold_target(const struct track *track, uint32_t node, uint32_t arc)
+static bool has_same_caller(const struct track *track, uint32_t node, uint32_t caller, uint32_t arc)
 {
-    const struct recording_context *callee = callee_of(arc);
-    const struct recording_context *reached = callee;
-    for (; node && is_repeat(reached); node = edge_at(track, node)->parent) {
-        reached = callee_of(edge_at(track, node)->arc);
-        if (reached->function == callee->function)
-            return node;
+    const struct recording_edge *edge = edge_at(track, node);
+    return function_of(track, edge->parent) == function_of(track, caller) &&
+           contexts_inlined_caller(edge->arc) == contexts_inlined_caller(arc);
+}
+
+/* The nearest nodes of the callee's function, each agreeing with the call in more; or 0. */
+struct ancestors {
+    uint32_t same_real_functions, same_functions, same_caller;
+};
+
+static struct ancestors find_ancestors(const struct track *track, uint32_t caller, uint32_t arc)
+{
+    struct ancestors found = {0};
+    uint32_t function = session->contexts[session->arcs[arc].callee].function;
+    bool has_more_inlined = false;
+    for (uint32_t node = caller, out = arc; node && contexts_is_repeat(session->arcs[out].callee);
+         out = edge_at(track, node)->arc, node = edge_at(track, node)->parent) {
+        has_more_inlined = has_more_inlined || adds_inlined(track, node, out);
+        if (function_of(track, node) != function)
+            continue;
+        found.same_real_functions = found.same_real_functions ? found.same_real_functions : node;
+        if (has_more_inlined)
+            break;
+        found.same_functions = found.same_real_functions;
+        if (has_same_caller(track, node, caller, arc)) {
+            found.same_caller = node;
+            break;
+        }
     }
-    return 0;
+    return found;
+}
+
+static bool spend(uint32_t *spent, uint32_t divisor)
+{
+    bool may = *spent <= settings.stack_node_limit / divisor;
+    *spent += may;
+    return may;
+}
+
+/* The ancestor to which a call folds back, or 0 if it gets a node. */
+static uint32_t fold_target(struct track *track, uint32_t caller, uint32_t arc)
+{
+    struct ancestors found = find_ancestors(track, caller, arc);
+    if (found.same_caller || !found.same_real_functions)
+        return found.same_caller;
+    if (found.same_functions)
+        return spend(&track->nodes_for_callers, CALLER_ALLOWANCE_DIVISOR) ? 0
+                                                                          : found.same_functions;
+    if (spend(&track->nodes_for_inlines, INLINE_ALLOWANCE_DIVISOR))
+        return 0;
+    track->area->inlines_folded = true;
+    return found.same_real_functions;
 }
 
 /* Past the limit, a reserve goes to ever shallower calls. Otherwise one phase of deep recursion

@@ -2,7 +2,9 @@
  * next node. Needs no lock.
  *
  * Recursion folds back to an ancestor only if no function has joined the path since. Every path
- * therefore holds all the functions that were active, and inclusive cost stays exact.
+ * therefore holds all the functions that were active, and inclusive cost stays exact. Within an
+ * allowance of nodes each, that goes for inlined functions too, and the ancestor must have the same
+ * caller.
  *
  * A large tree fits no cache of the host's, so a hash table is only the second resort. A function
  * mostly makes its calls in the same order as last time: its first call's edge was made just after

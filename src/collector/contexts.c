@@ -1,11 +1,15 @@
 #include "collector/contexts.h"
 
+#include "collector/pages.h"
 #include "collector/table.h"
 
 static struct table functions, contexts, arcs;
 
+static uint32_t *inlined_callers; /* by arc */
+
 void contexts_init(void)
 {
+    inlined_callers = pages_allocate(RECORDING_ARC_LIMIT * sizeof *inlined_callers);
     session->contexts[CONTEXT_FLAT] = (struct recording_context){.level = 1, .collecting = true};
     session->functions[0].rule.recursion_levels = 1;
     session->count.contexts = CONTEXT_FLAT + 1;
@@ -89,6 +93,25 @@ uint32_t contexts_with_collecting(uint32_t context, bool collecting)
     return contexts_intern(&variant);
 }
 
+/* The recorder may have to read debug information first, so it is asked only about recursion. */
+static void note_inlined_caller(uint32_t index)
+{
+    const struct recording_arc *arc = &session->arcs[index];
+    const struct recording_context *caller = &session->contexts[arc->caller];
+    uint32_t object = caller->host ? caller->host_object : arc->object;
+    if (!settings.stacks || !arc->caller || !contexts_is_repeat(arc->callee) ||
+        !session->objects[object].split_stages)
+        return;
+    int64_t key = session_request(REQUEST_INLINED, object,
+                                  caller->host ? caller->host_address : arc->address, 0);
+    inlined_callers[index] = key < 0 ? 0 : (uint32_t)key;
+}
+
+uint32_t contexts_inlined_caller(uint32_t arc)
+{
+    return inlined_callers[arc];
+}
+
 uint32_t contexts_arc(const struct recording_arc *arc)
 {
     /* 48 bits of address, then two contexts of 22 bits, the first split over both keys. */
@@ -98,6 +121,7 @@ uint32_t contexts_arc(const struct recording_arc *arc)
     if (!*slot) {
         *slot = session_claim(&session->count.arcs, RECORDING_ARC_LIMIT, "call arcs");
         session->arcs[*slot] = *arc;
+        note_inlined_caller(*slot);
     }
     return *slot;
 }

@@ -37,12 +37,22 @@ uint32_t contexts_intern(const struct recording_context *context);
 uint32_t contexts_with_collecting(uint32_t context, bool collecting);
 uint32_t contexts_arc(const struct recording_arc *arc);
 
+/* With stacks, for an arc to a repeat: a number for the inlined functions that make the call, or 0
+ * if there are none. Needs no lock. */
+uint32_t contexts_inlined_caller(uint32_t arc);
+
 /* The deepest level that is told apart for a function. Its `active` byte counts to one less. */
 uint8_t contexts_level_limit(uint32_t function);
 
 /* Whether entering the context sets its function's `active` byte to its level, and leaving sets it
  * to one less. */
 bool contexts_marks_active(uint32_t context);
+
+/* Whether the context's function was active already. */
+static inline bool contexts_is_repeat(uint32_t context)
+{
+    return session->contexts[context].level > 1 || session->contexts[context].nested;
+}
 
 static inline bool contexts_has_calls(uint32_t context)
 {

@@ -59,6 +59,7 @@ void track_copy_for_fork(const struct track *track, struct recording_area *copy)
         .address = area->address,
         .thread = 1,
         .live = true,
+        .inlines_folded = area->inlines_folded,
         .tally_depth = area->tally_depth,
         .edge_count = area->edge_count,
     };

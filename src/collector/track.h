@@ -26,6 +26,7 @@ struct track {
     uint32_t finished_edge; /* of the node's latest call, or 0 */
     uint64_t *buckets;
     uint32_t bucket_shift;
+    uint32_t nodes_for_inlines, nodes_for_callers; /* that a coarser folding would have spared */
 
     struct recording_split *splits;
     uint32_t *split_buckets, *split_chains; /* in the area, so that a forked child's are empty */

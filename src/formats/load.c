@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "formats/loader.h"
 #include "profile/formula.h"
+#include "profile/select.h"
+#include "profile/stack_limits.h"
 
 #include <string.h>
 
@@ -119,8 +121,10 @@ static bool finish(struct loader *loader, const char *name)
         VECTOR_FREE(&profile->split_values);
         VECTOR_FREE(&profile->stacks);
         VECTOR_FREE(&profile->stack_values);
-        profile->stacks_merged = false;
+        profile->stacks_merged = profile->inlines_folded = false;
     }
+    profile_lift_cold_calls(profile);
+    stack_limits_warn(profile);
     if (!evaluate_formulas(loader, name))
         return false;
     const char *event = call_counts_overflow(profile) ? "calls" : find_inclusive_overflow(profile);

@@ -6,6 +6,7 @@
  *  - for each event, the magnitudes of all self costs sum to less than 2^63; so do those of all
  *    stack nodes, of one function's self cost and outgoing calls, and of its incoming calls;
  *  - either every part that has costs has stacks, or none has;
+ *  - no inlined frame calls a function's `.cold` part;
  *  - an inlined frame's parent has a smaller index.
  * Damage that real producers cause goes to profile.warnings; anything else is an error. */
 #ifndef FINEGRIND_FORMATS_LOAD_H
@@ -30,6 +31,9 @@ struct load_options {
     const char *executable; /* the program that wrote a gmon.out, or NULL */
     /* Says how much of a function's name to keep; NULL keeps all. */
     size_t (*name_length)(const char *name);
+    /* Where a file has `#:` lines, a recursion level that follows is kept as well. Past the limit
+     * of stack nodes, inclusive cost needs it. */
+    bool keep_levels;
 };
 
 /* Sums the files into a profile that is newly initialised, matching events by name. "-" is standard

@@ -99,6 +99,31 @@ void profile_drop_inlines(struct profile *profile)
     profile->splits.count = profile->split_values.count = 0;
 }
 
+/* "f.cold", "f.cold.2" or "f() [clone .cold]", with any context. */
+static bool is_cold_part(const char *name)
+{
+    const char *mark = strstr(name, ".cold");
+    return mark && strchr(".]'", mark[strlen(".cold")]) &&
+           !memchr(name, '\'', (size_t)(mark - name));
+}
+
+void profile_lift_cold_calls(struct profile *profile)
+{
+    if (!profile->inlines.count)
+        return;
+    profile_forget_rows(profile);
+    bool *is_cold = memory_zeroed(profile->functions.count, sizeof *is_cold);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        is_cold[i] = is_cold_part(profile_name(profile, profile->functions.items[i].name));
+    for (size_t row = 0; row < profile->calls.count; row++)
+        if (is_cold[profile->calls.items[row].callee])
+            profile->calls.items[row].inlined = PROFILE_NONE;
+    for (size_t row = 0; row < profile->stacks.count; row++)
+        if (is_cold[profile->stacks.items[row].function])
+            profile->stacks.items[row].call_inlined = PROFILE_NONE;
+    free(is_cold);
+}
+
 void profile_drop_idle_splits(struct profile *profile)
 {
     if (!profile->splits.count)

@@ -10,6 +10,10 @@ void profile_keep_parts(struct profile *profile, const bool *kept);
 /* Books inlined code to the real function alone. */
 void profile_drop_inlines(struct profile *profile);
 
+/* GCC moves unlikely code into a `.cold` part, whose jump back ends no call. The jump into it is
+ * therefore booked to the real function, and not to the inlined one that it happens to start in. */
+void profile_lift_cold_calls(struct profile *profile);
+
 /* Removes the splits of functions for which they show that no inlined code ran. */
 void profile_drop_idle_splits(struct profile *profile);
 

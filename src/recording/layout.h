@@ -128,7 +128,8 @@ struct recording_object {
     struct recording_range skipped[2]; /* .plt and .plt.sec; empty under --skip-plt=no */
     uint32_t first_symbol, symbol_count;
     struct recording_rule unnamed_rule; /* for code outside the symbols */
-    uint8_t split_stages;               /* for how many its code is split */
+    uint8_t
+        split_stages; /* for how many its code is split; 0 if it has no inlined frames to name */
 };
 
 /* Sorted and disjoint within an object; written by the recorder. A jump to `start` is a call. */
@@ -266,6 +267,9 @@ enum recording_request_kind {
     REQUEST_EXIT,
     /* Show text to the user. a: enum recording_message. */
     REQUEST_MESSAGE,
+    /* a: an object; b: an address in it. reply: 0 outside inlined code, else a 32-bit number that
+     * stands for the inlined functions which hold the address. */
+    REQUEST_INLINED,
 };
 
 enum recording_trigger {
@@ -372,6 +376,7 @@ struct recording_area {
     uint32_t pid, tid;
     uint32_t thread; /* from 1 */
     bool live;
+    bool inlines_folded; /* some path lacks an inlined function that was active on it */
     uint32_t tally_depth, edge_count, split_count;
     /* Running totals by column, less the cost of signal handlers that have ended, whose Ir add up
      * in handlers_ir. Without logs_exits and not AREA_OUTSIDE (after a kill), totals[0] is stale:

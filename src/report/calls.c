@@ -88,8 +88,12 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
     }
     fputc('\n', view->terminal.out);
     if (count == 0)
-        terminal_line(&view->terminal, STYLE_FAINT,
-                      direction == CALLERS ? "Nothing calls it." : "It calls nothing.");
+        terminal_line(
+            &view->terminal, STYLE_FAINT,
+            direction == CALLEES ? "It calls nothing."
+            : analysis->has_stacks
+                ? "Nothing calls it: it is a root, such as a thread's start or a signal handler."
+                : "Nothing calls it.");
     table_print(&table, &view->terminal);
     table_free(&table);
     view_print_more(view, count - shown, direction == CALLERS ? "caller" : "callee");

@@ -117,7 +117,7 @@ size_t view_print_heading(const struct view *view)
                       "Inclusive cost is an estimate: each call is taken to cost the same.");
         lines++;
     }
-    if (profile->stacks_merged && view->analysis->has_stacks) {
+    if (profile->sampled && profile->stacks_merged && view->analysis->has_stacks) {
         terminal_line(&view->terminal, STYLE_FAINT,
                       "The recording reached its limit of stack nodes; further paths are merged.");
         lines++;

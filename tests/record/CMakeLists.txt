@@ -47,6 +47,7 @@ add_program(guests linkage_static_pie guests/linkage.c ${guest_options} -static-
 add_program(guests linkage_aligned guests/linkage.c ${guest_options} -Wl,-z,max-page-size=0x200000)
 add_shared_library(guests plugin1 guests/parts/plugin.c -DVALUE=1)
 add_shared_library(guests plugin2 guests/parts/plugin.c -DVALUE=2)
+set(cold_part_options -O2)
 add_programs(subjects ${guest_options})
 
 find_program(MUSL_GCC musl-gcc REQUIRED)

@@ -1,11 +1,21 @@
 """Whole call stacks, as `convert --to=folded` gives them."""
 
+import random
 import re
 import unittest
 
 from recording import PROGRAMS, SIMULATE, RecordTest, spent
 
 PATHS = PROGRAMS / "subjects" / "paths"
+RECURSION = PROGRAMS / "subjects" / "recursion_paths"
+AT_END = spent(100_000)
+
+
+def random_paths(count, length):
+    """Arguments for RECURSION."""
+    chooser = random.Random(6)
+    steps = ("a", "b", "c", "xa", "xb", "yb", "yc")
+    return ["".join(chooser.choices(steps, k=chooser.randrange(length))) for _ in range(count)]
 
 
 class Stacks(RecordTest):
@@ -41,6 +51,47 @@ class Stacks(RecordTest):
         self.assertEqual(rows["ping"]["inclusive"]["Ir"], self.cost(stacks, "ping(;.*)?"))
         self.assertEqual(rows["ping"]["calls"], 5000)
         self.assertTrue(rows["inlined"]["inlined"])
+
+    def inclusive(self, name):
+        rows = self.finegrind_json("report", "out")["functions"]
+        return next(row["inclusive"]["Ir"] for row in rows if row["name"] == name)
+
+    def test_recursion_keeps_every_active_function_and_the_last_caller(self):
+        paths = random_paths(60, 12)
+        stacks = self.record_stacks(RECURSION, *paths)
+        for letter in "bcxy":
+            active = sum(letter in path for path in paths) * AT_END
+            frame = letter + (r"_\[i\]" if letter in "xy" else "")
+            self.assertEqual(self.cost(stacks, f"{frame};(.*;)?work"), active, letter)
+            self.assertEqual(self.inclusive(letter), self.cost(stacks, f"{frame}(;.*)?"), letter)
+        real = [re.sub("[xy]", "", "a" + path) for path in paths]
+        for caller, callee in ("aa", "ab", "ba", "cb", "ac"):
+            ending = sum(path.endswith(caller + callee) for path in real) * AT_END
+            self.assertEqual(self.cost(stacks, rf"{caller};(._\[i\];)?{callee};work"), ending)
+
+    def test_a_direct_recursive_call_has_its_cost(self):
+        self.record(RECURSION, "aaaa")
+        callers = self.finegrind_json("calls", "out", "a")["functions"][0]["callers"]
+        own = next(row for row in callers if row["name"] == "a")
+        self.assertEqual((own["calls"], own["inclusive"]["Ir"] // AT_END), (4, 1))
+
+    def test_real_functions_stay_exact_past_the_limit_and_it_is_said(self):
+        paths = random_paths(300, 30)
+        self.record("--repeatable", RECURSION, *paths)
+        right = {name: self.inclusive(name) for name in ("main", "a", "b", "c", "work")}
+        self.assertEqual(self.finegrind_json("report", "out")["warnings"], [])
+        limited = ("--repeatable", "--stack-nodes=1200", RECURSION, *paths)
+        summary = self.finegrind("record", "-o", "out", *limited).stderr
+        self.assertEqual({name: self.inclusive(name) for name in right}, right)
+        warnings = " ".join(self.finegrind_json("report", "out")["warnings"])
+        for text in (" ".join(summary.split()), warnings):
+            self.assertRegex(text, r"\d+% of the cost lies past the limit of stack nodes")
+            self.assertIn("inclusive cost may be too low", text)
+
+    def test_a_cold_part_gives_an_inlined_function_only_its_own_cost(self):
+        stacks = self.record_stacks(PROGRAMS / "subjects" / "cold_part")
+        self.assertEqual(self.cost(stacks, r"host;host\.cold;work"), spent(1_000_000))
+        self.assertAlmostEqual(self.inclusive("check"), spent(1000), delta=20)
 
     def test_stacks_change_nothing_for_other_readers(self):
         program = PROGRAMS / "compiled" / "calls_O2_static"

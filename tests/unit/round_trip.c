@@ -126,6 +126,7 @@ static void make_profile(struct profile *profile, uint64_t seed)
     profile_init(profile);
     profile->has_addresses = profile->has_lines = profile->has_call_graph = true;
     profile->stacks_merged = below(2);
+    profile->inlines_folded = below(2);
     add_tables(profile);
     for (uint32_t i = below(60); i > 0; i--)
         (below(3) ? add_cost_and_node : add_call_and_jump)(profile, below(profile->parts.count));
@@ -157,6 +158,7 @@ static void writing_and_reading_loses_nothing(void **unused)
         assert_int_equal(loaded.warnings.count, 0);
         assert_int_equal(loaded.sampled, made.sampled);
         assert_int_equal(loaded.stacks_merged, made.stacks_merged);
+        assert_int_equal(loaded.inlines_folded, made.inlines_folded);
         assert_int_equal(loaded.parts.count, made.parts.count);
         for (size_t i = 0; i < made.parts.count; i++) {
             assert_int_equal(loaded.parts.items[i].thread, made.parts.items[i].thread);

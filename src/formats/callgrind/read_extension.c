@@ -76,6 +76,7 @@ static void flag_line(struct fields *fields)
     reader->loader->has_samples |= strcmp(flag, "sampled") == 0;
     reader->loader->has_calls |= strcmp(flag, "call-graph") == 0;
     reader->profile->stacks_merged |= strcmp(flag, "stacks-merged") == 0;
+    reader->profile->inlines_folded |= strcmp(flag, "inlines-folded") == 0;
     reader->profile->calls_estimated |= strcmp(flag, "calls-estimated") == 0;
 }
 

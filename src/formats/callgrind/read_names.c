@@ -1,6 +1,8 @@
 #include "base/memory.h"
 #include "formats/callgrind/reader.h"
 
+#include <string.h>
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -34,6 +36,11 @@ static uint32_t intern_name(struct reader *reader, enum name_kind kind, const ch
 {
     size_t (*kept_length)(const char *) = reader->loader->options->name_length;
     size_t length = kind == NAME_FUNCTION && kept_length ? kept_length(text) : (size_t)(end - text);
+    if (reader->part.extensions_on && reader->loader->options->keep_levels &&
+        text[length] == '\'') {
+        size_t digits = strspn(text + length + 1, "0123456789");
+        length += digits ? 1 + digits : 0;
+    }
     return profile_intern_bytes(reader->profile, text, length);
 }
 

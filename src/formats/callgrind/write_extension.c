@@ -73,6 +73,7 @@ void writer_extension_header(struct writer *writer)
     sink_text(sink, profile->has_call_graph ? "#: flag call-graph\n" : "");
     sink_text(sink, profile->sampled ? "#: flag sampled\n" : "");
     sink_text(sink, profile->stacks_merged ? "#: flag stacks-merged\n" : "");
+    sink_text(sink, profile->inlines_folded ? "#: flag inlines-folded\n" : "");
     sink_text(sink, profile->calls_estimated ? "#: flag calls-estimated\n" : "");
     const struct row_order *order = &writer->order[ROWS_SETTING];
     for (size_t i = order->next; i < order->end; i++) {

@@ -177,7 +177,7 @@ static uint32_t add_object(struct code_map *map, struct session *session,
         .first_symbol = map->symbol_count,
         .unnamed_rule = rules_for_object(map->options, loaded.file->path),
     };
-    if (info->has_debug_info)
+    if (info->has_debug_info && map->options->inlines)
         object.split_stages = is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
     if (map->options->skip_plt) {
         object.skipped[0] = loaded_range(info->plt, loaded.load_bias);

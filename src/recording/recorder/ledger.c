@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/select.h"
+#include "profile/stack_limits.h"
 #include "recording/recorder/conversion.h"
 #include "recording/recorder/stack_tree.h"
 
@@ -204,6 +205,7 @@ static void write_account(struct ledger *ledger, struct account *account)
     if (ledger->session->settings.stacks)
         stack_tree_balance(&account->profile);
     profile_drop_idle_splits(&account->profile);
+    stack_limits_warn(&account->profile);
     if (ledger->code->options->manner == MANNER_FINEGRIND)
         naming_advise(account->naming);
     recording_output_write(ledger->output, &account->profile, account->thread);

@@ -1,9 +1,11 @@
 #include "recording/recorder/prereader.h"
 
+#include "base/hash_index.h"
 #include "base/memory.h"
 #include "symbols/lines.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -17,7 +19,7 @@ enum {
 
 struct read_file {
     struct object *object;
-    bool busy, prepared;
+    bool busy, wanted, prepared; /* `wanted` keeps the workers off */
     uint64_t last_address;
     VECTOR(uint64_t) unread;
 };
@@ -40,7 +42,7 @@ struct prereader {
     size_t worker_count;
 
     pthread_mutex_t mutex; /* guards all below */
-    pthread_cond_t changed;
+    pthread_cond_t changed, freed;
     enum reader_state state;
     VECTOR(struct read_file *) files;
     VECTOR(struct read_object) objects;
@@ -54,6 +56,7 @@ struct prereader *prereader_create(const struct session *session, bool inlines)
     reader->inlines = inlines;
     pthread_mutex_init(&reader->mutex, NULL);
     pthread_cond_init(&reader->changed, NULL);
+    pthread_cond_init(&reader->freed, NULL);
     return reader;
 }
 
@@ -82,7 +85,7 @@ static struct read_file *find_work(const struct prereader *reader)
     bool speculate = reader->state == READER_RUNNING && reader->session->shared->instrumenting;
     for (size_t i = 0; i < reader->files.count; i++) {
         struct read_file *file = reader->files.items[i];
-        if (!file->busy && (file->unread.count || (speculate && !file->prepared)))
+        if (!file->busy && !file->wanted && (file->unread.count || (speculate && !file->prepared)))
             return file;
     }
     return NULL;
@@ -104,6 +107,7 @@ static void read_batch(struct prereader *reader, struct read_file *file)
     }
     pthread_mutex_lock(&reader->mutex);
     file->busy = false;
+    pthread_cond_signal(&reader->freed);
 }
 
 static void nap(struct prereader *reader, long milliseconds)
@@ -194,6 +198,33 @@ void prereader_pause(struct prereader *reader)
 void prereader_finish(struct prereader *reader)
 {
     end_workers(reader, READER_FINISHING);
+}
+
+static uint32_t inlined_key(struct object *object, uint64_t address)
+{
+    uint64_t hash = 0;
+    for (uint32_t at = lines_find_inlined(object, address); at != LINES_NO_FRAME;) {
+        struct inlined_frame frame = lines_inlined_frame(object, at);
+        hash = hash_mix(hash, hash_bytes(frame.name, strlen(frame.name))) | 1;
+        at = frame.parent;
+    }
+    return (uint32_t)hash;
+}
+
+uint32_t prereader_inlined_key(struct prereader *reader, uint64_t index, uint64_t address)
+{
+    if (index >= reader->objects.count || !reader->objects.items[index].file)
+        return 0;
+    struct read_object object = reader->objects.items[index];
+    pthread_mutex_lock(&reader->mutex);
+    for (object.file->wanted = true; object.file->busy;)
+        pthread_cond_wait(&reader->freed, &reader->mutex);
+    pthread_mutex_unlock(&reader->mutex);
+    uint32_t key = inlined_key(object.file->object, address - object.load_bias);
+    pthread_mutex_lock(&reader->mutex);
+    object.file->wanted = false;
+    pthread_mutex_unlock(&reader->mutex);
+    return key;
 }
 
 void prereader_forget_blocks(struct prereader *reader)

@@ -313,6 +313,11 @@ static int64_t on_message(struct recorder *recorder, const struct request *reque
     return 0;
 }
 
+static int64_t on_inlined(struct recorder *recorder, const struct request *request)
+{
+    return prereader_inlined_key(recorder->prereader, request->a, request->b);
+}
+
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
     [REQUEST_START] = on_start,       [REQUEST_AREAS] = on_areas,
     [REQUEST_OBJECT] = on_object,     [REQUEST_DUMP] = on_dump,
@@ -320,6 +325,7 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_RELEASE] = on_release,   [REQUEST_FORK] = on_fork,
     [REQUEST_EXEC] = on_exec,         [REQUEST_EXEC_FAILED] = on_exec_failed,
     [REQUEST_EXIT] = on_exit_request, [REQUEST_MESSAGE] = on_message,
+    [REQUEST_INLINED] = on_inlined,
 };
 
 bool requests_serve(struct recorder *recorder)

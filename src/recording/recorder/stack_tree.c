@@ -1,6 +1,7 @@
 #include "recording/recorder/stack_tree.h"
 
 #include "base/memory.h"
+#include "profile/stack_limits.h"
 #include "recording/recorder/stack_splits.h"
 
 #include <pthread.h>
@@ -58,7 +59,7 @@ static struct step name_step(struct conversion *conversion, uint32_t index)
     struct step step = {.kind = STEP_CALL, .call_inlined = PROFILE_NONE};
     if (index == ARC_MERGED) {
         step.kind = STEP_MERGED;
-        step.function = conversion_special_function(conversion->profile, "(merged contexts)");
+        step.function = conversion_special_function(conversion->profile, MERGED_CONTEXTS);
         return step;
     }
     struct recording_arc arc = conversion->session->shared->arcs[index];
@@ -273,6 +274,7 @@ void stack_walk_end(struct stack_walk *walk)
     for (size_t i = 0; i < walk->area_count; i++) {
         stack_splits_take(splits, walk->areas[i], walk->kept[i].nodes, walk->kept[i].count);
         free(walk->kept[i].nodes);
+        profile->inlines_folded |= shared_flag(&walk->areas[i]->head->inlines_folded);
     }
     stack_splits_end(splits);
     free(walk->kept);
