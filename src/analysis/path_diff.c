@@ -21,6 +21,7 @@ static void add_side(struct path_diff *diff, const struct pairing *pairing, enum
     call_tree_build_coarse(&tree, pairing->analysis[side], event,
                            stack_count > FINE_STACK_LIMIT ? INFINITY : 0);
     diff->tree.estimated |= tree.estimated;
+    diff->tree.guessed[side] = tree.guessed[event];
     diff->has_calls &= !tree.estimated && pairing->analysis[side]->has_call_counts;
     uint32_t *merged = indices_allocate(tree.nodes.count);
     for (size_t i = 0; i < tree.nodes.count; i++) {

@@ -7,6 +7,7 @@ enum {
     LEADING_PLACES = 10,      /* before a table of functions */
     FRAME_LINES = 3,          /* the heading, "elsewhere" and a blank line */
     LEAST_FUNCTION_LINES = 7, /* five rows, their heading, and how many more there are */
+    GUESS_LINES = 2,
     CALLERS_WIDTH = 100
 };
 
@@ -45,6 +46,24 @@ static const char *describe_extent(struct table *table, const struct diff_place 
     return table_keep(table, all);
 }
 
+/* Returns the lines used. */
+static size_t mention_guess(const struct places *places, size_t shown)
+{
+    const struct call_tree *tree = &places->diff.tree;
+    bool names_inlined = false;
+    for (size_t i = 0; i < shown; i++)
+        names_inlined |= function_at(places, places->diff.places.items[i].node)->inlined;
+    char *guess = view_describe_guess(
+        value_sum(tree->guessed[SIDE_OLD], tree->guessed[SIDE_NEW]),
+        value_sum(call_tree_total(tree, SIDE_OLD), call_tree_total(tree, SIDE_NEW)));
+    bool mentions = guess && names_inlined;
+    if (mentions)
+        terminal_line(&places->view->terminal, STYLE_FAINT, "%s.%s", guess,
+                      places->view->format == FORMAT_MARKDOWN ? "  " : "");
+    free(guess);
+    return mentions ? GUESS_LINES : 0;
+}
+
 static size_t print_table(const struct places *places, size_t other_lines)
 {
     const struct view *view = places->view;
@@ -70,6 +89,7 @@ static size_t print_table(const struct places *places, size_t other_lines)
                       "An estimate, from caller-callee pairs; recorded stacks make it exact.%s",
                       view->format == FORMAT_MARKDOWN ? "  " : "");
 
+    size_t guess_lines = mention_guess(places, count);
     cost_value total = call_tree_total(&places->diff.tree, PATH_CHANGE);
     cost_value rest = total;
     /* Shares of a small net change would be thousands of percent, and say nothing. */
@@ -103,7 +123,7 @@ static size_t print_table(const struct places *places, size_t other_lines)
     }
     comparison_print_table(places->comparison, &table);
     fputs(leads ? "\n" : "", view->terminal.out);
-    return count + FRAME_LINES;
+    return guess_lines + count + FRAME_LINES;
 }
 
 static void write_records(const struct places *places, struct records *records)

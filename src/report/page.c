@@ -14,6 +14,9 @@ void page_write_layer(struct page_writer *writer, const char *name, const struct
     if (assembly)
         page_assembly_finish(assembly, writer);
     page_job_finish(tree, writer->out);
+    if (analysis == writer->request->analysis)
+        writer->guessed = layer.guessed[writer->request->first_event];
+    free(layer.guessed);
     page_layer_close(&layer);
 }
 

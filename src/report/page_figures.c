@@ -101,7 +101,7 @@ static void write_arcs(struct page_writer *writer, const struct page_layer *laye
 
 void page_write_tree(FILE *out, void *opaque_layer)
 {
-    const struct page_layer *layer = opaque_layer;
+    struct page_layer *layer = opaque_layer;
     struct call_tree tree;
     call_tree_build(&tree, layer->analysis);
     struct page_table table = {0};
@@ -115,6 +115,8 @@ void page_write_tree(FILE *out, void *opaque_layer)
         page_end_row(&table);
     }
     page_table_write(&table, out, "%s/tree", layer->name);
+    layer->guessed = tree.guessed;
+    tree.guessed = NULL;
     call_tree_free(&tree);
 }
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "recording/naming.h"
 #include "report/page_writer.h"
+#include "report/view.h"
 
 #define NOTABLE_PERCENT 5
 
@@ -102,6 +103,11 @@ static void write_remarks(struct page_writer *writer)
     struct page_table table = {0};
     put_warnings(&table, profile, "");
     put_advice(&table, writer->request);
+    char *guess = view_describe_guess(
+        writer->guessed, writer->request->analysis->totals[writer->request->first_event]);
+    if (guess)
+        put_warning(&table, guess, "On call paths");
+    free(guess);
     if (writer->request->base)
         put_warnings(&table, writer->request->base->profile, writer->request->base_path);
     page_table_write(&table, writer->out, "warnings");

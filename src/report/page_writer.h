@@ -32,6 +32,7 @@ struct page_writer {
     struct page_names files, objects, groups[PAGE_GROUPINGS];
     struct map moved_paths; /* from a name in the base to the one that it has now */
     size_t shard_count;
+    cost_value guessed; /* in the call tree of the request's analysis, for its first event */
 };
 
 struct page_layer {
@@ -40,6 +41,7 @@ struct page_layer {
     size_t event_count;     /* of the page */
     uint32_t *functions;    /* the page's number for each function of the analysis */
     uint32_t *events;       /* the analysis's event for each of the page's, or PROFILE_NONE */
+    cost_value *guessed;    /* as in its call tree, once that is written */
     struct pairing pairing; /* of the base with the request's analysis; empty in other layers */
 };
 

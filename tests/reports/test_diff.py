@@ -208,5 +208,15 @@ class Recorded(DiffTest):
             self.assertEqual(len([f for f in rows if f["self_change"]["Ir"]]), count, settings)
 
 
+class Guesses(ProgramTest):
+    def test_a_place_in_inlined_code_says_when_it_is_estimated(self):
+        for splits in (False, True):
+            self.write("old", with_stacks({"a;f;+x": 100, "b;f;+y": 100}, splits=splits))
+            self.write("new", with_stacks({"a;f;+x": 900, "b;f;+y": 100}, splits=splits))
+            text = self.finegrind("diff", "old", "new").stdout
+            self.assertEqual("by estimate" in text, not splits, text)
+        self.assertRegex(text, r"\+800 +100.0% +x \(inlined\) < f < a")
+
+
 if __name__ == "__main__":
     unittest.main()
