@@ -1,10 +1,8 @@
 #include "collector/call_tree.h"
 
 #include "collector/contexts.h"
-#include "collector/pages.h"
 
 enum {
-    FIRST_BUCKET_BITS = 12,
     DEEPEST_IN_RESERVE = 40,
     /* Of the node limit. Random recursion would spend all of it on either kind of detail. */
     INLINE_ALLOWANCE_DIVISOR = 16,
@@ -16,50 +14,10 @@ static struct recording_edge *edge_at(const struct track *track, uint32_t index)
     return call_tree_edge(track, index, settings.event_count);
 }
 
-static size_t bucket_count(const struct track *track)
-{
-    return (size_t)1 << (32 - track->bucket_shift);
-}
-
 void call_tree_init(struct track *track)
 {
-    if (!settings.stacks)
-        return;
-    track->bucket_shift = 32 - FIRST_BUCKET_BITS;
-    track->buckets = pages_allocate(bucket_count(track) * sizeof *track->buckets);
-    track->area->edge_count = 1;
-}
-
-/* A bucket holds a hash above an edge's index, so only the wanted edge is ever read. */
-static uint32_t hash_of(uint32_t node, uint32_t arc)
-{
-    return (uint32_t)(((uint64_t)arc << 32 | node) * 0x9e3779b97f4a7c15U >> 32);
-}
-
-static uint64_t *find_bucket(const struct track *track, uint32_t hash, uint32_t node, uint32_t arc)
-{
-    size_t mask = bucket_count(track) - 1;
-    for (size_t i = hash >> track->bucket_shift;; i = (i + 1) & mask) {
-        uint64_t *bucket = &track->buckets[i];
-        const struct recording_edge *edge = edge_at(track, (uint32_t)*bucket);
-        if (!*bucket || (*bucket >> 32 == hash && edge->parent == node && edge->arc == arc))
-            return bucket;
-    }
-}
-
-static void grow_buckets(struct track *track)
-{
-    uint64_t *old = track->buckets;
-    size_t old_count = bucket_count(track);
-    track->bucket_shift--;
-    track->buckets = pages_allocate_dense(bucket_count(track) * sizeof *track->buckets);
-    for (size_t i = 0; i < old_count; i++) {
-        size_t place = old[i] >> 32 >> track->bucket_shift;
-        while (old[i] && track->buckets[place])
-            place = (place + 1) & (bucket_count(track) - 1);
-        track->buckets[place] |= old[i];
-    }
-    pages_free(old, old_count * sizeof *old);
+    track->link = call_tree_top(track);
+    track->area->edge_count = settings.stacks;
 }
 
 static uint32_t function_of(const struct track *track, uint32_t node)
@@ -147,26 +105,29 @@ static bool has_room(const struct track *track, uint64_t depth)
 /* Returns 0 if the edge is new and may not be added. */
 static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc, uint64_t depth)
 {
-    uint32_t hash = hash_of(node, arc);
-    uint64_t *bucket = find_bucket(track, hash, node, arc);
-    uint32_t index = track->area->edge_count;
-    if (*bucket || (arc != ARC_MERGED && !has_room(track, depth)))
-        return (uint32_t)*bucket;
+    uint32_t *handle = &track->edge_words[node];
+    uint32_t index = edge_index_find(&track->edge_index, *handle, arc);
+    if (index || (arc != ARC_MERGED && !has_room(track, depth)))
+        return index;
     uint32_t ancestor = arc == ARC_MERGED ? 0 : fold_target(track, node, arc);
-    struct recording_edge *edge = edge_at(track, index);
-    edge->parent = node;
-    edge->arc = arc;
-    edge->child = ancestor ? ancestor : index;
-    *bucket = (uint64_t)hash << 32 | index;
-    if (++track->area->edge_count > bucket_count(track) / 8 * 5)
-        grow_buckets(track);
+    index = track->area->edge_count;
+    *edge_at(track, index) =
+        (struct recording_edge){.parent = node, .folds = ancestor != 0, .arc = arc};
+    track->edge_words[index] = ancestor;
+    track->area->edge_count++;
+    edge_index_add(&track->edge_index, handle, arc, index);
     return index;
 }
 
-uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc, uint64_t depth)
+uint32_t call_tree_step(struct track *track, uint32_t *link, uint32_t arc, uint64_t depth)
 {
-    if (edge_at(track, node)->arc == ARC_MERGED)
+    unsigned events = settings.event_count;
+    uint32_t node =
+        events == 1 ? call_tree_node(track, link, 1) : call_tree_node(track, link, events);
+    if (edge_at(track, node)->arc == ARC_MERGED) {
+        track->merged_link = link;
         return 0;
+    }
     uint32_t index = find_or_add(track, node, arc, depth);
-    return index ? index : find_or_add(track, node, ARC_MERGED, depth);
+    return *link = index ? index : find_or_add(track, node, ARC_MERGED, depth);
 }

@@ -6,9 +6,10 @@
  * allowance of nodes each, that goes for inlined functions too, and the ancestor must have the same
  * caller.
  *
- * A large tree fits no cache of the host's, so a hash table is only the second resort. A function
- * mostly makes its calls in the same order as last time: its first call's edge was made just after
- * the function's own, and each edge's `next` is the one that followed it. */
+ * A function mostly makes its calls in the same order as last time. So a place in the tree is a
+ * *link*: the `first` of the edge just entered, or the `next` of the one just left. It holds the
+ * edge that was taken from there before, or 0, and only if that has another arc must one be sought.
+ */
 #ifndef FINEGRIND_COLLECTOR_CALL_TREE_H
 #define FINEGRIND_COLLECTOR_CALL_TREE_H
 
@@ -16,14 +17,28 @@
 
 void call_tree_init(struct track *track);
 
-/* The edge that `arc` takes from `node`, added if it is new; 0 where the node stays as it is.
- * `depth` is the number of open calls. */
-uint32_t call_tree_step(struct track *track, uint32_t node, uint32_t arc, uint64_t depth);
+/* The edge that `arc` takes from a link's node, added if it is new; 0 where the node stays as it
+ * is. `depth` is the number of open calls. */
+uint32_t call_tree_step(struct track *track, uint32_t *link, uint32_t arc, uint64_t depth);
 
 static inline struct recording_edge *call_tree_edge(const struct track *track, uint32_t edge,
                                                     unsigned events)
 {
     return (void *)(track->edges + edge * (sizeof(struct recording_edge) + events * 8UL));
+}
+
+static inline uint32_t *call_tree_top(const struct track *track)
+{
+    return &call_tree_edge(track, 0, 0)->first;
+}
+
+static inline uint32_t call_tree_node(const struct track *track, const uint32_t *link,
+                                      unsigned events)
+{
+    uint32_t offset = (uint32_t)((const char *)link - track->edges);
+    uint32_t index = offset / (uint32_t)(sizeof(struct recording_edge) + events * 8UL);
+    const struct recording_edge *edge = call_tree_edge(track, index, events);
+    return link == &edge->next ? edge->parent : edge->folds ? track->edge_words[index] : index;
 }
 
 #endif

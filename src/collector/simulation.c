@@ -112,7 +112,7 @@ static void book(struct track *track, const struct plan *plan, uint64_t *counter
     ++*counter;
     track->area->totals[settings.column[event]] += (uint64_t)change;
     if (plan->call.is_split)
-        splits_add_site(track, counter, 1);
+        splits_add_site(track, current_node(track), counter, 1);
 }
 
 void simulation_disable(struct track *track, const struct plan *plan, uint32_t site)

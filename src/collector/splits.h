@@ -36,11 +36,11 @@ static inline __attribute__((always_inline)) void splits_add(struct track *track
     track->split_work++;
 }
 
-/* For a word of the area's site counters, in the current node. */
-static inline void splits_add_site(struct track *track, const uint64_t *counter, uint64_t amount)
+/* For a word of the area's site counters. */
+static inline void splits_add_site(struct track *track, uint32_t node, const uint64_t *counter,
+                                   uint64_t amount)
 {
-    splits_add(track, track->node, SPLIT_FIRST_SITE + (uint32_t)(counter - track->site_counts),
-               amount);
+    splits_add(track, node, SPLIT_FIRST_SITE + (uint32_t)(counter - track->site_counts), amount);
 }
 
 #endif

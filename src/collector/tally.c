@@ -127,7 +127,7 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, void *record
     }
     track->exit_counts[exit] += times;
     if (plans[exit].call.is_split)
-        splits_add(track, track->node, exit, times);
+        splits_add(track, current_node(track), exit, times);
     track->area->totals[0] += times * plans[exit].collected;
     track->instructions_run += times * plans[exit].executed;
 }
@@ -155,9 +155,9 @@ void tally_enter(struct track *track, struct recording_frame *frame, bool is_new
     struct cursor cursor = load_cursor(track, events);
     open_call(track, &cursor, plan, track->area->totals, events, settings.stacks);
     if (frame->arc == ARC_SIGNAL) {
-        /* A handler is a root of the tree. The frame's spare field keeps the interrupted node. */
-        frame->host_return = cursor.node;
-        cursor.node = 0;
+        /* A handler is a root of the tree. The frame's spare field keeps the interrupted link. */
+        frame->host_return = (uint64_t)cursor.link;
+        cursor.link = call_tree_top(track);
     }
     store_cursor(track, cursor, events);
 }
@@ -171,7 +171,7 @@ void tally_leave(struct track *track, const struct recording_frame *frame)
     if (frame->arc == ARC_SIGNAL) {
         area->handlers_ir += area->totals[0] - entry[0];
         memcpy(area->totals, entry, settings.event_count * sizeof *entry);
-        track->node = (uint32_t)frame->host_return;
+        track->link = (uint32_t *)frame->host_return;
     }
     if (!settings.traced) {
         arc_row(track, frame->arc)[1] += area->totals[0] - entry[0];
@@ -196,6 +196,6 @@ void tally_syscall_time(struct track *track, uint32_t site, int counter, uint64_
     uint64_t *word = &track->site_counts[(size_t)site * settings.site_counters + (size_t)counter];
     *word += nanoseconds;
     if (tally_has_splits)
-        splits_add_site(track, word, nanoseconds);
+        splits_add_site(track, current_node(track), word, nanoseconds);
     track->area->totals[settings.column[EVENT_sysTime + counter]] += nanoseconds;
 }

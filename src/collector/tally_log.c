@@ -17,29 +17,77 @@ struct call_event {
 
 _Static_assert(sizeof(struct call_event) == sizeof(struct tally_call), "one reads as the other");
 
-ALWAYS_INLINE void follow_calls(struct track *track, const struct call_event *event,
-                                const struct call_event *end, bool stacks)
+static uint32_t word_of(struct call_plan plan)
 {
+    uint32_t word;
+    __builtin_memcpy(&word, &plan, sizeof word);
+    return word;
+}
+
+ALWAYS_INLINE void follow_event(struct track *track, struct cursor *cursor,
+                                const struct call_event *event, bool stacks)
+{
+    struct call_plan plan = event->plan;
+    if (stacks && plan.is_split)
+        splits_add(track, call_tree_node(track, cursor->link, 1), event->exit,
+                   plan.action == ACTION_ROUNDS ? event->total : 1);
+    if (plan.action == ACTION_CALL)
+        open_call(track, cursor, plan, &event->total, 1, stacks);
+    else if (plan.action == ACTION_RETURN)
+        close_call(track, cursor, &event->total, 1, stacks);
+}
+
+/* The loop is bound by the chain of loads from one link to the next. So plain returns and foreseen
+ * calls have ways of their own, and a call that returns at once needs no frame. */
+static void follow_stacks(struct track *track, const struct call_event *event,
+                          const struct call_event *end)
+{
+    const uint32_t plain_return = word_of((struct call_plan){.action = ACTION_RETURN});
+    const uint32_t plain_call =
+        word_of((struct call_plan){.action = ACTION_CALL, .counts_call = 1});
+    /* In a copy, the counters' stores cannot change these. */
+    struct track fixed = {.edges = track->edges, .arc_counts = track->arc_counts};
     struct cursor cursor = load_cursor(track, 1);
     for (; event < end; event++) {
-        struct call_plan plan = event->plan;
-        if (stacks && __builtin_expect(plan.is_split, 0))
-            splits_add(track, cursor.node, event->exit,
-                       plan.action == ACTION_ROUNDS ? event->total : 1);
-        if (plan.action == ACTION_CALL)
-            open_call(track, &cursor, plan, &event->total, 1, stacks);
-        else if (plan.action == ACTION_RETURN)
-            close_call(track, &cursor, &event->total, 1, stacks);
+        uint32_t word = word_of(event->plan);
+        if (word == plain_return) {
+            close_call(&fixed, &cursor, &event->total, 1, true);
+            continue;
+        }
+        uint32_t index = *cursor.link, arc = word ^ plain_call;
+        struct recording_edge *edge = call_tree_edge(&fixed, index, 1);
+        if (__builtin_expect(edge->arc != arc, 0)) {
+            follow_event(track, &cursor, event, true);
+            continue;
+        }
+        edge->calls++;
+        if (event + 1 < end && word_of(event[1].plan) == plain_return) {
+            uint64_t cost = event[1].total - event[0].total;
+            cursor.link = &edge->next;
+            edge->inclusive[0] += cost;
+            *arc_inclusive(&fixed, arc, 1) += cost;
+            event++;
+            continue;
+        }
+        volatile struct recording_tally_frame *frame = (void *)cursor.next_frame;
+        frame->arc = arc;
+        frame->edge = index;
+        frame->entry[0] = event->total;
+        cursor = (struct cursor){cursor.next_frame + frame_bytes(1), &edge->first};
     }
     store_cursor(track, cursor, 1);
 }
 
 void tally_calls(struct track *track, const void *log, const void *end)
 {
-    if (settings.stacks)
-        follow_calls(track, log, end, true);
-    else
-        follow_calls(track, log, end, false);
+    if (settings.stacks) {
+        follow_stacks(track, log, end);
+        return;
+    }
+    struct cursor cursor = load_cursor(track, 1);
+    for (const struct call_event *event = log; event < (const struct call_event *)end; event++)
+        follow_event(track, &cursor, event, false);
+    store_cursor(track, cursor, 1);
 }
 
 /* Counts all of such a record but one execution of its exit, and returns the instructions to add.
@@ -111,7 +159,7 @@ uint64_t *tally_count_record(struct track *track, uint64_t *record)
     for (size_t i = 0; i < SITE_EVENTS; i++)
         totals[settings.column[site_events[i].event]] += sites->counts[i];
     if (plans[exit].call.is_split)
-        splits_add(track, track->node, exit, 1);
+        splits_add(track, current_node(track), exit, 1);
     simulation_run(track, exit, record);
     if (plans[exit].call.action != ACTION_NONE)
         follow_call(track, plans[exit].call);

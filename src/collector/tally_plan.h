@@ -60,7 +60,7 @@ extern struct site_plan *site_plans;
 /* The part of a track that changes at every call, held in registers while a log is read. */
 struct cursor {
     char *next_frame;
-    uint32_t node, finished_edge;
+    uint32_t *link;
 };
 
 ALWAYS_INLINE size_t frame_bytes(unsigned events)
@@ -71,15 +71,19 @@ ALWAYS_INLINE size_t frame_bytes(unsigned events)
 ALWAYS_INLINE struct cursor load_cursor(const struct track *track, unsigned events)
 {
     return (struct cursor){track->tally_frames + track->area->tally_depth * frame_bytes(events),
-                           track->node, track->finished_edge};
+                           track->link};
 }
 
 ALWAYS_INLINE void store_cursor(struct track *track, struct cursor cursor, unsigned events)
 {
     track->area->tally_depth =
         (uint32_t)((size_t)(cursor.next_frame - track->tally_frames) / frame_bytes(events));
-    track->node = cursor.node;
-    track->finished_edge = cursor.finished_edge;
+    track->link = cursor.link;
+}
+
+static inline uint32_t current_node(const struct track *track)
+{
+    return call_tree_node(track, track->link, settings.event_count);
 }
 
 ALWAYS_INLINE uint64_t *arc_inclusive(const struct track *track, uint64_t arc, unsigned events)
@@ -87,8 +91,7 @@ ALWAYS_INLINE uint64_t *arc_inclusive(const struct track *track, uint64_t arc, u
     return &track->arc_counts[arc * (events + 1UL) + 1];
 }
 
-/* Leaves the frame's `entry` to the caller. A frame keeps no room for the node to return to: that
- * is its edge's parent, and a frame without an edge has left the node as it was. */
+/* Leaves the frame's `entry` to the caller. A frame without an edge leaves the link as it is. */
 ALWAYS_INLINE struct recording_tally_frame *open_frame(struct track *track, struct cursor *cursor,
                                                        struct call_plan plan, unsigned events,
                                                        bool stacks)
@@ -96,18 +99,15 @@ ALWAYS_INLINE struct recording_tally_frame *open_frame(struct track *track, stru
     struct recording_tally_frame *frame = (void *)cursor->next_frame;
     cursor->next_frame += frame_bytes(events);
     uint32_t index = 0;
-    if (stacks && !plan.is_skipped_call) {
-        struct recording_edge *finished = call_tree_edge(track, cursor->finished_edge, events);
-        index = cursor->finished_edge ? finished->next : cursor->node + 1;
-        struct recording_edge *edge = call_tree_edge(track, index, events);
-        if (__builtin_expect((edge->parent ^ cursor->node) | (edge->arc ^ plan.arc), 0)) {
+    if (stacks && !plan.is_skipped_call && cursor->link != track->merged_link) {
+        index = *cursor->link;
+        if (__builtin_expect(call_tree_edge(track, index, events)->arc != plan.arc, 0)) {
             size_t depth = (size_t)((char *)frame - track->tally_frames) / frame_bytes(events);
-            finished->next = index = call_tree_step(track, cursor->node, plan.arc, depth);
-            edge = call_tree_edge(track, index, events);
+            index = call_tree_step(track, cursor->link, plan.arc, depth);
         }
+        struct recording_edge *edge = call_tree_edge(track, index, events);
         edge->calls += plan.counts_call;
-        cursor->node = index ? edge->child : cursor->node;
-        cursor->finished_edge = 0;
+        cursor->link = index ? &edge->first : cursor->link;
     }
     frame->arc = plan.arc;
     frame->edge = index;
@@ -120,11 +120,8 @@ close_frame(struct track *track, struct cursor *cursor, unsigned events, bool st
 {
     cursor->next_frame -= frame_bytes(events);
     const struct recording_tally_frame *frame = (void *)cursor->next_frame;
-    if (stacks) {
-        uint32_t parent = call_tree_edge(track, frame->edge, events)->parent;
-        cursor->node = frame->edge ? parent : cursor->node;
-        cursor->finished_edge = frame->edge;
-    }
+    if (stacks && __builtin_expect_with_probability(frame->edge != 0, 1, 0.999))
+        cursor->link = &call_tree_edge(track, frame->edge, events)->next;
     return frame;
 }
 

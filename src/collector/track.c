@@ -22,6 +22,7 @@ bool track_init(struct track *track, void *place)
     track->site_counts = (uint64_t *)(area + settings.area.sites);
     track->frames_end = (struct recording_frame *)(area + settings.area.frames_end);
     track->tally_frames = area + settings.area.tally_frames;
+    track->edge_words = (uint32_t *)(area + settings.area.edge_words);
     track->edges = area + settings.area.edges;
     frames_init(track);
     stacks_init(track);
@@ -71,6 +72,8 @@ void track_copy_for_fork(const struct track *track, struct recording_area *copy)
     }
     copy_rows(bytes + settings.area.tally_frames, track->tally_frames, area->tally_depth,
               recording_tally_frame_bytes(&settings), settings.event_count);
+    memcpy(bytes + settings.area.edge_words, track->edge_words,
+           area->edge_count * sizeof *track->edge_words);
     copy_rows(bytes + settings.area.edges, track->edges, area->edge_count,
               recording_edge_bytes(&settings), settings.event_count + 1U);
 }

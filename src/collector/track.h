@@ -3,6 +3,7 @@
 #ifndef FINEGRIND_COLLECTOR_TRACK_H
 #define FINEGRIND_COLLECTOR_TRACK_H
 
+#include "collector/edge_index.h"
 #include "collector/session.h"
 
 struct track {
@@ -22,10 +23,10 @@ struct track {
     struct stack_segment *segments; /* the newest is the stack in use */
     uint32_t segment_count;
 
-    uint32_t node;          /* in the calling-context tree */
-    uint32_t finished_edge; /* of the node's latest call, or 0 */
-    uint64_t *buckets;
-    uint32_t bucket_shift;
+    uint32_t *link;        /* the place in the calling-context tree; see call_tree.h */
+    uint32_t *merged_link; /* the latest that was met beneath an ARC_MERGED */
+    uint32_t *edge_words;
+    struct edge_index edge_index;
     uint32_t nodes_for_inlines, nodes_for_callers; /* that a coarser folding would have spared */
 
     struct recording_split *splits;

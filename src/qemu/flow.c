@@ -126,7 +126,7 @@ ALWAYS_INLINE void count_record(struct track *track, struct position *at, uint32
     uint32_t exit = record % (1U << RECORD_EXIT_BITS);
     at->total += thread_count_record(at->exit_counts, record);
     if (detail == DETAIL_SPLITS && plans[exit].call.is_split)
-        splits_add(track, at->cursor.node, exit, 1);
+        splits_add(track, call_tree_node(track, at->cursor.link, 1), exit, 1);
 }
 
 ALWAYS_INLINE bool take_return(struct track *track, struct position *at, const struct code *code,

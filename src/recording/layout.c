@@ -49,8 +49,9 @@ static void lay_out_area(struct recording_settings *settings)
     settings->area.splits = place(&cursor, splits, sizeof(struct recording_split));
     settings->area.split_index =
         place(&cursor, splits, (1 + SPLIT_BUCKETS_AT_MOST) * sizeof(uint32_t));
-    settings->area.edges =
-        place(&cursor, settings->stacks ? 2 * nodes + 4 : 1, recording_edge_bytes(settings));
+    uint64_t edges = settings->stacks ? 2 * nodes + 4 : 1;
+    settings->area.edge_words = place(&cursor, edges, sizeof(uint32_t));
+    settings->area.edges = place(&cursor, edges, recording_edge_bytes(settings));
     settings->area.bytes = cursor;
 }
 

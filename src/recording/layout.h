@@ -94,8 +94,8 @@ struct recording_settings {
     uint8_t site_counters;
     uint32_t split_limit; /* for each thread; 0 if nothing is split */
     struct {
-        uint64_t active, exits, arcs, sites, frames_end, tally_frames, splits, split_index, edges;
-        uint64_t bytes;
+        uint64_t active, exits, arcs, sites, frames_end, tally_frames, splits, split_index;
+        uint64_t edge_words, edges, bytes;
     } area; /* offsets from the start of an area */
 };
 
@@ -366,6 +366,7 @@ enum recording_area_state {
  *   tally_frames  struct recording_tally_frame, tally_depth of them
  *   splits        struct recording_split: an unused one, then split_count
  *   split_index   uint32_t, 1 + SPLIT_BUCKETS_AT_MOST for each split; the collector's own
+ *   edge_words    uint32_t for each edge
  *   edges         struct recording_edge, edge_count of them
  * The recorder takes counts by reading and zeroing them. An area outlives its thread: unless
  * REQUEST_RELEASE comes between, the next thread adds to it. */
@@ -402,13 +403,15 @@ struct recording_tally_frame {
     uint64_t entry[]; /* event_count */
 };
 
-/* A step in a thread's calling-context tree. A node is named by the edge that made it, whose
- * `child` is its own index; in any other edge recursion folds back to an older node. Edge 0 is
- * the top, above all roots, and its numbers mean nothing. A node's self cost is the inclusive cost
- * of the edges into it less that of the edges out of it. */
+/* A step in a thread's calling-context tree. A node is named by the edge that made it. In an edge
+ * that `folds`, recursion goes back to an older node, which is the edge's word in `edge_words`; the
+ * other words are the collector's own. Edge 0 is the top, above all roots, and its numbers mean
+ * nothing. A node's self cost is the inclusive cost of the edges into it less that of the edges out
+ * of it. */
 struct recording_edge {
-    uint32_t parent, arc, child;
-    uint32_t next; /* the collector's own */
+    uint32_t parent : 31, folds : 1;
+    uint32_t arc;
+    uint32_t first, next; /* the collector's own */
     uint64_t calls;
     uint64_t inclusive[]; /* event_count */
 };

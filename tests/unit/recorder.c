@@ -170,7 +170,9 @@ static uint32_t add_edge(uint32_t parent, uint32_t arc, uint32_t folds_to, uint6
 {
     uint32_t index = area->head->edge_count++;
     struct recording_edge *edge = area_edge(&session, area, index);
-    *edge = (struct recording_edge){parent, arc, folds_to ? folds_to : index, .calls = 1};
+    *edge =
+        (struct recording_edge){.parent = parent, .folds = folds_to != 0, .arc = arc, .calls = 1};
+    area_edge_words(&session, area)[index] = folds_to;
     edge->inclusive[0] = inclusive;
     return index;
 }

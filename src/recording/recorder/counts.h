@@ -30,6 +30,11 @@ static inline struct recording_edge *area_edge(const struct session *session,
     return area_at(area, settings->area.edges + index * recording_edge_bytes(settings));
 }
 
+static inline uint32_t *area_edge_words(const struct session *session, const struct area *area)
+{
+    return area_at(area, session->settings.area.edge_words);
+}
+
 /* The block of an exit, or NULL if it is malformed or its counts are to be ignored. */
 static inline const struct recording_block *counted_block(const struct recording_session *shared,
                                                           const struct recording_counts *limit,

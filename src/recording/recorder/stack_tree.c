@@ -160,7 +160,9 @@ static uint32_t node_of(struct stack_walk *walk, uint32_t index)
 static void take_edge(struct stack_walk *walk, uint32_t index, struct recording_edge *edge)
 {
     struct profile *profile = &walk->rows;
-    uint32_t from = edge->parent, to = edge->child;
+    uint32_t from = edge->parent;
+    uint32_t to =
+        edge->folds ? area_edge_words(walk->conversion->session, walk->area)[index] : index;
     if (from >= index || to > index)
         return;
     uint32_t parent = node_of(walk, from), child = node_of(walk, to);
