@@ -4,12 +4,15 @@
 
 enum {
     FIRST_BUCKETS = 4096,
-    /* A split exit gets no replay code, so simulating one takes much longer. */
-    SIMULATION_SLOWDOWN = 4
+    /* Work is measured in counts. A split exit gets no replay code, so simulating it takes longer.
+     * A new split takes the recorder's time too, and is a sign that they outgrow the host's caches.
+     */
+    SIMULATION_SLOWDOWN = 4,
+    NEW_SPLIT_WORK = 256
 };
 
-/* What one thread may count by the end of each stage. All of it takes about 0.15 s. */
-static const uint64_t stage_work[SPLIT_STAGES] = {2000000, 32000000};
+/* What one thread may do by the end of each stage. All of it takes about 0.15 s. */
+static const uint64_t stage_work[SPLIT_STAGES] = {3000000, 24000000};
 
 static unsigned stage;
 
@@ -31,9 +34,10 @@ bool splits_cover(const struct recording_block *block)
 
 bool splits_stage_is_over(const struct track *track)
 {
+    uint64_t work = track->split_counts * (settings.site_counters ? SIMULATION_SLOWDOWN : 1) +
+                    (uint64_t)track->area->split_count * NEW_SPLIT_WORK;
     return settings.splitting == SPLITTING_AT_FIRST && stage < SPLIT_STAGES &&
-           track->split_work * (settings.site_counters ? SIMULATION_SLOWDOWN : 1) >=
-               stage_work[stage];
+           work >= stage_work[stage];
 }
 
 void splits_next_stage(void)

@@ -33,7 +33,7 @@ static inline __attribute__((always_inline)) void splits_add(struct track *track
     if (__builtin_expect(split->node != node || split->group != group, 0))
         split = splits_find(track, node, group);
     split->counts[counter % SPLIT_COUNTS] += amount;
-    track->split_work++;
+    track->split_counts++;
 }
 
 /* For a word of the area's site counters. */

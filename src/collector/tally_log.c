@@ -45,6 +45,7 @@ static void follow_stacks(struct track *track, const struct call_event *event,
     const uint32_t plain_return = word_of((struct call_plan){.action = ACTION_RETURN});
     const uint32_t plain_call =
         word_of((struct call_plan){.action = ACTION_CALL, .counts_call = 1});
+    const uint32_t plain_exit = word_of((struct call_plan){.is_split = 1});
     /* In a copy, the counters' stores cannot change these. */
     struct track fixed = {.edges = track->edges, .arc_counts = track->arc_counts};
     struct cursor cursor = load_cursor(track, 1);
@@ -52,6 +53,13 @@ static void follow_stacks(struct track *track, const struct call_event *event,
         uint32_t word = word_of(event->plan);
         if (word == plain_return) {
             close_call(&fixed, &cursor, &event->total, 1, true);
+            continue;
+        }
+        if (word == plain_exit) {
+            uint32_t node = call_tree_node(track, cursor.link, 1);
+            for (; event + 1 < end && word_of(event[1].plan) == plain_exit; event++)
+                splits_add(track, node, event->exit, 1);
+            splits_add(track, node, event->exit, 1);
             continue;
         }
         uint32_t index = *cursor.link, arc = word ^ plain_call;

@@ -32,7 +32,7 @@ struct track {
     struct recording_split *splits;
     uint32_t *split_buckets, *split_chains; /* in the area, so that a forked child's are empty */
     uint32_t split_mask;
-    uint64_t split_work;
+    uint64_t split_counts; /* made so far */
 
     struct simulator *simulator;
     uint64_t blocks_run;       /* with logs_exits; never reset */

@@ -58,14 +58,13 @@ static void lay_out_area(struct recording_settings *settings)
 static uint32_t split_limit(const struct recording_settings *settings)
 {
     enum {
-        LEAST = 1 << 16,
-        NODES_FOR_EACH_AT_FIRST = 4
+        ENOUGH_AT_FIRST = 1 << 17
     };
     if (!settings->stacks || settings->splitting == SPLITTING_NEVER)
         return 0;
-    uint32_t limit = settings->stack_node_limit /
-                     (settings->splitting == SPLITTING_ALWAYS ? 1 : NODES_FOR_EACH_AT_FIRST);
-    return limit < LEAST ? LEAST : limit;
+    return settings->splitting == SPLITTING_ALWAYS && settings->stack_node_limit > ENOUGH_AT_FIRST
+               ? settings->stack_node_limit
+               : ENOUGH_AT_FIRST;
 }
 
 void recording_derive_settings(struct recording_settings *settings)

@@ -19,7 +19,8 @@ enum {
 
 struct read_file {
     struct object *object;
-    bool busy, wanted, prepared; /* `wanted` keeps the workers off */
+    bool busy, prepared;
+    _Atomic bool wanted; /* by a request, for which the program waits */
     uint64_t last_address;
     VECTOR(uint64_t) unread;
 };
@@ -100,12 +101,15 @@ static void read_batch(struct prereader *reader, struct read_file *file)
     file->busy = file->prepared = true;
     pthread_mutex_unlock(&reader->mutex);
     lines_prepare(file->object);
-    for (size_t i = 0; i < count; i++) {
-        lines_find(file->object, addresses[i]);
-        if (reader->inlines)
-            lines_find_inlined(file->object, addresses[i]);
+    size_t done = 0;
+    for (; done < count && !file->wanted; done++) {
+        lines_find(file->object, addresses[done]);
+        if (reader->inlines && !file->wanted)
+            lines_find_inlined(file->object, addresses[done]);
     }
     pthread_mutex_lock(&reader->mutex);
+    while (count > done)
+        VECTOR_PUSH(&file->unread, addresses[--count]);
     file->busy = false;
     pthread_cond_signal(&reader->freed);
 }
