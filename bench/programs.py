@@ -6,6 +6,8 @@ from pathlib import Path
 
 INPUTS = Path(__file__).resolve().parent / "workloads"
 SINGLE_THREADED = ("sqlite", "bzip2", "lua", "python", "cc1plus")
+# Built here, with debug information. Their runs are short, so fixed costs weigh heavily.
+COMPILED = {"sorting": "sorting.c", "indexing": "indexing.cpp", "filtering": "filtering.c"}
 
 # Without it Python does different work in every run.
 ENVIRONMENT = {"PYTHONHASHSEED": "0"}
@@ -15,6 +17,14 @@ def _generated(path: Path, command: list[str]) -> str:
     if not path.exists():
         path.write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     return str(path)
+
+
+def compile_workload(folder: Path, name: str, prefix: str = "") -> Path:
+    """Builds one of COMPILED. `prefix` is that of a cross compiler."""
+    source, program = INPUTS / COMPILED[name], folder / f"{prefix}{name}"
+    compiler = prefix + ("g++" if source.suffix == ".cpp" else "gcc")
+    subprocess.run([compiler, "-g", "-O2", "-o", program, source], check=True)
+    return program
 
 
 def workload_commands(folder: Path) -> dict[str, list[str]]:

@@ -1,27 +1,17 @@
 """`finegrind record` on ARM programs, beside plain QEMU."""
 
 import statistics
-import subprocess
-from pathlib import Path
 
 from bench.harness import Bench, print_table
-from bench.programs import INPUTS
+from bench.programs import COMPILED, compile_workload
 
 # The cross compiler's triplet, and the QEMU and processor that `record` chooses.
 TARGETS = {
     "aarch64": ("aarch64-linux-gnu", "qemu-aarch64", "cortex-a57"),
     "armhf": ("arm-linux-gnueabihf", "qemu-arm", "cortex-a15"),
 }
-WORKLOADS = {"sorting": "sorting.c", "indexing": "indexing.cpp", "filtering": "filtering.c"}
 SIMULATE = ("--I1=32768,2,64", "--D1=32768,4,64", "--LL=524288,16,64")
 MOST_SLOWDOWN = 1.5
-
-
-def build(bench: Bench, triplet: str, source: Path) -> Path:
-    program = bench.folder / f"{source.stem}-{triplet}"
-    compiler = f"{triplet}-{'g++' if source.suffix == '.cpp' else 'gcc'}"
-    subprocess.run([compiler, "-g", "-O2", "-o", program, source], check=True)
-    return program
 
 
 def run_target(bench: Bench, target: str, names: list[str]) -> None:
@@ -30,7 +20,7 @@ def run_target(bench: Bench, target: str, names: list[str]) -> None:
     table: list[list[str]] = []
     slowdowns: dict[str, float] = {}
     for name in names:
-        program = build(bench, triplet, INPUTS / WORKLOADS[name])
+        program = compile_workload(bench.folder, name, f"{triplet}-")
         plain = bench.measure([qemu, "-cpu", cpu, "-L", f"/usr/{triplet}", program])
         counted = bench.measure([*record, program])
         simulated = bench.measure([*record, *SIMULATE, program], repeat=1)
@@ -54,7 +44,7 @@ def run_target(bench: Bench, target: str, names: list[str]) -> None:
 
 
 def run(bench: Bench) -> None:
-    names = [name for name in WORKLOADS if not bench.workloads or name in bench.workloads]
+    names = [name for name in COMPILED if not bench.workloads or name in bench.workloads]
     for target in TARGETS:
         if names and (not bench.rows or target in bench.rows):
             print(flush=True)

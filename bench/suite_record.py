@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.harness import Bench, BenchError, Command, Measurement, print_table
-from bench.programs import ENVIRONMENT, SINGLE_THREADED, workload_commands
+from bench.programs import (
+    COMPILED,
+    ENVIRONMENT,
+    SINGLE_THREADED,
+    compile_workload,
+    workload_commands,
+)
 
 CACHES = ("--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
 SIMULATE = ("--cache-sim=yes", *CACHES)
 SIMULATE_ALL = (*SIMULATE, "--branch-sim=yes")
 NO_STACKS = ("--stacks=no",)
+EXACT = ("--exact-inlines=yes",)
 MISSES = ("I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bcm", "Bim")
 NEGLIGIBLE_SHARE = 1e-3  # of Ir: fewer misses than this are decided by where things are mapped
 IR_TOLERANCE = 0.005
@@ -33,6 +40,8 @@ class Row:
 ROWS = (
     Row("counts", "Counts and calls", "callgrind", (), NO_STACKS, SINGLE_THREADED, 20, 8),
     Row("stacks", "Default, with stacks", "callgrind", (), (), SINGLE_THREADED, 14, 5),
+    Row("debug", "Default, with debug information", "callgrind", (), (), tuple(COMPILED), 8, 5),
+    Row("inlines", "Inlined code exact on each path", "callgrind", (), EXACT, tuple(COMPILED)),
     Row("cache", "Cache simulation", "callgrind", SIMULATE, NO_STACKS, SINGLE_THREADED, 12, 5),
     Row("cachegrind", "Cachegrind mode, caches and branches", "cachegrind", SIMULATE_ALL, None),
     Row("startup", "Fixed cost", "callgrind", (), (), ("true",), 4),
@@ -91,6 +100,8 @@ class Runner:
         return Run(usage, read_totals(self.profile))
 
     def compare(self, row: Row, workload: str) -> Comparison:
+        if workload not in self.commands:
+            self.commands[workload] = [str(compile_workload(self.bench.folder, workload))]
         program = self.commands[workload]
         output = f"--{row.tool}-out-file={self.profile}"
         as_valgrind = ["-q", f"--tool={row.tool}", output, *row.options]

@@ -145,7 +145,7 @@ const struct command_option record_context_options[] = {
            "the most stacks to keep apart in one thread; further ones are merged [2000000]"),
     PARSED("exact-inlines", "auto|yes|no", record_parse_exact_inlines,
            "count inlined code apart for each stack, which doubles its time; auto does so for up to "
-           "200 million instructions, and the rest is estimated [auto]"),
+           "60 million instructions, and the rest is estimated [auto]"),
     SWITCH("separate-threads", settings.separate_threads, "write a file for each thread [no]"),
     PARSED("separate-callers", "N", record_parse_callers,
            "name each function with its N nearest callers [0]"),

@@ -11,8 +11,8 @@ enum {
     NEW_SPLIT_WORK = 256
 };
 
-/* What one thread may do by the end of each stage. All of it takes about 0.15 s. */
-static const uint64_t stage_work[SPLIT_STAGES] = {3000000, 24000000};
+/* What one thread may do by the end of each stage. All of it takes about 50 ms. */
+static const uint64_t stage_work[SPLIT_STAGES] = {2000000, 8000000};
 
 static unsigned stage;
 

@@ -58,7 +58,7 @@ static void lay_out_area(struct recording_settings *settings)
 static uint32_t split_limit(const struct recording_settings *settings)
 {
     enum {
-        ENOUGH_AT_FIRST = 1 << 17
+        ENOUGH_AT_FIRST = 1 << 16
     };
     if (!settings->stacks || settings->splitting == SPLITTING_NEVER)
         return 0;

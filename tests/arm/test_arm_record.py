@@ -90,7 +90,7 @@ class Checks:
         assert_exact(self, events=("Ir", "Dr", "D1mr"))
 
     def test_counts_stay_the_same_when_splitting_ends(self):
-        run = (self.build("../../record/subjects/inlined_paths.c", "-static"), "r33000000", "w900")
+        run = (self.build("../../record/subjects/inlined_paths.c", "-static"), "r10000000", "w900")
         exact = self.record("--exact-inlines=yes", *run)
         assert_exact(self)
         self.assertEqual(self.record(*run).self_cost("shared"), exact.self_cost("shared"))

@@ -8,7 +8,7 @@ from recording import PROGRAMS, SIMULATE, RecordTest
 PROGRAM = PROGRAMS / "subjects" / "inlined_paths"
 SHORT = (PROGRAM, "r30000", "w500", "c3000", "r10", "w70000")
 # The first round outlasts all that `auto` counts apart.
-LONG = (PROGRAM, "r40000000", "w3000000", "c3000", "r1000000")
+LONG = (PROGRAM, "r10000000", "w3000000", "c3000", "r1000000")
 NOTE = "placed in inlined functions by estimate"
 
 
@@ -69,7 +69,7 @@ class InlinedStacks(RecordTest):
                     self.assertAlmostEqual(found[path] / right[path], 1, delta=0.01)
 
     def test_simulation_counts_the_same_when_splitting_ends(self):
-        run = (*SIMULATE, "--repeatable", PROGRAM, "r9000000", "w300000")
+        run = (*SIMULATE, "--repeatable", PROGRAM, "r3000000", "w300000")
         without = self.record("--exact-inlines=no", *run)
         self.assert_same(self.record(*run).costs, without.costs, "cost by address")
 
