@@ -4,6 +4,7 @@
 
 enum {
     DEEPEST_IN_RESERVE = 40,
+    LEAST_COSTLY_IN_RESERVE = 2048, /* instructions */
     /* Of the node limit. Random recursion would spend all of it on either kind of detail. */
     INLINE_ALLOWANCE_DIVISOR = 16,
     CALLER_ALLOWANCE_DIVISOR = 64
@@ -91,15 +92,21 @@ static uint32_t fold_target(struct track *track, uint32_t caller, uint32_t arc)
     return found.same_real_functions;
 }
 
-/* Past the limit, a reserve goes to ever shallower calls. Otherwise one phase of deep recursion
- * could leave all later phases of a program without a node. */
-static bool has_room(const struct track *track, uint64_t depth)
+/* Past the limit, a reserve goes to ever shallower calls, and to nodes whose merged calls have cost
+ * ever more. Otherwise one phase of deep recursion could leave all later phases without a node. */
+static bool has_room(const struct track *track, uint32_t node, uint64_t depth)
 {
     uint64_t count = track->area->edge_count;
     uint64_t reserve = settings.stack_node_limit / RECORDING_STACK_RESERVE_DIVISOR;
     uint64_t end = settings.stack_node_limit + reserve;
-    return count <= settings.stack_node_limit ||
-           (count < end && depth * reserve <= DEEPEST_IN_RESERVE * (end - count));
+    if (count <= settings.stack_node_limit || count >= end)
+        return count <= settings.stack_node_limit;
+    uint64_t left = end - count;
+    if (depth * reserve <= DEEPEST_IN_RESERVE * left)
+        return true;
+    uint32_t merged = edge_index_find(&track->edge_index, track->edge_words[node], ARC_MERGED);
+    return merged && edge_at(track, merged)->inclusive[0] >=
+                         LEAST_COSTLY_IN_RESERVE * reserve * reserve / (left * left);
 }
 
 /* Returns 0 if the edge is new and may not be added. */
@@ -107,7 +114,7 @@ static uint32_t find_or_add(struct track *track, uint32_t node, uint32_t arc, ui
 {
     uint32_t *handle = &track->edge_words[node];
     uint32_t index = edge_index_find(&track->edge_index, *handle, arc);
-    if (index || (arc != ARC_MERGED && !has_room(track, depth)))
+    if (index || (arc != ARC_MERGED && !has_room(track, node, depth)))
         return index;
     uint32_t ancestor = arc == ARC_MERGED ? 0 : fold_target(track, node, arc);
     index = track->area->edge_count;

@@ -1,5 +1,6 @@
 #include "qemu/trace.h"
 
+#include "base/clock.h"
 #include "collector/pages.h"
 #include "qemu/flow.h"
 
@@ -141,11 +142,7 @@ static void wait_for_room(struct thread *thread, uint64_t batches)
 {
     struct trace *trace = thread->trace;
     while (trace->filled - trace->followed >= batches) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_nsec += PATIENCE_NANOSECONDS;
-        until.tv_sec += until.tv_nsec / 1000000000;
-        until.tv_nsec %= 1000000000;
+        struct timespec until = clock_deadline(PATIENCE_NANOSECONDS);
         if (pthread_mutex_clocklock(&trace->following, CLOCK_MONOTONIC, &until) == 0) {
             follow_oldest(thread);
             pthread_mutex_unlock(&trace->following);

@@ -111,7 +111,7 @@ enum {
     RECORDING_SITE_LIMIT = 1 << 23,
     RECORDING_FRAME_LIMIT = 1 << 22,
     RECORDING_EDGE_LIMIT = 1 << 23,
-    RECORDING_STACK_RESERVE_DIVISOR = 4, /* of stack_node_limit: further nodes, for shallow calls */
+    RECORDING_STACK_RESERVE_DIVISOR = 4, /* of stack_node_limit: for shallow or costly calls */
     RECORDING_AREA_LIMIT = 1 << 16,
     RECORDING_TEXT_BYTES = 1 << 23,
     RECORDING_PATH_BYTES = 4096,

@@ -1,6 +1,6 @@
 #include "sampler/collector.h"
 
-#include "sampler/clock.h"
+#include "base/clock.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,9 @@
 #include "sampler/session.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "formats/write.h"
-#include "sampler/clock.h"
 #include "sampler/sampled_profile.h"
 
 #include <inttypes.h>

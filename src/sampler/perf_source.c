@@ -1,7 +1,7 @@
 #include "sampler/perf_source.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "sampler/clock.h"
 #include "sampler/perf_records.h"
 
 #include <errno.h>

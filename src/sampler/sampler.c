@@ -1,11 +1,11 @@
 #include "sampler/session.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "recording/control_channel.h"
 #include "recording/launch.h"
 #include "recording/output_name.h"
-#include "sampler/clock.h"
 #include "sampler/program.h"
 #include "sampler/tracer.h"
 

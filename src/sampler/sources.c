@@ -1,6 +1,6 @@
 #include "sampler/session.h"
 
-#include "sampler/clock.h"
+#include "base/clock.h"
 #include "sampler/ticker.h"
 #include "sampler/tracer.h"
 

@@ -111,6 +111,11 @@ class Stacks(RecordTest):
         self.assertEqual(self.cost(stacks, "main;last_phase"), spent(7))
         self.assertEqual(self.load("out").self_cost("work"), 2**14 * spent(1))
 
+    def test_a_late_costly_call_gets_a_node_however_deep(self):
+        stacks = self.record_stacks("--stack-nodes=8000", PROGRAMS / "subjects" / "many_paths", "deep")
+        self.assertGreater(self.cost(stacks, r"\(merged contexts\)"), 0)
+        self.assertGreater(self.cost(stacks, "dive;hot_leaf"), 0.99 * 10_000 * spent(1000))
+
     def test_switching_stacks_keeps_the_tree_small(self):
         for guest in ("coroutine_ucontext", "coroutine_bare_switch", "signal_longjmp"):
             with self.subTest(guest):

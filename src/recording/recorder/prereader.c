@@ -1,5 +1,6 @@
 #include "recording/recorder/prereader.h"
 
+#include "base/clock.h"
 #include "base/hash_index.h"
 #include "base/memory.h"
 #include "symbols/lines.h"
@@ -7,7 +8,6 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 
 enum {
     WORKERS = 2,
@@ -116,11 +116,7 @@ static void read_batch(struct prereader *reader, struct read_file *file)
 
 static void nap(struct prereader *reader, long milliseconds)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += milliseconds * 1000000;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
+    struct timespec until = clock_deadline((uint64_t)milliseconds * MILLISECOND);
     pthread_cond_clockwait(&reader->changed, &reader->mutex, CLOCK_MONOTONIC, &until);
 }
 

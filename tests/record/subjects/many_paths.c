@@ -1,8 +1,10 @@
-/* Reaches work once by each of 2^14 paths, none of them recursive. */
+/* Reaches work once by each of 2^14 paths, none of them recursive. With an argument, a hot loop
+ * follows, deep in the stack. */
 #include "subject.h"
 
 SPENDER(work);
 SPENDER(last_phase);
+SPENDER(hot_leaf);
 
 #define LEVEL(number, left, right)                                                                 \
     static NOINLINE void a##number(void)                                                           \
@@ -32,8 +34,27 @@ ABOVE(11, 10)
 ABOVE(12, 11)
 ABOVE(13, 12)
 
-int main(void)
+/* NOLINTNEXTLINE(misc-no-recursion): only to be deep. */
+static NOINLINE void dive(int depth, int rounds)
 {
+    static volatile int deepest;
+    if (depth)
+        dive(depth - 1, rounds);
+    else if (!rounds)
+        a13(), b13();
+    for (int i = 0; !depth && i < rounds; i++)
+        hot_leaf(1000);
+    deepest = deepest + 1;
+}
+
+int main(int count, char **words)
+{
+    (void)words;
+    if (count > 1) {
+        for (volatile int phase = 0; phase < 2; phase++)
+            dive(100, phase * 10000);
+        return 0;
+    }
     a13();
     b13();
     last_phase(7);

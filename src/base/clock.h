@@ -1,0 +1,25 @@
+/* The monotonic clock, in nanoseconds. perf stamps its records by it too. */
+#ifndef FINEGRIND_BASE_CLOCK_H
+#define FINEGRIND_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+
+static inline uint64_t clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+/* For a wait on CLOCK_MONOTONIC. */
+static inline struct timespec clock_deadline(uint64_t from_now)
+{
+    uint64_t then = clock_now() + from_now;
+    return (struct timespec){(time_t)(then / SECOND), (long)(then % SECOND)};
+}
+
+#endif
