@@ -228,9 +228,10 @@ static void take_outermost(const struct analysis *analysis, cost_value *inclusiv
 static void settle(struct analysis *analysis, const cost_value *inclusive)
 {
     size_t events = analysis->event_count;
-    /* Where contexts were merged, stacks and arcs each give a lower bound. */
+    /* Where paths are incomplete, stacks and arcs each give a lower bound. */
+    bool is_whole = !analysis->profile->stacks_merged && !analysis->profile->inlines_folded;
     for (size_t i = 0; i < analysis->functions.count * events; i++)
-        if (!analysis->profile->stacks_merged || inclusive[i] > analysis->inclusive[i])
+        if (is_whole || inclusive[i] > analysis->inclusive[i])
             analysis->inclusive[i] = inclusive[i];
     /* An arc to an inlined function holds all of its own code, nested rounds too. */
     for (size_t arc = 0; arc < analysis->arcs.count; arc++) {

@@ -116,7 +116,7 @@ struct profile {
     bool has_call_graph;
     bool sampled;         /* call counts hold samples */
     bool stacks_merged;   /* the node limit was reached */
-    bool inlines_folded;  /* folded recursion hides some inlined functions from their paths */
+    bool inlines_folded;  /* some paths lack inlined functions that were active on them */
     bool calls_estimated; /* the cost of calls was shared out by call counts, as gprof does */
 
     VECTOR(struct profile_event) events;

@@ -28,6 +28,7 @@ void stack_limits_warn(struct profile *profile)
                      "it as " MERGED_CONTEXTS "; record with more --stack-nodes",
                      percent < 1 ? "under " : "", percent < 1 ? 1 : percent);
     if (profile->inlines_folded && profile->stacks.count)
-        profile_warn(profile, "recursion took too many ways through inlined functions, so their "
-                              "inclusive cost may be too low; record with more --stack-nodes");
+        profile_warn(profile,
+                     "some call paths lack inlined functions, whose inclusive cost may be too low; "
+                     "record with their debug information at hand, or with more --stack-nodes");
 }

@@ -1,10 +1,16 @@
 #include "recording/symbolize.h"
 
 #include "base/memory.h"
+#include "profile/select.h"
+#include "profile/stack_limits.h"
 #include "recording/naming.h"
 #include "symbols/names.h"
 
+#include <ctype.h>
 #include <string.h>
+
+#define NO_FRAME (MAP_ABSENT - 1)
+#define SEVERAL_FRAMES (MAP_ABSENT - 2)
 
 struct symbolizer {
     struct profile *profile;
@@ -13,6 +19,7 @@ struct symbolizer {
     VECTOR(struct profile_function) old_functions;
     struct anchor *anchors;  /* for each old function */
     uint32_t *new_functions; /* for each old function */
+    struct map call_frames;  /* by caller and callee: the inlined frame that makes all such calls */
     struct map new_names;    /* of unnamed functions, for 'caller suffixes */
 };
 
@@ -215,6 +222,55 @@ static void update(struct symbolizer *symbolizer, uint32_t *function, struct pro
         symbolizer->object_gained[owner.object] = profile->has_lines = true;
 }
 
+/* Stacks know functions without their contexts. */
+static uint64_t plain_function(struct profile *profile, uint32_t index)
+{
+    struct profile_function function = profile->functions.items[index];
+    const char *name = profile_name(profile, function.name);
+    return hash_pair(profile_intern_bytes(profile, name, length_before_context(name)),
+                     function.object);
+}
+
+static uint32_t *call_frame(struct symbolizer *symbolizer, uint32_t caller, uint32_t callee)
+{
+    return map_slot(&symbolizer->call_frames, plain_function(symbolizer->profile, caller),
+                    plain_function(symbolizer->profile, callee));
+}
+
+/* For a call that had no inlined frame. */
+static void note_call(struct symbolizer *symbolizer, const struct profile_call *call)
+{
+    struct profile *profile = symbolizer->profile;
+    if (!profile->stacks.count ||
+        !naming_object(symbolizer->naming, profile->functions.items[call->caller].object))
+        return;
+    uint32_t frame = call->inlined == PROFILE_NONE ? NO_FRAME : call->inlined;
+    uint32_t *known = call_frame(symbolizer, call->caller, call->callee);
+    *known = *known == MAP_ABSENT || *known == frame ? frame : SEVERAL_FRAMES;
+    /* Recursion was folded without regard to this frame. */
+    const char *callee = profile_name(profile, profile->functions.items[call->callee].name);
+    const char *context = callee + length_before_context(callee);
+    profile->inlines_folded |= frame != NO_FRAME && *context && isdigit((unsigned char)context[1]);
+}
+
+/* Its parent has been updated. */
+static void update_node(struct symbolizer *symbolizer, struct profile_stack *node)
+{
+    struct profile *profile = symbolizer->profile;
+    node->function = symbolizer->new_functions[node->function];
+    if (node->parent == PROFILE_NONE || node->call_inlined != PROFILE_NONE)
+        return;
+    uint32_t caller = profile->stacks.items[node->parent].function;
+    uint32_t object = profile->functions.items[caller].object;
+    if (node->call_address) {
+        node->call_inlined = naming_inlined(symbolizer->naming, object, node->call_address);
+    } else if (symbolizer->object_gained[object]) {
+        uint32_t frame = *call_frame(symbolizer, caller, node->function);
+        profile->inlines_folded |= frame == SEVERAL_FRAMES;
+        node->call_inlined = frame < SEVERAL_FRAMES ? frame : PROFILE_NONE;
+    }
+}
+
 static void update_rows(struct symbolizer *symbolizer)
 {
     struct profile *profile = symbolizer->profile;
@@ -224,23 +280,19 @@ static void update_rows(struct symbolizer *symbolizer)
     }
     for (size_t i = 0; i < profile->calls.count; i++) {
         struct profile_call *call = &profile->calls.items[i];
+        uint32_t old_frame = call->inlined;
         update(symbolizer, &call->caller, &call->place, &call->inlined);
         update(symbolizer, &call->callee, &call->target, NULL);
+        if (old_frame == PROFILE_NONE)
+            note_call(symbolizer, call);
     }
     for (size_t i = 0; i < profile->jumps.count; i++) {
         struct profile_jump *jump = &profile->jumps.items[i];
         update(symbolizer, &jump->function, &jump->place, NULL);
         update(symbolizer, &jump->target_function, &jump->target, NULL);
     }
-    for (size_t i = 0; i < profile->stacks.count; i++) {
-        struct profile_stack *node = &profile->stacks.items[i];
-        node->function = symbolizer->new_functions[node->function];
-        if (node->parent == PROFILE_NONE || node->call_inlined != PROFILE_NONE)
-            continue;
-        uint32_t caller = profile->stacks.items[node->parent].function;
-        node->call_inlined = naming_inlined(
-            symbolizer->naming, profile->functions.items[caller].object, node->call_address);
-    }
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        update_node(symbolizer, &profile->stacks.items[i]);
 }
 
 static void renew_advice(struct symbolizer *symbolizer)
@@ -279,7 +331,9 @@ struct symbolize_result symbolize_profile(struct profile *profile, struct object
     find_anchors(&symbolizer);
     rename_functions(&symbolizer);
     update_rows(&symbolizer);
+    profile_lift_cold_calls(profile);
     renew_advice(&symbolizer);
+    stack_limits_warn(profile);
 
     for (uint32_t i = 0; i < profile->objects.count; i++) {
         result.objects_named += symbolizer.object_gained[i];
@@ -287,6 +341,7 @@ struct symbolize_result symbolize_profile(struct profile *profile, struct object
     }
     naming_free(symbolizer.naming);
     map_free(&symbolizer.new_names);
+    map_free(&symbolizer.call_frames);
     VECTOR_FREE(&symbolizer.old_functions);
     free(symbolizer.new_functions);
     free(symbolizer.anchors);

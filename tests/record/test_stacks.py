@@ -86,7 +86,29 @@ class Stacks(RecordTest):
         warnings = " ".join(self.finegrind_json("report", "out")["warnings"])
         for text in (" ".join(summary.split()), warnings):
             self.assertRegex(text, r"\d+% of the cost lies past the limit of stack nodes")
-            self.assertIn("inclusive cost may be too low", text)
+            self.assertIn("whose inclusive cost may be too low", text)
+
+    def record_stripped(self, *arguments):
+        """Leaves the symbolized profile as `out`."""
+        self.execute("mkdir", "-p", "twins")
+        self.execute("cp", RECURSION, "twins/app")
+        self.execute("strip", RECURSION, "-o", "app")
+        self.finegrind("record", "-q", "-o", "raw", "./app", *arguments)
+        return self.finegrind("symbolize", "raw", "--debug-dir=twins", "-o", "out")
+
+    def test_symbolize_finds_the_inlined_function_behind_each_call(self):
+        self.assertNotIn("too low", self.record_stripped("xb", "yb", "yb", "b").stderr)
+        self.assertEqual([self.inclusive(name) // AT_END for name in "xyb"], [1, 2, 4])
+        self.assertIn("too low", self.record_stripped("xaya").stderr)
+
+    def test_symbolize_places_a_node_for_several_sites_or_says_that_it_cannot(self):
+        for paths, inclusive, warns in ((("xb",), 1, False), (("xb", "xb", "yb"), 2, True)):
+            self.record_stripped(*paths)
+            raw = self.folder / "raw"
+            raw.write_text(re.sub(r"(?m)^(#:> \d+ \d+) \w+", r"\1 0", raw.read_text()))
+            result = self.finegrind("symbolize", "raw", "--debug-dir=twins", "-o", "out")
+            self.assertEqual("too low" in result.stderr, warns)
+            self.assertEqual(self.inclusive("x") // AT_END, inclusive)
 
     def test_a_cold_part_gives_an_inlined_function_only_its_own_cost(self):
         stacks = self.record_stacks(PROGRAMS / "subjects" / "cold_part")

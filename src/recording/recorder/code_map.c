@@ -76,7 +76,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static bool is_packaged(const char *path)
+bool code_map_is_packaged(const char *path)
 {
     return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
 }
@@ -89,8 +89,9 @@ static struct object *open_object(struct code_map *map, const char *source, size
         LARGEST_COPY = 8 << 20
     };
     struct error ignored;
-    int descriptor =
-        is_packaged(source) || bytes > LARGEST_COPY ? -1 : open(source, O_RDONLY | O_CLOEXEC);
+    int descriptor = code_map_is_packaged(source) || bytes > LARGEST_COPY
+                         ? -1
+                         : open(source, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return object_open(source, &map->search, &ignored);
     void *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
@@ -178,7 +179,7 @@ static uint32_t add_object(struct code_map *map, struct session *session,
         .unnamed_rule = rules_for_object(map->options, loaded.file->path),
     };
     if (info->has_debug_info && map->options->inlines)
-        object.split_stages = is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
+        object.split_stages = code_map_is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
     if (map->options->skip_plt) {
         object.skipped[0] = loaded_range(info->plt, loaded.load_bias);
         object.skipped[1] = loaded_range(info->plt_sec, loaded.load_bias);

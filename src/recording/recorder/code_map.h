@@ -44,6 +44,9 @@ void code_map_follow(struct code_map *map, pid_t pid);
 /* For a new session: forgets where files were loaded, but keeps them open. */
 void code_map_restart(struct code_map *map, struct session *session);
 
+/* Whether a file is the system's, by its place. */
+bool code_map_is_packaged(const char *path);
+
 /* Answers REQUEST_OBJECT. */
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
                            uint64_t host_offset);

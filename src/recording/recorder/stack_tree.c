@@ -31,6 +31,7 @@ struct step {
     uint64_t call_address;
     uint32_t function, call_inlined;
     enum step_kind kind;
+    bool keeps_site; /* shares no node with calls from other addresses */
 };
 
 struct stack_walk {
@@ -54,6 +55,16 @@ struct stack_walk {
     } * kept;                   /* for each area, if it has splits */
 };
 
+/* `symbolize` finds a call's inlined frames by its address. That takes up to twice the nodes, which
+ * the system's files are seldom worth. */
+static bool awaits_inlined_frames(const struct conversion *conversion, uint32_t index)
+{
+    const struct object *object = naming_object(conversion->naming, index);
+    const struct profile *profile = conversion->profile;
+    return object && conversion->code->options->inlines && !object_info(object)->has_debug_info &&
+           !code_map_is_packaged(profile_name(profile, profile->objects.items[index].path));
+}
+
 static struct step name_step(struct conversion *conversion, uint32_t index)
 {
     struct step step = {.kind = STEP_CALL, .call_inlined = PROFILE_NONE};
@@ -72,6 +83,7 @@ static struct step name_step(struct conversion *conversion, uint32_t index)
             conversion_payer(conversion, arc.caller, arc.object, arc.address).at;
         step.call_address = at.address;
         step.call_inlined = naming_inlined(conversion->naming, at.object, at.address);
+        step.keeps_site = awaits_inlined_frames(conversion, at.object);
     }
     return step;
 }
@@ -109,12 +121,14 @@ static uint32_t *child_slot(struct stack_tree *tree, const struct profile *profi
             if (*slot == PROFILE_NONE)
                 return slot;
             const struct profile_stack *child = &profile->stacks.items[*slot];
-            if (child->function == step->function && child->call_inlined == step->call_inlined)
+            if (child->function == step->function && child->call_inlined == step->call_inlined &&
+                (!step->keeps_site || child->call_address == step->call_address))
                 return slot;
             slot = &tree->links.items[*slot].next_sibling;
         }
     }
-    return map_slot(&tree->further_children, hash_pair(parent, step->function), step->call_inlined);
+    return map_slot(&tree->further_children, hash_pair(parent, step->function),
+                    step->keeps_site ? step->call_address : ~(uint64_t)step->call_inlined);
 }
 
 static uint32_t child_of(struct stack_walk *walk, uint32_t parent, const struct step *step)

@@ -1,5 +1,6 @@
 /* Builds a profile's stacks from the edges of areas. The collector has a node for each call site;
- * here those with the same parent, function and chain of inlined calls are one. */
+ * here those with the same parent, function and chain of inlined calls are one, unless
+ * that chain is still to be found. */
 #ifndef FINEGRIND_RECORDING_RECORDER_STACK_TREE_H
 #define FINEGRIND_RECORDING_RECORDER_STACK_TREE_H
 
