@@ -449,6 +449,12 @@ EMIT void x86_add_constant(struct emitter *e, struct memory to, int32_t value)
         emit_32(e, (uint32_t)value);
 }
 
+EMIT void x86_and_constant(struct emitter *e, struct memory operand, int8_t bits)
+{
+    emit_operation(e, true, 0x83, 4, operand);
+    emit_8(e, (uint8_t)bits);
+}
+
 EMIT void x86_shift_right(struct emitter *e, bool wide, int operand, unsigned bits)
 {
     emit_on_registers(e, wide, 0xc1, 5, operand);

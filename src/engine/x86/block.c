@@ -1,6 +1,7 @@
 #include "engine/x86/block.h"
 
 #include "engine/linux/guest_memory.h"
+#include "engine/x86/cpuid.h"
 #include "engine/x86/rewrite.h"
 #include "engine/x86/sites.h"
 
@@ -245,7 +246,13 @@ static void emit_plain(struct builder *builder, const struct instruction *instru
     uint8_t stack_load = code_cache.translations[builder->block].stack_load;
     if (builder->index == stack_load)
         x86_store(builder->e, MEMORY_CPU(old_stack_pointer), RSP);
-    rewrite_instruction(builder, instruction);
+    /* The program sizes its save areas for the processor that it sees, and the real one would write
+     * past them for AVX-512. */
+    uint8_t use = instruction->form->use;
+    if ((use == USE_XSAVE || use == USE_XRSTOR) && !settings.host_cpu)
+        rewrite_state_move(builder, instruction, HASWELL_XCR0);
+    else
+        rewrite_instruction(builder, instruction);
     if (builder->index >= stack_load && instruction->form->loads_stack_pointer)
         x86_store(builder->e, MEMORY_CPU(new_stack_pointer), RSP);
 }

@@ -11,7 +11,6 @@
 
 enum {
     LAST_LEAF = 0xd,
-    HASWELL_XCR0 = 7,
     APX_BIT = 1 << 21
 };
 

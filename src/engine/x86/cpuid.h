@@ -6,6 +6,10 @@
 
 #include "engine/x86/cpu.h"
 
+enum {
+    HASWELL_XCR0 = 7 /* the parts of the state that it has: x87, SSE and AVX */
+};
+
 /* Of the real processor, after cpuid_check_host, which ends the run if that will not do. */
 extern bool cpuid_has_quick_loop;
 void cpuid_check_host(void);

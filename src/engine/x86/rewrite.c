@@ -66,21 +66,28 @@ void rewrite_address(struct builder *builder, const struct instruction *instruct
     builder->r11_holds = NO_REGISTER;
 }
 
+/* The memory operand with its segment, in real registers. May use r11. */
+static struct memory whole_operand(struct builder *builder, const struct instruction *instruction)
+{
+    if (instruction->form->segment == PREFIX_GS) {
+        rewrite_address(builder, instruction);
+        return memory_at(R11, 0);
+    }
+    struct memory operand = real_operand(builder, instruction);
+    operand.segment = instruction->form->segment;
+    return operand;
+}
+
 void rewrite_target(struct builder *builder, const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
     if (!form->has_memory) {
         if (rewrite_register(builder, form->operand_register) != R11)
             x86_move(builder->e, R11, form->operand_register);
-    } else if (form->segment == PREFIX_GS) {
-        rewrite_address(builder, instruction);
-        x86_load(builder->e, R11, memory_at(R11, 0));
     } else if (form->base == RIP && !form->segment) {
         x86_load_absolute(builder->e, R11, instruction_fixed_address(instruction));
     } else {
-        struct memory operand = real_operand(builder, instruction);
-        operand.segment = form->segment;
-        x86_load(builder->e, R11, operand);
+        x86_load(builder->e, R11, whole_operand(builder, instruction));
     }
     builder->r11_holds = NO_REGISTER;
 }
@@ -204,4 +211,31 @@ void rewrite_instruction(struct builder *builder, const struct instruction *inst
         store_taken(builder, form);
     if (borrowed != NO_REGISTER)
         x86_load(e, borrowed, MEMORY_CPU(spill));
+}
+
+/*     lea r11, operand
+ *     mov gs:[spill], rax; mov gs:[temporary], rax
+ *     lahf; seto al; and gs:[temporary], parts; add al, 0x7f; sahf
+ *     mov rax, gs:[temporary]; xsave [r11]; mov rax, gs:[spill] */
+void rewrite_state_move(struct builder *builder, const struct instruction *instruction,
+                        int8_t parts)
+{
+    const struct form *form = instruction->form;
+    struct emitter *e = builder->e;
+    struct memory operand = whole_operand(builder, instruction);
+    struct memory area = memory_at(R11, 0);
+    area.segment = operand.segment;
+    operand.segment = 0;
+    x86_lea(e, R11, operand);
+    builder->r11_holds = NO_REGISTER;
+    x86_store(e, MEMORY_CPU(spill), RAX);
+    builder_mark(builder)->state |= RAX + 1;
+    x86_store(e, MEMORY_CPU(temporary), RAX);
+    x86_flags_to_rax(e);
+    x86_and_constant(e, MEMORY_CPU(temporary), parts);
+    x86_flags_from_rax(e);
+    x86_load(e, RAX, MEMORY_CPU(temporary));
+    const uint8_t *modrm = &instruction->bytes[form->modrm_at];
+    emit_operation(e, form->is_wide, 0x100U | modrm[-1], *modrm >> 3 & 7, area);
+    x86_load(e, RAX, MEMORY_CPU(spill));
 }
