@@ -2,6 +2,7 @@
 #include "../profile_check.h"
 #include "formats/sink.h"
 #include "profile/select.h"
+#include "profile/stack_limits.h"
 
 #include <inttypes.h>
 #include <setjmp.h>
@@ -155,7 +156,8 @@ static void writing_and_reading_loses_nothing(void **unused)
         profile_init(&loaded);
         load_into(&loaded, &made, layout, (struct load_options){0});
         assert_int_equal(fingerprint(&loaded, true), fingerprint(&made, true));
-        assert_int_equal(loaded.warnings.count, 0);
+        stack_limits_warn(&made);
+        assert_int_equal(loaded.warnings.count, made.warnings.count);
         assert_int_equal(loaded.sampled, made.sampled);
         assert_int_equal(loaded.stacks_merged, made.stacks_merged);
         assert_int_equal(loaded.inlines_folded, made.inlines_folded);

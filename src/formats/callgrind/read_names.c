@@ -1,8 +1,6 @@
 #include "base/memory.h"
 #include "formats/callgrind/reader.h"
 
-#include <string.h>
-
 #include <inttypes.h>
 #include <string.h>
 
