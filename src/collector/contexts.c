@@ -5,11 +5,19 @@
 
 static struct table functions, contexts, arcs;
 
-static uint32_t *inlined_callers; /* by arc */
+static struct arc_note {
+    uint32_t inlined_caller, next_waiting;
+} * arc_notes;
+
+static struct callers {
+    uint32_t first_waiting; /* an arc, or 0 */
+    bool recurse;
+} * callers_of; /* each function */
 
 void contexts_init(void)
 {
-    inlined_callers = pages_allocate(RECORDING_ARC_LIMIT * sizeof *inlined_callers);
+    arc_notes = pages_allocate(RECORDING_ARC_LIMIT * sizeof *arc_notes);
+    callers_of = pages_allocate(RECORDING_FUNCTION_LIMIT * sizeof *callers_of);
     session->contexts[CONTEXT_FLAT] = (struct recording_context){.level = 1, .collecting = true};
     session->functions[0].rule.recursion_levels = 1;
     session->count.contexts = CONTEXT_FLAT + 1;
@@ -93,23 +101,35 @@ uint32_t contexts_with_collecting(uint32_t context, bool collecting)
     return contexts_intern(&variant);
 }
 
-/* The recorder may have to read debug information first, so it is asked only about recursion. */
-static void note_inlined_caller(uint32_t index)
+static uint32_t ask_inlined_caller(const struct recording_arc *arc)
 {
-    const struct recording_arc *arc = &session->arcs[index];
     const struct recording_context *caller = &session->contexts[arc->caller];
     uint32_t object = caller->host ? caller->host_object : arc->object;
-    if (!settings.stacks || !arc->caller || !contexts_is_repeat(arc->callee) ||
-        !session->objects[object].split_stages)
-        return;
+    if (!session->objects[object].split_stages)
+        return 0;
     int64_t key = session_request(REQUEST_INLINED, object,
                                   caller->host ? caller->host_address : arc->address, 0);
-    inlined_callers[index] = key < 0 ? 0 : (uint32_t)key;
+    return key < 0 ? 0 : (uint32_t)key;
+}
+
+/* The recorder may have to read debug information first, so the arcs to a function wait until that
+ * turns out to be recursive. */
+static void note_inlined_caller(uint32_t arc)
+{
+    uint32_t callee = session->arcs[arc].callee;
+    struct callers *callers = &callers_of[session->contexts[callee].function];
+    arc_notes[arc].next_waiting = callers->first_waiting;
+    callers->first_waiting = arc;
+    callers->recurse |= contexts_is_repeat(callee);
+    for (; callers->recurse && callers->first_waiting;
+         callers->first_waiting = arc_notes[callers->first_waiting].next_waiting)
+        arc_notes[callers->first_waiting].inlined_caller =
+            ask_inlined_caller(&session->arcs[callers->first_waiting]);
 }
 
 uint32_t contexts_inlined_caller(uint32_t arc)
 {
-    return inlined_callers[arc];
+    return arc_notes[arc].inlined_caller;
 }
 
 uint32_t contexts_arc(const struct recording_arc *arc)
@@ -121,7 +141,8 @@ uint32_t contexts_arc(const struct recording_arc *arc)
     if (!*slot) {
         *slot = session_claim(&session->count.arcs, RECORDING_ARC_LIMIT, "call arcs");
         session->arcs[*slot] = *arc;
-        note_inlined_caller(*slot);
+        if (settings.stacks && arc->caller)
+            note_inlined_caller(*slot);
     }
     return *slot;
 }

@@ -37,8 +37,8 @@ uint32_t contexts_intern(const struct recording_context *context);
 uint32_t contexts_with_collecting(uint32_t context, bool collecting);
 uint32_t contexts_arc(const struct recording_arc *arc);
 
-/* With stacks, for an arc to a repeat: a number for the inlined functions that make the call, or 0
- * if there are none. Needs no lock. */
+/* With stacks, for an arc to a function that has recursed: a number for the inlined functions that
+ * make the call, or 0 if there are none. Needs no lock. */
 uint32_t contexts_inlined_caller(uint32_t arc);
 
 /* The deepest level that is told apart for a function. Its `active` byte counts to one less. */

@@ -69,6 +69,10 @@ class Stacks(RecordTest):
             ending = sum(path.endswith(caller + callee) for path in real) * AT_END
             self.assertEqual(self.cost(stacks, rf"{caller};(._\[i\];)?{callee};work"), ending)
 
+    def test_recursion_keeps_the_inlined_function_that_made_the_last_call(self):
+        stacks = self.record_stacks(RECURSION, "xbab")
+        self.assertEqual(self.cost(stacks, "a;b;work"), AT_END)
+
     def test_a_direct_recursive_call_has_its_cost(self):
         self.record(RECURSION, "aaaa")
         callers = self.finegrind_json("calls", "out", "a")["functions"][0]["callers"]
