@@ -61,6 +61,7 @@ void call_tree_free(struct call_tree *tree)
     VECTOR_FREE(&tree->nodes);
     VECTOR_FREE(&tree->self);
     free(tree->inclusive);
+    VECTOR_FREE(&tree->guesses);
     free(tree->guessed);
     hash_index_free(&tree->index);
 }

@@ -16,11 +16,17 @@ struct call_tree_node {
     uint64_t calls; /* 0 where unknown: in estimated and inverted trees, and if inlined */
 };
 
+/* The most of a real function's self cost on one path that may lie in a wrong inlined frame. */
+struct call_tree_guess {
+    uint32_t node;
+    cost_value amount;
+};
+
 struct call_tree {
     size_t event_count;
     bool estimated;
-    /* For each event, how much self cost may lie in another inlined frame of its function. */
-    cost_value *guessed;
+    VECTOR(struct call_tree_guess) guesses; /* in the event that it was built for */
+    cost_value *guessed;                    /* for each event, the sum of all guesses */
     uint32_t first_root;
     VECTOR(struct call_tree_node) nodes;
     VECTOR(cost_value) self;

@@ -1,5 +1,6 @@
 #include "analysis/path_diff.h"
 
+#include "analysis/path_lift.h"
 #include "analysis/values.h"
 
 #include <math.h>
@@ -12,33 +13,90 @@ static const uint32_t ending_lengths[] = {64, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1};
 
 #define HASH_BASE 0x9e3779b97f4a7c15U
 
-static void add_side(struct path_diff *diff, const struct pairing *pairing, enum side side,
-                     uint32_t event)
+struct merger {
+    struct path_diff *diff;
+    const struct pairing *pairing;
+    uint32_t *active;     /* for each pair, how often it is on the path at hand */
+    VECTOR(bool) repeats; /* for each node: it is inlined, or its function was active already */
+    double *guessed;      /* for each pair */
+};
+
+/* Recursion folds back to an ancestor unless a real function has joined the path since. Recordings
+ * keep more rounds than that, and how many depends on their limits and their release. */
+static uint32_t merge_node(struct merger *merger, uint32_t parent, uint32_t pair)
 {
+    struct path_diff *diff = merger->diff;
+    bool is_inlined = pairing_function(merger->pairing, pair)->inlined;
+    bool is_recursive = !is_inlined && merger->active[pair] > 0;
+    for (uint32_t node = parent; is_recursive && node != PROFILE_NONE;
+         node = diff->tree.nodes.items[node].parent) {
+        if (diff->tree.nodes.items[node].function == pair)
+            return node;
+        if (!merger->repeats.items[node])
+            break;
+    }
+    uint32_t node = call_tree_child(&diff->tree, parent, pair);
+    if (node == diff->calls.count) {
+        VECTOR_PUSH(&diff->calls, (struct path_calls){0});
+        VECTOR_PUSH(&merger->repeats, is_inlined || is_recursive);
+    }
+    return node;
+}
+
+static void add_side(struct merger *merger, enum side side, uint32_t event)
+{
+    struct path_diff *diff = merger->diff;
+    const struct pairing *pairing = merger->pairing;
     struct call_tree tree;
     size_t stack_count = pairing->analysis[SIDE_OLD]->profile->stacks.count +
                          pairing->analysis[SIDE_NEW]->profile->stacks.count;
-    call_tree_build_coarse(&tree, pairing->analysis[side], event,
-                           stack_count > FINE_STACK_LIMIT ? INFINITY : 0);
+    bool is_fine = stack_count <= FINE_STACK_LIMIT;
+    call_tree_build_coarse(&tree, pairing->analysis[side], event, is_fine ? 0 : INFINITY);
+    diff->is_divided &= is_fine && pairing->analysis[side]->inline_frames.count > 0;
     diff->tree.estimated |= tree.estimated;
-    diff->tree.guessed[side] = tree.guessed[event];
     diff->has_calls &= !tree.estimated && pairing->analysis[side]->has_call_counts;
+    for (size_t i = 0; i < tree.guesses.count; i++) {
+        struct call_tree_guess guess = tree.guesses.items[i];
+        merger->guessed[pairing->pair_of[side][tree.nodes.items[guess.node].function]] +=
+            (double)guess.amount;
+    }
     uint32_t *merged = indices_allocate(tree.nodes.count);
-    for (size_t i = 0; i < tree.nodes.count; i++) {
-        struct call_tree_node node = tree.nodes.items[i];
-        merged[i] = call_tree_child(
-            &diff->tree, node.parent == PROFILE_NONE ? PROFILE_NONE : merged[node.parent],
-            pairing->pair_of[side][node.function]);
-        if (merged[i] == diff->calls.count)
-            VECTOR_PUSH(&diff->calls, (struct path_calls){0});
-        diff->calls.items[merged[i]].count[side] += node.calls;
-        cost_value cost = call_tree_self(&tree, i)[event];
-        cost_value *values = call_tree_self(&diff->tree, merged[i]);
+    for (struct tree_walk at = call_tree_walk(&tree); at.node != PROFILE_NONE;
+         call_tree_step(&tree, &at)) {
+        struct call_tree_node node = tree.nodes.items[at.node];
+        uint32_t pair = pairing->pair_of[side][node.function];
+        if (at.leaving) {
+            merger->active[pair]--;
+            continue;
+        }
+        uint32_t into = merged[at.node] = merge_node(
+            merger, node.parent == PROFILE_NONE ? PROFILE_NONE : merged[node.parent], pair);
+        merger->active[pair]++;
+        diff->calls.items[into].count[side] += node.calls;
+        cost_value cost = call_tree_self(&tree, at.node)[event];
+        cost_value *values = call_tree_self(&diff->tree, into);
         values[side] += cost;
         values[PATH_CHANGE] = value_sum(values[PATH_CHANGE], side == SIDE_NEW ? cost : -cost);
     }
     free(merged);
     call_tree_free(&tree);
+}
+
+static void merge_sides(struct path_diff *diff, const struct pairing *pairing,
+                        const uint32_t events[SIDE_COUNT])
+{
+    struct merger merger = {.diff = diff,
+                            .pairing = pairing,
+                            .active = memory_zeroed(pairing->pairs.count, sizeof(uint32_t)),
+                            .guessed = memory_zeroed(pairing->pairs.count, sizeof(double))};
+    call_tree_init(&diff->tree, PATH_VALUE_COUNT);
+    add_side(&merger, SIDE_OLD, events[SIDE_OLD]);
+    add_side(&merger, SIDE_NEW, events[SIDE_NEW]);
+    path_diff_lift_guesses(diff, pairing, merger.guessed);
+    call_tree_finish(&diff->tree);
+    free(merger.active);
+    free(merger.guessed);
+    VECTOR_FREE(&merger.repeats);
 }
 
 /* The nodes whose paths end alike. */
@@ -110,17 +168,15 @@ static void cancel_endings(struct call_tree *tree, const uint64_t *hashes, uint3
 void path_diff_build(struct path_diff *diff, const struct pairing *pairing,
                      const uint32_t events[SIDE_COUNT])
 {
-    *diff = (struct path_diff){.has_calls = true};
+    *diff = (struct path_diff){.has_calls = true, .is_divided = true};
     struct call_tree *tree = &diff->tree;
-    call_tree_init(tree, PATH_VALUE_COUNT);
-    add_side(diff, pairing, SIDE_OLD, events[SIDE_OLD]);
-    add_side(diff, pairing, SIDE_NEW, events[SIDE_NEW]);
-    call_tree_finish(tree);
+    merge_sides(diff, pairing, events);
 
     uint64_t *hashes = hash_paths(tree);
     for (size_t i = 0; i < COUNT_OF(ending_lengths); i++)
         cancel_endings(tree, hashes, ending_lengths[i]);
     free(hashes);
+    path_diff_lift_runtime(diff, pairing);
     call_tree_sum(tree);
     path_diff_find_places(diff, pairing);
 }
@@ -144,4 +200,5 @@ void path_diff_free(struct path_diff *diff)
     call_tree_free(&diff->tree);
     VECTOR_FREE(&diff->calls);
     VECTOR_FREE(&diff->places);
+    free(diff->hides_inlined);
 }

@@ -2,7 +2,7 @@
  *
  * Paths that both runs have are subtracted. Work that only moved, so that its path starts
  * differently but ends alike, cancels too, longest ending first. What is left adds up to the
- * difference of the totals exactly. Time is linear in the trees. */
+ * difference of the totals exactly. Time is linear in the trees, times the longest cycle. */
 #ifndef FINEGRIND_ANALYSIS_PATH_DIFF_H
 #define FINEGRIND_ANALYSIS_PATH_DIFF_H
 
@@ -37,9 +37,11 @@ struct path_calls {
 };
 
 struct path_diff {
-    struct call_tree tree;            /* its functions are pairs */
-    VECTOR(struct path_calls) calls;  /* for each node */
-    bool has_calls;                   /* both sides know the calls of each path */
+    struct call_tree tree;           /* its functions are pairs */
+    VECTOR(struct path_calls) calls; /* for each node */
+    bool has_calls;                  /* both sides know the calls of each path */
+    bool is_divided;                 /* both sides give self cost to inlined functions */
+    bool *hides_inlined; /* for each pair: its inlined functions' change was too unsure to show */
     VECTOR(struct diff_place) places; /* largest first */
 };
 

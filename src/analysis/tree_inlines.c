@@ -24,7 +24,7 @@ struct division {
     const uint32_t *tree_nodes;
     const bool *is_divided;
     struct buckets frames_of_root, nodes_of_root, frames_of_pool, splits_of_pool;
-    size_t node_count;
+    size_t node_count, lead_event;
     double small_share;
 
     size_t event;
@@ -176,23 +176,28 @@ static void extend_splits(struct division *division, uint32_t pool, const double
     settle_claims(division, supply);
 }
 
-/* Nothing is in doubt where one node, or one pool, has all that is left. */
-static cost_value cost_in_doubt(const struct division *division, uint32_t root)
+/* A node's rest can be misplaced only by an exchange, with other nodes and between pools. */
+static void note_guesses(const struct division *division, uint32_t root)
 {
     const struct buckets *nodes = &division->nodes_of_root, *frames = &division->frames_of_root;
-    cost_value all = 0, largest = 0;
-    bool any_is_divided = false;
-    for (uint32_t i = nodes->first[root]; i < nodes->first[root + 1]; i++) {
-        cost_value rest = MAX(division->rest[nodes->items[i]], 0);
-        all = value_sum(all, rest);
-        largest = MAX(largest, rest);
-        any_is_divided |= rest > 0 && division->is_divided[nodes->items[i]];
-    }
+    cost_value all = 0, largest_pool = 0;
+    for (uint32_t i = nodes->first[root]; i < nodes->first[root + 1]; i++)
+        all = value_sum(all, MAX(division->rest[nodes->items[i]], 0));
     for (uint32_t i = frames->first[root]; i < frames->first[root + 1]; i++) {
         struct supply pool = supply_of(division, &division->frames_of_pool, frames->items[i]);
-        largest = MAX(largest, pool.all_left);
+        largest_pool = MAX(largest_pool, pool.all_left);
     }
-    return any_is_divided && all > largest ? all - largest : 0;
+    struct call_tree *tree = division->tree;
+    for (uint32_t i = nodes->first[root]; i < nodes->first[root + 1]; i++) {
+        uint32_t node = nodes->items[i];
+        cost_value amount =
+            MIN(division->rest[node], all - MAX(division->rest[node], largest_pool));
+        if (amount <= 0 || !division->is_divided[node])
+            continue;
+        tree->guessed[division->event] = value_sum(tree->guessed[division->event], amount);
+        if (division->event == division->lead_event)
+            VECTOR_PUSH(&tree->guesses, (struct call_tree_guess){node, amount});
+    }
 }
 
 static void place_rest(struct division *division, uint32_t root)
@@ -218,9 +223,8 @@ static void divide_event(struct division *division)
     for (uint32_t pool = 0; pool < frame_count; pool++)
         place_splits(division, pool);
 
-    cost_value *guessed = &division->tree->guessed[division->event];
     for (uint32_t root = 0; root < frame_count; root++)
-        *guessed = value_sum(*guessed, cost_in_doubt(division, root));
+        note_guesses(division, root);
     double *factors = memory_zeroed(division->node_count, sizeof *factors);
     for (size_t node = 0; node < division->node_count; node++) {
         double rest = (double)division->rest[node], sampled = (double)division->sampled[node];
@@ -293,7 +297,7 @@ static uint64_t count_shares(const struct division *division)
 }
 
 void tree_inlines_divide(struct call_tree *tree, const struct analysis *analysis,
-                         const uint32_t *nodes, const bool *is_divided)
+                         const uint32_t *nodes, const bool *is_divided, size_t event)
 {
     struct division division = {
         .tree = tree,
@@ -301,6 +305,7 @@ void tree_inlines_divide(struct call_tree *tree, const struct analysis *analysis
         .tree_nodes = nodes,
         .is_divided = is_divided,
         .node_count = tree->nodes.count,
+        .lead_event = event,
         .left = values_allocate(analysis->frames.count, 1),
         .rest = values_allocate(tree->nodes.count, 1),
         .sampled = values_allocate(tree->nodes.count, 1),

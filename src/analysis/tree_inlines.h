@@ -13,8 +13,9 @@ uint32_t tree_inlines_descend(struct call_tree *tree, const struct analysis *ana
                               uint32_t node, uint32_t frame);
 
 /* `nodes` gives the tree's node for each of the profile's, or PROFILE_NONE. Those of the tree for
- * which `is_divided` is false keep their cost. Sets the tree's `guessed`. */
+ * which `is_divided` is false keep their cost. Sets the tree's `guessed`, and its `guesses` for
+ * `event`. */
 void tree_inlines_divide(struct call_tree *tree, const struct analysis *analysis,
-                         const uint32_t *nodes, const bool *is_divided);
+                         const uint32_t *nodes, const bool *is_divided, size_t event);
 
 #endif

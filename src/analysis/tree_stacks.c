@@ -31,7 +31,7 @@ void call_tree_add_stacks(struct call_tree *tree, const struct analysis *analysi
         for (size_t node = 0; node < tree->nodes.count; node++)
             is_divided[node] = least <= 0 || (double)value_magnitude(
                                                  call_tree_inclusive(tree, node)[event]) >= least;
-        tree_inlines_divide(tree, analysis, nodes, is_divided);
+        tree_inlines_divide(tree, analysis, nodes, is_divided, event);
         free(is_divided);
     }
     free(nodes);

@@ -45,7 +45,9 @@ static bool is_start(const struct analysis_function *function)
 /* Shows a frame under `length` bytes of a name, if there is room. */
 static bool choose_as(struct path *path, size_t at, const char *name, size_t length)
 {
-    char *full = memory_format("%.*s", (int)length, name);
+    /* Without its mark, a cold part would read as recursion. */
+    const char *part = strstr(name + length, "[clone .cold") ? ".cold" : "";
+    char *full = memory_format("%.*s%s", (int)length, name, part);
     char *label = text_shorten(full, path->widest_label);
     free(full);
     size_t width = text_width(label) + strlen(path->labels[at - 1] ? NEXT : FURTHER) -

@@ -7,7 +7,6 @@ enum {
     LEADING_PLACES = 10,      /* before a table of functions */
     FRAME_LINES = 3,          /* the heading, "elsewhere" and a blank line */
     LEAST_FUNCTION_LINES = 7, /* five rows, their heading, and how many more there are */
-    GUESS_LINES = 2,
     CALLERS_WIDTH = 100
 };
 
@@ -49,19 +48,16 @@ static const char *describe_extent(struct table *table, const struct diff_place 
 /* Returns the lines used. */
 static size_t mention_guess(const struct places *places, size_t shown)
 {
-    const struct call_tree *tree = &places->diff.tree;
-    bool names_inlined = false;
+    const struct path_diff *diff = &places->diff;
+    bool hides = false;
     for (size_t i = 0; i < shown; i++)
-        names_inlined |= function_at(places, places->diff.places.items[i].node)->inlined;
-    char *guess = view_describe_guess(
-        value_sum(tree->guessed[SIDE_OLD], tree->guessed[SIDE_NEW]),
-        value_sum(call_tree_total(tree, SIDE_OLD), call_tree_total(tree, SIDE_NEW)));
-    bool mentions = guess && names_inlined;
-    if (mentions)
-        terminal_line(&places->view->terminal, STYLE_FAINT, "%s.%s", guess,
-                      places->view->format == FORMAT_MARKDOWN ? "  " : "");
-    free(guess);
-    return mentions ? GUESS_LINES : 0;
+        hides |= diff->hides_inlined[diff->tree.nodes.items[diff->places.items[i].node].function];
+    if (hides)
+        terminal_line(
+            &places->view->terminal, STYLE_FAINT,
+            "Some rows include inlined code; `record --exact-inlines=yes` tells it apart.%s",
+            places->view->format == FORMAT_MARKDOWN ? "  " : "");
+    return hides;
 }
 
 static size_t print_table(const struct places *places, size_t other_lines)

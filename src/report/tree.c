@@ -25,10 +25,29 @@ static cost_value weight_of(const struct shown_tree *shown, uint32_t node)
     return value_magnitude(view_lead(shown->view, call_tree_inclusive(&shown->tree, node)));
 }
 
-/* Top-down, the outermost focused function of each path becomes its root. Inverted, the paths are
- * cut there, so that all the cost below counts as its own. */
-static void apply_focus(struct call_tree *tree, const bool *focus, bool inverted)
+/* The guesses that can have changed the nodes inside a focus. */
+static cost_value guessed_inside(const struct call_tree *tree, const struct analysis *analysis,
+                                 bool *inside)
 {
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        struct call_tree_node node = tree->nodes.items[i];
+        if (inside[i] && node.parent != PROFILE_NONE &&
+            analysis->functions.items[node.function].inlined)
+            inside[node.parent] = true;
+    }
+    cost_value guessed = 0;
+    for (size_t i = 0; i < tree->guesses.count; i++)
+        if (inside[tree->guesses.items[i].node])
+            guessed = value_sum(guessed, tree->guesses.items[i].amount);
+    return guessed;
+}
+
+/* Top-down, the outermost focused function of each path becomes its root. Inverted, the paths are
+ * cut there, so that all the cost below counts as its own. Returns how much is guessed. */
+static cost_value apply_focus(struct shown_tree *shown, const bool *focus)
+{
+    struct call_tree *tree = &shown->tree;
+    bool inverted = shown->inverted;
     struct call_tree focused;
     call_tree_init(&focused, tree->event_count);
     focused.estimated = tree->estimated;
@@ -49,10 +68,12 @@ static void apply_focus(struct call_tree *tree, const bool *focus, bool inverted
         values_add(call_tree_self(&focused, copies[i]), call_tree_self(tree, i), tree->event_count);
     }
     call_tree_finish(&focused);
+    cost_value guessed = guessed_inside(tree, shown->view->analysis, inside);
     free(inside);
     free(copies);
     call_tree_free(tree);
     *tree = focused;
+    return guessed;
 }
 
 /* At most this many nodes are in the inverted tree's first levels. */
@@ -304,15 +325,15 @@ void report_tree(const struct view *view, const struct tree_options *options)
     call_tree_build_coarse(&shown.tree, view->analysis, view->events[0], least);
     shown.guessed = shown.tree.guessed;
     shown.tree.guessed = NULL;
-    if (options->focus)
-        apply_focus(&shown.tree, options->focus, options->inverted);
+    cost_value guessed =
+        options->focus ? apply_focus(&shown, options->focus) : view_lead(view, shown.guessed);
+    char *guess = view_describe_guess(guessed, call_tree_total(&shown.tree, view->events[0]));
     /* The default limit is a share of what was asked for, however cheap that is. */
     if (options->focus && options->min_share < 0)
         min_share *= share_of_total(&shown);
     if (options->inverted)
         invert(&shown, options, min_share);
 
-    char *guess = view_describe_guess(view_lead(view, shown.guessed), view_total(view));
     size_t other_lines =
         is_text ? view_print_heading(view) + 2 + shown.tree.estimated + 2 * (guess != NULL) : 0;
     prune(&shown, options->depth, min_share, other_lines);

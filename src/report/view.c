@@ -129,11 +129,12 @@ size_t view_print_heading(const struct view *view)
 char *view_describe_guess(cost_value guessed, cost_value total)
 {
     const double least_shown_share = 0.001;
-    if (guessed == 0 || (double)guessed < least_shown_share * (double)value_magnitude(total))
+    total = value_magnitude(total);
+    if (guessed == 0 || total == 0 || (double)guessed < least_shown_share * (double)total)
         return NULL;
-    return memory_format("%s of the cost is placed in inlined functions by estimate; "
+    return memory_format("Up to %s of the cost is placed in inlined functions by estimate; "
                          "`record --exact-inlines=yes` counts it",
-                         text_share(guessed, value_magnitude(total)).text);
+                         text_share(guessed < total ? guessed : total, total).text);
 }
 
 void view_print_more(const struct view *view, size_t left_out, const char *what)

@@ -168,6 +168,11 @@ class Paths(DiffTest):
         new = {"main;draw": 700, "main;start;fonts;parse": 160, "main;start;fonts;scan": 140}
         self.assertEqual(self.places({"main;draw": 100}, new), [("main;draw", 600), ("main;start;fonts", 300)])
 
+    def test_rounds_of_recursion_are_compared_together(self):
+        old = {"main;f": 900, "main;f;leaf": 500, "main;a;b;work": 300}
+        new = {"main;f": 100, "main;f;+wrap;f": 800, "main;f;f;leaf": 500, "main;a;b;a;b;work": 200, "main;a;b;work": 100}
+        self.assertEqual(self.places(old, {**new, "main;a;b;a;b;work": 270}), [("main;a;b;work", 70)])
+
     def test_places_add_up_to_the_difference(self):
         for seed in range(20):
             rng = random.Random(seed)
@@ -208,14 +213,47 @@ class Recorded(DiffTest):
             self.assertEqual(len([f for f in rows if f["self_change"]["Ir"]]), count, settings)
 
 
-class Guesses(ProgramTest):
-    def test_a_place_in_inlined_code_says_when_it_is_estimated(self):
-        for splits in (False, True):
-            self.write("old", with_stacks({"a;f;+x": 100, "b;f;+y": 100}, splits=splits))
-            self.write("new", with_stacks({"a;f;+x": 900, "b;f;+y": 100}, splits=splits))
-            text = self.finegrind("diff", "old", "new").stdout
-            self.assertEqual("by estimate" in text, not splits, text)
-        self.assertRegex(text, r"\+800 +100.0% +x \(inlined\) < f < a")
+class Library(ProgramTest):
+    """Changes planted in fixtures/library_calls.cpp."""
+
+    def record(self, name, *settings):
+        source = Path(__file__).resolve().parent / "fixtures" / "library_calls.cpp"
+        self.execute("g++", "-O1", "-g", *(f"-D{s}" for s in settings), source, "-o", "app")
+        self.finegrind("record", "-q", "-o", name, "./app")
+
+    def test_a_call_of_the_standard_library_is_one_row(self):
+        self.record("old")
+        for setting, name in (("FORMAT", "snprintf"), ("LOOKUP", "::count"), ("THROW", "__cxa_throw"), ("KEY_ROUNDS=20", "key")):
+            self.record("new", setting)
+            diff = self.finegrind_json("diff", "old", "new")
+            self.assertIn(name, diff["paths"][0]["name"])
+            named = sum(place["change"] for place in diff["paths"] if place["name"] == diff["paths"][0]["name"])
+            self.assertGreater(named, 0.8 * diff["totals"]["change"]["Ir"], setting)
+
+
+class Guesses(DiffTest):
+    OLD = {"main;a;f;+x": 1000, "main;b;f;+y": 1000, "main;setup": 10}
+    HINT = "--exact-inlines=yes"
+
+    def places_with(self, new, old_splits, new_splits):
+        paths = self.diff(with_stacks(self.OLD, splits=old_splits), with_stacks(new, splits=new_splits))["paths"]
+        return [(";".join(p["path"]), p["change"]) for p in paths]
+
+    def test_a_count_less_an_estimate_is_no_change(self):
+        for splits in ((True, False), (False, True), (False, False)):
+            self.assertEqual(self.places_with({**self.OLD, "main;setup": 90}, *splits), [("main;setup", 80)])
+
+    def test_an_unsure_change_stays_with_the_real_function(self):
+        new = {**self.OLD, "main;a;f;+x": 1800}
+        self.assertEqual(self.places_with(new, True, False), [("main;a;f", 800)])
+        self.assertIn(self.HINT, self.finegrind("diff", "old", "new").stdout)
+        self.assertEqual(self.places_with(new, True, True), [("main;a;f;x", 800)])
+        self.assertNotIn(self.HINT, self.finegrind("diff", "old", "new").stdout)
+
+    def test_a_change_in_one_inlined_function_is_named_where_the_estimates_agree(self):
+        old = {f"main;{caller};f;+{frame}": 1000 for caller in "abc" for frame in "xy"}
+        [place] = self.diff(with_stacks(old), with_stacks({**old, **{f"main;{caller};f;+x": 1500 for caller in "abc"}}))["paths"]
+        self.assertEqual((place["name"], place["change"], place["path_count"]), ("x", 1500, 3))
 
 
 if __name__ == "__main__":

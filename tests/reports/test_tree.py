@@ -37,8 +37,23 @@ class Tree(ProgramTest):
         self.assertEqual({p: c for p, c in self.paths("p", cost="self").items() if c}, paths)
         self.assertEqual(self.finegrind_json("tree", "p")["estimated_inlines"], {"Ir": 0})
         self.write("q", with_stacks(paths))
-        self.assertEqual(self.finegrind_json("tree", "q")["estimated_inlines"], {"Ir": 91})
-        self.assertIn("9.1% of the cost is placed", self.finegrind("tree", "q").stdout)
+        self.assertEqual(self.finegrind_json("tree", "q")["estimated_inlines"], {"Ir": 182})
+        self.assertIn("Up to 18.3% of the cost is placed", self.finegrind("tree", "q").stdout)
+
+    def test_the_estimate_bounds_its_error(self):
+        for seed in range(10):
+            rng = random.Random(seed)
+            paths = {f"{rng.choice('abcd')};f;+{rng.choice('xyz')}": rng.randrange(1, 1000) for _ in range(5)}
+            self.write("p", with_stacks(paths))
+            wrong = sum(max(cost - paths.get(path, 0), 0) for path, cost in self.paths("p", cost="self").items())
+            self.assertGreaterEqual(self.finegrind_json("tree", "p")["estimated_inlines"]["Ir"], wrong, seed)
+
+    def test_a_focus_says_how_much_of_itself_is_estimated(self):
+        self.write("p", with_stacks({"big": 10**9, "t;a;f;+x": 100, "t;b;f;+y": 100}))
+        self.assertNotIn("estimate", self.finegrind("tree", "p").stdout)
+        self.assertNotIn("estimate", self.finegrind("tree", "p", "--focus=big").stdout)
+        for focus in ("t", "x"):
+            self.assertRegex(self.finegrind("tree", "p", f"--focus={focus}").stdout, r"Up to 100.0% .* by estimate")
 
     def test_what_splits_leave_over_follows_them(self):
         text = with_stacks({"a;f;+x": 1000, "b;f;+y": 500, "c;f;+z": 70}, splits=True)
@@ -46,7 +61,7 @@ class Tree(ProgramTest):
         self.write("p", re.sub(r"#:= \d+ 70\n", "", text))
         found = {p: c for p, c in self.paths("p", cost="self").items() if c}
         self.assertEqual(found, {"a;f;+x": 1000, "b;f;+y": 500, "c;f;+z": 70})
-        self.assertEqual(self.finegrind_json("tree", "p")["estimated_inlines"], {"Ir": 560})
+        self.assertEqual(self.finegrind_json("tree", "p")["estimated_inlines"], {"Ir": 1120})
 
     def test_splits_that_claim_too_much_keep_the_sums(self):
         text = with_stacks({"a;f;+x": 100, "b;f;+y": 50}, splits=True)
