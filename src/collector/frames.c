@@ -2,6 +2,7 @@
 
 #include "collector/kernel.h"
 #include "collector/pages.h"
+#include "collector/simulation.h"
 #include "collector/tally.h"
 
 #include <string.h>
@@ -127,6 +128,7 @@ static void act(struct track *track, enum recording_request_kind kind,
                 enum recording_trigger trigger, uint32_t arc)
 {
     session_stop_threads();
+    simulation_settle(track);
     session_request(kind, track->area_index, trigger,
                     session->contexts[session->arcs[arc].callee].function);
 }

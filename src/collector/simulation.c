@@ -120,6 +120,16 @@ void simulation_disable(struct track *track, const struct plan *plan, uint32_t s
     book(track, plan, counters_of(track, site + 1), EVENT_Ir + session->sites[site].kind, -1);
 }
 
+static struct hierarchy_owner owner_of(const struct track *track, uint64_t *counters)
+{
+    struct hierarchy_owner owner = {{counters + USE_COUNTERS_START}};
+    if (settings.stacks)
+        owner.counters[1] =
+            call_tree_edge(track, current_node(track), settings.event_count)->inclusive +
+            settings.column[EVENT_AcCost1];
+    return owner;
+}
+
 static void run_access(struct track *track, const struct plan *plan, uint32_t site, unsigned kind,
                        uint64_t address, uint32_t bytes)
 {
@@ -132,7 +142,8 @@ static void run_access(struct track *track, const struct plan *plan, uint32_t si
     }
     enum hierarchy_outcome outcome =
         hierarchy_access(&track->simulator->caches, (enum hierarchy_access)kind, address, bytes,
-                         plan->collecting ? counters + USE_COUNTERS_START : NULL);
+                         plan->collecting && settings.cache_use ? owner_of(track, counters)
+                                                                : (struct hierarchy_owner){0});
     for (unsigned level = 0; level < outcome; level++)
         book(track, plan, &counters[level], EVENT_I1mr + 3 * level + kind, 1);
 }

@@ -407,7 +407,7 @@ struct recording_tally_frame {
  * that `folds`, recursion goes back to an older node, which is the edge's word in `edge_words`; the
  * other words are the collector's own. Edge 0 is the top, above all roots, and its numbers mean
  * nothing. A node's self cost is the inclusive cost of the edges into it less that of the edges out
- * of it. */
+ * of it, but for the four events of cache_use: in those, its own edge holds its self cost. */
 struct recording_edge {
     uint32_t parent : 31, folds : 1;
     uint32_t arc;

@@ -8,7 +8,7 @@ enum {
 
 /* How a resident line has been used since it was loaded. */
 struct line_use {
-    uint64_t *owner;
+    struct hierarchy_owner owner;
     uint32_t accesses;
     uint32_t touched;    /* a bit for each of USE_PIECES equal parts */
     uint32_t last_level; /* in a first level: the line's slot in LL, which inherits its use */
@@ -161,11 +161,13 @@ void hierarchy_follow_stream(struct hierarchy *hierarchy, uint64_t address)
 
 static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *use)
 {
-    if (use->owner && use->accesses) {
-        uint32_t unused_pieces = 0;
-        for (uint32_t unused = ~use->touched; unused; unused &= unused - 1)
-            unused_pieces++;
-        uint64_t *counters = use->owner + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0);
+    uint32_t unused_pieces = 0;
+    for (uint32_t unused = ~use->touched; unused; unused &= unused - 1)
+        unused_pieces++;
+    for (size_t i = 0; i < 2 && use->accesses; i++) {
+        if (!use->owner.counters[i])
+            continue;
+        uint64_t *counters = use->owner.counters[i] + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0);
         counters[USE_ACCESS_COST_1] += 1000 / use->accesses;
         counters[USE_SPATIAL_LOSS_1] +=
             (unused_pieces << hierarchy->level[level].line_shift) / USE_PIECES;
@@ -180,7 +182,7 @@ static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *
 
 /* An access within one first-level line, with the use of lines followed. */
 static enum hierarchy_outcome use_line(struct hierarchy *hierarchy, int level, uint64_t first,
-                                       uint64_t last, uint64_t *owner)
+                                       uint64_t last, struct hierarchy_owner owner)
 {
     struct cache *cache = &hierarchy->level[level];
     struct cache_touch touched = touch(hierarchy, cache, first >> cache->line_shift);
@@ -205,7 +207,7 @@ static enum hierarchy_outcome use_line(struct hierarchy *hierarchy, int level, u
 }
 
 static enum hierarchy_outcome use_lines(struct hierarchy *hierarchy, int level, uint64_t first,
-                                        uint64_t last, uint64_t *owner)
+                                        uint64_t last, struct hierarchy_owner owner)
 {
     uint64_t line_end = first | ((1ULL << hierarchy->level[level].line_shift) - 1);
     if (last <= line_end)
@@ -216,7 +218,8 @@ static enum hierarchy_outcome use_lines(struct hierarchy *hierarchy, int level, 
 }
 
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
-                                        uint64_t address, uint32_t bytes, uint64_t *owner)
+                                        uint64_t address, uint32_t bytes,
+                                        struct hierarchy_owner owner)
 {
     int level = access == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1;
     uint64_t last = address + bytes - 1;

@@ -25,12 +25,18 @@ enum hierarchy_outcome {
     OUTCOME_WRITE_BACK
 };
 
-/* Where the use of a line is added when it leaves a cache, from its owner's pointer. */
+/* What the use of a line adds to when it leaves a cache. */
 enum {
     USE_ACCESS_COST_1,
     USE_SPATIAL_LOSS_1,
     USE_ACCESS_COST_2,
     USE_SPATIAL_LOSS_2
+};
+
+/* Who loaded a line: four such counters for the instruction, and four for its call path. Either
+ * may be NULL. */
+struct hierarchy_owner {
+    uint64_t *counters[2];
 };
 
 struct hierarchy_config {
@@ -63,10 +69,11 @@ size_t hierarchy_bytes(const struct hierarchy_config *config);
 void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *config,
                     void *memory);
 
-/* `bytes` is at most the smallest line size. With line_use, `owner` points at four counters that
- * are charged, later, for the lines that this access loads. */
+/* `bytes` is at most the smallest line size. With line_use, `owner` is charged, later, for the
+ * lines that this access loads. */
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
-                                        uint64_t address, uint32_t bytes, uint64_t *owner);
+                                        uint64_t address, uint32_t bytes,
+                                        struct hierarchy_owner owner);
 
 /* For the inline functions below. */
 struct cache_touch hierarchy_touch_any(const struct cache *cache, uint64_t address, uint64_t now);

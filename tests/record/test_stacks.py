@@ -3,6 +3,7 @@
 import random
 import re
 import unittest
+from collections import Counter
 
 from recording import PROGRAMS, SIMULATE, RecordTest, spent
 
@@ -42,6 +43,20 @@ class Stacks(RecordTest):
 
     def test_paths_with_simulation(self):
         self.check_paths(*SIMULATE)
+
+    def test_the_use_of_cache_lines_is_on_the_paths_that_loaded_them(self):
+        for options in ((), ("--threads=serial",), ("--zero-before=costly",)):
+            self.record("--cacheuse=yes", *options, PATHS)
+            rows = self.finegrind_json("report", "out", "--inlines=no", "--show=all")["functions"]
+            nodes = self.finegrind_json("tree", "out", "--inlines=no", "--show=all")["nodes"]
+            for event in ("AcCost1", "SpLoss1", "AcCost2", "SpLoss2"):
+                by_name = [Counter(), Counter()]
+                for sums, items in zip(by_name, (rows, nodes)):
+                    for item in items:
+                        sums[item["name"]] += item["self"][event]
+                self.assertGreater(by_name[0].total(), 0)
+                self.assertEqual(+by_name[1], +by_name[0], (options, event))
+                self.assertTrue(all(row["inclusive"][event] >= row["self"][event] for row in rows))
 
     def test_recursion_is_folded_and_exact(self):
         stacks = self.record_stacks(PATHS)

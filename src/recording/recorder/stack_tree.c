@@ -183,10 +183,12 @@ static void take_edge(struct stack_walk *walk, uint32_t index, struct recording_
     if (child != PROFILE_NONE && step_of(walk, edge->arc)->kind != STEP_STAY)
         profile->stacks.items[child].count += edge->calls;
     edge->calls = 0;
+    const uint8_t *column = walk->conversion->session->settings.column;
     for (size_t event = 0; event < profile->events.count; event++) {
+        bool is_self = event >= column[EVENT_AcCost1] && event <= column[EVENT_SpLoss2];
         if (child != PROFILE_NONE)
             ((uint64_t *)profile_stack_values(profile, child))[event] += edge->inclusive[event];
-        if (parent != PROFILE_NONE)
+        if (parent != PROFILE_NONE && !is_self)
             ((uint64_t *)profile_stack_values(profile, parent))[event] -= edge->inclusive[event];
         edge->inclusive[event] = 0;
     }
