@@ -12,7 +12,8 @@ int main() {
         std::ostringstream text;
         for (int i = 0; i < 8; i++) text << 'w' << (state = state * 1664525 + 1013904223) % 9973 << ' ';
         std::istringstream words(text.str());
-        for (std::string word; words >> word;) index[word].push_back(line);
+        // Near a page's end memcmp takes a longer way, which would move the count by up to 4%.
+        for (alignas(4096) std::string word; words >> word;) index[word].push_back(line);
     }
     std::printf("%zu\n", index.size());
 }
