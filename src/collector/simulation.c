@@ -122,9 +122,9 @@ void simulation_disable(struct track *track, const struct plan *plan, uint32_t s
 
 static struct hierarchy_owner owner_of(const struct track *track, uint64_t *counters)
 {
-    struct hierarchy_owner owner = {{counters + USE_COUNTERS_START}};
+    struct hierarchy_owner owner = {{[OWNER_INSTRUCTION] = counters + USE_COUNTERS_START}};
     if (settings.stacks)
-        owner.counters[1] =
+        owner.counters[OWNER_CALL_PATH] =
             call_tree_edge(track, current_node(track), settings.event_count)->inclusive +
             settings.column[EVENT_AcCost1];
     return owner;

@@ -159,19 +159,21 @@ void hierarchy_follow_stream(struct hierarchy *hierarchy, uint64_t address)
         touch_last_line(hierarchy, line + (uint64_t)(int64_t)(PREFETCH_DISTANCE * step), false);
 }
 
-static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *use)
+static void add_use(uint64_t *counters, const struct line_use *use, uint32_t line_shift)
 {
     uint32_t unused_pieces = 0;
     for (uint32_t unused = ~use->touched; unused; unused &= unused - 1)
         unused_pieces++;
-    for (size_t i = 0; i < 2 && use->accesses; i++) {
-        if (!use->owner.counters[i])
-            continue;
-        uint64_t *counters = use->owner.counters[i] + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0);
-        counters[USE_ACCESS_COST_1] += 1000 / use->accesses;
-        counters[USE_SPATIAL_LOSS_1] +=
-            (unused_pieces << hierarchy->level[level].line_shift) / USE_PIECES;
-    }
+    counters[USE_ACCESS_COST_1] += 1000 / use->accesses;
+    counters[USE_SPATIAL_LOSS_1] += (unused_pieces << line_shift) / USE_PIECES;
+}
+
+static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *use)
+{
+    for (size_t i = 0; i < OWNER_COUNTER_SETS; i++)
+        if (use->owner.counters[i] && use->accesses)
+            add_use(use->owner.counters[i] + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0), use,
+                    hierarchy->level[level].line_shift);
     if (level != LEVEL_LL) {
         struct line_use *heir = &hierarchy->use[LEVEL_LL][use->last_level];
         heir->accesses += use->accesses;

@@ -33,10 +33,15 @@ enum {
     USE_SPATIAL_LOSS_2
 };
 
-/* Who loaded a line: four such counters for the instruction, and four for its call path. Either
- * may be NULL. */
+enum {
+    OWNER_INSTRUCTION,
+    OWNER_CALL_PATH,
+    OWNER_COUNTER_SETS
+};
+
+/* Who loaded a line. Each points at four such counters, or is NULL. */
 struct hierarchy_owner {
-    uint64_t *counters[2];
+    uint64_t *counters[OWNER_COUNTER_SETS];
 };
 
 struct hierarchy_config {
