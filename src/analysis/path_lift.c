@@ -3,6 +3,7 @@
 #include "analysis/function_name.h"
 #include "analysis/values.h"
 #include "base/path.h"
+#include "base/prefix.h"
 
 #include <math.h>
 
@@ -104,13 +105,6 @@ void path_diff_lift_guesses(struct path_diff *diff, const struct pairing *pairin
     free(hosts);
 }
 
-static bool begins_with_any(const char *text, const char *const *beginnings)
-{
-    while (*beginnings && strncmp(text, *beginnings, strlen(*beginnings)) != 0)
-        beginnings++;
-    return *beginnings != NULL;
-}
-
 /* A template that is not divided among its frames may hold the program's own code, inlined. */
 static bool is_runtime(const struct analysis_function *function, bool is_divided)
 {
@@ -119,8 +113,8 @@ static bool is_runtime(const struct analysis_function *function, bool is_divided
     /* These run all of a program or a thread, and what ends it. */
     static const char *const starters[] = {"__libc_start_", "(below main)", "start_thread", "clone",
                                            NULL};
-    if (begins_with_any(path_suffix(function->object, 1), objects))
-        return !begins_with_any(function->name, starters);
+    if (starts_with_any(path_suffix(function->object, 1), objects))
+        return !starts_with_any(function->name, starters);
     return (function->inlined || is_divided) &&
            (strstr(function->file, "/include/c++/") || strstr(function->file, "/rustc/"));
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/prefix.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,11 +35,8 @@ static bool is_standard_output(const char *path)
 /* A path such as /dev/stdout may lead to a regular file, which its opener expects to stay put. */
 static bool is_written_in_place(const char *path, const struct stat *status)
 {
-    static const char *const descriptors[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/"};
-    for (size_t i = 0; i < COUNT_OF(descriptors); i++)
-        if (strncmp(path, descriptors[i], strlen(descriptors[i])) == 0)
-            return true;
-    return !S_ISREG(status->st_mode);
+    static const char *const descriptors[] = {"/dev/std", "/dev/fd/", "/proc/self/fd/", NULL};
+    return starts_with_any(path, descriptors) || !S_ISREG(status->st_mode);
 }
 
 bool output_is_stream(const char *path)

@@ -1,6 +1,8 @@
 /* Completion scripts for bash and zsh. */
 #include "cli/manuals.h"
 
+#include "base/prefix.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -22,10 +24,7 @@ static enum value_kind value_kind(const struct command_option *option)
     if (strstr(value, "DIR"))
         return VALUE_FOLDER;
     static const char *const files[] = {"FILE", "OUT", "PAGE", "PATH", "PROGRAM", "OLD", NULL};
-    for (const char *const *word = files; *word; word++)
-        if (strncmp(value, *word, strlen(*word)) == 0)
-            return VALUE_FILE;
-    return VALUE_OTHER;
+    return starts_with_any(value, files) ? VALUE_FILE : VALUE_OTHER;
 }
 
 /* A switch takes its value only after `=`. */

@@ -1,6 +1,7 @@
 #include "cli/profile_files.h"
 
 #include "base/memory.h"
+#include "base/prefix.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -29,14 +30,6 @@ static bool has_profile_name(const char *name)
     static const char *const exports[] = {"*.html", "*.json", "*.txt", "*.csv",    "*.svg",
                                           "*.dot",  "*.md",   "*.log", "*.folded", NULL};
     return matches_any(name, profiles) && !matches_any(name, exports);
-}
-
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-    for (; *starts; starts++)
-        if (strncmp(text, *starts, strlen(*starts)) == 0)
-            return true;
-    return false;
 }
 
 static void read_head(const char *path, char head[HEAD_BYTES])

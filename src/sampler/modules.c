@@ -2,6 +2,7 @@
 
 #include "base/hash_index.h"
 #include "base/memory.h"
+#include "base/prefix.h"
 #include "recording/mappings.h"
 #include "sampler/kernel_symbols.h"
 #include "symbols/call_frames.h"
@@ -33,11 +34,10 @@ void modules_free(struct modules *modules)
 
 static bool is_file(const char *path)
 {
-    static const char *const anonymous[] = {"//anon", "/memfd:", "/dev/zero", "/anon_hugepage",
-                                            "/SYSV"};
-    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
-        if (strncmp(path, anonymous[i], strlen(anonymous[i])) == 0)
-            return false;
+    static const char *const anonymous[] = {"//anon",         "/memfd:", "/dev/zero",
+                                            "/anon_hugepage", "/SYSV",   NULL};
+    if (starts_with_any(path, anonymous))
+        return false;
     return path[0] == '/' || strcmp(path, OBJECT_VDSO_NAME) == 0;
 }
 
