@@ -173,6 +173,20 @@ describe("interaction", () => {
     assert.equal(await viewer.page.locator("nav [aria-current]").textContent(), "Overview");
   });
 
+  it("keys that come faster than frames all count", async () => {
+    await viewer.open(STACKS);
+    assert.equal(await viewer.selection(), "lookup");
+    await viewer.settle();
+    await viewer.page.evaluate(async () => {
+      for (const key of "uu") {
+        dispatchEvent(new KeyboardEvent("keydown", { key }));
+        await Promise.resolve();
+      }
+    });
+    await viewer.settle();
+    assert.equal(await viewer.selection(), "order");
+  });
+
   it("a cycle is an item, unless detection is off", async () => {
     await viewer.open(corpus("cl319-mutual-recs1.out"), "--no-source");
     assert.equal(await viewer.panel(FLAME).locator(".badge").textContent(), "estimate");

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import type { Profile } from "../data/profile";
 import { visible } from "../layout/text";
 import { PageContext, usePage, usePageOf } from "../state/page";
@@ -35,7 +35,8 @@ export function App({ profile }: { profile: Profile }): VNode {
     document.documentElement.dataset.theme = page.palette.dark ? "dark" : "light";
     document.title = `${visible(runTitle(profile)).slice(0, 80)} – finegrind`;
   }, [profile, page.palette]);
-  useEffect(() => {
+  // Not useEffect: it waits for the paint, and a key before that would be lost or use the old page.
+  useLayoutEffect(() => {
     const listener = (event: KeyboardEvent): void => handleShortcut(page, event);
     addEventListener("keydown", listener);
     return () => removeEventListener("keydown", listener);
