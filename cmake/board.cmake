@@ -1,9 +1,9 @@
 # One static program with the readers and `sample`. scripts/build-board sets the cross compiler,
 # and unpacks the board's libraries into BOARD_LIBRARIES.
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
 set(board_sources ${library_sources} ${command_sources})
 list(FILTER board_sources EXCLUDE REGEX
-  "/src/(cli/(record|view)|compat/valgrind|launch/|recording/(launch|recorder/)|report/page|symbols/disassembly_x86)")
+  "/src/(cli/(record|view|compat/valgrind)|launch/|recorder/|protocol/(program|qemu_command)|report/page|symbols/disassembly_x86)")
 
 add_executable(finegrind ${board_sources})
 target_compile_definitions(finegrind PRIVATE FINEGRIND_BOARD _TIME_BITS=64)

@@ -6,7 +6,7 @@ set(collector_options -mgeneral-regs-only -fno-stack-protector -fcf-protection=n
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS
      src/engine/*.c src/engine/*.S src/collector/*.c src/sim/*.c)
-add_executable(engine ${engine_sources})
+add_executable(engine ${engine_sources} src/protocol/program.c)
 target_compile_options(engine PRIVATE ${collector_options} -fPIE)
 target_link_options(engine PRIVATE -pie LINKER:-z,now)
 target_link_libraries(engine PRIVATE Zydis)

@@ -1,10 +1,7 @@
-# The plugin that collects an ARM program's profile inside qemu-user. The command shares the file
-# that spells QEMU's command line.
-target_sources(finegrind_library PRIVATE src/qemu/command.c)
-
+# The plugin that collects an ARM program's profile inside qemu-user.
 file(GLOB_RECURSE plugin_sources CONFIGURE_DEPENDS src/qemu/*.c src/collector/*.c src/sim/*.c)
-list(FILTER plugin_sources EXCLUDE REGEX "/program\\.c$")
-add_library(qemu_plugin MODULE ${plugin_sources} src/base/memory.c src/base/vector.c)
+add_library(qemu_plugin MODULE ${plugin_sources} src/protocol/qemu_command.c
+  src/base/memory.c src/base/vector.c)
 target_compile_options(qemu_plugin PRIVATE -fvisibility=hidden -fno-stack-protector
   -fcf-protection=none -mprfchw)
 target_link_libraries(qemu_plugin PRIVATE pthread ${CMAKE_DL_LIBS})

@@ -18,15 +18,15 @@ foreach(script ${program_tests})
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND python3 ${script})
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 1500 ENVIRONMENT
-    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/record")
+    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/engine")
 endforeach()
 
 # These measure shares of time, which another test would disturb.
 set_tests_properties(test_sample test_sample_control PROPERTIES RUN_SERIAL ON)
 
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_subdirectory(record)
-  add_subdirectory(compat)
+  add_subdirectory(engine)
+  add_subdirectory(cli)
 endif()
 
 # Each fuzz/NAME.c is a libFuzzer target, which scripts/fuzz builds with clang.

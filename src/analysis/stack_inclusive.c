@@ -225,7 +225,7 @@ static void take_outermost(const struct analysis *analysis, cost_value *inclusiv
     free(is_repeat);
 }
 
-static void settle(struct analysis *analysis, const cost_value *inclusive)
+static void store_inclusive(struct analysis *analysis, const cost_value *inclusive)
 {
     size_t events = analysis->event_count;
     /* Where paths are incomplete, stacks and arcs each give a lower bound. */
@@ -264,7 +264,7 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
     add_inlined_self(&walk);
     if (analysis->profile->stacks_merged && analysis->options.grouping == GROUP_BY_FUNCTION)
         take_outermost(analysis, walk.inclusive);
-    settle(analysis, walk.inclusive);
+    store_inclusive(analysis, walk.inclusive);
     VECTOR_FREE(&walk.path);
     free(walk.inclusive);
     free(walk.active_functions);

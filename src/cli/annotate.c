@@ -1,4 +1,4 @@
-#include "report/annotate.h"
+#include "report/text/annotate.h"
 #include "analysis/source_match.h"
 #include "base/memory.h"
 #include "cli/commands.h"

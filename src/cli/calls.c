@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "report/reports.h"
+#include "report/text/reports.h"
 
 static int show_calls(const struct view *view, char *const *names, size_t count)
 {

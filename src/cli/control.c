@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "recording/control_channel.h"
+#include "process/control_channel.h"
 #include "report/text.h"
 
 #include <limits.h>

@@ -5,7 +5,7 @@
 #include "export/line_frames.h"
 #include "formats/write.h"
 #include "profile/select.h"
-#include "report/view.h"
+#include "report/text/view.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -86,7 +86,7 @@ static int write_stacks(struct export_job job, enum target target, FILE *out)
         command_note("the profile has only caller-callee pairs, so these stacks are an estimate; "
                      "'finegrind record' keeps exact ones");
     char *note =
-        view_describe_guess(tree.guessed[job.events[0]], job.analysis->totals[job.events[0]]);
+        text_describe_guess(tree.guessed[job.events[0]], job.analysis->totals[job.events[0]]);
     if (note)
         command_note("%s", note);
     free(note);

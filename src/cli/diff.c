@@ -1,4 +1,4 @@
-#include "report/diff.h"
+#include "report/text/diff.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/reading.h"

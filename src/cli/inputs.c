@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/profile_files.h"
+#include "naming/symbolize.h"
 #include "profile/formula.h"
-#include "recording/symbolize.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #define FINEGRIND_CLI_READING_H
 
 #include "cli/inputs.h"
-#include "report/view.h"
+#include "report/text/view.h"
 
 struct reading_settings {
     struct input_settings input;

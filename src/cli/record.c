@@ -7,7 +7,7 @@ static int run(int argc, char **argv)
 {
     static struct record_request request;
     struct error error;
-    record_request_init(&request, MANNER_FINEGRIND);
+    record_request_init(&request, COMPAT_NONE);
     if (options_parse(&record_command, argc, argv, &request) == 0)
         return command_misused(&record_command, "name a program to profile");
     if (!record_request_finish(&request, argv, &error))

@@ -1,10 +1,10 @@
 #include "cli/record_options.h"
 
 #include "cli/record_values.h"
-#include "recording/caches.h"
-#include "recording/output_name.h"
-#include "report/summary.h"
+#include "output/output_name.h"
+#include "process/caches.h"
 #include "report/text.h"
+#include "report/text/summary.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -214,12 +214,12 @@ const struct command_option record_inert_options[] = {
 };
 /* clang-format on */
 
-void record_request_init(struct record_request *request, enum record_manner manner)
+void record_request_init(struct record_request *request, enum compat_mode compat_mode)
 {
-    bool own = manner == MANNER_FINEGRIND, cachegrind = manner == MANNER_CACHEGRIND;
+    bool own = compat_mode == COMPAT_NONE, cachegrind = compat_mode == COMPAT_CACHEGRIND;
     *request = (struct record_request){
         .options = {
-            .manner = manner,
+            .compat_mode = compat_mode,
             .settings = {.stacks = own,
                          .cachegrind = cachegrind,
                          .like_valgrind = !own,
@@ -248,7 +248,7 @@ static uint8_t find_terminal_descriptors(const struct record_options *options)
 {
     const char *type = getenv("TERM");
     struct stat terminal, other;
-    if (options->manner != MANNER_FINEGRIND || options->verbosity <= 0 || options->log_file ||
+    if (options->compat_mode != COMPAT_NONE || options->verbosity <= 0 || options->log_file ||
         options->log_socket || options->log_fd != STDERR_FILENO || !isatty(STDERR_FILENO) ||
         fstat(STDERR_FILENO, &terminal) != 0 || (type && strcmp(type, "dumb") == 0))
         return 0;
@@ -259,7 +259,7 @@ static uint8_t find_terminal_descriptors(const struct record_options *options)
     return descriptors;
 }
 
-static bool settle_simulation(struct record_request *request, struct error *error)
+static bool complete_simulation_options(struct record_request *request, struct error *error)
 {
     struct recording_settings *settings = &request->options.settings;
     settings->cache_sim |= request->chose_cache && !request->chose_cache_sim;
@@ -270,7 +270,7 @@ static bool settle_simulation(struct record_request *request, struct error *erro
     caches_complete(settings);
     if (settings->cache_use && (settings->write_back || settings->prefetch)) {
         const char *other = settings->write_back ? "--simulate-wb" : "--simulate-hwpref";
-        if (request->options.manner == MANNER_FINEGRIND)
+        if (request->options.compat_mode == COMPAT_NONE)
             return error_set(error, "--cacheuse does not go with %s; leave one out", other);
         fprintf(stderr, "--%d-- warning: %s is left out, since --cacheuse does not go with it\n",
                 (int)getpid(), other);
@@ -295,5 +295,5 @@ bool record_request_finish(struct record_request *request, char **command, struc
     /* A cost line needs some position. */
     options->dump_line |= !options->dump_instr;
     settings->terminal_fds = find_terminal_descriptors(options);
-    return settle_simulation(request, error);
+    return complete_simulation_options(request, error);
 }

@@ -4,7 +4,7 @@
 #define FINEGRIND_CLI_RECORD_OPTIONS_H
 
 #include "cli/options.h"
-#include "recording/options.h"
+#include "protocol/options.h"
 
 struct record_request {
     struct record_options options;
@@ -13,17 +13,17 @@ struct record_request {
     const char *ignored;
 };
 
-/* For all manners. */
+/* For all modes. */
 extern const struct command_option record_run_options[], record_log_options[],
     record_lookup_options[], record_simulation_options[], record_inert_options[];
 /* For all but Cachegrind's. */
 extern const struct command_option record_file_options[], record_dump_options[],
     record_collection_options[], record_context_options[], record_rare_simulation_options[];
-/* For `record` alone, and for Cachegrind's manner alone. */
+/* For `record` alone, and for Cachegrind's mode alone. */
 extern const struct command_option record_own_options[], record_cachegrind_options[];
 
-/* The defaults of a manner. */
-void record_request_init(struct record_request *request, enum record_manner manner);
+/* The defaults of a mode. */
+void record_request_init(struct record_request *request, enum compat_mode compat_mode);
 
 /* Settles what the options imply for each other, and fails if they contradict. */
 bool record_request_finish(struct record_request *request, char **command, struct error *error);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/record_options.h"
-#include "recording/caches.h"
+#include "process/caches.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -230,7 +230,7 @@ bool record_parse_cache_sim(void *field, const char *value, struct error *error)
 static bool note_cache_option(struct record_request *request, bool asks_for_simulation)
 {
     request->chose_cache |= asks_for_simulation;
-    request->options.settings.cache_sim |= request->options.manner == MANNER_CALLGRIND;
+    request->options.settings.cache_sim |= request->options.compat_mode == COMPAT_CALLGRIND;
     return true;
 }
 

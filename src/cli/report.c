@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "report/reports.h"
+#include "report/text/reports.h"
 
 struct settings {
     struct reading_settings reading;

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "recording/output_name.h"
-#include "report/summary.h"
+#include "output/output_name.h"
+#include "report/text/summary.h"
 #include "sampler/events.h"
 #include "sampler/sampler.h"
 

@@ -1,4 +1,4 @@
-#include "recording/symbolize.h"
+#include "naming/symbolize.h"
 
 #include "base/output.h"
 #include "cli/commands.h"

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/profile_files.h"
 #include "cli/reading.h"
-#include "report/reports.h"
+#include "report/text/reports.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
-#include "report/page.h"
+#include "report/page/page.h"
 #include "report/text.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "collector/frames.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
 #include "collector/tally.h"

@@ -1,6 +1,6 @@
 #include "collector/pages.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "collector/session.h"
 
 #include <sys/mman.h>

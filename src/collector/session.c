@@ -1,9 +1,9 @@
 #include "collector/session.h"
 
+#include "base/kernel.h"
 #include "collector/format.h"
-#include "collector/kernel.h"
 #include "collector/pages.h"
-#include "recording/poke.h"
+#include "protocol/stop_request.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -78,8 +78,8 @@ static void break_lock_of_dead_recorder(void)
     if (!recorder_died() || !change_lock(session, LOCK_OF_RECORDER, LOCK_AWAITED))
         return;
     for (uint32_t i = 0; i < session->count.areas; i++)
-        if (areas[i]->state == AREA_POKING)
-            areas[i]->state = AREA_POKED;
+        if (areas[i]->state == AREA_ASKING_TO_STOP)
+            areas[i]->state = AREA_ASKED_TO_STOP;
     session_unlock();
 }
 
@@ -238,30 +238,33 @@ void session_leave(struct recording_area *area)
     uint32_t state = AREA_RUNNING;
     if (atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE) || state == AREA_OUTSIDE)
         return;
-    for (state = AREA_POKED; !atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE);
-         state = AREA_POKED) {
+    for (state = AREA_ASKED_TO_STOP;
+         !atomic_compare_exchange_strong(&area->state, &state, AREA_OUTSIDE);
+         state = AREA_ASKED_TO_STOP) {
         break_lock_of_dead_recorder();
         KERNEL(SYS_sched_yield);
     }
-    /* The poke has been sent, so it arrives no later than the end of this call. */
+    /* The stop request has been sent, so it arrives no later than the end of this call. */
     KERNEL(SYS_futex, &area->state, FUTEX_WAKE, 1);
 }
 
 /* A vfork child can be killed while it runs. */
-static enum recording_area_state send_poke(uint32_t pid, uint32_t tid, const siginfo_t *info)
+static enum recording_area_state send_stop_request(uint32_t pid, uint32_t tid,
+                                                   const siginfo_t *info)
 {
-    return kernel_failed(KERNEL(SYS_rt_tgsigqueueinfo, pid, tid, POKE_SIGNAL, info)) ? AREA_OUTSIDE
-                                                                                     : AREA_POKED;
+    return kernel_failed(KERNEL(SYS_rt_tgsigqueueinfo, pid, tid, STOP_REQUEST_SIGNAL, info))
+               ? AREA_OUTSIDE
+               : AREA_ASKED_TO_STOP;
 }
 
 void session_stop_threads(void)
 {
     for (uint32_t i = 0; i < session->count.areas; i++)
-        poke(areas[i], areas[i]->pid, areas[i]->tid, send_poke);
+        request_stop(areas[i], areas[i]->pid, areas[i]->tid, send_stop_request);
     for (uint32_t i = 0; i < session->count.areas; i++) {
         while (areas[i]->state != AREA_OUTSIDE) {
-            wait_while(&areas[i]->state, AREA_POKED, 1000000);
-            poke(areas[i], areas[i]->pid, areas[i]->tid, send_poke);
+            wait_while(&areas[i]->state, AREA_ASKED_TO_STOP, 1000000);
+            request_stop(areas[i], areas[i]->pid, areas[i]->tid, send_stop_request);
         }
     }
 }

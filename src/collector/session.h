@@ -3,7 +3,7 @@
 #ifndef FINEGRIND_COLLECTOR_SESSION_H
 #define FINEGRIND_COLLECTOR_SESSION_H
 
-#include "recording/layout.h"
+#include "protocol/layout.h"
 
 extern struct recording_session *session;
 
@@ -45,7 +45,7 @@ int session_add_area(void *place);
 struct recording_area *session_area(uint32_t index);
 
 /* A thread brackets its running of the program with these; session_leave needs no lock. Once it
- * returns, no poke is on its way that could interrupt a system call. */
+ * returns, no stop request is on its way that could interrupt a system call. */
 void session_enter(struct recording_area *area);
 void session_leave(struct recording_area *area);
 

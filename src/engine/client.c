@@ -4,9 +4,9 @@
 #include "collector/format.h"
 #include "collector/simulation.h"
 #include "engine/client_print.h"
-#include "engine/departure.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
+#include "engine/slow_exit.h"
 
 #include <string.h>
 
@@ -161,12 +161,12 @@ void client_request(struct thread *thread, struct link *link)
     /* Callgrind books the block after its own requests have acted, in the state that they leave. */
     bool counts_after = request[0] >> 16 == CALLGRIND_DUMP >> 16 && !settings.cachegrind;
     if (!counts_after)
-        departure_count(thread, link, 0);
+        slow_exit_count(thread, link, 0);
     registers[RDX] = act(thread, request, registers[RDX]);
     uint32_t before = session->blocks[link->block].context;
     if (!counts_after || before == CONTEXT_BARE || thread->track.context == CONTEXT_BARE)
         return;
     if (thread->track.context != before)
-        link->block = departure_block_variant(link->block, thread->track.context);
-    departure_count(thread, link, 0);
+        link->block = slow_exit_block_variant(link->block, thread->track.context);
+    slow_exit_count(thread, link, 0);
 }

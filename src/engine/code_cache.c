@@ -1,6 +1,6 @@
 #include "engine/code_cache.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 #include "collector/tally.h"

@@ -4,9 +4,9 @@
 #include "collector/splits.h"
 #include "collector/tally.h"
 #include "engine/client.h"
-#include "engine/departure.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/syscalls.h"
+#include "engine/slow_exit.h"
 #include "engine/x86/emulate.h"
 #include "engine/x86/translate.h"
 
@@ -22,7 +22,7 @@ static void emulate(struct thread *thread, const struct link *departure)
         client_request(thread, &link);
         return;
     }
-    departure_count(thread, &link, 0);
+    slow_exit_count(thread, &link, 0);
     if (link.form->kind != FORM_SYSCALL) {
         emulate_instruction(thread, link.form);
         return;
@@ -42,13 +42,13 @@ static void follow_link(struct thread *thread)
     struct cpu *cpu = &thread->cpu;
     struct link *link = &code_cache.links[cpu->link];
     if (cpu->link == LINK_NONE || link->kind == LINK_STALE) {
-        departure_complete(thread);
+        slow_exit_complete(thread);
     } else if (link->kind == LINK_EMULATE && !cpu->pending_signals) {
         thread->track.context = session->blocks[link->block].context;
         cpu->link = LINK_NONE;
         emulate(thread, link);
     } else if (link->kind == LINK_GOTO || link->kind == LINK_CALLEE) {
-        departure_complete(thread);
+        slow_exit_complete(thread);
         struct fetch_failure ignored;
         bool is_call = link->kind == LINK_CALLEE;
         const struct translation *found =
@@ -61,7 +61,7 @@ static void follow_link(struct thread *thread)
         if (link->kind != LINK_EMULATE && link->transfer_kind != TRANSFER_RETURN)
             translate_link(&thread->track, link,
                            link->kind == LINK_INDIRECT ? cpu->target : link->target);
-        departure_complete(thread);
+        slow_exit_complete(thread);
     }
 }
 
@@ -70,13 +70,13 @@ static void empty_cache(void)
     session_stop_threads();
     for (struct thread *thread = all_threads; thread; thread = thread->next) {
         if (thread_is_live(thread)) {
-            departure_complete(thread);
+            slow_exit_complete(thread);
             frames_detach(&thread->track);
         }
     }
     for (struct thread *thread = all_threads; thread; thread = thread->next)
         simulation_settle(&thread->track);
-    departure_forget_exits();
+    slow_exit_forget_exits();
     code_cache_empty();
 }
 

@@ -1,7 +1,7 @@
 /* The engine's process. It is started by `finegrind record`, or by an exec that is followed, and
  * becomes the program: see RECORDING_SESSION_VARIABLE. libc is not called after start-up. */
+#include "base/kernel.h"
 #include "collector/contexts.h"
-#include "collector/kernel.h"
 #include "engine/code_cache.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"

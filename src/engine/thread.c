@@ -1,7 +1,7 @@
 #include "engine/thread.h"
 
+#include "base/kernel.h"
 #include "collector/callstack.h"
-#include "collector/kernel.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
 #include "collector/splits.h"

@@ -1,6 +1,6 @@
 #include "engine/turns.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "engine/linux/waits.h"
 #include "engine/thread.h"
 

@@ -1,8 +1,8 @@
 /* Serial threads: one runs at a time, and they take turns in the order in which they asked.
  *
  * Usually a thread gives up its turn for each system call, or when one that has waited for some
- * milliseconds pokes it. Under --repeatable nothing depends on real time while the threads deal
- * only with each other: a turn ends after a fixed amount of work or at a wait that the engine
+ * milliseconds asks it to stop. Under --repeatable nothing depends on real time while the threads
+ * deal only with each other: a turn ends after a fixed amount of work or at a wait that the engine
  * emulates (linux/waits.h), and is taken away only from a system call that blocks for long. */
 #ifndef FINEGRIND_ENGINE_TURNS_H
 #define FINEGRIND_ENGINE_TURNS_H

@@ -2,7 +2,7 @@
 #ifndef FINEGRIND_EXPORT_EXPORT_H
 #define FINEGRIND_EXPORT_EXPORT_H
 
-#include "analysis/call_tree.h"
+#include "analysis/tree/call_tree.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,9 @@
 #include "launch/arm.h"
 
 #include "base/memory.h"
-#include "qemu/command.h"
-#include "recording/launch.h"
+#include "launch/start_recorder.h"
+#include "process/find_program.h"
+#include "protocol/qemu_command.h"
 
 #include <byteswap.h>
 #include <errno.h>
@@ -46,7 +47,7 @@ static bool check_options(const struct record_options *options, struct error *er
     if (settings->repeatable)
         return error_set(error, "--repeatable is not available for ARM programs; leave it out: "
                                 "with one thread and the same input, counts vary little");
-    if (settings->serial && options->manner == MANNER_FINEGRIND)
+    if (settings->serial && options->compat_mode == COMPAT_NONE)
         return error_set(error, "--threads=serial is not available for ARM programs, whose "
                                 "threads QEMU runs in parallel; leave it out");
     if (settings->host_cpu)
@@ -159,7 +160,7 @@ static char *find_qemu(const struct record_options *options, const struct family
     char *name = memory_format("qemu-%s", family->name);
     int ignored;
     struct error reason;
-    char *path = launch_find_program(options->qemu ? options->qemu : name, &ignored, &reason);
+    char *path = find_program(options->qemu ? options->qemu : name, &ignored, &reason);
     if (!path && options->qemu)
         error_set(error, "--qemu=%s; give the path of a %s", reason.message, name);
     else if (!path)

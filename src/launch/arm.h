@@ -3,7 +3,7 @@
 #define FINEGRIND_LAUNCH_ARM_H
 
 #include "base/error.h"
-#include "recording/options.h"
+#include "protocol/options.h"
 
 /* Whether an ELF file's e_machine, in either byte order, is one of ARM's. */
 bool launch_is_arm(unsigned machine);

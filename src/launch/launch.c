@@ -1,9 +1,10 @@
 #include "launch/launch.h"
 
 #include "base/memory.h"
-#include "collector/program.h"
 #include "launch/arm.h"
-#include "recording/launch.h"
+#include "launch/start_recorder.h"
+#include "process/find_program.h"
+#include "protocol/program.h"
 
 #include <errno.h>
 #include <string.h>
@@ -36,7 +37,7 @@ static void exec_engine(const char *engine, int segment, const char *program, ch
 int launch_recording(const struct record_options *options, struct error *error)
 {
     int status = EXIT_FAILURE;
-    char *program = launch_find_program(options->command[0], &status, error);
+    char *program = find_program(options->command[0], &status, error);
     bool is_arm = false;
     char *engine = program && can_load(program, &is_arm, &status, error)
                        ? launch_find_collector("engine", error)

@@ -4,7 +4,7 @@
 #define FINEGRIND_LAUNCH_LAUNCH_H
 
 #include "base/error.h"
-#include "recording/options.h"
+#include "protocol/options.h"
 
 /* Finds options->command[0] as a shell does, starts the recorder and execs the engine or QEMU.
  * Returns only on failure, with the error set and the status to exit with: 127 for a program that

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/vector.h"
-#include "qemu/command.h"
+#include "protocol/qemu_command.h"
 #include "qemu/guest.h"
 
 #include <elf.h>

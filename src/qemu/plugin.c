@@ -1,6 +1,6 @@
 /* The plugin's start, and its part in each translation. */
 #include "collector/tally.h"
-#include "qemu/command.h"
+#include "protocol/qemu_command.h"
 #include "qemu/flow.h"
 #include "qemu/guest.h"
 #include "qemu/steps.h"

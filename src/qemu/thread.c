@@ -61,7 +61,8 @@ void thread_step_out(struct thread *thread)
 {
     _Atomic uint32_t *word = &thread->track.area->state;
     for (uint32_t state = *word; state != AREA_OUTSIDE; state = *word)
-        if (state == AREA_POKING || !atomic_compare_exchange_strong(word, &state, AREA_OUTSIDE))
+        if (state == AREA_ASKING_TO_STOP ||
+            !atomic_compare_exchange_strong(word, &state, AREA_OUTSIDE))
             sched_yield();
 }
 

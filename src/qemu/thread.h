@@ -1,8 +1,8 @@
 /* A thread of the program. One that is traced is AREA_RUNNING only while a batch is followed.
  *
- * One that logs is so from a block until its next system call, and sees a poke before each block.
- * Where QEMU makes it wait for other threads, it steps out first: they may be waiting for the
- * session's lock, and its holder for this thread. */
+ * One that logs is so from a block until its next system call, and sees a stop request before each
+ * block. Where QEMU makes it wait for other threads, it steps out first: they may be waiting for
+ * the session's lock, and its holder for this thread. */
 #ifndef FINEGRIND_QEMU_THREAD_H
 #define FINEGRIND_QEMU_THREAD_H
 

@@ -1,6 +1,10 @@
 /* Counts and shares as people read them. */
 #include "report/text.h"
 
+#include "base/memory.h"
+
+#include <stdlib.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -56,4 +60,15 @@ struct numeral text_share(int64_t value, int64_t total)
         snprintf(numeral.text, sizeof numeral.text, "%.1f%%",
                  value ? 100.0 * (double)value / (double)total : 0.0);
     return numeral;
+}
+
+char *text_describe_guess(int64_t guessed, int64_t total)
+{
+    const double least_shown_share = 0.001;
+    total = llabs(total);
+    if (guessed == 0 || total == 0 || (double)guessed < least_shown_share * (double)total)
+        return NULL;
+    return memory_format("Up to %s of the cost is placed in inlined functions by estimate; "
+                         "`record --exact-inlines=yes` counts it",
+                         text_share(guessed < total ? guessed : total, total).text);
 }

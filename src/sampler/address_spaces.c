@@ -1,7 +1,7 @@
 #include "sampler/address_spaces.h"
 
 #include "base/clock.h"
-#include "recording/mappings.h"
+#include "process/mappings.h"
 #include "symbols/address_table.h"
 
 #include <stdio.h>

@@ -43,7 +43,7 @@ static size_t add_events(struct profile *profile, const struct session *session)
     bool wall = session->options->wall;
     add_event(profile, "samples",
               memory_format("Samples of %.4g ms of %s time",
-                            (double)session->collector.period / MILLISECOND,
+                            (double)session->samples.period / MILLISECOND,
                             wall ? "wall-clock" : "CPU"));
     if (wall)
         add_event(profile, "waiting", memory_copy_text("Samples in which the thread was asleep"));
@@ -73,7 +73,7 @@ static double percent(int64_t part, int64_t whole)
 static void add_warnings(struct profile *profile, const struct session *session, int64_t cut)
 {
     const struct sample_options *options = session->options;
-    struct sample_tally tally = session->collector.tally;
+    struct sample_tally tally = session->samples.tally;
     if (tally.lost > 0)
         profile_warn(profile,
                      "%" PRId64 " samples (%.1f%%) were lost to full buffers; lower "
@@ -91,7 +91,7 @@ static void add_warnings(struct profile *profile, const struct session *session,
             session->traced
                 ? ""
                 : ", or they are deeper than --stack-size (--method=ptrace has no such limit)");
-    int64_t due = session->event_count / (int64_t)session->collector.period;
+    int64_t due = session->event_count / (int64_t)session->samples.period;
     double missing = percent(due - tally.samples - tally.lost, due);
     bool expects_all =
         session->event.is_clock && options->kernel && options->children && !options->wall;
@@ -102,7 +102,7 @@ static void add_warnings(struct profile *profile, const struct session *session,
                          : "this user may not sample the kernel; use sudo, or --method=ptrace to "
                            "charge it to the system calls. Threads that end before their first "
                            "sample need a higher --frequency");
-    if (session->collector.tree.merged)
+    if (session->samples.tree.merged)
         profile_warn(profile, "after %d distinct frames, further stacks were merged",
                      SAMPLE_TREE_NODE_LIMIT);
 }
@@ -111,7 +111,7 @@ static void summarize(struct profile *profile, const struct session *session, co
                       int64_t cut)
 {
     const struct sample_options *options = session->options;
-    struct sample_tally tally = session->collector.tally;
+    struct sample_tally tally = session->samples.tally;
     if (tally.samples < FEW_SAMPLES && session->dump_count == 0)
         profile_warn(
             profile, "so few samples say little; %s",
@@ -123,7 +123,7 @@ static void summarize(struct profile *profile, const struct session *session, co
     char *method = dump_describe_method(session);
     char *time = session->event.is_clock
                      ? memory_format("%.2f s of ", (double)tally.samples *
-                                                       (double)session->collector.period / SECOND)
+                                                       (double)session->samples.period / SECOND)
                      : memory_copy_text("");
     char *runs = session->runs > 1 ? memory_format(", in %" PRIu64 " runs", session->runs)
                                    : memory_copy_text("");
@@ -139,7 +139,7 @@ static void summarize(struct profile *profile, const struct session *session, co
 
 void dump_discard(struct session *session)
 {
-    collector_zero(&session->collector);
+    samples_zero(&session->samples);
     session->event_count = 0;
 }
 
@@ -153,7 +153,7 @@ char *dump_write(struct session *session, const char *trigger, bool last, struct
                                 .command = profile_intern(&profile, session->command),
                                 .trigger = profile_intern(&profile, trigger)};
     int64_t cut =
-        sampled_profile_fill(&profile, &session->collector, add_events(&profile, session), part);
+        sampled_profile_fill(&profile, &session->samples, add_events(&profile, session), part);
     add_settings(&profile, session);
     add_warnings(&profile, session, cut);
     char *path = last || output_is_stream(session->output_path)

@@ -3,7 +3,7 @@
 #include "base/hash_index.h"
 #include "base/memory.h"
 #include "base/prefix.h"
-#include "recording/mappings.h"
+#include "process/mappings.h"
 #include "sampler/kernel_symbols.h"
 #include "symbols/call_frames.h"
 #include "symbols/lines.h"

@@ -3,7 +3,7 @@
 #define FINEGRIND_SAMPLER_MODULES_H
 
 #include "base/map.h"
-#include "recording/procfs.h"
+#include "process/procfs.h"
 #include "symbols/jit_map.h"
 #include "symbols/object.h"
 

@@ -48,7 +48,7 @@ size_t perf_record_time_offset(struct perf_event_header header)
 
 static bool is_followed(const struct perf_reader *reader, uint32_t process)
 {
-    return reader->collector->options->children || (pid_t)process == reader->process;
+    return reader->samples->options->children || (pid_t)process == reader->process;
 }
 
 static bool is_duplicate(struct perf_reader *reader, const struct sample_record *sample,
@@ -61,29 +61,29 @@ static bool is_duplicate(struct perf_reader *reader, const struct sample_record 
     return *event != id;
 }
 
-static void add_kernel_frames(struct collector *collector, const uint64_t *chain, size_t length)
+static void add_kernel_frames(struct samples *samples, const uint64_t *chain, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
         /* All but the first are return addresses, which may lie just past their function. */
-        uint64_t address = chain[i] - (collector->frames.count > 0);
+        uint64_t address = chain[i] - (samples->frames.count > 0);
         if (chain[i] < (uint64_t)PERF_CONTEXT_MAX)
-            VECTOR_PUSH(&collector->frames, (struct code_location){address, MODULE_KERNEL});
+            VECTOR_PUSH(&samples->frames, (struct code_location){address, MODULE_KERNEL});
     }
-    if (collector->frames.count > 0)
-        modules_kernel_symbols(&collector->modules);
+    if (samples->frames.count > 0)
+        modules_kernel_symbols(&samples->modules);
 }
 
 static void read_sample(struct perf_reader *reader, const struct sample_record *sample,
                         size_t processor)
 {
-    struct collector *collector = reader->collector;
-    if (!collector_is_active(collector) || !is_followed(reader, sample->process) ||
+    struct samples *samples = reader->samples;
+    if (!samples_is_active(samples) || !is_followed(reader, sample->process) ||
         is_duplicate(reader, sample, processor))
         return;
     const uint64_t *next = sample->words;
     uint64_t events = reader->has_periods ? *next++ : reader->events_per_sample;
     size_t chain_length = (size_t)*next++;
-    add_kernel_frames(collector, next, chain_length);
+    add_kernel_frames(samples, next, chain_length);
     next += chain_length;
     uint64_t width = *next++;
     struct registers registers = {0};
@@ -95,31 +95,30 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
                                   .bytes = (const uint8_t *)next,
                                   .size = copy_bytes ? next[copy_bytes / sizeof *next] : 0};
     /* During exec and exit the registers describe memory that is gone. */
-    if (memory.size == 0 && collector->frames.count > 0)
+    if (memory.size == 0 && samples->frames.count > 0)
         registers.known = 0;
     struct task task = {(pid_t)sample->process, (pid_t)sample->thread};
-    uint32_t node = collector_unwind(collector, task, registers, &memory);
-    collector_count_running(collector, task, node, (struct sample_counts){1, (int64_t)events});
+    uint32_t node = samples_unwind(samples, task, registers, &memory);
+    samples_count_running(samples, task, node, (struct sample_counts){1, (int64_t)events});
 }
 
-static void read_mapping(struct collector *collector, const struct mapping_record *record)
+static void read_mapping(struct samples *samples, const struct mapping_record *record)
 {
     struct task task = {(pid_t)record->process, (pid_t)record->thread};
     struct mapped_code mapping = {record->start, record->start + record->bytes, record->file_offset,
-                                  modules_add_mapped(&collector->modules, task.process,
-                                                     record->path, record->inode,
-                                                     record->generation)};
-    address_spaces_map(&collector->spaces, task, mapping);
+                                  modules_add_mapped(&samples->modules, task.process, record->path,
+                                                     record->inode, record->generation)};
+    address_spaces_map(&samples->spaces, task, mapping);
 }
 
 static void read_task(struct perf_reader *reader, const struct task_record *record)
 {
-    struct collector *collector = reader->collector;
+    struct samples *samples = reader->samples;
     struct task task = {(pid_t)record->process, (pid_t)record->thread};
     if (record->header.type == PERF_RECORD_EXIT) {
-        collector_unwatch(collector, task.thread);
+        samples_unwatch(samples, task.thread);
         if (task.thread == task.process && procfs_status_number(task.process, "Threads") <= 1)
-            address_spaces_forget(&collector->spaces, task.process);
+            address_spaces_forget(&samples->spaces, task.process);
         return;
     }
     /* The id may have been another thread's. */
@@ -127,15 +126,15 @@ static void read_task(struct perf_reader *reader, const struct task_record *reco
         if (map_get(&reader->event_of_thread, record->thread, processor) != MAP_ABSENT)
             *map_slot(&reader->event_of_thread, record->thread, processor) = NO_EVENT_YET;
     if (record->process != record->parent_process)
-        address_spaces_fork(&collector->spaces, (pid_t)record->parent_process, task.process);
-    if (collector->options->wall && is_followed(reader, record->process))
-        collector_watch(collector, task);
+        address_spaces_fork(&samples->spaces, (pid_t)record->parent_process, task.process);
+    if (samples->options->wall && is_followed(reader, record->process))
+        samples_watch(samples, task);
 }
 
 void perf_record_read(struct perf_reader *reader, const struct perf_event_header *record,
                       size_t processor)
 {
-    struct collector *collector = reader->collector;
+    struct samples *samples = reader->samples;
     const void *body = record;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
@@ -143,8 +142,8 @@ void perf_record_read(struct perf_reader *reader, const struct perf_event_header
         break;
     case PERF_RECORD_MMAP2:
         /* Up to the new program's first mapping, an exec is busy tearing down the old one. */
-        collector->awaits_exec &= !reader->saw_exec;
-        read_mapping(collector, body);
+        samples->awaits_exec &= !reader->saw_exec;
+        read_mapping(samples, body);
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
@@ -152,19 +151,19 @@ void perf_record_read(struct perf_reader *reader, const struct perf_event_header
         break;
     case PERF_RECORD_COMM:
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-            address_spaces_exec(&collector->spaces,
+            address_spaces_exec(&samples->spaces,
                                 (pid_t)((const struct name_record *)body)->process);
             reader->saw_exec = true;
         }
         break;
     case PERF_RECORD_LOST:
         /* Reports of new mappings may be among them. */
-        collector->tally.lost += (int64_t)((const struct lost_record *)body)->count;
-        collector->spaces.polled = true;
-        collector->awaits_exec = false;
+        samples->tally.lost += (int64_t)((const struct lost_record *)body)->count;
+        samples->spaces.polled = true;
+        samples->awaits_exec = false;
         break;
     case PERF_RECORD_THROTTLE:
-        collector->tally.throttled++;
+        samples->tally.throttled++;
         break;
     default:
         break;

@@ -1,8 +1,8 @@
-/* The records that perf events write, and what each means to the collector. */
+/* The records that perf events write, and what each means to the samples. */
 #ifndef FINEGRIND_SAMPLER_PERF_RECORDS_H
 #define FINEGRIND_SAMPLER_PERF_RECORDS_H
 
-#include "sampler/collector.h"
+#include "sampler/samples.h"
 
 #include <linux/perf_event.h>
 
@@ -12,7 +12,7 @@
      PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 struct perf_reader {
-    struct collector *collector;
+    struct samples *samples;
     pid_t process;
     uint64_t events_per_sample; /* 0 for the clock */
     bool has_periods;           /* samples also have PERF_SAMPLE_PERIOD, which then says that */

@@ -53,10 +53,10 @@ static size_t affordable_ring_bytes(size_t processors)
     return bytes;
 }
 
-static struct perf_event_attr attributes_for(const struct collector *collector,
+static struct perf_event_attr attributes_for(const struct samples *samples,
                                              const struct sample_event *event, size_t ring_bytes)
 {
-    const struct sample_options *options = collector->options;
+    const struct sample_options *options = samples->options;
     /* Every sample takes its full size in the ring, however short the stack is. */
     uint32_t default_stack = ring_bytes == LARGEST_RING_BYTES ? SAMPLE_LARGEST_STACK_COPY
                              : ring_bytes > FREE_RING_BYTES   ? 32 * KIB
@@ -65,7 +65,7 @@ static struct perf_event_attr attributes_for(const struct collector *collector,
         .type = event->type,
         .size = sizeof attributes,
         .config = event->config,
-        .sample_period = event->is_clock ? collector->period : options->period,
+        .sample_period = event->is_clock ? samples->period : options->period,
         .sample_type = PERF_RECORD_FIELDS,
         .sample_regs_user = PERF_REGISTER_MASK,
         .sample_stack_user =
@@ -156,9 +156,9 @@ static bool open_thread(struct perf_source *source, pid_t thread, bool needs_ker
 static int open_new_threads(struct perf_source *source, struct map *seen, bool launched,
                             bool needs_kernel)
 {
-    struct collector *collector = source->reader.collector;
+    struct samples *samples = source->reader.samples;
     task_list tasks =
-        procfs_threads(source->reader.process, collector->options->children && !launched);
+        procfs_threads(source->reader.process, samples->options->children && !launched);
     int added = 0;
     int cause = ESRCH;
     for (size_t i = 0; i < tasks.count && added >= 0; i++) {
@@ -179,7 +179,7 @@ static int open_new_threads(struct perf_source *source, struct map *seen, bool l
     return source->events.count > 0 ? added : -1;
 }
 
-struct perf_source *perf_source_open(struct collector *collector, const struct sample_event *event,
+struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event,
                                      pid_t process, bool launched)
 {
     enum {
@@ -189,11 +189,11 @@ struct perf_source *perf_source_open(struct collector *collector, const struct s
     source->ring_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
     source->rings = memory_zeroed(source->ring_count, sizeof *source->rings);
     source->ring_bytes = affordable_ring_bytes(source->ring_count);
-    source->attributes = attributes_for(collector, event, source->ring_bytes);
-    source->reader = (struct perf_reader){.collector = collector,
+    source->attributes = attributes_for(samples, event, source->ring_bytes);
+    source->reader = (struct perf_reader){.samples = samples,
                                           .process = process,
                                           .processor_count = source->ring_count,
-                                          .events_per_sample = collector->options->period,
+                                          .events_per_sample = samples->options->period,
                                           .has_periods = source->attributes.freq};
     source->poller = epoll_create1(EPOLL_CLOEXEC);
     struct map seen = {0};
@@ -235,7 +235,7 @@ void perf_source_enable(struct perf_source *source, bool enabled)
     for (size_t i = 0; i < source->events.count; i++)
         ioctl(source->events.items[i], enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     /* Disabled events do not report the exec. */
-    source->reader.collector->awaits_exec &= enabled;
+    source->reader.samples->awaits_exec &= enabled;
 }
 
 bool perf_source_sees_kernel(const struct perf_source *source)

@@ -3,14 +3,14 @@
 #ifndef FINEGRIND_SAMPLER_PERF_SOURCE_H
 #define FINEGRIND_SAMPLER_PERF_SOURCE_H
 
-#include "sampler/collector.h"
 #include "sampler/events.h"
+#include "sampler/samples.h"
 
 struct perf_source;
 
 /* The events start disabled. Returns
  * NULL and sets errno on failure. */
-struct perf_source *perf_source_open(struct collector *collector, const struct sample_event *event,
+struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event,
                                      pid_t process, bool launched);
 void perf_source_close(struct perf_source *source);
 
@@ -19,7 +19,7 @@ int perf_source_descriptor(const struct perf_source *source);
 
 void perf_source_enable(struct perf_source *source, bool enabled);
 
-/* Hands all that has happened so far to the collector, in the order in which it happened. */
+/* Hands all that has happened so far to the samples, in the order in which it happened. */
 void perf_source_drain(struct perf_source *source);
 
 bool perf_source_sees_kernel(const struct perf_source *source);

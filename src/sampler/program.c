@@ -1,7 +1,7 @@
 #include "sampler/program.h"
 
 #include "base/clock.h"
-#include "recording/launch.h"
+#include "process/find_program.h"
 
 #include <errno.h>
 #include <string.h>

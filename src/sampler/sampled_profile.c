@@ -1,8 +1,8 @@
 #include "sampler/sampled_profile.h"
 
 #include "base/memory.h"
+#include "naming/naming.h"
 #include "profile/select.h"
-#include "recording/naming.h"
 #include "sampler/kernel_symbols.h"
 #include "symbols/debuginfod.h"
 
@@ -19,7 +19,7 @@ struct named_node {
 
 struct builder {
     struct profile *profile;
-    struct collector *collector;
+    struct samples *samples;
     struct naming *naming;
     size_t samples_column;
     struct profile_part part;
@@ -52,7 +52,7 @@ static uint32_t function_named(struct profile *profile, const char *name, const 
 static void name_in_file(struct builder *builder, const struct sample_node *node,
                          struct named_node *named)
 {
-    const struct module *module = &builder->collector->modules.all.items[node->module];
+    const struct module *module = &builder->samples->modules.all.items[node->module];
     uint32_t *object = &builder->objects[node->module];
     if (*object == PROFILE_UNKNOWN)
         *object = naming_add_object(builder->naming, best_object(builder, module), module->path,
@@ -72,7 +72,7 @@ static void name_node(struct builder *builder, const struct sample_node *node,
                                         [MARK_CUT] = "(cut stack)",
                                         [MARK_SIGNAL] = "(signal)",
                                         [MARK_MERGED] = "(merged stacks)"};
-    struct modules *modules = &builder->collector->modules;
+    struct modules *modules = &builder->samples->modules;
     const struct module *module = &modules->all.items[node->module];
     named->inlined = PROFILE_NONE;
     if (module->path) {
@@ -125,7 +125,7 @@ static uint32_t stack_row(struct profile *profile, const struct named_node *name
 static void add_rows(struct builder *builder, uint32_t index)
 {
     struct profile *profile = builder->profile;
-    const struct sample_node *node = &builder->collector->tree.nodes.items[index];
+    const struct sample_node *node = &builder->samples->tree.nodes.items[index];
     struct named_node *named = &builder->named[index];
     const struct named_node *parent =
         node->parent == NO_NODE ? NULL : &builder->named[node->parent];
@@ -158,7 +158,7 @@ static void add_rows(struct builder *builder, uint32_t index)
 /* Walks one root's subtree. A sample counts once for a call, however often recursion repeats it. */
 static void count_calls(struct builder *builder, uint32_t root, uint32_t *times_on_path)
 {
-    const struct sample_node *nodes = builder->collector->tree.nodes.items;
+    const struct sample_node *nodes = builder->samples->tree.nodes.items;
     for (uint32_t index = root; index != NO_NODE;) {
         const struct named_node *named = &builder->named[index];
         if (named->call != PROFILE_NONE && times_on_path[named->call]++ == 0) {
@@ -178,7 +178,7 @@ static void count_calls(struct builder *builder, uint32_t root, uint32_t *times_
 /* Also links each node that has samples to its parent. */
 static void sum_subtrees(struct builder *builder)
 {
-    const struct sample_tree *tree = &builder->collector->tree;
+    const struct sample_tree *tree = &builder->samples->tree;
     for (size_t i = 0; i < tree->nodes.count; i++)
         builder->named[i] = (struct named_node){
             .total = tree->nodes.items[i].own, .first_child = NO_NODE, .next_sibling = NO_NODE};
@@ -196,9 +196,9 @@ static void sum_subtrees(struct builder *builder)
 
 static void build(struct builder *builder)
 {
-    const struct sample_tree *tree = &builder->collector->tree;
+    const struct sample_tree *tree = &builder->samples->tree;
     sum_subtrees(builder);
-    if (!builder->collector->options->separate_threads || builder->collector->tally.samples == 0)
+    if (!builder->samples->options->separate_threads || builder->samples->tally.samples == 0)
         add_part(builder, 0);
     for (uint32_t i = 0; i < tree->nodes.count; i++)
         if (builder->named[i].total.samples > 0)
@@ -210,33 +210,33 @@ static void build(struct builder *builder)
     free(times_on_path);
 }
 
-int64_t sampled_profile_fill(struct profile *profile, struct collector *collector,
+int64_t sampled_profile_fill(struct profile *profile, struct samples *samples,
                              size_t samples_column, struct profile_part part)
 {
-    const struct modules *modules = &collector->modules;
+    const struct modules *modules = &samples->modules;
     struct builder builder = {
         .profile = profile,
-        .collector = collector,
+        .samples = samples,
         .naming = naming_create(profile, (struct naming_options){0}),
         .samples_column = samples_column,
         .part = part,
         .objects = memory_zeroed(modules->all.count, sizeof(uint32_t)),
-        .named = memory_zeroed(collector->tree.nodes.count + 1, sizeof(struct named_node)),
+        .named = memory_zeroed(samples->tree.nodes.count + 1, sizeof(struct named_node)),
     };
     profile->sampled = profile->has_addresses = profile->has_lines = profile->has_call_graph = true;
-    profile->stacks_merged = collector->tree.merged;
+    profile->stacks_merged = samples->tree.merged;
     for (size_t i = 0; i < modules->all.count; i++)
         if (modules->all.items[i].jit_map)
             jit_map_refresh(modules->all.items[i].jit_map);
     build(&builder);
     profile_drop_idle_splits(profile);
     naming_advise(builder.naming);
-    if (builder.unnamed_generated_samples * 50 > collector->tally.samples)
+    if (builder.unnamed_generated_samples * 50 > samples->tally.samples)
         profile_warn(profile,
                      "no names for %.0f%% of the samples, in generated code: have the runtime "
                      "write /tmp/perf-<pid>.map, as node does with --perf-basic-prof",
                      100.0 * (double)builder.unnamed_generated_samples /
-                         (double)collector->tally.samples);
+                         (double)samples->tally.samples);
 
     naming_free(builder.naming);
     for (size_t i = 0; i < builder.fetched.count; i++)

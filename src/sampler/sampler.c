@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/output.h"
-#include "recording/control_channel.h"
-#include "recording/launch.h"
-#include "recording/output_name.h"
+#include "output/output_name.h"
+#include "process/control_channel.h"
+#include "process/find_program.h"
 #include "sampler/program.h"
 #include "sampler/tracer.h"
 
@@ -119,8 +119,8 @@ static void serve_control(struct driver *driver, int listener)
                       "sampling process %d: %s\nsampling is %s: %s\n%" PRId64
                       " samples since the last of %u dumps",
                       (int)session->target, session->command,
-                      session->collector.sampling ? "on" : "off", method,
-                      session->collector.tally.samples, session->dump_count);
+                      session->samples.sampling ? "on" : "off", method,
+                      session->samples.tally.samples, session->dump_count);
         free(method);
     } else {
         driver->start_at = NEVER;
@@ -146,7 +146,7 @@ static void serve_signals(struct driver *driver)
     int status;
     for (pid_t id; (id = waitpid(-1, &status, __WALL | WNOHANG)) > 0;) {
         if (session->traced)
-            tracer_handle(&session->collector, id, status);
+            tracer_handle(&session->samples, id, status);
         if (id == session->target && !WIFSTOPPED(status)) {
             driver->target_ended = true;
             driver->outcome.wait_status = session->options->command ? status : 0;
@@ -209,7 +209,7 @@ static void sample_one_run(struct driver *driver)
     sources_close(session, now_within_duration(driver));
     /* A thread that was asked to stop may need its system call restarted. */
     for (uint64_t end = clock_now() + LONGEST_STOP_WAIT;
-         tracer_awaits_stops(&session->collector) && clock_now() < end;)
+         tracer_awaits_stops(&session->samples) && clock_now() < end;)
         serve_until(driver, end);
 }
 
@@ -273,7 +273,7 @@ static bool start_run(struct driver *driver)
     sources_set_sampling(session, !options->paused && options->delay == 0, start);
     /* Otherwise each run of a short program would be sampled at the same few moments. Steps of the
      * golden ratio spread any number of runs evenly over the period. */
-    uint64_t spin = session->collector.period * ((session->runs - 1) * 618 % 1000) / 1000;
+    uint64_t spin = session->samples.period * ((session->runs - 1) * 618 % 1000) / 1000;
     if (options->command)
         program_release(&driver->program, spin);
     return true;
@@ -328,15 +328,15 @@ struct sample_outcome sampler_run(struct sample_options *options, struct error *
     if (!sample_event_find(options->event, &session->event, error))
         return (struct sample_outcome){.failure = 1};
     if (options->command)
-        free(launch_find_program(options->command[0], &driver.outcome.failure, error));
+        free(find_program(options->command[0], &driver.outcome.failure, error));
     if (driver.outcome.failure)
         return driver.outcome;
     options->search->offline = true;
-    collector_init(&session->collector, options);
+    samples_init(&session->samples, options);
     take_over_process(&driver);
     run_all(&driver);
     close_wait(&driver, WAIT_SIGNALS);
-    collector_free(&session->collector);
+    samples_free(&session->samples);
     free(session->command);
     free(session->output_path);
     return driver.outcome;

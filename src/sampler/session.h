@@ -3,14 +3,14 @@
 #ifndef FINEGRIND_SAMPLER_SESSION_H
 #define FINEGRIND_SAMPLER_SESSION_H
 
-#include "sampler/collector.h"
 #include "sampler/events.h"
 #include "sampler/perf_source.h"
+#include "sampler/samples.h"
 
 struct session {
     struct sample_options *options;
     struct sample_event event;
-    struct collector collector;
+    struct samples samples;
 
     pid_t target;
     char *command;
@@ -35,7 +35,7 @@ void sources_set_sampling(struct session *session, bool sampling, uint64_t now);
 /* Takes the samples that are due, and returns the time at which it should next be called. */
 uint64_t sources_poll(struct session *session, uint64_t now);
 
-/* Brings the collector up to date. */
+/* Brings the samples up to date. */
 void sources_flush(struct session *session, uint64_t now);
 
 /* Writes the samples and discards them; after a failure they are kept. The last dump goes to the

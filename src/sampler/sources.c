@@ -71,7 +71,7 @@ static const char *why_ptrace_failed(pid_t process, int cause)
 static bool open_tracer(struct session *session, const char *perf_failure, struct error *error)
 {
     pid_t target = session->target;
-    if (!tracer_attach(&session->collector, target, session->options->command != NULL)) {
+    if (!tracer_attach(&session->samples, target, session->options->command != NULL)) {
         const char *reason = why_ptrace_failed(target, errno);
         if (!perf_failure)
             return error_set(error, "cannot sample process %d through ptrace: %s", (int)target,
@@ -85,7 +85,7 @@ static bool open_tracer(struct session *session, const char *perf_failure, struc
             "sampling through ptrace, which slows the program more, because perf "
             "events are not available: %s",
             perf_failure);
-    session->traced = session->collector.spaces.polled = true;
+    session->traced = session->samples.spaces.polled = true;
     return true;
 }
 
@@ -107,13 +107,13 @@ bool sources_open(struct session *session, struct error *error)
         return error_set(error,
                          "process %d belongs to another user; sample it as that user, or with sudo",
                          target);
-    session->collector.awaits_exec = options->command != NULL;
+    session->samples.awaits_exec = options->command != NULL;
     if (options->wall && !can_see_sleepers(session, error))
         return false;
     if (session->traced || options->method == METHOD_PTRACE)
         return open_tracer(session, NULL, error);
     session->perf =
-        perf_source_open(&session->collector, &session->event, target, options->command != NULL);
+        perf_source_open(&session->samples, &session->event, target, options->command != NULL);
     if (session->perf) {
         session->sees_kernel = perf_source_sees_kernel(session->perf);
         return true;
@@ -131,54 +131,54 @@ bool sources_open(struct session *session, struct error *error)
 /* Returns whether any tick was due, and looked at. */
 static bool take_ticks(struct session *session, uint64_t now)
 {
-    struct collector *collector = &session->collector;
-    uint64_t ticks = now > session->last_tick ? (now - session->last_tick) / collector->period : 0;
-    session->last_tick += ticks * collector->period;
-    if (ticks == 0 || !collector_is_active(collector))
+    struct samples *samples = &session->samples;
+    uint64_t ticks = now > session->last_tick ? (now - session->last_tick) / samples->period : 0;
+    session->last_tick += ticks * samples->period;
+    if (ticks == 0 || !samples_is_active(samples))
         return false;
-    ticker_look(collector, (int64_t)ticks);
+    ticker_look(samples, (int64_t)ticks);
     return true;
 }
 
 void sources_flush(struct session *session, uint64_t now)
 {
-    struct collector *collector = &session->collector;
+    struct samples *samples = &session->samples;
     if (session->perf) {
         perf_source_drain(session->perf);
         session->event_count += (int64_t)perf_source_take_count(session->perf);
     }
     if (session->options->wall)
         take_ticks(session, now);
-    for (size_t i = 0; i < collector->threads.count && session->options->wall; i++)
-        collector_settle(collector, &collector->threads.items[i]);
+    for (size_t i = 0; i < samples->threads.count && session->options->wall; i++)
+        samples_flush_thread(samples, &samples->threads.items[i]);
 }
 
 static void watch_all_threads(struct session *session)
 {
     task_list tasks = procfs_threads(session->target, session->options->children);
     for (size_t i = 0; i < tasks.count; i++)
-        collector_watch(&session->collector, tasks.items[i]);
+        samples_watch(&session->samples, tasks.items[i]);
     VECTOR_FREE(&tasks);
 }
 
 void sources_set_sampling(struct session *session, bool sampling, uint64_t now)
 {
-    struct collector *collector = &session->collector;
+    struct samples *samples = &session->samples;
     if (session->perf)
         perf_source_enable(session->perf, sampling);
-    if (sampling == collector->sampling)
+    if (sampling == samples->sampling)
         return;
     if (!sampling)
         sources_flush(session, now);
-    collector->sampling = sampling;
+    samples->sampling = sampling;
     if (session->traced || session->options->wall)
         ticker_hurry(sampling);
     if (!sampling)
         return;
     /* Disabled perf events report neither mappings nor threads. */
-    address_spaces_forget_all(&collector->spaces);
+    address_spaces_forget_all(&samples->spaces);
     if (session->traced)
-        tracer_restart_clocks(collector);
+        tracer_restart_clocks(samples);
     else if (session->options->wall)
         watch_all_threads(session);
     session->last_tick = now;
@@ -193,17 +193,17 @@ void sources_close(struct session *session, uint64_t now)
 
 uint64_t sources_poll(struct session *session, uint64_t now)
 {
-    struct collector *collector = &session->collector;
+    struct samples *samples = &session->samples;
     if (session->perf)
         perf_source_drain(session->perf);
-    if (!collector->sampling || (!session->traced && !session->options->wall))
+    if (!samples->sampling || (!session->traced && !session->options->wall))
         return now + LONGEST_WAIT;
     if (now < session->next_look)
         return session->next_look;
     if (take_ticks(session, now) && session->traced)
-        tracer_interrupt(collector);
-    uint64_t rested = now + collector->threads.count * REST_PER_THREAD;
-    uint64_t next_tick = session->last_tick + collector->period;
+        tracer_interrupt(samples);
+    uint64_t rested = now + samples->threads.count * REST_PER_THREAD;
+    uint64_t next_tick = session->last_tick + samples->period;
     session->next_look = rested > next_tick ? rested : next_tick;
     return session->next_look;
 }

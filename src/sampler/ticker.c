@@ -60,7 +60,7 @@ static bool update_state(struct watched_thread *thread, bool *moved)
     return state && state != 'Z' && state != 'X';
 }
 
-static void count_waiting(struct collector *collector, struct watched_thread *thread, bool moved,
+static void count_waiting(struct samples *samples, struct watched_thread *thread, bool moved,
                           int64_t ticks)
 {
     struct blocked_thread blocked;
@@ -72,23 +72,23 @@ static void count_waiting(struct collector *collector, struct watched_thread *th
         struct registers registers = {0};
         registers_set(&registers, REGISTER_PC, blocked.pc);
         registers_set(&registers, REGISTER_STACK, blocked.stack_pointer);
-        thread->waiting_at = collector_unwind_live(collector, thread->task, registers);
-        collector_settle(collector, thread);
+        thread->waiting_at = samples_unwind_live(samples, thread->task, registers);
+        samples_flush_thread(samples, thread);
     }
-    collector_count(collector, thread->waiting_at, (struct sample_counts){ticks, ticks});
+    samples_count(samples, thread->waiting_at, (struct sample_counts){ticks, ticks});
 }
 
-void ticker_look(struct collector *collector, int64_t ticks)
+void ticker_look(struct samples *samples, int64_t ticks)
 {
-    for (size_t i = collector->threads.count; i-- > 0;) {
-        struct watched_thread *thread = &collector->threads.items[i];
+    for (size_t i = samples->threads.count; i-- > 0;) {
+        struct watched_thread *thread = &samples->threads.items[i];
         bool moved;
         if (!update_state(thread, &moved)) {
-            collector_unwatch(collector, thread->task.thread);
+            samples_unwatch(samples, thread->task.thread);
             continue;
         }
-        if (collector->options->wall && thread->asleep)
-            count_waiting(collector, thread, moved, ticks);
+        if (samples->options->wall && thread->asleep)
+            count_waiting(samples, thread, moved, ticks);
         if (!thread->asleep)
             thread->owed_samples += ticks;
     }

@@ -3,10 +3,10 @@
 #ifndef FINEGRIND_SAMPLER_TICKER_H
 #define FINEGRIND_SAMPLER_TICKER_H
 
-#include "sampler/collector.h"
+#include "sampler/samples.h"
 
 /* `ticks` have passed since the last call. Afterwards `asleep` is up to date in each thread. */
-void ticker_look(struct collector *collector, int64_t ticks);
+void ticker_look(struct samples *samples, int64_t ticks);
 
 /* Asks the scheduler to run this thread promptly at each tick, or to treat it as usual again. */
 void ticker_hurry(bool hurry);

@@ -13,9 +13,9 @@ enum {
 };
 
 /* Returns how many threads were new, or -1 if the process itself may not be traced. */
-static int seize_new_threads(struct collector *collector, pid_t process, bool launched)
+static int seize_new_threads(struct samples *samples, pid_t process, bool launched)
 {
-    bool children = collector->options->children;
+    bool children = samples->options->children;
     long flags = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
                  (children ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0);
     task_list tasks = procfs_threads(process, children && !launched);
@@ -23,10 +23,10 @@ static int seize_new_threads(struct collector *collector, pid_t process, bool la
     int refusal = 0;
     for (size_t i = 0; i < tasks.count; i++) {
         struct task task = tasks.items[i];
-        if (collector_find_thread(collector, task.thread))
+        if (samples_find_thread(samples, task.thread))
             continue;
         if (ptrace(PTRACE_SEIZE, task.thread, NULL, flags) == 0) {
-            collector_watch(collector, task);
+            samples_watch(samples, task);
             seized++;
         } else if (task.process == process) {
             refusal = errno;
@@ -34,46 +34,46 @@ static int seize_new_threads(struct collector *collector, pid_t process, bool la
     }
     VECTOR_FREE(&tasks);
     errno = refusal ? refusal : ESRCH;
-    return collector->threads.count > 0 ? seized : -1;
+    return samples->threads.count > 0 ? seized : -1;
 }
 
-bool tracer_attach(struct collector *collector, pid_t process, bool launched)
+bool tracer_attach(struct samples *samples, pid_t process, bool launched)
 {
     /* A thread that is not seized yet may start another meanwhile. */
     int seized;
     do
-        seized = seize_new_threads(collector, process, launched);
+        seized = seize_new_threads(samples, process, launched);
     while (seized > 0);
     return seized == 0;
 }
 
 /* What a thread runs after its last stop is never counted. A period's credit at the start makes up
  * for that, and lets the shortest threads count as often as they are caught. */
-static void restart_clock(const struct collector *collector, struct watched_thread *thread)
+static void restart_clock(const struct samples *samples, struct watched_thread *thread)
 {
     thread->runtime_at_start = ticker_runtime(thread);
-    thread->counted_runtime = thread->runtime_at_start - collector->period;
+    thread->counted_runtime = thread->runtime_at_start - samples->period;
 }
 
-void tracer_restart_clocks(struct collector *collector)
+void tracer_restart_clocks(struct samples *samples)
 {
-    for (size_t i = 0; i < collector->threads.count; i++)
-        restart_clock(collector, &collector->threads.items[i]);
+    for (size_t i = 0; i < samples->threads.count; i++)
+        restart_clock(samples, &samples->threads.items[i]);
 }
 
-void tracer_interrupt(struct collector *collector)
+void tracer_interrupt(struct samples *samples)
 {
-    for (size_t i = 0; i < collector->threads.count; i++) {
-        struct watched_thread *thread = &collector->threads.items[i];
+    for (size_t i = 0; i < samples->threads.count; i++) {
+        struct watched_thread *thread = &samples->threads.items[i];
         if (!thread->asleep && !thread->interrupted)
             thread->interrupted = ptrace(PTRACE_INTERRUPT, thread->task.thread, NULL, NULL) == 0;
     }
 }
 
-bool tracer_awaits_stops(const struct collector *collector)
+bool tracer_awaits_stops(const struct samples *samples)
 {
-    for (size_t i = 0; i < collector->threads.count; i++)
-        if (collector->threads.items[i].interrupted)
+    for (size_t i = 0; i < samples->threads.count; i++)
+        if (samples->threads.items[i].interrupted)
             return true;
     return false;
 }
@@ -106,30 +106,30 @@ static bool is_leaving_a_wait(struct watched_thread *thread, int64_t due)
 
 /* The samples that a stop stands for. They go by the time that the thread has really run, since on
  * a busy machine a "running" thread is often only waiting for a processor. */
-static int64_t samples_due(struct collector *collector, struct watched_thread *thread)
+static int64_t samples_due(struct samples *samples, struct watched_thread *thread)
 {
     int64_t due = thread->owed_samples;
-    if (collector->options->wall)
+    if (samples->options->wall)
         return due;
     thread->owed_samples = 0;
     uint64_t runtime = ticker_runtime(thread);
     if (runtime)
-        due = (int64_t)((runtime - thread->counted_runtime) / collector->period);
+        due = (int64_t)((runtime - thread->counted_runtime) / samples->period);
     bool has_started = !runtime || runtime - thread->runtime_at_start > RESUMING_NANOSECONDS;
     if (due == 0 || !has_started || is_leaving_a_wait(thread, due))
         return 0;
-    thread->counted_runtime += runtime ? (uint64_t)due * collector->period : 0;
+    thread->counted_runtime += runtime ? (uint64_t)due * samples->period : 0;
     return due;
 }
 
-static void take_sample(struct collector *collector, struct watched_thread *thread)
+static void take_sample(struct samples *samples, struct watched_thread *thread)
 {
-    int64_t due = samples_due(collector, thread);
+    int64_t due = samples_due(samples, thread);
     if (due <= 0)
         return;
     struct task task = thread->task;
-    uint32_t node = collector_unwind_live(collector, task, registers_of_tracee(task.thread));
-    collector_count_running(collector, task, node, (struct sample_counts){due, 0});
+    uint32_t node = samples_unwind_live(samples, task, registers_of_tracee(task.thread));
+    samples_count_running(samples, task, node, (struct sample_counts){due, 0});
 }
 
 static bool is_stop_signal(int signal)
@@ -137,32 +137,32 @@ static bool is_stop_signal(int signal)
     return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static struct watched_thread *watch_newcomer(struct collector *collector, pid_t id)
+static struct watched_thread *watch_newcomer(struct samples *samples, pid_t id)
 {
     struct task task = {(pid_t)procfs_status_number(id, "Tgid"), id};
     if (task.process == id)
-        address_spaces_forget(&collector->spaces, id);
-    struct watched_thread *thread = collector_watch(collector, task);
-    restart_clock(collector, thread);
+        address_spaces_forget(&samples->spaces, id);
+    struct watched_thread *thread = samples_watch(samples, task);
+    restart_clock(samples, thread);
     return thread;
 }
 
-void tracer_handle(struct collector *collector, pid_t id, int wait_status)
+void tracer_handle(struct samples *samples, pid_t id, int wait_status)
 {
     if (!WIFSTOPPED(wait_status)) {
-        address_spaces_forget(&collector->spaces, id);
-        collector_unwatch(collector, id);
+        address_spaces_forget(&samples->spaces, id);
+        samples_unwatch(samples, id);
         return;
     }
     int event = wait_status >> 16;
     int signal = WSTOPSIG(wait_status);
-    struct watched_thread *thread = collector_find_thread(collector, id);
-    thread = thread ? thread : watch_newcomer(collector, id);
+    struct watched_thread *thread = samples_find_thread(samples, id);
+    thread = thread ? thread : watch_newcomer(samples, id);
     if (event == PTRACE_EVENT_EXEC) {
         /* Whichever thread made the call has taken over the first one's id. */
-        collector_unwatch(collector, id);
-        thread = watch_newcomer(collector, id);
-        collector->awaits_exec = false;
+        samples_unwatch(samples, id);
+        thread = watch_newcomer(samples, id);
+        samples->awaits_exec = false;
     }
     bool was_asked = thread->interrupted;
     thread->interrupted = false;
@@ -171,8 +171,8 @@ void tracer_handle(struct collector *collector, pid_t id, int wait_status)
         ptrace(PTRACE_LISTEN, id, NULL, NULL);
         return;
     }
-    if (was_asked && collector_is_active(collector) && event != PTRACE_EVENT_EXEC)
-        take_sample(collector, thread);
+    if (was_asked && samples_is_active(samples) && event != PTRACE_EVENT_EXEC)
+        take_sample(samples, thread);
     /* Under ptrace even a signal that is ignored wakes the thread. */
     if (event == 0 || event == PTRACE_EVENT_STOP)
         registers_restart_interrupted_call(id);

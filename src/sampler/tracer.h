@@ -4,21 +4,21 @@
 #ifndef FINEGRIND_SAMPLER_TRACER_H
 #define FINEGRIND_SAMPLER_TRACER_H
 
-#include "sampler/collector.h"
+#include "sampler/samples.h"
 
 /* Seizes the process's threads, and its descendants' if the options say so. Sets errno on failure.
  */
-bool tracer_attach(struct collector *collector, pid_t process, bool launched);
+bool tracer_attach(struct samples *samples, pid_t process, bool launched);
 
 /* Makes the time that threads have run so far count for nothing. */
-void tracer_restart_clocks(struct collector *collector);
+void tracer_restart_clocks(struct samples *samples);
 
 /* After ticker_look: asks each running thread to stop. */
-void tracer_interrupt(struct collector *collector);
+void tracer_interrupt(struct samples *samples);
 
 /* Takes what waitpid said of a thread: samples it if it was asked to stop, and lets it go on. */
-void tracer_handle(struct collector *collector, pid_t id, int wait_status);
+void tracer_handle(struct samples *samples, pid_t id, int wait_status);
 
-bool tracer_awaits_stops(const struct collector *collector);
+bool tracer_awaits_stops(const struct samples *samples);
 
 #endif

@@ -106,10 +106,11 @@ static function_table overlay(function_table old, function_table new)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the count. */
-static function_table settle(const struct object_function *entries, size_t count)
+static function_table resolve_overlaps(const struct object_function *entries, size_t count)
 {
     if (count > 1)
-        return overlay(settle(entries, count / 2), settle(entries + count / 2, count - count / 2));
+        return overlay(resolve_overlaps(entries, count / 2),
+                       resolve_overlaps(entries + count / 2, count - count / 2));
     function_table single = {memory_zeroed(1, sizeof *entries), 1, 1};
     single.items[0] = entries[0];
     return single;
@@ -147,7 +148,7 @@ bool jit_map_refresh(struct jit_map *map)
     fclose(file);
     bool grown = added.count > 0;
     if (grown)
-        map->entries = overlay(map->entries, settle(added.items, added.count));
+        map->entries = overlay(map->entries, resolve_overlaps(added.items, added.count));
     VECTOR_FREE(&added);
     return grown;
 }

@@ -1,4 +1,4 @@
-#include "recording/caches.h"
+#include "process/caches.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -2,11 +2,11 @@
  * it claims to have run are this program's own, so they have names. */
 #include "base/memory.h"
 #include "formats/load.h"
-#include "recording/control_channel.h"
-#include "recording/launch.h"
-#include "recording/poke.h"
-#include "recording/recorder/counts.h"
-#include "recording/recorder/rules.h"
+#include "launch/start_recorder.h"
+#include "process/control_channel.h"
+#include "protocol/stop_request.h"
+#include "recorder/counts.h"
+#include "recorder/rules.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -536,7 +536,7 @@ static void a_child_inherits_as_in_valgrind(void **state)
 {
     (void)state;
     options.output = "out.%p";
-    options.manner = MANNER_CALLGRIND;
+    options.compat_mode = COMPAT_CALLGRIND;
     options.settings.like_valgrind = true;
     assert_int_equal(record(collect_and_fork), 0);
     assert_int_equal(self_in("out", "alpha"), 1);
@@ -566,13 +566,13 @@ static void an_exec_loses_nothing(void **state)
     assert_int_equal(profile.costs.count, 1);
 }
 
-static void stop_when_poked(int signal)
+static void stop_when_asked(int signal)
 {
     (void)signal;
-    uint32_t poked = AREA_POKED;
+    uint32_t poked = AREA_ASKED_TO_STOP;
     while (!atomic_compare_exchange_strong(&area->head->state, &poked, AREA_OUTSIDE) &&
            poked != AREA_OUTSIDE)
-        poked = AREA_POKED;
+        poked = AREA_ASKED_TO_STOP;
 }
 
 static void collect_and_steer(void)
@@ -581,7 +581,7 @@ static void collect_and_steer(void)
     run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2, 21);
     char *status = control_send(getpid(), CONTROL_STATUS, NULL, &error);
     REQUIRE(status && strstr(status, "instructions: 42\n"));
-    signal(POKE_SIGNAL, stop_when_poked);
+    signal(STOP_REQUEST_SIGNAL, stop_when_asked);
     area->head->tid = (uint32_t)gettid();
     area->head->state = AREA_RUNNING;
     REQUIRE(control_send(getpid(), CONTROL_DUMP, "now", &error));

@@ -1,8 +1,8 @@
 /* File names and closing lines, for orders of events that a real run seldom gives. */
 #include "base/memory.h"
-#include "recording/output.h"
-#include "report/summary.h"
+#include "output/output.h"
 #include "report/text.h"
+#include "report/text/summary.h"
 
 #include <dirent.h>
 #include <setjmp.h>
@@ -172,7 +172,7 @@ static void half_a_part_is_taken_back(void **state)
 static void cachegrinds_table(void **state)
 {
     (void)state;
-    options.manner = MANNER_CACHEGRIND;
+    options.compat_mode = COMPAT_CACHEGRIND;
     options.settings.cache_sim = options.settings.branch_sim = true;
     struct recording_output *output = start();
     assert_true(dump(

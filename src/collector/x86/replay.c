@@ -1,6 +1,6 @@
 #include "collector/x86/replay.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "collector/pages.h"
 #include "collector/tally.h"
 #include "collector/x86/replay_code.h"

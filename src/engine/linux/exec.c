@@ -2,12 +2,12 @@
 
 #include "collector/format.h"
 #include "collector/pages.h"
-#include "collector/program.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/identity.h"
 #include "engine/linux/process.h"
 #include "engine/linux/seccomp.h"
 #include "engine/linux/terminal.h"
+#include "protocol/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

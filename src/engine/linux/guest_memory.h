@@ -2,7 +2,7 @@
 #ifndef FINEGRIND_ENGINE_LINUX_GUEST_MEMORY_H
 #define FINEGRIND_ENGINE_LINUX_GUEST_MEMORY_H
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "engine/x86/cpu.h"
 
 static inline bool guest_read(void *to, uint64_t from, size_t bytes)

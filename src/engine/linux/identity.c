@@ -1,7 +1,7 @@
 #include "engine/linux/identity.h"
 
+#include "base/kernel.h"
 #include "collector/format.h"
-#include "collector/kernel.h"
 #include "engine/linux/guest_memory.h"
 
 #include <errno.h>

@@ -1,12 +1,12 @@
 #include "engine/linux/loader.h"
 
-#include "collector/kernel.h"
-#include "collector/program.h"
+#include "base/kernel.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/identity.h"
 #include "engine/linux/mappings.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
+#include "protocol/program.h"
 
 #include <fcntl.h>
 #include <string.h>

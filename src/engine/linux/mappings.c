@@ -1,6 +1,6 @@
 #include "engine/linux/mappings.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/regions.h"
 

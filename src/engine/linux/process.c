@@ -3,11 +3,11 @@
 #include "collector/callstack.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
-#include "engine/departure.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/terminal.h"
 #include "engine/linux/waits.h"
+#include "engine/slow_exit.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -266,7 +266,7 @@ void process_settle(struct thread *thread)
     session_stop_threads();
     for (struct thread *other = all_threads; other; other = other->next) {
         if (thread_is_live(other))
-            departure_complete(other);
+            slow_exit_complete(other);
         simulation_settle(&other->track);
     }
 }

@@ -1,7 +1,7 @@
 #include "engine/linux/regions.h"
 
+#include "base/kernel.h"
 #include "collector/contexts.h"
-#include "collector/kernel.h"
 #include "collector/pages.h"
 #include "engine/code_cache.h"
 #include "engine/linux/address_space.h"

@@ -1,11 +1,11 @@
 #include "engine/linux/signals.h"
 
+#include "base/kernel.h"
 #include "collector/callstack.h"
-#include "collector/kernel.h"
 #include "engine/linux/process.h"
 #include "engine/x86/interrupt.h"
 #include "engine/x86/signal_frame.h"
-#include "recording/poke.h"
+#include "protocol/stop_request.h"
 
 #define HANDLER_DEFAULT ((uint64_t)SIG_DFL)
 #define HANDLER_IGNORE ((uint64_t)SIG_IGN)
@@ -50,8 +50,9 @@ void signals_install(int number, const struct signal_action *action)
 void signals_init(struct thread *thread)
 {
     struct signal_state *state = &thread->signals;
-    uint64_t all_but_poke = ~SIGNAL_BIT(POKE_SIGNAL);
-    KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all_but_poke, &state->mask, sizeof state->mask);
+    uint64_t all_but_stop_request = ~SIGNAL_BIT(STOP_REQUEST_SIGNAL);
+    KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all_but_stop_request, &state->mask,
+           sizeof state->mask);
     state->actions = process_actions;
     state->stack.ss_flags = SS_DISABLE;
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
@@ -62,9 +63,9 @@ void signals_init(struct thread *thread)
             signals_install(number, &state->actions[number]);
     }
     /* A first signal shows how the kernel lays out vector state. */
-    siginfo_t poke = {.si_signo = POKE_SIGNAL, .si_code = SI_QUEUE};
-    poke.si_int = POKE_VALUE;
-    KERNEL(SYS_rt_tgsigqueueinfo, session->pid, session->pid, POKE_SIGNAL, &poke);
+    siginfo_t request = {.si_signo = STOP_REQUEST_SIGNAL, .si_code = SI_QUEUE};
+    request.si_int = STOP_REQUEST_VALUE;
+    KERNEL(SYS_rt_tgsigqueueinfo, session->pid, session->pid, STOP_REQUEST_SIGNAL, &request);
 }
 
 bool signals_has_handler(const struct thread *thread, int number)

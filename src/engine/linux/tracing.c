@@ -1,7 +1,7 @@
 #include "engine/linux/tracing.h"
 
-#include "engine/departure.h"
 #include "engine/linux/guest_memory.h"
+#include "engine/slow_exit.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -51,7 +51,7 @@ static long stop(const struct call *call, struct thread *traced)
         return result;
     await_stop(traced->track.area->tid);
     turns_suspend(traced);
-    departure_complete(traced);
+    slow_exit_complete(traced);
     return 0;
 }
 

@@ -1,6 +1,6 @@
 #include "engine/x86/decode.h"
 
-#include "collector/kernel.h"
+#include "base/kernel.h"
 #include "collector/pages.h"
 #include "collector/session.h"
 

@@ -1,8 +1,8 @@
 #include "engine/x86/emulate.h"
 
+#include "base/kernel.h"
 #include "collector/callstack.h"
 #include "collector/format.h"
-#include "collector/kernel.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/syscalls.h"

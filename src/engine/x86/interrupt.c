@@ -1,11 +1,11 @@
 #include "engine/x86/interrupt.h"
 
+#include "base/kernel.h"
 #include "collector/frames.h"
-#include "collector/kernel.h"
 #include "engine/code_cache.h"
 #include "engine/thread.h"
 #include "engine/x86/signal_frame.h"
-#include "recording/poke.h"
+#include "protocol/stop_request.h"
 
 static bool within(uint64_t pc, const uint8_t *begin, const uint8_t *end)
 {
@@ -191,12 +191,12 @@ static void handle_step(struct thread *thread, struct kernel_context *context)
         context->machine.eflags &= ~(uint64_t)FLAG_TRAP;
 }
 
-static bool is_poke(const struct thread *thread, const siginfo_t *info, uint64_t host_pc)
+static bool is_stop_request(const struct thread *thread, const siginfo_t *info, uint64_t host_pc)
 {
-    if (info->si_signo != POKE_SIGNAL)
+    if (info->si_signo != STOP_REQUEST_SIGNAL)
         return false;
     if (info->si_code == SI_QUEUE)
-        return info->si_int == POKE_VALUE;
+        return info->si_int == STOP_REQUEST_VALUE;
     /* At RLIMIT_SIGPENDING the kernel drops the siginfo, so only the moment tells. */
     return info->si_code == SI_USER && !info->si_pid && thread->track.area->state != AREA_RUNNING &&
            !within(host_pc, x86_syscall_begin, x86_syscall_abandon);
@@ -216,7 +216,7 @@ void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
     } else if (is_fault) {
         handle_fault(thread, info, context);
     } else {
-        if (!is_poke(thread, info, context->machine.rip))
+        if (!is_stop_request(thread, info, context->machine.rip))
             signals_note(thread, info, NULL);
         head_for_dispatcher(thread, context);
     }

@@ -1,4 +1,4 @@
-/** The page's data: named columns, each unpacked on first use. src/report/page_columns.h describes
+/** The page's data: named columns, each unpacked on first use. src/report/page/columns.h describes
  * the encoding. A column that the page lacks is empty. */
 import { unzlibSync } from "fflate";
 import { cached } from "./collections";

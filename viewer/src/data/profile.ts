@@ -1,5 +1,5 @@
 /** What a page says whichever parts and events are chosen: names, the run, sources and code.
- * src/report/page.h lists the tables. */
+ * src/report/page/page.h lists the tables. */
 import { CallTree } from "./call-tree";
 import { cached, groupBy, lazy, NONE, range } from "./collections";
 import type { Columns } from "./columns";

@@ -1,0 +1,18 @@
+/* What starting any collector takes: finding it, and a recorder. */
+#ifndef FINEGRIND_LAUNCH_START_RECORDER_H
+#define FINEGRIND_LAUNCH_START_RECORDER_H
+
+#include "base/error.h"
+#include "protocol/options.h"
+
+/* For a collector that this process is about to exec: creates a session and
+ * starts its recorder, which ends by itself when this process does. Returns the session's segment,
+ * or -1. The process must have one thread. */
+int launch_recorder(const struct record_options *options, const char *collector_path,
+                    struct error *error);
+
+/* The path of a file in ../libexec/finegrind beside this program, released with free(); or NULL if
+ * it is not there. */
+char *launch_find_collector(const char *name, struct error *error);
+
+#endif

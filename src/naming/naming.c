@@ -1,0 +1,215 @@
+#include "naming/naming.h"
+
+#include "base/memory.h"
+#include "symbols/lines.h"
+#include "symbols/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define NOT_CACHED (UINT32_MAX - 1)
+
+/* The profile's index for each of an object's, or NOT_CACHED. */
+typedef VECTOR(uint32_t) index_cache;
+
+struct named_object {
+    struct object *object;
+    index_cache files, frames;
+};
+
+struct naming {
+    struct profile *profile;
+    struct naming_options options;
+    VECTOR(struct named_object) objects; /* parallel to the profile's */
+    struct map functions;                /* by object and start */
+    struct map inlined_names;            /* by the address of the raw name */
+};
+
+struct naming *naming_create(struct profile *profile, struct naming_options options)
+{
+    struct naming *naming = memory_zeroed(1, sizeof *naming);
+    naming->profile = profile;
+    naming->options = options;
+    return naming;
+}
+
+void naming_free(struct naming *naming)
+{
+    if (!naming)
+        return;
+    for (size_t i = 0; i < naming->objects.count; i++) {
+        VECTOR_FREE(&naming->objects.items[i].files);
+        VECTOR_FREE(&naming->objects.items[i].frames);
+    }
+    VECTOR_FREE(&naming->objects);
+    map_free(&naming->functions);
+    map_free(&naming->inlined_names);
+    free(naming);
+}
+
+struct object *naming_object(const struct naming *naming, uint32_t object)
+{
+    return object < naming->objects.count ? naming->objects.items[object].object : NULL;
+}
+
+struct profile *naming_profile(const struct naming *naming)
+{
+    return naming->profile;
+}
+
+/* A path that is loaded again after the file was rebuilt is another object. */
+static uint32_t object_index(struct naming *naming, const char *path, const char *build_id)
+{
+    struct profile *profile = naming->profile;
+    uint32_t index = profile_add_object(profile, profile_intern(profile, path));
+    const struct object *known = naming_object(naming, index);
+    if (!known || !*build_id || strcmp(object_info(known)->build_id, build_id) == 0)
+        return index;
+    char *distinct = memory_format("%s (build %.8s)", path, build_id);
+    return profile_add_object(profile, profile_intern_and_free(profile, distinct));
+}
+
+uint32_t naming_add_object(struct naming *naming, struct object *object, const char *path,
+                           uint64_t load_bias)
+{
+    struct profile *profile = naming->profile;
+    const struct object_info *info = object ? object_info(object) : NULL;
+    if (!path && !info)
+        return PROFILE_UNKNOWN;
+    uint32_t index = object_index(naming, path ? path : info->path, info ? info->build_id : "");
+    while (naming->objects.count <= index)
+        VECTOR_PUSH(&naming->objects, (struct named_object){0});
+    if (naming->objects.items[index].object)
+        return index;
+    naming->objects.items[index].object = object;
+    uint32_t build_id =
+        info && *info->build_id ? profile_intern(profile, info->build_id) : PROFILE_UNKNOWN;
+    struct profile_object *added = &profile->objects.items[index];
+    added->load_bias = load_bias;
+    if (info) {
+        added->build_id = build_id;
+        added->machine = info->machine;
+    }
+    return index;
+}
+
+static uint32_t *cache_slot(index_cache *cache, uint32_t index)
+{
+    while (cache->count <= index)
+        VECTOR_PUSH(cache, NOT_CACHED);
+    return &cache->items[index];
+}
+
+static uint32_t file_name(struct naming *naming, struct named_object *named, uint32_t file)
+{
+    if (file == LINES_NO_FILE)
+        return PROFILE_UNKNOWN;
+    uint32_t *name = cache_slot(&named->files, file);
+    if (*name == NOT_CACHED)
+        *name = profile_intern(naming->profile, lines_file_path(named->object, file));
+    return *name;
+}
+
+struct profile_place naming_place(struct naming *naming, uint32_t object, uint64_t address)
+{
+    if (!naming_object(naming, object))
+        return (struct profile_place){.address = address};
+    struct named_object *named = &naming->objects.items[object];
+    struct source_line line = lines_find(named->object, address);
+    return (struct profile_place){address, file_name(naming, named, line.file), line.line};
+}
+
+static uint32_t symbol_name(struct naming *naming, const char *raw_name)
+{
+    return profile_intern_and_free(naming->profile,
+                                   name_of_symbol(raw_name, !naming->options.keep_mangled));
+}
+
+static uint32_t inlined_name(struct naming *naming, const char *raw_name)
+{
+    uint32_t *name = map_slot(&naming->inlined_names, (uintptr_t)raw_name, 0);
+    if (*name == MAP_ABSENT)
+        *name = symbol_name(naming, raw_name);
+    return *name;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): frames nest a few hundred deep at most. */
+static uint32_t intern_frame(struct naming *naming, struct named_object *named, uint32_t frame)
+{
+    if (frame == LINES_NO_FRAME)
+        return PROFILE_NONE;
+    if (*cache_slot(&named->frames, frame) == NOT_CACHED) {
+        struct inlined_frame found = lines_inlined_frame(named->object, frame);
+        struct profile_inline interned = {.parent = intern_frame(naming, named, found.parent),
+                                          .call_line = found.call.line};
+        interned.name = inlined_name(naming, found.name);
+        interned.file = file_name(naming, named, found.file);
+        interned.call_file = file_name(naming, named, found.call.file);
+        named->frames.items[frame] = profile_add_inline(naming->profile, interned);
+    }
+    return named->frames.items[frame];
+}
+
+uint32_t naming_inlined(struct naming *naming, uint32_t object, uint64_t address)
+{
+    if (naming->options.no_inlines || !naming_object(naming, object))
+        return PROFILE_NONE;
+    struct named_object *named = &naming->objects.items[object];
+    return intern_frame(naming, named, lines_find_inlined(named->object, address));
+}
+
+static char *name_without_symbol(const struct naming *naming, uint32_t object, uint64_t start)
+{
+    if (naming->options.callgrind_names || object == PROFILE_UNKNOWN)
+        return memory_format("0x%016" PRIx64, start);
+    struct object *opened = naming_object(naming, object);
+    const char *target = opened ? object_stub_target(opened, start, &start) : NULL;
+    if (!target)
+        return name_of_offset(
+            profile_name(naming->profile, naming->profile->objects.items[object].path), start);
+    char *target_name = name_of_symbol(target, !naming->options.keep_mangled);
+    char *name = memory_format("%s@plt", target_name);
+    free(target_name);
+    return name;
+}
+
+static const struct object_function *bounds_of(struct naming *naming, uint32_t object,
+                                               uint64_t address)
+{
+    struct object *opened = naming_object(naming, object);
+    const struct object_function *bounds = opened ? object_function_at(opened, address) : NULL;
+    if (opened && !bounds && !naming->options.callgrind_names)
+        bounds = object_unnamed_function_at(opened, address);
+    return bounds;
+}
+
+uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address)
+{
+    const struct object_function *bounds = bounds_of(naming, object, address);
+    return bounds ? bounds->start : address;
+}
+
+uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address)
+{
+    const struct object_function *bounds = bounds_of(naming, object, address);
+    uint64_t start = bounds ? bounds->start : address;
+    uint32_t *function = map_slot(&naming->functions, object, start);
+    if (*function == MAP_ABSENT) {
+        uint32_t name = bounds && bounds->raw_name
+                            ? symbol_name(naming, bounds->raw_name)
+                            : profile_intern_and_free(naming->profile,
+                                                      name_without_symbol(naming, object, start));
+        uint32_t file = naming_place(naming, object, start).file;
+        *function =
+            profile_add_function(naming->profile, (struct profile_function){name, file, object});
+    }
+    return *function;
+}
+
+uint32_t naming_jit_function(struct naming *naming, const char *name)
+{
+    struct profile *profile = naming->profile;
+    uint32_t object = profile_add_object(profile, profile_intern(profile, NAMING_JIT_OBJECT));
+    struct profile_function function = {profile_intern(profile, name), PROFILE_UNKNOWN, object};
+    return profile_add_function(profile, function);
+}

@@ -1,0 +1,158 @@
+#include "output/header.h"
+
+#include "base/memory.h"
+#include "output/valgrind_log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void header_add_events(struct profile *profile, const struct recording_settings *settings)
+{
+    static const char *const units[] = {
+        [SYSTIME_MSEC] = "ms", [SYSTIME_USEC] = "us", [SYSTIME_NSEC] = "ns"};
+    for (int event = 0; event < EVENT_LIMIT; event++) {
+        if (!recording_collects(settings, event))
+            continue;
+        uint32_t index = profile_add_event(profile, recording_event_names[event]);
+        if (event == EVENT_sysTime || event == EVENT_sysCpuTime)
+            profile->events.items[index].long_name = profile_intern_and_free(
+                profile, memory_format("%s (%s %s)", recording_event_names[event],
+                                       event == EVENT_sysTime ? "elapsed" : "system cpu",
+                                       units[settings->systime]));
+    }
+}
+
+/* With `carry`, what one row loses by rounding goes to the next, so that their sum stays true. */
+static void divide_column(struct profile_values *values, size_t column, size_t columns,
+                          cost_value divisor, bool carry)
+{
+    cost_value remainder = divisor / 2;
+    for (size_t i = column; i < values->count; i += columns) {
+        if (!values->items[i])
+            continue;
+        cost_value value = values->items[i] + remainder;
+        values->items[i] = value / divisor;
+        if (carry)
+            remainder = value % divisor;
+    }
+}
+
+void header_scale_times(struct profile *profile, const struct recording_settings *settings)
+{
+    if (settings->systime != SYSTIME_MSEC && settings->systime != SYSTIME_USEC)
+        return;
+    cost_value divisor = settings->systime == SYSTIME_MSEC ? 1000000 : 1000;
+    size_t column = settings->column[EVENT_sysTime], columns = profile->events.count;
+    divide_column(&profile->cost_values, column, columns, divisor, true);
+    divide_column(&profile->stack_values, column, columns, divisor, true);
+    divide_column(&profile->split_values, column, columns, divisor, true);
+    divide_column(&profile->call_values, column, columns, divisor, false);
+}
+
+void header_order_for_cachegrind(struct profile *profile)
+{
+    static const char *const order[] = {"Ir",   "I1mr", "ILmr", "Dr",  "D1mr",
+                                        "DLmr", "Dw",   "D1mw", "DLmw"};
+    uint32_t source[COUNT_OF(order)];
+    struct profile_event events[COUNT_OF(order)];
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        source[i] = profile_find_event(profile, order[i]);
+        if (source[i] == PROFILE_NONE)
+            return;
+        events[i] = profile->events.items[source[i]];
+    }
+    memcpy(profile->events.items, events, sizeof events);
+    for (size_t row = 0; row < profile->costs.count; row++) {
+        cost_value *values = profile_cost_values(profile, row), moved[COUNT_OF(order)];
+        for (size_t i = 0; i < COUNT_OF(order); i++)
+            moved[i] = values[source[i]];
+        memcpy(values, moved, sizeof moved);
+    }
+}
+
+static char *trigger_text(const struct record_options *options, const struct dump_reason *reason)
+{
+    const char *text = reason->text ? reason->text : "";
+    switch (reason->cause) {
+    case DUMP_CLIENT:
+        return memory_format("Client Request%s%s", *text ? ": " : "", text);
+    case DUMP_BEFORE:
+        return memory_format("--dump-before=%s", text);
+    case DUMP_AFTER:
+        return memory_format("--dump-after=%s", text);
+    case DUMP_BLOCKS:
+        return memory_format("--dump-every-bb=%" PRIu64, options->settings.dump_every_blocks);
+    case DUMP_TIMER:
+        return memory_format("--dump-every=%g", options->dump_every_seconds);
+    case DUMP_CONTROL:
+        return memory_format("dump%s%s", *text ? " " : "", text);
+    case DUMP_EXEC:
+        return memory_format("exec %s", text);
+    case DUMP_EXIT:
+        break;
+    }
+    return memory_copy_text("Program termination");
+}
+
+static struct profile_note make_note(struct profile *profile, const char *key, char *value)
+{
+    return (struct profile_note){.key = profile_intern(profile, key),
+                                 .value = profile_intern_and_free(profile, value)};
+}
+
+static void describe_cache(struct profile *profile, const struct record_options *options,
+                           const char *key, struct cache_geometry cache)
+{
+    char *value;
+    if (!options->settings.cache_sim)
+        value = memory_copy_text("");
+    else if (cache.ways == 1)
+        value = memory_format("%u B, %u B, direct-mapped", cache.size_bytes, cache.line_bytes);
+    else
+        value = memory_format("%u B, %u B, %u-way associative", cache.size_bytes, cache.line_bytes,
+                              cache.ways);
+    VECTOR_PUSH(&profile->descriptions, make_note(profile, key, value));
+}
+
+static void add_setting(struct profile *profile, const char *key, const char *value)
+{
+    VECTOR_PUSH(&profile->settings, make_note(profile, key, memory_copy_text(value)));
+}
+
+/* Those that change the counts, so that two profiles can be told apart. */
+static void add_settings(struct profile *profile, const struct record_options *options)
+{
+    const struct recording_settings *settings = &options->settings;
+    add_setting(profile, "cpu", settings->host_cpu ? "host" : "haswell");
+    add_setting(profile, "threads", settings->serial ? "serial" : "parallel");
+    add_setting(profile, "repeatable", settings->repeatable ? "yes" : "no");
+    if (!options->skip_plt)
+        add_setting(profile, "skip-plt", "no");
+    if (settings->prefetch)
+        add_setting(profile, "simulate-hwpref", "yes");
+}
+
+void header_describe(struct profile *profile, const struct record_options *options,
+                     struct profile_part part, const struct dump_reason *reason,
+                     uint64_t first_block)
+{
+    const struct recording_settings *settings = &options->settings;
+    bool callgrind = options->compat_mode == COMPAT_CALLGRIND;
+    profile->creator = profile_intern(profile, callgrind ? "callgrind-" VALGRIND_VERSION
+                                                           "+finegrind-" FINEGRIND_VERSION
+                                                         : "finegrind " FINEGRIND_VERSION);
+    part.trigger = profile_intern_and_free(profile, trigger_text(options, reason));
+    profile->parts.count = 0;
+    VECTOR_PUSH(&profile->parts, part);
+    if (settings->cache_sim || callgrind) {
+        describe_cache(profile, options, "I1 cache", settings->i1);
+        describe_cache(profile, options, "D1 cache", settings->d1);
+        describe_cache(profile, options, "LL cache", settings->ll);
+    }
+    if (callgrind || (reason->blocks && options->compat_mode == COMPAT_NONE))
+        VECTOR_PUSH(&profile->descriptions,
+                    make_note(profile, "Timerange",
+                              memory_format("Basic block %" PRIu64 " - %" PRIu64, first_block,
+                                            reason->blocks)));
+    add_settings(profile, options);
+}

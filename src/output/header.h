@@ -1,0 +1,22 @@
+/* What a dump says of itself: events in the order and units of its mode, creator, `desc:` lines
+ * and the settings of the run. */
+#ifndef FINEGRIND_OUTPUT_HEADER_H
+#define FINEGRIND_OUTPUT_HEADER_H
+
+#include "output/output.h"
+
+/* Adds the collected events, in the order of settings.column. */
+void header_add_events(struct profile *profile, const struct recording_settings *settings);
+
+/* Turns system times from nanoseconds into the unit that was asked for. */
+void header_scale_times(struct profile *profile, const struct recording_settings *settings);
+
+/* Moves the columns of the cost rows into Cachegrind's order. */
+void header_order_for_cachegrind(struct profile *profile);
+
+/* Makes `part` the profile's only one, with its trigger and notes. */
+void header_describe(struct profile *profile, const struct record_options *options,
+                     struct profile_part part, const struct dump_reason *reason,
+                     uint64_t first_block);
+
+#endif

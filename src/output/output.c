@@ -1,0 +1,422 @@
+#include "output/output.h"
+
+#include "base/memory.h"
+#include "formats/write.h"
+#include "output/destination.h"
+#include "output/digest.h"
+#include "output/header.h"
+#include "output/valgrind_log.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+struct recording_output {
+    struct record_options options; /* with the settings derived */
+    char *directory;
+    pid_t pid, parent;
+    unsigned sequence; /* the last %n */
+    struct log log;
+    struct destination destination;
+
+    char *arguments, *command;
+    size_t argument_bytes;
+
+    struct dump_reason reason;
+    unsigned dumps, execs, files;
+    uint64_t first_block;
+    bool follows_exec, failed;
+
+    struct digest digest;
+};
+
+static bool is_own_mode(const struct recording_output *output)
+{
+    return output->options.compat_mode == COMPAT_NONE;
+}
+
+static struct output_name_values name_values(struct recording_output *output, const char *pattern)
+{
+    output->sequence += pattern && strstr(pattern, "%n");
+    return (struct output_name_values){
+        .pid = output->pid, .sequence = output->sequence, .directory = output->directory};
+}
+
+static struct recording_output *create(const struct record_options *options, pid_t pid)
+{
+    struct recording_output *output = memory_zeroed(1, sizeof *output);
+    output->options = *options;
+    recording_derive_settings(&output->options.settings);
+    output->pid = pid;
+    output->destination.descriptor = -1;
+    recording_output_init_profile(output, &output->digest.summary);
+    return output;
+}
+
+struct recording_output *recording_output_open(const struct record_options *options, pid_t pid,
+                                               struct error *error)
+{
+    struct recording_output *output = create(options, pid);
+    output->parent = getppid();
+    output->directory = getcwd(NULL, 0);
+    if (!output->directory && options->output[0] != '/')
+        error_set(error, "cannot find the current folder: %s; change to another", strerror(errno));
+    else if (log_open(&output->log, &output->options, name_values(output, options->log_file),
+                      error) &&
+             destination_open(&output->destination, &output->options,
+                              name_values(output, options->output), error))
+        return output;
+    recording_output_free(output);
+    return NULL;
+}
+
+void recording_output_free(struct recording_output *output)
+{
+    if (!output)
+        return;
+    log_close(&output->log);
+    destination_close(&output->destination);
+    profile_free(&output->digest.summary);
+    free(output->directory);
+    free(output->arguments);
+    free(output->command);
+    free(output);
+}
+
+bool recording_output_uses(const struct recording_output *output, int descriptor)
+{
+    return descriptor == fileno(output->log.stream) || descriptor == output->destination.descriptor;
+}
+
+static void report_failure(struct recording_output *output, const struct error *error)
+{
+    output->failed = true;
+    log_line(&output->log, "%s%s", is_own_mode(output) ? "" : "Error: ", error->message);
+    log_flush(&output->log);
+}
+
+static void set_command(struct recording_output *output, const char *arguments, size_t bytes)
+{
+    free(output->arguments);
+    free(output->command);
+    output->argument_bytes = bytes;
+    output->arguments = memory_zeroed(bytes + 1, 1);
+    output->command = memory_zeroed(bytes + 1, 1);
+    for (size_t i = 0; i < bytes; i++) {
+        output->arguments[i] = arguments[i];
+        output->command[i] = arguments[i] || i + 1 == bytes ? arguments[i] : ' ';
+    }
+}
+
+static bool has_own_log(const struct recording_output *output)
+{
+    return output->options.log_file && output_name_has_pid(output->options.log_file);
+}
+
+static bool prints_banner(const struct recording_output *output)
+{
+    return !is_own_mode(output) && output->options.verbosity > 0;
+}
+
+void recording_output_start(struct recording_output *output, const char *arguments, size_t bytes)
+{
+    bool callgrind = output->options.compat_mode == COMPAT_CALLGRIND;
+    set_command(output, arguments, bytes);
+    if (output->follows_exec && has_own_log(output) && !is_own_mode(output))
+        log_restart(&output->log);
+    if (prints_banner(output)) {
+        valgrind_log_banner(&output->log, arguments, bytes, output->parent);
+        if (callgrind)
+            log_line(&output->log, "For interactive control, run 'callgrind_control -h'.");
+        log_flush(&output->log);
+    }
+    struct error error;
+    if (callgrind && !destination_reserve(&output->destination, &error))
+        report_failure(output, &error);
+}
+
+static struct recording_output *derive(const struct recording_output *source, pid_t pid)
+{
+    struct recording_output *output = create(&source->options, pid);
+    output->directory = source->directory ? memory_copy_text(source->directory) : NULL;
+    output->sequence = source->sequence;
+    set_command(output, source->arguments, source->argument_bytes);
+    return output;
+}
+
+static void open_child_log(struct recording_output *output, const struct log *parent)
+{
+    struct error error;
+    const struct record_options *options = &output->options;
+    bool wants_own = has_own_log(output) && !options->silent_after_fork;
+    if (wants_own &&
+        log_open(&output->log, options, name_values(output, options->log_file), &error)) {
+        if (prints_banner(output))
+            valgrind_log_banner(&output->log, output->arguments, output->argument_bytes,
+                                output->parent);
+    } else {
+        log_copy(&output->log, parent, output->pid);
+        if (wants_own)
+            log_warning(&output->log, error.message);
+    }
+    log_flush(&output->log);
+}
+
+/* A copied log or destination still points to the options of its source, which may go first. */
+static struct recording_output *adopt(struct recording_output *output)
+{
+    output->log.options = output->destination.options = &output->options;
+    return output;
+}
+
+struct recording_output *recording_output_for_child(const struct recording_output *parent,
+                                                    pid_t child)
+{
+    struct recording_output *output = derive(parent, child);
+    output->parent = parent->pid;
+    open_child_log(output, &parent->log);
+    struct output_name_values values = name_values(output, output->options.output);
+    destination_copy(&output->destination, &parent->destination, &values);
+    if (!is_own_mode(output))
+        memcpy(output->digest.totals, parent->digest.totals, sizeof output->digest.totals);
+    return adopt(output);
+}
+
+struct recording_output *recording_output_for_exec(const struct recording_output *before)
+{
+    struct recording_output *output = derive(before, before->pid);
+    output->parent = before->parent;
+    output->follows_exec = true;
+    log_copy(&output->log, &before->log, output->pid);
+    destination_copy(&output->destination, &before->destination, NULL);
+    if (is_own_mode(output)) {
+        /* Numbers go on, so that no file of the earlier program is overwritten. */
+        output->dumps = before->dumps - (before->dumps > 0);
+        output->execs = before->execs;
+        output->failed = before->failed;
+    }
+    return adopt(output);
+}
+
+bool recording_output_begin(struct recording_output *output, struct dump_reason reason)
+{
+    if (reason.cause == DUMP_EXEC && !is_own_mode(output))
+        return false;
+    output->first_block = output->reason.blocks;
+    output->reason = reason;
+    output->dumps++;
+    output->execs += reason.cause == DUMP_EXEC;
+    return true;
+}
+
+void recording_output_init_profile(const struct recording_output *output, struct profile *profile)
+{
+    profile_init(profile);
+    header_add_events(profile, &output->options.settings);
+}
+
+static const char *shown_path(const struct recording_output *output, const char *path)
+{
+    size_t length = output->directory ? strlen(output->directory) : 0;
+    bool inside = length && strncmp(path, output->directory, length) == 0 && path[length] == '/';
+    return inside ? path + length + 1 : path;
+}
+
+static void write_stream(const struct record_options *options, struct profile *profile,
+                         bool continues, FILE *stream)
+{
+    if (options->compat_mode == COMPAT_CACHEGRIND) {
+        header_order_for_cachegrind(profile);
+        cachegrind_write(profile, stream);
+        return;
+    }
+    struct callgrind_options layout = {
+        .addresses = options->dump_instr,
+        .lines = options->dump_line,
+        .compress_strings = options->compress_strings,
+        .compress_positions = options->compress_positions,
+        .extensions = options->compat_mode == COMPAT_NONE || options->settings.stacks,
+        .continues = continues,
+    };
+    callgrind_write(profile, &layout, stream);
+}
+
+void recording_output_write(struct recording_output *output, struct profile *profile,
+                            uint32_t thread)
+{
+    const struct record_options *options = &output->options;
+    header_scale_times(profile, &options->settings);
+    digest_add_totals(&output->digest, profile, &options->settings);
+    if (is_own_mode(output) && options->verbosity > 0 && !output->destination.is_child)
+        digest_add_functions(&output->digest, profile);
+    struct profile_part part = {.number = output->dumps,
+                                .thread = thread,
+                                .pid = (uint32_t)output->pid,
+                                .command =
+                                    profile_intern(profile, recording_output_command(output))};
+    header_describe(profile, options, part, &output->reason, output->first_block);
+
+    struct destination_file file = {
+        .part = output->reason.cause == DUMP_EXIT ? 0 : output->dumps,
+        .exec = output->reason.cause == DUMP_EXEC ? output->execs : 0,
+        .thread = thread,
+    };
+    struct output written;
+    struct error error;
+    bool continues;
+    if (!destination_begin(&output->destination, file, &written, &continues, &error)) {
+        report_failure(output, &error);
+        return;
+    }
+    /* Callgrind gives each thread's first part a whole header, even within one file. */
+    bool first_part = options->compat_mode == COMPAT_CALLGRIND && output->dumps == 1;
+    write_stream(options, profile, continues && !first_part, written.stream);
+    if (!destination_commit(&output->destination, &written, &error)) {
+        report_failure(output, &error);
+        return;
+    }
+    output->files += !continues;
+    if (options->verbosity > 1)
+        log_line(&output->log, "part %u is in %s", output->dumps,
+                 recording_output_last_file(output));
+}
+
+static void print_signal(struct recording_output *output)
+{
+    int number = output->reason.signal;
+    const char *name = sigabbrev_np(number) ? sigabbrev_np(number) : "RT";
+    if (is_own_mode(output)) {
+        log_line(&output->log, "the program was ended by SIG%s; the profile goes up to that point",
+                 name);
+        return;
+    }
+    log_blank(&output->log);
+    log_line(&output->log, "Process terminating with default action of signal %d (SIG%s)", number,
+             name);
+}
+
+static void explain_zero(struct recording_output *output)
+{
+    const struct record_options *options = &output->options;
+    for (size_t i = 0; options->instrument_at_start && i < options->patterns.count; i++)
+        if (options->patterns.items[i].flags & RULE_TOGGLE)
+            log_line(&output->log,
+                     "no call matched --toggle-collect=%s; it must match the whole name, with any "
+                     "parameters (end it in *), of a function that is not inlined",
+                     options->patterns.items[i].pattern);
+    if (!options->instrument_at_start)
+        log_line(&output->log,
+                 "--instr-atstart=no counts nothing before 'finegrind control PID on' "
+                 "or CALLGRIND_START_INSTRUMENTATION");
+}
+
+static void print_own_summary(struct recording_output *output)
+{
+    struct log *log = &output->log;
+    const struct dump_reason *reason = &output->reason;
+    const char *path = shown_path(output, output->destination.last_file);
+    bool exec = reason->cause == DUMP_EXEC;
+    if (output->destination.is_child || (exec && reason->followed)) {
+        char *then = !exec ? memory_copy_text("")
+                           : memory_format("; then it ran %s%s", reason->text,
+                                           reason->followed ? "" : " unprofiled");
+        log_line(log, "process %d: %s Ir in %s%s%s", (int)output->pid,
+                 valgrind_log_number(output->digest.totals[EVENT_Ir]).text, path, then,
+                 exec && !output->options.trace_children ? " (see --trace-children=yes)" : "");
+        free(then);
+        return;
+    }
+    if (reason->signal)
+        print_signal(output);
+    output->options.print_summary(log->stream, &output->digest.summary,
+                                  output->files > 1 ? NULL : path);
+    if (output->files > 1)
+        log_line(
+            log,
+            "wrote %u files whose names start with %s; 'finegrind report FILE...' adds them up",
+            output->files, shown_path(output, output->destination.name));
+    if (!output->digest.totals[EVENT_Ir])
+        explain_zero(output);
+    if (exec)
+        log_line(log, "the program then ran %s, which is not profiled%s", reason->text,
+                 output->options.trace_children ? "" : "; --trace-children=yes follows it");
+}
+
+static void print_closing_lines(struct recording_output *output)
+{
+    if (output->options.verbosity <= 0 || (output->options.silent_after_fork &&
+                                           output->destination.is_child && !output->follows_exec))
+        return;
+    if (is_own_mode(output)) {
+        if (!output->failed && output->destination.last_file)
+            print_own_summary(output);
+        return;
+    }
+    if (output->reason.signal && output->reason.signal != SIGKILL)
+        print_signal(output);
+    valgrind_log_totals(&output->log, output->digest.totals);
+}
+
+bool recording_output_end(struct recording_output *output)
+{
+    const struct record_options *options = &output->options;
+    enum dump_cause cause = output->reason.cause;
+    struct error error;
+    if (cause == DUMP_EXEC && !destination_set_aside(&output->destination, output->execs, &error))
+        report_failure(output, &error);
+    /* Readers that are given the empty NAME open the threads' files beside it. */
+    if (cause == DUMP_EXIT && options->settings.separate_threads && !options->combine_dumps &&
+        !output->failed && !destination_reserve(&output->destination, &error))
+        report_failure(output, &error);
+    if (cause == DUMP_EXEC || cause == DUMP_EXIT)
+        print_closing_lines(output);
+    log_flush(&output->log);
+    output->reason.text = NULL;
+    return !output->failed;
+}
+
+void recording_output_exec_failed(struct recording_output *output)
+{
+    if (!is_own_mode(output) || output->options.verbosity <= 0)
+        return;
+    log_line(&output->log, "process %d: that exec failed, so its profile goes on",
+             (int)output->pid);
+    log_flush(&output->log);
+}
+
+const char *recording_output_last_file(const struct recording_output *output)
+{
+    return output->destination.last_file;
+}
+
+unsigned recording_output_dump_count(const struct recording_output *output)
+{
+    return output->dumps;
+}
+
+const char *recording_output_command(const struct recording_output *output)
+{
+    return output->command ? output->command : "";
+}
+
+void recording_output_message(struct recording_output *output, enum recording_message kind,
+                              const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_format_list(format, arguments);
+    va_end(arguments);
+    size_t length = strlen(text);
+    if (kind != MESSAGE_CLIENT && length && text[length - 1] == '\n')
+        text[length - 1] = '\0';
+    if (kind == MESSAGE_CLIENT)
+        log_client_text(&output->log, text);
+    else if (kind == MESSAGE_WARNING)
+        log_warning(&output->log, text);
+    else
+        log_line(&output->log, "%s", text);
+    log_flush(&output->log);
+    free(text);
+}

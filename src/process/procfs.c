@@ -1,0 +1,173 @@
+#include "process/procfs.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+int procfs_open(struct task task, const char *name)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", (int)task.process, (int)task.thread, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static ssize_t read_and_close(int descriptor, char *text, size_t capacity)
+{
+    ssize_t length = descriptor < 0 ? -1 : read(descriptor, text, capacity - 1);
+    text[length > 0 ? length : 0] = '\0';
+    if (descriptor >= 0)
+        close(descriptor);
+    return length;
+}
+
+ssize_t procfs_read(struct task task, const char *name, char *text, size_t capacity)
+{
+    return read_and_close(procfs_open(task, name), text, capacity);
+}
+
+/* Returns the state and sets the parent. They follow the name, which may hold any character. */
+static char read_stat(struct task task, pid_t *parent)
+{
+    char text[160];
+    procfs_read(task, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    if (!name_end || strlen(name_end) < 5)
+        return 0;
+    *parent = (pid_t)strtol(name_end + 3, NULL, 10);
+    return name_end[2];
+}
+
+char procfs_state(struct task task)
+{
+    pid_t parent;
+    return read_stat(task, &parent);
+}
+
+long procfs_status_number(pid_t thread, const char *key)
+{
+    char text[8192];
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", key);
+    procfs_read((struct task){thread, thread}, "status", text, sizeof text);
+    const char *line = strstr(text, label);
+    return line ? strtol(line + strlen(label), NULL, 10) : -1;
+}
+
+bool procfs_has_ended(pid_t process)
+{
+    /* The first thread stays a zombie while the others run on. */
+    char state = procfs_state((struct task){process, process});
+    return !state || (state == 'Z' && procfs_status_number(process, "Threads") <= 1);
+}
+
+double procfs_age(pid_t process)
+{
+    enum {
+        FIELDS_FROM_NAME_TO_START = 20
+    };
+    char text[512];
+    procfs_read((struct task){process, process}, "stat", text, sizeof text);
+    const char *field = strrchr(text, ')');
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    double start = field ? strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9 - start;
+}
+
+char *procfs_command(pid_t process)
+{
+    char text[4096];
+    ssize_t length = procfs_read((struct task){process, process}, "cmdline", text, sizeof text);
+    for (ssize_t i = 0; i + 1 < length; i++)
+        text[i] = text[i] ? text[i] : ' ';
+    return memory_copy_text(text);
+}
+
+typedef VECTOR(pid_t) id_list;
+
+static id_list numbered_entries(const char *path)
+{
+    id_list ids = {0};
+    DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (id > 0)
+            VECTOR_PUSH(&ids, id);
+    }
+    if (folder)
+        closedir(folder);
+    return ids;
+}
+
+static void add_threads(task_list *tasks, pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", (int)process);
+    id_list threads = numbered_entries(path);
+    for (size_t i = 0; i < threads.count; i++)
+        VECTOR_PUSH(tasks, (struct task){process, threads.items[i]});
+    VECTOR_FREE(&threads);
+}
+
+/* The `children` files would be quicker, but many kernels are built without them. */
+static void add_descendants(task_list *tasks, pid_t root)
+{
+    id_list processes = numbered_entries("/proc");
+    struct map parents = {0};
+    for (size_t i = 0; i < processes.count; i++) {
+        pid_t process = processes.items[i];
+        pid_t parent;
+        if (process != getpid() && read_stat((struct task){process, process}, &parent))
+            *map_slot(&parents, (uint64_t)process, 0) = (uint32_t)parent;
+    }
+    for (size_t i = 0; i < processes.count; i++) {
+        uint32_t ancestor = map_get(&parents, (uint64_t)processes.items[i], 0);
+        for (size_t step = 0;
+             ancestor != MAP_ABSENT && ancestor != (uint32_t)root && step < processes.count; step++)
+            ancestor = map_get(&parents, ancestor, 0);
+        if (ancestor == (uint32_t)root)
+            add_threads(tasks, processes.items[i]);
+    }
+    map_free(&parents);
+    VECTOR_FREE(&processes);
+}
+
+task_list procfs_threads(pid_t process, bool descendants)
+{
+    task_list tasks = {0};
+    add_threads(&tasks, process);
+    if (descendants)
+        add_descendants(&tasks, process);
+    return tasks;
+}
+
+/* The file reads "running", or the call's number, any arguments, the stack pointer and the pc. */
+bool procfs_blocked_at(struct task task, struct blocked_thread *blocked)
+{
+    char text[256];
+    procfs_read(task, "syscall", text, sizeof text);
+    char *last = strrchr(text, ' ');
+    const char *before_last = last ? memrchr(text, ' ', (size_t)(last - text)) : NULL;
+    if (!before_last)
+        return false;
+    *blocked = (struct blocked_thread){strtol(text, NULL, 10), strtoull(before_last, NULL, 16),
+                                       strtoull(last, NULL, 16)};
+    return true;
+}
+
+long procfs_kernel_setting(const char *name, long otherwise)
+{
+    char text[96];
+    snprintf(text, sizeof text, "/proc/sys/kernel/%s", name);
+    return read_and_close(open(text, O_RDONLY | O_CLOEXEC), text, sizeof text) > 0
+               ? strtol(text, NULL, 10)
+               : otherwise;
+}

@@ -1,0 +1,17 @@
+#include "profile/lacks.h"
+
+#include <string.h>
+
+const char *const lack_phrases[LACK_KINDS] = {
+    [LACKS_SYMBOLS] = "no symbols for",
+    [LACKS_LOCAL_SYMBOLS] = "no symbols but exported ones for",
+    [LACKS_LINES] = "no source lines for",
+};
+
+bool lack_is_subject_of(const char *warning)
+{
+    for (size_t i = 0; i < LACK_KINDS; i++)
+        if (strncmp(warning, lack_phrases[i], strlen(lack_phrases[i])) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,460 @@
+/* The memory that a collector (the engine, or the QEMU plugin) shares with its recorder.
+ *
+ * The collector runs inside the profiled process and only counts. The recorder is another process:
+ * it reads symbols, and turns the counts into a profile, even after the program was killed.
+ *
+ * There is one *session* for each address space, and one *area* for each thread. Both live in
+ * System V segments (IPC_PRIVATE, SHM_NORESERVE, marked for removal at once), which need no
+ * descriptor in the program and no file system. They are large and sparse.
+ *
+ * Code is translated once for each *context* in which it runs, so a counter needs no lookup: an
+ * *exit* is one way of leaving a straight *block*, and its count applies to all before it.
+ *
+ * All addresses are run-time addresses. The program can scribble on this memory, so the recorder
+ * checks every index. This header is freestanding. */
+#ifndef FINEGRIND_PROTOCOL_LAYOUT_H
+#define FINEGRIND_PROTOCOL_LAYOUT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* In Callgrind's order. */
+// clang-format off
+#define RECORDING_EVENTS(X)                                                                        \
+    X(Ir) X(Dr) X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw)   \
+    X(AcCost1) X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge)                    \
+    X(sysCount) X(sysTime) X(sysCpuTime)
+// clang-format on
+
+enum recording_event {
+#define X(name) EVENT_##name,
+    RECORDING_EVENTS(X)
+#undef X
+    EVENT_LIMIT
+};
+
+struct cache_geometry {
+    uint32_t size_bytes, ways, line_bytes;
+};
+
+enum recording_systime {
+    SYSTIME_NO,
+    SYSTIME_MSEC,
+    SYSTIME_USEC,
+    SYSTIME_NSEC
+};
+
+/* For how long inlined code is counted apart for each stack; see struct recording_split. */
+enum recording_splitting {
+    SPLITTING_NEVER,
+    SPLITTING_AT_FIRST,
+    SPLITTING_ALWAYS
+};
+
+enum {
+    RULE_SKIP = 1,        /* cost goes to the call site in the nearest caller not skipped */
+    RULE_POP_ON_JUMP = 2, /* _dl_runtime_resolve*: its frame ends when it jumps on */
+    RULE_TOGGLE = 4,
+    RULE_DUMP_BEFORE = 8,
+    RULE_ZERO_BEFORE = 16,
+    RULE_DUMP_AFTER = 32,
+};
+
+/* What the options say about one function. */
+struct recording_rule {
+    uint8_t flags;
+    uint8_t recursion_levels; /* --separate-recs, at least 1 */
+    uint8_t callers;          /* --separate-callers */
+    uint8_t unused;
+};
+
+/* What the collector must know of the options. Constant for a run. */
+struct recording_settings {
+    bool stacks, cache_sim, branch_sim, write_back, prefetch, cache_use, bus;
+    bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
+    bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
+    bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
+    bool follows_exec;    /* --trace-children */
+    uint8_t systime;      /* enum recording_systime */
+    uint8_t splitting;    /* enum recording_splitting */
+    uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
+    struct recording_rule default_rule;
+    struct cache_geometry i1, d1, ll;
+    uint32_t stack_node_limit;  /* for each thread, at most RECORDING_EDGE_LIMIT / 2 */
+    uint64_t dump_every_blocks; /* 0 for never */
+    uint64_t main_stack_bytes;  /* 0 follows RLIMIT_STACK */
+
+    /* Filled in by recording_derive_settings. */
+    bool logs_exits;     /* exits are counted from a log; a collector may ask for that */
+    bool traced;         /* at least calls and returns are; see struct recording_tally_frame */
+    uint8_t event_count; /* the columns of every row of events */
+    uint8_t column[EVENT_LIMIT]; /* event_count for an event that is not collected */
+    uint8_t site_counters;
+    uint32_t split_limit; /* for each thread; 0 if nothing is split */
+    struct {
+        uint64_t active, exits, arcs, sites, frames_end, tally_frames, splits, split_index;
+        uint64_t edge_words, edges, bytes;
+    } area; /* offsets from the start of an area */
+};
+
+enum {
+    RECORDING_OBJECT_LIMIT = 1 << 16,
+    RECORDING_SYMBOL_LIMIT = 1 << 23,
+    RECORDING_FUNCTION_LIMIT = 1 << 21,
+    RECORDING_CONTEXT_LIMIT = 1 << 22,
+    RECORDING_ARC_LIMIT = 1 << 22,
+    RECORDING_BLOCK_LIMIT = 1 << 21, /* blocks, exits, lengths and sites are recycled */
+    RECORDING_EXIT_LIMIT = 1 << 22,
+    RECORDING_LENGTH_LIMIT = 1 << 25,
+    RECORDING_SITE_LIMIT = 1 << 23,
+    RECORDING_FRAME_LIMIT = 1 << 22,
+    RECORDING_EDGE_LIMIT = 1 << 23,
+    RECORDING_STACK_RESERVE_DIVISOR = 4, /* of stack_node_limit: for shallow or costly calls */
+    RECORDING_AREA_LIMIT = 1 << 16,
+    RECORDING_TEXT_BYTES = 1 << 23,
+    RECORDING_PATH_BYTES = 4096,
+};
+
+struct recording_range {
+    uint64_t start, end;
+};
+
+/* A mapped ELF file; written by the recorder. Object 0 is all other memory, and has no symbols. */
+struct recording_object {
+    uint64_t load_bias;
+    struct recording_range text;
+    struct recording_range skipped[2]; /* .plt and .plt.sec; empty under --skip-plt=no */
+    uint32_t first_symbol, symbol_count;
+    struct recording_rule unnamed_rule; /* for code outside the symbols */
+    uint8_t
+        split_stages; /* for how many its code is split; 0 if it has no inlined frames to name */
+};
+
+/* Sorted and disjoint within an object; written by the recorder. A jump to `start` is a call. */
+struct recording_symbol {
+    uint64_t start;
+    uint32_t bytes;
+    struct recording_rule rule;
+    uint32_t namesake; /* how many entries back is the symbol whose function this one shares */
+};
+
+/* `address` is the start of a symbol, or the target of a call where there is no symbol. */
+struct recording_function {
+    uint64_t address;
+    uint32_t object;
+    struct recording_rule rule;
+};
+
+/* To whom cost goes. Context 0 is "instrumentation off", and counts nothing. Several contexts can
+ * have one name. The name is the function's, then 'N if N = min(level, rule.recursion_levels) is
+ * above 1, then 'caller for each link of `callers`. */
+struct recording_context {
+    uint32_t function;
+    uint32_t callers; /* a context whose function is the nearest caller, and so on; or 0 */
+    uint32_t host;    /* in skipped code: the context that pays, at host_address; else 0 */
+    uint32_t host_object;
+    uint64_t host_address;
+    uint8_t level;   /* 1 for the outermost activation */
+    bool collecting; /* if not, ignore its blocks' counts */
+    bool nested;     /* --skip-direct-rec: a function's call of itself, at the caller's level */
+};
+
+/* Reserved arcs, which are never written. */
+enum {
+    ARC_SILENT,    /* no call for the profile; in an exit, no call at all */
+    ARC_SIGNAL,    /* marks a frame: those beneath it are interrupted and gain no cost */
+    ARC_COROUTINE, /* marks a frame: those above it are on another stack */
+    ARC_MERGED,    /* in an edge: all calls that the node limit kept out of the tree */
+    ARC_FIRST
+};
+
+/* Not written where the caller is 0 (a root) or the callee has a host. Where the caller has a
+ * host, the call is the host's, at host_address. Counts apply if the callee collects or has cost.
+ */
+struct recording_arc {
+    uint64_t address, target;
+    uint32_t caller, callee; /* contexts */
+    uint32_t object;         /* of address */
+    bool toggles;
+};
+
+/* Contiguous instructions; their sizes in bytes are lengths[first_length...]. */
+struct recording_block {
+    uint64_t address;
+    uint32_t context, object;
+    uint32_t first_length, first_site;
+    uint16_t site_count;
+    uint8_t instruction_count;
+};
+
+enum recording_exit_kind {
+    EXIT_PLAIN,  /* nothing to report as a jump: a call, a fall-through, a fault */
+    EXIT_JUMP,   /* the last instruction jumped to target */
+    EXIT_BRANCH, /* the last instruction is a conditional jump, and was taken to target */
+    EXIT_RETURN,
+    EXIT_ROUNDS, /* the count is further Ir of the last instruction alone: rounds of a `rep` */
+};
+
+/* Each count means one execution of the block's first `instructions` and first `sites`. */
+struct recording_exit {
+    uint64_t target;
+    uint32_t block;
+    uint32_t arc; /* if not ARC_SILENT, each count is also one call of this arc, and no jump */
+    uint16_t sites;
+    uint8_t instructions;
+    uint8_t stub_instructions; /* further Ir of the last instruction: the PLT stub that it ran */
+    uint8_t kind;
+    bool hides_jump;   /* it was a call or an unwinding, which are booked apart */
+    uint8_t log_words; /* the collector's own */
+};
+
+/* Something to simulate, in program order. A site has settings.site_counters counters. */
+enum recording_site_kind {
+    SITE_FETCH,          /* I1mr, ILmr, then as for SITE_READ with ILdmr */
+    SITE_READ,           /* one Dr. D1mr, DLmr; then DLdmr, or the four events of cache_use */
+    SITE_WRITE,          /* one Dw; likewise */
+    SITE_READ_DISABLED,  /* counter 0 is to be subtracted from Dr: masked-off elements */
+    SITE_WRITE_DISABLED, /* likewise from Dw */
+    SITE_CONDITIONAL,    /* one Bc. Bcm */
+    SITE_INDIRECT,       /* one Bi. Bim */
+    SITE_BUS,            /* one Ge */
+    SITE_SYSCALL,        /* one sysCount. sysTime, sysCpuTime, in nanoseconds */
+};
+
+struct recording_site {
+    uint8_t kind;
+    uint8_t instruction; /* index in the block */
+    uint8_t bytes, word; /* these and offset are the collector's own */
+    int32_t offset;
+};
+
+/* Requests, made with the lock held. "Stopped" means that no thread is AREA_RUNNING, so the
+ * recorder may read and change every area. An area is named by its index. */
+enum recording_request_kind {
+    /* The program is loaded. text: its arguments, each ended by a NUL. */
+    REQUEST_START,
+    /* Attach a segment of areas. a: its id; b: the index of its first area; c: their number. */
+    REQUEST_AREAS,
+    /* Describe the file mapped at address a (the vDSO too). reply: an object, or 0; the same one
+     * again for the same file at the same address. b: what to add to a guest address to find it
+     * in /proc/PID/maps. c: the asking thread, whose maps outlive a main thread that has ended. */
+    REQUEST_OBJECT,
+    /* Stopped. a: the asking area; b: enum recording_trigger; c: the function, for a rule; text:
+     * the client's hint. A dump is complete when the reply comes. */
+    REQUEST_DUMP,
+    REQUEST_ZERO,
+    /* Stopped. Take all counts now: blocks, exits, lengths and sites are about to be reused. */
+    REQUEST_RECYCLE,
+    /* Area a is about to serve another thread number or process: take its counts. If its `pid` is
+     * not the session's, that child is gone; write its profile unless that was done. */
+    REQUEST_RELEASE,
+    /* After a fork, from the parent; stopped if like_valgrind. a: the child's pid; b: the segment
+     * of its session, a copy of this one; c: the segment of its only area, index 0, which has the
+     * open frames and no counts. Start a recorder for it, attached before the reply. */
+    REQUEST_FORK,
+    /* About to exec. a: the asking area; b: whether the engine could run the new program. text:
+     * its path, then its arguments. Write the profile. reply: the segment of a new session, with a
+     * recorder of its own, or -1 to run it natively. Stopped, and the lock stays held through a
+     * successful exec, unless the area's `pid` is not the session's: then, here and in
+     * REQUEST_EXIT, the request is a vfork child's and concerns that area alone. */
+    REQUEST_EXEC,
+    /* The exec failed. a: the asking area; b: the reply to REQUEST_EXEC, now to be ended. */
+    REQUEST_EXEC_FAILED,
+    /* Stopped. a: the asking area; b: the exit code; c: the fatal signal, or 0. Write the profile
+     * and the summary. reply: the exit code to use, which fails if the profile was not written. */
+    REQUEST_EXIT,
+    /* Show text to the user. a: enum recording_message. */
+    REQUEST_MESSAGE,
+    /* a: an object; b: an address in it. reply: 0 outside inlined code, else a 32-bit number that
+     * stands for the inlined functions which hold the address. */
+    REQUEST_INLINED,
+};
+
+enum recording_trigger {
+    TRIGGER_CLIENT,
+    TRIGGER_BEFORE,
+    TRIGGER_AFTER,
+    TRIGGER_BLOCKS,
+    TRIGGER_MONITOR
+};
+enum recording_message {
+    MESSAGE_WARNING,
+    MESSAGE_FATAL,
+    MESSAGE_CLIENT
+};
+
+/* The collector fills in a request, adds one to `asked`, adds one to `doorbell` and wakes that
+ * futex. The recorder sets `reply`, copies `asked` to `answered` and wakes that futex. */
+struct recording_request {
+    _Atomic uint32_t doorbell, asked, answered;
+    uint32_t kind;
+    uint64_t a, b, c;
+    int64_t reply;
+    uint32_t text_bytes;
+};
+
+/* Who may write on the terminal. The recorder goes from CLEAR or SHOWN to DRAWING by
+ * compare-and-swap, then to SHOWN. The collector erases a SHOWN line before the program writes. */
+enum recording_progress {
+    PROGRESS_CLEAR,
+    PROGRESS_DRAWING,
+    PROGRESS_SHOWN,
+    PROGRESS_HELD
+};
+
+/* How many entries of each table are in use. */
+struct recording_counts {
+    uint32_t objects, symbols, functions, contexts, arcs, blocks, exits, lengths, sites, areas;
+};
+
+enum recording_lock {
+    LOCK_FREE,
+    LOCK_HELD,
+    LOCK_AWAITED, /* held, with waiters */
+    LOCK_OF_RECORDER,
+    LOCK_OF_PARENT /* until a forked child has a recorder */
+};
+
+struct recording_session {
+    /* A shared futex: enum recording_lock. Guards all below and every area that
+     * is not AREA_RUNNING. A recorder that waits for it must go on answering requests. */
+    _Atomic uint32_t lock;
+    struct recording_request request;
+    /* A robust, process-shared pthread mutex that the recorder holds. The collector reads only
+     * its first word, for FUTEX_OWNER_DIED. */
+    union {
+        _Atomic uint32_t word;
+        uint64_t storage[8];
+    } recorder_alive;
+    struct recording_settings settings;
+    uint32_t pid;
+    _Atomic uint32_t progress;
+    _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
+    /* Set by either side while stopped; each thread follows when it next runs. */
+    _Atomic uint32_t instrumenting;
+    struct recording_counts count;
+    char collector_path[RECORDING_PATH_BYTES]; /* the engine, for exec */
+
+    struct recording_object objects[RECORDING_OBJECT_LIMIT];
+    struct recording_symbol symbols[RECORDING_SYMBOL_LIMIT];
+    struct recording_function functions[RECORDING_FUNCTION_LIMIT];
+    struct recording_context contexts[RECORDING_CONTEXT_LIMIT];
+    struct recording_arc arcs[RECORDING_ARC_LIMIT];
+    struct recording_block blocks[RECORDING_BLOCK_LIMIT];
+    struct recording_exit exits[RECORDING_EXIT_LIMIT];
+    uint8_t lengths[RECORDING_LENGTH_LIMIT];
+    struct recording_site sites[RECORDING_SITE_LIMIT];
+    char text[RECORDING_TEXT_BYTES];
+};
+
+/* The last two are steps in stopping a thread; see stop_request.h. */
+enum recording_area_state {
+    AREA_OUTSIDE,
+    AREA_RUNNING,
+    AREA_ASKING_TO_STOP,
+    AREA_ASKED_TO_STOP
+};
+
+/* The head of an area. At the offsets in settings.area follow:
+ *   active        uint8_t for each function; the collector's own
+ *   exits         uint64_t for each exit
+ *   arcs          for each arc, uint64_t: calls beyond those of exits, then each event's inclusive
+ *   sites         site_counters uint64_t for each site
+ *   frames_end    struct recording_frame, growing down from here to top_frame
+ *   tally_frames  struct recording_tally_frame, tally_depth of them
+ *   splits        struct recording_split: an unused one, then split_count
+ *   split_index   uint32_t, 1 + SPLIT_BUCKETS_AT_MOST for each split; the collector's own
+ *   edge_words    uint32_t for each edge
+ *   edges         struct recording_edge, edge_count of them
+ * The recorder takes counts by reading and zeroing them. An area outlives its thread: unless
+ * REQUEST_RELEASE comes between, the next thread adds to it. */
+struct recording_area {
+    uint64_t top_frame; /* an address in the collector, where the area starts at `address` */
+    uint64_t address;
+    _Atomic uint32_t state;
+    uint32_t pid, tid;
+    uint32_t thread; /* from 1 */
+    bool live;
+    bool inlines_folded; /* some path lacks an inlined function that was active on it */
+    uint32_t tally_depth, edge_count, split_count;
+    /* Running totals by column, less the cost of signal handlers that have ended, whose Ir add up
+     * in handlers_ir. Without logs_exits and not AREA_OUTSIDE (after a kill), totals[0] is stale:
+     * it is all the Ir ever counted in this area, less handlers_ir. */
+    uint64_t totals[EVENT_LIMIT + 1];
+    uint64_t handlers_ir;
+};
+
+/* An open call. To bring inclusive cost up to date, walk from the newest frame with `now` at the
+ * area's totals: add now - entry to the arc and set entry to now; at ARC_SIGNAL change nothing and
+ * go on with `now` at that frame's entry. Untraced runs use these frames; traced runs use the
+ * tally frames in the same way, adding to the edge as well. */
+struct recording_frame {
+    uint64_t entry_ir;
+    uint64_t host_return;
+    uint64_t arc;
+    uint64_t return_address;
+    uint64_t stack_pointer;
+};
+
+struct recording_tally_frame {
+    uint32_t arc, edge;
+    uint64_t entry[]; /* event_count */
+};
+
+/* A step in a thread's calling-context tree. A node is named by the edge that made it. In an edge
+ * that `folds`, recursion goes back to an older node, which is the edge's word in `edge_words`; the
+ * other words are the collector's own. Edge 0 is the top, above all roots, and its numbers mean
+ * nothing. A node's self cost is the inclusive cost of the edges into it less that of the edges out
+ * of it, but for the four events of cache_use: in those, its own edge holds its self cost. */
+struct recording_edge {
+    uint32_t parent : 31, folds : 1;
+    uint32_t arc;
+    uint32_t first, next; /* the collector's own */
+    uint64_t calls;
+    uint64_t inclusive[]; /* event_count */
+};
+
+enum {
+    SPLIT_COUNTS = 7,
+    SPLIT_FIRST_SITE = RECORDING_EXIT_LIMIT,
+    SPLIT_BUCKETS_AT_MOST = 4,
+    SPLIT_STAGES = 2
+};
+
+/* One node's share of some neighbouring counters, from which follows its cost in each inlined
+ * function. Counters are numbered as the exits and then, from SPLIT_FIRST_SITE, as the words of
+ * `sites`. Splits may hold less than the counters, but never more. */
+struct recording_split {
+    uint32_t node;
+    uint32_t group; /* the number of its first counter, divided by SPLIT_COUNTS */
+    uint64_t counts[SPLIT_COUNTS];
+};
+
+/* The engine is started with the program's arguments. Its environment is this variable, holding
+ * "<segment of the session>:<path to run>", then each of the program's variables behind one
+ * RECORDING_HIDDEN_PREFIX, so that LD_PRELOAD and its kin do not act on the engine. After
+ * an exec, four numbers follow the segment, each behind a comma: the program's soft and hard
+ * RLIMIT_AS and RLIMIT_DATA. */
+#define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
+#define RECORDING_HIDDEN_PREFIX '='
+
+static inline size_t recording_tally_frame_bytes(const struct recording_settings *settings)
+{
+    return sizeof(struct recording_tally_frame) + settings->event_count * sizeof(uint64_t);
+}
+
+static inline size_t recording_edge_bytes(const struct recording_settings *settings)
+{
+    return sizeof(struct recording_edge) + settings->event_count * sizeof(uint64_t);
+}
+
+/* Completes settings whose options are set. */
+void recording_derive_settings(struct recording_settings *settings);
+
+/* Prepares a zeroed session: the settings, and the reserved entries of its tables. */
+void recording_init_session(struct recording_session *session,
+                            const struct recording_settings *settings, bool instrumenting);
+
+#endif

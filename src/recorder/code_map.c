@@ -1,0 +1,216 @@
+#include "recorder/code_map.h"
+
+#include "base/memory.h"
+#include "process/mappings.h"
+#include "recorder/namesakes.h"
+#include "recorder/rules.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+void code_map_init(struct code_map *map, const struct record_options *options)
+{
+    *map = (struct code_map){.options = options};
+    for (size_t i = 0; i < options->sysroots.count; i++)
+        VECTOR_PUSH(&map->search.sysroots, options->sysroots.items[i]);
+    for (size_t i = 0; i < options->debug_dirs.count; i++)
+        VECTOR_PUSH(&map->search.debug_dirs, options->debug_dirs.items[i]);
+}
+
+static void leave_process(struct code_map *map)
+{
+    if (map->maps)
+        fclose(map->maps);
+    if (map->jit)
+        jit_map_close(map->jit);
+    map->maps = NULL;
+    map->jit = NULL;
+}
+
+void code_map_free(struct code_map *map)
+{
+    leave_process(map);
+    for (size_t i = 0; i < map->files.count; i++) {
+        struct code_file *file = map->files.items[i];
+        if (file->object)
+            object_close(file->object);
+        free(file->path);
+        free(file);
+    }
+    VECTOR_FREE(&map->files);
+    VECTOR_FREE(&map->objects);
+    object_search_free(&map->search);
+}
+
+void code_map_follow(struct code_map *map, pid_t pid)
+{
+    leave_process(map);
+    map->pid = pid;
+    map->maps = mappings_open(pid);
+    /* Valgrind leaves generated code as addresses, and its users' tools name them afterwards. */
+    if (map->options->compat_mode == COMPAT_NONE)
+        map->jit = jit_map_open(pid);
+}
+
+void code_map_restart(struct code_map *map, struct session *session)
+{
+    leave_process(map);
+    map->objects.count = 0;
+    map->symbol_count = 0;
+    VECTOR_PUSH(&map->objects, (struct loaded_object){0});
+    session->shared->objects[0].unnamed_rule = rules_for_object(map->options, NULL);
+}
+
+static bool is_stripped_loader(const struct code_file *file)
+{
+    return !object_info(file->object)->has_symbol_table &&
+           strncmp(basename(file->path), "ld-", strlen("ld-")) == 0;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+bool code_map_is_packaged(const char *path)
+{
+    return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
+}
+
+/* A plug-in may be unloaded and overwritten in place before its names are read, so small files are
+ * copied. Package managers replace files by renaming. */
+static struct object *open_object(struct code_map *map, const char *source, size_t bytes)
+{
+    enum {
+        LARGEST_COPY = 8 << 20
+    };
+    struct error ignored;
+    int descriptor = code_map_is_packaged(source) || bytes > LARGEST_COPY
+                         ? -1
+                         : open(source, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return object_open(source, &map->search, &ignored);
+    void *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+    close(descriptor);
+    if (image == MAP_FAILED)
+        return NULL;
+    struct object *object = object_open_memory(source, image, bytes, &map->search, &ignored);
+    munmap(image, bytes);
+    return object;
+}
+
+/* `source` is where to read the file; NULL for the vDSO. */
+static const struct code_file *open_file(struct code_map *map, const char *path, const char *source)
+{
+    struct stat status = {0};
+    if (source && (stat(source, &status) != 0 || !S_ISREG(status.st_mode)))
+        return NULL;
+    for (size_t i = 0; i < map->files.count; i++) {
+        const struct code_file *file = map->files.items[i];
+        if (same_file(&file->status, &status) && strcmp(file->path, path) == 0)
+            return file;
+    }
+    struct error ignored;
+    struct code_file *file = memory_zeroed(1, sizeof *file);
+    file->path = memory_copy_text(path);
+    file->status = status;
+    file->object = source ? open_object(map, source, (size_t)status.st_size)
+                          : object_open_vdso(&map->search, &ignored);
+    if (file->object && (map->options->compat_mode == COMPAT_NONE || is_stripped_loader(file)))
+        file->unnamed = object_unnamed_functions(file->object, &file->unnamed_count);
+    VECTOR_PUSH(&map->files, file);
+    return file;
+}
+
+/* Merges the named functions and the unnamed ones, each in ascending order. */
+static void add_symbols(struct code_map *map, struct session *session, struct loaded_object loaded,
+                        struct recording_rule object_rule)
+{
+    const struct code_file *file = loaded.file;
+    const struct object_info *info = object_info(file->object);
+    bool seek_resolver = is_stripped_loader(file);
+    struct map names = {0};
+    size_t named = 0, unnamed = 0;
+    while ((named < info->function_count || unnamed < file->unnamed_count) &&
+           map->symbol_count < RECORDING_SYMBOL_LIMIT) {
+        bool take_named = unnamed == file->unnamed_count ||
+                          (named < info->function_count &&
+                           info->functions[named].start < file->unnamed[unnamed].start);
+        const struct object_function *function =
+            take_named ? &info->functions[named++] : &file->unnamed[unnamed++];
+        struct recording_rule rule =
+            rules_for_function(map->options, object_rule, file->path, function);
+        if (!take_named && seek_resolver && rules_is_resolver(file->object, function))
+            rule.flags |= RULE_POP_ON_JUMP;
+        else if (!take_named && map->options->compat_mode != COMPAT_NONE)
+            continue;
+        session->shared->symbols[map->symbol_count] = (struct recording_symbol){
+            function->start + loaded.load_bias, (uint32_t)MIN(function->size, UINT32_MAX), rule,
+            namesakes_distance(&names, function->raw_name, map->symbol_count)};
+        map->symbol_count++;
+    }
+    map_free(&names);
+}
+
+static struct recording_range loaded_range(struct address_range range, uint64_t load_bias)
+{
+    uint64_t start = range.size ? range.start + load_bias : 0;
+    return (struct recording_range){start, start + range.size};
+}
+
+static uint32_t add_object(struct code_map *map, struct session *session,
+                           struct loaded_object loaded)
+{
+    for (size_t i = map->objects.count; i-- > 1;)
+        if (map->objects.items[i].file == loaded.file &&
+            map->objects.items[i].load_bias == loaded.load_bias)
+            return (uint32_t)i;
+    if (map->objects.count == RECORDING_OBJECT_LIMIT)
+        return 0;
+    const struct object_info *info = object_info(loaded.file->object);
+    struct recording_object object = {
+        .load_bias = loaded.load_bias,
+        .text = loaded_range(info->text, loaded.load_bias),
+        .first_symbol = map->symbol_count,
+        .unnamed_rule = rules_for_object(map->options, loaded.file->path),
+    };
+    if (info->has_debug_info && map->options->inlines)
+        object.split_stages = code_map_is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
+    if (map->options->skip_plt) {
+        object.skipped[0] = loaded_range(info->plt, loaded.load_bias);
+        object.skipped[1] = loaded_range(info->plt_sec, loaded.load_bias);
+    }
+    add_symbols(map, session, loaded, object.unnamed_rule);
+    object.symbol_count = map->symbol_count - object.first_symbol;
+    session_unmap_pages(&session->shared->symbols[object.first_symbol],
+                        object.symbol_count * sizeof(struct recording_symbol));
+    session->shared->objects[map->objects.count] = object;
+    VECTOR_PUSH(&map->objects, loaded);
+    session->shared->count.symbols = map->symbol_count;
+    session->shared->count.objects = (uint32_t)map->objects.count;
+    return (uint32_t)map->objects.count - 1;
+}
+
+uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
+                           uint64_t host_offset)
+{
+    struct mapping mapping;
+    if (!map->maps || !mappings_find(map->maps, address + host_offset, &mapping))
+        return 0;
+    char *source = mapping_reachable_path(map->pid, &mapping);
+    struct loaded_object loaded = {0};
+    if (source || strcmp(mapping.path, OBJECT_VDSO_NAME) == 0)
+        loaded.file = open_file(map, mapping.path, source);
+    free(source);
+    free(mapping.path);
+    /* Ask about the address alone: neighbouring segments can share one line of the maps. */
+    uint64_t file_offset = mapping.file_offset + (address + host_offset - mapping.start);
+    if (!loaded.file || !loaded.file->object ||
+        !object_load_bias(loaded.file->object, address, 1, file_offset, &loaded.load_bias))
+        return 0;
+    return add_object(map, session, loaded);
+}

@@ -1,0 +1,54 @@
+/* The files whose code the program runs: opens each once, and describes it to the collector. */
+#ifndef FINEGRIND_RECORDER_CODE_MAP_H
+#define FINEGRIND_RECORDER_CODE_MAP_H
+
+#include "protocol/options.h"
+#include "recorder/session.h"
+#include "symbols/jit_map.h"
+#include "symbols/object.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+struct code_file {
+    char *path;
+    struct stat status;
+    struct object *object; /* NULL if it is no ELF file */
+    const struct object_function *unnamed;
+    size_t unnamed_count;
+};
+
+struct loaded_object {
+    const struct code_file *file; /* NULL for object 0 */
+    uint64_t load_bias;
+};
+
+/* Must not move: its objects point to its search. */
+struct code_map {
+    const struct record_options *options;
+    struct object_search search;
+    VECTOR(struct code_file *) files;
+    VECTOR(struct loaded_object) objects; /* as numbered in the session */
+    uint32_t symbol_count;
+    pid_t pid;
+    FILE *maps;
+    struct jit_map *jit;
+};
+
+void code_map_init(struct code_map *map, const struct record_options *options);
+void code_map_free(struct code_map *map);
+
+/* Looks at this process from now on; it must be running the collector already. */
+void code_map_follow(struct code_map *map, pid_t pid);
+
+/* For a new session: forgets where files were loaded, but keeps them open. */
+void code_map_restart(struct code_map *map, struct session *session);
+
+/* Whether a file is the system's, by its place. */
+bool code_map_is_packaged(const char *path);
+
+/* Answers REQUEST_OBJECT. */
+uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
+                           uint64_t host_offset);
+
+#endif

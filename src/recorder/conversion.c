@@ -1,0 +1,152 @@
+#include "recorder/conversion.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+void conversion_begin(struct conversion *conversion, const struct session *session,
+                      const struct code_map *code, const struct counts *counts,
+                      struct naming *naming)
+{
+    *conversion = (struct conversion){
+        .session = session,
+        .code = code,
+        .counts = counts,
+        .profile = naming_profile(naming),
+        .naming = naming,
+        .objects = memory_zeroed(code->objects.count + 1, sizeof(uint32_t)),
+        .functions = memory_zeroed(counts->limit.functions + 1, sizeof(uint32_t)),
+        .contexts = memory_zeroed(counts->limit.contexts + 1, sizeof(uint32_t)),
+    };
+    if (code->jit)
+        jit_map_refresh(code->jit);
+}
+
+void conversion_end(struct conversion *conversion)
+{
+    free(conversion->objects);
+    free(conversion->functions);
+    free(conversion->contexts);
+}
+
+struct recording_context conversion_context(const struct conversion *conversion, uint32_t context)
+{
+    return context < conversion->counts->limit.contexts
+               ? conversion->session->shared->contexts[context]
+               : (struct recording_context){0};
+}
+
+struct code_address conversion_locate(struct conversion *conversion, uint32_t object,
+                                      uint64_t address)
+{
+    const struct code_map *code = conversion->code;
+    struct code_address nowhere = {address, PROFILE_UNKNOWN};
+    if (object == 0 || object >= code->objects.count)
+        return nowhere;
+    struct loaded_object loaded = code->objects.items[object];
+    struct object *opened = loaded.file->object;
+    uint64_t elf_address = address - loaded.load_bias;
+    /* For Valgrind only .text belongs to an object. */
+    if (code->options->compat_mode != COMPAT_NONE &&
+        !address_range_holds(object_info(opened)->text, elf_address) &&
+        !object_function_at(opened, elf_address))
+        return nowhere;
+    if (!conversion->objects[object])
+        conversion->objects[object] =
+            1 + naming_add_object(conversion->naming, opened, loaded.file->path, loaded.load_bias);
+    return (struct code_address){elf_address, conversion->objects[object] - 1};
+}
+
+struct payer conversion_payer(struct conversion *conversion, uint32_t context, uint32_t object,
+                              uint64_t address)
+{
+    struct recording_context own = conversion_context(conversion, context);
+    if (own.host)
+        return (struct payer){conversion_locate(conversion, own.host_object, own.host_address),
+                              own.host, true};
+    return (struct payer){conversion_locate(conversion, object, address), context, false};
+}
+
+uint32_t conversion_special_function(struct profile *profile, const char *name)
+{
+    return profile_add_function(profile,
+                                (struct profile_function){.name = profile_intern(profile, name)});
+}
+
+uint32_t conversion_function_at(struct conversion *conversion, struct code_address at)
+{
+    struct profile *profile = conversion->profile;
+    uint32_t index = naming_function(conversion->naming, at.object, at.address);
+    struct profile_function function = profile->functions.items[index];
+    if (!conversion->code->options->show_below_main ||
+        strcmp(profile_name(profile, function.name), "(below main)") != 0)
+        return index;
+    const struct object *object = naming_object(conversion->naming, at.object);
+    function.name = profile_intern(profile, object_function_at(object, at.address)->raw_name);
+    return profile_add_function(profile, function);
+}
+
+static uint32_t name_function(struct conversion *conversion, struct recording_function function)
+{
+    struct code_address at = conversion_locate(conversion, function.object, function.address);
+    const struct object_function *generated = NULL;
+    if (at.object == PROFILE_UNKNOWN && conversion->code->jit)
+        generated = jit_map_find(conversion->code->jit, at.address);
+    return generated ? naming_jit_function(conversion->naming, generated->raw_name)
+                     : conversion_function_at(conversion, at);
+}
+
+uint32_t conversion_function(struct conversion *conversion, uint32_t function)
+{
+    if (function == 0 || function >= conversion->counts->limit.functions)
+        return conversion_special_function(conversion->profile, "???");
+    if (!conversion->functions[function])
+        conversion->functions[function] =
+            1 + name_function(conversion, conversion->session->shared->functions[function]);
+    return conversion->functions[function] - 1;
+}
+
+static const char *function_name(struct conversion *conversion, uint32_t function)
+{
+    uint32_t named = conversion_function(conversion, function);
+    return profile_name(conversion->profile, conversion->profile->functions.items[named].name);
+}
+
+static uint32_t name_context(struct conversion *conversion, struct recording_context context)
+{
+    uint32_t plain = conversion_function(conversion, context.function);
+    unsigned level = 1;
+    if (context.function < conversion->counts->limit.functions)
+        level = MIN(context.level,
+                    conversion->session->shared->functions[context.function].rule.recursion_levels);
+    if (level <= 1 && !context.callers)
+        return plain;
+
+    char *name = memory_copy_text(function_name(conversion, context.function));
+    char *longer;
+    if (level > 1) {
+        longer = memory_format("%s'%u", name, level);
+        free(name);
+        name = longer;
+    }
+    for (unsigned links = 0; context.callers && links < UINT8_MAX; links++) {
+        context = conversion_context(conversion, context.callers);
+        longer = memory_format("%s'%s", name, function_name(conversion, context.function));
+        free(name);
+        name = longer;
+    }
+    struct profile_function function = conversion->profile->functions.items[plain];
+    function.name = profile_intern(conversion->profile, name);
+    free(name);
+    return profile_add_function(conversion->profile, function);
+}
+
+uint32_t conversion_context_function(struct conversion *conversion, uint32_t context)
+{
+    context = MIN(context, conversion->counts->limit.contexts);
+    if (!conversion->contexts[context])
+        conversion->contexts[context] =
+            1 + name_context(conversion, conversion_context(conversion, context));
+    return conversion->contexts[context] - 1;
+}

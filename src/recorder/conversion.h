@@ -1,0 +1,71 @@
+/* One pass that turns counts into rows of a profile. Its parts share the translation of the
+ * session's objects, contexts and addresses into the profile's, which is declared here. */
+#ifndef FINEGRIND_RECORDER_CONVERSION_H
+#define FINEGRIND_RECORDER_CONVERSION_H
+
+#include "naming/naming.h"
+#include "profile/profile.h"
+#include "recorder/code_map.h"
+#include "recorder/counts.h"
+
+struct conversion {
+    const struct session *session;
+    const struct code_map *code;
+    const struct counts *counts;
+    struct profile *profile;
+    struct naming *naming;
+    /* By the session's index: the profile's index plus one, or 0 until it is first needed. */
+    uint32_t *objects, *functions, *contexts;
+};
+
+/* An ELF address in an object of the profile. */
+struct code_address {
+    uint64_t address;
+    uint32_t object;
+};
+
+/* Who pays for code, and where: the context itself, or the host of a skipped one. */
+struct payer {
+    struct code_address at;
+    uint32_t context;
+    bool hosted;
+};
+
+void conversion_begin(struct conversion *conversion, const struct session *session,
+                      const struct code_map *code, const struct counts *counts,
+                      struct naming *naming);
+void conversion_end(struct conversion *conversion);
+
+/* These take any index or address that the session holds; a malformed one gives "???". */
+struct recording_context conversion_context(const struct conversion *conversion, uint32_t context);
+struct code_address conversion_locate(struct conversion *conversion, uint32_t object,
+                                      uint64_t address);
+struct payer conversion_payer(struct conversion *conversion, uint32_t context, uint32_t object,
+                              uint64_t address);
+
+/* Functions of the profile: without and with the suffix of a context, by an address in it,
+ * and by a name alone. */
+uint32_t conversion_function(struct conversion *conversion, uint32_t function);
+uint32_t conversion_context_function(struct conversion *conversion, uint32_t context);
+uint32_t conversion_function_at(struct conversion *conversion, struct code_address at);
+uint32_t conversion_special_function(struct profile *profile, const char *name);
+
+/* Adds a row for each instruction that ran, grouped by function and ascending in address. With
+ * `merge`, rows go through profile_cost_row, so that several passes share them. */
+void conversion_add_costs(struct conversion *conversion, bool merge);
+
+struct waiting_call {
+    uint32_t arc;
+    uint64_t count;
+};
+typedef VECTOR(struct waiting_call) waiting_calls;
+
+/* As in Callgrind, calls that have no cost yet are not written, but wait for a pass in which they
+ * have: `waiting` is added in, and then replaced. */
+void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting);
+
+/* Counts only the jumps taken. conversion_finish_jumps adds how often each was reached. */
+void conversion_add_jumps(struct conversion *conversion);
+void conversion_finish_jumps(struct profile *profile);
+
+#endif

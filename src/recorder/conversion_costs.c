@@ -1,0 +1,314 @@
+/* Expands the counts of exits and sites into a row for each instruction.
+ *
+ * Blocks are sorted by function and address. Those that overlap are then neighbours, and are summed
+ * in a small window of instructions, which is named and emptied when the next block lies beyond. */
+#include "base/memory.h"
+#include "recorder/conversion.h"
+#include "recorder/site_events.h"
+#include "symbols/address_table.h"
+
+#include <malloc.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    BLOCK_INSTRUCTIONS = UINT8_MAX + 1,
+    PREFETCH_BLOCKS = 4,
+    BLOCKS_WORTH_TRIMMING = 4096
+};
+
+struct counted_block {
+    uint64_t sort_key;
+    uint64_t address;
+    uint32_t function, object;
+    uint32_t block : 31, hosted : 1;
+    uint32_t first_exit;
+};
+
+/* The session's exits are larger, and many were never taken. */
+struct counted_exit {
+    uint64_t count;
+    uint32_t next : 31, is_rounds : 1; /* the next of the same block, or 0 */
+    uint16_t sites;
+    uint8_t instructions, stub_instructions;
+};
+
+struct expansion {
+    struct conversion *conversion;
+    const struct recording_settings *settings;
+    bool merge;
+    size_t columns;                    /* the last takes the events that are not collected */
+    VECTOR(struct counted_exit) exits; /* from index 1 */
+    VECTOR(struct counted_block) blocks;
+    size_t instructions; /* in those blocks */
+    VECTOR(uint64_t) site_runs;
+
+    uint32_t function, object; /* of the window */
+    VECTOR(uint64_t) addresses;
+    VECTOR(uint64_t) values;
+};
+
+static void describe_block(struct expansion *expansion, uint32_t index, uint32_t first_exit)
+{
+    struct conversion *conversion = expansion->conversion;
+    const struct recording_block *block = &conversion->session->shared->blocks[index];
+    struct payer payer =
+        conversion_payer(conversion, block->context, block->object, block->address);
+    expansion->instructions += block->instruction_count;
+    VECTOR_PUSH(&expansion->blocks,
+                (struct counted_block){
+                    .sort_key = payer.at.address,
+                    .address = payer.at.address,
+                    .function = expansion->settings->cachegrind
+                                    ? PROFILE_NONE
+                                    : conversion_context_function(conversion, payer.context),
+                    .object = payer.at.object,
+                    .block = index,
+                    .hosted = payer.hosted,
+                    .first_exit = first_exit,
+                });
+}
+
+static void find_counted_blocks(struct expansion *expansion)
+{
+    const struct counts *counts = expansion->conversion->counts;
+    const struct recording_session *shared = expansion->conversion->session->shared;
+    uint32_t *first_exit = memory_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
+    VECTOR_RESERVE(&expansion->exits, counts->limit.exits + 1);
+    VECTOR_PUSH(&expansion->exits, (struct counted_exit){0});
+    for (uint32_t i = 0; i < counts->limit.exits; i++) {
+        if (!counts->exits[i])
+            continue;
+        struct recording_exit exit = shared->exits[i];
+        if (counted_block(shared, &counts->limit, &exit)) {
+            VECTOR_PUSH(&expansion->exits,
+                        (struct counted_exit){counts->exits[i], first_exit[exit.block],
+                                              exit.kind == EXIT_ROUNDS, exit.sites,
+                                              exit.instructions, exit.stub_instructions});
+            first_exit[exit.block] = (uint32_t)expansion->exits.count - 1;
+        }
+    }
+    session_unmap_pages(shared->exits, counts->limit.exits * sizeof *shared->exits);
+    session_unmap_pages(shared->arcs, counts->limit.arcs * sizeof *shared->arcs);
+    VECTOR_RESERVE(&expansion->blocks, counts->limit.blocks);
+    for (uint32_t block = 0; block < counts->limit.blocks; block++)
+        if (first_exit[block])
+            describe_block(expansion, block, first_exit[block]);
+    free(first_exit);
+
+    ADDRESS_TABLE_SORT(&expansion->blocks);
+    for (size_t i = 0; i < expansion->blocks.count; i++) {
+        struct counted_block *block = &expansion->blocks.items[i];
+        block->sort_key = hash_pair(block->object, block->function);
+    }
+    ADDRESS_TABLE_SORT(&expansion->blocks);
+}
+
+/* Cachegrind's rule: the symbol around the address, whoever called. */
+static uint32_t function_by_address(struct conversion *conversion, uint32_t object,
+                                    uint64_t address)
+{
+    const struct object *opened = naming_object(conversion->naming, object);
+    return opened && object_function_at(opened, address)
+               ? conversion_function_at(conversion, (struct code_address){address, object})
+               : conversion_special_function(conversion->profile, "???");
+}
+
+static void add_row(struct expansion *expansion, uint64_t address, const uint64_t *values)
+{
+    struct conversion *conversion = expansion->conversion;
+    struct profile *profile = conversion->profile;
+    struct profile_cost cost = {
+        .place = naming_place(conversion->naming, expansion->object, address),
+        .inlined = naming_inlined(conversion->naming, expansion->object, address),
+        .function = expansion->function,
+    };
+    if (cost.function == PROFILE_NONE)
+        cost.function = function_by_address(conversion, expansion->object, address);
+    cost_value *sums = expansion->merge
+                           ? profile_cost_values(profile, profile_cost_row(profile, &cost))
+                           : profile_add_cost(profile, cost);
+    for (size_t event = 0; event < expansion->settings->event_count; event++)
+        sums[event] = (cost_value)((uint64_t)sums[event] + values[event]);
+}
+
+static void empty_window(struct expansion *expansion)
+{
+    for (size_t row = 0; row < expansion->addresses.count; row++) {
+        const uint64_t *values = expansion->values.items + row * expansion->columns;
+        uint64_t any = 0;
+        for (size_t event = 0; event < expansion->settings->event_count; event++)
+            any |= values[event];
+        if (any)
+            add_row(expansion, expansion->addresses.items[row], values);
+    }
+    expansion->addresses.count = expansion->values.count = 0;
+}
+
+/* Finds or inserts an address in the window, at `row` or after it. */
+static size_t window_row(struct expansion *expansion, size_t row, uint64_t address)
+{
+    size_t count = expansion->addresses.count, columns = expansion->columns;
+    while (row < count && expansion->addresses.items[row] < address)
+        row++;
+    if (row < count && expansion->addresses.items[row] == address)
+        return row;
+    VECTOR_RESERVE(&expansion->addresses, 1);
+    VECTOR_RESERVE(&expansion->values, columns);
+    uint64_t *slot = expansion->addresses.items + row;
+    uint64_t *values = expansion->values.items + row * columns;
+    if (row < count) {
+        memmove(slot + 1, slot, (count - row) * sizeof *slot);
+        memmove(values + columns, values, (count - row) * columns * sizeof *values);
+    }
+    *slot = address;
+    memset(values, 0, columns * sizeof *values);
+    expansion->addresses.count++;
+    expansion->values.count += columns;
+    return row;
+}
+
+static void book_site(const struct recording_settings *settings, uint64_t *values, uint8_t kind,
+                      uint64_t runs, const uint64_t *counters)
+{
+    struct site_event event = site_event_of_run(kind);
+    values[settings->column[event.event]] += runs * (uint64_t)event.sign;
+    for (unsigned i = 0; i < settings->site_counters; i++) {
+        event = site_event_of_counter(settings, kind, i);
+        values[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
+    }
+}
+
+/* `rows` is the place in the window of each of the block's instructions. */
+static void book_sites(struct expansion *expansion, const struct counted_block *counted,
+                       const struct recording_block *block, const size_t *rows)
+{
+    const struct counts *counts = expansion->conversion->counts;
+    const struct recording_session *shared = expansion->conversion->session->shared;
+    if ((uint64_t)block->first_site + block->site_count > counts->limit.sites)
+        return;
+    VECTOR_RESERVE(&expansion->site_runs, block->site_count + 1U);
+    uint64_t *ending = expansion->site_runs.items;
+    memset(ending, 0, (block->site_count + 1U) * sizeof *ending);
+    for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
+        struct counted_exit exit = expansion->exits.items[link];
+        if (!exit.is_rounds)
+            ending[MIN(exit.sites, block->site_count)] += exit.count;
+    }
+    uint64_t runs = 0;
+    for (size_t i = block->site_count; i-- > 0;) {
+        size_t index = block->first_site + i;
+        struct recording_site site = shared->sites[index];
+        runs += ending[i + 1];
+        if (site.instruction < block->instruction_count)
+            book_site(expansion->settings,
+                      expansion->values.items + rows[site.instruction] * expansion->columns,
+                      site.kind, runs, counts->sites + index * expansion->settings->site_counters);
+    }
+}
+
+static void expand_block(struct expansion *expansion, const struct counted_block *counted)
+{
+    const struct counts *counts = expansion->conversion->counts;
+    const struct recording_session *shared = expansion->conversion->session->shared;
+    struct recording_block block = shared->blocks[counted->block];
+    size_t count = block.instruction_count;
+    if (block.first_length + count > counts->limit.lengths)
+        return;
+
+    /* By instruction: how often a run of the block ended there, and its further Ir. */
+    struct {
+        uint64_t ends, further;
+    } at[BLOCK_INSTRUCTIONS];
+    size_t reached = 0;
+    uint64_t runs = 0;
+    for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
+        struct counted_exit exit = expansion->exits.items[link];
+        uint64_t taken = exit.count;
+        size_t last = exit.instructions - (size_t)1;
+        if (last >= count)
+            continue;
+        for (; reached <= last; reached++)
+            at[reached].ends = at[reached].further = 0;
+        if (exit.is_rounds) {
+            at[last].further += taken;
+        } else {
+            at[last].further += taken * exit.stub_instructions;
+            at[last].ends += taken;
+            runs += taken;
+        }
+    }
+    /* A faulting instruction did not run, but its sites may have counts. */
+    for (; expansion->settings->site_counters && reached < count; reached++)
+        at[reached].ends = at[reached].further = 0;
+
+    size_t rows[BLOCK_INSTRUCTIONS];
+    size_t row = expansion->addresses.count;
+    uint64_t address = counted->address;
+    while (row > 0 && expansion->addresses.items[row - 1] >= address)
+        row--;
+    for (size_t i = 0; i < reached; i++) {
+        rows[i] = row = window_row(expansion, row, address);
+        expansion->values.items[row * expansion->columns] += runs + at[i].further;
+        runs -= at[i].ends;
+        if (!counted->hosted)
+            address += shared->lengths[block.first_length + i];
+    }
+    if (expansion->settings->site_counters)
+        book_sites(expansion, counted, &block, rows);
+}
+
+/* In sorted order, each block's entries lie far from those of the last. */
+static void prefetch_blocks(const struct expansion *expansion, const struct counted_block *current)
+{
+    const struct recording_session *shared = expansion->conversion->session->shared;
+    const struct counted_block *near = current + PREFETCH_BLOCKS, *far = near + PREFETCH_BLOCKS;
+    __builtin_prefetch(&shared->blocks[far->block]);
+    __builtin_prefetch(&expansion->exits.items[far->first_exit]);
+    const struct recording_block *block = &shared->blocks[near->block];
+    __builtin_prefetch(&shared->lengths[block->first_length % RECORDING_LENGTH_LIMIT]);
+    if (expansion->settings->site_counters &&
+        block->first_site < expansion->conversion->counts->limit.sites) {
+        __builtin_prefetch(&shared->sites[block->first_site]);
+        __builtin_prefetch(expansion->conversion->counts->sites +
+                           (size_t)block->first_site * expansion->settings->site_counters);
+    }
+}
+
+void conversion_add_costs(struct conversion *conversion, bool merge)
+{
+    const struct recording_settings *settings = &conversion->session->settings;
+    struct expansion expansion = {
+        .conversion = conversion,
+        .settings = settings,
+        .merge = merge,
+        .columns = settings->event_count + 1U,
+    };
+    find_counted_blocks(&expansion);
+    /* The rows are about to make this process's peak, and malloc would keep the sort's room. */
+    if (expansion.blocks.count >= BLOCKS_WORTH_TRIMMING)
+        malloc_trim(0);
+    if (!merge) {
+        VECTOR_RESERVE(&conversion->profile->costs, expansion.instructions);
+        VECTOR_RESERVE(&conversion->profile->cost_values,
+                       expansion.instructions * settings->event_count + 1);
+    }
+    for (size_t i = 0; i < expansion.blocks.count; i++) {
+        const struct counted_block *block = &expansion.blocks.items[i];
+        if (i + 2 * PREFETCH_BLOCKS < expansion.blocks.count)
+            prefetch_blocks(&expansion, block);
+        size_t rows = expansion.addresses.count;
+        if (block->function != expansion.function || block->object != expansion.object ||
+            (rows && expansion.addresses.items[rows - 1] < block->address))
+            empty_window(&expansion);
+        expansion.function = block->function;
+        expansion.object = block->object;
+        expand_block(&expansion, block);
+    }
+    empty_window(&expansion);
+    VECTOR_FREE(&expansion.exits);
+    VECTOR_FREE(&expansion.blocks);
+    VECTOR_FREE(&expansion.site_runs);
+    VECTOR_FREE(&expansion.addresses);
+    VECTOR_FREE(&expansion.values);
+}

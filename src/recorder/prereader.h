@@ -1,0 +1,34 @@
+/* Reads debug information on spare cores while the program runs, so that little is left to do when
+ * it ends: each object's sections first, then the units that hold the blocks translated so far.
+ *
+ * While it runs it owns the lines of the objects that it was given. All calls come from one thread.
+ */
+#ifndef FINEGRIND_RECORDER_PREREADER_H
+#define FINEGRIND_RECORDER_PREREADER_H
+
+#include "recorder/session.h"
+#include "symbols/object.h"
+
+struct prereader;
+
+/* It starts paused. */
+struct prereader *prereader_create(const struct session *session, bool inlines);
+
+/* `index` is the object's number in the session. */
+void prereader_add(struct prereader *reader, uint32_t index, struct object *object,
+                   uint64_t load_bias);
+
+void prereader_resume(struct prereader *reader);
+
+/* Both end its threads, after which the objects are free and the process may fork. The second
+ * first reads all that the blocks need. */
+void prereader_pause(struct prereader *reader);
+void prereader_finish(struct prereader *reader);
+
+/* Answers REQUEST_INLINED at any time, after waiting for the object to be free. */
+uint32_t prereader_inlined_key(struct prereader *reader, uint64_t index, uint64_t address);
+
+/* While paused: the session's blocks are about to be reused, or it is a new session. */
+void prereader_forget_blocks(struct prereader *reader);
+
+#endif

@@ -1,0 +1,47 @@
+/* The events that a site stands for; see enum recording_site_kind. These take any kind. */
+#ifndef FINEGRIND_RECORDER_SITE_EVENTS_H
+#define FINEGRIND_RECORDER_SITE_EVENTS_H
+
+#include "protocol/layout.h"
+
+struct site_event {
+    uint8_t event;
+    int8_t sign; /* what one count adds: 1, -1, or 0 for no event at all */
+};
+
+enum {
+    SITE_KINDS = SITE_SYSCALL + 1,
+    SITE_LISTED_COUNTERS = 3,
+    SITE_FIRST_USE_COUNTER = 2
+};
+
+/* The event for each run, then those of the counters. */
+static const struct site_event site_event_table[SITE_KINDS][1 + SITE_LISTED_COUNTERS] = {
+    [SITE_FETCH] = {{0}, {EVENT_I1mr, 1}, {EVENT_ILmr, 1}, {EVENT_ILdmr, 1}},
+    [SITE_READ] = {{EVENT_Dr, 1}, {EVENT_D1mr, 1}, {EVENT_DLmr, 1}, {EVENT_DLdmr, 1}},
+    [SITE_WRITE] = {{EVENT_Dw, 1}, {EVENT_D1mw, 1}, {EVENT_DLmw, 1}, {EVENT_DLdmw, 1}},
+    [SITE_READ_DISABLED] = {{0}, {EVENT_Dr, -1}},
+    [SITE_WRITE_DISABLED] = {{0}, {EVENT_Dw, -1}},
+    [SITE_CONDITIONAL] = {{EVENT_Bc, 1}, {EVENT_Bcm, 1}},
+    [SITE_INDIRECT] = {{EVENT_Bi, 1}, {EVENT_Bim, 1}},
+    [SITE_BUS] = {{EVENT_Ge, 1}},
+    [SITE_SYSCALL] = {{EVENT_sysCount, 1}, {EVENT_sysTime, 1}, {EVENT_sysCpuTime, 1}},
+};
+
+static inline struct site_event site_event_of_run(uint8_t kind)
+{
+    return kind < SITE_KINDS ? site_event_table[kind][0] : (struct site_event){0};
+}
+
+/* The counter is below settings.site_counters. */
+static inline struct site_event site_event_of_counter(const struct recording_settings *settings,
+                                                      uint8_t kind, unsigned counter)
+{
+    if (settings->cache_sim && settings->cache_use && kind <= SITE_WRITE &&
+        counter >= SITE_FIRST_USE_COUNTER)
+        return (struct site_event){(uint8_t)(EVENT_AcCost1 + counter - SITE_FIRST_USE_COUNTER), 1};
+    return kind < SITE_KINDS && counter < SITE_LISTED_COUNTERS ? site_event_table[kind][1 + counter]
+                                                               : (struct site_event){0};
+}
+
+#endif

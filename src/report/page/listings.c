@@ -1,0 +1,164 @@
+/* One layer's cost by line and by instruction, with the calls and jumps made at each. */
+#include "analysis/diff/line_diff.h"
+#include "base/memory.h"
+#include "report/page/writer.h"
+
+/* Few enough for the viewer to unpack between two frames. */
+#define INSTRUCTIONS_PER_SHARD 4096
+
+struct listing_tables {
+    struct page_table spots, calls, jumps;
+};
+
+struct lister {
+    struct page_writer *writer;
+    const struct page_layer *layer;
+    struct listing listing;
+};
+
+static uint32_t number_file(const struct lister *lister, uint32_t file)
+{
+    return page_number_name(&lister->writer->files,
+                            page_adopt_name(lister->writer, lister->layer, file));
+}
+
+static void put_spot_key(struct page_table *table, const struct lister *lister,
+                         const struct listing_spot *spot)
+{
+    page_put(table, "function", lister->layer->functions[spot->function]);
+    page_put(table, "file", number_file(lister, spot->place.file));
+    page_put(table, "line", spot->place.line);
+    page_put_step(table, "address", spot->place.address);
+}
+
+static void put_spot(struct listing_tables *tables, const struct lister *lister,
+                     const struct listing_spot *spot)
+{
+    const struct listing *listing = &lister->listing;
+    const struct page_layer *layer = lister->layer;
+    put_spot_key(&tables->spots, lister, spot);
+    page_put(&tables->spots, "innermost", layer->functions[spot->innermost]);
+    page_put_costs(&tables->spots, layer, "cost", listing_self(listing, spot));
+    page_end_row(&tables->spots);
+
+    for (uint32_t i = 0; i < spot->call_count; i++) {
+        const struct listing_call *call = &listing->calls.items[spot->first_call + i];
+        struct page_table *table = &tables->calls;
+        put_spot_key(table, lister, spot);
+        page_put(table, "callee", layer->functions[call->callee]);
+        page_put(table, "count", (int64_t)call->count);
+        page_put(table, "recursive", call->recursive);
+        page_put_costs(table, layer, "cost", listing_call_cost(listing, call));
+        page_end_row(table);
+    }
+    for (uint32_t i = 0; i < spot->jump_count; i++) {
+        const struct listing_jump *jump = &listing->jumps.items[spot->first_jump + i];
+        struct page_table *table = &tables->jumps;
+        put_spot_key(table, lister, spot);
+        page_put(table, "target_file", number_file(lister, jump->target.file));
+        page_put(table, "target_line", jump->target.line);
+        page_put_step(table, "target_address", jump->target.address);
+        page_put(table, "executed", (int64_t)jump->executed);
+        page_put(table, "taken", (int64_t)jump->taken);
+        page_put(table, "conditional", jump->conditional);
+        page_end_row(table);
+    }
+}
+
+static void write_tables(struct listing_tables *tables, const struct lister *lister,
+                         const char *name)
+{
+    FILE *out = lister->writer->out;
+    page_table_write(&tables->spots, out, "%s/%s", lister->layer->name, name);
+    page_table_write(&tables->calls, out, "%s/%s.calls", lister->layer->name, name);
+    page_table_write(&tables->jumps, out, "%s/%s.jumps", lister->layer->name, name);
+}
+
+static void write_lines(const struct lister *lister)
+{
+    struct listing_tables tables = {0};
+    for (size_t i = 0; i < lister->listing.spots.count; i++)
+        put_spot(&tables, lister, &lister->listing.spots.items[i]);
+    write_tables(&tables, lister, "lines");
+}
+
+static void write_instructions(const struct lister *lister)
+{
+    size_t shard_count = lister->writer->shard_count;
+    struct listing_tables *shards = memory_zeroed(shard_count, sizeof *shards);
+    for (size_t i = 0; i < lister->listing.spots.count; i++) {
+        const struct listing_spot *spot = &lister->listing.spots.items[i];
+        put_spot(&shards[lister->layer->functions[spot->function] % shard_count], lister, spot);
+    }
+    for (size_t shard = 0; shard < shard_count; shard++) {
+        char name[32];
+        snprintf(name, sizeof name, "code%zu", shard);
+        write_tables(&shards[shard], lister, name);
+    }
+    free(shards);
+}
+
+/* Gives the base's lines the numbers that they have now, as `finegrind diff` pairs them. A line
+ * that is gone moves with the others of its function and file. */
+static void write_base_lines(struct page_writer *writer, const struct page_layer *layer)
+{
+    uint32_t event = writer->request->first_event;
+    struct line_diff diff;
+    line_diff_build(&diff, &layer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event});
+    struct lister lister = {.writer = writer, .layer = layer, .listing = diff.listing[SIDE_OLD]};
+    struct map examples = {0};
+    VECTOR(int64_t) shifts = {0};
+    for (size_t i = 0; i < diff.pairs.count; i++) {
+        const struct listing_spot *old = diff.pairs.items[i].spot[SIDE_OLD];
+        const struct listing_spot *new = diff.pairs.items[i].spot[SIDE_NEW];
+        if (!old || !new || old->place.line == 0)
+            continue;
+        *map_slot(&examples, old->function, old->place.file) = (uint32_t)shifts.count;
+        VECTOR_PUSH(&shifts, (int64_t) new->place.line - old->place.line);
+        *map_slot(&writer->moved_paths, old->place.file, 0) = new->place.file;
+    }
+    for (size_t i = 0; i < lister.listing.spots.count; i++) {
+        struct listing_spot *spot = &lister.listing.spots.items[i];
+        uint32_t example = map_get(&examples, spot->function, spot->place.file);
+        int64_t line = spot->place.line + (example == MAP_ABSENT ? 0 : shifts.items[example]);
+        if (spot->place.line > 0)
+            spot->place.line = line > 0 ? (uint32_t)line : 0;
+    }
+    write_lines(&lister);
+    map_free(&examples);
+    VECTOR_FREE(&shifts);
+    line_diff_free(&diff);
+}
+
+void page_write_lines(struct page_writer *writer, const struct page_layer *layer)
+{
+    if (layer->analysis == writer->request->base) {
+        write_base_lines(writer, layer);
+        return;
+    }
+    struct lister lister = {.writer = writer, .layer = layer};
+    listing_build(&lister.listing, layer->analysis, LISTING_BY_FUNCTION, NULL);
+    write_lines(&lister);
+    if (layer->analysis == writer->request->analysis && writer->request->embed_code)
+        page_embed_sources(writer, &lister.listing);
+    listing_free(&lister.listing);
+}
+
+struct page_assembly *page_write_instructions(struct page_writer *writer,
+                                              const struct page_layer *layer)
+{
+    /* The base's addresses mean nothing in the new build. */
+    if (!writer->profile->has_addresses || layer->analysis == writer->request->base)
+        return NULL;
+    struct lister lister = {.writer = writer, .layer = layer};
+    listing_build(&lister.listing, layer->analysis, LISTING_BY_INSTRUCTION, NULL);
+    struct page_assembly *assembly = NULL;
+    if (layer->analysis == writer->request->analysis) {
+        writer->shard_count = 1 + lister.listing.spots.count / INSTRUCTIONS_PER_SHARD;
+        if (writer->request->embed_code)
+            assembly = page_assembly_start(writer, &lister.listing);
+    }
+    write_instructions(&lister);
+    listing_free(&lister.listing);
+    return assembly;
+}

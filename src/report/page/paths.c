@@ -1,0 +1,41 @@
+/* The comparison by call path, in which work that only moved cancels. */
+#include "analysis/diff/path_diff.h"
+#include "analysis/values.h"
+#include "report/page/writer.h"
+
+void page_write_paths(struct page_writer *writer, const struct page_layer *base)
+{
+    uint32_t event = writer->request->first_event;
+    struct path_diff diff;
+    path_diff_build(&diff, &base->pairing, (uint32_t[SIDE_COUNT]){base->events[event], event});
+
+    struct page_table table = {0};
+    uint32_t *rows = indices_allocate(diff.tree.nodes.count);
+    uint32_t row_count = 0;
+    for (struct tree_walk at = call_tree_walk(&diff.tree); at.node != PROFILE_NONE;
+         call_tree_step(&diff.tree, &at)) {
+        if (at.leaving)
+            continue;
+        const uint32_t *pair =
+            base->pairing.pairs.items[diff.tree.nodes.items[at.node].function].function;
+        rows[at.node] = row_count++;
+        page_put(&table, "depth", at.depth);
+        page_put(&table, "function",
+                 pair[SIDE_NEW] != PROFILE_NONE ? pair[SIDE_NEW] : base->functions[pair[SIDE_OLD]]);
+        page_put(&table, "change", call_tree_self(&diff.tree, at.node)[PATH_CHANGE]);
+        page_end_row(&table);
+    }
+    page_table_write(&table, writer->out, "paths");
+
+    for (size_t i = 0; i < diff.places.count; i++) {
+        const struct diff_place *place = &diff.places.items[i];
+        page_put(&table, "row", rows[place->node]);
+        page_put(&table, "change", place->change);
+        page_put(&table, "path_count", place->path_count);
+        page_put(&table, "is_rest", place->is_rest);
+        page_end_row(&table);
+    }
+    page_table_write(&table, writer->out, "places");
+    free(rows);
+    path_diff_free(&diff);
+}

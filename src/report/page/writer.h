@@ -1,0 +1,115 @@
+/* What the files that write a page share. Private to them; page.h is the way in. */
+#ifndef FINEGRIND_REPORT_PAGE_WRITER_H
+#define FINEGRIND_REPORT_PAGE_WRITER_H
+
+#include "analysis/diff/pairing.h"
+#include "analysis/listing.h"
+#include "report/page/columns.h"
+#include "report/page/page.h"
+
+#define PAGE_GROUPINGS (GROUP_BY_CLASS + 1)
+
+/* Numbers some of the profile's names from 0, in order of first use. */
+struct page_names {
+    struct map numbers;
+    VECTOR(uint32_t) names;
+};
+
+struct page_function {
+    const struct analysis_function *named; /* in the request's analysis, or else in its base */
+    uint32_t groups[PAGE_GROUPINGS];
+};
+
+struct page_writer {
+    FILE *out;
+    const struct page_request *request;
+    struct page_contents *contents;
+    struct profile *profile;
+
+    /* First those of the request's analysis, under their own numbers; then the base's others. */
+    VECTOR(struct page_function) functions;
+    struct map function_numbers;
+    struct page_names files, objects, groups[PAGE_GROUPINGS];
+    struct map moved_paths; /* from a name in the base to the one that it has now */
+    size_t shard_count;
+    cost_value guessed; /* in the call tree of the request's analysis, for its first event */
+};
+
+struct page_layer {
+    const char *name;
+    const struct analysis *analysis;
+    size_t event_count;     /* of the page */
+    uint32_t *functions;    /* the page's number for each function of the analysis */
+    uint32_t *events;       /* the analysis's event for each of the page's, or PROFILE_NONE */
+    cost_value *guessed;    /* as in its call tree, once that is written */
+    struct pairing pairing; /* of the base with the request's analysis; empty in other layers */
+};
+
+/* page.c */
+
+void page_write_layer(struct page_writer *writer, const char *name,
+                      const struct analysis *analysis);
+
+/* page_run.c */
+
+/* Gives "" for PROFILE_UNKNOWN. */
+const char *page_known_name(const struct profile *profile, uint32_t name);
+
+void page_write_run(struct page_writer *writer);
+
+/* page_names.c */
+
+uint32_t page_number_name(struct page_names *names, uint32_t name);
+
+/* Turns a name in the layer's profile into one in the page's, following moved files. */
+uint32_t page_adopt_name(struct page_writer *writer, const struct page_layer *layer, uint32_t name);
+
+/* Starts a layer for the request's analysis, for one of some of its parts, or for the base. */
+struct page_layer page_layer_open(struct page_writer *writer, const char *name,
+                                  const struct analysis *analysis);
+void page_layer_close(struct page_layer *layer);
+
+/* Comes last, when every layer has numbered its names, and releases them. */
+void page_write_names(struct page_writer *writer);
+
+/* page_figures.c */
+
+extern const char *const page_grouping_names[PAGE_GROUPINGS];
+
+void page_put_costs(struct page_table *table, const struct page_layer *layer, const char *family,
+                    const cost_value *values);
+
+/* Totals, functions, groups and arcs. */
+void page_write_figures(struct page_writer *writer, const struct page_layer *layer);
+
+/* Can run as a page_job, on a struct page_layer. */
+void page_write_tree(FILE *out, void *opaque_layer);
+
+/* page_listings.c. The layer of the request's analysis comes first, and embeds the code. */
+
+void page_write_lines(struct page_writer *writer, const struct page_layer *layer);
+
+/* Returns the disassembly that it has started, or NULL. */
+struct page_assembly *page_write_instructions(struct page_writer *writer,
+                                              const struct page_layer *layer);
+
+/* page_sources.c and page_assembly.c; both take listings of the request's analysis. */
+
+void page_embed_sources(struct page_writer *writer, const struct listing *lines);
+
+/* Disassembles in the background, and keeps no pointer to the listing. */
+struct page_assembly *page_assembly_start(struct page_writer *writer,
+                                          const struct listing *instructions);
+void page_assembly_finish(struct page_assembly *assembly, struct page_writer *writer);
+
+/* page_paths.c */
+
+/* Compares the first event only: each costs as much as building both trees again. */
+void page_write_paths(struct page_writer *writer, const struct page_layer *base);
+
+/* page_parts.c */
+
+/* Writes the table of parts, and a layer for each of its rows if there are several. */
+void page_write_parts(struct page_writer *writer);
+
+#endif

@@ -1,0 +1,278 @@
+/* A comparison's list of functions, groups or lines. */
+#include "analysis/diff/line_diff.h"
+#include "analysis/values.h"
+#include "base/path.h"
+#include "report/text/diff.h"
+
+#include <math.h>
+
+/* Values are NULL on a side that lacks the row. */
+struct row {
+    const struct analysis_function *function;
+    const cost_value *self[SIDE_COUNT], *inclusive[SIDE_COUNT];
+    uint64_t calls[SIDE_COUNT];
+    const char *line_file;
+    uint32_t line[SIDE_COUNT];
+    uint64_t rank, second_rank; /* larger comes first */
+};
+
+struct rows {
+    const struct comparison *comparison;
+    const struct view *view;
+    bool by_line, has_inclusive, has_calls;
+    VECTOR(struct row) list;
+};
+
+static struct change self_change(const struct rows *rows, const struct row *row, size_t position)
+{
+    return comparison_change(rows->comparison, position, row->self[SIDE_OLD], row->self[SIDE_NEW]);
+}
+
+static struct change inclusive_change(const struct rows *rows, const struct row *row,
+                                      size_t position)
+{
+    return comparison_change(rows->comparison, position, row->inclusive[SIDE_OLD],
+                             row->inclusive[SIDE_NEW]);
+}
+
+/* The change that orders the rows. */
+static struct change main_change(const struct rows *rows, const struct row *row, size_t position)
+{
+    return rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive
+               ? inclusive_change(rows, row, position)
+               : self_change(rows, row, position);
+}
+
+static int64_t calls_change(const struct rows *rows, const struct row *row)
+{
+    return rows->has_calls ? (int64_t)(row->calls[SIDE_NEW] - row->calls[SIDE_OLD]) : 0;
+}
+
+/* Tables show only what changed; JSON and CSV hold every row. */
+static void add_row(struct rows *rows, struct row row, bool changed_only)
+{
+    if (!function_filter_passes(&rows->view->filter, row.function))
+        return;
+    bool changed = calls_change(rows, &row) != 0;
+    for (size_t i = 0; i < rows->view->event_count; i++)
+        changed |= main_change(rows, &row, i).change != 0;
+    if (changed_only && !changed)
+        return;
+    uint64_t cost = (uint64_t)value_magnitude(main_change(rows, &row, 0).change);
+    uint64_t calls = (uint64_t)value_magnitude(calls_change(rows, &row));
+    if (rows->comparison->sort != SORT_NAME) {
+        row.rank = rows->comparison->sort == SORT_CALLS ? calls : cost;
+        row.second_rank = rows->comparison->sort == SORT_CALLS
+                              ? cost
+                              : (uint64_t)value_magnitude(self_change(rows, &row, 0).change);
+    }
+    VECTOR_PUSH(&rows->list, row);
+}
+
+static void list_functions(struct rows *rows, bool changed_only)
+{
+    const struct pairing *pairing = &rows->comparison->pairing;
+    for (uint32_t pair = 0; pair < pairing->pairs.count; pair++) {
+        struct row row = {.function = pairing_function(pairing, pair)};
+        for (int side = 0; side < SIDE_COUNT; side++) {
+            uint32_t function = pairing->pairs.items[pair].function[side];
+            if (function == PROFILE_NONE)
+                continue;
+            row.self[side] = analysis_self(pairing->analysis[side], function);
+            row.inclusive[side] = analysis_inclusive(pairing->analysis[side], function);
+            row.calls[side] = pairing->analysis[side]->functions.items[function].calls;
+        }
+        add_row(rows, row, changed_only);
+    }
+}
+
+static void list_lines(struct rows *rows, const struct line_diff *lines, bool changed_only)
+{
+    const struct pairing *pairing = &rows->comparison->pairing;
+    for (size_t i = 0; i < lines->pairs.count; i++) {
+        struct line_pair pair = lines->pairs.items[i];
+        struct row row = {.function = pairing_function(pairing, pair.functions)};
+        for (int side = 0; side < SIDE_COUNT; side++) {
+            if (!pair.spot[side])
+                continue;
+            row.self[side] = listing_self(&lines->listing[side], pair.spot[side]);
+            row.line[side] = pair.spot[side]->place.line;
+            row.line_file =
+                profile_name(pairing->analysis[side]->profile, pair.spot[side]->place.file);
+        }
+        add_row(rows, row, changed_only);
+    }
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+    if (a->rank != b->rank)
+        return COMPARE(b->rank, a->rank);
+    if (a->second_rank != b->second_rank)
+        return COMPARE(b->second_rank, a->second_rank);
+    int order = strcmp(a->function->name, b->function->name);
+    if (order == 0)
+        order = strcmp(a->function->file, b->function->file);
+    return order ? order
+                 : COMPARE(hash_pair(a->line[SIDE_NEW], a->line[SIDE_OLD]),
+                           hash_pair(b->line[SIDE_NEW], b->line[SIDE_OLD]));
+}
+
+static void add_cells(const struct rows *rows, struct table *table, const struct row *row)
+{
+    struct change change = main_change(rows, row, 0);
+    comparison_change_cell(table, change.change, change.is_noise);
+    if (!row->self[SIDE_OLD] || !row->self[SIDE_NEW])
+        table_text(table, STYLE_PLAIN, row->self[SIDE_NEW] ? "new" : "gone");
+    else if (change.cost[SIDE_OLD] != 0 && change.change != 0)
+        table_text(table, STYLE_PLAIN, "%+.1f%%",
+                   100 * (double)change.change / fabs((double)change.cost[SIDE_OLD]));
+    else
+        table_blank(table);
+    table_text(table, STYLE_FAINT, "%s", change.is_noise ? "noise" : "");
+    table_count(table, change.cost[SIDE_OLD]);
+    table_count(table, change.cost[SIDE_NEW]);
+    if (calls_change(rows, row) != 0)
+        table_change(table, calls_change(rows, row));
+    else
+        table_blank(table);
+    if (rows->has_inclusive) {
+        change = rows->comparison->sort == SORT_INCLUSIVE ? self_change(rows, row, 0)
+                                                          : inclusive_change(rows, row, 0);
+        comparison_change_cell(table, change.change, change.is_noise);
+    } else {
+        table_blank(table);
+    }
+    for (size_t i = 1; i < rows->view->event_count; i++) {
+        change = main_change(rows, row, i);
+        comparison_change_cell(table, change.change, change.is_noise);
+    }
+    if (rows->by_line) {
+        table_text(table, STYLE_PLAIN, "%s:%u", path_suffix(row->line_file, 1),
+                   row->line[row->self[SIDE_NEW] ? SIDE_NEW : SIDE_OLD]);
+        table_function(table, row->function);
+    } else {
+        table_function(table, row->function);
+        table_place(table, row->function);
+    }
+}
+
+static void print_table(const struct rows *rows, size_t other_lines)
+{
+    const struct view *view = rows->view;
+    const char *noun = rows->by_line ? "line" : view_row_noun(view);
+    if (rows->list.count == 0) {
+        terminal_line(&view->terminal, STYLE_PLAIN, "No %s changed.", noun);
+        return;
+    }
+    bool by_inclusive = rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive;
+    struct table table = {0};
+    table_column(&table, COLUMN_NUMBER, false, "%s %s", by_inclusive ? "Incl" : "Self",
+                 view_event_name(view, 0));
+    table_column(&table, COLUMN_NUMBER, false, "%s", "");
+    table_column(&table, COLUMN_NUMBER, false, "%s", "");
+    table_column(&table, COLUMN_NUMBER, false, "Old");
+    table_column(&table, COLUMN_NUMBER, false, "New");
+    table_column(&table, COLUMN_NUMBER, rows->comparison->sort != SORT_CALLS, "Calls");
+    table_column(&table, COLUMN_NUMBER, true, by_inclusive ? "Self" : "Inclusive");
+    view_other_event_columns(view, &table);
+    if (rows->by_line)
+        table_column(&table, COLUMN_TEXT, false, "Line");
+    table_column(&table, COLUMN_NAME, false, "%s", view_row_title(view));
+    if (!rows->by_line)
+        table_column(&table, COLUMN_TEXT, true, "Where");
+    size_t shown = rows->comparison->has_leading_places
+                       ? comparison_row_limit(rows->comparison, rows->list.count, other_lines + 2)
+                       : view_row_limit(view, rows->list.count, other_lines + 2);
+    for (size_t i = 0; i < shown; i++)
+        add_cells(rows, &table, &rows->list.items[i]);
+    comparison_print_table(rows->comparison, &table);
+    fputs(view->format == FORMAT_MARKDOWN && shown < rows->list.count ? "\n" : "",
+          view->terminal.out);
+    view_print_more(view, rows->list.count - shown, noun);
+}
+
+/* Writes three fields: old, new and change. */
+static void write_costs(const struct rows *rows, struct records *records,
+                        const cost_value *const values[SIDE_COUNT], cost_value *scratch)
+{
+    size_t count = rows->view->event_count;
+    for (size_t i = 0; i < count; i++) {
+        struct change change =
+            comparison_change(rows->comparison, i, values[SIDE_OLD], values[SIDE_NEW]);
+        scratch[i] = change.cost[SIDE_OLD];
+        scratch[count + i] = change.cost[SIDE_NEW];
+        scratch[2 * count + i] = change.change;
+    }
+    for (size_t field = 0; field < 3; field++)
+        records_shown_costs(records, scratch + field * count);
+}
+
+static void write_records(const struct rows *rows, struct records *records)
+{
+    const struct record_field fields[] = {
+        RECORD_FUNCTION_FIELDS,
+        {"line_file", false, !rows->by_line},
+        {"old_line", false, !rows->by_line},
+        {"new_line", false, !rows->by_line},
+        {.name = "present"},
+        {"old_self", true, false},
+        {"new_self", true, false},
+        {"self_change", true, false},
+        {"old_inclusive", true, !rows->has_inclusive},
+        {"new_inclusive", true, !rows->has_inclusive},
+        {"inclusive_change", true, !rows->has_inclusive},
+        {"old_calls", false, !rows->has_calls},
+        {"new_calls", false, !rows->has_calls},
+        {"noise", false, !comparison_is_sampled(rows->comparison)},
+        {0},
+    };
+    cost_value *scratch = values_allocate(3, rows->view->event_count);
+    records_begin_list(records, rows->by_line ? "lines" : "functions", fields);
+    for (size_t i = 0; i < view_row_limit(rows->view, rows->list.count, 0); i++) {
+        const struct row *row = &rows->list.items[i];
+        records_function(records, row->function);
+        records_text(records, row->line_file);
+        records_count(records, row->line[SIDE_OLD]);
+        records_count(records, row->line[SIDE_NEW]);
+        records_text(records, !row->self[SIDE_OLD] ? "new" : !row->self[SIDE_NEW] ? "old" : "both");
+        write_costs(rows, records, row->self, scratch);
+        write_costs(rows, records, row->inclusive, scratch);
+        records_count(records, row->calls[SIDE_OLD]);
+        records_count(records, row->calls[SIDE_NEW]);
+        records_bool(records, main_change(rows, row, 0).is_noise);
+    }
+    records_end_list(records);
+    free(scratch);
+}
+
+void diff_write_rows(const struct comparison *comparison, struct records *records,
+                     size_t other_lines)
+{
+    const struct view *old = comparison->views[SIDE_OLD], *new = comparison->views[SIDE_NEW];
+    bool by_line = comparison->rows == DIFF_BY_LINE;
+    struct rows rows = {
+        .comparison = comparison,
+        .view = new,
+        .by_line = by_line,
+        .has_inclusive = !by_line && old->analysis->has_inclusive &&new->analysis->has_inclusive,
+        .has_calls = !by_line && old->analysis->has_call_counts &&new->analysis->has_call_counts,
+    };
+    struct line_diff lines = {0};
+    if (by_line) {
+        line_diff_build(&lines, &comparison->pairing,
+                        (const uint32_t[]){old->events[0], new->events[0]});
+        list_lines(&rows, &lines, !records);
+    } else {
+        list_functions(&rows, !records);
+    }
+    if (rows.list.count > 0)
+        qsort(rows.list.items, rows.list.count, sizeof(struct row), compare_rows);
+    if (records)
+        write_records(&rows, records);
+    else
+        print_table(&rows, other_lines);
+    VECTOR_FREE(&rows.list);
+    line_diff_free(&lines);
+}
