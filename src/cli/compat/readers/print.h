@@ -6,7 +6,7 @@
 #define FINEGRIND_CLI_COMPAT_READERS_PRINT_H
 
 #include "analysis/sources.h"
-#include "cli/compat/readers/costs.h"
+#include "cli/compat/readers/script_costs.h"
 
 #define THRESHOLD_UNSET (-1.0)
 

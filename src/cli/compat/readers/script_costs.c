@@ -1,4 +1,4 @@
-#include "cli/compat/readers/costs.h"
+#include "cli/compat/readers/script_costs.h"
 
 #include "analysis/values.h"
 #include "cli/commands.h"
