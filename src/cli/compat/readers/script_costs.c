@@ -22,7 +22,7 @@ struct reader {
 
 void script_costs_init(struct script_costs *costs)
 {
-    *costs = (struct costs){0};
+    *costs = (struct script_costs){0};
     profile_init(&costs->names);
 }
 
