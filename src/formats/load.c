@@ -8,6 +8,23 @@
 
 #include <string.h>
 
+/* A file belongs to the first format that knows its first bytes. Callgrind's has no sure mark, so
+ * it takes the rest, and its reader words the refusal of what is no profile at all. */
+static const struct {
+    bool (*detect)(const struct input *input);
+    bool (*read)(struct loader *loader, struct input *input);
+} formats[] = {
+    {gmon_detect, gmon_read},
+};
+
+static bool read_by_content(struct loader *loader, struct input *input)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i].detect(input))
+            return formats[i].read(loader, input);
+    return callgrind_read(loader, input);
+}
+
 static const char *event_name(const struct profile *profile, size_t event)
 {
     return profile_name(profile, profile->events.items[event].name);
@@ -167,7 +184,7 @@ static bool load_file(struct loader *loader, const char *path, bool among_others
     if (skipped)
         profile_warn(profile, "%s is empty, and is left out", input.name);
     else if (loaded)
-        loaded = (gmon_detect(&input) ? gmon_read : callgrind_read)(loader, &input);
+        loaded = read_by_content(loader, &input);
     profile->has_call_graph |= loader->has_calls;
     profile->sampled |= loader->has_samples;
     if (loaded && !skipped && before.parts.count)
