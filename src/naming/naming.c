@@ -110,13 +110,25 @@ static uint32_t file_name(struct naming *naming, struct named_object *named, uin
     return *name;
 }
 
-struct profile_place naming_place(struct naming *naming, uint32_t object, uint64_t address)
+static struct profile_place place_by(struct source_line (*find)(struct object *, uint64_t),
+                                     struct naming *naming, uint32_t object, uint64_t address)
 {
     if (!naming_object(naming, object))
         return (struct profile_place){.address = address};
     struct named_object *named = &naming->objects.items[object];
-    struct source_line line = lines_find(named->object, address);
+    struct source_line line = find(named->object, address);
     return (struct profile_place){address, file_name(naming, named, line.file), line.line};
+}
+
+struct profile_place naming_place(struct naming *naming, uint32_t object, uint64_t address)
+{
+    return place_by(lines_find, naming, object, address);
+}
+
+struct profile_place naming_entry(struct naming *naming, uint32_t object, uint64_t start)
+{
+    return place_by(naming->options.callgrind_names ? lines_find : lines_find_definition, naming,
+                    object, start);
 }
 
 static uint32_t symbol_name(struct naming *naming, const char *raw_name)
@@ -199,7 +211,7 @@ uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t addres
                             ? symbol_name(naming, bounds->raw_name)
                             : profile_intern_and_free(naming->profile,
                                                       name_without_symbol(naming, object, start));
-        uint32_t file = naming_place(naming, object, start).file;
+        uint32_t file = naming_entry(naming, object, start).file;
         *function =
             profile_add_function(naming->profile, (struct profile_function){name, file, object});
     }

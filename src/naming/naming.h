@@ -28,8 +28,12 @@ uint32_t naming_add_object(struct naming *naming, struct object *object, const c
 struct profile_place naming_place(struct naming *naming, uint32_t object, uint64_t address);
 uint32_t naming_inlined(struct naming *naming, uint32_t object, uint64_t address);
 
+/* The place of a function's start, in the file that defines it whatever is inlined there. With
+ * `callgrind_names` it is that of the first instruction. */
+struct profile_place naming_entry(struct naming *naming, uint32_t object, uint64_t start);
+
 /* The function that holds an address: by symbol, else by .eh_frame, else one that starts at that
- * very address. Its file is that of its first instruction. */
+ * very address. Its file is that of its entry. */
 uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address);
 uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address);
 

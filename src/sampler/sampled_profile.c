@@ -60,7 +60,7 @@ static void name_in_file(struct builder *builder, const struct sample_node *node
     named->function = naming_function(builder->naming, *object, node->address);
     named->place = naming_place(builder->naming, *object, node->address);
     named->inlined = naming_inlined(builder->naming, *object, node->address);
-    named->entry = naming_place(builder->naming, *object,
+    named->entry = naming_entry(builder->naming, *object,
                                 naming_function_start(builder->naming, *object, node->address));
 }
 

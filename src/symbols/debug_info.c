@@ -177,7 +177,7 @@ const struct address_row *debug_info_find_row(struct object *object, enum row_ki
     const struct unit_span *span = &info->spans.items[rank - 1];
     row_table *rows = &span->unit->rows[kind];
     if (rows->count == 0)
-        read_rows(object, span->unit, rows);
+        read_rows(object, span->unit);
     *cursor = (struct row_cursor){.row = &rows->items[ADDRESS_TABLE_RANK(rows, address) - 1],
                                   .last_row = &rows->items[rows->count - 1],
                                   .span_start = span->start,

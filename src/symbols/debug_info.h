@@ -23,6 +23,7 @@ typedef VECTOR(struct address_row) row_table;
 enum row_kind {
     ROWS_OF_LINES,
     ROWS_OF_FRAMES,
+    ROWS_OF_FUNCTIONS, /* as frames that nothing calls */
     ROW_KINDS
 };
 
@@ -73,8 +74,8 @@ struct debug_info {
 /* Prepares the debug information if no thread has yet. */
 struct debug_info *debug_info_of(struct object *object);
 
-/* Fills a unit's table, after the row at address 0. */
-typedef void row_reader(struct object *object, struct unit *unit, row_table *rows);
+/* Fills one or more of a unit's tables. */
+typedef void row_reader(struct object *object, struct unit *unit);
 
 /* The row that holds an address, or NULL if no unit does. */
 const struct address_row *debug_info_find_row(struct object *object, enum row_kind kind,

@@ -11,8 +11,9 @@ static void add_row(row_table *rows, uint64_t address, struct source_line line)
         VECTOR_PUSH(rows, (struct address_row){.address = address, .line = line});
 }
 
-static void read_lines(struct object *object, struct unit *unit, row_table *rows)
+static void read_lines(struct object *object, struct unit *unit)
 {
+    row_table *rows = &unit->rows[ROWS_OF_LINES];
     VECTOR_PUSH(rows, (struct address_row){0});
     Dwarf_Lines *lines;
     size_t count;

@@ -33,6 +33,10 @@ void lines_prepare(struct object *object);
 /* The line of an instruction, as Callgrind gives it; {LINES_NO_FILE, 0} if unknown. */
 struct source_line lines_find(struct object *object, uint64_t address);
 
+/* Where the function that starts at an address is defined: the line of its first instruction,
+ * unless that was inlined from another file. */
+struct source_line lines_find_definition(struct object *object, uint64_t start);
+
 /* Directory and name; NULL for LINES_NO_FILE. */
 const char *lines_file_path(struct object *object, uint32_t file);
 

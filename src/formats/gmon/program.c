@@ -15,13 +15,17 @@ struct locator {
     struct object *object;
 };
 
+static uint32_t file_name(const struct locator *locator, struct source_line line)
+{
+    const char *path = lines_file_path(locator->object, line.file);
+    return path ? profile_intern(locator->profile, path) : PROFILE_UNKNOWN;
+}
+
 static struct profile_place locate(void *context, uint64_t address)
 {
     const struct locator *locator = context;
     struct source_line found = lines_find(locator->object, address);
-    const char *path = lines_file_path(locator->object, found.file);
-    uint32_t file = path ? profile_intern(locator->profile, path) : PROFILE_UNKNOWN;
-    return (struct profile_place){address, file, found.line};
+    return (struct profile_place){address, file_name(locator, found), found.line};
 }
 
 /* Only the functions that the data touches enter the profile. */
@@ -32,8 +36,9 @@ static void name_function(struct locator *locator, struct gmon_program *program,
         return;
     size_t index = (size_t)(found - program->functions.items);
     char *name = name_of_symbol(object_info(locator->object)->functions[index].raw_name, true);
-    struct profile_function function = {profile_intern(locator->profile, name),
-                                        locate(locator, found->start).file, program->object};
+    uint32_t file = file_name(locator, lines_find_definition(locator->object, found->start));
+    struct profile_function function = {profile_intern(locator->profile, name), file,
+                                        program->object};
     program->functions.items[index].function = profile_add_function(locator->profile, function);
     free(name);
 }
