@@ -1,5 +1,5 @@
 # One static program with the readers and `sample`. scripts/build-board sets the cross compiler,
-# and unpacks the board's libraries into BOARD_LIBRARIES.
+# and unpacks the board's libraries.
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
 set(board_sources ${library_sources} ${command_sources})
 list(FILTER board_sources EXCLUDE REGEX
@@ -8,7 +8,5 @@ list(FILTER board_sources EXCLUDE REGEX
 add_executable(finegrind ${board_sources})
 target_compile_definitions(finegrind PRIVATE FINEGRIND_BOARD _TIME_BITS=64)
 target_compile_options(finegrind PRIVATE -ffunction-sections -fdata-sections)
-target_include_directories(finegrind SYSTEM PRIVATE ${BOARD_LIBRARIES}/usr/include)
-target_link_directories(finegrind PRIVATE ${BOARD_LIBRARIES}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
-target_link_libraries(finegrind PRIVATE dw elf iberty capstone deflate lzma bz2 z zstd m pthread)
+target_link_libraries(finegrind PRIVATE ${libraries})
 target_link_options(finegrind PRIVATE -static -s LINKER:--gc-sections)

@@ -9,7 +9,7 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS
 add_executable(engine ${engine_sources} src/protocol/program.c)
 target_compile_options(engine PRIVATE ${collector_options} -fPIE)
 target_link_options(engine PRIVATE -pie LINKER:-z,now)
-target_link_libraries(engine PRIVATE Zydis)
+target_link_libraries(engine PRIVATE library::Zydis)
 set_target_properties(engine PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec/finegrind)
 add_dependencies(finegrind engine)

@@ -6,9 +6,13 @@ endif()
 
 find_program(NODE_PROGRAM NAMES node nodejs)
 find_program(NPM_PROGRAM npm)
-if(NOT NODE_PROGRAM OR NOT NPM_PROGRAM)
+if(NODE_PROGRAM)
+  execute_process(COMMAND ${NODE_PROGRAM} -p process.versions.node OUTPUT_VARIABLE node_version)
+endif()
+if(NOT NPM_PROGRAM OR "${node_version}" VERSION_LESS 18)
   message(FATAL_ERROR "The viewer needs Node.js 18 or later and npm. Install them "
-    "(apt install nodejs npm), or leave it out: make CMAKE_FLAGS=-DFINEGRIND_VIEWER=OFF")
+    "(`scripts/install-packages build`; on Ubuntu 22.04, `snap install node --classic`), or leave "
+    "it out: make CMAKE_FLAGS=-DFINEGRIND_VIEWER=OFF")
 endif()
 
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)

@@ -4,7 +4,7 @@
 #include "base/path.h"
 
 #include <inttypes.h>
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <stdlib.h>
 #include <string.h>
 

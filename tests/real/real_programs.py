@@ -12,7 +12,7 @@ from support import BUILD, FINEGRIND, ROOT, ProgramTest
 
 INPUTS = Path(__file__).resolve().parent / "fixtures"
 WORKLOADS = ROOT / "bench" / "workloads"
-PYTHON = "/usr/bin/python3"  # Debian's, to which libpython3.11-testsuite belongs
+PYTHON = "/usr/bin/python3"  # Debian's, to which Python's test suite is added
 LIMIT_SECONDS = 900
 
 

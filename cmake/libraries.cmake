@@ -1,0 +1,60 @@
+# Every library that finegrind uses, for the native, board and portable builds. A new one needs a
+# line in the list below, and its package in the [libraries] group of scripts/packages.txt.
+
+# need_library(NAME [HEADER FILE] [BELOW FOLDER...] [LATE] [STATIC_ONLY])
+# Defines the target library::NAME, and adds it to `libraries`, which the program links.
+#   BELOW        subfolders in which some distributions keep the header or the library
+#   LATE         it is loaded on first use, so only its header is needed to build
+#   STATIC_ONLY  only the static archives of the libraries above it ask for it
+function(need_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 given "LATE;STATIC_ONLY" HEADER BELOW)
+  if(given_STATIC_ONLY AND NOT (FINEGRIND_BOARD OR FINEGRIND_PORTABLE))
+    return()
+  endif()
+  if(FINEGRIND_BOARD)
+    set(given_LATE OFF)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  elseif(FINEGRIND_PORTABLE AND NOT given_LATE)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+  endif()
+
+  add_library(library::${name} INTERFACE IMPORTED)
+  find_library(LIBRARY_${name} ${name} PATH_SUFFIXES ${given_BELOW})
+  if(given_HEADER)
+    find_path(HEADERS_${name} ${given_HEADER} PATH_SUFFIXES ${given_BELOW})
+  endif()
+  if(given_HEADER AND NOT HEADERS_${name})
+    list(APPEND missing ${given_HEADER})
+  elseif(NOT LIBRARY_${name})
+    list(APPEND missing lib${name})
+  else()
+    target_include_directories(library::${name} INTERFACE ${HEADERS_${name}})
+    if(NOT given_LATE)
+      target_link_libraries(library::${name} INTERFACE ${LIBRARY_${name}})
+    endif()
+  endif()
+  set(libraries ${libraries} library::${name} PARENT_SCOPE)
+  set(missing ${missing} PARENT_SCOPE)
+endfunction()
+
+# Each stands above those that it uses.
+need_library(dw HEADER elfutils/libdw.h)
+need_library(elf HEADER gelf.h)
+need_library(iberty HEADER demangle.h BELOW libiberty)
+need_library(capstone HEADER capstone/capstone.h LATE)
+need_library(deflate HEADER libdeflate.h)
+need_library(lzma HEADER lzma.h)
+need_library(bz2 STATIC_ONLY)
+need_library(z HEADER zlib.h)
+need_library(zstd HEADER zstd.h)
+if(NOT FINEGRIND_BOARD)
+  need_library(debuginfod HEADER elfutils/debuginfod.h LATE)
+  include(${CMAKE_CURRENT_LIST_DIR}/zydis.cmake)
+endif()
+list(APPEND libraries m pthread ${CMAKE_DL_LIBS})
+
+if(missing)
+  list(JOIN missing ", " missing)
+  message(FATAL_ERROR "These are missing: ${missing}. `scripts/install-packages build` installs "
+    "them on Debian and Ubuntu, and names their packages on Fedora and Arch.")
+endif()
