@@ -16,11 +16,11 @@ ctest = ctest --output-on-failure --no-tests=error --parallel $(JOBS) --test-dir
 
 .NOTPARALLEL:
 .PHONY: all board demo test test-programs test-sanitized test-real bench fuzz lint format install \
-	package clean help
+	package portable clean help
 
 all: ## Build build/bin/finegrind and the links in build/compat/
 	@command -v cmake >/dev/null || \
-		{ echo "CMake is missing. On Debian, run: scripts/install-packages build" >&2; exit 1; }
+		{ echo "CMake is missing. Run: scripts/install-packages build" >&2; exit 1; }
 	@$(call configure,$(BUILD))
 	@$(call compile,$(BUILD))
 
@@ -69,10 +69,13 @@ format: ## Format the C sources in place
 board: ## Cross-build one static program for an ARM board; ARCH=aarch64 or ARCH=armhf
 	@scripts/build-board "$(ARCH)" $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
+portable: ## Make one archive that needs only glibc 2.28; also ARCH=aarch64
+	@scripts/build-portable "$(ARCH)" $(BUILD) $(JOBS) $(CMAKE_FLAGS)
+
 install: all ## Install under PREFIX (default /usr/local); honours DESTDIR
 	@cmake --install $(BUILD) --prefix "$(PREFIX)"
 
-package: ## Make a .deb and a tarball in build/
+package: ## Make a .deb in build/
 	@scripts/install-packages build package
 	@$(MAKE) all
 	@cd $(BUILD) && cpack

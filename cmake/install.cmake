@@ -31,8 +31,7 @@ install(FILES README.md DESTINATION share/doc/finegrind)
 install(DIRECTORY docs examples DESTINATION share/doc/finegrind USE_SOURCE_PERMISSIONS
   PATTERN demo EXCLUDE)
 
-set(CPACK_GENERATOR TGZ DEB)
-set(CPACK_PACKAGE_FILE_NAME finegrind-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The finegrind project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "exact and sampling profiler for Linux programs")
 set(CPACK_PACKAGE_DESCRIPTION
@@ -44,6 +43,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The two libraries are loaded only when needed, which dpkg-shlibdeps cannot see.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libcapstone4, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dbg, libcapstone5 | libcapstone4, libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS qemu-user)
 include(CPack)

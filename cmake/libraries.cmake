@@ -34,6 +34,7 @@ function(need_library name)
     endif()
   endif()
   set(libraries ${libraries} library::${name} PARENT_SCOPE)
+  set(library_files ${library_files} ${LIBRARY_${name}} PARENT_SCOPE)
   set(missing ${missing} PARENT_SCOPE)
 endfunction()
 

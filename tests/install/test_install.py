@@ -29,22 +29,13 @@ class Install(ProgramTest):
         listing = self.execute(parts / "compat/callgrind_annotate", "linked").stdout
         self.assertIn("PROGRAM TOTALS", listing)
 
-    def package(self, generator, pattern):
-        self.execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", ".")
-        (package,) = self.folder.glob(pattern)
-        return package
-
     def test_moved_installation(self):
         self.execute("cmake", "--install", BUILD, "--prefix", self.folder / "first")
         self.check_tree((self.folder / "first").rename(self.folder / "moved here"))
 
-    def test_tarball(self):
-        tarball = self.package("TGZ", "finegrind-*.tar.gz")
-        self.execute("tar", "xf", tarball)
-        self.check_tree(self.folder / tarball.name.removesuffix(".tar.gz"))
-
     def test_debian_package(self):
-        package = self.package("DEB", "finegrind_*.deb")
+        self.execute("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", ".")
+        (package,) = self.folder.glob("finegrind_*.deb")
         depends = self.execute("dpkg-deb", "--field", package, "Depends").stdout
         self.assertIn("libzydis", depends)
         self.assertIn("libdw", depends)

@@ -1,0 +1,9 @@
+# The toolchain file for another processor: Debian's cross compilers for FOREIGN_TRIPLET, and the
+# libraries that scripts/unpack-foreign has put in CMAKE_FIND_ROOT_PATH.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES FOREIGN_TRIPLET)
+string(REGEX MATCH "^[^-]*" CMAKE_SYSTEM_PROCESSOR ${FOREIGN_TRIPLET})
+set(CMAKE_C_COMPILER ${FOREIGN_TRIPLET}-gcc)
+set(CMAKE_CXX_COMPILER ${FOREIGN_TRIPLET}-g++)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
