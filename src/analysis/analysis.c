@@ -150,16 +150,17 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
                     struct analysis_options options)
 {
     size_t events = profile->events.count;
+    bool has_calls = profile->has_call_graph && options.grouping != GROUP_BY_PROCESS;
     *analysis = (struct analysis){
         .profile = profile,
         .options = options,
         .event_count = events,
-        .has_call_counts = profile->has_call_graph && !profile->sampled,
+        .has_call_counts = has_calls && !profile->sampled,
         .totals = values_allocate(1, events),
         .has_negative = memory_zeroed(events, sizeof(bool)),
     };
     frames_build(analysis);
-    analysis->has_inclusive = profile->has_call_graph || analysis->has_stacks;
+    analysis->has_inclusive = has_calls || analysis->has_stacks;
     analysis->self = values_allocate(analysis->functions.count, events);
     analysis->inclusive = values_allocate(analysis->functions.count, events);
     list_arcs(analysis);

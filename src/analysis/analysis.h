@@ -14,14 +14,15 @@ enum grouping {
     GROUP_BY_FUNCTION,
     GROUP_BY_FILE,
     GROUP_BY_OBJECT,
-    GROUP_BY_CLASS
+    GROUP_BY_CLASS,
+    GROUP_BY_PROCESS /* by the program of the part: only self cost, and no frame for a row */
 };
 
 /* All zero gives the defaults. */
 struct analysis_options {
     bool split_contexts;    /* keep f'2 and f'g apart from f */
     bool hide_inlines;      /* book inlined code to the real function */
-    enum grouping grouping; /* each "function" then stands for a whole file, object or class */
+    enum grouping grouping; /* each "function" then stands for a whole file, object and so on */
     const bool *parts;      /* for each part, whether it counts; NULL for all. Must stay valid. */
 };
 

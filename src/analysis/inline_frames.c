@@ -62,6 +62,8 @@ static bool is_from_cachegrind(const struct profile *profile)
 static struct profile_function group_of(struct builder *builder, struct profile_function function)
 {
     struct profile *profile = builder->profile;
+    if (builder->analysis->options.grouping == GROUP_BY_PROCESS)
+        return function;
     if (builder->analysis->options.grouping == GROUP_BY_FILE)
         return (struct profile_function){.name = function.file, .file = function.file};
     if (builder->analysis->options.grouping == GROUP_BY_OBJECT)
@@ -206,6 +208,59 @@ static void add_call(struct builder *builder, size_t row)
                profile_call_values(builder->profile, row), analysis->event_count);
 }
 
+static uint32_t frame_of_cost(struct builder *builder, const struct profile_cost *cost)
+{
+    if (builder->analysis->options.grouping != GROUP_BY_PROCESS)
+        return frame_of_row(builder, cost->function, cost->inlined);
+    struct profile *profile = builder->profile;
+    struct profile_function program = {
+        .name = profile_part_program(profile, &profile->parts.items[cost->part])};
+    return find_frame(builder->analysis, PROFILE_NONE, find_function(builder, program, false));
+}
+
+static void add_costs(struct builder *builder)
+{
+    struct analysis *analysis = builder->analysis;
+    const struct profile *profile = builder->profile;
+    for (size_t row = 0; row < profile->costs.count; row++) {
+        const struct profile_cost *cost = &profile->costs.items[row];
+        if (!analysis_counts_part(analysis, cost->part))
+            continue;
+        uint32_t frame = frame_of_cost(builder, cost);
+        values_add(analysis->frame_values.items + frame * analysis->event_count,
+                   profile_cost_values(profile, row), analysis->event_count);
+        for (size_t event = 0; event < analysis->event_count; event++)
+            analysis->has_negative[event] |= profile_cost_values(profile, row)[event] < 0;
+    }
+}
+
+static void add_calls_and_stacks(struct builder *builder)
+{
+    struct analysis *analysis = builder->analysis;
+    const struct profile *profile = builder->profile;
+    for (size_t row = 0; row < profile->calls.count; row++)
+        if (analysis_counts_part(analysis, profile->calls.items[row].part))
+            add_call(builder, row);
+
+    /* Stacks carry no context suffixes, so they cannot tell split functions apart. */
+    analysis->has_stacks =
+        profile->stacks.count > 0 && !(analysis->options.split_contexts && builder->saw_context);
+    for (size_t row = 0; analysis->has_stacks && row < profile->stacks.count; row++) {
+        const struct profile_stack *node = &profile->stacks.items[row];
+        if (!analysis_counts_part(analysis, node->part))
+            continue;
+        frame_of_row(builder, node->function, PROFILE_NONE);
+        if (node->parent != PROFILE_NONE && node->call_inlined != PROFILE_NONE)
+            frame_of_row(builder, profile->stacks.items[node->parent].function, node->call_inlined);
+    }
+    for (size_t row = 0; analysis->has_stacks && row < profile->splits.count; row++) {
+        struct profile_split split = profile->splits.items[row];
+        const struct profile_stack *node = &profile->stacks.items[split.node];
+        if (analysis_counts_part(analysis, node->part))
+            frame_of_row(builder, node->function, split.inlined);
+    }
+}
+
 void frames_build(struct analysis *analysis)
 {
     struct profile *profile = analysis->profile;
@@ -213,39 +268,9 @@ void frames_build(struct analysis *analysis)
     if (is_from_cachegrind(profile) && analysis->options.grouping == GROUP_BY_FUNCTION)
         builder.home_files = find_home_files(profile);
     analysis->function_frames = indices_allocate(profile->functions.count);
-
-    for (size_t row = 0; row < profile->costs.count; row++) {
-        const struct profile_cost *cost = &profile->costs.items[row];
-        if (!analysis_counts_part(analysis, cost->part))
-            continue;
-        uint32_t frame = frame_of_row(&builder, cost->function, cost->inlined);
-        values_add(analysis->frame_values.items + frame * analysis->event_count,
-                   profile_cost_values(profile, row), analysis->event_count);
-        for (size_t event = 0; event < analysis->event_count; event++)
-            analysis->has_negative[event] |= profile_cost_values(profile, row)[event] < 0;
-    }
-    for (size_t row = 0; row < profile->calls.count; row++)
-        if (analysis_counts_part(analysis, profile->calls.items[row].part))
-            add_call(&builder, row);
-
-    /* Stacks carry no context suffixes, so they cannot tell split functions apart. */
-    analysis->has_stacks =
-        profile->stacks.count > 0 && !(analysis->options.split_contexts && builder.saw_context);
-    for (size_t row = 0; analysis->has_stacks && row < profile->stacks.count; row++) {
-        const struct profile_stack *node = &profile->stacks.items[row];
-        if (!analysis_counts_part(analysis, node->part))
-            continue;
-        frame_of_row(&builder, node->function, PROFILE_NONE);
-        if (node->parent != PROFILE_NONE && node->call_inlined != PROFILE_NONE)
-            frame_of_row(&builder, profile->stacks.items[node->parent].function,
-                         node->call_inlined);
-    }
-    for (size_t row = 0; analysis->has_stacks && row < profile->splits.count; row++) {
-        struct profile_split split = profile->splits.items[row];
-        const struct profile_stack *node = &profile->stacks.items[split.node];
-        if (analysis_counts_part(analysis, node->part))
-            frame_of_row(&builder, node->function, split.inlined);
-    }
+    add_costs(&builder);
+    if (analysis->options.grouping != GROUP_BY_PROCESS)
+        add_calls_and_stacks(&builder);
     free(builder.home_files);
     hash_index_free(&builder.edge_index);
     VECTOR_FREE(&builder.chain);

@@ -9,7 +9,7 @@
 /* The choices of --group-by that follow those of enum grouping. */
 enum {
     ROWS_UNCHOSEN = -1,
-    ROWS_LINE = GROUP_BY_CLASS + 1,
+    ROWS_LINE = GROUP_BY_PROCESS + 1,
     ROWS_PATH
 };
 
@@ -27,7 +27,7 @@ struct settings {
 static const struct command_option options[] = {
     {"fail-above", 0, "PERCENT", OPTION_PERCENT, FIELD(fail_above),
      "exit with status 3 if the first shown event's total grew by more", NULL},
-    {"group-by", 0, "function|file|object|class|line|path", OPTION_CHOICE, FIELD(rows),
+    {"group-by", 0, "function|file|object|class|process|line|path", OPTION_CHOICE, FIELD(rows),
      "what a row stands for; by default call paths, where both profiles have stacks, and functions",
      NULL},
     {"sort", 0, "self|inclusive|calls|name", OPTION_CHOICE, FIELD(sort),

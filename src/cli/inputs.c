@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -66,6 +67,8 @@ const struct command_option view_options[] = {
      "count f'2 and f'caller as f (the default), or keep them apart", NULL},
     {"inlines", 0, "yes|no", OPTION_YES_NO, FIELD(inlines),
      "give inlined functions rows of their own (default yes)", NULL},
+    {"process", 0, "NAME,...", OPTION_LIST, FIELD(processes),
+     "count only these programs; each is a name, a pattern with * and ?, or a process id", NULL},
     {"thread", 0, "N,...", OPTION_CUSTOM, FIELD(threads), "count only these threads, as in 1,3-5",
      parse_ranges},
     {"part", 0, "N,...", OPTION_CUSTOM, FIELD(parts), "count only these dumps", parse_ranges},
@@ -100,6 +103,7 @@ void input_settings_free(struct input_settings *settings)
 {
     VECTOR_FREE(&settings->threads);
     VECTOR_FREE(&settings->parts);
+    VECTOR_FREE(&settings->processes);
     VECTOR_FREE(&settings->source_dirs);
     VECTOR_FREE(&settings->path_maps);
     object_search_free(&settings->search);
@@ -116,16 +120,50 @@ static bool ranges_hold(const text_list *lists, uint32_t number)
     return lists->count == 0;
 }
 
+static bool is_process(struct profile *profile, const struct profile_part *part, const char *word)
+{
+    const char *program = profile_name(profile, profile_part_program(profile, part));
+    uint32_t pid = part->program ? part->program_pid : part->pid;
+    char *end;
+    return strcmp(word, program) == 0 || fnmatch(word, program, 0) == 0 ||
+           (pid && strtoul(word, &end, 10) == pid && !*end);
+}
+
+/* Marks the parts that --process names. Each of its words must name some. */
+static int select_processes(struct input *input, const text_list *lists)
+{
+    struct profile *profile = &input->profile;
+    char *words = memory_join(lists->items, lists->count, ",");
+    int status = STATUS_OK;
+    for (char *rest = words, *word; status == STATUS_OK && (word = strsep(&rest, ","));) {
+        bool any = false;
+        for (size_t i = 0; i < profile->parts.count; i++)
+            if (is_process(profile, &profile->parts.items[i], word))
+                any = input->parts[i] = true;
+        if (!any)
+            status = command_fail("no process in %s is '%s'; 'finegrind report --group-by=process' "
+                                  "lists their names",
+                                  input->name, word);
+    }
+    free(words);
+    return status;
+}
+
 static int select_parts(struct input *input, const struct input_settings *settings)
 {
     const struct profile *profile = &input->profile;
     input->parts = memory_zeroed(profile->parts.count, sizeof(bool));
+    bool by_process = settings->processes.count > 0;
+    int status = by_process ? select_processes(input, &settings->processes) : STATUS_OK;
+    if (status != STATUS_OK)
+        return status;
     bool any = false;
     uint32_t last_thread = 0;
     uint32_t last_part = 0;
     for (size_t i = 0; i < profile->parts.count; i++) {
         struct profile_part part = profile->parts.items[i];
-        input->parts[i] = ranges_hold(&settings->threads, part.thread) &&
+        input->parts[i] = (!by_process || input->parts[i]) &&
+                          ranges_hold(&settings->threads, part.thread) &&
                           ranges_hold(&settings->parts, part.number);
         any |= input->parts[i];
         last_thread = part.thread > last_thread ? part.thread : last_thread;
@@ -219,11 +257,12 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         paths = &input->name;
     }
 
-    bool filtered = settings->threads.count > 0 || settings->parts.count > 0;
+    bool filtered =
+        settings->threads.count > 0 || settings->parts.count > 0 || settings->processes.count > 0;
     bool symbolized = settings->search.sysroots.count > 0 || settings->search.debug_dirs.count > 0;
     struct load_options options = {
         .detail = symbolized ? LOAD_INSTRUCTIONS : settings->detail,
-        .sum_parts = !filtered && !settings->keep_parts,
+        .sum_parts = !filtered && !settings->keep_parts && settings->grouping != GROUP_BY_PROCESS,
         .skip_stacks = settings->skip_stacks,
         .executable = settings->executable,
         .keep_levels = !settings->fold_levels,

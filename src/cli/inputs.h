@@ -22,7 +22,7 @@ struct input_settings {
     const char *show; /* events, separated by commas */
     int contexts;
     bool inlines;
-    text_list threads, parts;
+    text_list threads, parts, processes;
     text_list source_dirs, path_maps;
     struct object_search search;
 
@@ -38,7 +38,7 @@ struct input_settings {
 #define INPUT_DEFAULTS ((struct input_settings){.inlines = true})
 
 extern const struct command_option input_options[];  /* --exe */
-extern const struct command_option view_options[];   /* --contexts --inlines --thread --part */
+extern const struct command_option view_options[];   /* --contexts --inlines, and the parts */
 extern const struct command_option event_options[];  /* --show */
 extern const struct command_option symbol_options[]; /* --sysroot --debug-dir */
 extern const struct command_option source_options[]; /* --source-dir --path-map */

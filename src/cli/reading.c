@@ -69,6 +69,9 @@ int reading_require_calls(const struct input *input)
 {
     if (input->analysis.has_inclusive || input->analysis.functions.count == 0)
         return STATUS_OK;
+    if (input->analysis.options.grouping == GROUP_BY_PROCESS)
+        return command_fail("programs do not call each other, so they have only self cost; leave "
+                            "out --sort");
     return command_fail("%s has no call graph, as is usual for Cachegrind's files; 'finegrind "
                         "record' and Callgrind keep one",
                         input->name);

@@ -10,7 +10,7 @@ struct settings {
 static const struct command_option options[] = {
     {"sort", 0, "self|inclusive|calls|name", OPTION_CHOICE, offsetof(struct settings, sort),
      "the order of rows (default self)", NULL},
-    {"group-by", 0, "function|file|object|class", OPTION_CHOICE,
+    {"group-by", 0, "function|file|object|class|process", OPTION_CHOICE,
      offsetof(struct settings, reading.input.grouping), "what a row stands for", NULL},
     {0},
 };

@@ -140,6 +140,17 @@ uint32_t profile_find_event(const struct profile *profile, const char *name)
     return PROFILE_NONE;
 }
 
+uint32_t profile_part_program(struct profile *profile, const struct profile_part *part)
+{
+    if (part->program)
+        return part->program;
+    const char *command = profile_name(profile, part->command);
+    const char *end = strchrnul(command, ' ');
+    const char *slash = memrchr(command, '/', (size_t)(end - command));
+    const char *name = slash ? slash + 1 : command;
+    return name < end ? profile_intern_bytes(profile, name, (size_t)(end - name)) : PROFILE_UNKNOWN;
+}
+
 void profile_warn(struct profile *profile, const char *format, ...)
 {
     struct error text = {"further warnings are left out"};

@@ -87,10 +87,13 @@ struct profile_split {
     uint32_t node, inlined;
 };
 
-/* One dump of one thread, or of all threads where `thread` is 0. */
+/* One dump of one thread, or of all threads where `thread` is 0. A dump that holds several
+ * programs has a part for each, and those differ only in the last two fields. */
 struct profile_part {
     uint32_t number, thread, pid;
     uint32_t command, trigger;
+    uint32_t program;     /* a name, or PROFILE_UNKNOWN; see profile_part_program */
+    uint32_t program_pid; /* 0 if any number of processes ran it */
 };
 
 /* A `desc:` line of a part, or a setting of the run. */
@@ -174,6 +177,9 @@ uint32_t profile_cost_row_after(struct profile *profile, const struct profile_co
 /* Releases the indexes behind those functions. Call it before moving rows or changing their keys.
  */
 void profile_forget_rows(struct profile *profile);
+
+/* The name of a part's program: its own, else that of the first word of its command. */
+uint32_t profile_part_program(struct profile *profile, const struct profile_part *part);
 
 /* The rows of splits by node. */
 struct buckets profile_splits_by_node(const struct profile *profile);

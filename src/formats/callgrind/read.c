@@ -300,6 +300,7 @@ bool callgrind_read(struct loader *loader, struct input *input)
     VECTOR_FREE(&reader->functions);
     VECTOR_FREE(&reader->frames);
     VECTOR_FREE(&reader->nodes);
+    map_free(&reader->program_parts);
     free(reader);
     return done;
 }

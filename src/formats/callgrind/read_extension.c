@@ -157,6 +157,28 @@ static void in_line(struct fields *fields)
     fields->reader->body.cost_values = NULL;
 }
 
+static void program_line(struct fields *fields)
+{
+    struct reader *reader = fields->reader;
+    struct part_state *part = &reader->part;
+    struct profile_part named = part->header;
+    named.program = take_name(fields);
+    named.program_pid = (uint32_t)take_field(fields, false, UINT32_MAX, "a process id");
+    if (!fields->text || reader->loader->options->sum_parts)
+        return;
+    uint32_t *index = map_slot(&reader->program_parts, part->first_index,
+                               hash_pair(named.program, named.program_pid));
+    struct profile_part *first = &reader->profile->parts.items[part->first_index];
+    if (*index == MAP_ABSENT && !first->program && !part->has_costs) {
+        *first = named;
+        *index = part->first_index;
+    } else if (*index == MAP_ABSENT) {
+        *index = loader_add_part(reader->loader, named);
+    }
+    part->index = *index;
+    reader->body.cost_values = NULL;
+}
+
 static void stacks_line(struct fields *fields)
 {
     fields->reader->part.has_stacks = true;
@@ -179,8 +201,8 @@ static void node_line(struct fields *fields)
         return;
     size_t nodes = reader->nodes.count;
     uint64_t back = take_field(fields, false, nodes, "the distance back to an earlier node");
-    struct profile_stack node = {.part = reader->part.index};
-    node.parent = back ? reader->nodes.items[nodes - back] : PROFILE_NONE;
+    struct profile_stack node = {.parent = back ? reader->nodes.items[nodes - back] : PROFILE_NONE};
+    node.part = back ? reader->profile->stacks.items[node.parent].part : reader->part.index;
     node.function = take_entry(fields, reader->functions.items, reader->functions.count,
                                PROFILE_NONE, "the id of an earlier `#: function`");
     node.call_address =
@@ -219,7 +241,7 @@ static const struct {
     {">", 1, node_line},        {"=", 1, split_line},           {"in", 2, in_line},
     {"name", 4, name_line},     {"frame", 5, frame_line},       {"function", 8, function_line},
     {"object", 6, object_line}, {"setting", 7, setting_line},   {"stacks", 6, stacks_line},
-    {"flag", 4, flag_line},     {"finegrind", 9, version_line},
+    {"flag", 4, flag_line},     {"finegrind", 9, version_line}, {"program", 7, program_line},
 };
 
 bool reader_extension_line(struct reader *reader, const char *text)

@@ -15,7 +15,7 @@ static void add_part(struct reader *reader)
     if (!part->header.number)
         part->header.number = 1;
     size_t parts_before = profile->parts.count;
-    part->index = loader_add_part(reader->loader, part->header);
+    part->first_index = part->index = loader_add_part(reader->loader, part->header);
     part->owns_notes = profile->parts.count > parts_before;
     for (size_t i = 0; part->owns_notes && i < reader->descriptions.count; i++) {
         reader->descriptions.items[i].part = part->index;

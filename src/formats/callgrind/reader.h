@@ -53,7 +53,7 @@ struct stated_total {
 /* Forgotten at each new part. */
 struct part_state {
     struct profile_part header;
-    uint32_t index;
+    uint32_t first_index, index; /* they differ in a part with several programs */
     unsigned keys_seen;
     bool has_events, has_positions, has_body, has_costs, owns_notes;
     cost_value sums[LOAD_EVENT_LIMIT]; /* of self costs, by column */
@@ -103,6 +103,7 @@ struct reader {
     VECTOR(struct profile_event) event_notes; /* `event:` lines */
     /* The tables of the `#:` lines, as indices in the profile. */
     VECTOR(uint32_t) names, functions, frames, nodes;
+    struct map program_parts;
 
     uint32_t creator;
     bool in_command, has_marker, warned_of_cut, warned_of_id, warned_of_wrap;

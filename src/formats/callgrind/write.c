@@ -56,10 +56,11 @@ static void order_rows(const struct profile *profile, struct row_keys keys, stru
     sort_rows(order, keys.part, profile->parts.count);
 }
 
-static void select_part(struct row_order *order, struct column parts, uint32_t part)
+/* Selects the rows from `next` on that lie in parts before `end`. */
+static void select_rows(struct row_order *order, struct column parts, uint32_t end)
 {
-    order->next = order->end;
-    while (order->end < order->count && column_at(parts, order->rows[order->end]) == part)
+    order->end = order->next;
+    while (order->end < order->count && column_at(parts, order->rows[order->end]) < end)
         order->end++;
 }
 
@@ -165,9 +166,22 @@ static void write_header(struct writer *writer, const struct profile_part *part,
     write_events(writer);
 }
 
-static void write_part(struct writer *writer, const struct profile_part *part, bool restarts)
+/* The programs of one dump share a part of the file, since callgrind_annotate reads only one. */
+static bool shares_header(const struct profile_part *one, const struct profile_part *other)
+{
+    return one->program && other->program &&
+           memcmp(one, other, offsetof(struct profile_part, program)) == 0;
+}
+
+/* Writes the parts from `first` to before `end`. */
+static void write_part(struct writer *writer, const struct row_keys *keys, uint32_t first,
+                       uint32_t end, bool restarts)
 {
     const struct profile *profile = writer->profile;
+    for (size_t kind = 0; kind < ROW_KINDS; kind++) {
+        writer->order[kind].next = writer->order[kind].end;
+        select_rows(&writer->order[kind], keys[kind].part, end);
+    }
     const struct row_order *costs = &writer->order[ROWS_COST];
     cost_value *totals = memory_zeroed(profile->events.count, sizeof *totals);
     for (size_t i = costs->next; i < costs->end; i++)
@@ -177,12 +191,17 @@ static void write_part(struct writer *writer, const struct profile_part *part, b
         writer->ids[kind].base += writer->ids[kind].count;
         writer->ids[kind].count = 0;
     }
-    write_header(writer, part, restarts);
+    write_header(writer, &writer->parts[first], restarts);
     sink_text(writer->sink, "summary:");
     writer_values(writer, totals);
     sink_char(writer->sink, '\n');
     writer_extension_header(writer);
-    writer_body(writer);
+    for (uint32_t part = first; part < end; part++) {
+        for (size_t kind = ROWS_COST; kind <= ROWS_JUMP; kind++)
+            select_rows(&writer->order[kind], keys[kind].part, part + 1);
+        writer_extension_program(writer, part);
+        writer_body(writer);
+    }
     writer_extension_stacks(writer);
     sink_text(writer->sink, "\ntotals:");
     writer_values(writer, totals);
@@ -204,15 +223,15 @@ static void write_parts(struct writer *writer)
     };
     for (size_t kind = 0; kind < ROW_KINDS; kind++)
         order_rows(p, keys[kind], &writer->order[kind]);
-    const struct profile_part only_part = {0};
-    const struct profile_part *parts = p->parts.count ? p->parts.items : &only_part;
-    for (uint32_t i = 0; i == 0 || i < p->parts.count; i++) {
-        for (size_t kind = 0; kind < ROW_KINDS; kind++)
-            select_part(&writer->order[kind], keys[kind].part, i);
+    static const struct profile_part only_part = {0};
+    const struct profile_part *parts = writer->parts = p->parts.count ? p->parts.items : &only_part;
+    for (uint32_t i = 0, end = 1; i == 0 || i < p->parts.count; i = end++) {
+        while (end < p->parts.count && shares_header(&parts[i], &parts[end]))
+            end++;
         bool restarts =
             i == 0 ? !writer->options.continues
                    : parts[i].pid != parts[i - 1].pid || parts[i].command != parts[i - 1].command;
-        write_part(writer, &parts[i], restarts);
+        write_part(writer, keys, i, end, restarts);
     }
 }
 

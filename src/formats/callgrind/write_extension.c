@@ -86,6 +86,15 @@ void writer_extension_header(struct writer *writer)
     }
 }
 
+void writer_extension_program(struct writer *writer, uint32_t part)
+{
+    const struct profile_part *named = &writer->parts[part];
+    writer->part = part;
+    if (writer->options.extensions && named->program)
+        write_definition(writer, "#: program",
+                         (uint32_t[]){name_id(writer, named->program), named->program_pid}, 2);
+}
+
 void writer_extension_object(struct writer *writer, uint32_t index)
 {
     const struct profile_object *object = &writer->profile->objects.items[index];
@@ -134,6 +143,8 @@ void writer_extension_stacks(struct writer *writer)
     for (uint32_t number = 0; number < count; number++) {
         uint32_t row = order->rows[order->next + number];
         const struct profile_stack *node = &profile->stacks.items[row];
+        if (node->part != writer->part)
+            writer_extension_program(writer, node->part);
         uint32_t function = function_id(writer, node->function);
         uint32_t frame = frame_id(writer, node->call_inlined);
         writer->node_numbers[row] = number;

@@ -44,7 +44,8 @@ struct writer {
     const struct profile *profile;
     struct callgrind_options options;
     struct sink *sink;
-    VECTOR(uint32_t) columns; /* the recorded events */
+    const struct profile_part *parts; /* at least one */
+    VECTOR(uint32_t) columns;         /* the recorded events */
     struct row_order order[ROW_KINDS];
     struct numbering ids[NUMBERING_KINDS];
     uint32_t *node_numbers; /* each stack node's place within its part */
@@ -53,7 +54,7 @@ struct writer {
     cost_value *sums; /* scratch, one for each event */
 
     /* What a reader of the text so far has in force. */
-    uint32_t object, function_file, file, inlined;
+    uint32_t object, function_file, file, inlined, part;
     struct profile_place place;
     bool has_place;
 };
@@ -85,6 +86,7 @@ void writer_body(struct writer *writer);
 
 /* Each does nothing unless the options ask for extensions. */
 void writer_extension_header(struct writer *writer);
+void writer_extension_program(struct writer *writer, uint32_t part);
 void writer_extension_object(struct writer *writer, uint32_t index);
 void writer_extension_inlined(struct writer *writer, uint32_t frame);
 void writer_extension_stacks(struct writer *writer);

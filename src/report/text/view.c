@@ -23,6 +23,7 @@ static const struct {
     [GROUP_BY_FILE] = {"file", "File"},
     [GROUP_BY_OBJECT] = {"object", "Object"},
     [GROUP_BY_CLASS] = {"scope", "Class or namespace"},
+    [GROUP_BY_PROCESS] = {"program", "Program"},
 };
 
 const char *view_row_noun(const struct view *view)
