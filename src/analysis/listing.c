@@ -73,6 +73,7 @@ static uint32_t find_spot(struct builder *builder, uint32_t frame, struct profil
                                      .place = place,
                                      .function = owner,
                                      .innermost = builder->analysis->frames.items[frame].function,
+                                     .frame = frame,
                                      .values = add_values(listing),
                                  });
     return (uint32_t)listing->spots.count - 1;

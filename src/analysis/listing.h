@@ -15,6 +15,7 @@ struct listing_spot {
     struct profile_place place; /* its file is a name in the profile */
     uint32_t function;          /* in the analysis, as the key says */
     uint32_t innermost;         /* differs from `function` for an inlined instruction */
+    uint32_t frame;             /* of an instruction: its whole chain of inlined functions */
     uint32_t first_call, call_count, first_jump, jump_count;
     uint32_t values; /* private */
 };

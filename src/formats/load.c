@@ -187,6 +187,8 @@ static bool load_file(struct loader *loader, const char *path, bool among_others
         loaded = read_by_content(loader, &input);
     profile->has_call_graph |= loader->has_calls;
     profile->sampled |= loader->has_samples;
+    for (size_t part = before.parts.count; loaded && part < profile->parts.count; part++)
+        profile->parts.items[part].source = profile_intern(profile, input.name);
     if (loaded && !skipped && before.parts.count)
         warn_of_mixture(loader, &before, input.name);
     input_close(&input);

@@ -7,9 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-    const char *name, *long_name, *formula;
-} built_ins[] = {
+static const struct formula_built_in built_ins[] = {
     {"L1m", "First-level cache misses", "I1mr + D1mr + D1mw"},
     {"LLm", "Last-level cache misses", "ILmr + DLmr + DLmw"},
     {"Bm", "Mispredicted branches", "Bim + Bcm"},
@@ -104,6 +102,17 @@ static size_t name_length(const struct profile *profile, const char *text)
     return longest;
 }
 
+/* Up to and with the parenthesis that closes the first; 0 if none does. */
+static size_t group_length(const char *text)
+{
+    for (size_t length = 0, depth = 0; text[length]; length++) {
+        depth += text[length] == '(';
+        if (text[length] == ')' && --depth == 0)
+            return length + 1;
+    }
+    return 0;
+}
+
 static bool expand(struct expansion *expansion, const char *text, cost_value scale, bool optional)
 {
     if (++expansion->nested > EXPANSION_LIMIT)
@@ -117,7 +126,10 @@ static bool expand(struct expansion *expansion, const char *text, cost_value sca
         text = skip_blanks(text + (*text == '-' || *text == '+'));
         if (!take_factor(&text, &factor))
             return too_large(expansion);
-        size_t length = *text == '.' ? 0 : name_length(expansion->profile, text);
+        bool is_group = *text == '(';
+        size_t length = is_group       ? group_length(text)
+                        : *text == '.' ? 0
+                                       : name_length(expansion->profile, text);
         const char *next = skip_blanks(text + length);
         if (*next == '*' && isdigit((unsigned char)*skip_blanks(next + 1))) {
             next = skip_blanks(next + 1);
@@ -131,9 +143,9 @@ static bool expand(struct expansion *expansion, const char *text, cost_value sca
                              expansion->formula);
         if (__builtin_mul_overflow(factor, scale, &factor))
             return too_large(expansion);
-        char *name = memory_format("%.*s", (int)length, text);
-        bool added = add_term(expansion, name, factor, optional);
-        free(name);
+        char *term = memory_format("%.*s", (int)length - 2 * is_group, text + is_group);
+        bool added = (is_group ? expand : add_term)(expansion, term, factor, optional);
+        free(term);
         if (!added)
             return false;
         text = next;
@@ -187,6 +199,21 @@ bool formula_check(const struct profile *profile, const char *formula, struct er
     bool valid = expand(&expansion, formula, 1, true);
     free(expansion.factors);
     return valid;
+}
+
+const struct formula_built_in *formula_built_in(size_t index)
+{
+    return index < COUNT_OF(built_ins) ? &built_ins[index] : NULL;
+}
+
+cost_value *formula_factors(const struct profile *profile, const char *formula)
+{
+    struct error error;
+    struct expansion expansion = start_expansion(profile, formula, &error);
+    if (expand(&expansion, formula, 1, true) && expansion.terms_found > 0)
+        return expansion.factors;
+    free(expansion.factors);
+    return NULL;
 }
 
 bool formula_evaluate(struct profile *profile, uint32_t event, bool *complete, struct error *error)

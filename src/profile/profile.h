@@ -94,6 +94,7 @@ struct profile_part {
     uint32_t command, trigger;
     uint32_t program;     /* a name, or PROFILE_UNKNOWN; see profile_part_program */
     uint32_t program_pid; /* 0 if any number of processes ran it */
+    uint32_t source;      /* the file that it was read from, or PROFILE_UNKNOWN */
 };
 
 /* A `desc:` line of a part, or a setting of the run. */

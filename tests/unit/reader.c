@@ -156,10 +156,17 @@ static void formulas_become_events(void **state)
     static const struct {
         const char *text;
         cost_value value;
-    } cases[] = {{"Ir", 100},          {"Two", 200},          {"L1m", 7},
-                 {"CEst", 170},        {"Ir+10*I1mr", 130},   {"Ir - D1mr * 5", 80},
-                 {"-Two+3 L1m", -179}, {"cpu-clock-Ir", 900}, {"Own = 0x10 Two", 3200},
-                 {"Own", 3200}};
+    } cases[] = {{"Ir", 100},
+                 {"Two", 200},
+                 {"L1m", 7},
+                 {"CEst", 170},
+                 {"Ir+10*I1mr", 130},
+                 {"Ir - D1mr * 5", 80},
+                 {"-Two+3 L1m", -179},
+                 {"cpu-clock-Ir", 900},
+                 {"Own = 0x10 Two", 3200},
+                 {"Own", 3200},
+                 {"2 (Ir - (I1mr + D1mr) * 10) - (Two)", -140}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         uint32_t event = 0;
         assert_true(formula_select_event(&profile, cases[i].text, &event, &error));
@@ -171,6 +178,8 @@ static void formulas_become_events(void **state)
                                              {"Ir=Two", "already"},
                                              {"0.5*Ir", "not a formula"},
                                              {"Ir+", "not a formula"},
+                                             {"(Ir", "not a formula"},
+                                             {"()", "not a formula"},
                                              {"", "not a formula"},
                                              {MAX "*Ir", "overflows"}};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
