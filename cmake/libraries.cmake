@@ -1,20 +1,21 @@
 # Every library that finegrind uses, for the native, board and portable builds. A new one needs a
 # line in the list below, and its package in the [libraries] group of scripts/packages.txt.
 
-# need_library(NAME [HEADER FILE] [BELOW FOLDER...] [LATE] [STATIC_ONLY])
+# need_library(NAME [HEADER FILE] [BELOW FOLDER...] [LATE] [ARCHIVE] [STATIC_ONLY])
 # Defines the target library::NAME, and adds it to `libraries`, which the program links.
 #   BELOW        subfolders in which some distributions keep the header or the library
 #   LATE         it is loaded on first use, so only its header is needed to build
+#   ARCHIVE      it is linked in where there is an archive, which spares every start its loading
 #   STATIC_ONLY  only the static archives of the libraries above it ask for it
 function(need_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "LATE;STATIC_ONLY" HEADER BELOW)
+  cmake_parse_arguments(PARSE_ARGV 1 given "LATE;ARCHIVE;STATIC_ONLY" HEADER BELOW)
   if(given_STATIC_ONLY AND NOT (FINEGRIND_BOARD OR FINEGRIND_PORTABLE))
     return()
   endif()
   if(FINEGRIND_BOARD)
     set(given_LATE OFF)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
-  elseif(FINEGRIND_PORTABLE AND NOT given_LATE)
+  elseif(given_ARCHIVE OR (FINEGRIND_PORTABLE AND NOT given_LATE))
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
   endif()
 
@@ -43,6 +44,8 @@ need_library(dw HEADER elfutils/libdw.h)
 need_library(elf HEADER gelf.h)
 need_library(iberty HEADER demangle.h BELOW libiberty)
 need_library(capstone HEADER capstone/capstone.h LATE)
+need_library(jansson HEADER jansson.h ARCHIVE)
+need_library(protobuf-nanopb HEADER pb_decode.h BELOW nanopb ARCHIVE)
 need_library(deflate HEADER libdeflate.h)
 need_library(lzma HEADER lzma.h)
 need_library(bz2 STATIC_ONLY)

@@ -5,15 +5,23 @@
 
 #define Z_95 1.96
 
+static uint32_t samples_event(const struct profile *profile)
+{
+    for (uint32_t event = 0; profile->sampled && event < profile->events.count; event++)
+        if (strcasecmp(profile_name(profile, profile->events.items[event].name), "samples") == 0)
+            return event;
+    return PROFILE_NONE;
+}
+
+bool margin_is_known(const struct analysis *analysis)
+{
+    return samples_event(analysis->profile) != PROFILE_NONE;
+}
+
 double margin_sample_count(const struct analysis *analysis)
 {
-    const struct profile *profile = analysis->profile;
-    if (!profile->sampled)
-        return 0;
-    for (size_t event = 0; event < analysis->event_count; event++)
-        if (strcasecmp(profile_name(profile, profile->events.items[event].name), "samples") == 0)
-            return fabs((double)analysis->totals[event]);
-    return fabs((double)analysis->totals[0]);
+    uint32_t event = samples_event(analysis->profile);
+    return event == PROFILE_NONE ? 0 : fabs((double)analysis->totals[event]);
 }
 
 /* Agresti and Coull's interval, which stays honest for a handful of samples. */

@@ -4,8 +4,10 @@
 
 #include "analysis/analysis.h"
 
-/* The total of the event called "samples" (in any case), or else of the first. 0 for an exact
- * profile. */
+/* Whether the profile is sampled, and counts its samples in an event called "samples" (in any
+ * case). Other profilers' heap profiles do not. Otherwise every figure below is 0. */
+bool margin_is_known(const struct analysis *analysis);
+
 double margin_sample_count(const struct analysis *analysis);
 
 /* The margin of a cost's share of its event's total, as a fraction of that total. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/prefix.h"
+#include "formats/load.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -26,7 +27,8 @@ static bool matches_any(const char *name, const char *const *patterns)
 static bool has_profile_name(const char *name)
 {
     static const char *const profiles[] = {"*callgrind.out*", "*cachegrind.out*", "*.callgrind",
-                                           "*.kcg",           "gmon.out*",        NULL};
+                                           "*.kcg",           "gmon.out*",        "massif.out*",
+                                           "*.cpuprofile",    "*.pprof",          NULL};
     static const char *const exports[] = {"*.html", "*.json", "*.txt", "*.csv",    "*.svg",
                                           "*.dot",  "*.md",   "*.log", "*.folded", NULL};
     return matches_any(name, profiles) && !matches_any(name, exports);
@@ -62,7 +64,8 @@ bool profile_files_is_one(const char *path)
     if (stat(path, &status) != 0)
         return fnmatch("*.out", path, 0) == 0;
     return S_ISFIFO(status.st_mode) ||
-           (S_ISREG(status.st_mode) && has_profile_contents(path, true));
+           (S_ISREG(status.st_mode) &&
+            (has_profile_contents(path, true) || profile_has_other_format(path)));
 }
 
 static bool is_later(struct timespec a, struct timespec b)

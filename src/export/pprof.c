@@ -3,57 +3,13 @@
 #include "base/memory.h"
 #include "export/export.h"
 #include "export/line_frames.h"
+#include "formats/pprof_fields.h"
 
+#include <pb_encode.h>
 #include <string.h>
 #include <zlib.h>
 
-/* Field numbers, by message. */
 enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE = 2,
-    PROFILE_MAPPING = 3,
-    PROFILE_LOCATION = 4,
-    PROFILE_FUNCTION = 5,
-    PROFILE_STRING = 6,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_TYPE = 14
-};
-enum {
-    TYPE_NAME = 1,
-    TYPE_UNIT = 2
-};
-enum {
-    SAMPLE_LOCATIONS = 1,
-    SAMPLE_VALUES = 2
-};
-enum {
-    MAPPING_ID = 1,
-    MAPPING_FILE = 5,
-    MAPPING_BUILD_ID = 6,
-    MAPPING_HAS_FUNCTIONS = 7,
-    MAPPING_HAS_FILES = 8,
-    MAPPING_HAS_LINES = 9,
-    MAPPING_HAS_INLINES = 10
-};
-enum {
-    LOCATION_ID = 1,
-    LOCATION_MAPPING = 2,
-    LOCATION_LINE = 4
-};
-enum {
-    LINE_FUNCTION = 1,
-    LINE_NUMBER = 2
-};
-enum {
-    FUNCTION_ID = 1,
-    FUNCTION_NAME = 2,
-    FUNCTION_FILE = 4
-};
-
-enum {
-    WIRE_NUMBER = 0,
-    WIRE_BYTES = 2,
-    NUMBER_BYTES = 10,
     BLOCK_BYTES = 64 * 1024,
     GZIP_WINDOW_BITS = 15 + 16,
     MEMORY_LEVEL = 8
@@ -77,27 +33,33 @@ struct encoder {
     VECTOR(struct location) locations;
 };
 
+static bool append(pb_ostream_t *stream, const pb_byte_t *bytes, size_t length)
+{
+    message *to = stream->state;
+    VECTOR_RESERVE(to, length);
+    memcpy(to->items + to->count, bytes, length);
+    to->count += length;
+    return true;
+}
+
+/* Writing to it cannot fail. */
+#define STREAM_TO(message) (&(pb_ostream_t){append, message, SIZE_MAX, 0, NULL})
+
 static void put_number(message *to, uint64_t number)
 {
-    VECTOR_RESERVE(to, NUMBER_BYTES);
-    for (; number >= 0x80; number >>= 7)
-        to->items[to->count++] = (uint8_t)(number | 0x80);
-    to->items[to->count++] = (uint8_t)number;
+    pb_encode_varint(STREAM_TO(to), number);
 }
 
 static void put_field(message *to, unsigned field, uint64_t number)
 {
-    put_number(to, field << 3 | WIRE_NUMBER);
+    pb_encode_tag(STREAM_TO(to), PB_WT_VARINT, field);
     put_number(to, number);
 }
 
 static void put_bytes(message *to, unsigned field, const void *bytes, size_t length)
 {
-    put_number(to, field << 3 | WIRE_BYTES);
-    put_number(to, length);
-    VECTOR_RESERVE(to, length);
-    memcpy(to->items + to->count, bytes, length);
-    to->count += length;
+    pb_encode_tag(STREAM_TO(to), PB_WT_STRING, field);
+    pb_encode_string(STREAM_TO(to), bytes, length);
 }
 
 /* Empties `from`. */

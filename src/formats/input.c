@@ -87,6 +87,23 @@ bool input_advance(struct input *input, size_t consumed, struct error *error)
     return true;
 }
 
+bool input_read_all(struct input *input, int limit_mib, const char *kind, struct error *error)
+{
+    while (!input->ended) {
+        if (input->bytes.count > (size_t)limit_mib << 20)
+            return error_set(error, "%s is larger than the limit of %d MiB for %s", input->name,
+                             limit_mib, kind);
+        if (!input_advance(input, 0, error))
+            return false;
+    }
+    return true;
+}
+
+size_t input_mark_length(const char *text, size_t length)
+{
+    return length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
+
 static bool starts_zstd_frame(const struct input *input)
 {
     uint32_t magic = 0;

@@ -26,6 +26,12 @@ bool input_open(struct input *input, const char *path, struct error *error);
 /* Drops the first `consumed` bytes, then appends some more or sets `ended`. */
 bool input_advance(struct input *input, size_t consumed, struct error *error);
 
+/* Reads to the end, keeping every byte. `kind` names the format in the refusal: "a gmon.out". */
+bool input_read_all(struct input *input, int limit_mib, const char *kind, struct error *error);
+
+/* The length of the UTF-8 byte order mark that starts a text, or 0. */
+size_t input_mark_length(const char *text, size_t length);
+
 void input_close(struct input *input);
 
 #endif

@@ -1,6 +1,7 @@
 #include "formats/load.h"
 
 #include "base/memory.h"
+#include "formats/foreign/foreign.h"
 #include "formats/loader.h"
 #include "profile/formula.h"
 #include "profile/select.h"
@@ -15,6 +16,12 @@ static const struct {
     bool (*read)(struct loader *loader, struct input *input);
 } formats[] = {
     {gmon_detect, gmon_read},
+    {pprof_detect, pprof_read},
+    {gperftools_detect, gperftools_refuse},
+    {cpuprofile_detect, cpuprofile_read},
+    {massif_detect, massif_read},
+    {perf_script_detect, perf_script_read},
+    {folded_detect, folded_read},
 };
 
 static bool read_by_content(struct loader *loader, struct input *input)
@@ -23,6 +30,18 @@ static bool read_by_content(struct loader *loader, struct input *input)
         if (formats[i].detect(input))
             return formats[i].read(loader, input);
     return callgrind_read(loader, input);
+}
+
+bool profile_has_other_format(const char *path)
+{
+    struct input input;
+    struct error error;
+    bool found = false;
+    if (input_open(&input, path, &error))
+        for (size_t i = 0; i < COUNT_OF(formats) && !found; i++)
+            found = formats[i].detect(&input);
+    input_close(&input);
+    return found;
 }
 
 static const char *event_name(const struct profile *profile, size_t event)

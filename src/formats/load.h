@@ -1,6 +1,6 @@
-/* Reading profiles: Callgrind and Cachegrind files and gmon.out, plain, gzip or zstd.
+/* Reading profiles: every format of docs/input-formats.md, plain, gzip or zstd.
  *
- * Files are streamed and rows with equal keys are summed as they arrive, so memory follows the
+ * Text is streamed and rows with equal keys are summed as they arrive, so memory follows the
  * result and not the input. What a loaded profile promises:
  *  - it has at least one event and one part, and derived events have their values;
  *  - for each event, the magnitudes of all self costs sum to less than 2^63; so do those of all
@@ -44,5 +44,8 @@ bool profile_load_files(struct profile *profile, const char *const *paths, size_
 /* The same for one file. */
 bool profile_load(struct profile *profile, const char *path, const struct load_options *options,
                   struct error *error);
+
+/* Whether a file starts as one of the formats other than Callgrind's and Cachegrind's. */
+bool profile_has_other_format(const char *path);
 
 #endif

@@ -10,6 +10,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
+/* Jansson, which reads JSON for formats/, has symbols of the same names. */
+#define JSON_OWN_SYMBOL(name) __asm__("report_" #name)
+
 struct json {
     FILE *out;
     size_t depth;
@@ -22,12 +25,13 @@ void json_end_object(struct json *json);
 void json_begin_array(struct json *json, const char *key);
 void json_end_array(struct json *json);
 
-void json_string(struct json *json, const char *key, const char *text);
+void json_string(struct json *json, const char *key, const char *text) JSON_OWN_SYMBOL(json_string);
 void json_bytes(struct json *json, const char *key, const char *text, size_t length);
-void json_integer(struct json *json, const char *key, int64_t value);
+void json_integer(struct json *json, const char *key, int64_t value) JSON_OWN_SYMBOL(json_integer);
 void json_unsigned(struct json *json, const char *key, uint64_t value);
-void json_real(struct json *json, const char *key, double value); /* null unless finite */
+void json_real(struct json *json, const char *key, double value)
+    JSON_OWN_SYMBOL(json_real); /* null unless finite */
 void json_bool(struct json *json, const char *key, bool value);
-void json_null(struct json *json, const char *key);
+void json_null(struct json *json, const char *key) JSON_OWN_SYMBOL(json_null);
 
 #endif

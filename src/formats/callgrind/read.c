@@ -54,7 +54,9 @@ void reader_warn_of_cut(struct reader *reader, const char *evidence)
 
 static bool not_a_profile(struct reader *reader, const char *evidence)
 {
-    return reader_fail(reader, "%s; this is not a Callgrind, Cachegrind or gmon.out profile",
+    return reader_fail(reader,
+                       "%s; this is not a Callgrind, Cachegrind, gmon.out, perf, pprof, folded, V8 "
+                       "or Massif profile",
                        evidence);
 }
 

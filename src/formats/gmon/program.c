@@ -103,18 +103,6 @@ static bool check_program(struct loader *loader, const struct gmon_data *data,
     return true;
 }
 
-static bool read_all(struct input *input, struct error *error)
-{
-    while (!input->ended) {
-        if (input->bytes.count > (size_t)FILE_LIMIT_MIB << 20)
-            return error_set(error, "%s is larger than the limit of %d MiB for a gmon.out",
-                             input->name, FILE_LIMIT_MIB);
-        if (!input_advance(input, 0, error))
-            return false;
-    }
-    return true;
-}
-
 bool gmon_read(struct loader *loader, struct input *input)
 {
     if (!loader->options->executable)
@@ -131,7 +119,7 @@ bool gmon_read(struct loader *loader, struct input *input)
     struct gmon_data data = {.name = input->name};
     struct gmon_program program = {.locate = locate, .context = &locator};
     bool done =
-        read_all(input, loader->error) &&
+        input_read_all(input, FILE_LIMIT_MIB, "a gmon.out", loader->error) &&
         gmon_parse(&data, input->bytes.items, input->bytes.count, address_bytes, loader->error);
     if (done) {
         data.cut |= input->cut;

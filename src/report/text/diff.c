@@ -13,8 +13,8 @@ enum {
 
 bool comparison_is_sampled(const struct comparison *comparison)
 {
-    return comparison->views[SIDE_OLD]->analysis->profile->sampled ||
-           comparison->views[SIDE_NEW]->analysis->profile->sampled;
+    return margin_is_known(comparison->views[SIDE_OLD]->analysis) ||
+           margin_is_known(comparison->views[SIDE_NEW]->analysis);
 }
 
 bool comparison_is_noise(const struct comparison *comparison, size_t position,

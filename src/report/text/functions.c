@@ -13,7 +13,7 @@ static void write_records(const struct view *view, const uint32_t *order, size_t
         {"inclusive", true, !analysis->has_inclusive},
         {"calls", false, !analysis->has_call_counts},
         {"cycle", false, !analysis->has_inclusive || analysis->has_stacks},
-        {"margin", false, !analysis->profile->sampled},
+        {"margin", false, !margin_is_known(analysis)},
         {0},
     };
     struct records records;
@@ -60,7 +60,7 @@ static bool add_row(const struct view *view, struct table *table, uint32_t index
     cost_value inclusive = view_lead(view, analysis_inclusive(analysis, index));
     table_share(table, self, view_total(view));
     table_count(table, self);
-    if (analysis->profile->sampled)
+    if (margin_is_known(analysis))
         table_text(table, STYLE_FAINT, "±%.1f",
                    100 * margin_of_share(analysis, view->events[0], self));
     else

@@ -106,7 +106,7 @@ size_t view_print_heading(const struct view *view)
     const struct profile *profile = view->analysis->profile;
     view_print_title(view, "");
     size_t lines = 2 + print_totals(view);
-    if (profile->sampled) {
+    if (margin_is_known(view->analysis)) {
         terminal_line(&view->terminal, STYLE_FAINT,
                       "From %s samples: shares are within %.1f points, with 95%% confidence.",
                       text_count((int64_t)margin_sample_count(view->analysis)).text,

@@ -1,0 +1,54 @@
+/* The numbers of the fields of pprof's profile.proto, by message. */
+#ifndef FINEGRIND_FORMATS_PPROF_FIELDS_H
+#define FINEGRIND_FORMATS_PPROF_FIELDS_H
+
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE = 2,
+    PROFILE_MAPPING = 3,
+    PROFILE_LOCATION = 4,
+    PROFILE_FUNCTION = 5,
+    PROFILE_STRING = 6,
+    PROFILE_PERIOD_TYPE = 11,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE = 14,
+    PROFILE_LAST_FIELD = 15
+};
+enum {
+    TYPE_NAME = 1,
+    TYPE_UNIT = 2
+};
+enum {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2
+};
+enum {
+    MAPPING_ID = 1,
+    MAPPING_START = 2,
+    MAPPING_LIMIT = 3,
+    MAPPING_OFFSET = 4,
+    MAPPING_FILE = 5,
+    MAPPING_BUILD_ID = 6,
+    MAPPING_HAS_FUNCTIONS = 7,
+    MAPPING_HAS_FILES = 8,
+    MAPPING_HAS_LINES = 9,
+    MAPPING_HAS_INLINES = 10
+};
+enum {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_ADDRESS = 3,
+    LOCATION_LINE = 4
+};
+enum {
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2
+};
+enum {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_SYSTEM_NAME = 3,
+    FUNCTION_FILE = 4
+};
+
+#endif
