@@ -68,7 +68,7 @@ class OtherProfilers(ProgramTest):
                     self.assertEqual(self.costs(path, count), {row[2]: int(row[1]) for row in rows})
 
     def test_perf_script_keeps_commands_threads_lines_and_inlined_frames(self):
-        self.assertIn("my ledger 2", self.finegrind("report", FOREIGN / "perf-fp.txt").stdout)
+        self.assertIn("my ledger 2", self.finegrind("report", FOREIGN / "perf-fp.txt", "--group-by=process").stdout)
         text = (FOREIGN / "perf-dwarf.txt").read_text()
         for thread, count in Counter(re.findall(r"^ledger +(\d+) ", text, re.M)).items():
             report = self.finegrind_json("report", FOREIGN / "perf-dwarf.txt", f"--thread={thread}")
@@ -199,7 +199,8 @@ class OtherProfilers(ProgramTest):
     def test_recursion_counts_a_sample_once(self):
         self.save("main;a;b;a;b 10\nmain;a 1\n")
         self.assertEqual(self.costs("saved", "samples", "inclusive"), {"main": 11, "a": 11, "b": 10})
-        self.assertRegex(self.finegrind("convert", "saved", "--to=callgrind").stdout, r"cfn=\S+ b\ncalls=10 \S+\n\S+ 10\n")
+        written = self.finegrind("convert", "saved", "--to=callgrind").stdout
+        self.assertEqual(sorted(re.findall(r"^calls=(\d+) .*\n\S+ (\d+)", written, re.M)), [("10", "10"), ("10", "10"), ("11", "11")])
 
     def test_exports_read_back_to_the_same_stacks(self):
         self.execute("g++", "-O2", "-g", "-o", "inline", CORPUS / "src" / "inline.cpp")

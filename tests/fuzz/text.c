@@ -1,4 +1,4 @@
-/* Any bytes as a Callgrind or Cachegrind file, compressed or not. What loads must survive the
+/* Any bytes as a profile of any format, compressed or not. What loads must survive the
  * analyses and every writer, and what we write must load again with the same counts. */
 #include "../profile_check.h"
 #include "export/export.h"

@@ -287,9 +287,10 @@ static void begin_sample(struct script *script, const struct header *header, cha
     }
     script->event = script->columns.items[*index];
     script->period = (cost_value)header->period;
-    struct profile_part part = {.thread = (uint32_t)header->thread, .pid = (uint32_t)header->pid};
+    struct profile_part part = {.thread = (uint32_t)header->thread,
+                                .program_pid = (uint32_t)header->pid};
     if (header->command.length)
-        part.command = profile_intern_bytes(profile, header->command.start, header->command.length);
+        part.program = profile_intern_bytes(profile, header->command.start, header->command.length);
     script->root = stack_builder_root(&script->builder, part);
     script->in_sample = true;
     read_frame(script, header->rest, end);

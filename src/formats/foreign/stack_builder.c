@@ -56,7 +56,8 @@ uint32_t stack_builder_event(struct stack_builder *builder, const char *name, co
 
 uint32_t stack_builder_root(struct stack_builder *builder, struct profile_part part)
 {
-    uint32_t *root = map_slot(&builder->roots, hash_pair(part.pid, part.thread), part.command);
+    uint32_t *root =
+        map_slot(&builder->roots, hash_pair(part.program_pid, part.thread), part.program);
     if (*root != MAP_ABSENT)
         return *root;
     part.number = 1;
