@@ -66,6 +66,10 @@ char *lines_next(struct lines *lines)
     while (lines->length && strchr(" \t\r", line[lines->length - 1]))
         lines->length--;
     line[lines->length] = '\0';
+    if (lines->number == 1 && strchr(line, '\r')) {
+        lines_fail(lines, "lines end in CR alone; convert them with `tr '\\r' '\\n'`");
+        return NULL;
+    }
     return line;
 }
 

@@ -251,6 +251,7 @@ class OtherProfilers(ProgramTest):
             "a;b 1\na;c\na;d 1\n": "saved:2: 'a;c' is not a stack",
             "a;b 1\na;\0 1\n": "saved:2: the line holds a NUL",
             f"a;b {2**62}\na;c {2**62}\n": "63 bits",
+            "a;b 1\ra;c 2\r": "lines end in CR alone",
             "a;b 1e999\n": "63 bits",
             "app 7 1.5: 3 cycles:\n\t 11 f (/a)\nrubbish\n": "saved:3: 'rubbish' is not a sample",
             massif.replace("n1: 800 0x", "n1: 900 0x"): "more bytes than their function",
