@@ -22,8 +22,13 @@ VALGRIND = shutil.which(os.environ.get("VALGRIND", "valgrind")) or "valgrind"
 PATIENCE_SECONDS = 180
 
 # What a user's shell may set, and would change what the tests see.
+os.environ.pop("FINEGRIND_CACHE", None)
 for _name in ("COLUMNS", "LINES", "NO_COLOR", "VALGRIND_OPTS", "QEMU_CPU", "QEMU_LD_PREFIX"):
     os.environ.pop(_name, None)
+
+# Tests leave the user's cache alone. One that clears the environment must pass this on.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+OWN_CACHE = f"XDG_CACHE_HOME={BUILD / 'cache'}"
 
 # A background job or nohup starts with these ignored, and every child would inherit that.
 for _number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):

@@ -8,11 +8,16 @@
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 
+static inline uint64_t clock_nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 static inline uint64_t clock_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return clock_nanoseconds(now);
 }
 
 /* For a wait on CLOCK_MONOTONIC. */

@@ -1,10 +1,13 @@
 #include "naming/debian_package.h"
 
+#include "base/hash_index.h"
 #include "base/memory.h"
 #include "base/vector.h"
+#include "symbols/table_cache.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +68,26 @@ static char *look_up(const char *path)
     return package;
 }
 
+/* To search the lists takes as long as to record a short program. */
+static char *recall(const char *path)
+{
+    struct table_cache *cache = table_cache_open_for("packages", FILE_LISTS);
+    uint64_t key = hash_bytes(path, strlen(path));
+    const char *package = table_cache_find(cache, key).iov_base;
+    char padded[NAME_MAX + 1] = "";
+    if (!package) {
+        char *found = look_up(path);
+        snprintf(padded, sizeof padded, "%s", found ? found : "");
+        free(found);
+        table_cache_add(cache, key, padded, sizeof padded);
+        table_cache_save(cache);
+        package = padded;
+    }
+    char *copy = *package ? memory_copy_text(package) : NULL;
+    table_cache_close(cache);
+    return copy;
+}
+
 struct answer {
     char *path, *package;
 };
@@ -76,6 +99,6 @@ const char *debian_debug_package(const char *path)
     while (i < answers.count && strcmp(answers.items[i].path, path) != 0)
         i++;
     if (i == answers.count)
-        VECTOR_PUSH(&answers, (struct answer){memory_copy_text(path), look_up(path)});
+        VECTOR_PUSH(&answers, (struct answer){memory_copy_text(path), recall(path)});
     return answers.items[i].package;
 }

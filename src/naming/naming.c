@@ -14,7 +14,7 @@ typedef VECTOR(uint32_t) index_cache;
 
 struct named_object {
     struct object *object;
-    index_cache files, frames;
+    index_cache frames;
 };
 
 struct naming {
@@ -23,6 +23,9 @@ struct naming {
     VECTOR(struct named_object) objects; /* parallel to the profile's */
     struct map functions;                /* by object and start */
     struct map inlined_names;            /* by the address of the raw name */
+    struct map files;                    /* by the address of the path */
+    const char *last_path;
+    uint32_t last_file;
 };
 
 struct naming *naming_create(struct profile *profile, struct naming_options options)
@@ -37,13 +40,12 @@ void naming_free(struct naming *naming)
 {
     if (!naming)
         return;
-    for (size_t i = 0; i < naming->objects.count; i++) {
-        VECTOR_FREE(&naming->objects.items[i].files);
+    for (size_t i = 0; i < naming->objects.count; i++)
         VECTOR_FREE(&naming->objects.items[i].frames);
-    }
     VECTOR_FREE(&naming->objects);
     map_free(&naming->functions);
     map_free(&naming->inlined_names);
+    map_free(&naming->files);
     free(naming);
 }
 
@@ -100,14 +102,18 @@ static uint32_t *cache_slot(index_cache *cache, uint32_t index)
     return &cache->items[index];
 }
 
-static uint32_t file_name(struct naming *naming, struct named_object *named, uint32_t file)
+static uint32_t file_name(struct naming *naming, const char *path)
 {
-    if (file == LINES_NO_FILE)
+    if (!path)
         return PROFILE_UNKNOWN;
-    uint32_t *name = cache_slot(&named->files, file);
-    if (*name == NOT_CACHED)
-        *name = profile_intern(naming->profile, lines_file_path(named->object, file));
-    return *name;
+    if (path != naming->last_path) {
+        uint32_t *name = map_slot(&naming->files, (uintptr_t)path, 0);
+        if (*name == MAP_ABSENT)
+            *name = profile_intern(naming->profile, path);
+        naming->last_path = path;
+        naming->last_file = *name;
+    }
+    return naming->last_file;
 }
 
 static struct profile_place place_by(struct source_line (*find)(struct object *, uint64_t),
@@ -115,9 +121,8 @@ static struct profile_place place_by(struct source_line (*find)(struct object *,
 {
     if (!naming_object(naming, object))
         return (struct profile_place){.address = address};
-    struct named_object *named = &naming->objects.items[object];
-    struct source_line line = find(named->object, address);
-    return (struct profile_place){address, file_name(naming, named, line.file), line.line};
+    struct source_line line = find(naming_object(naming, object), address);
+    return (struct profile_place){address, file_name(naming, line.file), line.line};
 }
 
 struct profile_place naming_place(struct naming *naming, uint32_t object, uint64_t address)
@@ -155,8 +160,8 @@ static uint32_t intern_frame(struct naming *naming, struct named_object *named, 
         struct profile_inline interned = {.parent = intern_frame(naming, named, found.parent),
                                           .call_line = found.call.line};
         interned.name = inlined_name(naming, found.name);
-        interned.file = file_name(naming, named, found.file);
-        interned.call_file = file_name(naming, named, found.call.file);
+        interned.file = file_name(naming, found.file);
+        interned.call_file = file_name(naming, found.call.file);
         named->frames.items[frame] = profile_add_inline(naming->profile, interned);
     }
     return named->frames.items[frame];

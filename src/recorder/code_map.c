@@ -5,11 +5,8 @@
 #include "recorder/namesakes.h"
 #include "recorder/rules.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 void code_map_init(struct code_map *map, const struct record_options *options)
 {
@@ -45,6 +42,13 @@ void code_map_free(struct code_map *map)
     object_search_free(&map->search);
 }
 
+void code_map_save_tables(struct code_map *map)
+{
+    for (size_t i = 0; i < map->files.count; i++)
+        if (map->files.items[i]->object)
+            object_save_tables(map->files.items[i]->object);
+}
+
 void code_map_follow(struct code_map *map, pid_t pid)
 {
     leave_process(map);
@@ -78,29 +82,7 @@ static bool same_file(const struct stat *a, const struct stat *b)
 
 bool code_map_is_packaged(const char *path)
 {
-    return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
-}
-
-/* A plug-in may be unloaded and overwritten in place before its names are read, so small files are
- * copied. Package managers replace files by renaming. */
-static struct object *open_object(struct code_map *map, const char *source, size_t bytes)
-{
-    enum {
-        LARGEST_COPY = 8 << 20
-    };
-    struct error ignored;
-    int descriptor = code_map_is_packaged(source) || bytes > LARGEST_COPY
-                         ? -1
-                         : open(source, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return object_open(source, &map->search, &ignored);
-    void *image = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
-    close(descriptor);
-    if (image == MAP_FAILED)
-        return NULL;
-    struct object *object = object_open_memory(source, image, bytes, &map->search, &ignored);
-    munmap(image, bytes);
-    return object;
+    return object_is_packaged(path);
 }
 
 /* `source` is where to read the file; NULL for the vDSO. */
@@ -118,7 +100,7 @@ static const struct code_file *open_file(struct code_map *map, const char *path,
     struct code_file *file = memory_zeroed(1, sizeof *file);
     file->path = memory_copy_text(path);
     file->status = status;
-    file->object = source ? open_object(map, source, (size_t)status.st_size)
+    file->object = source ? object_open_steady(source, &map->search, &ignored)
                           : object_open_vdso(&map->search, &ignored);
     if (file->object && (map->options->compat_mode == COMPAT_NONE || is_stripped_loader(file)))
         file->unnamed = object_unnamed_functions(file->object, &file->unnamed_count);

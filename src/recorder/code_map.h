@@ -38,6 +38,9 @@ struct code_map {
 void code_map_init(struct code_map *map, const struct record_options *options);
 void code_map_free(struct code_map *map);
 
+/* Keeps what has been read of the files for later runs. The prereader must be paused. */
+void code_map_save_tables(struct code_map *map);
+
 /* Looks at this process from now on; it must be running the collector already. */
 void code_map_follow(struct code_map *map, pid_t pid);
 

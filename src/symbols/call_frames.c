@@ -34,6 +34,7 @@ Dwarf_Frame *call_frames_find(struct object *object, uint64_t address)
         return frame;
     if (!object->call_frames->has_debug_frame)
         return NULL;
+    lines_prepare(object);
     Dwarf_CFI *debug_frame = dwarf_getcfi(debug_info_of(object)->own.dwarf);
     return dwarf_cfi_addrframe(debug_frame, address, &frame) == 0 ? frame : NULL;
 }

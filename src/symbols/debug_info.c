@@ -5,24 +5,24 @@
 #include "symbols/debug_search.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
 #include <string.h>
 
-static void open_shared_file(struct debug_info *info, struct object_search *search,
-                             const struct elf_file *file)
+static struct elf_file *file_with_dwarf(const struct object *object)
 {
-    const char *name;
-    const void *id;
-    ssize_t id_bytes = dwelf_dwarf_gnu_debugaltlink(info->own.dwarf, &name, &id);
-    if (id_bytes <= 0)
+    return object->debug_file ? object->debug_file : object->file;
+}
+
+/* The section holds a path and then a build id. */
+void debug_info_find_shared_file(struct object *object)
+{
+    const struct elf_file *file = file_with_dwarf(object);
+    Elf_Data *link = elf_file_section_data(file, ".gnu_debugaltlink", &(GElf_Shdr){0});
+    size_t path_bytes = link ? strnlen(link->d_buf, link->d_size) + 1 : 0;
+    if (!link || path_bytes >= link->d_size)
         return;
-    char *build_id = build_id_text(id, (size_t)id_bytes);
-    info->shared_file = debug_search_shared_file(search, file, name, build_id);
+    char *build_id = build_id_text((char *)link->d_buf + path_bytes, link->d_size - path_bytes);
+    object->shared_file = debug_search_shared_file(object->search, file, link->d_buf, build_id);
     free(build_id);
-    if (info->shared_file)
-        info->shared = dwarf_file_open(info->shared_file);
-    if (info->shared.dwarf)
-        dwarf_setalt(info->own.dwarf, info->shared.dwarf);
 }
 
 static void add_span(struct debug_info *info, const struct object *object, struct unit_span span)
@@ -30,7 +30,7 @@ static void add_span(struct debug_info *info, const struct object *object, struc
     span.start = object_without_thumb_bit(object, span.start);
     if (span.start < span.end && object_holds_code(object, span.start))
         VECTOR_PUSH(&info->spans, span);
-    span.unit->has_spans = true;
+    info->units.items[span.unit].has_spans = true;
     info->discarded_code_overlaps |= span.start == 0 && span.end > object->info.text.start;
 }
 
@@ -47,16 +47,16 @@ static void add_listed_spans(struct debug_info *info, const struct object *objec
         dwarf_getarangeinfo(dwarf_onearange(list, i), &start, &bytes, &offset);
         size_t rank = ADDRESS_TABLE_RANK(&info->units, offset);
         if (rank > 0 && info->units.items[rank - 1].offset == offset)
-            add_span(info, object,
-                     (struct unit_span){start, start + bytes, &info->units.items[rank - 1]});
+            add_span(info, object, (struct unit_span){start, start + bytes, rank - 1});
     }
 }
 
-static void add_own_spans(struct debug_info *info, const struct object *object, struct unit *unit)
+static void add_own_spans(struct debug_info *info, const struct object *object, size_t unit)
 {
+    Dwarf_Die *die = &info->units.items[unit].die;
     Dwarf_Addr base;
     struct unit_span span = {.unit = unit};
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->die, at, &base, &span.start, &span.end)) > 0;)
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &span.start, &span.end)) > 0;)
         add_span(info, object, span);
 }
 
@@ -72,7 +72,7 @@ static void index_units(struct debug_info *info, const struct object *object)
     add_listed_spans(info, object);
     for (size_t i = 0; i < info->units.count; i++)
         if (!info->units.items[i].has_spans)
-            add_own_spans(info, object, &info->units.items[i]);
+            add_own_spans(info, object, i);
 }
 
 /* Every unit that had a copy of a merged function may claim it; the linker kept the first. */
@@ -96,11 +96,14 @@ static struct debug_info *read_debug_info(struct object *object)
 {
     struct debug_info *info = memory_zeroed(1, sizeof *info);
     VECTOR_PUSH(&info->paths, NULL);
-    struct elf_file *file = object->debug_file ? object->debug_file : object->file;
+    struct elf_file *file = file_with_dwarf(object);
     if (object->info.has_debug_info)
         info->own = dwarf_file_open(file);
     if (info->own.dwarf) {
-        open_shared_file(info, object->search, file);
+        if (object->shared_file)
+            info->shared = dwarf_file_open(object->shared_file);
+        if (info->shared.dwarf)
+            dwarf_setalt(info->own.dwarf, info->shared.dwarf);
         index_units(info, object);
         separate_spans(info);
         if (info->discarded_code_overlaps)
@@ -109,32 +112,27 @@ static struct debug_info *read_debug_info(struct object *object)
     return info;
 }
 
-void lines_prepare(struct object *object)
+struct debug_info *debug_info_of(struct object *object)
 {
     pthread_mutex_lock(&object->elf_lock);
     if (!object->debug_info)
         object->debug_info = read_debug_info(object);
     pthread_mutex_unlock(&object->elf_lock);
+    return object->debug_info;
 }
 
-struct debug_info *debug_info_of(struct object *object)
+Dwarf_Die *debug_info_unit(struct debug_info *info, uint64_t unit)
 {
-    if (!object->debug_info)
-        lines_prepare(object);
-    return object->debug_info;
+    return unit < info->units.count ? &info->units.items[unit].die : NULL;
 }
 
 void debug_info_close(struct debug_info *info)
 {
     if (!info)
         return;
-    for (size_t i = 0; i < info->units.count; i++)
-        for (int kind = 0; kind < ROW_KINDS; kind++)
-            VECTOR_FREE(&info->units.items[i].rows[kind]);
     VECTOR_FREE(&info->units);
     VECTOR_FREE(&info->spans);
     VECTOR_FREE(&info->paths);
-    VECTOR_FREE(&info->calls);
     VECTOR_FREE(&info->qualified_names);
     VECTOR_FREE(&info->children);
     map_free(&info->children_of_scope);
@@ -145,44 +143,7 @@ void debug_info_close(struct debug_info *info)
     arena_free(&info->arena);
     dwarf_file_close(&info->own);
     dwarf_file_close(&info->shared);
-    elf_file_close(info->shared_file);
     free(info);
-}
-
-static const struct address_row *advance(struct row_cursor *cursor, uint64_t address)
-{
-    enum {
-        NEARBY_ROWS = 8
-    };
-    if (address < cursor->span_start || address >= cursor->span_end ||
-        address < cursor->row->address)
-        return NULL;
-    for (int i = 0; i < NEARBY_ROWS; i++, cursor->row++)
-        if (cursor->row == cursor->last_row || address < cursor->row[1].address)
-            return cursor->row;
-    return NULL;
-}
-
-const struct address_row *debug_info_find_row(struct object *object, enum row_kind kind,
-                                              row_reader *read_rows, uint64_t address)
-{
-    struct debug_info *info = debug_info_of(object);
-    struct row_cursor *cursor = &info->cursors[kind];
-    const struct address_row *row = advance(cursor, address);
-    if (row)
-        return row;
-    size_t rank = ADDRESS_TABLE_RANK(&info->spans, address);
-    if (rank == 0 || address >= info->spans.items[rank - 1].end)
-        return NULL;
-    const struct unit_span *span = &info->spans.items[rank - 1];
-    row_table *rows = &span->unit->rows[kind];
-    if (rows->count == 0)
-        read_rows(object, span->unit);
-    *cursor = (struct row_cursor){.row = &rows->items[ADDRESS_TABLE_RANK(rows, address) - 1],
-                                  .last_row = &rows->items[rows->count - 1],
-                                  .span_start = span->start,
-                                  .span_end = span->end};
-    return cursor->row;
 }
 
 /* libdw has joined the name to its include directory. Where that is relative, Callgrind puts the
@@ -206,12 +167,12 @@ static const char *full_path(struct debug_info *info, Dwarf_Die *unit, const cha
     return joined;
 }
 
-uint32_t debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry)
+const char *debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry)
 {
     uint32_t *file = map_slot(&info->path_of_entry, (uintptr_t)unit->cu, entry);
     if (*file != MAP_ABSENT)
-        return *file;
-    *file = LINES_NO_FILE;
+        return info->paths.items[*file];
+    *file = 0;
     Dwarf_Files *files;
     size_t count;
     const char *path = dwarf_getsrcfiles(unit, &files, &count) == 0 && entry < count
@@ -222,5 +183,5 @@ uint32_t debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entr
         *file = (uint32_t)info->paths.count;
         VECTOR_PUSH(&info->paths, full_path(info, unit, path));
     }
-    return *file;
+    return info->paths.items[*file];
 }

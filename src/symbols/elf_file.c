@@ -8,7 +8,7 @@
 #include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 char *build_id_text(const void *bytes, size_t count)
@@ -47,7 +47,41 @@ static struct elf_file *adopt(Elf *elf, const char *path, struct error *error)
     return file;
 }
 
-struct elf_file *elf_file_open(const char *path, struct error *error)
+/* Takes over an image from allocate_image. */
+static struct elf_file *adopt_image(char *image, size_t bytes, const char *path,
+                                    struct error *error)
+{
+    struct elf_file *file = adopt(elf_memory(image, bytes), path, error);
+    if (file)
+        file->image_copy = image;
+    else
+        free(image);
+    return file;
+}
+
+/* With small pages, faulting the memory in takes several times as long as filling it. */
+static char *allocate_image(size_t bytes)
+{
+    enum {
+        HUGE_PAGE = 2 << 20
+    };
+    if (bytes < HUGE_PAGE / 4)
+        return memory_resize(NULL, bytes + 1, 1);
+    size_t rounded = (bytes + HUGE_PAGE) & -(size_t)HUGE_PAGE;
+    char *image = memory_checked(aligned_alloc(HUGE_PAGE, rounded));
+    madvise(image, rounded, MADV_HUGEPAGE);
+    return image;
+}
+
+static struct elf_file *read_whole(int descriptor, size_t bytes, const char *path,
+                                   struct error *error)
+{
+    char *image = allocate_image(bytes);
+    ssize_t read_bytes = TEMP_FAILURE_RETRY(read(descriptor, image, bytes));
+    return adopt_image(image, read_bytes > 0 ? (size_t)read_bytes : 0, path, error);
+}
+
+struct elf_file *elf_file_open_copy(const char *path, size_t largest_copy, struct error *error)
 {
     /* A profile can name any path, and merely opening a device or a pipe has effects. */
     struct stat status;
@@ -58,26 +92,29 @@ struct elf_file *elf_file_open(const char *path, struct error *error)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return refuse(path, strerror(errno), error);
+    fstat(descriptor, &status);
     elf_version(EV_CURRENT);
-    struct elf_file *file = adopt(elf_begin(descriptor, ELF_C_READ_MMAP, NULL), path, error);
-    if (file)
+    struct elf_file *file = (uint64_t)status.st_size < largest_copy
+                                ? read_whole(descriptor, (size_t)status.st_size, path, error)
+                                : adopt(elf_begin(descriptor, ELF_C_READ_MMAP, NULL), path, error);
+    if (file) {
+        file->status = status;
         elf_cntl(file->elf, ELF_C_FDDONE);
+    }
     close(descriptor);
     return file;
+}
+
+struct elf_file *elf_file_open(const char *path, struct error *error)
+{
+    return elf_file_open_copy(path, 0, error);
 }
 
 struct elf_file *elf_file_open_memory(const char *name, const void *image, size_t bytes,
                                       struct error *error)
 {
-    char *copy = memory_resize(NULL, bytes + 1, 1);
-    memcpy(copy, image, bytes);
     elf_version(EV_CURRENT);
-    struct elf_file *file = adopt(elf_memory(copy, bytes), name, error);
-    if (file)
-        file->image_copy = copy;
-    else
-        free(copy);
-    return file;
+    return adopt_image(memcpy(allocate_image(bytes), image, bytes), bytes, name, error);
 }
 
 struct elf_file *elf_file_open_embedded(const struct elf_file *file)

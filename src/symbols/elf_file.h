@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 struct elf_file {
     Elf *elf;
@@ -13,11 +14,14 @@ struct elf_file {
     char *build_id; /* hexadecimal, or "" */
     const uint8_t *bytes;
     size_t size;
-    void *image_copy; /* behind `bytes`, for a file from memory */
+    struct stat status; /* zeroed for an image that is no file */
+    void *image_copy;   /* behind `bytes`, for a file from memory */
 };
 
 /* Each returns NULL and sets the error, which may be NULL, for anything but an ELF file. */
 struct elf_file *elf_file_open(const char *path, struct error *error);
+/* Reads the file into memory, if it is below that size. */
+struct elf_file *elf_file_open_copy(const char *path, size_t largest_copy, struct error *error);
 struct elf_file *elf_file_open_memory(const char *name, const void *image, size_t bytes,
                                       struct error *error);
 

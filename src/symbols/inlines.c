@@ -5,6 +5,7 @@
 #include "symbols/address_table.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 enum {
     DEPTH_LIMIT = 512 /* of entries within entries; keeps damaged data from exhausting the stack */
@@ -19,6 +20,7 @@ typedef VECTOR(struct call_range) range_list; /* a call's come before those of t
 
 struct walk {
     struct object *object;
+    struct unit_table *table;
     bool is_c;
     range_list calls, functions;
     const char *last_entry; /* damaged sibling links could lead back, again and again */
@@ -27,8 +29,7 @@ struct walk {
 /* Returns LINES_NO_FRAME for a call with no code in the object. */
 static uint32_t add_call(struct walk *walk, range_list *ranges, Dwarf_Die *die, uint32_t parent)
 {
-    struct debug_info *info = walk->object->debug_info;
-    struct call_range range = {.frame = (uint32_t)info->calls.count};
+    struct call_range range = {.frame = (uint32_t)walk->table->frames.count};
     size_t ranges_before = ranges->count;
     Dwarf_Addr base;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
@@ -36,7 +37,8 @@ static uint32_t add_call(struct walk *walk, range_list *ranges, Dwarf_Die *die, 
             VECTOR_PUSH(ranges, range);
     if (ranges->count == ranges_before)
         return LINES_NO_FRAME;
-    VECTOR_PUSH(&info->calls, (struct inlined_call){*die, parent});
+    VECTOR_PUSH(&walk->table->frames,
+                (struct table_frame){.entry = dwarf_dieoffset(die), .parent = parent});
     return range.frame;
 }
 
@@ -76,21 +78,18 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t frame, 
     } while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static void add_row(row_table *rows, uint64_t address, uint32_t frame)
+/* A range may end before the last one that was closed. */
+static void add_row(row_list *rows, uint64_t address, uint32_t frame)
 {
-    struct address_row *last = &rows->items[rows->count - 1];
-    if (address <= last->address)
-        last->frame = frame;
-    else
-        VECTOR_PUSH(rows, (struct address_row){.address = address, .frame = frame});
+    address = MAX(address, rows->items[rows->count - 1].address);
+    unit_table_add_row(rows, (struct address_row){.address = address, .index = frame});
 }
 
 /* Sweeps over the ranges in address order, with a stack of those that are open. An inner call has
  * a higher index than the calls around it, and the stack is kept in that order, because an outer
  * call's code may be listed in pieces that an inner range spans. */
-static void flatten(range_list *ranges, row_table *rows)
+static void flatten(range_list *ranges, row_list *rows)
 {
-    VECTOR_PUSH(rows, (struct address_row){.frame = LINES_NO_FRAME});
     ADDRESS_TABLE_SORT(ranges);
     VECTOR(struct call_range) open = {0};
     for (size_t i = 0; i <= ranges->count; i++) {
@@ -115,73 +114,79 @@ static void flatten(range_list *ranges, row_table *rows)
     VECTOR_FREE(ranges);
 }
 
-static void read_frames(struct object *object, struct unit *unit)
+static bool is_skeleton(Dwarf_Die *root)
 {
-    /* With -gsplit-dwarf the entries are in a .dwo file, which libdw finds. */
-    Dwarf_Die split;
     uint8_t type;
-    bool is_split = dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-                    type == DW_UT_skeleton && split.addr;
-    Dwarf_Die *root = is_split ? &split : &unit->die;
-    struct walk walk = {.object = object, .is_c = debug_info_is_c(root)};
-    walk_children(&walk, root, LINES_NO_FRAME, 0);
-    flatten(&walk.calls, &unit->rows[ROWS_OF_FRAMES]);
-    flatten(&walk.functions, &unit->rows[ROWS_OF_FUNCTIONS]);
+    return dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+           type == DW_UT_skeleton;
 }
 
-uint32_t lines_find_inlined(struct object *object, uint64_t address)
+/* With -gsplit-dwarf the entries are in a .dwo file, which libdw finds. */
+static Dwarf_Die entries_of(Dwarf_Die *root)
 {
-    const struct address_row *row =
-        debug_info_find_row(object, ROWS_OF_FRAMES, read_frames, address);
-    return row ? row->frame : LINES_NO_FRAME;
+    Dwarf_Die split = {0};
+    dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    return split.addr ? split : *root;
+}
+
+void inlines_read(struct object *object, uint64_t unit, struct unit_table *table)
+{
+    struct debug_info *info = debug_info_of(object);
+    Dwarf_Die *root = debug_info_unit(info, unit);
+    table->is_transient = !root || is_skeleton(root);
+    if (!root)
+        return;
+    Dwarf_Die entries = entries_of(root);
+    struct walk walk = {.object = object, .table = table, .is_c = debug_info_is_c(&entries)};
+    walk_children(&walk, &entries, LINES_NO_FRAME, 0);
+    flatten(&walk.calls, &table->rows);
+    flatten(&walk.functions, &table->functions);
+    /* C's names cost little, and a later run would inflate the whole file for one of them. */
+    table->is_worth_completing = walk.is_c && info->own.inflated;
 }
 
 /* The number is an entry in the file table of the attribute's own unit. */
-static uint32_t attribute_file(struct debug_info *info, Dwarf_Attribute *attribute)
+static const char *attribute_file(struct debug_info *info, Dwarf_Attribute *attribute)
 {
     Dwarf_Word entry;
     Dwarf_Die unit;
     if (dwarf_formudata(attribute, &entry) != 0 ||
         !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
-        return LINES_NO_FILE;
+        return NULL;
     return debug_info_file(info, &unit, entry);
 }
 
-struct inlined_frame lines_inlined_frame(struct object *object, uint32_t frame)
+static uint32_t attribute_number(Dwarf_Attribute *attribute)
 {
-    struct debug_info *info = debug_info_of(object);
-    struct inlined_call *call = &info->calls.items[frame];
-    Dwarf_Attribute attribute;
-    Dwarf_Word line = 0;
-    dwarf_formudata(dwarf_attr(&call->die, DW_AT_call_line, &attribute), &line);
-    struct inlined_frame found = {.name = debug_info_function_name(info, &call->die),
-                                  .call.line = (uint32_t)line,
-                                  .parent = call->parent};
-    found.file = attribute_file(info, debug_info_declared_file(info, &call->die, &attribute));
-    found.call.file = attribute_file(info, dwarf_attr(&call->die, DW_AT_call_file, &attribute));
-    return found;
+    Dwarf_Word number = 0;
+    dwarf_formudata(attribute, &number);
+    return (uint32_t)number;
 }
 
-struct source_line lines_find_definition(struct object *object, uint64_t start)
+void inlines_describe(struct object *object, uint64_t unit, struct unit_table *table,
+                      struct table_frame *frame)
 {
-    struct source_line first = lines_find(object, start), defined = {0};
-    const struct address_row *row =
-        debug_info_find_row(object, ROWS_OF_FUNCTIONS, read_frames, start);
-    if (row && row->frame != LINES_NO_FRAME) {
-        struct debug_info *info = object->debug_info;
-        Dwarf_Die *function = &info->calls.items[row->frame].die;
-        Dwarf_Attribute attribute;
-        int line = 0;
-        dwarf_decl_line(function, &line);
-        defined.line = (uint32_t)line;
-        defined.file = attribute_file(info, debug_info_declared_file(info, function, &attribute));
+    struct debug_info *info = debug_info_of(object);
+    Dwarf_Die *root = debug_info_unit(info, unit), die;
+    if (!root || !dwarf_offdie(dwarf_cu_getdwarf(entries_of(root).cu), frame->entry, &die)) {
+        table->is_transient = true;
+        frame->name = unit_table_text(table, "???");
+        return;
     }
-    /* What the compiler made up is declared nowhere. */
-    uint32_t frame = defined.file ? LINES_NO_FRAME : lines_find_inlined(object, start);
-    while (frame != LINES_NO_FRAME) {
-        struct inlined_frame outer = lines_inlined_frame(object, frame);
-        defined = outer.call;
-        frame = outer.parent;
-    }
-    return defined.file && defined.file != first.file ? defined : first;
+    Dwarf_Attribute attribute;
+    /* A real function is named by its symbol. */
+    bool is_function = dwarf_tag(&die) == DW_TAG_subprogram;
+    frame->name = unit_table_text(table, is_function ? "" : debug_info_function_name(info, &die));
+    frame->file = unit_table_text(
+        table, attribute_file(info, debug_info_declared_file(info, &die, &attribute)));
+    frame->call_file =
+        unit_table_text(table, attribute_file(info, dwarf_attr(&die, DW_AT_call_file, &attribute)));
+    frame->call_line = attribute_number(dwarf_attr(&die, DW_AT_call_line, &attribute));
+    if (is_function)
+        frame->line = attribute_number(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
+    Dwarf_Addr base, start = 0, end = 0;
+    for (ptrdiff_t at = 0; frame->file == NO_TEXT && start >= end &&
+                           (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+        continue;
+    frame->address = start;
 }

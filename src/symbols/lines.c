@@ -1,54 +1,270 @@
-#include "symbols/debug_info.h"
+#include "symbols/lines.h"
 
-/* Of several rows at one address, the last describes the instruction. */
-static void add_row(row_table *rows, uint64_t address, struct source_line line)
+#include "base/memory.h"
+#include "symbols/address_table.h"
+#include "symbols/line_source.h"
+#include "symbols/object_private.h"
+#include "symbols/table_cache.h"
+
+#include <string.h>
+
+#define SPANS_KEY UINT64_MAX
+
+struct known_table {
+    struct unit_table table;
+    uint64_t unit;
+    enum table_kind kind;
+};
+
+struct frame_owner {
+    uint64_t first_frame;
+    struct known_table *known;
+};
+
+/* Where the last lookup ended, within one span. */
+struct row_cursor {
+    struct known_table *known;
+    const struct address_row *row, *last_row;
+    uint64_t span_start, span_end;
+};
+
+struct lines {
+    const struct line_source *source;
+    struct table_cache *cache;
+    bool source_is_open, spans_are_new;
+    struct span_list spans;
+    VECTOR(struct known_table *) tables;
+    struct map table_indices; /* by unit and kind */
+    VECTOR(struct frame_owner) frame_owners;
+    uint32_t frame_count;
+    struct row_cursor cursors[TABLE_KINDS];
+};
+
+static struct lines *open_lines(struct object *object)
 {
-    struct address_row *last = &rows->items[rows->count - 1];
-    if (address == last->address)
-        last->line = line;
-    else if (address > last->address &&
-             (line.file != last->line.file || line.line != last->line.line))
-        VECTOR_PUSH(rows, (struct address_row){.address = address, .line = line});
+    struct lines *lines = memory_zeroed(1, sizeof *lines);
+    if (!object->info.has_debug_info)
+        return lines;
+    lines->source = &dwarf_source;
+    debug_info_find_shared_file(object);
+    const struct elf_file *files[] = {object->file, object->debug_file, object->shared_file};
+    lines->cache = table_cache_open("lines", files, COUNT_OF(files));
+    struct iovec stored = table_cache_find(lines->cache, SPANS_KEY);
+    lines->source_is_open = lines->spans_are_new = !stored.iov_base;
+    lines->spans = stored.iov_base ? (struct span_list){stored.iov_base,
+                                                        stored.iov_len / sizeof *lines->spans.items}
+                                   : lines->source->list_spans(object);
+    return lines;
 }
 
-static void read_lines(struct object *object, struct unit *unit)
+void lines_prepare(struct object *object)
 {
-    row_table *rows = &unit->rows[ROWS_OF_LINES];
-    VECTOR_PUSH(rows, (struct address_row){0});
-    Dwarf_Lines *lines;
-    size_t count;
-    if (dwarf_getsrclines(&unit->die, &lines, &count) != 0)
+    pthread_mutex_lock(&object->elf_lock);
+    if (!object->lines)
+        object->lines = open_lines(object);
+    pthread_mutex_unlock(&object->elf_lock);
+}
+
+static uint64_t key_of(const struct known_table *known)
+{
+    return known->unit * TABLE_KINDS + known->kind;
+}
+
+static void fill_table(struct object *object, struct known_table *known)
+{
+    struct lines *lines = object->lines;
+    struct unit_table *table = &known->table;
+    VECTOR_PUSH(&table->texts, NULL);
+    struct iovec stored = table_cache_find(lines->cache, key_of(known));
+    /* Among the processes of a script or a build, another may have met this unit by now. */
+    if (!stored.iov_base && !lines->source_is_open && table_cache_renew(lines->cache))
+        stored = table_cache_find(lines->cache, key_of(known));
+    if (stored.iov_base) {
+        unit_table_unpack(table, stored.iov_base);
         return;
-    size_t last_entry = SIZE_MAX;
-    uint32_t file = LINES_NO_FILE;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *line = dwarf_onesrcline(lines, i);
-        Dwarf_Addr address = 0;
-        Dwarf_Files *files;
-        size_t entry;
-        bool ends = true;
-        int number = 0;
-        dwarf_lineaddr(line, &address);
-        dwarf_lineendsequence(line, &ends);
-        dwarf_lineno(line, &number);
-        if (ends || dwarf_line_file(line, &files, &entry) != 0) {
-            add_row(rows, address, (struct source_line){0});
-            continue;
-        }
-        if (entry != last_entry)
-            file = debug_info_file(object->debug_info, &unit->die, entry);
-        last_entry = entry;
-        add_row(rows, address, (struct source_line){file, number > 0 ? (uint32_t)number : 0});
     }
+    struct address_row none = {.index = known->kind == TABLE_OF_LINES ? NO_TEXT : LINES_NO_FRAME};
+    VECTOR_PUSH(&table->rows, none);
+    VECTOR_PUSH(&table->functions, none);
+    lines->source->read[known->kind](object, known->unit, table);
+    lines->source_is_open = table->changed = true;
+}
+
+static struct known_table *table_of(struct object *object, uint64_t unit, enum table_kind kind)
+{
+    struct lines *lines = object->lines;
+    uint32_t *index = map_slot(&lines->table_indices, unit, kind);
+    if (*index != MAP_ABSENT)
+        return lines->tables.items[*index];
+    *index = (uint32_t)lines->tables.count;
+    struct known_table *known = memory_zeroed(1, sizeof *known);
+    VECTOR_PUSH(&lines->tables, known);
+    known->unit = unit;
+    known->kind = kind;
+    fill_table(object, known);
+    known->table.first_frame = lines->frame_count;
+    lines->frame_count += (uint32_t)known->table.frames.count;
+    if (known->table.frames.count > 0)
+        VECTOR_PUSH(&lines->frame_owners, (struct frame_owner){known->table.first_frame, known});
+    return known;
+}
+
+static const struct address_row *row_at(const row_list *rows, uint64_t address)
+{
+    return &rows->items[ADDRESS_TABLE_RANK(rows, address) - 1];
+}
+
+static void advance(struct row_cursor *cursor, uint64_t address)
+{
+    enum {
+        NEARBY_ROWS = 8
+    };
+    for (int i = 0; i < NEARBY_ROWS && cursor->row->address <= address; i++, cursor->row++)
+        if (cursor->row == cursor->last_row || address < cursor->row[1].address)
+            return;
+    cursor->row = row_at(&cursor->known->table.rows, address);
+}
+
+/* NULL if no unit holds the address. */
+static const struct row_cursor *seek(struct object *object, enum table_kind kind, uint64_t address)
+{
+    if (!object->lines)
+        lines_prepare(object);
+    struct lines *lines = object->lines;
+    struct row_cursor *cursor = &lines->cursors[kind];
+    if (address >= cursor->span_start && address < cursor->span_end) {
+        advance(cursor, address);
+        return cursor;
+    }
+    size_t rank = ADDRESS_TABLE_RANK(&lines->spans, address);
+    if (rank == 0 || address >= lines->spans.items[rank - 1].end)
+        return NULL;
+    const struct unit_span *span = &lines->spans.items[rank - 1];
+    struct known_table *known = table_of(object, span->unit, kind);
+    const row_list *rows = &known->table.rows;
+    *cursor = (struct row_cursor){known, row_at(rows, address), &rows->items[rows->count - 1],
+                                  span->start, span->end};
+    return cursor;
 }
 
 struct source_line lines_find(struct object *object, uint64_t address)
 {
-    const struct address_row *row = debug_info_find_row(object, ROWS_OF_LINES, read_lines, address);
-    return row ? row->line : (struct source_line){0};
+    const struct row_cursor *at = seek(object, TABLE_OF_LINES, address);
+    if (!at)
+        return (struct source_line){0};
+    return (struct source_line){at->known->table.texts.items[at->row->index], at->row->line};
 }
 
-const char *lines_file_path(struct object *object, uint32_t file)
+static uint32_t frame_number(const struct unit_table *table, uint32_t frame)
 {
-    return debug_info_of(object)->paths.items[file];
+    return frame == LINES_NO_FRAME ? frame : table->first_frame + frame;
+}
+
+uint32_t lines_find_inlined(struct object *object, uint64_t address)
+{
+    const struct row_cursor *at = seek(object, TABLE_OF_FRAMES, address);
+    return at ? frame_number(&at->known->table, at->row->index) : LINES_NO_FRAME;
+}
+
+static struct table_frame described(struct object *object, struct known_table *known,
+                                    uint32_t frame)
+{
+    struct unit_table *table = &known->table;
+    if (table->frames.items[frame].name == NO_TEXT)
+        object->lines->source->describe(object, known->unit, table,
+                                        unit_table_change_frame(table, frame));
+    return table->frames.items[frame];
+}
+
+/* The line, in the source of an inlined call, that led to an instruction within that call. With a
+ * frame that is not around the instruction, it is the line in the real function. */
+static struct source_line line_within(struct object *object, struct known_table *known,
+                                      uint32_t frame, uint64_t address)
+{
+    const struct unit_table *table = &known->table;
+    uint32_t inner = LINES_NO_FRAME;
+    for (uint32_t at = row_at(&table->rows, address)->index; at != frame && at != LINES_NO_FRAME;
+         at = table->frames.items[at].parent)
+        inner = at;
+    if (inner == LINES_NO_FRAME)
+        return lines_find(object, address);
+    struct table_frame call = described(object, known, inner);
+    return (struct source_line){table->texts.items[call.call_file], call.call_line};
+}
+
+/* Go declares no file for an inlined function, and GCC none for one that it made up. */
+static struct source_line definition_of(struct object *object, struct known_table *known,
+                                        uint32_t frame)
+{
+    struct table_frame found = described(object, known, frame);
+    if (found.file == NO_TEXT)
+        return line_within(object, known, frame, found.address);
+    return (struct source_line){known->table.texts.items[found.file], found.line};
+}
+
+struct inlined_frame lines_inlined_frame(struct object *object, uint32_t frame)
+{
+    const struct lines *lines = object->lines;
+    struct known_table *known =
+        lines->frame_owners.items[ADDRESS_TABLE_RANK(&lines->frame_owners, frame) - 1].known;
+    frame -= known->table.first_frame;
+    const char *file = definition_of(object, known, frame).file;
+    struct table_frame found = described(object, known, frame);
+    const char **texts = known->table.texts.items;
+    return (struct inlined_frame){texts[found.name],
+                                  file,
+                                  {texts[found.call_file], found.call_line},
+                                  frame_number(&known->table, found.parent)};
+}
+
+struct source_line lines_find_definition(struct object *object, uint64_t start)
+{
+    struct source_line first = lines_find(object, start);
+    const struct row_cursor *at = seek(object, TABLE_OF_FRAMES, start);
+    if (!at || !first.file)
+        return first;
+    struct known_table *known = at->known;
+    uint32_t frame = row_at(&known->table.functions, start)->index;
+    struct source_line defined = frame == LINES_NO_FRAME ? line_within(object, known, frame, start)
+                                                         : definition_of(object, known, frame);
+    return defined.file && strcmp(defined.file, first.file) != 0 ? defined : first;
+}
+
+void lines_save(struct object *object)
+{
+    struct lines *lines = object->lines;
+    if (!lines || !lines->cache)
+        return;
+    if (lines->spans_are_new && lines->spans.count > 0)
+        table_cache_add(lines->cache, SPANS_KEY, lines->spans.items,
+                        lines->spans.count * sizeof *lines->spans.items);
+    lines->spans_are_new = false;
+    for (size_t i = 0; i < lines->tables.count; i++) {
+        struct known_table *known = lines->tables.items[i];
+        struct unit_table *table = &known->table;
+        for (uint32_t frame = 0; table->is_worth_completing && frame < table->frames.count; frame++)
+            described(object, known, frame);
+        if (table->changed && !table->is_transient) {
+            struct iovec packed = unit_table_pack(table);
+            table_cache_add(lines->cache, key_of(known), packed.iov_base, packed.iov_len);
+            free(packed.iov_base);
+        }
+        table->changed = table->is_worth_completing = false;
+    }
+    table_cache_save(lines->cache);
+}
+
+void lines_close(struct lines *lines)
+{
+    if (!lines)
+        return;
+    for (size_t i = 0; i < lines->tables.count; i++) {
+        unit_table_free(&lines->tables.items[i]->table);
+        free(lines->tables.items[i]);
+    }
+    VECTOR_FREE(&lines->tables);
+    VECTOR_FREE(&lines->frame_owners);
+    map_free(&lines->table_indices);
+    table_cache_close(lines->cache);
+    free(lines);
 }

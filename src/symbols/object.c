@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/address_table.h"
 #include "symbols/debug_search.h"
+#include "symbols/table_cache.h"
 
 #include <link.h>
 #include <string.h>
@@ -59,7 +60,10 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
     struct object *object = memory_zeroed(1, sizeof *object);
     object->file = file;
     object->search = search;
-    pthread_mutex_init(&object->elf_lock, NULL);
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&object->elf_lock, &recursive);
     struct object_info *info = &object->info;
     info->path = file->path;
     info->build_id = file->build_id;
@@ -84,7 +88,8 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
         info->has_symbol_table |= elf_file_has_symbol_table(object->debug_file);
         read_code_sections(info, object->debug_file);
     }
-    symbol_table_read(object);
+    if (!stored_symbols_load(object))
+        symbol_table_read(object);
     info->functions = object->functions.items;
     info->function_count = object->functions.count;
     return object;
@@ -93,6 +98,22 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
 struct object *object_open(const char *path, struct object_search *search, struct error *error)
 {
     return adopt(elf_file_open(path, error), search);
+}
+
+bool object_is_packaged(const char *path)
+{
+    return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
+}
+
+/* Package managers replace files by renaming. */
+struct object *object_open_steady(const char *path, struct object_search *search,
+                                  struct error *error)
+{
+    enum {
+        LARGEST_COPY = 8 << 20
+    };
+    return adopt(elf_file_open_copy(path, object_is_packaged(path) ? 0 : LARGEST_COPY, error),
+                 search);
 }
 
 struct object *object_open_memory(const char *name, const void *image, size_t bytes,
@@ -127,10 +148,19 @@ struct object *object_open_recorded(const char *path, const char *build_id,
     return adopt(debug_search_object(search, path, build_id, error), search);
 }
 
+void object_save_tables(struct object *object)
+{
+    stored_symbols_save(object);
+    lines_save(object);
+}
+
 void object_close(struct object *object)
 {
     if (!object)
         return;
+    object_save_tables(object);
+    table_cache_close(object->symbol_cache);
+    lines_close(object->lines);
     call_frames_close(object->call_frames);
     debug_info_close(object->debug_info);
     VECTOR_FREE(&object->segments);
@@ -138,6 +168,7 @@ void object_close(struct object *object)
     VECTOR_FREE(&object->markers);
     VECTOR_FREE(&object->unnamed);
     VECTOR_FREE(&object->stub_slots);
+    elf_file_close(object->shared_file);
     elf_file_close(object->debug_file);
     elf_file_close(object->file);
     pthread_mutex_destroy(&object->elf_lock);

@@ -74,6 +74,14 @@ struct object_info {
  * files only leave the tables short. */
 struct object *object_open(const char *path, struct object_search *search, struct error *error);
 
+/* For the file of a running program, which may be overwritten in place before its names are read:
+ * a small one is copied. */
+struct object *object_open_steady(const char *path, struct object_search *search,
+                                  struct error *error);
+
+/* Whether a file is the system's, by its place. */
+bool object_is_packaged(const char *path);
+
 /* Opens a copy of an image such as the vDSO. */
 struct object *object_open_memory(const char *name, const void *image, size_t bytes,
                                   struct object_search *search, struct error *error);
@@ -88,6 +96,10 @@ struct object *object_open_vdso(struct object_search *search, struct error *erro
 #define OBJECT_REFUSAL "is from another build"
 struct object *object_open_recorded(const char *path, const char *build_id,
                                     struct object_search *search, struct error *error);
+
+/* Leaves what has been derived from the object in the user's cache, for later runs. Closing does
+ * that too. */
+void object_save_tables(struct object *object);
 
 void object_close(struct object *object);
 

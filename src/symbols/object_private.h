@@ -19,7 +19,8 @@ struct object {
     struct object_info info;
     struct object_search *search;
     struct elf_file *file;
-    struct elf_file *debug_file; /* or NULL */
+    struct elf_file *debug_file;  /* or NULL */
+    struct elf_file *shared_file; /* dwz's, or NULL; found with the lines */
     char *refused_path;
 
     VECTOR(struct object_segment) segments;
@@ -28,16 +29,19 @@ struct object {
     struct address_range arm_index;
     function_table functions;
     VECTOR(struct code_marker) markers;
+    struct table_cache *symbol_cache;
+    bool named_stored, unnamed_stored;
 
     /* libelf is not thread-safe, and lines_prepare may be using it: once the object is open,
-     * hold this lock around every use of `file->elf` and `debug_file->elf`. */
+     * hold this lock around every use of `file->elf` and `debug_file->elf`. It is recursive. */
     pthread_mutex_t elf_lock;
 
     /* Each is filled when first needed. */
     bool unnamed_read, stubs_read;
     function_table unnamed;
     function_table stub_slots; /* GOT slots, and the functions that they are bound to */
-    _Atomic(struct debug_info *) debug_info;
+    _Atomic(struct lines *) lines;
+    struct debug_info *debug_info;
     struct call_frames *call_frames;
 };
 
@@ -53,6 +57,14 @@ static inline uint64_t object_without_thumb_bit(const struct object *object, uin
 /* Fills `functions` and `markers`. */
 void symbol_table_read(struct object *object);
 
+/* The same from the cache, with `unnamed` if it is there. Tells whether they were. */
+bool stored_symbols_load(struct object *object);
+void stored_symbols_save(struct object *object);
+
+void lines_save(struct object *object);
+void lines_close(struct lines *lines);
+
+void debug_info_find_shared_file(struct object *object);
 void debug_info_close(struct debug_info *info);
 void call_frames_close(struct call_frames *frames);
 

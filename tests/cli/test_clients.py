@@ -7,7 +7,7 @@ import unittest
 from callgrind_file import Profile
 from recording import CACHES
 from side_by_side import LINK, STEERED, SideBySide, own_figures
-from support import BUILD, COMPAT, VALGRIND
+from support import BUILD, COMPAT, OWN_CACHE, VALGRIND
 
 FIXED_ADDRESSES = ("setarch", "x86_64", "-R")
 PATH = {"PATH": f"{COMPAT}:{os.environ['PATH']}"}
@@ -27,7 +27,7 @@ class Clients(SideBySide):
             f"--{tool}-out-file={tool}.fib.out.#%p",
             f"--log-file={tool}.fib.log.#%p",
             STEERED,
-            before=(*FIXED_ADDRESSES, "env", "-i"),
+            before=(*FIXED_ADDRESSES, "env", "-i", OWN_CACHE),
         )
 
     def test_gungraun(self):

@@ -14,9 +14,9 @@ enum {
 
 static volatile size_t sink;
 
-static void touch_file(struct object *object, uint32_t file)
+static void touch_file(const char *file)
 {
-    sink += file == LINES_NO_FILE ? 0 : strlen(lines_file_path(object, file));
+    sink += file ? strlen(file) : 0;
 }
 
 static void ask_about(struct object *object, struct disassembler *disassembler, uint64_t address)
@@ -25,12 +25,13 @@ static void ask_about(struct object *object, struct disassembler *disassembler, 
     if (function && function->start == address)
         free(name_of_symbol(function->raw_name, true));
     object_unnamed_function_at(object, address);
-    touch_file(object, lines_find(object, address).file);
+    touch_file(lines_find(object, address).file);
+    touch_file(lines_find_definition(object, address).file);
     for (uint32_t frame = lines_find_inlined(object, address); frame != LINES_NO_FRAME;) {
         struct inlined_frame found = lines_inlined_frame(object, frame);
         sink += strlen(found.name);
-        touch_file(object, found.file);
-        touch_file(object, found.call.file);
+        touch_file(found.file);
+        touch_file(found.call.file);
         frame = found.parent;
     }
     free(call_frames_find(object, address));

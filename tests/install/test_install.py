@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from support import BUILD, COMPAT, ProgramTest
+from support import BUILD, COMPAT, OWN_CACHE, ProgramTest
 
 
 class Install(ProgramTest):
@@ -24,7 +24,7 @@ class Install(ProgramTest):
         self.execute(finegrind, "view", "out", "-o", "page.html")
         self.assertIn("<script", (self.folder / "page.html").read_text())
 
-        valgrind = ("env", "-i", parts / "compat/valgrind", "--tool=callgrind")
+        valgrind = ("env", "-i", OWN_CACHE, parts / "compat/valgrind", "--tool=callgrind")
         self.execute(*valgrind, "--callgrind-out-file=linked", "/bin/true")
         listing = self.execute(parts / "compat/callgrind_annotate", "linked").stdout
         self.assertIn("PROGRAM TOTALS", listing)

@@ -124,10 +124,11 @@ class Launching(RecordTest):
             self.assertEqual(result.stdout, "[-o][][--help]")
 
     def test_environment_is_untouched(self):
+        # So small a program leaves nothing in the user's cache.
+        source = "int puts(char *); int main(int n, char **a, char **e) { while (*e) puts(*e++); }"
+        self.execute("musl-gcc", "-static", self.write("env.c", source), "-o", "env")
         for variables in ((), ("B=2", "A=1", "EMPTY=")):
-            result = self.execute(
-                "env", "-i", *variables, FINEGRIND, "record", "-q", "/usr/bin/env"
-            )
+            result = self.execute("env", "-i", *variables, FINEGRIND, "record", "-q", "./env")
             self.assertEqual(tuple(result.stdout.splitlines()), variables)
 
     def test_preloaded_library_is_profiled(self):

@@ -17,8 +17,7 @@ struct locator {
 
 static uint32_t file_name(const struct locator *locator, struct source_line line)
 {
-    const char *path = lines_file_path(locator->object, line.file);
-    return path ? profile_intern(locator->profile, path) : PROFILE_UNKNOWN;
+    return line.file ? profile_intern(locator->profile, line.file) : PROFILE_UNKNOWN;
 }
 
 static struct profile_place locate(void *context, uint64_t address)
