@@ -126,6 +126,28 @@ Dwarf_Die *debug_info_unit(struct debug_info *info, uint64_t unit)
     return unit < info->units.count ? &info->units.items[unit].die : NULL;
 }
 
+struct unit *debug_info_entries(struct object *object, uint64_t index)
+{
+    struct debug_info *info = debug_info_of(object);
+    struct unit *unit = index < info->units.count ? &info->units.items[index] : NULL;
+    if (!unit || unit->entries.addr)
+        return unit;
+    /* libdw finds a .dwo file. */
+    uint8_t type = 0;
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->entries, NULL, NULL, NULL);
+    unit->is_split = type == DW_UT_skeleton;
+    if (unit->is_split && !unit->entries.addr) {
+        if (!info->package)
+            info->package = dwarf_package_open(
+                debug_search_package(object->search, object->info.path, object->info.debug_path));
+        unit->is_packaged =
+            dwarf_package_unit(info->package, file_with_dwarf(object), &unit->die, &unit->entries);
+    }
+    if (!unit->entries.addr)
+        unit->entries = unit->die;
+    return unit;
+}
+
 void debug_info_close(struct debug_info *info)
 {
     if (!info)
@@ -141,6 +163,7 @@ void debug_info_close(struct debug_info *info)
     map_free(&info->path_of_entry);
     map_free(&info->qualified_name_of_die);
     arena_free(&info->arena);
+    dwarf_package_close(info->package);
     dwarf_file_close(&info->own);
     dwarf_file_close(&info->shared);
     free(info);

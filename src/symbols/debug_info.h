@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "symbols/dwarf_file.h"
+#include "symbols/dwarf_package.h"
 #include "symbols/line_source.h"
 #include "symbols/object_private.h"
 
@@ -12,10 +12,15 @@ struct unit {
     uint64_t offset; /* of its first entry */
     Dwarf_Die die;
     bool has_spans;
+
+    /* Known once debug_info_entries has been called. */
+    Dwarf_Die entries; /* `die`, or with -gsplit-dwarf the first entry in another file */
+    bool is_split, is_packaged;
 };
 
 struct debug_info {
     struct dwarf_file own, shared;
+    struct dwarf_package *package; /* opened when first needed */
     struct arena arena;
     VECTOR(struct unit) units;
     VECTOR(struct unit_span) spans; /* sorted and disjoint */
@@ -39,12 +44,15 @@ struct debug_info *debug_info_of(struct object *object);
  * its spans were cached, which libdw's calls accept. */
 Dwarf_Die *debug_info_unit(struct debug_info *info, uint64_t unit);
 
+/* The unit with its entries found; NULL in that same case. */
+struct unit *debug_info_entries(struct object *object, uint64_t index);
+
 /* The path of an entry in the file table of a unit, or NULL. */
 const char *debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry);
 
 /* See struct line_source. */
-void inlines_read(struct object *object, uint64_t unit, struct unit_table *table);
-void inlines_describe(struct object *object, uint64_t unit, struct unit_table *table,
+void inlines_read(struct object *object, uint64_t index, struct unit_table *table);
+void inlines_describe(struct object *object, uint64_t index, struct unit_table *table,
                       struct table_frame *frame);
 
 /* See struct inlined_frame. */

@@ -231,3 +231,21 @@ struct elf_file *debug_search_shared_file(struct object_search *search,
     try_everything_by_build_id(&hunt);
     return end_hunt(&hunt);
 }
+
+struct elf_file *debug_search_package(struct object_search *search, const char *object_path,
+                                      const char *debug_path)
+{
+    struct hunt hunt = {.search = search ? search : &no_search, .build_id = ""};
+    char *path = memory_format("%s.dwp", object_path);
+    try_path(&hunt, "%s", path);
+    if (debug_path) {
+        char *folder = folder_of(debug_path);
+        try_path(&hunt, "%s.dwp", debug_path);
+        try_path(&hunt, "%s/%s", folder, path_suffix(path, 1));
+        free(folder);
+    }
+    try_debug_dirs(&hunt, path_on_target(hunt.search, path));
+    try_path(&hunt, SYSTEM_DEBUG_DIR "/%s", path);
+    free(path);
+    return end_hunt(&hunt);
+}

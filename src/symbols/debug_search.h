@@ -19,4 +19,8 @@ struct elf_file *debug_search_shared_file(struct object_search *search,
                                           const struct elf_file *debug_file, const char *name,
                                           const char *build_id);
 
+/* The .dwp file of an object, or NULL. Whether it belongs to this build shows unit by unit. */
+struct elf_file *debug_search_package(struct object_search *search, const char *object_path,
+                                      const char *debug_path);
+
 #endif

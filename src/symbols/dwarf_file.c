@@ -39,9 +39,11 @@ static bool is_needed(const char *name)
 {
     static const char *const needed[] = {"aranges",     "info", "abbrev", "line",
                                          "line_str",    "str",  "ranges", "rnglists",
-                                         "str_offsets", "addr", "frame"};
+                                         "str_offsets", "addr", "frame",  "cu_index"};
+    name = strchr(name, '_') + 1;
+    size_t length = strcspn(name, "."); /* before ".dwo" */
     for (size_t i = 0; i < COUNT_OF(needed); i++)
-        if (strcmp(strchr(name, '_') + 1, needed[i]) == 0)
+        if (strlen(needed[i]) == length && memcmp(name, needed[i], length) == 0)
             return true;
     return false;
 }

@@ -20,26 +20,47 @@ typedef VECTOR(struct call_range) range_list; /* a call's come before those of t
 
 struct walk {
     struct object *object;
+    struct unit *unit;
     struct unit_table *table;
     bool is_c;
     range_list calls, functions;
     const char *last_entry; /* damaged sibling links could lead back, again and again */
 };
 
+/* Visits the stretches of an entry's code: start with a zeroed struct. */
+struct stretch {
+    ptrdiff_t next;
+    Dwarf_Addr base, start, end;
+};
+
+static bool next_stretch(const struct object *object, struct unit *unit, Dwarf_Die *die,
+                         struct stretch *at)
+{
+    while ((at->next = dwarf_ranges(die, at->next, &at->base, &at->start, &at->end)) > 0) {
+        Dwarf_Addr base;
+        if (unit->is_packaged && at->base == 0 && dwarf_hasattr(die, DW_AT_ranges) &&
+            dwarf_lowpc(&unit->die, &base) == 0) {
+            at->start += base;
+            at->end += base;
+        }
+        if (at->start < at->end && object_holds_code(object, at->start))
+            return true;
+    }
+    return false;
+}
+
 /* Returns LINES_NO_FRAME for a call with no code in the object. */
 static uint32_t add_call(struct walk *walk, range_list *ranges, Dwarf_Die *die, uint32_t parent)
 {
-    struct call_range range = {.frame = (uint32_t)walk->table->frames.count};
+    uint32_t frame = (uint32_t)walk->table->frames.count;
     size_t ranges_before = ranges->count;
-    Dwarf_Addr base;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
-        if (range.start < range.end && object_holds_code(walk->object, range.start))
-            VECTOR_PUSH(ranges, range);
+    for (struct stretch at = {0}; next_stretch(walk->object, walk->unit, die, &at);)
+        VECTOR_PUSH(ranges, (struct call_range){at.start, at.end, frame});
     if (ranges->count == ranges_before)
         return LINES_NO_FRAME;
     VECTOR_PUSH(&walk->table->frames,
                 (struct table_frame){.entry = dwarf_dieoffset(die), .parent = parent});
-    return range.frame;
+    return frame;
 }
 
 /* Whether code may lie within an entry that is not part of a function's body. */
@@ -114,46 +135,31 @@ static void flatten(range_list *ranges, row_list *rows)
     VECTOR_FREE(ranges);
 }
 
-static bool is_skeleton(Dwarf_Die *root)
+void inlines_read(struct object *object, uint64_t index, struct unit_table *table)
 {
-    uint8_t type;
-    return dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
-           type == DW_UT_skeleton;
-}
-
-/* With -gsplit-dwarf the entries are in a .dwo file, which libdw finds. */
-static Dwarf_Die entries_of(Dwarf_Die *root)
-{
-    Dwarf_Die split = {0};
-    dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    return split.addr ? split : *root;
-}
-
-void inlines_read(struct object *object, uint64_t unit, struct unit_table *table)
-{
-    struct debug_info *info = debug_info_of(object);
-    Dwarf_Die *root = debug_info_unit(info, unit);
-    table->is_transient = !root || is_skeleton(root);
-    if (!root)
+    struct unit *unit = debug_info_entries(object, index);
+    table->is_transient = !unit || unit->is_split;
+    if (!unit)
         return;
-    Dwarf_Die entries = entries_of(root);
-    struct walk walk = {.object = object, .table = table, .is_c = debug_info_is_c(&entries)};
-    walk_children(&walk, &entries, LINES_NO_FRAME, 0);
+    struct walk walk = {object, unit, table, .is_c = debug_info_is_c(&unit->entries)};
+    walk_children(&walk, &unit->entries, LINES_NO_FRAME, 0);
     flatten(&walk.calls, &table->rows);
     flatten(&walk.functions, &table->functions);
     /* C's names cost little, and a later run would inflate the whole file for one of them. */
-    table->is_worth_completing = walk.is_c && info->own.inflated;
+    table->is_worth_completing = walk.is_c && object->debug_info->own.inflated;
 }
 
-/* The number is an entry in the file table of the attribute's own unit. */
-static const char *attribute_file(struct debug_info *info, Dwarf_Attribute *attribute)
+/* The number is an entry in the file table of the attribute's own unit, or of its skeleton. */
+static const char *attribute_file(struct debug_info *info, const struct unit *unit,
+                                  Dwarf_Attribute *attribute)
 {
     Dwarf_Word entry;
-    Dwarf_Die unit;
+    Dwarf_Die owner = unit->die;
     if (dwarf_formudata(attribute, &entry) != 0 ||
-        !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+        (!unit->is_packaged &&
+         !dwarf_cu_die(attribute->cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL)))
         return NULL;
-    return debug_info_file(info, &unit, entry);
+    return debug_info_file(info, &owner, entry);
 }
 
 static uint32_t attribute_number(Dwarf_Attribute *attribute)
@@ -163,12 +169,13 @@ static uint32_t attribute_number(Dwarf_Attribute *attribute)
     return (uint32_t)number;
 }
 
-void inlines_describe(struct object *object, uint64_t unit, struct unit_table *table,
+void inlines_describe(struct object *object, uint64_t index, struct unit_table *table,
                       struct table_frame *frame)
 {
-    struct debug_info *info = debug_info_of(object);
-    Dwarf_Die *root = debug_info_unit(info, unit), die;
-    if (!root || !dwarf_offdie(dwarf_cu_getdwarf(entries_of(root).cu), frame->entry, &die)) {
+    struct unit *unit = debug_info_entries(object, index);
+    struct debug_info *info = object->debug_info;
+    Dwarf_Die die;
+    if (!unit || !dwarf_offdie(dwarf_cu_getdwarf(unit->entries.cu), frame->entry, &die)) {
         table->is_transient = true;
         frame->name = unit_table_text(table, "???");
         return;
@@ -178,15 +185,13 @@ void inlines_describe(struct object *object, uint64_t unit, struct unit_table *t
     bool is_function = dwarf_tag(&die) == DW_TAG_subprogram;
     frame->name = unit_table_text(table, is_function ? "" : debug_info_function_name(info, &die));
     frame->file = unit_table_text(
-        table, attribute_file(info, debug_info_declared_file(info, &die, &attribute)));
-    frame->call_file =
-        unit_table_text(table, attribute_file(info, dwarf_attr(&die, DW_AT_call_file, &attribute)));
+        table, attribute_file(info, unit, debug_info_declared_file(info, &die, &attribute)));
+    frame->call_file = unit_table_text(
+        table, attribute_file(info, unit, dwarf_attr(&die, DW_AT_call_file, &attribute)));
     frame->call_line = attribute_number(dwarf_attr(&die, DW_AT_call_line, &attribute));
     if (is_function)
         frame->line = attribute_number(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));
-    Dwarf_Addr base, start = 0, end = 0;
-    for (ptrdiff_t at = 0; frame->file == NO_TEXT && start >= end &&
-                           (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
-        continue;
-    frame->address = start;
+    struct stretch first = {0};
+    if (frame->file == NO_TEXT && next_stretch(object, unit, &die, &first))
+        frame->address = first.start;
 }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "symbols/address_table.h"
-#include "symbols/line_source.h"
+#include "symbols/go_table.h"
 #include "symbols/object_private.h"
 #include "symbols/table_cache.h"
 
@@ -45,10 +45,11 @@ static struct lines *open_lines(struct object *object)
     struct lines *lines = memory_zeroed(1, sizeof *lines);
     if (!object->info.has_debug_info)
         return lines;
-    lines->source = &dwarf_source;
+    lines->source = object->go ? &go_source : &dwarf_source;
     debug_info_find_shared_file(object);
     const struct elf_file *files[] = {object->file, object->debug_file, object->shared_file};
-    lines->cache = table_cache_open("lines", files, COUNT_OF(files));
+    /* Go's table is read as fast as a cache. */
+    lines->cache = object->go ? NULL : table_cache_open("lines", files, COUNT_OF(files));
     struct iovec stored = table_cache_find(lines->cache, SPANS_KEY);
     lines->source_is_open = lines->spans_are_new = !stored.iov_base;
     lines->spans = stored.iov_base ? (struct span_list){stored.iov_base,
@@ -109,11 +110,6 @@ static struct known_table *table_of(struct object *object, uint64_t unit, enum t
     return known;
 }
 
-static const struct address_row *row_at(const row_list *rows, uint64_t address)
-{
-    return &rows->items[ADDRESS_TABLE_RANK(rows, address) - 1];
-}
-
 static void advance(struct row_cursor *cursor, uint64_t address)
 {
     enum {
@@ -122,7 +118,7 @@ static void advance(struct row_cursor *cursor, uint64_t address)
     for (int i = 0; i < NEARBY_ROWS && cursor->row->address <= address; i++, cursor->row++)
         if (cursor->row == cursor->last_row || address < cursor->row[1].address)
             return;
-    cursor->row = row_at(&cursor->known->table.rows, address);
+    cursor->row = unit_table_row(&cursor->known->table.rows, address);
 }
 
 /* NULL if no unit holds the address. */
@@ -142,8 +138,8 @@ static const struct row_cursor *seek(struct object *object, enum table_kind kind
     const struct unit_span *span = &lines->spans.items[rank - 1];
     struct known_table *known = table_of(object, span->unit, kind);
     const row_list *rows = &known->table.rows;
-    *cursor = (struct row_cursor){known, row_at(rows, address), &rows->items[rows->count - 1],
-                                  span->start, span->end};
+    *cursor = (struct row_cursor){known, unit_table_row(rows, address),
+                                  &rows->items[rows->count - 1], span->start, span->end};
     return cursor;
 }
 
@@ -183,8 +179,8 @@ static struct source_line line_within(struct object *object, struct known_table 
 {
     const struct unit_table *table = &known->table;
     uint32_t inner = LINES_NO_FRAME;
-    for (uint32_t at = row_at(&table->rows, address)->index; at != frame && at != LINES_NO_FRAME;
-         at = table->frames.items[at].parent)
+    for (uint32_t at = unit_table_row(&table->rows, address)->index;
+         at != frame && at != LINES_NO_FRAME; at = table->frames.items[at].parent)
         inner = at;
     if (inner == LINES_NO_FRAME)
         return lines_find(object, address);
@@ -224,7 +220,7 @@ struct source_line lines_find_definition(struct object *object, uint64_t start)
     if (!at || !first.file)
         return first;
     struct known_table *known = at->known;
-    uint32_t frame = row_at(&known->table.functions, start)->index;
+    uint32_t frame = unit_table_row(&known->table.functions, start)->index;
     struct source_line defined = frame == LINES_NO_FRAME ? line_within(object, known, frame, start)
                                                          : definition_of(object, known, frame);
     return defined.file && strcmp(defined.file, first.file) != 0 ? defined : first;

@@ -2,9 +2,10 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "symbols/llvm_demangler.h"
 
-#include <inttypes.h>
 #include <demangle.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,8 @@ char *name_of_symbol(const char *raw_name, bool demangle)
     size_t length = strcspn(raw_name, "@");
     char *mangled = memory_format("%.*s", (int)length, raw_name);
     char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    /* libiberty comes first, since its spelling is Callgrind's, which users' patterns rely on. */
+    plain = plain ? plain : llvm_demangle(mangled);
     char *name = memory_format("%s%s", plain ? plain : mangled, raw_name + length);
     free(plain);
     free(mangled);

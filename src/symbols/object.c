@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "symbols/address_table.h"
 #include "symbols/debug_search.h"
+#include "symbols/go_table.h"
 #include "symbols/table_cache.h"
 
 #include <link.h>
@@ -88,8 +89,11 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
         info->has_symbol_table |= elf_file_has_symbol_table(object->debug_file);
         read_code_sections(info, object->debug_file);
     }
+    object->go = info->has_debug_info ? NULL : go_table_open(object);
     if (!stored_symbols_load(object))
         symbol_table_read(object);
+    if (object->go)
+        info->has_debug_info = info->has_symbol_table = true;
     info->functions = object->functions.items;
     info->function_count = object->functions.count;
     return object;
@@ -161,6 +165,7 @@ void object_close(struct object *object)
     object_save_tables(object);
     table_cache_close(object->symbol_cache);
     lines_close(object->lines);
+    go_table_close(object->go);
     call_frames_close(object->call_frames);
     debug_info_close(object->debug_info);
     VECTOR_FREE(&object->segments);

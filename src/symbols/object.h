@@ -55,8 +55,8 @@ struct object_info {
     const char *refused_path; /* a file in a debug file's place but from another build, or NULL */
     uint32_t machine;         /* e_machine */
     uint64_t entry;
-    bool has_symbol_table; /* .symtab, here or in the debug file; else only exported names */
-    bool has_debug_info;   /* DWARF is present, though it may prove unreadable */
+    bool has_symbol_table; /* here or in the debug file; else only exported names */
+    bool has_debug_info;   /* DWARF or Go's table is present, though it may prove unreadable */
 
     /* Size 0 where absent. Without section headers `text` is the executable segment. */
     struct address_range text, plt, plt_sec, plt_got;

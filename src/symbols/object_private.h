@@ -21,6 +21,7 @@ struct object {
     struct elf_file *file;
     struct elf_file *debug_file;  /* or NULL */
     struct elf_file *shared_file; /* dwz's, or NULL; found with the lines */
+    struct go_table *go;          /* or NULL; only where there is no DWARF */
     char *refused_path;
 
     VECTOR(struct object_segment) segments;

@@ -61,10 +61,11 @@ static void read_slots(struct object *object)
 
 /* Each of these returns the slot of a stub that starts at `code`, or 0. */
 
-/* [endbr64] [bnd] jmp *slot(%rip) */
+/* [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip). The move is mold's. */
 static uint64_t x86_slot(const uint8_t *code, size_t size, uint64_t address)
 {
     size_t at = size > 4 && memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0;
+    at += at + 6 < size && memcmp(code + at, "\x41\xbb", 2) == 0 ? 6 : 0;
     at += code[at] == 0xf2;
     if (at + 6 > size || code[at] != 0xff || code[at + 1] != 0x25)
         return 0;

@@ -2,6 +2,7 @@
 #include "symbols/object_private.h"
 
 #include "symbols/address_table.h"
+#include "symbols/go_table.h"
 
 #include <string.h>
 
@@ -145,6 +146,8 @@ void symbol_table_read(struct object *object)
     struct table_reader reader = {.object = object};
     read_tables(&reader, object->file);
     read_tables(&reader, object->debug_file);
+    if (object->go && !object->info.has_symbol_table)
+        go_table_add_functions(object);
     ADDRESS_TABLE_SORT(&object->functions);
     resolve_overlaps(&object->functions);
     mark_functions(&reader);

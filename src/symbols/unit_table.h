@@ -4,6 +4,7 @@
 #define FINEGRIND_SYMBOLS_UNIT_TABLE_H
 
 #include "base/map.h"
+#include "symbols/address_table.h"
 #include "symbols/lines.h"
 
 #include <sys/uio.h>
@@ -48,6 +49,11 @@ uint32_t unit_table_text(struct unit_table *table, const char *text);
 
 /* Rows come in ascending order; of several at one address, the last holds. */
 void unit_table_add_row(row_list *rows, struct address_row row);
+
+static inline const struct address_row *unit_table_row(const row_list *rows, uint64_t address)
+{
+    return &rows->items[ADDRESS_TABLE_RANK(rows, address) - 1];
+}
 
 struct table_frame *unit_table_change_frame(struct unit_table *table, uint32_t frame);
 
