@@ -23,7 +23,7 @@ include_directories(src)
 
 # Every source file in these folders is part of the library.
 set(library_folders base profile formats analysis export symbols sim protocol process naming
-    output recorder launch sampler report)
+    stacks output recorder launch sampler report)
 list(TRANSFORM library_folders REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_folders})
 include(cmake/libraries.cmake)

@@ -5,12 +5,13 @@
 #include "sampler/events.h"
 #include "sampler/sampler.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define NO_PID UINT64_MAX
 #define LONGEST_SECONDS 1e9
 
 struct settings {
@@ -25,16 +26,43 @@ static void summarize(const struct profile *profile, const char *path, const cha
     summary_print(stderr, profile, path);
 }
 
+static bool parse_pids(void *field, const char *value, struct error *error)
+{
+    do {
+        char *end;
+        long pid = strtol(value, &end, 10);
+        if (!isdigit((unsigned char)*value) || pid <= 0 || pid > INT_MAX || !strchr(", \n", *end))
+            return error_set(error, "give process ids, such as 4321 or 4321,4400");
+        VECTOR_PUSH((id_list *)field, (pid_t)pid);
+        value = end + strspn(end, ", \n");
+    } while (*value);
+    return true;
+}
+
+static bool check_processors(const struct sample_options *options, struct error *error)
+{
+    const char *name = options->all ? "--all" : "--cgroup";
+    if (options->all + !!options->cgroup + !!options->pids.count > 1)
+        return error_set(error, "give only one of --all, --cgroup and --pid");
+    if (options->wall || options->method == METHOD_PTRACE || !options->children)
+        return error_set(error,
+                         "%s samples whatever the processors run, so leave out --wall, "
+                         "--method=ptrace and --trace-children=no",
+                         name);
+    return true;
+}
+
 static bool check_target(const struct sample_options *options, struct error *error)
 {
-    if ((options->pid == NO_PID) == !options->command)
-        return error_set(error, "give either a program to run or --pid");
-    if (!options->command && (options->pid == 0 || options->pid > INT_MAX))
-        return error_set(error, "--pid needs a process id");
+    if (samples_processors(options) && !check_processors(options, error))
+        return false;
+    if (!samples_processors(options) && !options->pids.count == !options->command)
+        return error_set(error, "give either a program to run or --pid, or else --all or --cgroup");
     if (options->repeat == 0 || (options->repeat > 1 && !options->command))
         return error_set(error, "--repeat needs a number from 1, and a program to run");
-    if (options->delay > LONGEST_SECONDS || options->duration > LONGEST_SECONDS)
-        return error_set(error, "--delay and --duration take at most %.0f seconds",
+    if (options->delay > LONGEST_SECONDS || options->duration > LONGEST_SECONDS ||
+        options->dump_every > LONGEST_SECONDS)
+        return error_set(error, "--delay, --duration and --dump-every take at most %.0f seconds",
                          LONGEST_SECONDS);
     if (options->paused && options->delay > 0)
         return error_set(error, "--delay starts sampling by itself, so leave out --paused");
@@ -81,8 +109,7 @@ static int pass_on(int wait_status)
 
 static int run(int argc, char **argv)
 {
-    struct settings settings = {.sample = {.pid = NO_PID,
-                                           .output = OUTPUT_NAME_DEFAULT,
+    struct settings settings = {.sample = {.output = OUTPUT_NAME_DEFAULT,
                                            .frequency = SAMPLE_DEFAULT_FREQUENCY,
                                            .repeat = 1,
                                            .kernel = true,
@@ -102,6 +129,7 @@ static int run(int argc, char **argv)
     } else {
         status = command_misused(&sample_command, "%s", error.message);
     }
+    VECTOR_FREE(&options->pids);
     input_settings_free(&settings.input);
     return status;
 }
@@ -112,8 +140,12 @@ static const struct command_option own_options[] = {
     {"output", 'o', "FILE", OPTION_TEXT, FIELD(output),
      "the profile to write (default callgrind.out.%p); %p is the process id, %q{VAR} a variable",
      NULL},
-    {"pid", 'p', "N", OPTION_COUNT, FIELD(pid), "attach to a running process, and leave it running",
-     NULL},
+    {"pid", 'p', "N,...", OPTION_CUSTOM, FIELD(pids),
+     "attach to running processes, and leave them running; may be repeated", parse_pids},
+    {"all", 'a', NULL, OPTION_FLAG, FIELD(all),
+     "sample every process and the kernel, for as long as any PROGRAM runs", NULL},
+    {"cgroup", 0, "PATH", OPTION_TEXT, FIELD(cgroup),
+     "likewise for one control group: a container, or a service", NULL},
     {"quiet", 'q', NULL, OPTION_FLAG, offsetof(struct settings, quiet), "print no summary", NULL},
     {0},
 };
@@ -123,6 +155,8 @@ static const struct command_option when_options[] = {
     {"delay", 0, "SECONDS", OPTION_REAL, FIELD(delay), "start sampling after this long", NULL},
     {"paused", 0, NULL, OPTION_FLAG, FIELD(paused), "start sampling at 'finegrind control PID on'",
      NULL},
+    {"dump-every", 0, "SECONDS", OPTION_REAL, FIELD(dump_every),
+     "write FILE.1, FILE.2 and so on at this interval, each with the samples since the last", NULL},
     {"repeat", 0, "N", OPTION_COUNT, FIELD(repeat), "run the program N times and pool the samples",
      NULL},
     {0},
@@ -162,6 +196,7 @@ static const struct option_group groups[] = {
 static const struct command_example examples[] = {
     {"finegrind sample ./program", "where its CPU time goes"},
     {"finegrind sample --pid 4321 --duration 10", "ten seconds of a running server"},
+    {"sudo finegrind sample --all --duration 10", "ten seconds of the whole machine"},
     {"finegrind sample --wall ./program", "where it waits, too"},
     {"finegrind sample --repeat 50 ./program", "a program too short for one run"},
     {0},
@@ -170,7 +205,8 @@ static const struct command_example examples[] = {
 const struct command sample_command = {
     .name = "sample",
     .summary = "measure where a program spends its time, at almost no cost",
-    .usage = "[OPTION]... [--] PROGRAM [ARGUMENT]...\n[OPTION]... --pid N",
+    .usage = "[OPTION]... [--] PROGRAM [ARGUMENT]...\n[OPTION]... --pid N,...\n[OPTION]... "
+             "--all|--cgroup=PATH [[--] PROGRAM [ARGUMENT]...]",
     .description =
         "Takes the whole call stack of a program about a thousand times a second, in all its "
         "threads, children and libraries. The program needs no rebuild and no frame pointers. "

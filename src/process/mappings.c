@@ -4,9 +4,11 @@
 
 #include <glob.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 FILE *mappings_open(pid_t pid)
@@ -128,7 +130,15 @@ pid_t mappings_find_child(pid_t parent, pid_t pid, int segment)
 static bool is_mapped_file(const char *path, const struct mapping *mapping)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_ino == mapping->inode;
+    /* A 32-bit kernel shows only the lower half in the maps. */
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (unsigned long)status.st_ino == (unsigned long)mapping->inode;
+}
+
+static bool is_on_overlay(const char *path)
+{
+    struct statfs status;
+    return statfs(path, &status) == 0 && status.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
 static char *find_open_descriptor(pid_t pid, const struct mapping *mapping)
@@ -174,8 +184,10 @@ char *mapping_reachable_path(pid_t pid, const struct mapping *mapping)
     while (place < PLACES && !is_mapped_file(places[place], mapping))
         place++;
     /* Overlay file systems show another inode in the maps than to stat. */
-    if (place == PLACES && !mapping->deleted)
-        place = leads_to_another_file(places[IN_ITS_ROOT], places[HERE]) ? IN_ITS_ROOT : HERE;
+    if (place == PLACES && !mapping->deleted) {
+        int named = leads_to_another_file(places[IN_ITS_ROOT], places[HERE]) ? IN_ITS_ROOT : HERE;
+        place = is_on_overlay(places[named]) ? named : PLACES;
+    }
     char *path =
         place < PLACES ? memory_copy_text(places[place]) : find_open_descriptor(pid, mapping);
     for (int i = 0; i < PLACES; i++)

@@ -66,6 +66,13 @@ bool procfs_has_ended(pid_t process)
     return !state || (state == 'Z' && procfs_status_number(process, "Threads") <= 1);
 }
 
+bool procfs_has_root(pid_t thread)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/root", (int)thread);
+    return access(path, F_OK) == 0;
+}
+
 double procfs_age(pid_t process)
 {
     enum {
@@ -91,8 +98,6 @@ char *procfs_command(pid_t process)
     return memory_copy_text(text);
 }
 
-typedef VECTOR(pid_t) id_list;
-
 static id_list numbered_entries(const char *path)
 {
     id_list ids = {0};
@@ -107,6 +112,11 @@ static id_list numbered_entries(const char *path)
     return ids;
 }
 
+id_list procfs_processes(void)
+{
+    return numbered_entries("/proc");
+}
+
 static void add_threads(task_list *tasks, pid_t process)
 {
     char path[32];
@@ -118,34 +128,40 @@ static void add_threads(task_list *tasks, pid_t process)
 }
 
 /* The `children` files would be quicker, but many kernels are built without them. */
-static void add_descendants(task_list *tasks, pid_t root)
+static void add_descendants(task_list *tasks, const struct map *roots)
 {
-    id_list processes = numbered_entries("/proc");
+    id_list processes = procfs_processes();
     struct map parents = {0};
     for (size_t i = 0; i < processes.count; i++) {
         pid_t process = processes.items[i];
         pid_t parent;
-        if (process != getpid() && read_stat((struct task){process, process}, &parent))
+        if (process != getpid() && map_get(roots, (uint64_t)process, 0) == MAP_ABSENT &&
+            read_stat((struct task){process, process}, &parent))
             *map_slot(&parents, (uint64_t)process, 0) = (uint32_t)parent;
     }
     for (size_t i = 0; i < processes.count; i++) {
         uint32_t ancestor = map_get(&parents, (uint64_t)processes.items[i], 0);
-        for (size_t step = 0;
-             ancestor != MAP_ABSENT && ancestor != (uint32_t)root && step < processes.count; step++)
+        for (size_t step = 0; ancestor != MAP_ABSENT && step < processes.count; step++) {
+            if (map_get(roots, ancestor, 0) != MAP_ABSENT)
+                add_threads(tasks, processes.items[i]);
             ancestor = map_get(&parents, ancestor, 0);
-        if (ancestor == (uint32_t)root)
-            add_threads(tasks, processes.items[i]);
+        }
     }
     map_free(&parents);
     VECTOR_FREE(&processes);
 }
 
-task_list procfs_threads(pid_t process, bool descendants)
+task_list procfs_threads(const id_list *roots, bool descendants)
 {
     task_list tasks = {0};
-    add_threads(&tasks, process);
+    struct map root_set = {0};
+    for (size_t i = 0; i < roots->count; i++) {
+        add_threads(&tasks, roots->items[i]);
+        *map_slot(&root_set, (uint64_t)roots->items[i], 0) = 0;
+    }
     if (descendants)
-        add_descendants(&tasks, process);
+        add_descendants(&tasks, &root_set);
+    map_free(&root_set);
     return tasks;
 }
 

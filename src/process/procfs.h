@@ -28,14 +28,22 @@ long procfs_status_number(pid_t thread, const char *key);
 
 bool procfs_has_ended(pid_t process);
 
+/* Whether a thread lives, and this user may look at the files as it sees them. */
+bool procfs_has_root(pid_t thread);
+
 /* The seconds since the process was forked. */
 double procfs_age(pid_t process);
 
 /* The arguments joined by blanks, released with free(). */
 char *procfs_command(pid_t process);
 
-/* The threads of a process, and of its descendants other than this one. Free the list. */
-task_list procfs_threads(pid_t process, bool descendants);
+typedef VECTOR(pid_t) id_list;
+
+/* Every process that this one can see. Free the list. */
+id_list procfs_processes(void);
+
+/* The threads of some processes, and of their descendants other than this one. Free the list. */
+task_list procfs_threads(const id_list *roots, bool descendants);
 
 struct blocked_thread {
     long system_call; /* or -1 */

@@ -4,7 +4,8 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "formats/write.h"
-#include "sampler/sampled_profile.h"
+#include "profile/select.h"
+#include "stacks/sampled_profile.h"
 
 #include <inttypes.h>
 
@@ -24,30 +25,33 @@ char *dump_describe_method(const struct session *session)
                : memory_format("%s at %" PRIu64 " Hz, by %s", what, options->frequency, method);
 }
 
-static void add_event(struct profile *profile, const char *name, char *long_name)
+static uint32_t add_event(struct profile *profile, const char *name, char *long_name)
 {
     uint32_t event = profile_add_event(profile, name);
     uint32_t text = profile_intern_and_free(profile, long_name);
     profile->events.items[event].long_name = text;
+    return event;
 }
 
-/* Returns the column of the samples. The kernel varies how many events a sample stands for, so an
- * event's own count comes first. */
-static size_t add_events(struct profile *profile, const struct session *session)
+/* The kernel varies how many events a sample stands for, so an event's own count comes first. */
+static struct sampled_columns add_events(struct profile *profile, const struct session *session)
 {
+    struct sampled_columns columns = {.extra = PROFILE_NONE};
     if (!session->event.is_clock) {
-        add_event(profile, session->event.column, memory_copy_text(session->options->event));
-        add_event(profile, "samples", memory_copy_text("Samples"));
-        return 1;
+        columns.extra =
+            add_event(profile, session->event.column, memory_copy_text(session->options->event));
+        columns.samples = add_event(profile, "samples", memory_copy_text("Samples"));
+        return columns;
     }
     bool wall = session->options->wall;
-    add_event(profile, "samples",
-              memory_format("Samples of %.4g ms of %s time",
-                            (double)session->samples.period / MILLISECOND,
-                            wall ? "wall-clock" : "CPU"));
+    columns.samples = add_event(profile, "samples",
+                                memory_format("Samples of %.4g ms of %s time",
+                                              (double)session->samples.period / MILLISECOND,
+                                              wall ? "wall-clock" : "CPU"));
     if (wall)
-        add_event(profile, "waiting", memory_copy_text("Samples in which the thread was asleep"));
-    return 0;
+        columns.extra = add_event(profile, "waiting",
+                                  memory_copy_text("Samples in which the thread was asleep"));
+    return columns;
 }
 
 static void add_setting(struct profile *profile, const char *key, char *value)
@@ -73,7 +77,7 @@ static double percent(int64_t part, int64_t whole)
 static void add_warnings(struct profile *profile, const struct session *session, int64_t cut)
 {
     const struct sample_options *options = session->options;
-    struct sample_tally tally = session->samples.tally;
+    struct sample_tally tally = session->samples.stacks.tally;
     if (tally.lost > 0)
         profile_warn(profile,
                      "%" PRId64 " samples (%.1f%%) were lost to full buffers; lower "
@@ -102,7 +106,7 @@ static void add_warnings(struct profile *profile, const struct session *session,
                          : "this user may not sample the kernel; use sudo, or --method=ptrace to "
                            "charge it to the system calls. Threads that end before their first "
                            "sample need a higher --frequency");
-    if (session->samples.tree.merged)
+    if (session->samples.stacks.tree.merged)
         profile_warn(profile, "after %d distinct frames, further stacks were merged",
                      SAMPLE_TREE_NODE_LIMIT);
 }
@@ -111,7 +115,7 @@ static void summarize(struct profile *profile, const struct session *session, co
                       int64_t cut)
 {
     const struct sample_options *options = session->options;
-    struct sample_tally tally = session->samples.tally;
+    struct sample_tally tally = session->samples.stacks.tally;
     if (tally.samples < FEW_SAMPLES && session->dump_count == 0)
         profile_warn(
             profile, "so few samples say little; %s",
@@ -146,14 +150,20 @@ void dump_discard(struct session *session)
 char *dump_write(struct session *session, const char *trigger, bool last, struct error *error)
 {
     struct profile profile;
+    const struct targets *targets = &session->samples.targets;
     profile_init(&profile);
+    profile.sampled = profile.has_call_graph = true;
     profile.creator = profile_intern(&profile, "finegrind-" FINEGRIND_VERSION);
     struct profile_part part = {.number = session->dump_count + 1,
-                                .pid = (uint32_t)session->target,
+                                .pid = (uint32_t)targets_id(targets),
                                 .command = profile_intern(&profile, session->command),
                                 .trigger = profile_intern(&profile, trigger)};
-    int64_t cut =
-        sampled_profile_fill(&profile, &session->samples, add_events(&profile, session), part);
+    struct sampled_columns columns = add_events(&profile, session);
+    struct sampled_profile_options layout = {
+        &columns, 1, part,
+        .programs_as_roots = samples_processors(session->options) || targets->processes.count > 1};
+    int64_t cut = sampled_profile_fill(&profile, &session->samples.stacks, &layout);
+    profile_drop_idle_splits(&profile);
     add_settings(&profile, session);
     add_warnings(&profile, session, cut);
     char *path = last || output_is_stream(session->output_path)

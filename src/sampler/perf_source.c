@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "sampler/perf_records.h"
+#include "sampler/perf_reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -32,7 +33,6 @@ struct ring {
 
 struct perf_source {
     struct perf_reader reader;
-    struct perf_event_attr attributes;
     struct ring *rings;
     size_t ring_count, ring_bytes;
     VECTOR(int) events;
@@ -66,16 +66,17 @@ static struct perf_event_attr attributes_for(const struct samples *samples,
         .size = sizeof attributes,
         .config = event->config,
         .sample_period = event->is_clock ? samples->period : options->period,
-        .sample_type = PERF_RECORD_FIELDS,
-        .sample_regs_user = PERF_REGISTER_MASK,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                       (options->pids.count ? PERF_SAMPLE_ID : 0),
+        .sample_regs_user = processor_perf_mask(processor_of_host()),
         .sample_stack_user =
             options->stack_bytes ? (uint32_t)(options->stack_bytes + 7) & ~7U : default_stack,
         .disabled = 1,
-        .inherit = 1,
+        .inherit = !samples_processors(options),
         .exclude_kernel = !options->kernel,
         .exclude_callchain_kernel = !options->kernel,
         .exclude_hv = 1,
-        .exclude_callchain_user = 1,
         .mmap = 1,
         .mmap2 = 1,
         .comm = 1,
@@ -115,10 +116,13 @@ static bool map_ring(struct ring *ring, int descriptor, size_t bytes)
     return false;
 }
 
-static bool open_event(struct perf_source *source, pid_t thread, size_t processor)
+/* The subject is a thread, the descriptor of a control group, or -1 for everything. */
+static bool open_event(struct perf_source *source, int subject, size_t processor)
 {
-    int descriptor = (int)syscall(SYS_perf_event_open, &source->attributes, thread, (int)processor,
-                                  -1, PERF_FLAG_FD_CLOEXEC);
+    unsigned long flags =
+        PERF_FLAG_FD_CLOEXEC | (source->reader.samples->targets.cgroup ? PERF_FLAG_PID_CGROUP : 0);
+    int descriptor = (int)syscall(SYS_perf_event_open, &source->reader.attributes, subject,
+                                  (int)processor, -1, flags);
     if (descriptor < 0)
         return false;
     VECTOR_PUSH(&source->events, descriptor);
@@ -135,14 +139,15 @@ static bool is_denial(int cause)
     return cause == EACCES || cause == EPERM;
 }
 
-static bool open_thread(struct perf_source *source, pid_t thread, bool needs_kernel)
+static bool open_subject(struct perf_source *source, int subject, bool needs_kernel)
 {
     size_t opened = 0;
     for (size_t processor = 0; processor < source->ring_count; processor++) {
-        bool succeeded = open_event(source, thread, processor);
+        bool succeeded = open_event(source, subject, processor);
         if (!succeeded && is_denial(errno) && source->events.count == 0 && !needs_kernel) {
-            source->attributes.exclude_kernel = source->attributes.exclude_callchain_kernel = 1;
-            succeeded = open_event(source, thread, processor);
+            source->reader.attributes.exclude_kernel =
+                source->reader.attributes.exclude_callchain_kernel = 1;
+            succeeded = open_event(source, subject, processor);
         }
         /* A processor may be offline, or of a kind that lacks the event. */
         if (!succeeded && errno != ENODEV && errno != ENOENT && errno != EINVAL)
@@ -153,12 +158,10 @@ static bool open_thread(struct perf_source *source, pid_t thread, bool needs_ker
 }
 
 /* Returns how many threads were new, or -1. */
-static int open_new_threads(struct perf_source *source, struct map *seen, bool launched,
-                            bool needs_kernel)
+static int open_new_threads(struct perf_source *source, struct map *seen, bool needs_kernel)
 {
-    struct samples *samples = source->reader.samples;
-    task_list tasks =
-        procfs_threads(source->reader.process, samples->options->children && !launched);
+    const struct targets *targets = &source->reader.samples->targets;
+    task_list tasks = targets_threads(targets, false);
     int added = 0;
     int cause = ESRCH;
     for (size_t i = 0; i < tasks.count && added >= 0; i++) {
@@ -166,10 +169,9 @@ static int open_new_threads(struct perf_source *source, struct map *seen, bool l
         if (map_get(seen, (uint64_t)task.thread, 0) != MAP_ABSENT)
             continue;
         *map_slot(seen, (uint64_t)task.thread, 0) = 0;
-        if (open_thread(source, task.thread, needs_kernel)) {
+        if (open_subject(source, task.thread, needs_kernel)) {
             added++;
-        } else if (errno != ESRCH &&
-                   (task.process == source->reader.process || !is_denial(errno))) {
+        } else if (errno != ESRCH && (targets_hold(targets, task.process) || !is_denial(errno))) {
             cause = errno;
             added = -1;
         }
@@ -179,31 +181,47 @@ static int open_new_threads(struct perf_source *source, struct map *seen, bool l
     return source->events.count > 0 ? added : -1;
 }
 
-struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event,
-                                     pid_t process, bool launched)
+static bool open_threads(struct perf_source *source, bool needs_kernel)
 {
     enum {
         ROUNDS = 3 /* later threads inherit, so this only narrows a race */
     };
+    struct map seen = {0};
+    int added = 1;
+    for (int round = 0; round < ROUNDS && added > 0; round++)
+        added = open_new_threads(source, &seen, needs_kernel);
+    map_free(&seen);
+    return added >= 0;
+}
+
+static bool open_cgroup(struct perf_source *source, const char *folder, bool needs_kernel)
+{
+    int group = open(folder, O_RDONLY | O_CLOEXEC);
+    if (group < 0)
+        return false;
+    bool opened = open_subject(source, group, needs_kernel);
+    close(group);
+    return opened;
+}
+
+struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event)
+{
     struct perf_source *source = memory_zeroed(1, sizeof *source);
     source->ring_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
     source->rings = memory_zeroed(source->ring_count, sizeof *source->rings);
     source->ring_bytes = affordable_ring_bytes(source->ring_count);
-    source->attributes = attributes_for(samples, event, source->ring_bytes);
-    source->reader = (struct perf_reader){.samples = samples,
-                                          .process = process,
-                                          .processor_count = source->ring_count,
-                                          .events_per_sample = samples->options->period,
-                                          .has_periods = source->attributes.freq};
+    source->reader =
+        (struct perf_reader){.samples = samples,
+                             .attributes = attributes_for(samples, event, source->ring_bytes),
+                             .is_clock = event->is_clock,
+                             .processor_count = source->ring_count};
     source->poller = epoll_create1(EPOLL_CLOEXEC);
-    struct map seen = {0};
-    int added = 1;
-    for (int round = 0; round < ROUNDS && added > 0; round++)
-        added = open_new_threads(source, &seen, launched, event->kernel_only);
-    int cause = errno;
-    map_free(&seen);
-    if (added >= 0)
+    const char *cgroup = samples->targets.cgroup;
+    if (samples->options->all ? open_subject(source, -1, event->kernel_only)
+        : cgroup              ? open_cgroup(source, cgroup, event->kernel_only)
+                              : open_threads(source, event->kernel_only))
         return source;
+    int cause = errno;
     perf_source_close(source);
     errno = cause;
     return NULL;
@@ -240,7 +258,7 @@ void perf_source_enable(struct perf_source *source, bool enabled)
 
 bool perf_source_sees_kernel(const struct perf_source *source)
 {
-    return !source->attributes.exclude_kernel;
+    return !source->reader.attributes.exclude_kernel;
 }
 
 uint64_t perf_source_take_count(struct perf_source *source)
@@ -261,13 +279,13 @@ static const void *ring_at(const struct ring *ring, uint64_t position)
     return ring->data + (position & (ring->bytes - 1));
 }
 
-static void peek(struct ring *ring)
+static void peek(const struct perf_source *source, struct ring *ring)
 {
     ring->next_time = UINT64_MAX;
     if (ring->tail < ring->head) {
         const struct perf_event_header *header = ring_at(ring, ring->tail);
-        ring->next_time =
-            *(const uint64_t *)ring_at(ring, ring->tail + perf_record_time_offset(*header));
+        ring->next_time = *(const uint64_t *)ring_at(
+            ring, ring->tail + perf_record_time_offset(&source->reader.attributes, *header));
     }
 }
 
@@ -281,10 +299,10 @@ static void consume(struct perf_source *source, struct ring *ring)
         memcpy((char *)source->wrapped_record + before_end, ring->data, size - before_end);
         record = (const void *)source->wrapped_record;
     }
-    perf_record_read(&source->reader, record, (size_t)(ring - source->rings));
+    perf_reader_take(&source->reader, record, (size_t)(ring - source->rings));
     ring->tail += size;
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
-    peek(ring);
+    peek(source, ring);
 }
 
 void perf_source_drain(struct perf_source *source)
@@ -299,7 +317,7 @@ void perf_source_drain(struct perf_source *source)
     for (struct ring *ring = source->rings; ring < end; ring++) {
         if (ring->control)
             ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-        peek(ring);
+        peek(source, ring);
     }
     for (;;) {
         struct ring *oldest = source->rings;

@@ -1,5 +1,6 @@
-/* Sampling through perf_event_open. There is an inheriting event for each thread that exists at the
- * start and each processor, and all events of a processor write to one ring buffer. */
+/* Sampling through perf_event_open. Each processor has one event for a machine or a control group,
+ * and else an inheriting one for each thread that exists at the start. All events of a processor
+ * write to one ring buffer. */
 #ifndef FINEGRIND_SAMPLER_PERF_SOURCE_H
 #define FINEGRIND_SAMPLER_PERF_SOURCE_H
 
@@ -8,10 +9,8 @@
 
 struct perf_source;
 
-/* The events start disabled. Returns
- * NULL and sets errno on failure. */
-struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event,
-                                     pid_t process, bool launched);
+/* The events start disabled. Returns NULL and sets errno on failure. */
+struct perf_source *perf_source_open(struct samples *samples, const struct sample_event *event);
 void perf_source_close(struct perf_source *source);
 
 /* Polls readable when a buffer is filling up. */

@@ -20,23 +20,24 @@
 #define LONGEST_STOP_WAIT (100 * MILLISECOND)
 #define END_CHECK_INTERVAL (20 * MILLISECOND)
 
-/* The descriptors that the loop waits for. `control` takes the id of either process, since a
- * shell's $! gives the sampler's. */
+/* Programs are copied, since a build or `cp` may write over one before the profile is written. */
+#define LARGEST_COPY ((size_t)(sizeof(long) == 8 ? 2000 : 128) << 20)
+
+/* The descriptors that the loop waits for. `control` takes the id of any target, and the sampler's,
+ * which a shell's $! gives. */
 enum {
     WAIT_SIGNALS,
     WAIT_PERF,
     WAIT_EXEC,
-    WAIT_CONTROL_OF_TARGET,
-    WAIT_CONTROL_OF_SAMPLER,
-    WAIT_COUNT
+    FIRST_CONTROL_WAIT
 };
 
 struct driver {
     struct session session;
     struct inherited_state inherited;
     struct program program;
-    struct pollfd waits[WAIT_COUNT];
-    uint64_t start_at, stop_at, next_end_check;
+    VECTOR(struct pollfd) waits;
+    uint64_t start_at, stop_at, next_dump, next_end_check;
     bool target_ended, interrupted, written;
     struct sample_outcome outcome;
     struct error *error;
@@ -65,29 +66,29 @@ static void take_over_process(struct driver *driver)
         sigdelset(&signals, SIGHUP);
     sigprocmask(SIG_BLOCK, &signals, &driver->inherited.signal_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &driver->inherited.on_child);
-    for (int i = 0; i < WAIT_COUNT; i++)
-        driver->waits[i] = (struct pollfd){.fd = -1, .events = POLLIN};
-    driver->waits[WAIT_SIGNALS].fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    for (int i = 0; i < FIRST_CONTROL_WAIT; i++)
+        VECTOR_PUSH(&driver->waits, (struct pollfd){.fd = -1, .events = POLLIN});
+    driver->waits.items[WAIT_SIGNALS].fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 
     getrlimit(RLIMIT_NOFILE, &driver->inherited.descriptors);
     rlim_t most = driver->inherited.descriptors.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 }
 
-static void close_wait(struct driver *driver, int which)
-{
-    if (driver->waits[which].fd >= 0)
-        close(driver->waits[which].fd);
-    driver->waits[which].fd = -1;
-}
-
-static void listen_for_control(struct driver *driver, int which, pid_t pid)
+static void listen_for_control(struct driver *driver, pid_t pid)
 {
     struct error error;
-    close_wait(driver, which);
-    driver->waits[which].fd = control_listen(pid, &error);
-    if (driver->waits[which].fd < 0 && which == WAIT_CONTROL_OF_TARGET && driver->session.runs == 1)
+    int listener = control_listen(pid, &error);
+    if (listener >= 0)
+        VECTOR_PUSH(&driver->waits, (struct pollfd){.fd = listener, .events = POLLIN});
+    else if (pid != getpid() && driver->session.runs == 1)
         driver->session.options->note("%s", error.message);
+}
+
+static void stop_listening(struct driver *driver)
+{
+    while (driver->waits.count > FIRST_CONTROL_WAIT)
+        close(driver->waits.items[--driver->waits.count].fd);
 }
 
 static void reply_with_dump(struct session *session, struct control_request *request)
@@ -118,9 +119,9 @@ static void serve_control(struct driver *driver, int listener)
         control_reply(&request, true,
                       "sampling process %d: %s\nsampling is %s: %s\n%" PRId64
                       " samples since the last of %u dumps",
-                      (int)session->target, session->command,
+                      (int)targets_id(&session->samples.targets), session->command,
                       session->samples.sampling ? "on" : "off", method,
-                      session->samples.tally.samples, session->dump_count);
+                      session->samples.stacks.tally.samples, session->dump_count);
         free(method);
     } else {
         driver->start_at = NEVER;
@@ -134,22 +135,22 @@ static void serve_signals(struct driver *driver)
 {
     struct session *session = &driver->session;
     struct signalfd_siginfo signals[8];
-    ssize_t bytes = read(driver->waits[WAIT_SIGNALS].fd, signals, sizeof signals);
+    ssize_t bytes = read(driver->waits.items[WAIT_SIGNALS].fd, signals, sizeof signals);
     for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *signals; i++) {
         if (signals[i].ssi_signo == SIGCHLD)
             continue;
         driver->interrupted = true;
         /* What the terminal sends reaches a launched program by itself. */
         if (session->options->command && !driver->target_ended && signals[i].ssi_code != SI_KERNEL)
-            kill(session->target, (int)signals[i].ssi_signo);
+            kill(driver->program.pid, (int)signals[i].ssi_signo);
     }
     int status;
     for (pid_t id; (id = waitpid(-1, &status, __WALL | WNOHANG)) > 0;) {
         if (session->traced)
             tracer_handle(&session->samples, id, status);
-        if (id == session->target && !WIFSTOPPED(status)) {
+        if (id == driver->program.pid && !WIFSTOPPED(status)) {
             driver->target_ended = true;
-            driver->outcome.wait_status = session->options->command ? status : 0;
+            driver->outcome.wait_status = status;
         }
     }
 }
@@ -159,10 +160,10 @@ static void serve_until(struct driver *driver, uint64_t deadline)
     uint64_t now = clock_now();
     uint64_t wait = deadline > now ? deadline - now : 0;
     struct timespec timeout = {(time_t)(wait / SECOND), (long)(wait % SECOND)};
-    struct pollfd *waits = driver->waits;
+    struct pollfd *waits = driver->waits.items;
     waits[WAIT_PERF].fd = driver->session.perf ? perf_source_descriptor(driver->session.perf) : -1;
     waits[WAIT_EXEC].fd = driver->program.channel;
-    if (ppoll(waits, WAIT_COUNT, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
+    if (ppoll(waits, driver->waits.count, deadline == NEVER ? NULL : &timeout, NULL) <= 0)
         return;
     if (waits[WAIT_EXEC].revents) {
         driver->outcome.failure = program_exec_status(
@@ -173,7 +174,7 @@ static void serve_until(struct driver *driver, uint64_t deadline)
     }
     if (waits[WAIT_SIGNALS].revents)
         serve_signals(driver);
-    for (int i = WAIT_CONTROL_OF_TARGET; i < WAIT_COUNT; i++)
+    for (size_t i = FIRST_CONTROL_WAIT; i < driver->waits.count; i++)
         if (waits[i].revents)
             serve_control(driver, waits[i].fd);
 }
@@ -183,11 +184,29 @@ static bool is_over(struct driver *driver, uint64_t now)
     bool attached = !driver->session.options->command;
     if (attached && now >= driver->next_end_check) {
         driver->next_end_check = now + END_CHECK_INTERVAL;
-        driver->target_ended |= procfs_has_ended(driver->session.target);
+        driver->target_ended |= targets_have_ended(&driver->session.samples.targets);
     }
     /* A launched program decides for itself whether an interrupt ends it. */
     return driver->program.channel < 0 &&
            (driver->target_ended || now >= driver->stop_at || (attached && driver->interrupted));
+}
+
+static void dump_if_due(struct driver *driver, uint64_t now)
+{
+    struct session *session = &driver->session;
+    if (now < driver->next_dump)
+        return;
+    driver->next_dump = now + (uint64_t)(session->options->dump_every * SECOND);
+    if (!session->samples.sampling)
+        return;
+    struct error error;
+    sources_flush(session, now);
+    char *trigger = memory_format("--dump-every=%g", session->options->dump_every);
+    char *path = dump_write(session, trigger, false, &error);
+    if (!path)
+        session->options->note("%s; the samples are kept for the next dump", error.message);
+    free(path);
+    free(trigger);
 }
 
 static void sample_one_run(struct driver *driver)
@@ -201,11 +220,11 @@ static void sample_one_run(struct driver *driver)
         }
         if (is_over(driver, now))
             break;
-        uint64_t next_poll = sources_poll(session, now);
+        dump_if_due(driver, now);
+        uint64_t next_poll = earlier(sources_poll(session, now), driver->next_dump);
         serve_until(driver, earlier(next_poll, earlier(driver->start_at, driver->stop_at)));
     }
-    close_wait(driver, WAIT_CONTROL_OF_TARGET);
-    close_wait(driver, WAIT_CONTROL_OF_SAMPLER);
+    stop_listening(driver);
     sources_close(session, now_within_duration(driver));
     /* A thread that was asked to stop may need its system call restarted. */
     for (uint64_t end = clock_now() + LONGEST_STOP_WAIT;
@@ -213,41 +232,27 @@ static void sample_one_run(struct driver *driver)
         serve_until(driver, end);
 }
 
-static char *join_words(char **words)
-{
-    size_t count = 0;
-    while (words[count])
-        count++;
-    return memory_join((const char *const *)words, count, " ");
-}
-
 static bool prepare_output(struct session *session, struct error *error)
 {
     const struct sample_options *options = session->options;
     if (session->output_path)
         return true;
-    session->command =
-        options->command ? join_words(options->command) : procfs_command(session->target);
+    const struct targets *targets = &session->samples.targets;
+    session->command = targets_describe(targets);
     session->output_path = output_name_expand(
-        options->output, (struct output_name_values){.pid = session->target, .sequence = 1}, error);
+        options->output, (struct output_name_values){.pid = targets_id(targets), .sequence = 1},
+        error);
     return session->output_path && output_check(session->output_path, error);
 }
 
-static bool find_target(struct driver *driver)
+static bool launch(struct driver *driver)
 {
-    struct session *session = &driver->session;
-    const struct sample_options *options = session->options;
-    if (options->command) {
-        bool started =
-            program_start(&driver->program, options->command, &driver->inherited, driver->error);
-        session->target = driver->program.pid;
-        return started;
-    }
-    session->target = (pid_t)procfs_status_number((pid_t)options->pid, "Tgid");
-    if (session->target <= 0 || procfs_has_ended(session->target))
-        return error_set(driver->error,
-                         "there is no process %" PRIu64 "; find the id with ps or pgrep",
-                         options->pid);
+    id_list *processes = &driver->session.samples.targets.processes;
+    if (!program_start(&driver->program, driver->session.options->command, &driver->inherited,
+                       driver->error))
+        return false;
+    processes->count = 0;
+    VECTOR_PUSH(processes, driver->program.pid);
     return true;
 }
 
@@ -255,7 +260,7 @@ static bool start_run(struct driver *driver)
 {
     struct session *session = &driver->session;
     const struct sample_options *options = session->options;
-    if (!find_target(driver))
+    if (options->command && !launch(driver))
         return false;
     if (!prepare_output(session, driver->error) || !sources_open(session, driver->error)) {
         if (options->command)
@@ -264,12 +269,15 @@ static bool start_run(struct driver *driver)
     }
     session->runs++;
     driver->target_ended = false;
-    listen_for_control(driver, WAIT_CONTROL_OF_TARGET, session->target);
-    listen_for_control(driver, WAIT_CONTROL_OF_SAMPLER, getpid());
+    for (size_t i = 0; i < session->samples.targets.processes.count; i++)
+        listen_for_control(driver, session->samples.targets.processes.items[i]);
+    listen_for_control(driver, getpid());
     uint64_t start = clock_now() + (uint64_t)(options->delay * SECOND);
     driver->start_at = options->delay > 0 ? start : NEVER;
     driver->stop_at =
         options->duration > 0 ? start + (uint64_t)(options->duration * SECOND) : NEVER;
+    driver->next_dump =
+        options->dump_every > 0 ? start + (uint64_t)(options->dump_every * SECOND) : NEVER;
     sources_set_sampling(session, !options->paused && options->delay == 0, start);
     /* Otherwise each run of a short program would be sampled at the same few moments. Steps of the
      * golden ratio spread any number of runs evenly over the period. */
@@ -332,10 +340,15 @@ struct sample_outcome sampler_run(struct sample_options *options, struct error *
     if (driver.outcome.failure)
         return driver.outcome;
     options->search->offline = true;
-    samples_init(&session->samples, options);
-    take_over_process(&driver);
-    run_all(&driver);
-    close_wait(&driver, WAIT_SIGNALS);
+    options->search->largest_copy = LARGEST_COPY;
+    if (samples_init(&session->samples, options, error)) {
+        take_over_process(&driver);
+        run_all(&driver);
+        close(driver.waits.items[WAIT_SIGNALS].fd);
+    } else {
+        driver.outcome.failure = 1;
+    }
+    VECTOR_FREE(&driver.waits);
     samples_free(&session->samples);
     free(session->command);
     free(session->output_path);

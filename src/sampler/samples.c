@@ -7,12 +7,15 @@
 /* The value in `thread_index` of a thread that is no longer watched. */
 #define GONE (MAP_ABSENT - 1)
 
-void samples_init(struct samples *samples, const struct sample_options *options)
+bool samples_init(struct samples *samples, const struct sample_options *options,
+                  struct error *error)
 {
     *samples = (struct samples){.options = options, .period = SECOND / options->frequency};
-    modules_init(&samples->modules, options->search);
-    samples->spaces.modules = &samples->modules;
-    samples->unwinder.spaces = &samples->spaces;
+    stacks_init(&samples->stacks,
+                (struct stacks_options){.processor = processor_of_host(),
+                                        .search = options->search,
+                                        .separate_threads = options->separate_threads});
+    return targets_find(&samples->targets, options, error);
 }
 
 void samples_free(struct samples *samples)
@@ -20,18 +23,14 @@ void samples_free(struct samples *samples)
     while (samples->threads.count > 0)
         samples_unwatch(samples, samples->threads.items[0].task.thread);
     VECTOR_FREE(&samples->threads);
-    VECTOR_FREE(&samples->frames);
     map_free(&samples->thread_index);
-    sample_tree_free(&samples->tree);
-    frame_rules_free(&samples->unwinder.rules);
-    address_spaces_free(&samples->spaces);
-    modules_free(&samples->modules);
+    stacks_free(&samples->stacks);
+    targets_free(&samples->targets);
 }
 
 void samples_zero(struct samples *samples)
 {
-    sample_tree_free(&samples->tree);
-    samples->tally = (struct sample_tally){0};
+    stacks_zero(&samples->stacks);
     for (size_t i = 0; i < samples->threads.count; i++) {
         struct watched_thread *thread = &samples->threads.items[i];
         thread->last_running = thread->waiting_at = NO_NODE;
@@ -39,34 +38,11 @@ void samples_zero(struct samples *samples)
     }
 }
 
-uint32_t samples_unwind(struct samples *samples, struct task task, struct registers registers,
-                        struct stack_memory *memory)
-{
-    frame_list *frames = &samples->frames;
-    /* A thread that is starting or ending has no user half. */
-    bool kernel_only = frames->count > 0 && !registers.known;
-    if (!kernel_only && !unwind(&samples->unwinder, task, registers, memory, frames))
-        VECTOR_PUSH(frames, (struct code_location){MARK_CUT, MODULE_MARK});
-    if (samples->options->separate_threads)
-        VECTOR_PUSH(frames,
-                    (struct code_location){(uint64_t)task.process << 32 | (uint32_t)task.thread,
-                                           MODULE_THREAD});
-    uint32_t node = sample_tree_add(&samples->tree, frames);
-    frames->count = 0;
-    return node;
-}
-
 uint32_t samples_unwind_live(struct samples *samples, struct task task, struct registers registers)
 {
-    struct stack_memory memory = {.live_thread = task.thread, .window = samples->window};
-    return samples_unwind(samples, task, registers, &memory);
-}
-
-void samples_count(struct samples *samples, uint32_t node, struct sample_counts counts)
-{
-    samples->tree.nodes.items[node].own.samples += counts.samples;
-    samples->tree.nodes.items[node].own.extra += counts.extra;
-    samples->tally.samples += counts.samples;
+    struct thread_state state = {task, registers,
+                                 .memory = {.live_thread = task.thread, .window = samples->window}};
+    return stacks_add(&samples->stacks, &state, 0);
 }
 
 void samples_flush_thread(struct samples *samples, struct watched_thread *thread)
@@ -75,7 +51,7 @@ void samples_flush_thread(struct samples *samples, struct watched_thread *thread
     uint32_t node = thread->last_running != NO_NODE ? thread->last_running : thread->waiting_at;
     if (node == NO_NODE)
         return;
-    samples_count(samples, node, (struct sample_counts){thread->owed_samples, 0});
+    stacks_count(&samples->stacks, node, (struct sample_counts){thread->owed_samples, 0});
     thread->owed_samples = 0;
 }
 
@@ -83,7 +59,7 @@ void samples_count_running(struct samples *samples, struct task task, uint32_t n
                            struct sample_counts counts)
 {
     if (!samples->options->wall) {
-        samples_count(samples, node, counts);
+        stacks_count(&samples->stacks, node, counts);
         return;
     }
     struct watched_thread *thread = samples_watch(samples, task);

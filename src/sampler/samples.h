@@ -1,9 +1,9 @@
-/* What the sources of samples share: they hand it registers and stacks, and it keeps the tree. */
+/* What the sources of samples share: the stacks so far, and the threads whose time is watched. */
 #ifndef FINEGRIND_SAMPLER_SAMPLES_H
 #define FINEGRIND_SAMPLER_SAMPLES_H
 
-#include "sampler/sample_tree.h"
-#include "sampler/sampler.h"
+#include "sampler/targets.h"
+#include "stacks/stacks.h"
 
 /* A thread whose time is being watched; see ticker.h. */
 struct watched_thread {
@@ -18,29 +18,22 @@ struct watched_thread {
     bool asleep, just_woke, interrupted;
 };
 
-/* Since the last dump. */
-struct sample_tally {
-    int64_t samples, lost, throttled;
-};
-
 struct samples {
     const struct sample_options *options;
     uint64_t period; /* in nanoseconds */
     bool sampling;
     bool awaits_exec; /* the launched process is still a copy of this one, and does not count */
-    struct modules modules;
-    struct address_spaces spaces;
-    struct unwinder unwinder;
-    struct sample_tree tree;
-    struct sample_tally tally;
-    frame_list frames; /* of the sample at hand; a source puts any kernel frames here first */
+    struct targets targets;
+    struct stacks stacks;
 
     VECTOR(struct watched_thread) threads;
     struct map thread_index;
     uint8_t window[STACK_WINDOW_BYTES];
 };
 
-void samples_init(struct samples *samples, const struct sample_options *options);
+/* Fails if a target is missing. Free the samples either way. */
+bool samples_init(struct samples *samples, const struct sample_options *options,
+                  struct error *error);
 void samples_free(struct samples *samples);
 
 static inline bool samples_is_active(const struct samples *samples)
@@ -51,12 +44,8 @@ static inline bool samples_is_active(const struct samples *samples)
 /* Discards the samples. */
 void samples_zero(struct samples *samples);
 
-/* Each returns the stack's node. With no register known, only the kernel frames are used. */
-uint32_t samples_unwind(struct samples *samples, struct task task, struct registers registers,
-                        struct stack_memory *memory);
+/* Returns the stack's node, for a thread that is stopped or asleep. */
 uint32_t samples_unwind_live(struct samples *samples, struct task task, struct registers registers);
-
-void samples_count(struct samples *samples, uint32_t node, struct sample_counts counts);
 
 /* Counts a stack on which a thread was running. Under --wall the ticker decides its weight. */
 void samples_count_running(struct samples *samples, struct task task, uint32_t node,

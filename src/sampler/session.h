@@ -12,7 +12,6 @@ struct session {
     struct sample_event event;
     struct samples samples;
 
-    pid_t target;
     char *command;
     uint64_t runs;
     struct perf_source *perf; /* NULL under ptrace, and between runs */
@@ -24,7 +23,7 @@ struct session {
     unsigned dump_count;
 };
 
-/* Attaches to the target by the best method that is allowed; samples do not flow yet. */
+/* Attaches to the targets by the best method that is allowed; samples do not flow yet. */
 bool sources_open(struct session *session, struct error *error);
 
 /* Below, `now` is the moment as of which the call counts. A sampler that was kept waiting past the

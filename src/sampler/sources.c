@@ -30,19 +30,25 @@ static struct advice why_perf_failed(const struct session *session, int cause)
 {
     struct advice advice;
     long paranoia = procfs_kernel_setting("perf_event_paranoid", 2);
-    long needed = session->event.kernel_only ? 1 : 2;
+    long needed = samples_processors(session->options) ? 0 : session->event.kernel_only ? 1 : 2;
     bool denied = cause == EACCES || cause == EPERM;
     const char *text = strerror(cause);
     if (denied && paranoia > needed && geteuid() != 0) {
         snprintf(advice.text, sizeof advice.text,
                  "kernel.perf_event_paranoid is %ld; allow them with "
-                 "`sudo sysctl kernel.perf_event_paranoid=%ld`",
-                 paranoia, needed);
+                 "`sudo sysctl kernel.perf_event_paranoid=%ld`%s",
+                 paranoia, needed, needed == 0 ? ", or run as root or with CAP_PERFMON" : "");
         return advice;
     }
     if (denied || cause == ENOSYS)
-        text = "the call is blocked, as by a container's seccomp filter; allow perf_event_open, "
+        text = "the call is blocked, as by a container's seccomp filter; allow perf_event_open and "
+               "give CAP_PERFMON, "
                "for example with `--cap-add=PERFMON`";
+    else if (session->options->cgroup &&
+             (cause == EBADF || (cause == ENOENT && session->event.is_clock)))
+        text =
+            "its hierarchy lacks the perf_event controller; name the group in that of version 2, "
+            "or below /sys/fs/cgroup/perf_event";
     else if (cause == EMFILE)
         text = "each thread takes a descriptor for each processor; raise `ulimit -Hn`";
     else if (cause == ENOMEM)
@@ -70,8 +76,8 @@ static const char *why_ptrace_failed(pid_t process, int cause)
 
 static bool open_tracer(struct session *session, const char *perf_failure, struct error *error)
 {
-    pid_t target = session->target;
-    if (!tracer_attach(&session->samples, target, session->options->command != NULL)) {
+    pid_t target;
+    if (!tracer_attach(&session->samples, &target)) {
         const char *reason = why_ptrace_failed(target, errno);
         if (!perf_failure)
             return error_set(error, "cannot sample process %d through ptrace: %s", (int)target,
@@ -85,43 +91,46 @@ static bool open_tracer(struct session *session, const char *perf_failure, struc
             "sampling through ptrace, which slows the program more, because perf "
             "events are not available: %s",
             perf_failure);
-    session->traced = session->samples.spaces.polled = true;
+    session->traced = session->samples.stacks.spaces.polled = true;
     return true;
 }
 
-static bool can_see_sleepers(struct session *session, struct error *error)
+static bool may_look_at(const struct sample_options *options, pid_t process, struct error *error)
 {
     char text[8];
-    struct task task = {session->target, session->target};
-    return procfs_read(task, "syscall", text, sizeof text) >= 0 ||
-           error_set(error, "--wall needs the right to ptrace process %d: %s", (int)task.process,
-                     why_ptrace_failed(task.process, errno));
+    struct task task = {process, process};
+    if (!options->command && is_another_users(process) &&
+        procfs_read(task, "maps", text, sizeof text) < 0)
+        return error_set(error,
+                         "process %d belongs to another user; sample it as that user, or with sudo",
+                         (int)process);
+    return !options->wall || procfs_read(task, "syscall", text, sizeof text) >= 0 ||
+           error_set(error, "--wall needs the right to ptrace process %d: %s", (int)process,
+                     why_ptrace_failed(process, errno));
 }
 
 bool sources_open(struct session *session, struct error *error)
 {
     const struct sample_options *options = session->options;
-    int target = (int)session->target;
-    if (!options->command && is_another_users(target) &&
-        procfs_read((struct task){target, target}, "maps", (char[2]){0}, 2) < 0)
-        return error_set(error,
-                         "process %d belongs to another user; sample it as that user, or with sudo",
-                         target);
-    session->samples.awaits_exec = options->command != NULL;
-    if (options->wall && !can_see_sleepers(session, error))
-        return false;
+    const struct targets *targets = &session->samples.targets;
+    for (size_t i = 0; i < targets->processes.count; i++)
+        if (!may_look_at(options, targets->processes.items[i], error))
+            return false;
+    session->samples.awaits_exec = options->command && !samples_processors(options);
     if (session->traced || options->method == METHOD_PTRACE)
         return open_tracer(session, NULL, error);
-    session->perf =
-        perf_source_open(&session->samples, &session->event, target, options->command != NULL);
+    session->perf = perf_source_open(&session->samples, &session->event);
     if (session->perf) {
         session->sees_kernel = perf_source_sees_kernel(session->perf);
         return true;
     }
     int cause = errno;
     if (cause == ESRCH)
-        return error_set(error, "process %d has ended", target);
+        return error_set(error, "process %d has ended", (int)targets_id(targets));
     struct advice advice = why_perf_failed(session, cause);
+    if (samples_processors(options))
+        return error_set(error, "cannot sample %s through perf events: %s", session->command,
+                         advice.text);
     if (options->method == METHOD_AUTO && session->event.is_clock)
         return open_tracer(session, advice.text, error);
     return error_set(error, "cannot sample %s through perf events: %s",
@@ -155,10 +164,22 @@ void sources_flush(struct session *session, uint64_t now)
 
 static void watch_all_threads(struct session *session)
 {
-    task_list tasks = procfs_threads(session->target, session->options->children);
+    task_list tasks = targets_threads(&session->samples.targets, true);
     for (size_t i = 0; i < tasks.count; i++)
         samples_watch(&session->samples, tasks.items[i]);
     VECTOR_FREE(&tasks);
+}
+
+/* A process may end, or start another program, before its first sample is read. */
+static void meet_processes(struct session *session)
+{
+    id_list processes = targets_present(&session->samples.targets);
+    for (size_t i = 0; i < processes.count; i++) {
+        address_spaces_meet(&session->samples.stacks.spaces, processes.items[i]);
+        if (session->perf)
+            perf_source_drain(session->perf);
+    }
+    VECTOR_FREE(&processes);
 }
 
 void sources_set_sampling(struct session *session, bool sampling, uint64_t now)
@@ -176,12 +197,13 @@ void sources_set_sampling(struct session *session, bool sampling, uint64_t now)
     if (!sampling)
         return;
     /* Disabled perf events report neither mappings nor threads. */
-    address_spaces_forget_all(&samples->spaces);
+    address_spaces_forget_all(&samples->stacks.spaces);
     if (session->traced)
         tracer_restart_clocks(samples);
     else if (session->options->wall)
         watch_all_threads(session);
     session->last_tick = now;
+    meet_processes(session);
 }
 
 void sources_close(struct session *session, uint64_t now)

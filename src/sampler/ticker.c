@@ -70,12 +70,12 @@ static void count_waiting(struct samples *samples, struct watched_thread *thread
             return;
         }
         struct registers registers = {0};
-        registers_set(&registers, REGISTER_PC, blocked.pc);
-        registers_set(&registers, REGISTER_STACK, blocked.stack_pointer);
+        registers_set(&registers, processor_of_host()->pc, blocked.pc);
+        registers_set(&registers, processor_of_host()->stack, blocked.stack_pointer);
         thread->waiting_at = samples_unwind_live(samples, thread->task, registers);
         samples_flush_thread(samples, thread);
     }
-    samples_count(samples, thread->waiting_at, (struct sample_counts){ticks, ticks});
+    stacks_count(&samples->stacks, thread->waiting_at, (struct sample_counts){ticks, ticks});
 }
 
 void ticker_look(struct samples *samples, int64_t ticks)

@@ -1,6 +1,8 @@
 #include "sampler/tracer.h"
 
+#include "base/clock.h"
 #include "sampler/ticker.h"
+#include "sampler/tracee.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,15 +14,13 @@ enum {
     RESUMING_NANOSECONDS = 50000
 };
 
-/* Returns how many threads were new, or -1 if the process itself may not be traced. */
-static int seize_new_threads(struct samples *samples, pid_t process, bool launched)
+/* Returns how many threads were new. */
+static int seize_new_threads(struct samples *samples, int *refusal)
 {
-    bool children = samples->options->children;
     long flags = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
-                 (children ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0);
-    task_list tasks = procfs_threads(process, children && !launched);
+                 (samples->options->children ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0);
+    task_list tasks = targets_threads(&samples->targets, false);
     int seized = 0;
-    int refusal = 0;
     for (size_t i = 0; i < tasks.count; i++) {
         struct task task = tasks.items[i];
         if (samples_find_thread(samples, task.thread))
@@ -28,23 +28,35 @@ static int seize_new_threads(struct samples *samples, pid_t process, bool launch
         if (ptrace(PTRACE_SEIZE, task.thread, NULL, flags) == 0) {
             samples_watch(samples, task);
             seized++;
-        } else if (task.process == process) {
-            refusal = errno;
+        } else if (targets_hold(&samples->targets, task.process)) {
+            *refusal = errno;
         }
     }
     VECTOR_FREE(&tasks);
-    errno = refusal ? refusal : ESRCH;
-    return samples->threads.count > 0 ? seized : -1;
+    return seized;
 }
 
-bool tracer_attach(struct samples *samples, pid_t process, bool launched)
+static bool is_seized(const struct samples *samples, pid_t process)
+{
+    for (size_t i = 0; i < samples->threads.count; i++)
+        if (samples->threads.items[i].task.process == process)
+            return true;
+    return false;
+}
+
+bool tracer_attach(struct samples *samples, pid_t *refused)
 {
     /* A thread that is not seized yet may start another meanwhile. */
-    int seized;
-    do
-        seized = seize_new_threads(samples, process, launched);
-    while (seized > 0);
-    return seized == 0;
+    int refusal = ESRCH;
+    while (seize_new_threads(samples, &refusal) > 0)
+        continue;
+    errno = refusal;
+    for (size_t i = 0; i < samples->targets.processes.count; i++) {
+        *refused = samples->targets.processes.items[i];
+        if (!is_seized(samples, *refused))
+            return false;
+    }
+    return true;
 }
 
 /* What a thread runs after its last stop is never counted. A period's credit at the start makes up
@@ -128,7 +140,7 @@ static void take_sample(struct samples *samples, struct watched_thread *thread)
     if (due <= 0)
         return;
     struct task task = thread->task;
-    uint32_t node = samples_unwind_live(samples, task, registers_of_tracee(task.thread));
+    uint32_t node = samples_unwind_live(samples, task, tracee_registers(task.thread));
     samples_count_running(samples, task, node, (struct sample_counts){due, 0});
 }
 
@@ -141,7 +153,7 @@ static struct watched_thread *watch_newcomer(struct samples *samples, pid_t id)
 {
     struct task task = {(pid_t)procfs_status_number(id, "Tgid"), id};
     if (task.process == id)
-        address_spaces_forget(&samples->spaces, id);
+        address_spaces_forget(&samples->stacks.spaces, id);
     struct watched_thread *thread = samples_watch(samples, task);
     restart_clock(samples, thread);
     return thread;
@@ -150,7 +162,8 @@ static struct watched_thread *watch_newcomer(struct samples *samples, pid_t id)
 void tracer_handle(struct samples *samples, pid_t id, int wait_status)
 {
     if (!WIFSTOPPED(wait_status)) {
-        address_spaces_forget(&samples->spaces, id);
+        address_spaces_end(&samples->stacks.spaces, (struct task){id, id}, clock_now());
+        address_spaces_forget(&samples->stacks.spaces, id);
         samples_unwatch(samples, id);
         return;
     }
@@ -175,6 +188,6 @@ void tracer_handle(struct samples *samples, pid_t id, int wait_status)
         take_sample(samples, thread);
     /* Under ptrace even a signal that is ignored wakes the thread. */
     if (event == 0 || event == PTRACE_EVENT_STOP)
-        registers_restart_interrupted_call(id);
+        tracee_restart_interrupted_call(id);
     ptrace(PTRACE_CONT, id, NULL, (long)(event ? 0 : signal));
 }

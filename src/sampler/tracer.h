@@ -6,9 +6,8 @@
 
 #include "sampler/samples.h"
 
-/* Seizes the process's threads, and its descendants' if the options say so. Sets errno on failure.
- */
-bool tracer_attach(struct samples *samples, pid_t process, bool launched);
+/* Seizes the targets' threads. On failure it sets errno, and names the process. */
+bool tracer_attach(struct samples *samples, pid_t *refused);
 
 /* Makes the time that threads have run so far count for nothing. */
 void tracer_restart_clocks(struct samples *samples);

@@ -64,7 +64,9 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
     va_start(arguments, format);
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    struct elf_file *file = length < (int)sizeof path ? elf_file_open(path, NULL) : NULL;
+    struct elf_file *file = length < (int)sizeof path
+                                ? elf_file_open_copy(path, hunt->search->largest_copy, NULL)
+                                : NULL;
     if (file && (!hunt->object || adds_something(hunt->object, file))) {
         if (is_same_build(hunt, file)) {
             hunt->found = file;

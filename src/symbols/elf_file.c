@@ -76,6 +76,9 @@ static char *allocate_image(size_t bytes)
 static struct elf_file *read_whole(int descriptor, size_t bytes, const char *path,
                                    struct error *error)
 {
+    char magic[SELFMAG];
+    if (pread(descriptor, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return adopt(NULL, path, error);
     char *image = allocate_image(bytes);
     ssize_t read_bytes = TEMP_FAILURE_RETRY(read(descriptor, image, bytes));
     return adopt_image(image, read_bytes > 0 ? (size_t)read_bytes : 0, path, error);

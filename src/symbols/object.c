@@ -101,7 +101,7 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
 
 struct object *object_open(const char *path, struct object_search *search, struct error *error)
 {
-    return adopt(elf_file_open(path, error), search);
+    return adopt(elf_file_open_copy(path, search ? search->largest_copy : 0, error), search);
 }
 
 bool object_is_packaged(const char *path)

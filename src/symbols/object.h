@@ -24,7 +24,8 @@ struct object_search {
     VECTOR(const char *) sysroots;   /* --sysroot */
     VECTOR(const char *) debug_dirs; /* --debug-dir */
     bool offline;                    /* ask no debuginfod server */
-    struct build_id_index *index;    /* what the debug folders hold; filled when first needed */
+    size_t largest_copy; /* smaller files are read, not mapped, so they may be overwritten */
+    struct build_id_index *index; /* what the debug folders hold; filled when first needed */
 };
 
 void object_search_free(struct object_search *search);

@@ -169,6 +169,9 @@ class Measuring(SamplingTest):
             (["alloca", "3000"], ";main;variable_frame;burn;"),
             (["library", self.programs / "library"], ";main;call_library;in_library;burn;"),
             (["generated"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
+            (["generated", "file"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
+            (["trampoline"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
+            (["unpacked", self.programs / "library"], ";main;call_library;in_library;burn;"),
         )
         for method in self.methods():
             for arguments, *parts in cases:
@@ -196,13 +199,82 @@ class Measuring(SamplingTest):
 
     def test_a_stack_beyond_the_copy_is_counted_as_cut(self):
         self.require_perf()
-        deep = [self.programs / "shapes", "alloca", "40000"]
+        deep = [self.programs / "shapes", "array"]
         result = self.sample("perf", "--stack-size=16384", *deep)
-        self.assert_burns_under(";(cut stack);variable_frame;burn;")
+        self.assert_burns_under(";(cut stack);fixed_frame;burn;")
         self.assertRegex(result.stderr, r"\d+ stacks \(\d+.\d%\) were cut short.*--stack-size")
         for method, options in (("perf", ["--stack-size=50000"]), ("ptrace", [])):
             self.sample(method, *options, *deep)
-            self.assert_burns_under(";main;variable_frame;burn;")
+            self.assert_burns_under(";main;fixed_frame;burn;")
+
+    def test_frame_pointers_lead_past_the_copy(self):
+        self.require_perf()
+        self.execute("gcc", "-O2", "-fno-omit-frame-pointer", PROGRAMS / "shapes.c", "-o", "framed")
+        self.sample("perf", "--stack-size=1024", "./framed", "array")
+        self.assert_burns_under(";main;fixed_frame;burn;")
+        self.assertLess(share(self.stacks(), "(cut stack)"), 0.05)
+        # They pass over the caller of a function without one, which must not seem to be main.
+        self.sample("perf", "./framed", "mixed")
+        self.assert_burns_under(";main;(skipped frames);bare_frame;variable_frame;burn;")
+
+    def test_an_overwritten_program_keeps_the_names_that_it_had(self):
+        source = PROGRAMS / "shapes.c"
+        script = "cp old app; ./app alloca 9; cp new app; ./app alloca 9; : >app; sleep 0.05"
+        for build_id in ("sha1", "none"):
+            for name in ("old", "new"):
+                flags = [f"-Dvariable_frame={name}_frame", f"-Wl,--build-id={build_id}"]
+                self.execute("gcc", "-g", "-O2", *flags, source, "-o", name)
+            for method in self.methods():
+                with self.subTest(method=method, build_id=build_id):
+                    self.sample(method, "sh", "-c", script)
+                    stacks = self.stacks()
+                    self.assert_milliseconds(count(stacks, ";main;old_frame;burn;"), 150, delta=50)
+                    self.assert_milliseconds(count(stacks, ";main;new_frame;burn;"), 150, delta=50)
+
+    def test_several_processes_are_attached_to_and_told_apart(self):
+        self.execute("cp", self.programs / "split", "a-program-with-a-long-name")
+        for method in self.methods():
+            with self.subTest(method):
+                first, second = self.start_split(), self.start_split()
+                third = self.start([*AS_ORDINARY_USER, "./a-program-with-a-long-name", "0"])
+                self.assertEqual(third.stdout.readline(), "ready\n")
+                ids = ["--pid", f"{first.pid},{second.pid},{first.pid}", "--pid", str(third.pid)]
+                sampler = self.start(self.sampler(method, *ids))
+                self.wait_until(lambda: self.samples_so_far(third.pid) > 300, "samples")
+                self.assert_unharmed(first)
+                self.assert_unharmed(second)
+                self.control(sampler.pid, "status")
+                self.assert_unharmed(third)
+                self.assertEqual(sampler.wait(PATIENCE_SECONDS), 0)
+                rows = self.finegrind_json("report", "out", "--group-by=process")["functions"]
+                names = {row["name"] for row in rows}
+                self.assertEqual(names, {"split", "a-program-with-a-long-name"})
+                self.assertGreater(share(self.stacks(), ";split;(below main);"), 0.2)
+                own = [
+                    self.finegrind_json("report", "out", f"--process={target.pid}")["totals"]
+                    for target in (first, second, third)
+                ]
+                self.assertTrue(all(totals["samples"] > 30 for totals in own), own)
+                self.assertEqual(sum(totals["samples"] for totals in own), self.stacks().total())
+
+    def test_the_programs_of_a_script_are_told_apart(self):
+        script = "$0/split 0.1; $0/shapes array; exec $0/split 0.1 fork"
+        for method in self.methods():
+            with self.subTest(method):
+                self.sample(method, "sh", "-c", script, self.programs)
+                rows = self.finegrind_json("report", "out", "--group-by=process")["functions"]
+                samples = {row["name"]: row["self"]["samples"] for row in rows}
+                self.assert_milliseconds(samples["split"], 300, delta=60)
+                self.assert_milliseconds(samples["shapes"], 150, delta=50)
+                self.assertEqual((self.folder / "out").read_text().count("\nevents: "), 1)
+
+    def test_an_interpreter_without_a_map_is_told_its_flag(self):
+        for name, advice in (("python3.13", "python -X perf"), ("node", "--perf-basic-prof")):
+            self.execute("cp", self.programs / "shapes", name)
+            self.assertIn(advice, self.sample(self.methods()[0], f"./{name}", "signal").stderr)
+            result = self.sample(self.methods()[0], f"./{name}", "trampoline")
+            Path(result.stdout.strip()).unlink()
+            self.assertNotIn("no names", result.stderr)
 
     def test_recursion_stays_small_and_within_the_total(self):
         self.sample(self.methods()[0], FAST, self.programs / "shapes", "recursion")

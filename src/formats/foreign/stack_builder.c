@@ -1,6 +1,7 @@
 #include "formats/foreign/stack_builder.h"
 
 #include "base/memory.h"
+#include "profile/stack_rows.h"
 
 #include <string.h>
 
@@ -129,127 +130,34 @@ void stack_builder_scale(struct stack_builder *builder, uint32_t event, cost_val
         sums->own.items[node] *= factor;
 }
 
-/* What a node is in the profile. */
-struct node_rows {
-    struct profile_place place;
-    uint32_t part, function, inlined; /* the function is PROFILE_NONE for a root */
-    uint32_t stack, call;
-    uint32_t first_child, next_sibling;
-    bool repeats_call; /* a node above it has the same call row */
-};
-
-static struct node_rows add_rows(struct stack_builder *builder, const struct node_rows *outer,
-                                 struct stack_frame frame)
+static void add_nodes(const struct stack_builder *builder, struct stack_rows *rows)
 {
-    struct profile *profile = builder->loader->profile;
-    struct node_rows rows = *outer;
-    rows.place = (struct profile_place){.file = frame.file, .line = frame.line};
-    rows.call = rows.first_child = PROFILE_NONE;
-    bool is_called = outer->function != PROFILE_NONE;
-    if (frame.inlined && is_called) {
-        rows.inlined = profile_add_inline(
-            profile, (struct profile_inline){frame.function.name, frame.function.file,
-                                             outer->place.file, outer->place.line, outer->inlined});
-        return rows;
-    }
-    rows.function = profile_add_function(profile, frame.function);
-    rows.inlined = PROFILE_NONE;
-    if (!builder->loader->options->skip_stacks)
-        rows.stack =
-            profile_stack_row(profile, &(struct profile_stack){.parent = outer->stack,
-                                                               .function = rows.function,
-                                                               .part = rows.part,
-                                                               .call_inlined = outer->inlined});
-    if (is_called)
-        rows.call =
-            profile_call_row(profile, &(struct profile_call){.place = outer->place,
-                                                             .target.file = frame.function.file,
-                                                             .caller = outer->function,
-                                                             .callee = rows.function,
-                                                             .part = rows.part,
-                                                             .inlined = outer->inlined});
-    return rows;
-}
-
-static void mark_repeated_calls(const struct stack_builder *builder, struct node_rows *rows,
-                                uint32_t root, uint32_t *times_on_path)
-{
-    for (uint32_t node = root; node != PROFILE_NONE;) {
-        if (rows[node].call != PROFILE_NONE)
-            rows[node].repeats_call = times_on_path[rows[node].call]++ > 0;
-        uint32_t next = rows[node].first_child;
-        for (; next == PROFILE_NONE && node != root; node = builder->nodes.items[node].parent) {
-            if (rows[node].call != PROFILE_NONE)
-                times_on_path[rows[node].call]--;
-            next = rows[node].next_sibling;
-        }
-        node = next;
-    }
-}
-
-static struct node_rows *add_all_rows(struct stack_builder *builder)
-{
-    struct node_rows *rows = memory_zeroed(builder->nodes.count, sizeof *rows);
-    for (uint32_t i = 0; i < builder->nodes.count; i++) {
+    for (size_t i = 0; i < builder->nodes.count; i++) {
         struct stack_node node = builder->nodes.items[i];
         if (node.parent == PROFILE_NONE) {
-            rows[i].part = node.frame;
-            rows[i].function = rows[i].inlined = rows[i].stack = PROFILE_NONE;
-            rows[i].call = rows[i].first_child = PROFILE_NONE;
+            stack_rows_add_root(rows, node.frame);
             continue;
         }
-        rows[i] = add_rows(builder, &rows[node.parent], builder->frames.items[node.frame]);
-        rows[i].next_sibling = rows[node.parent].first_child;
-        rows[node.parent].first_child = i;
-    }
-    uint32_t *times_on_path =
-        memory_zeroed(builder->loader->profile->calls.count, sizeof *times_on_path);
-    for (uint32_t i = 0; i < builder->nodes.count; i++)
-        if (builder->nodes.items[i].parent == PROFILE_NONE)
-            mark_repeated_calls(builder, rows, i, times_on_path);
-    free(times_on_path);
-    return rows;
-}
-
-static void add_self_cost(struct profile *profile, const struct node_rows *rows, uint32_t column,
-                          cost_value value, bool with_split)
-{
-    uint32_t cost = profile_cost_row(
-        profile, &(struct profile_cost){rows->place, rows->function, rows->part, rows->inlined});
-    profile_cost_values(profile, cost)[column] += value;
-    if (rows->stack == PROFILE_NONE)
-        return;
-    profile_stack_values(profile, rows->stack)[column] += value;
-    if (with_split) {
-        uint32_t split = profile_split_row(profile, rows->stack, rows->inlined);
-        profile_split_values(profile, split)[column] += value;
+        struct stack_frame frame = builder->frames.items[node.frame];
+        struct profile_place place = {.file = frame.file, .line = frame.line};
+        if (frame.inlined && builder->nodes.items[node.parent].parent != PROFILE_NONE)
+            stack_rows_add_inlined(rows, node.parent, frame.function, place);
+        else
+            stack_rows_add_call(
+                rows, node.parent,
+                (struct named_frame){profile_add_function(rows->profile, frame.function),
+                                     PROFILE_NONE,
+                                     place,
+                                     {.file = frame.function.file}});
     }
 }
 
-/* A sample counts once for a call, however often recursion repeats it. Other readers take a call
- * with a count of 0 for self cost, so each has at least 1. */
-static void add_values(struct stack_builder *builder, const struct node_rows *rows,
+static void add_values(struct stack_builder *builder, struct stack_rows *rows,
                        const struct stack_event *event, uint32_t column)
 {
-    struct profile *profile = builder->loader->profile;
-    bool is_samples = strcmp(profile_name(profile, event->name), STACK_SAMPLES_EVENT) == 0;
-    cost_value *below = memory_zeroed(builder->nodes.count, sizeof *below);
-    for (size_t node = builder->nodes.count; node-- > 0;) {
-        cost_value own = node < event->own.count ? event->own.items[node] : 0;
-        cost_value total = below[node] + own;
-        if (own)
-            add_self_cost(profile, &rows[node], column, own, profile->inlines.count > 0);
-        if (builder->nodes.items[node].parent != PROFILE_NONE)
-            below[builder->nodes.items[node].parent] += total;
-        if (rows[node].call == PROFILE_NONE || rows[node].repeats_call)
-            continue;
-        cost_value *sum = &profile_call_values(profile, rows[node].call)[column];
-        if (__builtin_add_overflow(*sum, total, sum))
-            fail_by_overflow(builder);
-        uint64_t *count = &profile->calls.items[rows[node].call].count;
-        *count = is_samples && *sum > 0 ? (uint64_t)*sum : *count ? *count : 1;
-    }
-    free(below);
+    bool is_samples = strcmp(profile_name(rows->profile, event->name), STACK_SAMPLES_EVENT) == 0;
+    if (!stack_rows_add_values(rows, column, is_samples, event->own.items, event->own.count))
+        fail_by_overflow(builder);
 }
 
 static uint32_t add_column(struct stack_builder *builder, const struct stack_event *event)
@@ -285,10 +193,12 @@ static void add_to_profile(struct stack_builder *builder)
     uint32_t columns[LOAD_EVENT_LIMIT] = {0};
     for (size_t event = 0; event < builder->events.count && !builder->failed; event++)
         columns[event] = add_column(builder, &builder->events.items[event]);
-    struct node_rows *rows = builder->failed ? NULL : add_all_rows(builder);
+    struct stack_rows rows = {loader->profile, .skip_stacks = loader->options->skip_stacks};
+    if (!builder->failed)
+        add_nodes(builder, &rows);
     for (size_t event = 0; event < builder->events.count && !builder->failed; event++)
-        add_values(builder, rows, &builder->events.items[event], columns[event]);
-    free(rows);
+        add_values(builder, &rows, &builder->events.items[event], columns[event]);
+    stack_rows_free(&rows);
     loader->has_calls = loader->has_samples = true;
     if (builder->cut || builder->input->cut)
         profile_warn(loader->profile,

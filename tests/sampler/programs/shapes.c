@@ -1,12 +1,15 @@
 /* Stacks that are hard to unwind, each for 0.15 s of CPU time: `shapes MODE`. "briefly" takes
  * 0.5 ms. */
+#define _GNU_SOURCE
 #include <alloca.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -41,6 +44,27 @@ OWN_FRAME static void variable_frame(size_t bytes)
     sink++;
 }
 
+OWN_FRAME static void fixed_frame(void)
+{
+    char buffer[40000];
+    explicit_bzero(buffer, sizeof buffer);
+    burn();
+    sink++;
+}
+
+/* Keeps no frame pointer in any build. */
+OWN_FRAME __attribute__((optimize("omit-frame-pointer"))) static void bare_frame(void)
+{
+    variable_frame(200000);
+    sink++;
+}
+
+OWN_FRAME static void hidden_frame(void)
+{
+    bare_frame();
+    sink++;
+}
+
 OWN_FRAME static long fibonacci(int n) /* NOLINT(misc-no-recursion) */
 {
     long sum = n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
@@ -56,13 +80,28 @@ OWN_FRAME static void call_library(const char *path)
     sink++;
 }
 
-/*     push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-OWN_FRAME static void call_generated_code(void)
+static const char *unpack(const char *library)
 {
-    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
-    void *page =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    memcpy(page, code, sizeof code);
+    static char path[64];
+    int memory = memfd_create("unpacked", 0);
+    sendfile(memory, open(library, O_RDONLY), NULL, 1 << 24);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", memory);
+    return path;
+}
+
+/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+static const char framed_code[16] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+/* sub $8, %rsp; call *%rdi; add $8, %rsp; ret */
+static const char trampoline_code[16] = "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3";
+
+/* From a file in memory, as JIT compilers run code that they write through another mapping. */
+OWN_FRAME static void call_generated_code(const char *code, int from_file)
+{
+    int file = from_file ? memfd_create("code", 0) : -1;
+    sink += ftruncate(file, 4096);
+    void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      from_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
+    memcpy(page, code, sizeof framed_code);
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     FILE *map = fopen(path, "w");
@@ -104,7 +143,15 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "library") == 0) {
         call_library(argv[argc - 1]);
     } else if (strcmp(argv[1], "generated") == 0) {
-        call_generated_code();
+        call_generated_code(framed_code, argc > 2);
+    } else if (strcmp(argv[1], "trampoline") == 0) {
+        call_generated_code(trampoline_code, 0);
+    } else if (strcmp(argv[1], "unpacked") == 0) {
+        call_library(unpack(argv[argc - 1]));
+    } else if (strcmp(argv[1], "array") == 0) {
+        fixed_frame();
+    } else if (strcmp(argv[1], "mixed") == 0) {
+        hidden_frame();
     } else if (strcmp(argv[1], "faults") == 0) {
         touch_pages();
     } else if (strcmp(argv[1], "formatting") == 0) {

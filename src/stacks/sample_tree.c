@@ -1,4 +1,4 @@
-#include "sampler/sample_tree.h"
+#include "stacks/sample_tree.h"
 
 #include "base/hash_index.h"
 
@@ -22,8 +22,9 @@ static uint32_t child_of(struct sample_tree *tree, uint32_t parent, struct code_
 
 static uint32_t merge(struct sample_tree *tree, const frame_list *frames)
 {
-    struct code_location root = frames->items[frames->count - 1];
-    uint32_t node = root.module == MODULE_THREAD ? child_of(tree, NO_NODE, root) : NO_NODE;
+    uint32_t node = child_of(tree, NO_NODE, frames->items[frames->count - 1]);
+    if (frames->count == 1)
+        return node;
     tree->merged = true;
     node = child_of(tree, node, (struct code_location){MARK_MERGED, MODULE_MARK});
     return child_of(tree, node, frames->items[0]);

@@ -1,23 +1,25 @@
 /* How to get from a function's registers to its caller's. libdw works that out from the call frame
  * information for each address once; applying a remembered rule takes some tens of nanoseconds. */
-#ifndef FINEGRIND_SAMPLER_FRAME_RULES_H
-#define FINEGRIND_SAMPLER_FRAME_RULES_H
+#ifndef FINEGRIND_STACKS_FRAME_RULES_H
+#define FINEGRIND_STACKS_FRAME_RULES_H
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "sampler/registers.h"
-#include "sampler/stack_memory.h"
+#include "stacks/processor.h"
+#include "stacks/stack_memory.h"
 #include "symbols/object.h"
 
 struct frame_rule;
 
-/* A zeroed cache is empty. */
+/* Set the processor, and zero the rest. */
 struct frame_rules {
+    const struct processor *processor;
     struct arena arena;
     struct map index;
     VECTOR(const struct frame_rule *) rules;
 };
 
+/* Leaves the cache empty and usable. */
 void frame_rules_free(struct frame_rules *rules);
 
 /* Returns NULL where the object has no call frame information. */
@@ -27,8 +29,15 @@ const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct obje
 /* The frame is the kernel's, around a signal handler: the "caller" was interrupted, not calling. */
 bool frame_rule_is_signal(const struct frame_rule *rule);
 
+/* The rule says that there is no caller. */
+bool frame_rule_is_outermost(const struct frame_rule *rule);
+
 /* The rule is wrong within the function's prologue and epilogue. */
 bool frame_rule_is_approximate(const struct frame_rule *rule);
+
+/* The frame pointer leads to a record of this frame, so a walk by frame pointers finds its caller.
+ */
+bool frame_rule_keeps_record(const struct frame_rule *rule);
 
 enum frame_step {
     STEP_DONE,

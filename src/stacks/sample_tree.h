@@ -1,8 +1,8 @@
-/* The samples so far, as a tree of code addresses with the outermost frames at the roots. */
-#ifndef FINEGRIND_SAMPLER_SAMPLE_TREE_H
-#define FINEGRIND_SAMPLER_SAMPLE_TREE_H
+/* The samples so far, as a tree of code addresses with their owners at the roots. */
+#ifndef FINEGRIND_STACKS_SAMPLE_TREE_H
+#define FINEGRIND_STACKS_SAMPLE_TREE_H
 
-#include "sampler/unwind.h"
+#include "stacks/unwind.h"
 
 #define NO_NODE UINT32_MAX
 
@@ -31,7 +31,7 @@ struct sample_tree {
 
 void sample_tree_free(struct sample_tree *tree);
 
-/* Returns the node of the innermost frame. */
+/* The last frame is the owner. Returns the node of the first. */
 uint32_t sample_tree_add(struct sample_tree *tree, const frame_list *frames);
 
 #endif

@@ -1,4 +1,4 @@
-#include "sampler/frame_rules.h"
+#include "stacks/frame_rules.h"
 
 #include "symbols/arm_index.h"
 #include "symbols/call_frames.h"
@@ -25,6 +25,7 @@ struct expression {
 };
 
 struct frame_rule {
+    const struct processor *processor;
     bool is_signal, is_outermost, is_approximate;
     unsigned return_register;
     struct expression base; /* the canonical frame address */
@@ -63,19 +64,21 @@ static struct expression compile(struct arena *arena, const Dwarf_Op *source, si
     return expression;
 }
 
-static const struct frame_rule *compile_frame(struct arena *arena, Dwarf_Frame *frame)
+static const struct frame_rule *compile_frame(struct frame_rules *rules, Dwarf_Frame *frame)
 {
-    struct frame_rule head = {0};
+    struct arena *arena = &rules->arena;
+    struct frame_rule head = {.processor = rules->processor};
+    int last_register = (int)rules->processor->pc;
     struct expression saved[REGISTER_COUNT];
     Dwarf_Op *source;
     size_t count;
     int return_register = dwarf_frame_info(frame, NULL, NULL, &head.is_signal);
-    if (return_register < 0 || return_register >= REGISTER_COUNT ||
+    if (return_register < 0 || return_register > last_register ||
         dwarf_frame_cfa(frame, &source, &count) != 0)
         return NULL;
     head.return_register = (unsigned)return_register;
     head.base = compile(arena, source, count);
-    for (int number = 0; number < REGISTER_COUNT; number++) {
+    for (int number = 0; number <= last_register; number++) {
         Dwarf_Op storage[3];
         if (dwarf_frame_register(frame, number, storage, &source, &count) != 0)
             continue;
@@ -94,13 +97,15 @@ static const struct frame_rule *compile_frame(struct arena *arena, Dwarf_Frame *
     return rule;
 }
 
-static const struct frame_rule *compile_arm_frame(struct arena *arena,
+static const struct frame_rule *compile_arm_frame(struct frame_rules *rules,
                                                   const struct arm_frame *frame)
 {
+    struct arena *arena = &rules->arena;
     struct frame_rule *rule =
         arena_allocate(arena, sizeof *rule + ARM_REGISTERS * sizeof *rule->saved);
     Dwarf_Op place = {
         .atom = DW_OP_bregx, .number = frame->base, .number2 = (Dwarf_Word)frame->caller_stack};
+    rule->processor = rules->processor;
     rule->is_approximate = true;
     rule->return_register = frame->saved >> ARM_PC & 1 ? ARM_PC : ARM_LINK_REGISTER;
     rule->base = compile(arena, &place, 1);
@@ -114,15 +119,15 @@ static const struct frame_rule *compile_arm_frame(struct arena *arena,
     return rule;
 }
 
-static const struct frame_rule *read_rule(struct arena *arena, struct object *object,
+static const struct frame_rule *read_rule(struct frame_rules *rules, struct object *object,
                                           uint64_t address)
 {
     Dwarf_Frame *frame = call_frames_find(object, address);
-    const struct frame_rule *rule = frame ? compile_frame(arena, frame) : NULL;
+    const struct frame_rule *rule = frame ? compile_frame(rules, frame) : NULL;
     free(frame);
     struct arm_frame arm_frame;
     return !rule && arm_index_frame(object, address, &arm_frame)
-               ? compile_arm_frame(arena, &arm_frame)
+               ? compile_arm_frame(rules, &arm_frame)
                : rule;
 }
 
@@ -132,7 +137,7 @@ const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct obje
     uint32_t *index = map_slot(&rules->index, (uintptr_t)object, address);
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)rules->rules.count;
-        VECTOR_PUSH(&rules->rules, read_rule(&rules->arena, object, address));
+        VECTOR_PUSH(&rules->rules, read_rule(rules, object, address));
     }
     return rules->rules.items[*index];
 }
@@ -142,12 +147,31 @@ bool frame_rule_is_signal(const struct frame_rule *rule)
     return rule->is_signal;
 }
 
+bool frame_rule_is_outermost(const struct frame_rule *rule)
+{
+    return rule->is_outermost;
+}
+
 bool frame_rule_is_approximate(const struct frame_rule *rule)
 {
     return rule->is_approximate;
 }
 
+/* Any x86 function may save the frame pointer as one register among others. */
+bool frame_rule_keeps_record(const struct frame_rule *rule)
+{
+    const struct processor *processor = rule->processor;
+    if (processor->call_pushes_bytes)
+        return rule->base.count > 0 && rule->base.operations[0].code == DW_OP_bregx &&
+               rule->base.operations[0].base == processor->frame;
+    for (size_t i = 0; i < rule->saved_count; i++)
+        if (rule->saved[i].target == processor->frame)
+            return processor->has_frame_records;
+    return false;
+}
+
 struct machine {
+    const struct processor *processor;
     const struct registers *registers;
     struct stack_memory *memory;
     uint64_t frame_address;
@@ -185,6 +209,7 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
 {
     uint64_t stack[EXPRESSION_DEPTH + 1];
     uint64_t *top = stack; /* stack[0] is never used */
+    uint64_t word_mask = UINT64_MAX >> (64 - 8 * machine->processor->word_bytes);
     for (size_t i = 0; i < expression->count; i++) {
         struct operation op = expression->operations[i];
         if (top == stack + EXPRESSION_DEPTH)
@@ -195,14 +220,14 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
             *++top = op.operand;
         } else if (op.code == DW_OP_bregx) {
             if (!registers_know(machine->registers, op.base)) {
-                machine->lacks_frame_pointer = op.base == REGISTER_FRAME;
+                machine->lacks_frame_pointer = op.base == machine->processor->frame;
                 return false;
             }
             *++top = machine->registers->values[op.base] + op.operand;
         } else if (top > stack && op.code == DW_OP_plus_uconst) {
             *top += op.operand;
         } else if (top > stack && op.code == DW_OP_deref) {
-            if (!stack_memory_read(machine->memory, (uintptr_t)*top, top))
+            if (!stack_memory_read(machine->memory, *top & word_mask, top))
                 return false;
         } else if (top > stack + 1 && combine(op.code, top - 1, *top)) {
             top--;
@@ -212,7 +237,7 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
     }
     if (top == stack)
         return false;
-    *result = (uintptr_t)*top;
+    *result = *top & word_mask;
     return true;
 }
 
@@ -221,25 +246,27 @@ enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct reg
 {
     if (rule->is_outermost)
         return STEP_OUTERMOST;
-    struct machine machine = {.registers = registers, .memory = memory};
+    const struct processor *processor = rule->processor;
+    struct machine machine = {.processor = processor, .registers = registers, .memory = memory};
     if (!evaluate(&machine, &rule->base, &machine.frame_address))
         return machine.lacks_frame_pointer ? STEP_LACKS_BASE : STEP_FAILED;
     *caller = *registers;
-    registers_set(caller, REGISTER_STACK, machine.frame_address);
+    registers_set(caller, processor->stack, machine.frame_address);
     for (const struct expression *saved = rule->saved; saved < rule->saved + rule->saved_count;
          saved++) {
         uint64_t value;
         bool found = evaluate(&machine, saved, &value);
         /* Rules are not updated after a pop: a slot below the stack pointer, which perf does not
          * copy, means that the register has its caller's value again. */
-        bool restored = found && !saved->is_value && value < registers->values[REGISTER_STACK];
+        bool restored = found && !saved->is_value && value < registers->values[processor->stack];
         if (found && (saved->is_value || stack_memory_read(memory, value, &value)))
             registers_set(caller, saved->target, value);
-        else if (!restored || saved->target == REGISTER_PC)
+        else if (!restored || saved->target == processor->pc)
             caller->known &= ~(UINT64_C(1) << saved->target);
     }
     if (!registers_know(caller, rule->return_register))
         return STEP_FAILED;
-    registers_set(caller, REGISTER_PC, caller->values[rule->return_register] & CODE_ADDRESS_MASK);
+    registers_set(caller, processor->pc,
+                  caller->values[rule->return_register] & processor->code_mask);
     return STEP_DONE;
 }

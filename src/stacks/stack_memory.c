@@ -1,12 +1,12 @@
-#include "sampler/stack_memory.h"
+#include "stacks/stack_memory.h"
 
 #include <string.h>
 #include <sys/uio.h>
 
 static bool holds(const struct stack_memory *memory, uint64_t address)
 {
-    return memory->size >= sizeof(uintptr_t) &&
-           address - memory->start <= memory->size - sizeof(uintptr_t);
+    return memory->size >= memory->word_bytes &&
+           address - memory->start <= memory->size - memory->word_bytes;
 }
 
 static void move_window(struct stack_memory *memory, uint64_t address)
@@ -29,8 +29,11 @@ bool stack_memory_read(struct stack_memory *memory, uint64_t address, uint64_t *
         move_window(memory, address);
     if (!holds(memory, address))
         return false;
-    uintptr_t value;
-    memcpy(&value, memory->bytes + (address - memory->start), sizeof value);
-    *word = value;
+    const uint8_t *bytes = memory->bytes + (address - memory->start);
+    *word = 0;
+    if (memory->word_bytes == sizeof *word)
+        memcpy(word, bytes, sizeof *word);
+    else
+        memcpy(word, bytes, sizeof(uint32_t));
     return true;
 }

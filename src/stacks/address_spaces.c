@@ -1,0 +1,313 @@
+#include "stacks/address_spaces.h"
+
+#include "base/clock.h"
+#include "base/path.h"
+#include "process/mappings.h"
+#include "symbols/address_table.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A library may be replaced at the same address, which no miss would reveal. */
+#define LONGEST_UNPOLLED (250 * MILLISECOND)
+
+/* A process that has reported its end is still sampled while the kernel takes it apart. */
+#define LONGEST_ENDING SECOND
+
+enum {
+    KERNEL_NAME_LENGTH = 15, /* the kernel cuts a program's name there */
+    FEWEST_TO_SWEEP = 1024,
+    MOST_ANCESTORS = 16
+};
+
+typedef VECTOR(struct mapped_code) code_list;
+
+struct address_space {
+    code_list mappings; /* sorted and disjoint */
+    struct program_name name;
+    pid_t process, parent;
+    int other_threads; /* as far as their starts and ends were reported */
+    bool known, met, leader_ended;
+    uint64_t used_at;
+    uint64_t read_at;
+    uint64_t patience; /* before a miss reads /proc again; grows while that does not help */
+};
+
+/* The pointer lasts until the next process is added. */
+static struct address_space *space_of(struct address_spaces *spaces, pid_t process)
+{
+    uint32_t *index = map_slot(&spaces->space_of_process, (uint64_t)process, 0);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)spaces->spaces.count;
+        VECTOR_PUSH(&spaces->spaces, (struct address_space){.process = process});
+    }
+    return &spaces->spaces.items[*index];
+}
+
+static void clear(struct address_space *space, bool known)
+{
+    VECTOR_FREE(&space->mappings);
+    space->known = known;
+    space->read_at = space->patience = 0;
+}
+
+void address_spaces_forget_all(struct address_spaces *spaces)
+{
+    for (size_t i = 0; i < spaces->spaces.count; i++)
+        clear(&spaces->spaces.items[i], false);
+}
+
+void address_spaces_free(struct address_spaces *spaces)
+{
+    address_spaces_forget_all(spaces);
+    VECTOR_FREE(&spaces->spaces);
+    map_free(&spaces->space_of_process);
+}
+
+static void complete_name(struct address_spaces *spaces, struct address_space *space,
+                          struct mapped_code mapping)
+{
+    const char *path = spaces->modules->all.items[mapping.module].path;
+    char *name = space->name.text;
+    if (path && strlen(name) == KERNEL_NAME_LENGTH &&
+        strncmp(path_suffix(path, 1), name, KERNEL_NAME_LENGTH) == 0)
+        snprintf(name, sizeof space->name.text, "%s", path_suffix(path, 1));
+}
+
+static void read_name(struct address_space *space)
+{
+    struct program_name name;
+    struct task leader = {space->process, space->process};
+    ssize_t length = procfs_read(leader, "comm", name.text, sizeof name.text);
+    if (length > 0) {
+        name.text[length - 1] = '\0';
+        space->name = name;
+    }
+}
+
+static void read_mappings(struct address_spaces *spaces, struct address_space *space,
+                          struct task task)
+{
+    space->known = true;
+    if (spaces->modules->recorded)
+        return;
+    space->read_at = clock_now();
+    read_name(space);
+    FILE *file = mappings_open(task.thread);
+    if (!file)
+        return;
+    code_list mappings = {0};
+    char *line = NULL;
+    size_t capacity = 0;
+    for (struct mapping mapping; mappings_next(file, &line, &capacity, &mapping);)
+        if (mapping.executable)
+            VECTOR_PUSH(&mappings,
+                        (struct mapped_code){mapping.start, mapping.end, mapping.file_offset,
+                                             .module = modules_add_mapped(
+                                                 spaces->modules, task.process,
+                                                 (struct mapped_name){.path = mapping.path,
+                                                                      .inode = mapping.inode})});
+    free(line);
+    fclose(file);
+    /* A process that has just ended shows none, while its last samples may still be on their way.
+     */
+    if (mappings.count > 0) {
+        VECTOR_FREE(&space->mappings);
+        space->mappings = mappings;
+        complete_name(spaces, space, mappings.items[0]);
+    }
+}
+
+static struct address_space *known_space(struct address_spaces *spaces, struct task task)
+{
+    struct address_space *space = space_of(spaces, task.process);
+    if (!space->known)
+        read_mappings(spaces, space, task);
+    return space;
+}
+
+void address_spaces_map(struct address_spaces *spaces, struct task task, struct mapped_code mapping)
+{
+    struct address_space *space = known_space(spaces, task);
+    complete_name(spaces, space, mapping);
+    code_list *list = &space->mappings;
+    size_t first = ADDRESS_TABLE_RANK(list, mapping.start);
+    first -= first > 0 && list->items[first - 1].end > mapping.start;
+    size_t after = ADDRESS_TABLE_RANK(list, mapping.end - 1);
+
+    /* The mappings from `first` to before `after` give way, but for what sticks out at each end. */
+    struct mapped_code pieces[3];
+    size_t count = 0;
+    if (first < after && list->items[first].start < mapping.start) {
+        pieces[count] = list->items[first];
+        pieces[count++].end = mapping.start;
+    }
+    pieces[count++] = mapping;
+    if (first < after && list->items[after - 1].end > mapping.end) {
+        pieces[count] = list->items[after - 1];
+        pieces[count].file_offset += mapping.end - pieces[count].start;
+        pieces[count++].start = mapping.end;
+    }
+    VECTOR_RESERVE(list, count);
+    memmove(list->items + first + count, list->items + after,
+            (list->count - after) * sizeof *list->items);
+    memcpy(list->items + first, pieces, count * sizeof *pieces);
+    list->count += count - (after - first);
+}
+
+void address_spaces_name(struct address_spaces *spaces, pid_t process, const char *name)
+{
+    struct program_name *own = &known_space(spaces, (struct task){process, process})->name;
+    snprintf(own->text, sizeof own->text, "%s", name);
+}
+
+static bool has_ended(const struct address_space *space)
+{
+    return space->leader_ended && space->other_threads <= 0;
+}
+
+static void sweep(struct address_spaces *spaces, uint64_t now)
+{
+    size_t kept = 0;
+    map_free(&spaces->space_of_process);
+    for (size_t i = 0; i < spaces->spaces.count; i++) {
+        struct address_space *space = &spaces->spaces.items[i];
+        if (has_ended(space) && space->used_at + LONGEST_ENDING < now) {
+            clear(space, false);
+            continue;
+        }
+        *map_slot(&spaces->space_of_process, (uint64_t)space->process, 0) = (uint32_t)kept;
+        spaces->spaces.items[kept++] = *space;
+    }
+    spaces->spaces.count = kept;
+    spaces->sweep_at = 2 * kept + FEWEST_TO_SWEEP;
+}
+
+void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct task task)
+{
+    if (task.thread != task.process) {
+        space_of(spaces, task.process)->other_threads++;
+        return;
+    }
+    struct address_space *space = space_of(spaces, task.process);
+    clear(space, false);
+    *space = (struct address_space){.process = task.process, .parent = parent};
+    if (!parent)
+        return;
+    struct address_space inherited = *known_space(spaces, (struct task){parent, parent});
+    space = space_of(spaces, task.process);
+    space->name = inherited.name;
+    space->known = inherited.mappings.count > 0;
+    for (size_t i = 0; i < inherited.mappings.count; i++)
+        VECTOR_PUSH(&space->mappings, inherited.mappings.items[i]);
+}
+
+void address_spaces_exec(struct address_spaces *spaces, pid_t process)
+{
+    struct address_space *space = space_of(spaces, process);
+    clear(space, !spaces->polled);
+    space->other_threads = 0;
+    space->leader_ended = false;
+}
+
+void address_spaces_end(struct address_spaces *spaces, struct task task, uint64_t time)
+{
+    struct address_space *space = space_of(spaces, task.process);
+    space->leader_ended |= task.thread == task.process;
+    space->other_threads -= task.thread != task.process;
+    space->used_at = time;
+    if (spaces->spaces.count >= spaces->sweep_at)
+        sweep(spaces, time);
+}
+
+void address_spaces_meet(struct address_spaces *spaces, pid_t process)
+{
+    known_space(spaces, (struct task){process, process})->met = true;
+}
+
+void address_spaces_forget(struct address_spaces *spaces, pid_t process)
+{
+    clear(space_of(spaces, process), false);
+}
+
+struct program_name address_spaces_program(struct address_spaces *spaces, struct task task,
+                                           bool *met)
+{
+    struct address_space *space = known_space(spaces, task);
+    space->used_at = spaces->modules->time;
+    *met = space->met;
+    struct program_name name = space->name;
+    /* The kernel numbers its own threads, as in kworker/3:1, and makes new ones all the time. */
+    if (space->mappings.count == 0)
+        *strchrnul(name.text, '/') = '\0';
+    return name;
+}
+
+void address_spaces_mark_modules(const struct address_spaces *spaces, bool *used)
+{
+    for (size_t i = 0; i < spaces->spaces.count; i++) {
+        const code_list *mappings = &spaces->spaces.items[i].mappings;
+        for (size_t k = 0; k < mappings->count; k++)
+            used[mappings->items[k].module] = true;
+    }
+}
+
+static struct mapped_code *find(const struct address_space *space, uint64_t address)
+{
+    size_t rank = ADDRESS_TABLE_RANK(&space->mappings, address);
+    struct mapped_code *mapping = rank ? &space->mappings.items[rank - 1] : NULL;
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+static struct mapped_code *find_by_polling(struct address_spaces *spaces, struct task task,
+                                           uint64_t address, enum address_trust trust)
+{
+    struct address_space *space = known_space(spaces, task);
+    struct mapped_code *mapping = find(space, address);
+    if (!spaces->polled || trust == ADDRESS_GUESSED || (mapping && trust == ADDRESS_UNWOUND))
+        return mapping;
+    uint64_t patience = mapping                     ? LONGEST_UNPOLLED
+                        : trust == ADDRESS_EXECUTED ? 0
+                                                    : space->patience;
+    if (clock_now() - space->read_at < patience)
+        return mapping;
+    read_mappings(spaces, space, task);
+    mapping = find(space, address);
+    if (trust == ADDRESS_UNWOUND)
+        space->patience = mapping ? 0 : 2 * space->patience + MILLISECOND;
+    return mapping;
+}
+
+/* A process in a container may have ended since its sample. Its parent then still sees its files.
+ */
+static pid_t living_relative(const struct address_spaces *spaces, struct task task)
+{
+    if (spaces->modules->recorded || procfs_has_root(task.thread))
+        return task.thread;
+    pid_t relative = task.process;
+    for (int i = 0; i < MOST_ANCESTORS && !procfs_has_root(relative); i++) {
+        uint32_t index = map_get(&spaces->space_of_process, (uint64_t)relative, 0);
+        if (index == MAP_ABSENT)
+            break;
+        relative = spaces->spaces.items[index].parent;
+    }
+    return relative;
+}
+
+bool address_spaces_locate(struct address_spaces *spaces, struct task task, uint64_t address,
+                           enum address_trust trust, struct code_location *location)
+{
+    struct mapped_code *mapping = find_by_polling(spaces, task, address, trust);
+    if (!mapping)
+        return false;
+    if (!mapping->opened)
+        modules_open(spaces->modules, mapping, task.process, living_relative(spaces, task));
+    struct module *module = &spaces->modules->all.items[mapping->module];
+    uint64_t bias = module->path ? mapping->start - mapping->file_offset : 0;
+    if (module->object)
+        object_load_bias(module->object, address, 1,
+                         address - mapping->start + mapping->file_offset, &bias);
+    module->load_bias = module->load_bias ? module->load_bias : bias;
+    *location = (struct code_location){address - bias, mapping->module};
+    return true;
+}

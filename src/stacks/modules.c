@@ -1,0 +1,214 @@
+#include "stacks/modules.h"
+
+#include "base/clock.h"
+#include "base/hash_index.h"
+#include "base/memory.h"
+#include "base/prefix.h"
+#include "process/mappings.h"
+#include "stacks/kernel_symbols.h"
+#include "stacks/perf_cache.h"
+#include "symbols/call_frames.h"
+#include "symbols/lines.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define MEMORY_FILE "/memfd:"
+
+void modules_init(struct modules *modules, struct object_search *search, bool recorded)
+{
+    *modules = (struct modules){.search = search, .recorded = recorded};
+    for (int i = 0; i < FIXED_MODULE_COUNT; i++)
+        VECTOR_PUSH(&modules->all, (struct module){0});
+}
+
+static void release(struct module *module)
+{
+    if (module->preparing)
+        pthread_join(module->preparer, NULL);
+    object_close(module->object);
+    jit_map_close(module->jit_map);
+    module->preparing = false;
+    module->object = NULL;
+    module->jit_map = NULL;
+}
+
+void modules_release(struct modules *modules, const bool *used)
+{
+    for (size_t i = 0; i < modules->all.count; i++)
+        if (!used[i])
+            release(&modules->all.items[i]);
+}
+
+void modules_free(struct modules *modules)
+{
+    for (size_t i = 0; i < modules->all.count; i++) {
+        release(&modules->all.items[i]);
+        free(modules->all.items[i].path);
+        free(modules->all.items[i].build_id);
+    }
+    kernel_symbols_close(modules->kernel_symbols);
+    VECTOR_FREE(&modules->all);
+    map_free(&modules->by_name);
+    map_free(&modules->by_contents);
+}
+
+static uint64_t hash_text(const char *text)
+{
+    return text ? hash_bytes(text, strlen(text)) : 0;
+}
+
+/* Copies the module's texts, if `index` is not set yet. */
+static uint32_t find_or_add(struct modules *modules, uint32_t *index, struct module module)
+{
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)modules->all.count;
+        module.path = module.path ? memory_copy_text(module.path) : NULL;
+        module.build_id = module.build_id ? memory_copy_text(module.build_id) : NULL;
+        VECTOR_PUSH(&modules->all, module);
+    }
+    return *index;
+}
+
+/* All generated code of a process is one module. */
+static uint32_t generated_code(struct modules *modules, pid_t process)
+{
+    return find_or_add(modules, map_slot(&modules->by_name, 0, (uint64_t)process),
+                       (struct module){0});
+}
+
+static bool is_file(const char *path)
+{
+    static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", NULL};
+    if (starts_with_any(path, anonymous))
+        return false;
+    return path[0] == '/' || strcmp(path, OBJECT_VDSO_NAME) == 0;
+}
+
+uint32_t modules_add_mapped(struct modules *modules, pid_t process, struct mapped_name name)
+{
+    if (!is_file(name.path))
+        return generated_code(modules, process);
+    struct mapping mapping = {.path = memory_copy_text(name.path)};
+    mapping_clean_path(&mapping);
+    uint32_t index =
+        find_or_add(modules,
+                    map_slot(&modules->by_name, hash_text(name.path),
+                             name.inode ^ name.generation << 32 ^ hash_text(name.build_id)),
+                    (struct module){.path = mapping.path,
+                                    .build_id = (char *)name.build_id,
+                                    .inode = name.inode,
+                                    .deleted = mapping.deleted});
+    free(mapping.path);
+    return index;
+}
+
+static void *prepare(void *object)
+{
+    lines_prepare(object);
+    return NULL;
+}
+
+static void adopt(struct module *module, struct object *object)
+{
+    module->object = object;
+    if (!object || !object_info(object)->has_debug_info)
+        return;
+    /* Opening the unwind tables later would wait for the preparer, and samples would be lost. */
+    call_frames_prepare(object);
+    module->preparing = pthread_create(&module->preparer, NULL, prepare, object) == 0;
+}
+
+static void open_recorded(struct modules *modules, struct module *module)
+{
+    struct error ignored;
+    if (module->object || module->missing)
+        return;
+    struct object *object =
+        object_open_recorded(module->path, module->build_id, modules->search, &ignored);
+    char *copy =
+        object ? NULL : perf_cache_path(module->build_id, module->path[0] == '/' ? "elf" : "vdso");
+    if (copy)
+        object = object_open_recorded(copy, module->build_id, modules->search, &ignored);
+    free(copy);
+    adopt(module, object);
+    module->missing = !object;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* A file server's clock may be ahead of ours, so the future does not count. */
+static bool changed_since_sample(const struct modules *modules, const struct stat *status)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return modules->time &&
+           nanoseconds(now) - nanoseconds(status->st_ctim) < clock_now() - modules->time;
+}
+
+static uint32_t open_contents(struct modules *modules, const struct module *named, const char *path,
+                              const struct stat *status)
+{
+    uint64_t file = hash_mix(hash_mix(hash_text(named->path), status->st_dev), status->st_ino);
+    uint64_t state = hash_mix(nanoseconds(status->st_ctim), (uint64_t)status->st_size);
+    uint32_t index = find_or_add(modules, map_slot(&modules->by_contents, file, state),
+                                 (struct module){.path = named->path});
+    struct module *module = &modules->all.items[index];
+    struct error ignored;
+    if (!module->object)
+        adopt(module, object_open(path, modules->search, &ignored));
+    return index;
+}
+
+/* If the file is out of reach, or newer than the sample, what it last held is the best guess. */
+static void open_live(struct modules *modules, struct mapped_code *mapping, pid_t viewer)
+{
+    struct module named = modules->all.items[mapping->module];
+    struct mapping wanted = {mapping->start, mapping->end, .inode = named.inode,
+                             .deleted = named.deleted, .path = named.path};
+    char *path = mapping_reachable_path(viewer, &wanted);
+    struct stat status;
+    bool found = path && stat(path, &status) == 0;
+    bool is_newer = found && changed_since_sample(modules, &status);
+    uint32_t contents = named.contents;
+    if (found && !is_newer)
+        contents = open_contents(modules, &named, path, &status);
+    free(path);
+    modules->all.items[mapping->module].contents = contents;
+    if (modules->all.items[contents].object)
+        mapping->module = contents;
+    else if (is_newer)
+        mapping->opened = false;
+}
+
+void modules_open(struct modules *modules, struct mapped_code *mapping, pid_t process, pid_t viewer)
+{
+    struct module *module = &modules->all.items[mapping->module];
+    struct error ignored;
+    mapping->opened = true;
+    if (module->path && modules->recorded)
+        open_recorded(modules, module);
+    else if (module->path && module->path[0] == '/')
+        open_live(modules, mapping, viewer);
+    else if (module->path && !module->object)
+        adopt(module, object_open_vdso(modules->search, &ignored));
+    module = &modules->all.items[mapping->module];
+    /* Such a file holds a library that was unpacked there, or else what a JIT compiler wrote. */
+    if (mapping->opened && module->path && !module->object &&
+        strncmp(module->path, MEMORY_FILE, strlen(MEMORY_FILE)) == 0)
+        mapping->module = generated_code(modules, process);
+    module = &modules->all.items[mapping->module];
+    if (!module->path && !module->jit_map)
+        module->jit_map = jit_map_open(process);
+}
+
+struct kernel_symbols *modules_kernel_symbols(struct modules *modules)
+{
+    if (!modules->kernel_symbols)
+        modules->kernel_symbols =
+            kernel_symbols_open(modules->recorded ? NULL : KERNEL_SYMBOLS_PATH);
+    return modules->kernel_symbols;
+}
