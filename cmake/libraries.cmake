@@ -47,6 +47,8 @@ need_library(LLVMDemangle BELOW llvm-22/lib llvm-21/lib llvm-20/lib llvm-19/lib 
 need_library(capstone HEADER capstone/capstone.h LATE)
 need_library(jansson HEADER jansson.h ARCHIVE)
 need_library(protobuf-nanopb HEADER pb_decode.h BELOW nanopb ARCHIVE)
+need_library(ncursesw HEADER curses.h ARCHIVE)
+need_library(tinfo ARCHIVE)
 need_library(deflate HEADER libdeflate.h)
 need_library(lzma HEADER lzma.h)
 need_library(bz2 STATIC_ONLY)
@@ -63,3 +65,9 @@ if(missing)
   message(FATAL_ERROR "These are missing: ${missing}. `scripts/install-packages build` installs "
     "them on Debian and Ubuntu, and names their packages on Fedora and Arch.")
 endif()
+
+# The description of a plain terminal, for machines that have none of the user's.
+execute_process(COMMAND infocmp -0 -Q1 -q screen OUTPUT_VARIABLE plain_terminfo
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+set_property(SOURCE src/report/terminal/screen.c APPEND PROPERTY
+  COMPILE_DEFINITIONS PLAIN_TERMINFO="${plain_terminfo}")

@@ -138,4 +138,12 @@ static inline const cost_value *analysis_arc_cost(const struct analysis *analysi
     return analysis->arc_values + arc * analysis->event_count;
 }
 
+/* The same, or NULL where the cost would count nested rounds again and again. */
+static inline const cost_value *analysis_arc_share(const struct analysis *analysis, size_t arc)
+{
+    return analysis->arcs.items[arc].recursive && !analysis->has_stacks
+               ? NULL
+               : analysis_arc_cost(analysis, arc);
+}
+
 #endif

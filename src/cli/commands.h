@@ -22,7 +22,7 @@ extern const struct command convert_command;
 extern const struct command sample_command;
 extern const struct command control_command;
 extern const struct command symbolize_command;
-extern const struct command view_command;
+extern const struct command view_command, browse_command;
 
 /* Each prints one line on standard error after the program's name, with control bytes escaped. */
 void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,6 +1,7 @@
 /* Picks the command: by the name that the program was started under, else by the first argument. */
 #include "cli/commands.h"
 #include "cli/manuals.h"
+#include "cli/pager.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,6 +21,7 @@ static const struct command *const commands[] = {
     &tree_command,
     &annotate_command,
     &diff_command,
+    &browse_command,
     &merge_command,
     &convert_command,
     &symbolize_command,
@@ -108,6 +110,7 @@ static int dispatch(int argc, char **argv)
         return refuse_unknown(name);
     if (!wants_help)
         return command->run(argc - 1, argv + 1);
+    pager_start();
     options_print_help(command, stdout);
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "cli/commands.h"
+#include "cli/pager.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -186,6 +187,8 @@ static int parse_option(const struct command *command, void *settings, char **ar
     if (!found.option) {
         if (strcmp(arguments[0], "--help") != 0 && strcmp(arguments[0], "-h") != 0)
             refuse_unknown(command, arguments[0]);
+        if (!command->is_link)
+            pager_start();
         options_print_help(command, stdout);
         exit(STATUS_OK);
     }

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/commands.h"
+#include "cli/pager.h"
 #include "cli/profile_files.h"
 
 #define FIELD(name) offsetof(struct reading_settings, name)
@@ -15,6 +16,8 @@ const struct command_option layout_options[] = {
     {"top", 'n', "N", OPTION_COUNT, FIELD(top), "show the first N rows; 0 shows all", NULL},
     {"color", 0, "auto|always|never", OPTION_CHOICE, FIELD(color),
      "by default only on a terminal, and not if NO_COLOR is set", NULL},
+    {"pager", 0, NULL, OPTION_YES_NO, FIELD(pages),
+     "send what outgrows the terminal through $PAGER (default); --no-pager does not", NULL},
     {0},
 };
 
@@ -36,6 +39,8 @@ static struct patterns patterns_of(const text_list *list)
 int reading_open(struct input *input, struct view *view, struct reading_settings *settings,
                  char *const *paths, size_t count)
 {
+    if (settings->pages)
+        pager_start();
     int status = input_load(input, &settings->input, paths, count);
     if (status != STATUS_OK)
         return status;

@@ -10,15 +10,16 @@ struct reading_settings {
     enum report_format format;
     enum color_choice color;
     uint64_t top;
+    bool pages; /* long output goes through the pager */
     text_list names, files, objects, excluded_names;
 };
 
 #define READING_DEFAULTS                                                                           \
-    ((struct reading_settings){.input = {.inlines = true, .fold_on_load = true},                   \
-                               .top = TOP_DEFAULT})
+    ((struct reading_settings){                                                                    \
+        .input = {.inlines = true, .fold_on_load = true}, .top = TOP_DEFAULT, .pages = true})
 
 extern const struct command_option format_options[]; /* --format */
-extern const struct command_option layout_options[]; /* --top --color */
+extern const struct command_option layout_options[]; /* --top --color --pager */
 extern const struct command_option filter_options[]; /* --filter --exclude --file --object */
 
 /* The groups that every report has, for settings that start with a struct reading_settings. */

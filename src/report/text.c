@@ -26,9 +26,10 @@ static void read_size(const char *variable, size_t *size)
 struct terminal terminal_open(FILE *out, enum color_choice color)
 {
     struct terminal terminal = {.out = out, .color = color == COLOR_ALWAYS};
-    if (isatty(fileno(out))) {
+    int descriptor = out == stdout ? STDOUT_FILENO : fileno(out); /* a pager's stream has none */
+    if (isatty(descriptor)) {
         struct winsize size = {0};
-        ioctl(fileno(out), TIOCGWINSZ, &size);
+        ioctl(descriptor, TIOCGWINSZ, &size);
         terminal.width = size.ws_col ? size.ws_col : 80;
         terminal.height = size.ws_row ? size.ws_row : 24;
         const char *no_color = getenv("NO_COLOR");

@@ -167,7 +167,8 @@ bool perf_script_detect(const struct input *input)
     char *head = lines_head(input);
     char *rest = head;
     char *first = strsep(&rest, "\r\n");
-    rest += rest && *rest == '\n';
+    if (rest && *rest == '\n')
+        rest++;
     char *second = strsep(&rest, "\r\n");
     struct header header;
     uint64_t address = 0;

@@ -1,28 +1,20 @@
 /* Cost beside machine code. */
 #include "analysis/values.h"
 #include "base/path.h"
+#include "report/machine_code.h"
 #include "report/text/annotate.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
     AUTOMATIC_FUNCTION_LIMIT = 3
-};
-
-/* An object's code, or why there is none. */
-struct code {
-    bool tried, stale;
-    struct object *object;
-    struct disassembler *disassembler;
-    char *problem;
 };
 
 struct annotation {
     const struct view *view;
     const struct annotate_request *request;
     struct listing listing;
-    struct code *codes; /* for each object of the profile */
+    struct machine_code code;
     struct map source_index;
     VECTOR(struct source_file) sources;
     struct records records;
@@ -34,51 +26,6 @@ struct section {
     size_t count;
     cost_value weight;
 };
-
-static const struct code *open_code(struct annotation *annotation, uint32_t index)
-{
-    struct code *code = &annotation->codes[index];
-    if (code->tried)
-        return code;
-    code->tried = true;
-    const struct profile *profile = annotation->view->analysis->profile;
-    struct profile_object object = profile->objects.items[index];
-    if (object.path == PROFILE_UNKNOWN) {
-        code->problem = memory_copy_text("the profile does not say which file holds it");
-        return code;
-    }
-    struct error error;
-    bool has_build_id = object.build_id != PROFILE_UNKNOWN;
-    code->object =
-        object_open_recorded(profile_name(profile, object.path),
-                             has_build_id ? profile_name(profile, object.build_id) : NULL,
-                             annotation->request->search, &error);
-    if (code->object)
-        code->disassembler = disassembler_open(code->object, annotation->request->syntax, &error);
-    if (!code->disassembler)
-        code->problem = memory_copy_text(error.message);
-    struct stat status;
-    time_t recorded = annotation->request->finder->profile_time;
-    code->stale = code->object && !has_build_id && recorded &&
-                  stat(object_info(code->object)->path, &status) == 0 && status.st_mtime > recorded;
-    return code;
-}
-
-/* Returns the instruction as text, to be freed, and its size; NULL if there is no code. */
-static char *describe_instruction(const struct code *code, uint64_t address, size_t *size)
-{
-    struct instruction instruction;
-    if (!code->disassembler || !disassembler_decode(code->disassembler, address, &instruction))
-        return NULL;
-    *size = instruction.size;
-    char *target = instruction.kind == INSTRUCTION_CALL && instruction.target
-                       ? disassembler_name_target(code->disassembler, instruction.target)
-                       : NULL;
-    char *text = target ? memory_format("%s <%s>", instruction.text, target)
-                        : memory_copy_text(instruction.text);
-    free(target);
-    return text;
-}
 
 /* A file that is not found reads as an empty one. */
 static const struct source_file *open_source(struct annotation *annotation, uint32_t file)
@@ -127,7 +74,7 @@ static uint64_t print_instruction(const struct gutter *gutter, const struct code
 {
     const struct terminal *terminal = &gutter->view->terminal;
     size_t size = 0;
-    char *text = describe_instruction(code, address, &size);
+    char *text = machine_code_describe(code, address, &size);
     char number[24];
     snprintf(number, sizeof number, "%*" PRIx64, gutter->position_width, address);
     gutter_print(gutter, spot ? listing_self(gutter->listing, spot) : NULL, STYLE_PLAIN);
@@ -207,7 +154,7 @@ static void write_instruction(struct annotation *annotation, const struct listin
     const char *file = profile_name(view->analysis->profile, spot->place.file);
     struct records *records = &annotation->records;
     size_t size;
-    char *text = describe_instruction(code, spot->place.address, &size);
+    char *text = machine_code_describe(code, spot->place.address, &size);
     if (view->format == FORMAT_CSV) {
         char address[24];
         snprintf(address, sizeof address, "0x%" PRIx64, spot->place.address);
@@ -241,7 +188,7 @@ static void write_section(struct annotation *annotation, const struct section *s
     const struct view *view = annotation->view;
     const struct analysis_function *function =
         &view->analysis->functions.items[section->spots->function];
-    const struct code *code = open_code(annotation, function->object_index);
+    const struct code *code = machine_code_open(&annotation->code, function->object_index);
     struct json *json = &annotation->records.json;
     if (view->format == FORMAT_TEXT) {
         print_section(annotation, section, function, code);
@@ -329,7 +276,7 @@ void annotate_machine_code(const struct view *view, const struct annotate_reques
     struct annotation annotation = {
         .view = view,
         .request = request,
-        .codes = memory_zeroed(profile->objects.count, sizeof(struct code)),
+        .code = {profile, request->search, request->syntax, request->finder->profile_time, NULL},
     };
     bool *chosen = choose_functions(view->analysis, request);
     listing_build(&annotation.listing, view->analysis, LISTING_BY_INSTRUCTION, chosen);
@@ -345,19 +292,11 @@ void annotate_machine_code(const struct view *view, const struct annotate_reques
         records_close(&annotation.records);
     }
 
-    for (struct code *code = annotation.codes; code < annotation.codes + profile->objects.count;
-         code++) {
-        if (code->disassembler)
-            disassembler_close(code->disassembler);
-        if (code->object)
-            object_close(code->object);
-        free(code->problem);
-    }
+    machine_code_free(&annotation.code);
     for (size_t i = 0; i < annotation.sources.count; i++)
         source_close(&annotation.sources.items[i]);
     VECTOR_FREE(&annotation.sources);
     map_free(&annotation.source_index);
     listing_free(&annotation.listing);
-    free(annotation.codes);
     free(chosen);
 }

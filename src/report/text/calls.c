@@ -20,19 +20,12 @@ static uint32_t far_end(const struct analysis *analysis, uint32_t arc, enum dire
                                 : analysis->arcs.items[arc].callee;
 }
 
-/* NULL where the cost would count nested rounds again and again. */
-static const cost_value *cost_of(const struct analysis *analysis, uint32_t arc)
-{
-    return analysis->arcs.items[arc].recursive && !analysis->has_stacks
-               ? NULL
-               : analysis_arc_cost(analysis, arc);
-}
-
 static int compare_arcs(const void *left, const void *right, void *context)
 {
     const struct view *view = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const cost_value *a_cost = cost_of(view->analysis, a), *b_cost = cost_of(view->analysis, b);
+    const cost_value *a_cost = analysis_arc_share(view->analysis, a),
+                     *b_cost = analysis_arc_share(view->analysis, b);
     int order = COMPARE(b_cost ? value_magnitude(view_lead(view, b_cost)) : -1,
                         a_cost ? value_magnitude(view_lead(view, a_cost)) : -1);
     return order ? order : COMPARE(a, b);
@@ -66,7 +59,7 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
     table_column(&table, COLUMN_TEXT, true, "Where");
     for (size_t i = 0; i < shown; i++) {
         struct analysis_arc arc = analysis->arcs.items[arcs[i]];
-        const cost_value *cost = cost_of(analysis, arcs[i]);
+        const cost_value *cost = analysis_arc_share(analysis, arcs[i]);
         if (cost) {
             table_share(&table,
                         analysis_bounded(view->analysis, view->events[0], view_lead(view, cost)),
@@ -136,7 +129,7 @@ static void write_json(const struct neighbours *neighbours, struct json *json, u
             json_begin_object(json, NULL);
             json_function_members(
                 json, &analysis->functions.items[far_end(analysis, arcs[i], direction)]);
-            json_costs(json, "inclusive", view, cost_of(analysis, arcs[i]));
+            json_costs(json, "inclusive", view, analysis_arc_share(analysis, arcs[i]));
             if (analysis->has_call_counts)
                 json_unsigned(json, "calls", analysis->arcs.items[arcs[i]].count);
             json_bool(json, "recursive", analysis->arcs.items[arcs[i]].recursive);
@@ -159,7 +152,7 @@ static void write_csv(const struct neighbours *neighbours, struct records *recor
             records_text(records, direction == CALLERS ? "caller" : "callee");
             records_function(records,
                              &analysis->functions.items[far_end(analysis, arcs[i], direction)]);
-            records_costs(records, cost_of(analysis, arcs[i]));
+            records_costs(records, analysis_arc_share(analysis, arcs[i]));
             records_count(records, analysis->arcs.items[arcs[i]].count);
             records_bool(records, analysis->arcs.items[arcs[i]].recursive);
         }

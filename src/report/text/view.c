@@ -161,11 +161,16 @@ static bool is_known(const char *path)
     return *path && strcmp(path, "???") != 0;
 }
 
-void table_place(struct table *table, const struct analysis_function *function)
+const char *function_place(const struct analysis_function *function)
 {
     const char *path = is_known(function->file) ? function->file : function->object;
-    if (is_known(path) && path != function->name)
-        table_text(table, STYLE_FAINT, "%s", path_suffix(path, 1));
+    return is_known(path) && path != function->name ? path_suffix(path, 1) : NULL;
+}
+
+void table_place(struct table *table, const struct analysis_function *function)
+{
+    if (function_place(function))
+        table_text(table, STYLE_FAINT, "%s", function_place(function));
     else
         table_blank(table);
 }

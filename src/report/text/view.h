@@ -74,6 +74,9 @@ void view_print_more(const struct view *view, size_t left_out, const char *what)
 void view_other_event_columns(const struct view *view, struct table *table);
 void view_other_event_cells(const struct view *view, struct table *table, const cost_value *values);
 
+/* The last part of the path of its file, or else of its object; NULL if neither is known. */
+const char *function_place(const struct analysis_function *function);
+
 /* Cells for a function: its name, marked if inlined; and its file, or else its object. */
 struct table_cell *table_function(struct table *table, const struct analysis_function *function);
 void table_place(struct table *table, const struct analysis_function *function);
