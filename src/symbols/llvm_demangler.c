@@ -26,9 +26,9 @@ char *llvm_demangle(const char *mangled)
 }
 
 /* All that the archive wants of C++'s run-time library, which would take longer to load than the
- * rest of this program. It throws nothing, and never looks at its types. Each is weak, for the sake
- * of programs that do link that library. */
-#define STANDS_FOR(symbol) __asm__(symbol) __attribute__((weak))
+ * rest of this program. It throws nothing, and never looks at its types. Each is weak and hidden,
+ * for the sake of programs that do link that library. */
+#define STANDS_FOR(symbol) __asm__(symbol) __attribute__((weak, visibility("hidden")))
 #if SIZE_MAX > UINT32_MAX
 #define SIZE_TYPE "m"
 #else
