@@ -155,14 +155,14 @@ static uint64_t act(struct thread *thread, const uint64_t request[], uint64_t fa
 
 void client_request(struct thread *thread, struct link *link)
 {
-    uint64_t *registers = thread->cpu.registers;
+    uint64_t *result = arch_client_result(&thread->cpu);
     uint64_t request[6] = {0};
-    guest_read(request, registers[RAX], sizeof request);
+    guest_read(request, arch_client_request(&thread->cpu), sizeof request);
     /* Callgrind books the block after its own requests have acted, in the state that they leave. */
     bool counts_after = request[0] >> 16 == CALLGRIND_DUMP >> 16 && !settings.cachegrind;
     if (!counts_after)
         slow_exit_count(thread, link, 0);
-    registers[RDX] = act(thread, request, registers[RDX]);
+    *result = act(thread, request, *result);
     uint32_t before = session->blocks[link->block].context;
     if (!counts_after || before == CONTEXT_BARE || thread->track.context == CONTEXT_BARE)
         return;

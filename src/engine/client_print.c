@@ -8,16 +8,8 @@
 
 enum {
     TEXT_BYTES = 4096,
-    INTEGER_REGISTER_BYTES = 48,
-    ALL_REGISTER_BYTES = 176,
     DIGIT_LIMIT = 1100, /* a double has no more on either side of its point */
     NO_PRECISION = -1,
-};
-
-/* The System V va_list. */
-struct guest_list {
-    uint32_t integer_offset, float_offset;
-    uint64_t stack_area, register_area;
 };
 
 struct field {
@@ -27,20 +19,6 @@ struct field {
     char text[TEXT_BYTES];
     int length;
 };
-
-static uint64_t next_argument(struct guest_list *list, bool is_double)
-{
-    uint32_t *offset = is_double ? &list->float_offset : &list->integer_offset;
-    uint64_t value = 0;
-    if (*offset < (is_double ? ALL_REGISTER_BYTES : INTEGER_REGISTER_BYTES)) {
-        guest_read(&value, list->register_area + *offset, sizeof value);
-        *offset += is_double ? 16 : 8;
-    } else {
-        guest_read(&value, list->stack_area, sizeof value);
-        list->stack_area += sizeof value;
-    }
-    return value;
-}
 
 static void put(struct field *field, char character)
 {
@@ -125,7 +103,7 @@ static void convert(struct field *field, char conversion, struct guest_list *lis
     bool is_double = (conversion | 0x20) >= 'e' && (conversion | 0x20) <= 'g';
     int unused_bits =
         is_double || conversion == 's' || conversion == 'p' ? 0 : 64 - field->argument_bits;
-    uint64_t shifted = conversion == '%' ? 0 : next_argument(list, is_double) << unused_bits;
+    uint64_t shifted = conversion == '%' ? 0 : arch_next_argument(list, is_double) << unused_bits;
     uint64_t value = shifted >> unused_bits;
     bool is_negative = shifted >> 63;
     if (is_double || conversion == 'd' || conversion == 'i') {
@@ -193,7 +171,7 @@ static int read_count(const char **format, struct guest_list *list)
 {
     int count = 0;
     if (**format == '*') {
-        count = (int32_t)next_argument(list, false);
+        count = (int32_t)arch_next_argument(list, false);
         ++*format;
     }
     for (; **format >= '0' && **format <= '9'; ++*format)

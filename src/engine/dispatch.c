@@ -110,7 +110,7 @@ static void raise_fetch_fault(struct thread *thread, const struct fetch_failure 
 static void do_chores(struct thread *thread)
 {
     struct track *track = &thread->track;
-    if (thread->owes_step) {
+    if (thread->cpu.owes_step) {
         siginfo_t info = {.si_signo = SIGTRAP, .si_code = TRAP_TRACE};
         info.si_addr = (void *)thread->cpu.pc;
         signals_note(thread, &info, &(struct fault){.trap = TRAP_DEBUG, .is_forced = true});
@@ -123,7 +123,7 @@ static void do_chores(struct thread *thread)
         session_stop_threads();
         session_request(REQUEST_DUMP, track->area_index, TRIGGER_BLOCKS, 0);
     }
-    thread->owes_step = thread->has_deep_frames = thread->wants_dispatcher = false;
+    thread->cpu.owes_step = thread->has_deep_frames = thread->wants_dispatcher = false;
     if (settings.serial)
         turns_take(thread);
     /* With sites, code logs the same whether it is split or not. */
@@ -158,7 +158,7 @@ void dispatch(struct thread *thread)
     }
     cpu->resume = code_cache.translations[block].entry;
     cpu->flags = cpu_flags(cpu);
-    thread->awaits_first_step = cpu->traps;
+    thread->cpu.awaits_first_step = cpu->traps;
     thread_load_tally(thread);
     session_enter(thread->track.area);
     session_unlock();

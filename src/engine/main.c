@@ -6,15 +6,9 @@
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"
 #include "engine/thread.h"
-#include "engine/x86/cpuid.h"
-#include "engine/x86/decode.h"
-#include "engine/x86/signal_frame.h"
 
-#include <asm/hwcap2.h>
-#include <asm/prctl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 static struct memory_limits limits;
 
@@ -47,9 +41,8 @@ int main(int argc, char **argv, char **environment)
 {
     (void)argc;
     const char *path = join_session(environment[0]);
-    cpuid_check_host();
+    arch_init();
     session_lock();
-    decode_init(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
     contexts_init();
     code_cache_init(ADDRESS_OF_CODE_CACHE);
     session->pid = (uint32_t)KERNEL(SYS_getpid);
@@ -58,13 +51,11 @@ int main(int argc, char **argv, char **environment)
         session_fail("cannot get shared memory for the counters; raise `ulimit -v`, or "
                      "kernel.shmmax and kernel.shmmni");
     thread->limits = &limits;
-    KERNEL(SYS_arch_prctl, ARCH_SET_GS, thread);
+    arch_adopt(thread);
     signals_init(thread);
     loader_start(thread, path, argv, environment + 1);
     session_unlock();
 
     thread_begin(thread);
-    signal_frame_reset_vectors(thread);
-    KERNEL(SYS_arch_prctl, ARCH_SET_FS, 0);
-    x86_dispatch();
+    arch_start(thread);
 }

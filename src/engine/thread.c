@@ -78,10 +78,7 @@ struct thread *thread_create(uint32_t pid)
         return NULL;
     char *base = (char *)thread - BYTES_BELOW;
     *thread = (struct thread){
-        .cpu = {.self = thread,
-                .flags = FLAGS_INITIAL,
-                .engine_stack = (uint64_t)base + ENGINE_STACK_BYTES,
-                .entries = {x86_enter_direct, x86_enter_indirect, x86_enter_callee}},
+        .cpu = {.self = thread, .engine_stack = (uint64_t)base + ENGINE_STACK_BYTES},
         .track = thread->track,
         .log = base + ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES,
         .log_end = (char *)thread - PAGE_BYTES,
@@ -89,6 +86,7 @@ struct thread *thread_create(uint32_t pid)
         .instructions_on_clock = thread->track.instructions_run,
         .next = thread->next,
     };
+    arch_init_cpu(&thread->cpu);
     track_assign(&thread->track, next_number(pid), pid);
     return thread;
 }

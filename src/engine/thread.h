@@ -4,21 +4,16 @@
 #define FINEGRIND_ENGINE_THREAD_H
 
 #include "collector/track.h"
+#include "engine/arch.h"
 #include "engine/linux/memory_limits.h"
 #include "engine/linux/signals.h"
 #include "engine/turns.h"
-#include "engine/x86/cpu.h"
 
 /* Where a signal took the thread out of a block. */
 struct interruption {
     uint32_t block; /* or 0 */
     uint8_t instructions;
     uint64_t rounds; /* of the next one, a `rep` */
-};
-
-struct vector_format {
-    struct _fpx_sw_bytes software;
-    uint32_t handler_keys;
 };
 
 struct thread {
@@ -31,12 +26,9 @@ struct thread {
 
     /* Set by the signal handler, for the dispatcher. */
     struct interruption interruption;
-    bool stepping, has_deep_frames, wants_dispatcher;
-    bool awaits_first_step, owes_step; /* while the guest's own trap flag is set */
-    bool owes_alignment_check;         /* the guest's flag is off for one instruction of ours */
+    bool has_deep_frames, wants_dispatcher;
 
     struct signal_state signals;
-    struct vector_format vector_format;
     struct turn turn;
     const struct filter *filter; /* the newest seccomp filter */
     struct memory_limits *limits;

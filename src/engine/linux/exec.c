@@ -79,7 +79,7 @@ static const char *obstacle(const struct thread *thread, const struct staging *s
                             int resolved)
 {
     if (resolved)
-        return "it is no x86-64 program that can be read by its name";
+        return "it is no program for this processor that can be read by its name";
     if (staging->program.changes_identity)
         return "it is set-user-ID or set-group-ID";
     if (thread->filter)
@@ -100,7 +100,7 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
         struct memory_limits real = memory_limits_of_kernel();
         memory_limits_install(limits);
         seccomp_install_for_real(call->thread);
-        long result = x86_guarded_syscall(call->number, call->arguments);
+        long result = arch_guarded_syscall(call->number, call->arguments);
         memory_limits_install(&real);
         return result;
     }
@@ -111,7 +111,7 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
     staging->environment[0] = staging->session_variable;
     const uint64_t arguments[6] = {(uint64_t)session->collector_path, (uint64_t)staging->arguments,
                                    (uint64_t)staging->environment};
-    return x86_guarded_syscall(SYS_execve, arguments);
+    return arch_guarded_syscall(SYS_execve, arguments);
 }
 
 /* Returns only if the exec fails. */
@@ -170,7 +170,7 @@ static long stage_and_exec(struct call *call, struct staging *staging)
     bool may_be_nameless = has_directory && !first && KERNEL(SYS_fcntl, directory, F_GETFD) >= 0;
     if (resolved && !may_be_nameless &&
         (resolved != -ENOEXEC || is_plainly_refused(&staging->program)))
-        return has_directory ? x86_guarded_syscall(call->number, call->arguments) : resolved;
+        return has_directory ? arch_guarded_syscall(call->number, call->arguments) : resolved;
     long copied = copy_strings(staging, staging->arguments, a[1], 0);
     if (!copied)
         copied = copy_strings(staging, staging->environment + 1, a[2], RECORDING_HIDDEN_PREFIX);

@@ -3,16 +3,16 @@
 #define FINEGRIND_ENGINE_LINUX_GUEST_MEMORY_H
 
 #include "base/kernel.h"
-#include "engine/x86/cpu.h"
+#include "engine/arch.h"
 
 static inline bool guest_read(void *to, uint64_t from, size_t bytes)
 {
-    return x86_copy(to, (const void *)from, bytes) == 0;
+    return arch_copy(to, (const void *)from, bytes) == 0;
 }
 
 static inline bool guest_write(uint64_t to, const void *from, size_t bytes)
 {
-    return x86_copy((void *)to, from, bytes) == 0;
+    return arch_copy((void *)to, from, bytes) == 0;
 }
 
 /* Returns how many of the bytes could be read. */

@@ -215,7 +215,7 @@ static void fill_random(void *bytes)
 
 void loader_start(struct thread *thread, const char *path, char **arguments, char **environment)
 {
-    static const char platform[16] = "x86_64";
+    static const char platform[16] = ARCH_PLATFORM;
     static struct program program;
     if (program_resolve(&program, path))
         session_fail("%s %s", program.path, program.problem);
@@ -259,7 +259,7 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
     identity_assume(path, &layout);
 
     thread->cpu.pc = loader.entry;
-    thread->cpu.registers[RSP] = stack_pointer;
+    cpu_set_stack_pointer(&thread->cpu, stack_pointer);
     for (; *arguments; arguments++)
         session_add_text(*arguments, strlen(*arguments) + 1);
     session_request(REQUEST_START, 0, 0, 0);

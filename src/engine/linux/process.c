@@ -44,11 +44,11 @@ static uint64_t stack_bottom(const struct clone *clone)
 
 static void set_up_child(struct thread *child, const struct clone *clone)
 {
-    child->cpu.registers[RAX] = 0;
+    arch_set_result(&child->cpu, 0);
     if (clone->stack)
-        child->cpu.registers[RSP] = clone->stack;
+        cpu_set_stack_pointer(&child->cpu, clone->stack);
     if (clone->flags & CLONE_SETTLS)
-        child->cpu.fs_base = clone->tls;
+        arch_set_thread_pointer(&child->cpu, clone->tls);
     child->clear_tid_address = clone->flags & CLONE_CHILD_CLEARTID ? clone->child_tid : 0;
     if (!clone->stack)
         return;
@@ -104,8 +104,9 @@ static long fork_process(struct thread *thread, const struct clone *clone)
     track_copy_for_fork(&thread->track, fork.area);
     /* The child cannot run before its parent has asked for a recorder, so the parent cannot wait.
      */
+    uint64_t last[] = {[ARCH_CLONE_CHILD_TID] = clone->child_tid, [ARCH_CLONE_TLS] = clone->tls};
     long pid = KERNEL(SYS_clone, clone->flags & ~(uint64_t)CLONE_VFORK, 0, clone->parent_tid,
-                      clone->child_tid, clone->tls);
+                      last[3], last[4]);
     if (pid)
         session_fork_parent(&fork, pid);
     else
@@ -115,14 +116,9 @@ static long fork_process(struct thread *thread, const struct clone *clone)
 
 static void inherit(struct thread *child, const struct thread *parent, uint64_t flags)
 {
-    memcpy(child->cpu.registers, parent->cpu.registers, sizeof child->cpu.registers);
-    child->cpu.pc = parent->cpu.pc;
-    child->cpu.flags = parent->cpu.flags;
-    child->cpu.fs_base = parent->cpu.fs_base;
-    child->cpu.gs_base = parent->cpu.gs_base;
+    arch_inherit(&child->cpu, &parent->cpu);
     child->stack_low = parent->stack_low;
     child->stack_high = parent->stack_high;
-    child->vector_format = parent->vector_format;
     child->filter = parent->filter;
     child->own_limits = *parent->limits;
     child->limits = flags & CLONE_THREAD ? parent->limits : &child->own_limits;
@@ -160,7 +156,7 @@ static long start_thread(struct thread *thread, const struct clone *clone)
         turns_leave(thread);
         session_unlock();
     }
-    long tid = x86_clone(clone->flags, child, clone->parent_tid, clone->child_tid, clone->tls);
+    long tid = arch_clone(clone->flags, child, clone->parent_tid, clone->child_tid, clone->tls);
     if (waits)
         session_lock();
     if (tid < 0) {
@@ -223,7 +219,8 @@ static long clone_with(struct thread *thread, const struct clone *clone)
 long process_clone(struct call *call)
 {
     const uint64_t *a = call->arguments;
-    struct clone clone = {(uint32_t)a[0], a[1], a[2], a[3], a[4], 0};
+    struct clone clone = {(uint32_t)a[0],    a[1], a[2], a[ARCH_CLONE_CHILD_TID],
+                          a[ARCH_CLONE_TLS], 0};
     if (call->number != SYS_clone)
         clone = (struct clone){.flags = SIGCHLD |
                                         (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
@@ -316,5 +313,5 @@ long process_exit_thread(struct call *call)
         return KERNEL(SYS_exit, process_finish(thread, code, 0));
     if (!thread->vfork_parent)
         thread_release(thread);
-    x86_unlock_and_exit((void *)&session->lock, code);
+    arch_unlock_and_exit((void *)&session->lock, code);
 }

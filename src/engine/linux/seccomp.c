@@ -188,7 +188,7 @@ long seccomp_prctl(struct call *call)
 /* The sternest of the filters' answers; of equals, the newest. */
 static uint32_t judge(const struct call *call)
 {
-    struct seccomp_data data = {(int)call->number, AUDIT_ARCH_X86_64, call->thread->cpu.pc, {0}};
+    struct seccomp_data data = {(int)call->number, ARCH_AUDIT, call->thread->cpu.pc, {0}};
     memcpy(data.args, call->arguments, sizeof data.args);
     uint32_t verdict = SECCOMP_RET_ALLOW;
     for (const struct filter *filter = call->thread->filter; filter; filter = filter->older) {
@@ -227,7 +227,7 @@ bool seccomp_allows(const struct call *call, long *result)
             .si_signo = SIGSYS, .si_errno = (int)value, .si_code = SIGSYS_FROM_SECCOMP};
         info.si_call_addr = (void *)thread->cpu.pc;
         info.si_syscall = (int)call->number;
-        info.si_arch = AUDIT_ARCH_X86_64;
+        info.si_arch = ARCH_AUDIT;
         signals_note(thread, &info, &(struct fault){.is_forced = true});
         *result = call->number;
         return false;

@@ -3,12 +3,10 @@
 #include "collector/callstack.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/waits.h"
-#include "engine/x86/signal_frame.h"
 
 #include <errno.h>
 
 enum {
-    KERNEL_LEAST_STACK_BYTES = 2048,
     ACTION_EXPOSES_TAG_BITS = 0x800,
 };
 
@@ -48,7 +46,7 @@ static bool change_mask(struct thread *thread, uint64_t mask)
     const uint64_t arguments[6] = {SIG_SETMASK, (uint64_t)&for_kernel, 0, sizeof mask};
     uint64_t old = state->mask;
     state->mask = mask & ~SIGNALS_UNCATCHABLE;
-    if (x86_guarded_syscall(SYS_rt_sigprocmask, arguments) == SYSCALL_NOT_MADE) {
+    if (arch_guarded_syscall(SYS_rt_sigprocmask, arguments) == SYSCALL_NOT_MADE) {
         state->mask = old;
         return false;
     }
@@ -111,7 +109,7 @@ static long set_stack(struct thread *thread, stack_t stack)
         return -EINVAL;
     if (mode == SS_DISABLE)
         stack = (stack_t){.ss_flags = stack.ss_flags};
-    else if (stack.ss_size < KERNEL_LEAST_STACK_BYTES)
+    else if (stack.ss_size < ARCH_LEAST_SIGNAL_STACK_BYTES)
         return -ENOMEM;
     thread->signals.stack = stack;
     return 0;
@@ -138,10 +136,10 @@ long signal_calls_return(struct call *call)
     struct thread *thread = call->thread;
     struct kernel_context context;
     uint64_t old_pointer = cpu_stack_pointer(&thread->cpu);
-    bool is_readable = signal_frame_read(thread, &context);
+    bool is_readable = arch_read_signal_frame(thread, &context);
     if (is_readable && !change_mask(thread, context.mask))
         return SYSCALL_NOT_MADE;
-    if (is_readable && signal_frame_restore(thread, &context)) {
+    if (is_readable && arch_restore_signal_frame(thread, &context)) {
         set_stack(thread, context.stack);
         callstack_leave_handler(&thread->track, old_pointer, thread->cpu.pc,
                                 cpu_stack_pointer(&thread->cpu));

@@ -3,8 +3,6 @@
 #include "base/kernel.h"
 #include "collector/callstack.h"
 #include "engine/linux/process.h"
-#include "engine/x86/interrupt.h"
-#include "engine/x86/signal_frame.h"
 #include "protocol/stop_request.h"
 
 #define HANDLER_DEFAULT ((uint64_t)SIG_DFL)
@@ -14,10 +12,6 @@
 #define HARMLESS                                                                                   \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH) |       \
      SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
-
-enum {
-    RED_ZONE_BYTES = 128
-};
 
 static struct signal_action process_actions[SIGNAL_COUNT + 1];
 
@@ -41,9 +35,9 @@ void signals_install(int number, const struct signal_action *action)
     uint64_t kept_flags = (action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)) |
                           (has_handler ? 0 : SA_RESTART);
     set_disposition(number, &(struct signal_action){
-                                .handler = caught ? (uint64_t)interrupt_handler : action->handler,
+                                .handler = caught ? (uint64_t)arch_signal_handler : action->handler,
                                 .flags = kept_flags | SA_SIGINFO | SA_ONSTACK | ACTION_HAS_RESTORER,
-                                .restorer = (uint64_t)x86_signal_return,
+                                .restorer = (uint64_t)arch_signal_return,
                                 .mask = UINT64_MAX});
 }
 
@@ -170,7 +164,7 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
     struct signal_action action = state->actions[number];
     uint64_t pc = thread->cpu.pc;
     uint64_t stack_pointer = cpu_stack_pointer(&thread->cpu);
-    uint64_t top = stack_pointer - RED_ZONE_BYTES;
+    uint64_t top = stack_pointer - ARCH_RED_ZONE_BYTES;
     bool switches =
         action.flags & SA_ONSTACK && state->stack.ss_size && !signals_on_stack(thread, top);
     uint64_t bottom =
@@ -180,9 +174,8 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
         state->actions[number].handler = HANDLER_DEFAULT;
         signals_install(number, &state->actions[number]);
     }
-    if (!(action.flags & ACTION_HAS_RESTORER) ||
-        !signal_frame_push(thread, signal, &action, &context,
-                           switches ? bottom + state->stack.ss_size : top, bottom))
+    if (!arch_push_signal_frame(thread, signal, &action, &context,
+                                switches ? bottom + state->stack.ss_size : top, bottom))
         return false;
     if (state->stack.ss_flags & STACK_AUTODISARM)
         state->stack = (stack_t){.ss_flags = SS_DISABLE};

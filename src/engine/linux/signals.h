@@ -1,7 +1,6 @@
 /* The program's signals: its actions, masks and alternate stack, and delivery as the kernel does
  * it.
  *
- * The kernel has the program's mask and the engine's handler (x86/interrupt.h). That notes a signal
  * and leaves all others blocked until the dispatcher has delivered it, so the kernel still queues,
  * merges and routes them. The signals of faults are never blocked; their mask is emulated. */
 #ifndef FINEGRIND_ENGINE_LINUX_SIGNALS_H

@@ -14,13 +14,11 @@
 #include "engine/linux/tracing.h"
 #include "engine/linux/waits.h"
 
-#include <asm/prctl.h>
 #include <errno.h>
 #include <linux/prctl.h>
 #include <time.h>
 
 enum {
-    ARCH_SHADOW_STACK_CALLS = 0x5000,
     INSTRUCTIONS_FOR_SYSCALL = 1000,
     SYS_MAP_SHADOW_STACK = 453
 };
@@ -30,7 +28,7 @@ long syscalls_pass_blocking(struct call *call)
     if (settings.serial)
         turns_leave(call->thread);
     session_unlock();
-    long result = x86_guarded_syscall(call->number, call->arguments);
+    long result = arch_guarded_syscall(call->number, call->arguments);
     session_lock();
     if (settings.serial)
         turns_take(call->thread);
@@ -45,7 +43,7 @@ long syscalls_pass(struct call *call)
     struct thread *thread = call->thread;
     thread->turn.syscall = ++serial_number;
     session_unlock();
-    long result = x86_guarded_syscall(call->number, call->arguments);
+    long result = arch_guarded_syscall(call->number, call->arguments);
     session_lock();
     thread->turn.syscall = 0;
     if (turns_holder() != thread)
@@ -59,27 +57,6 @@ static long unavailable(struct call *call)
 {
     (void)call;
     return -ENOSYS;
-}
-
-static long arch_prctl(struct call *call)
-{
-    struct cpu *cpu = &call->thread->cpu;
-    uint64_t value = call->arguments[1];
-    int request = (int)call->arguments[0];
-    if (request == ARCH_GET_GS)
-        return guest_write(value, &cpu->gs_base, sizeof cpu->gs_base) ? 0 : -EFAULT;
-    if ((request & ~0xff) == ARCH_SHADOW_STACK_CALLS)
-        return -EINVAL;
-    if (request == ARCH_SET_GS) {
-        if (value >> 47)
-            return -EPERM;
-        cpu->gs_base = value;
-        return 0;
-    }
-    long result = KERNEL(SYS_arch_prctl, request, value);
-    if (request == ARCH_SET_FS && !result)
-        cpu->fs_base = value;
-    return result;
 }
 
 static long prctl(struct call *call)
@@ -167,7 +144,6 @@ static syscall_handler *const handlers[] = {
     [SYS_writev] = terminal_write,
     [SYS_ioctl] = control_device,
 
-    [SYS_arch_prctl] = arch_prctl,
     [SYS_prctl] = prctl,
     [SYS_seccomp] = seccomp_call,
     [SYS_rseq] = unavailable,
@@ -216,7 +192,9 @@ long syscalls_make(struct call *call)
         settings.repeatable ? HANDLER_IN(repeatable_handlers, call->number) : NULL;
     if (!handler)
         handler = HANDLER_IN(handlers, call->number);
-    return handler ? handler(call) : syscalls_pass(call);
+    if (handler)
+        return handler(call);
+    return arch_own_syscall(call, &verdict) ? verdict : syscalls_pass(call);
 }
 
 static uint64_t nanoseconds(clockid_t clock)
@@ -246,18 +224,13 @@ static long make_timed(struct call *call, uint32_t site)
 bool syscalls_run(struct thread *thread, unsigned instruction_bytes, uint32_t site)
 {
     struct cpu *cpu = &thread->cpu;
-    uint64_t *registers = cpu->registers;
-    struct call call = {thread,
-                        (int)registers[RAX],
-                        {registers[RDI], registers[RSI], registers[RDX], registers[R10],
-                         registers[R8], registers[R9]}};
-    registers[RCX] = cpu->pc;
-    registers[R11] = cpu_flags(cpu);
+    struct call call = {.thread = thread};
+    arch_begin_syscall(cpu, &call);
     bool is_timed = settings.systime && site != NO_SITE && track_collecting(&thread->track);
     long result = is_timed ? make_timed(&call, site) : syscalls_make(&call);
     if (result == SYSCALL_NOT_MADE)
         cpu->pc -= instruction_bytes;
     else if (result != SYSCALL_SET_STATE)
-        registers[RAX] = (uint64_t)result;
+        arch_set_result(cpu, result);
     return result != SYSCALL_NOT_MADE && result != SYSCALL_SET_STATE;
 }

@@ -55,24 +55,6 @@ static long stop(const struct call *call, struct thread *traced)
     return 0;
 }
 
-/* The kernel has written the first `bytes` of the engine's registers at `address`. */
-static void correct_registers(const struct cpu *cpu, uint64_t address, size_t bytes)
-{
-    struct user_regs_struct shown = {0};
-    bytes = bytes < sizeof shown ? bytes : sizeof shown;
-    guest_read(&shown, address, bytes);
-    unsigned long long *const places[REGISTER_COUNT] = {
-        &shown.rax, &shown.rcx, &shown.rdx, &shown.rbx, &shown.rsp, &shown.rbp,
-        &shown.rsi, &shown.rdi, &shown.r8,  &shown.r9,  &shown.r10, &shown.r11,
-        &shown.r12, &shown.r13, &shown.r14, &shown.r15};
-    for (int i = 0; i < REGISTER_COUNT; i++)
-        *places[i] = cpu->registers[i];
-    shown.rip = cpu->pc;
-    shown.eflags = cpu_flags(cpu);
-    shown.gs_base = cpu->gs_base;
-    guest_write(address, &shown, bytes);
-}
-
 static long read_registers(const struct call *call, const struct thread *traced)
 {
     struct iovec set = {(void *)call->arguments[3], sizeof(struct user_regs_struct)};
@@ -81,7 +63,7 @@ static long read_registers(const struct call *call, const struct thread *traced)
         return result;
     if (call->arguments[0] == PTRACE_GETREGSET)
         guest_read(&set, call->arguments[3], sizeof set);
-    correct_registers(&traced->cpu, (uint64_t)set.iov_base, set.iov_len);
+    arch_show_registers(&traced->cpu, (uint64_t)set.iov_base, set.iov_len);
     return 0;
 }
 

@@ -138,7 +138,7 @@ static long wait(struct waiter *waiter, uint64_t real_deadline)
         const uint64_t arguments[6] = {(uint64_t)&thread->turn.granted, FUTEX_WAIT_PRIVATE, 0,
                                        (uint64_t)&patience};
         turns_begin_sleep(thread);
-        x86_guarded_syscall(SYS_futex, arguments);
+        arch_guarded_syscall(SYS_futex, arguments);
         turns_end_sleep();
         turns_skip_dead(thread);
         if (waiter->result != STILL_WAITING)
@@ -366,7 +366,7 @@ static long poll_once(const struct call *call, struct time_limit limit, bool las
     for (int i = 0; has_sets && i < 3; i++)
         if (call->arguments[1 + i] && guest_read(&sets[i], call->arguments[1 + i], set_bytes))
             once.arguments[1 + i] = (uint64_t)&sets[i];
-    long result = x86_guarded_syscall(once.number, once.arguments);
+    long result = arch_guarded_syscall(once.number, once.arguments);
     if (!has_sets || result <= 0)
         return result;
     for (int i = 0; i < 3; i++)

@@ -29,9 +29,40 @@
 
 #include "collector/x86/registers.h"
 
+#include <linux/audit.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define ARCH_PLATFORM "x86_64"
+#define ARCH_AUDIT AUDIT_ARCH_X86_64
+
+enum {
+    ARCH_RED_ZONE_BYTES = 128,
+    ARCH_LEAST_SIGNAL_STACK_BYTES = 2048,
+    ARCH_CLONE_CHILD_TID = 3,
+    ARCH_CLONE_TLS = 4
+};
+
+/* Shorter than libc's ucontext. */
+struct kernel_context {
+    uint64_t flags, link;
+    stack_t stack;
+    struct sigcontext machine;
+    uint64_t mask;
+};
+
+struct guest_list {
+    uint32_t integer_offset, float_offset;
+    uint64_t stack_area, register_area;
+};
+
+/* How the kernel lays out vector state in a signal frame. */
+struct vector_format {
+    struct _fpx_sw_bytes software;
+    uint32_t handler_keys;
+};
 
 enum {
     FLAG_CARRY = 1 << 0,
@@ -79,6 +110,10 @@ struct cpu {
     void (*entries[ENTRY_COUNT])(void);
     uint64_t temporary; /* for sequences that cannot fault */
     uint8_t vector[64], vector_mask[32];
+    struct vector_format vector_format;
+    bool stepping;                     /* the engine has set the trap flag, to reach a mark */
+    bool awaits_first_step, owes_step; /* while the guest's own trap flag is set */
+    bool owes_alignment_check;         /* the guest's flag is off for one instruction of ours */
 };
 
 _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&
@@ -103,6 +138,11 @@ static inline struct thread *cpu_current_thread(void)
 static inline uint64_t cpu_stack_pointer(const struct cpu *cpu)
 {
     return cpu->registers[RSP];
+}
+
+static inline void cpu_set_stack_pointer(struct cpu *cpu, uint64_t value)
+{
+    cpu->registers[RSP] = value;
 }
 
 static inline uint64_t cpu_flags(const struct cpu *cpu)
@@ -130,28 +170,15 @@ _Noreturn void x86_dispatch(void);
 /* From the last look at `attention` to the jump into the code cache. */
 extern const uint8_t x86_resume_begin[], x86_resume_end[];
 
-/* A system call for the guest. Returns SYSCALL_NOT_MADE if a signal is pending, or arrives before
- * the kernel is entered, or wants the call restarted. */
-long x86_guarded_syscall(long number, const uint64_t arguments[6]);
+/* Within arch_guarded_syscall. */
 extern const uint8_t x86_syscall_begin[], x86_syscall_instruction[], x86_syscall_abandon[];
 
-/* A clone whose child moves to the thread's GS base and stack, and calls thread_begin. */
-long x86_clone(uint64_t flags, struct thread *child, uint64_t parent_tid, uint64_t child_tid,
-               uint64_t tls);
-
-/* These may fault on guest memory: the handler then goes on at x86_access_failed. The copy returns
- * the number of bytes left over; the others 0, or something else after a fault. */
-size_t x86_copy(void *to, const void *from, size_t bytes);
+/* Like arch_copy, these may fault on guest memory: the handler then goes on at x86_access_failed.
+ * They return 0, or something else after a fault. */
 size_t x86_save_vectors(void *area, uint64_t features);
 size_t x86_restore_vectors(const void *area, uint64_t features);
 size_t x86_restore_legacy_vectors(const void *area);
 extern const uint8_t x86_access_begin[], x86_access_failed[];
-
-void x86_signal_return(void);
-
-/* Releases the session's lock and ends the thread without touching its stack again, so that the
- * next holder of the lock may reuse that. All signals must be blocked. */
-_Noreturn void x86_unlock_and_exit(void *lock, int code);
 
 #endif
 #endif

@@ -1,5 +1,6 @@
-#include "engine/x86/interrupt.h"
-
+/* The engine's signal handler. A fault stops at a guest instruction, whose mark says how to recover
+ * the guest's state. Any other signal may arrive in the middle of our own sequences. The thread is
+ * then stepped, with the trap flag, the few instructions to the next mark or into the engine. */
 #include "base/kernel.h"
 #include "collector/frames.h"
 #include "engine/code_cache.h"
@@ -74,7 +75,7 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
         .instructions = position->index,
         .rounds = position->at_repeat ? machine->r11 - machine->rcx : 0,
     };
-    thread->stepping = false;
+    thread->cpu.stepping = false;
     machine->rip = (uint64_t)x86_dispatch;
     machine->eflags = FLAGS_INITIAL;
 }
@@ -96,10 +97,10 @@ static void head_for_dispatcher(struct thread *thread, struct kernel_context *co
         leave_cache(thread, context, &position);
     } else if (code_cache_holds(machine->rip) ||
                within(machine->rip, x86_resume_begin, x86_resume_end)) {
-        thread->stepping = true;
+        thread->cpu.stepping = true;
         machine->eflags |= FLAG_TRAP;
     } else {
-        thread->stepping = false;
+        thread->cpu.stepping = false;
         machine->eflags &= ~(uint64_t)FLAG_TRAP;
         if (within(machine->rip, x86_syscall_begin, x86_syscall_instruction + 1) &&
             thread->cpu.pending_signals)
@@ -112,9 +113,9 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
 {
     struct sigcontext *machine = &context->machine;
     thread->cpu.traps = true;
-    bool not_begun = machine->rip == (uint64_t)thread->cpu.resume && thread->awaits_first_step;
+    bool not_begun = machine->rip == (uint64_t)thread->cpu.resume && thread->cpu.awaits_first_step;
     if (within(machine->rip, x86_resume_begin, x86_resume_end) || not_begun) {
-        thread->awaits_first_step &= !not_begun;
+        thread->cpu.awaits_first_step &= !not_begun;
         return;
     }
     struct position position = find_position(machine->rip);
@@ -123,7 +124,7 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
         note_guest_step(thread, thread->cpu.pc);
     } else if (!code_cache_holds(machine->rip)) {
         machine->eflags &= ~(uint64_t)FLAG_TRAP;
-        thread->owes_step = !thread->awaits_first_step;
+        thread->cpu.owes_step = !thread->cpu.awaits_first_step;
     }
 }
 
@@ -166,7 +167,7 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
     /* The check of changeable code reads it through r11, at any alignment. */
     if (info->si_signo == SIGBUS && info->si_code == BUS_ADRALN && !position.at_start &&
         machine->eflags & FLAG_ALIGNMENT && machine->r11 == guest_pc(&position)) {
-        thread->owes_alignment_check = true;
+        thread->cpu.owes_alignment_check = true;
         machine->eflags = (machine->eflags & ~(uint64_t)FLAG_ALIGNMENT) | FLAG_TRAP;
         return;
     }
@@ -180,12 +181,12 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
 
 static void handle_step(struct thread *thread, struct kernel_context *context)
 {
-    bool was_unchecked = thread->owes_alignment_check;
-    thread->owes_alignment_check = false;
+    bool was_unchecked = thread->cpu.owes_alignment_check;
+    thread->cpu.owes_alignment_check = false;
     context->machine.eflags |= was_unchecked ? FLAG_ALIGNMENT : 0;
-    if (thread->cpu.traps || (!thread->stepping && !was_unchecked))
+    if (thread->cpu.traps || (!thread->cpu.stepping && !was_unchecked))
         step_for_guest(thread, context);
-    else if (thread->stepping)
+    else if (thread->cpu.stepping)
         head_for_dispatcher(thread, context);
     else
         context->machine.eflags &= ~(uint64_t)FLAG_TRAP;
@@ -202,7 +203,7 @@ static bool is_stop_request(const struct thread *thread, const siginfo_t *info, 
            !within(host_pc, x86_syscall_begin, x86_syscall_abandon);
 }
 
-void interrupt_handler(int number, siginfo_t *info, void *context_pointer)
+void arch_signal_handler(int number, siginfo_t *info, void *context_pointer)
 {
     struct kernel_context *context = context_pointer;
     struct thread *thread = cpu_current_thread();

@@ -35,7 +35,7 @@ void signal_frame_read_registers(struct cpu *cpu, const struct sigcontext *machi
 
 void signal_frame_note_format(struct thread *thread, const struct kernel_context *context)
 {
-    struct vector_format *format = &thread->vector_format;
+    struct vector_format *format = &thread->cpu.vector_format;
     memcpy(&format->software, (const char *)context->machine.fpstate + SOFTWARE_BYTES_OFFSET,
            sizeof format->software);
     /* The kernel gives every handler the default protection keys. */
@@ -50,7 +50,7 @@ void signal_frame_reset_vectors(const struct thread *thread)
         struct _fpstate legacy;
         char bytes[16384];
     } initial;
-    const struct vector_format *format = &thread->vector_format;
+    const struct vector_format *format = &thread->cpu.vector_format;
     initial.legacy.mxcsr = MXCSR_INITIAL;
     x86_restore_vectors(&initial, format->software.xstate_bv & ~(uint64_t)FEATURE_PKRU);
     if (format->software.xstate_bv & FEATURE_PKRU)
@@ -60,7 +60,7 @@ void signal_frame_reset_vectors(const struct thread *thread)
 static bool save_vectors(const struct thread *thread, uint64_t area)
 {
     static const char empty_header[HEADER_BYTES];
-    const struct _fpx_sw_bytes *software = &thread->vector_format.software;
+    const struct _fpx_sw_bytes *software = &thread->cpu.vector_format.software;
     const uint32_t end_mark = FP_XSTATE_MAGIC2;
     uint64_t present = 0;
     if (!guest_write(area + HEADER_OFFSET, empty_header, sizeof empty_header) ||
@@ -74,12 +74,12 @@ static bool save_vectors(const struct thread *thread, uint64_t area)
            guest_write(area + software->xstate_size, &end_mark, sizeof end_mark);
 }
 
-bool signal_frame_push(struct thread *thread, const struct pending_signal *signal,
-                       const struct signal_action *action, struct kernel_context *context,
-                       uint64_t top, uint64_t bottom)
+bool arch_push_signal_frame(struct thread *thread, const struct pending_signal *signal,
+                            const struct signal_action *action, struct kernel_context *context,
+                            uint64_t top, uint64_t bottom)
 {
     struct cpu *cpu = &thread->cpu;
-    uint64_t vectors = (top - thread->vector_format.software.extended_size) & ~(uint64_t)63;
+    uint64_t vectors = (top - thread->cpu.vector_format.software.extended_size) & ~(uint64_t)63;
     uint64_t address = ((vectors - sizeof(struct frame)) & ~(uint64_t)15) - sizeof(uint64_t);
     context->flags = CONTEXT_FLAGS;
     context->machine = (struct sigcontext){
@@ -97,8 +97,8 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     for (int i = 0; i < REGISTER_COUNT; i++)
         ((uint64_t *)&context->machine)[register_slots[i]] = cpu->registers[i];
     struct frame frame = {action->restorer, *context, signal->info};
-    if (address <= bottom || !save_vectors(thread, vectors) ||
-        !guest_write(address, &frame, sizeof frame))
+    if (!(action->flags & ACTION_HAS_RESTORER) || address <= bottom ||
+        !save_vectors(thread, vectors) || !guest_write(address, &frame, sizeof frame))
         return false;
 
     signal_frame_reset_vectors(thread);
@@ -112,12 +112,12 @@ bool signal_frame_push(struct thread *thread, const struct pending_signal *signa
     return true;
 }
 
-bool signal_frame_read(const struct thread *thread, struct kernel_context *context)
+bool arch_read_signal_frame(const struct thread *thread, struct kernel_context *context)
 {
     return guest_read(context, thread->cpu.registers[RSP], sizeof *context);
 }
 
-bool signal_frame_restore(struct thread *thread, const struct kernel_context *context)
+bool arch_restore_signal_frame(struct thread *thread, const struct kernel_context *context)
 {
     struct cpu *cpu = &thread->cpu;
     signal_frame_read_registers(cpu, &context->machine);
@@ -132,8 +132,8 @@ bool signal_frame_restore(struct thread *thread, const struct kernel_context *co
     if (!guest_read(&software, (uint64_t)vectors + SOFTWARE_BYTES_OFFSET, sizeof software))
         return false;
     if (software.magic1 == FP_XSTATE_MAGIC1)
-        return !x86_restore_vectors(vectors,
-                                    software.xstate_bv & thread->vector_format.software.xstate_bv);
+        return !x86_restore_vectors(vectors, software.xstate_bv &
+                                                 thread->cpu.vector_format.software.xstate_bv);
     signal_frame_reset_vectors(thread);
     return !x86_restore_legacy_vectors(vectors);
 }

@@ -98,7 +98,7 @@ label x86_resume_end
 
 /* A signal that finds the pc between the next two labels, both included, moves it to the third:
  * either the kernel has not been entered, or it has rewound the call for a restart. */
-routine x86_guarded_syscall
+routine arch_guarded_syscall
     mov rax, rdi
     mov r11, rsi
     mov rdi, [r11]
@@ -117,7 +117,7 @@ label x86_syscall_abandon
     mov rax, SYSCALL_NOT_MADE
     ret
 
-routine x86_clone
+routine arch_clone
     mov r9, rsi
     mov rsi, [r9 + CPU_ENGINE_STACK]
     mov r10, rcx
@@ -135,7 +135,7 @@ routine x86_clone
     jmp x86_dispatch
 
 label x86_access_begin
-routine x86_copy
+routine arch_copy
     mov rcx, rdx
     rep movsb
     xor eax, eax
@@ -160,7 +160,7 @@ label x86_access_failed
     mov rax, rcx
     ret
 
-routine x86_unlock_and_exit
+routine arch_unlock_and_exit
     mov ebx, esi
     xor eax, eax
     xchg eax, [rdi]
@@ -172,7 +172,7 @@ routine x86_unlock_and_exit
     mov eax, SYS_exit
     syscall
 
-routine x86_signal_return
+routine arch_signal_return
     mov eax, SYS_rt_sigreturn
     syscall
 
