@@ -10,7 +10,8 @@
 #include <inttypes.h>
 
 enum {
-    FEW_SAMPLES = 100
+    FEW_SAMPLES = 100,
+    NOTABLE_PERCENT = 10
 };
 
 char *dump_describe_method(const struct session *session)
@@ -74,9 +75,35 @@ static double percent(int64_t part, int64_t whole)
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static void add_warnings(struct profile *profile, const struct session *session, int64_t cut)
+/* The event's count is no proof by itself, since it also holds what each switch between threads
+ * costs the event. A thread that ends takes less than one sample with it. */
+static void warn_of_missing_time(struct profile *profile, const struct session *session)
 {
     const struct sample_options *options = session->options;
+    struct sample_tally tally = session->samples.stacks.tally;
+    int64_t due = session->event_count / (int64_t)session->samples.period;
+    if (!session->event.is_clock || !options->kernel || !options->children || options->wall ||
+        samples_processors(options) || due < FEW_SAMPLES)
+        return;
+    int64_t missing = due - tally.samples - tally.lost;
+    int64_t with_threads = missing < tally.ended_threads ? missing : tally.ended_threads;
+    static const char short_threads[] =
+        "threads or processes ended before their first sample; raise --frequency";
+    bool blames_threads = percent(with_threads, due) >= NOTABLE_PERCENT;
+    if (!session->sees_kernel && percent(missing, due) >= NOTABLE_PERCENT)
+        profile_warn(
+            profile,
+            "about %.0f%% of the CPU time is missing: this user may not sample the kernel; "
+            "use sudo, or --method=ptrace to charge it to the system calls%s%s",
+            percent(missing, due), blames_threads ? ". Also, " : "",
+            blames_threads ? short_threads : "");
+    else if (blames_threads)
+        profile_warn(profile, "about %.0f%% of the CPU time is missing: %s",
+                     percent(with_threads, due), short_threads);
+}
+
+static void add_warnings(struct profile *profile, const struct session *session, int64_t cut)
+{
     struct sample_tally tally = session->samples.stacks.tally;
     if (tally.lost > 0)
         profile_warn(profile,
@@ -95,17 +122,7 @@ static void add_warnings(struct profile *profile, const struct session *session,
             session->traced
                 ? ""
                 : ", or they are deeper than --stack-size (--method=ptrace has no such limit)");
-    int64_t due = session->event_count / (int64_t)session->samples.period;
-    double missing = percent(due - tally.samples - tally.lost, due);
-    bool expects_all =
-        session->event.is_clock && options->kernel && options->children && !options->wall;
-    if (expects_all && due >= FEW_SAMPLES && missing >= 10)
-        profile_warn(profile, "about %.0f%% of the CPU time is missing: %s", missing,
-                     session->sees_kernel
-                         ? "threads or processes ended before their first sample; raise --frequency"
-                         : "this user may not sample the kernel; use sudo, or --method=ptrace to "
-                           "charge it to the system calls. Threads that end before their first "
-                           "sample need a higher --frequency");
+    warn_of_missing_time(profile, session);
     if (session->samples.stacks.tree.merged)
         profile_warn(profile, "after %d distinct frames, further stacks were merged",
                      SAMPLE_TREE_NODE_LIMIT);

@@ -86,7 +86,8 @@ static struct perf_event_attr attributes_for(const struct samples *samples,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark = (uint32_t)ring_bytes / 8,
+        .wakeup_watermark =
+            (uint32_t)ring_bytes / 4, /* waking us costs the program, so mostly our timer does */
     };
     /* With a fixed period, asking for it would make a software event fire every time. */
     if (attributes.sample_period == 0) {

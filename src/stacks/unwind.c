@@ -31,6 +31,7 @@ static struct object *object_at(const struct walk *walk, struct code_location lo
 /* How well a word from the stack fits as the address to which the current function returns. */
 enum fit {
     FIT_NONE,
+    FIT_UNREAD_CODE,  /* it leads into generated code, say, which is not looked at */
     FIT_OTHER_CALL,   /* it follows a call of another function, which may have jumped here */
     FIT_UNKNOWN_CALL, /* it follows an indirect call */
     FIT_THIS_CALL
@@ -59,7 +60,7 @@ static enum fit fit_of(const struct walk *walk, uint64_t word)
         return FIT_NONE;
     struct object *object = object_at(walk, location);
     if (!object)
-        return FIT_OTHER_CALL;
+        return FIT_UNREAD_CODE;
     if (!call_site_before(object, location.address, &site))
         return FIT_NONE;
     if (!site.target)
@@ -134,8 +135,7 @@ static bool step_from_trampoline(struct walk *walk, struct registers *caller)
     uint64_t slot = walk->registers.values[walk->cpu->stack] + walk->cpu->word_bytes;
     uint64_t address;
     if (walk->object || !walk->cpu->call_pushes_bytes ||
-        !stack_memory_read(walk->memory, slot, &address) ||
-        fit_of(walk, address) != FIT_UNKNOWN_CALL)
+        !stack_memory_read(walk->memory, slot, &address) || fit_of(walk, address) < FIT_OTHER_CALL)
         return false;
     *caller = walk->registers;
     return_to(walk, caller, address, slot + walk->cpu->word_bytes);

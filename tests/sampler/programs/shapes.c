@@ -94,6 +94,12 @@ static const char framed_code[16] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
 /* sub $8, %rsp; call *%rdi; add $8, %rsp; ret */
 static const char trampoline_code[16] = "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3";
 
+/* The return address then follows a call of this function, not of that code. */
+OWN_FRAME static void jump_to(void *code)
+{
+    ((void (*)(void (*)(void)))code)(burn);
+}
+
 /* From a file in memory, as JIT compilers run code that they write through another mapping. */
 OWN_FRAME static void call_generated_code(const char *code, int from_file)
 {
@@ -108,7 +114,7 @@ OWN_FRAME static void call_generated_code(const char *code, int from_file)
     fprintf(map, "%lx 100 replaced\n%lx 8 JS:*compiled a.js:1\n", (long)page, (long)page);
     fclose(map);
     puts(path);
-    ((void (*)(void (*)(void)))page)(burn);
+    jump_to(page);
     sink++;
 }
 
