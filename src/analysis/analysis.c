@@ -21,14 +21,16 @@ static void list_arcs(struct analysis *analysis)
     for (size_t i = 0; i < analysis->edges.count; i++) {
         struct analysis_edge edge = analysis->edges.items[i];
         VECTOR_PUSH(&analysis->arcs,
-                    (struct analysis_arc){function_at(analysis, edge.from),
-                                          function_at(analysis, edge.to), edge.count, false});
+                    (struct analysis_arc){.caller = function_at(analysis, edge.from),
+                                          .callee = function_at(analysis, edge.to),
+                                          .count = edge.count});
     }
     for (size_t i = 0; i < analysis->frames.count; i++) {
         struct analysis_frame frame = analysis->frames.items[i];
         if (frame.parent != PROFILE_NONE)
-            VECTOR_PUSH(&analysis->arcs, (struct analysis_arc){function_at(analysis, frame.parent),
-                                                               frame.function, 0, false});
+            VECTOR_PUSH(&analysis->arcs,
+                        (struct analysis_arc){.caller = function_at(analysis, frame.parent),
+                                              .callee = frame.function});
     }
     struct analysis_arc *arcs = analysis->arcs.items;
     if (arcs)
@@ -126,6 +128,8 @@ static void add_edge(struct analysis *analysis, const struct graph_facts *facts,
         struct analysis_frame frame = analysis->frames.items[at];
         if (!frame.repeated && !leads_back(analysis, facts, frame.function, callee))
             values_add(analysis->inclusive + frame.function * events, values, events);
+        else if (!frame.repeated && frame.function != callee)
+            analysis->functions.items[frame.function].estimated = true;
         if (frame.parent != PROFILE_NONE &&
             !leads_back(analysis, facts, function_at(analysis, frame.parent), callee))
             values_add(arc_values(analysis, function_at(analysis, frame.parent), frame.function),
@@ -144,6 +148,21 @@ static cost_value *sum_enclosed(const struct analysis *analysis)
             values_add(enclosed + parent * events, enclosed + i * events, events);
     }
     return enclosed;
+}
+
+static void judge_arcs(struct analysis *analysis)
+{
+    struct analysis_function *functions = analysis->functions.items;
+    bool shared_out = analysis->profile->calls_estimated;
+    for (size_t i = 0; i < analysis->arcs.count; i++) {
+        struct analysis_arc *arc = &analysis->arcs.items[i];
+        arc->has_cost = !arc->recursive ||
+                        (analysis->has_stacks &&
+                         !values_are_zero(analysis_arc_cost(analysis, i), analysis->event_count));
+        arc->estimated =
+            shared_out || (functions[arc->callee].inlined && functions[arc->callee].estimated);
+        functions[arc->caller].estimated |= shared_out;
+    }
 }
 
 void analysis_build(struct analysis *analysis, struct profile *profile,
@@ -180,8 +199,12 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
         add_frame(analysis, &facts, frame);
     for (size_t edge = 0; edge < analysis->edges.count; edge++)
         add_edge(analysis, &facts, edge);
-    if (analysis->has_stacks)
+    if (analysis->has_stacks) {
+        cost_value *first_rounds = recursion_first_rounds(analysis, &facts);
         inclusive_from_stacks(analysis, &facts);
+        recursion_raise_arcs(analysis, first_rounds);
+    }
+    judge_arcs(analysis);
     free(enclosed);
     free(components);
 }

@@ -33,15 +33,22 @@ struct analysis_function {
     uint64_t calls;                   /* recursive ones included; 0 if inlined */
     bool inlined; /* the inlined copies of a function, which are apart from its real one */
     bool is_line; /* a source line that poses as inlined; see export/line_frames.h */
+    /* Its inclusive cost is not exact. Without stacks that is so where it makes calls that can lead
+     * back to it, whose cost is left out; and for all callers in a gmon.out. */
+    bool estimated;
 };
 
 /* Sorted by caller. An arc to an inlined function has no count. */
 struct analysis_arc {
     uint32_t caller, callee;
     uint64_t count;
-    /* The callee leads back to the caller. With stacks the arc's cost counts once on each path.
-     * Without, it counts nested rounds again and again, and is no share of the total. */
+    /* The callee leads back to the caller. The arc's cost is then what runs beneath it, counted
+     * once; where a recording has folded the rounds, at least that much does. */
     bool recursive;
+    /* If not, show none. Without stacks a recursive arc counts nested rounds again and again, and
+     * stacks may have lost it altogether. */
+    bool has_cost;
+    bool estimated;
 };
 
 /* Keeps every walk along a chain short. Real chains are a few dozen frames deep; a longer one keeps
@@ -138,12 +145,10 @@ static inline const cost_value *analysis_arc_cost(const struct analysis *analysi
     return analysis->arc_values + arc * analysis->event_count;
 }
 
-/* The same, or NULL where the cost would count nested rounds again and again. */
+/* The same, or NULL where the arc has none to show. */
 static inline const cost_value *analysis_arc_share(const struct analysis *analysis, size_t arc)
 {
-    return analysis->arcs.items[arc].recursive && !analysis->has_stacks
-               ? NULL
-               : analysis_arc_cost(analysis, arc);
+    return analysis->arcs.items[arc].has_cost ? analysis_arc_cost(analysis, arc) : NULL;
 }
 
 #endif

@@ -133,6 +133,43 @@ size_t function_name_stable_length(const char *name)
     return length;
 }
 
+/* Profilers of scripts write "parse app.py:12" or "parse app.js:12:3". */
+static size_t without_line_number(const char *name, size_t length)
+{
+    for (size_t at = length;
+         at > 1 && (isdigit((unsigned char)name[at - 1]) || name[at - 1] == ':'); at--)
+        if (name[at - 1] == ':')
+            length = at - 1;
+    return length;
+}
+
+char *function_name_without_signature(const char *name)
+{
+    size_t stable = function_name_stable_length(name);
+    struct name_span span = function_name_bare(name);
+    size_t end = span.start + span.length;
+    if (name[end] != '(' || end > stable) {
+        span.start = 0;
+        end = without_line_number(name, stable);
+    }
+    char *plain = memory_zeroed(end + 1, 1), *out = plain;
+    for (size_t at = span.start, next; at < end; at = next) {
+        next = skip_token(name, at);
+        /* A lambda or a local class has its function's parameters in its scope. */
+        bool is_signature = (name[at] == '(' && at > span.start && !strchr(":. ", name[at - 1])) ||
+                            strncmp(name + at, "[abi:", 5) == 0;
+        if (!is_signature)
+            out = mempcpy(out, name + at, (next < end ? next : end) - at);
+    }
+    return plain;
+}
+
+bool function_name_is_repeat(const char *name)
+{
+    const char *suffix = name + function_name_without_context(name);
+    return *suffix && isdigit((unsigned char)suffix[1]);
+}
+
 bool function_name_is_address(const char *name)
 {
     return strcmp(name, "???") == 0 || strncmp(name, "0x", 2) == 0 || strstr(name, "+0x");

@@ -23,6 +23,13 @@ struct name_span function_name_bare(const char *name);
  * Rust's "::h" and hash, a symbol version. */
 size_t function_name_stable_length(const char *name);
 
+/* Returns, to be freed, what stays of a name when its signature or its place is edited: no return
+ * type, parameters, ABI tags or closing ":LINE". */
+char *function_name_without_signature(const char *name);
+
+/* Whether it is f'2 or a deeper round of a recursion. */
+bool function_name_is_repeat(const char *name);
+
 /* Whether the name only stands in for a symbol: "???", "0x1149" or "libz.so.1+0x3a40". */
 bool function_name_is_address(const char *name);
 

@@ -7,8 +7,9 @@
 
 static uint32_t samples_event(const struct profile *profile)
 {
-    for (uint32_t event = 0; profile->sampled && event < profile->events.count; event++)
-        if (strcasecmp(profile_name(profile, profile->events.items[event].name), "samples") == 0)
+    for (uint32_t event = 0; event < profile->events.count; event++)
+        if (profile_event_is_sampled(profile, event) &&
+            strcasecmp(profile_name(profile, profile->events.items[event].name), "samples") == 0)
             return event;
     return PROFILE_NONE;
 }
@@ -16,6 +17,11 @@ static uint32_t samples_event(const struct profile *profile)
 bool margin_is_known(const struct analysis *analysis)
 {
     return samples_event(analysis->profile) != PROFILE_NONE;
+}
+
+bool margin_applies(const struct analysis *analysis, size_t event)
+{
+    return profile_event_is_sampled(analysis->profile, event) && margin_is_known(analysis);
 }
 
 double margin_sample_count(const struct analysis *analysis)
@@ -28,7 +34,7 @@ double margin_sample_count(const struct analysis *analysis)
 double margin_of_share(const struct analysis *analysis, size_t event, cost_value cost)
 {
     double samples = margin_sample_count(analysis);
-    if (samples == 0 || analysis->totals[event] == 0)
+    if (samples == 0 || !margin_applies(analysis, event) || analysis->totals[event] == 0)
         return 0;
     double share = fmin(1, fabs((double)cost / (double)analysis->totals[event]));
     double widened = samples + Z_95 * Z_95;
@@ -40,7 +46,7 @@ double margin_of_share(const struct analysis *analysis, size_t event, cost_value
 double margin_of_cost(const struct analysis *analysis, size_t event, cost_value cost)
 {
     double samples = margin_sample_count(analysis);
-    if (samples == 0 || analysis->totals[event] == 0)
+    if (samples == 0 || !margin_applies(analysis, event) || analysis->totals[event] == 0)
         return 0;
     double per_sample = fabs((double)analysis->totals[event]) / samples;
     return Z_95 * per_sample * sqrt(fabs((double)cost) / per_sample + 1);

@@ -8,6 +8,9 @@
  * case). Other profilers' heap profiles do not. Otherwise every figure below is 0. */
 bool margin_is_known(const struct analysis *analysis);
 
+/* The same for one event, since counted ones can stand beside it. */
+bool margin_applies(const struct analysis *analysis, size_t event);
+
 double margin_sample_count(const struct analysis *analysis);
 
 /* The margin of a cost's share of its event's total, as a fraction of that total. */

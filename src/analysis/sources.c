@@ -3,19 +3,30 @@
 #include "base/memory.h"
 #include "base/path.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fts.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LARGEST_SOURCE_MIB 64
+#define DOUBT_CHANGED "differs from the file that was recorded, so its lines may not match"
+#define DOUBT_NEWER "is newer than the profile; unless it is a mere copy, it may not match"
+#define DOUBT_NAMESAKE                                                                             \
+    "matches only by the end of its path, so it may be another file; --path-map=OLD=NEW says "     \
+    "which"
+
+/* A file of the profile. */
+struct wanted {
+    const char *path;
+    uint32_t digest;
+};
 
 /* The best file so far, and how many trailing components it shares with the wanted path. */
 struct candidate {
     const char *path, *rival;
     size_t shared;
+    bool has_digest, is_unsure;
 };
 
 static bool exists(const char *path)
@@ -23,16 +34,67 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0 || errno == EACCES;
 }
 
+static bool is_from_windows(const char *path)
+{
+    return strchr(path, '\\') || (isalpha((unsigned char)path[0]) && path[1] == ':');
+}
+
+static char *comparable(const char *path, bool ignore_case)
+{
+    char *tidy = path_tidy(path);
+    for (char *c = tidy; ignore_case && *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return tidy;
+}
+
+static size_t shared_components(const char *recorded, const char *other)
+{
+    bool ignore_case = is_from_windows(recorded);
+    char *a = comparable(recorded, ignore_case), *b = comparable(other, ignore_case);
+    size_t shared = path_shared_components(a + (*a == '/'), b + (*b == '/'));
+    free(a);
+    free(b);
+    return shared;
+}
+
+static size_t count_components(const char *path)
+{
+    return shared_components(path, path);
+}
+
 static int compare_base_names(const void *left, const void *right)
 {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
-    int order = strcmp(path_suffix(a, 1), path_suffix(b, 1));
+    int order = strcasecmp(path_suffix(a, 1), path_suffix(b, 1));
     return order ? order : strcmp(a, b);
+}
+
+/* Returns how many paths have the base name of `path`, and sets the first. */
+static size_t find_namesakes(const path_index *index, const char *path, size_t *first)
+{
+    const char *base = path_suffix(path, 1);
+    *first = 0;
+    for (size_t high = index->count; *first < high;) {
+        size_t middle = *first + (high - *first) / 2;
+        if (strcasecmp(path_suffix(index->items[middle], 1), base) < 0)
+            *first = middle + 1;
+        else
+            high = middle;
+    }
+    size_t end = *first;
+    while (end < index->count && strcasecmp(path_suffix(index->items[end], 1), base) == 0)
+        end++;
+    return end - *first;
+}
+
+static void sort_index(path_index *index)
+{
+    if (index->count > 0)
+        qsort((void *)index->items, index->count, sizeof(char *), compare_base_names);
 }
 
 static void index_folders(struct source_finder *finder)
 {
-    finder->indexed = true;
     for (size_t i = 0; i < finder->folder_count; i++) {
         char *roots[] = {(char *)finder->folders[i], NULL};
         FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL);
@@ -47,150 +109,216 @@ static void index_folders(struct source_finder *finder)
         if (walk)
             fts_close(walk);
     }
-    if (finder->files.count > 0)
-        qsort(finder->files.items, finder->files.count, sizeof(char *), compare_base_names);
+    sort_index(&finder->files);
 }
 
-static struct candidate search_folders(struct source_finder *finder, const char *path)
+static void index_profile(struct source_finder *finder)
 {
-    if (!finder->indexed)
-        index_folders(finder);
-    const char *base = path_suffix(path, 1);
-    const char **files = finder->files.items;
-    size_t low = 0;
-    for (size_t high = finder->files.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(path_suffix(files[middle], 1), base) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct candidate best = {0};
-    for (; low < finder->files.count && strcmp(path_suffix(files[low], 1), base) == 0; low++) {
-        size_t shared = path_shared_components(files[low], path);
-        if (shared > best.shared)
-            best = (struct candidate){files[low], NULL, shared};
-        else if (shared == best.shared && !path_same_file(files[low], best.path))
-            best.rival = files[low];
+    const struct profile *profile = finder->profile;
+    bool *is_file = memory_zeroed(profile->names.count, sizeof *is_file);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        is_file[profile->functions.items[i].file] = true;
+    for (size_t i = 0; i < profile->costs.count; i++)
+        is_file[profile->costs.items[i].place.file] = true;
+    for (uint32_t name = 0; name < profile->names.count; name++)
+        if (is_file[name])
+            VECTOR_PUSH(&finder->recorded, profile_name(profile, name));
+    free(is_file);
+    sort_index(&finder->recorded);
+}
+
+/* How well the profile's other files of that name fit `found`. */
+static size_t best_other_fit(const struct source_finder *finder, const char *path,
+                             const char *found)
+{
+    size_t first, best = 0, whole = count_components(path);
+    size_t count = find_namesakes(&finder->recorded, path, &first);
+    for (size_t i = first; i < first + count; i++) {
+        const char *other = finder->recorded.items[i];
+        size_t shared = shared_components(other, found);
+        size_t with_path = shared_components(other, path);
+        /* A relative path can be another spelling of the same file. */
+        if (shared > best && with_path < whole && with_path < count_components(other))
+            best = shared;
     }
     return best;
 }
 
-static char *apply_path_maps(const struct source_finder *finder, const char *path)
+static bool has_digest(const char *path, uint32_t digest)
 {
-    for (size_t i = 0; i < finder->path_map_count; i++) {
-        const char *map = finder->path_maps[i];
-        size_t length = strcspn(map, "=");
-        if (!map[length] || strncmp(path, map, length) != 0)
-            continue;
-        const char *target = map[length + 1] ? map + length + 1 : ".";
+    struct source_text text;
+    struct error ignored;
+    if (digest == SOURCE_NO_DIGEST || !source_text_read(path, &text, &ignored))
+        return false;
+    bool same = source_text_digest(&text) == digest;
+    free(text.bytes);
+    return same;
+}
+
+static void consider(const struct source_finder *finder, struct wanted wanted, const char *found,
+                     struct candidate *best)
+{
+    size_t shared = shared_components(wanted.path, found);
+    if (shared == 0 || (best->has_digest && shared <= best->shared))
+        return;
+    if (has_digest(found, wanted.digest)) {
+        *best = (struct candidate){.path = found, .shared = shared, .has_digest = true};
+        return;
+    }
+    if (best->has_digest || shared < best->shared)
+        return;
+    size_t others = best_other_fit(finder, wanted.path, found);
+    bool by_name_alone = shared == 1 && count_components(wanted.path) > 1;
+    if (others > shared)
+        return;
+    if (shared > best->shared)
+        *best = (struct candidate){
+            .path = found, .shared = shared, .is_unsure = by_name_alone || others == shared};
+    else if (!path_same_file(found, best->path))
+        best->rival = found;
+}
+
+/* `tidy` is the wanted path, and the result may point into it. */
+static struct candidate search(struct source_finder *finder, struct wanted wanted, const char *tidy)
+{
+    if (!finder->indexed) {
+        finder->indexed = true;
+        index_folders(finder);
+        index_profile(finder);
+    }
+    struct candidate best = {0};
+    size_t first, count = find_namesakes(&finder->files, wanted.path, &first);
+    for (size_t i = first; i < first + count; i++)
+        consider(finder, wanted, finder->files.items[i], &best);
+    const char *slash = strchr(tidy, '/');
+    while (slash && !exists(slash + 1))
+        slash = strchr(slash + 1, '/');
+    struct candidate in_folders = best;
+    if (slash)
+        consider(finder, wanted, slash + 1, &best);
+    /* The folders that were named win a tie with the current one. */
+    return best.path == in_folders.path ? in_folders : best;
+}
+
+static char *with_slashes(const char *path)
+{
+    char *copy = memory_copy_text(path);
+    for (char *c = copy; (c = strchr(c, '\\'));)
+        *c = '/';
+    return copy;
+}
+
+static char *apply_path_map(const char *given_map, const char *recorded)
+{
+    char *map = with_slashes(given_map), *path = with_slashes(recorded), *mapped = NULL;
+    size_t length = strcspn(map, "=");
+    if (map[length] &&
+        (is_from_windows(recorded) ? strncasecmp : strncmp)(path, map, length) == 0) {
+        const char *target = map[length + 1] ? given_map + length + 1 : ".";
         const char *rest = path + length;
         bool lacks_slash = (length == 0 || map[length - 1] == '/') &&
                            target[strlen(target) - 1] != '/' && *rest != '/';
-        char *mapped = memory_format("%s%s%s", target, lacks_slash ? "/" : "", rest);
-        if (exists(mapped))
-            return mapped;
-        free(mapped);
+        mapped = memory_format("%s%s%s", target, lacks_slash ? "/" : "", rest);
     }
-    return NULL;
+    free(path);
+    free(map);
+    return mapped;
 }
 
-static char *locate(struct source_finder *finder, const char *path, struct error *error)
+/* Sets the file's path and what doubt its place leaves, or the error. */
+static void locate(struct source_finder *finder, struct wanted wanted, const char *given,
+                   struct source_file *file, struct error *error)
 {
-    char *found = apply_path_maps(finder, path);
-    if (found || exists(path))
-        return found ? found : memory_copy_text(path);
-
-    char *tidy = path_tidy(path);
-    struct candidate best = search_folders(finder, tidy);
-    for (const char *slash = strchr(tidy, '/'); slash; slash = strchr(slash + 1, '/')) {
-        if (!exists(slash + 1))
-            continue;
-        size_t shared = path_shared_components(slash + 1, tidy);
-        if (shared > best.shared)
-            best = (struct candidate){slash + 1, NULL, shared};
-        break;
+    for (size_t i = 0; i < finder->path_map_count; i++) {
+        file->path = apply_path_map(finder->path_maps[i], wanted.path);
+        if (file->path && exists(file->path))
+            return;
+        free(file->path);
     }
+    const char *known = exists(wanted.path) ? wanted.path : given && exists(given) ? given : NULL;
+    if (known) {
+        file->path = memory_copy_text(known);
+        return;
+    }
+    char *tidy = path_tidy(wanted.path);
+    struct candidate best = search(finder, wanted, tidy);
+    file->path = best.path && !best.rival ? memory_copy_text(best.path) : NULL;
+    file->doubt = best.is_unsure ? DOUBT_NAMESAKE : NULL;
     if (best.rival)
-        error_set(error, "%s could be %s or %s; choose with --path-map=OLD=NEW", path, best.path,
-                  best.rival);
-    else if (best.path)
-        found = memory_copy_text(best.path);
-    else
+        error_set(error, "%s could be %s or %s; choose with --path-map=OLD=NEW", wanted.path,
+                  best.path, best.rival);
+    else if (!best.path)
         error_set(error,
                   "%s was not found; name its folder with --source-dir=DIR or --path-map=OLD=NEW",
-                  path);
+                  wanted.path);
     free(tidy);
-    return found;
 }
 
-static bool read_text(struct source_file *file, time_t profile_time, struct error *error)
+static bool is_newer(const struct source_finder *finder, time_t modified)
 {
-    /* Checked before opening, because opening a device or a pipe can have effects of its own. */
-    struct stat status;
-    if (stat(file->path, &status) != 0)
-        return error_set(error, "cannot read %s: %s", file->path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return error_set(error, "%s is not a regular file", file->path);
-    if (status.st_size > (off_t)LARGEST_SOURCE_MIB << 20)
-        return error_set(error, "%s is larger than %d MiB", file->path, LARGEST_SOURCE_MIB);
-    FILE *stream = fopen(file->path, "re");
-    if (!stream)
-        return error_set(error, "cannot read %s: %s", file->path, strerror(errno));
-    file->text = memory_zeroed((size_t)status.st_size + 1, 1);
-    file->length = fread(file->text, 1, (size_t)status.st_size, stream);
-    int failure = ferror(stream) ? errno : 0;
-    fclose(stream);
-    if (failure)
-        return error_set(error, "cannot read %s: %s", file->path, strerror(failure));
-    if (memchr(file->text, '\0', file->length))
-        return error_set(error, "%s is not a text file", file->path);
-    if (strncmp(file->text, "\xef\xbb\xbf", 3) == 0) {
-        file->length -= 3;
-        memmove(file->text, file->text + 3, file->length + 1);
-    }
-    file->stale = profile_time && status.st_mtime > profile_time;
-    return true;
+    return finder->profile_time && modified > finder->profile_time;
 }
 
-static bool load(struct source_file *file, time_t profile_time, struct error *error)
+static void check_version(const struct source_finder *finder, struct wanted wanted,
+                          const struct source_text *text, struct source_file *file)
 {
-    if (!file->path || !read_text(file, profile_time, error)) {
-        source_close(file);
-        return false;
-    }
-    for (size_t start = 0; start < file->length; start += strcspn(file->text + start, "\n") + 1)
-        VECTOR_PUSH(&file->line_starts, start);
-    return true;
+    bool is_known = wanted.digest != SOURCE_NO_DIGEST;
+    file->stale =
+        is_known ? source_text_digest(text) != wanted.digest : is_newer(finder, text->modified);
+    if (file->stale && !file->doubt)
+        file->doubt = is_known ? DOUBT_CHANGED : DOUBT_NEWER;
 }
 
 bool source_open_given(struct source_finder *finder, const char *path, const char *given,
                        struct source_file *file, struct error *error)
 {
-    if (!given || exists(path) || !exists(given))
-        return source_open(finder, path, file, error);
-    *file = (struct source_file){.path = memory_copy_text(given)};
-    return load(file, finder->profile_time, error);
+    *file = (struct source_file){0};
+    if (!*path || strcmp(path, "???") == 0)
+        return error_set(error, "this code has no debug information; build it with -g");
+    struct wanted wanted = {
+        path, source_digest_of(finder->profile, profile_intern(finder->profile, path))};
+    locate(finder, wanted, given, file, error);
+    struct source_text text;
+    if (!file->path || !source_text_read(file->path, &text, error)) {
+        free(file->path);
+        *file = (struct source_file){0};
+        return false;
+    }
+    check_version(finder, wanted, &text, file);
+    file->text = text.bytes;
+    file->length = text.length;
+    for (size_t start = 0; start < text.length; start += strcspn(text.bytes + start, "\n") + 1)
+        VECTOR_PUSH(&file->line_starts, start);
+    return true;
 }
 
 bool source_open(struct source_finder *finder, const char *path, struct source_file *file,
                  struct error *error)
 {
-    *file = (struct source_file){0};
-    if (!*path || strcmp(path, "???") == 0)
-        return error_set(error, "this code has no debug information; build it with -g");
-    file->path = locate(finder, path, error);
-    return load(file, finder->profile_time, error);
+    return source_open_given(finder, path, NULL, file, error);
 }
 
 const char *source_line(const struct source_file *file, uint32_t line, size_t *length)
 {
     if (line == 0 || line > file->line_starts.count)
         return NULL;
-    const char *text = file->text + file->line_starts.items[line - 1];
-    *length = strcspn(text, "\n");
+    size_t start = file->line_starts.items[line - 1];
+    const char *text = file->text + start;
+    *length =
+        (line < file->line_starts.count ? file->line_starts.items[line] : file->length) - start;
+    *length -= *length > 0 && text[*length - 1] == '\n';
     *length -= *length > 0 && text[*length - 1] == '\r';
     return text;
+}
+
+const char *source_binary_doubt(const struct source_finder *finder, uint32_t object,
+                                const char *path)
+{
+    struct stat status;
+    return finder->profile->objects.items[object].build_id == PROFILE_UNKNOWN &&
+                   stat(path, &status) == 0 && is_newer(finder, status.st_mtime)
+               ? DOUBT_NEWER
+               : NULL;
 }
 
 void source_close(struct source_file *file)
@@ -205,4 +333,5 @@ void source_finder_free(struct source_finder *finder)
 {
     arena_free(&finder->arena);
     VECTOR_FREE(&finder->files);
+    VECTOR_FREE(&finder->recorded);
 }

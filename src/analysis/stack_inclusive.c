@@ -1,11 +1,8 @@
 /* Inclusive cost from recorded stacks, in one depth-first walk. A function or arc takes a node's
  * whole subtree where it first appears on the path, and nothing where it appears again. */
-#include "analysis/function_name.h"
 #include "analysis/stages.h"
 #include "analysis/values.h"
 #include "base/graph.h"
-
-#include <ctype.h>
 
 struct walk {
     struct analysis *analysis;
@@ -165,6 +162,8 @@ static void add_inlined_self(const struct walk *walk)
             cost_value own = walk->facts->enclosed[at];
             struct sharing rest = {walk->nested_rest[at],
                                    value_sum(walk->facts->enclosed[root], -walk->split[root])};
+            analysis->functions.items[frame.function].estimated |=
+                sharing_is_open(&rest, value_sum(own, -walk->split[at]));
             cost_value nested = value_sum(walk->nested_split[at],
                                           sharing_take(&rest, value_sum(own, -walk->split[at])));
             cost_value *sum = &walk->inclusive[frame.function * events + event];
@@ -173,31 +172,13 @@ static void add_inlined_self(const struct walk *walk)
     }
 }
 
-/* For each function of the profile, whether it is f'2 or deeper. NULL if none is, since recursion
- * levels may then not have been kept apart. */
-static bool *find_repeats(const struct profile *profile)
-{
-    bool *is_repeat = memory_zeroed(profile->functions.count, sizeof *is_repeat);
-    bool any = false;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const char *name = profile_name(profile, profile->functions.items[i].name);
-        const char *suffix = name + function_name_without_context(name);
-        is_repeat[i] = *suffix && isdigit((unsigned char)suffix[1]);
-        any |= is_repeat[i];
-    }
-    if (any)
-        return is_repeat;
-    free(is_repeat);
-    return NULL;
-}
-
 /* A real function's outermost activations hold all of its inclusive cost, and they are recorded
  * whatever becomes of the stacks. */
 static void take_outermost(const struct analysis *analysis, cost_value *inclusive)
 {
     const struct profile *profile = analysis->profile;
     size_t events = analysis->event_count;
-    bool *is_repeat = find_repeats(profile);
+    bool *is_repeat = recursion_find_repeats(profile);
     if (!is_repeat)
         return;
     cost_value *outermost = values_allocate(analysis->functions.count, events);
@@ -219,8 +200,11 @@ static void take_outermost(const struct analysis *analysis, cost_value *inclusiv
             values_add(outermost + caller * events, profile_call_values(profile, row), events);
     }
     for (size_t i = 0; i < analysis->functions.count * events; i++)
-        if (outermost[i] > inclusive[i] && outermost[i] <= analysis->totals[i % events])
+        if (outermost[i] > inclusive[i] && outermost[i] <= analysis->totals[i % events] &&
+            !profile_event_is_sampled(profile, i % events))
             inclusive[i] = outermost[i];
+    for (size_t i = 0; i < analysis->functions.count; i++)
+        analysis->functions.items[i].estimated &= analysis->functions.items[i].inlined;
     free(outermost);
     free(is_repeat);
 }
@@ -261,6 +245,11 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
     if (walk.nestable.first[analysis->frames.count] > 0)
         walk.splits = profile_splits_by_node(analysis->profile);
     walk_stacks(&walk);
+    for (size_t i = 0; i < analysis->functions.count; i++) {
+        struct analysis_function *function = &analysis->functions.items[i];
+        function->estimated &= analysis->profile->stacks_merged ||
+                               (function->inlined && analysis->profile->inlines_folded);
+    }
     add_inlined_self(&walk);
     if (analysis->profile->stacks_merged && analysis->options.grouping == GROUP_BY_FUNCTION)
         take_outermost(analysis, walk.inclusive);

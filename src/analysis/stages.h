@@ -22,8 +22,21 @@ static inline bool leads_back(const struct analysis *analysis, const struct grap
     return analysis_same_cycle(analysis, caller, callee);
 }
 
-/* Replaces the inclusive cost of functions, and adds to arcs the calls that lead back. */
+/* Replaces the inclusive cost of functions and says anew which are estimated. Adds to arcs the
+ * calls that lead back. */
 void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *facts);
+
+/* Stacks fold a recursion's later rounds into earlier ones, and so take their cost from under the
+ * call that closes the cycle. The calls of a function's first round still hold it, and never lie
+ * within each other. The first returns the arcs' costs with those calls, or NULL if rounds are not
+ * kept apart; the second takes what is larger than the stacks' figure, and frees them. */
+cost_value *recursion_first_rounds(const struct analysis *analysis,
+                                   const struct graph_facts *facts);
+void recursion_raise_arcs(struct analysis *analysis, cost_value *first_rounds);
+
+/* For each function of the profile, whether it is f'2 or deeper; to be freed. NULL if none is,
+ * since recursion levels may then not have been kept apart. */
+bool *recursion_find_repeats(const struct profile *profile);
 
 /* Returns MAP_ABSENT if there is no such arc. */
 static inline uint32_t analysis_find_arc(const struct analysis *analysis, uint32_t caller,

@@ -27,6 +27,13 @@ static inline void values_add(cost_value *sum, const cost_value *values, size_t 
         sum[event] = value_sum(sum[event], values[event]);
 }
 
+static inline bool values_are_zero(const cost_value *values, size_t event_count)
+{
+    while (event_count > 0 && values[event_count - 1] == 0)
+        event_count--;
+    return event_count == 0;
+}
+
 static inline cost_value *values_allocate(size_t rows, size_t event_count)
 {
     cost_value *values = memory_zeroed(rows, event_count * sizeof *values);
@@ -55,6 +62,13 @@ static inline uint32_t *indices_allocate(size_t count)
 struct sharing {
     cost_value amount, claims; /* what is left of each; neither is negative */
 };
+
+/* Whether the claim's share could be another one too, so that taking it is a guess. */
+static inline bool sharing_is_open(const struct sharing *sharing, cost_value claim)
+{
+    return claim > 0 && claim < sharing->claims && sharing->amount > 0 &&
+           sharing->amount < sharing->claims;
+}
 
 static inline cost_value sharing_take(struct sharing *sharing, cost_value claim)
 {

@@ -8,7 +8,7 @@
 const char *path_suffix(const char *path, size_t components)
 {
     for (const char *at = path + strlen(path); at > path; at--)
-        if (at[-1] == '/' && --components == 0)
+        if ((at[-1] == '/' || at[-1] == '\\') && --components == 0)
             return at;
     return path;
 }
@@ -17,8 +17,8 @@ char *path_tidy(const char *path)
 {
     char *tidy = memory_zeroed(strlen(path) + 2, 1);
     char *end = tidy;
-    while (*(path += strspn(path, "/"))) {
-        size_t length = strcspn(path, "/");
+    while (*(path += strspn(path, "/\\"))) {
+        size_t length = strcspn(path, "/\\");
         if (length == 2 && memcmp(path, "..", 2) == 0) {
             end = end > tidy ? memrchr(tidy, '/', (size_t)(end - tidy)) : tidy;
         } else if (length != 1 || *path != '.') {

@@ -1,4 +1,5 @@
-/* Paths of files. Only path_same_file looks at the disk. */
+/* Paths of files. A backslash parts components too, since profiles come from Windows as well. Only
+ * path_same_file looks at the disk. */
 #ifndef FINEGRIND_BASE_PATH_H
 #define FINEGRIND_BASE_PATH_H
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "profile/producer.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -62,15 +63,17 @@ static int annotate(struct input *input, const struct view *view, struct setting
                     char *const *operands, size_t count)
 {
     if (settings->machine_code && !input->profile.has_addresses)
-        return command_fail("%s has no instruction addresses; make it with 'finegrind record', or "
-                            "with Callgrind's --dump-instr=yes",
-                            input->name);
+        return command_fail(
+            "%s has no instruction addresses; %s", input->name,
+            producer_of(&input->profile) == PRODUCER_CALLGRIND
+                ? "make it with 'finegrind record', or with Callgrind's --dump-instr=yes"
+                : "'finegrind record' and 'finegrind sample' keep them");
     if (!settings->machine_code && !input->profile.has_lines && input->profile.has_addresses)
         return command_fail("%s has addresses but no lines; use --asm, or record it again with "
                             "--dump-line=yes",
                             input->name);
     struct annotate_request *request = &settings->request;
-    request->finder = &input->sources;
+
     request->search = &settings->reading.input.search;
     bool *functions = memory_zeroed(input->analysis.functions.count, sizeof *functions);
     int status = STATUS_OK;

@@ -27,7 +27,7 @@ static int show(struct settings *settings, struct input *input, const struct vie
     struct machine_code code = {.profile = &input->profile,
                                 .search = &settings->reading.input.search,
                                 .syntax = settings->syntax,
-                                .profile_time = input->sources.profile_time};
+                                .sources = &input->sources};
     struct browse_request request = {view, base, &input->sources, &code, settings->reading.color};
     struct error error;
     bool shown = browse(&request, &error);
@@ -50,6 +50,8 @@ static int run(int argc, char **argv)
         status = reading_open(&base, &base_view, &settings.reading,
                               (char *[]){(char *)settings.base}, 1);
     }
+    if (status == STATUS_OK && settings.base)
+        input_warn_of_conditions(&base, &input);
     if (status == STATUS_OK)
         status = show(&settings, &input, &view, settings.base ? &base_view : NULL);
     input_free(&base);

@@ -89,6 +89,7 @@ static int write_stacks(struct export_job job, enum target target, FILE *out)
         text_describe_guess(tree.guessed[job.events[0]], job.analysis->totals[job.events[0]]);
     if (note)
         command_note("%s", note);
+    job.guesses_inlines = note != NULL;
     free(note);
     int status = STATUS_OK;
     if (target == TO_PPROF)

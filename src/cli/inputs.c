@@ -1,11 +1,13 @@
 #include "cli/inputs.h"
 
+#include "analysis/diff/conditions.h"
 #include "analysis/function_name.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/profile_files.h"
 #include "naming/symbolize.h"
 #include "profile/formula.h"
+#include "profile/producer.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -172,8 +174,12 @@ static int select_parts(struct input *input, const struct input_settings *settin
     if (any)
         return STATUS_OK;
     if (settings->threads.count > 0 && last_thread == 0)
-        return command_fail("%s does not keep threads apart; record with --separate-threads=yes",
-                            input->name);
+        return command_fail("%s does not keep threads apart; %s --separate-threads=yes",
+                            input->name,
+                            producer_of(profile) == PRODUCER_CALLGRIND ? "record with"
+                            : producer_of(profile) == PRODUCER_SAMPLER
+                                ? "sample with"
+                                : "'finegrind record' and 'finegrind sample' do, with");
     return command_fail("--thread and --part select nothing of %s: its last thread is %u and its "
                         "last part is %u",
                         input->name, last_thread, last_part);
@@ -209,6 +215,7 @@ static void prepare_sources(struct input *input, const struct input_settings *se
         .folder_count = settings->source_dirs.count,
         .path_maps = settings->path_maps.items,
         .path_map_count = settings->path_maps.count,
+        .profile = &input->profile,
         .profile_time = dated ? status.st_mtime : 0,
     };
 }
@@ -243,6 +250,19 @@ static bool load_paths(struct input *input, char *const *paths, const struct loa
     return loaded;
 }
 
+void input_print_warnings(const struct profile *profile, size_t first)
+{
+    for (size_t i = first; i < profile->warnings.count; i++)
+        command_note("warning: %s", profile_name(profile, profile->warnings.items[i]));
+}
+
+void input_warn_of_conditions(const struct input *old, struct input *new)
+{
+    size_t warned = new->profile.warnings.count;
+    conditions_compare(&old->profile, &new->profile);
+    input_print_warnings(&new->profile, warned);
+}
+
 int input_load(struct input *input, struct input_settings *settings, char *const *paths,
                size_t count)
 {
@@ -274,9 +294,7 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         return command_fail("%s", error.message);
     if (symbolized)
         symbolize_profile(&input->profile, &settings->search);
-    for (size_t i = 0; i < input->profile.warnings.count; i++)
-        command_note("warning: %s",
-                     profile_name(&input->profile, input->profile.warnings.items[i]));
+    input_print_warnings(&input->profile, 0);
 
     prepare_sources(input, settings);
     int status = filtered ? select_parts(input, settings) : STATUS_OK;

@@ -45,10 +45,12 @@ extern const struct command_option source_options[]; /* --source-dir --path-map 
 
 void input_settings_free(struct input_settings *settings);
 
+typedef VECTOR(uint32_t) event_list;
+
 struct input {
     struct profile profile;
     struct analysis analysis; /* once input_analyse has run */
-    VECTOR(uint32_t) shown;   /* the events of --show, else every event */
+    event_list shown;         /* the events of --show, else every event */
     bool events_chosen;       /* --show was given */
     bool *parts;              /* which parts the filters keep, or NULL for all */
     struct source_finder sources;
@@ -62,6 +64,12 @@ struct input {
  * the settings must outlive it. */
 int input_load(struct input *input, struct input_settings *settings, char *const *paths,
                size_t count);
+
+/* Prints the warnings from number `first` on. */
+void input_print_warnings(const struct profile *profile, size_t first);
+
+/* Warns of what else than the program differs from an earlier run; the profile keeps that too. */
+void input_warn_of_conditions(const struct input *old, struct input *new);
 
 void input_analyse(struct input *input, const struct input_settings *settings);
 void input_free(struct input *input);

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/pager.h"
 #include "cli/profile_files.h"
+#include "profile/producer.h"
 
 #define FIELD(name) offsetof(struct reading_settings, name)
 
@@ -47,6 +48,7 @@ int reading_open(struct input *input, struct view *view, struct reading_settings
     input_analyse(input, &settings->input);
     *view = (struct view){
         .analysis = &input->analysis,
+        .sources = &input->sources,
         .title = input->name,
         .file_count = input->file_count,
         .events = input->shown.items,
@@ -77,9 +79,18 @@ int reading_require_calls(const struct input *input)
     if (input->analysis.options.grouping == GROUP_BY_PROCESS)
         return command_fail("programs do not call each other, so they have only self cost; leave "
                             "out --sort");
-    return command_fail("%s has no call graph, as is usual for Cachegrind's files; 'finegrind "
-                        "record' and Callgrind keep one",
-                        input->name);
+    static const char *const advice[] = {
+        [PRODUCER_OTHER] = "its writer gave only self cost",
+        [PRODUCER_CALLGRIND] = "nothing was called while it was collected",
+        [PRODUCER_CACHEGRIND] =
+            "that is usual for Cachegrind's files, while 'finegrind record' and Callgrind keep one",
+        [PRODUCER_SAMPLER] = "no stack could be followed",
+        [PRODUCER_GPROF] =
+            "give -pg when compiling as well as when linking, or use 'finegrind record'",
+    };
+    return command_fail("%s has no call graph; %s", input->name,
+                        input->profile.has_call_graph ? "rows of processes have none"
+                                                      : advice[producer_of(&input->profile)]);
 }
 
 size_t reading_count_profiles(char *const *operands, size_t count)

@@ -44,9 +44,11 @@ const struct command report_command = {
     .name = "report",
     .summary = "list functions by cost",
     .usage = "[OPTION]... [FILE]...",
-    .description = "Lists functions with their self cost, inclusive cost, calls and inclusive cost "
-                   "per call. Several files are summed. Without FILE, reads the newest profile in "
-                   "this folder; - is standard input.",
+    .description =
+        "Lists functions with their self cost, inclusive cost, calls and inclusive cost "
+        "per call. Several files are summed. A recorded and a sampled one stand side by side, with "
+        "the functions on which they disagree. Without FILE, reads the newest profile in "
+        "this folder; - is standard input.",
     .groups = (const struct option_group[]){{NULL, options, 0},
                                             {NULL, format_options, 0},
                                             READING_GROUPS,

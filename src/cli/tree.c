@@ -38,8 +38,7 @@ static int show_tree(const struct view *view, const struct settings *settings)
     size_t warned = profile->warnings.count;
     if (found)
         report_tree(view, &tree);
-    while (warned < profile->warnings.count)
-        command_note("warning: %s", profile_name(profile, profile->warnings.items[warned++]));
+    input_print_warnings(profile, warned);
     free(focus);
     return found ? STATUS_OK : command_fail("%s: %s", view->title, error.message);
 }

@@ -1,4 +1,5 @@
 /* finegrind view: writes the page, says what it holds, and opens it. */
+#include "analysis/diff/event_match.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/path.h"
@@ -163,13 +164,14 @@ static int view(struct settings *settings, struct input *input, struct input *ba
 {
     input_analyse(input, &settings->input);
     uint32_t first_event = input->shown.items[0];
-    const char *event =
-        profile_name(&input->profile, input->profile.events.items[first_event].name);
-    if (base && profile_find_event(&base->profile, event) == PROFILE_NONE)
-        return command_fail("%s has no event %s; choose one that both profiles have with --show",
-                            base->name, event);
-    if (base)
+    struct error cause;
+    if (base && event_match(&base->profile, &input->profile, first_event, &cause) == PROFILE_NONE)
+        return command_fail("%s; choose an event that both profiles have with --show",
+                            cause.message);
+    if (base) {
         input_analyse(base, &settings->input);
+        input_warn_of_conditions(base, input);
+    }
     struct page_request request = {
         .analysis = &input->analysis,
         .path = input->name,
@@ -178,6 +180,7 @@ static int view(struct settings *settings, struct input *input, struct input *ba
         .first_event = first_event,
         .embed_code = settings->source,
         .sources = &input->sources,
+        .base_sources = base ? &base->sources : NULL,
         .search = &settings->input.search,
         .syntax = settings->syntax,
     };

@@ -65,7 +65,8 @@ static void write_function(const struct export_job *job, FILE *out, uint32_t ind
     write_text(out, function->name, NAME_COLUMNS);
     fputs(function->inlined ? " (inlined)" : "", out);
     if (analysis->has_inclusive)
-        fprintf(out, "\\ninclusive %s %s", text_count(weight).text, share_text(job, weight).text);
+        fprintf(out, "\\ninclusive %s %s%s", text_count(weight).text, share_text(job, weight).text,
+                function->estimated ? " (estimate)" : "");
     fprintf(out, "\\nself %s %s\", tooltip=\"", text_count(self).text, share_text(job, self).text);
     write_text(out, function->name, TOOLTIP_COLUMNS);
     fputs(" in ", out);
@@ -79,11 +80,12 @@ static void write_arc(const struct export_job *job, FILE *out, size_t index)
     const struct analysis *analysis = job->analysis;
     const struct analysis_arc *arc = &analysis->arcs.items[index];
     cost_value cost = analysis_arc_cost(analysis, index)[job->events[0]];
-    bool is_share = !arc->recursive || analysis->has_stacks;
+    bool is_share = arc->has_cost;
     if (is_share && share_of(job, cost) * 100 * ARCS_PER_FUNCTION_THRESHOLD < job->least_percent)
         return;
-    fprintf(out, "  f%u -> f%u [label=\" %s", arc->caller, arc->callee,
-            is_share ? share_text(job, cost).text : "recursive");
+    fprintf(out, "  f%u -> f%u [label=\" %s%s", arc->caller, arc->callee,
+            is_share ? share_text(job, cost).text : "recursive",
+            is_share && arc->estimated ? " (estimate)" : "");
     bool inlined = analysis->functions.items[arc->callee].inlined;
     if (analysis->has_call_counts && !inlined)
         fprintf(out, "\\n %s call%s", text_unsigned(arc->count).text, arc->count == 1 ? "" : "s");

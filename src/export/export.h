@@ -9,6 +9,7 @@
 struct export_job {
     const struct analysis *analysis;
     const struct call_tree *tree; /* not needed for a graph */
+    bool guesses_inlines;         /* enough of the tree to mention */
     const uint32_t *events;       /* at least one; the first leads */
     size_t event_count;
     const char *title;

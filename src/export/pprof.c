@@ -126,6 +126,9 @@ static void write_sample_types(struct encoder *encoder)
     if (job->tree->estimated)
         put_field(&encoder->top, PROFILE_COMMENT,
                   string_index(encoder, "The stacks are estimated from caller-callee pairs."));
+    if (job->guesses_inlines)
+        put_field(&encoder->top, PROFILE_COMMENT,
+                  string_index(encoder, "Some cost is placed in inlined functions by estimate."));
 }
 
 /* The flags tell pprof that there is nothing left to look up in the binary. */

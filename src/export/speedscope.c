@@ -28,7 +28,9 @@ static void write_profile(struct json *json, const struct export_job *job, size_
     uint32_t event = job->events[index];
     const char *unit = export_event_unit(job, index);
     char *name = memory_format("%s%s", export_event_name(job, index),
-                               tree->estimated ? " (stacks estimated)" : "");
+                               tree->estimated        ? " (stacks estimated)"
+                               : job->guesses_inlines ? " (inlined frames estimated)"
+                                                      : "");
     json_begin_object(json, NULL);
     json_string(json, "type", "evented");
     json_string(json, "name", name);

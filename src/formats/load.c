@@ -26,9 +26,14 @@ static const struct {
 
 static bool read_by_content(struct loader *loader, struct input *input)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i].detect(input))
-            return formats[i].read(loader, input);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!formats[i].detect(input))
+            continue;
+        /* Of these, only gprof counts calls. */
+        mixture_count_calls_as(loader,
+                               formats[i].read == gmon_read ? MEASURE_COUNTED : MEASURE_SAMPLED);
+        return formats[i].read(loader, input);
+    }
     return callgrind_read(loader, input);
 }
 
@@ -149,6 +154,8 @@ static bool evaluate_formulas(struct loader *loader, const char *name)
 static bool finish(struct loader *loader, const char *name)
 {
     struct profile *profile = loader->profile;
+    mixture_finish(loader);
+    callees_resolve(profile, &loader->callees);
     if (loader->lacks_stacks && profile->stacks.count) {
         profile_warn(profile, "only some of the cost has call stacks, so none are used; inclusive "
                               "cost comes from the call graph");
@@ -170,32 +177,13 @@ static bool finish(struct loader *loader, const char *name)
                                name, event);
 }
 
-/* `before` is a shallow copy of the profile from before the file was read. */
-static void warn_of_mixture(const struct loader *loader, const struct profile *before,
-                            const char *name)
-{
-    struct profile *profile = loader->profile;
-    for (size_t event = 0; event < profile->events.count; event++) {
-        bool is_new = event >= before->events.count;
-        if (!profile->events.items[event].formula && (is_new || !loader->records_event[event]))
-            profile_warn(profile, "only some of the files record %s; the others count as 0",
-                         event_name(profile, event));
-    }
-    if (!before->costs.count || !loader->has_costs)
-        return;
-    if (before->has_call_graph != loader->has_calls)
-        profile_warn(profile, "only some of the files have calls, so inclusive costs are too low");
-    if (before->sampled != loader->has_samples)
-        profile_warn(profile, "%s: sampled and exact profiles are summed; call counts are lost",
-                     name);
-}
-
 static bool load_file(struct loader *loader, const char *path, bool among_others)
 {
     struct profile *profile = loader->profile;
-    const struct profile before = *profile;
+    size_t parts_before = profile->parts.count;
     loader->has_calls = loader->has_costs = loader->has_samples = false;
     memset(loader->records_event, 0, sizeof loader->records_event);
+    memset(loader->samples_event, 0, sizeof loader->samples_event);
     struct input input;
     bool loaded = input_open(&input, path, loader->error);
     /* Callgrind leaves an empty file beside those of the threads, and a pattern matches it too. */
@@ -204,34 +192,34 @@ static bool load_file(struct loader *loader, const char *path, bool among_others
         profile_warn(profile, "%s is empty, and is left out", input.name);
     else if (loaded)
         loaded = read_by_content(loader, &input);
-    profile->has_call_graph |= loader->has_calls;
-    profile->sampled |= loader->has_samples;
-    for (size_t part = before.parts.count; loaded && part < profile->parts.count; part++)
+    for (size_t part = parts_before; loaded && part < profile->parts.count; part++)
         profile->parts.items[part].source = profile_intern(profile, input.name);
-    if (loaded && !skipped && before.parts.count)
-        warn_of_mixture(loader, &before, input.name);
+    if (loaded && !skipped)
+        mixture_add_file(loader);
     input_close(&input);
     return loaded;
 }
 
-static bool load_files(struct profile *profile, const char *const *paths, size_t count,
-                       const struct load_options *options, struct error *error)
+static bool load_files(struct loader *loader, const char *const *paths, size_t count)
 {
-    struct loader loader = {.profile = profile, .options = options, .error = error};
+    struct error *error = loader->error;
     if (!count)
         return error_set(error, "no profile was named");
     for (size_t i = 0; i < count; i++)
-        if (!load_file(&loader, paths[i], count > 1))
+        if (!load_file(loader, paths[i], count > 1))
             return false;
-    if (!profile->parts.count)
+    if (!loader->profile->parts.count)
         return error_set(error, "all %zu files are empty; are the runs still going?", count);
-    return finish(&loader, count == 1 ? input_name(paths[0]) : "the sum of the files");
+    return finish(loader, count == 1 ? input_name(paths[0]) : "the sum of the files");
 }
 
 bool profile_load_files(struct profile *profile, const char *const *paths, size_t count,
                         const struct load_options *options, struct error *error)
 {
-    bool loaded = load_files(profile, paths, count, options, error);
+    struct loader loader = {.profile = profile, .options = options, .error = error};
+    bool loaded = load_files(&loader, paths, count);
+    VECTOR_FREE(&loader.callees);
+    VECTOR_FREE(&loader.mixture.other_counts);
     profile_forget_rows(profile);
     return loaded;
 }

@@ -119,6 +119,19 @@ static void add_setting(struct profile *profile, const char *key, const char *va
     VECTOR_PUSH(&profile->settings, make_note(profile, key, memory_copy_text(value)));
 }
 
+static void add_patterns(struct profile *profile, const struct record_options *options,
+                         const char *key, uint8_t flag)
+{
+    record_texts patterns = {0};
+    for (size_t i = 0; i < options->patterns.count; i++)
+        if (options->patterns.items[i].flags & flag)
+            VECTOR_PUSH(&patterns, options->patterns.items[i].pattern);
+    if (patterns.count > 0)
+        VECTOR_PUSH(&profile->settings,
+                    make_note(profile, key, memory_join(patterns.items, patterns.count, ", ")));
+    VECTOR_FREE(&patterns);
+}
+
 /* Those that change the counts, so that two profiles can be told apart. */
 static void add_settings(struct profile *profile, const struct record_options *options)
 {
@@ -126,6 +139,13 @@ static void add_settings(struct profile *profile, const struct record_options *o
     add_setting(profile, "cpu", settings->host_cpu ? "host" : "haswell");
     add_setting(profile, "threads", settings->serial ? "serial" : "parallel");
     add_setting(profile, "repeatable", settings->repeatable ? "yes" : "no");
+    add_patterns(profile, options, "toggle-collect", RULE_TOGGLE);
+    add_patterns(profile, options, "zero-before", RULE_ZERO_BEFORE);
+    add_patterns(profile, options, "fn-skip", RULE_SKIP);
+    if (!settings->collect_at_start)
+        add_setting(profile, "collect-atstart", "no");
+    if (!options->instrument_at_start)
+        add_setting(profile, "instr-atstart", "no");
     if (!options->skip_plt)
         add_setting(profile, "skip-plt", "no");
     if (settings->prefetch)

@@ -5,7 +5,9 @@
 #include "output/destination.h"
 #include "output/digest.h"
 #include "output/header.h"
+#include "output/patterns.h"
 #include "output/valgrind_log.h"
+#include "profile/source_text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,6 +32,7 @@ struct recording_output {
     bool follows_exec, failed;
 
     struct digest digest;
+    pattern_matches matches;
 };
 
 static bool is_own_mode(const struct recording_output *output)
@@ -79,6 +82,7 @@ void recording_output_free(struct recording_output *output)
     log_close(&output->log);
     destination_close(&output->destination);
     profile_free(&output->digest.summary);
+    VECTOR_FREE(&output->matches);
     free(output->directory);
     free(output->arguments);
     free(output->command);
@@ -232,12 +236,15 @@ static void write_stream(const struct record_options *options, struct profile *p
         cachegrind_write(profile, stream);
         return;
     }
+    bool extensions = options->compat_mode == COMPAT_NONE || options->settings.stacks;
+    if (extensions)
+        source_digests_take(profile);
     struct callgrind_options layout = {
         .addresses = options->dump_instr,
         .lines = options->dump_line,
         .compress_strings = options->compress_strings,
         .compress_positions = options->compress_positions,
-        .extensions = options->compat_mode == COMPAT_NONE || options->settings.stacks,
+        .extensions = extensions,
         .continues = continues,
     };
     callgrind_write(profile, &layout, stream);
@@ -249,6 +256,7 @@ void recording_output_write(struct recording_output *output, struct profile *pro
     const struct record_options *options = &output->options;
     header_scale_times(profile, &options->settings);
     digest_add_totals(&output->digest, profile, &options->settings);
+    patterns_note_dump(&output->matches, options, profile);
     if (is_own_mode(output) && options->verbosity > 0 && !output->destination.is_child)
         digest_add_functions(&output->digest, profile);
     struct profile_part part = {.number = output->dumps,
@@ -297,16 +305,12 @@ static void print_signal(struct recording_output *output)
              name);
 }
 
-static void explain_zero(struct recording_output *output)
+/* Also under -q: this is no summary, but the reason why the profile is not what was asked for. */
+static void explain_absences(struct recording_output *output)
 {
     const struct record_options *options = &output->options;
-    for (size_t i = 0; options->instrument_at_start && i < options->patterns.count; i++)
-        if (options->patterns.items[i].flags & RULE_TOGGLE)
-            log_line(&output->log,
-                     "no call matched --toggle-collect=%s; it must match the whole name, with any "
-                     "parameters (end it in *), of a function that is not inlined",
-                     options->patterns.items[i].pattern);
-    if (!options->instrument_at_start)
+    patterns_warn(&output->matches, options, &output->log);
+    if (!options->instrument_at_start && !output->digest.totals[EVENT_Ir])
         log_line(&output->log,
                  "--instr-atstart=no counts nothing before 'finegrind control PID on' "
                  "or CALLGRIND_START_INSTRUMENTATION");
@@ -337,8 +341,6 @@ static void print_own_summary(struct recording_output *output)
             log,
             "wrote %u files whose names start with %s; 'finegrind report FILE...' adds them up",
             output->files, shown_path(output, output->destination.name));
-    if (!output->digest.totals[EVENT_Ir])
-        explain_zero(output);
     if (exec)
         log_line(log, "the program then ran %s, which is not profiled%s", reason->text,
                  output->options.trace_children ? "" : "; --trace-children=yes follows it");
@@ -372,6 +374,10 @@ bool recording_output_end(struct recording_output *output)
         report_failure(output, &error);
     if (cause == DUMP_EXEC || cause == DUMP_EXIT)
         print_closing_lines(output);
+    /* A wrapper's patterns are meant for the program that it runs. */
+    if (is_own_mode(output) && !output->destination.is_child &&
+        (cause == DUMP_EXIT || (cause == DUMP_EXEC && !output->reason.followed)))
+        explain_absences(output);
     log_flush(&output->log);
     output->reason.text = NULL;
     return !output->failed;

@@ -178,6 +178,9 @@ static bool fill_column(const struct expansion *expansion, struct profile_values
 
 static bool fill_columns(struct expansion *expansion, struct profile *profile, uint32_t event)
 {
+    struct profile_event *events = profile->events.items;
+    for (size_t term = 0; term < profile->events.count; term++)
+        events[event].sampled |= expansion->factors[term] && events[term].sampled;
     return (fill_column(expansion, &profile->cost_values, event, true) &&
             fill_column(expansion, &profile->call_values, event, false) &&
             fill_column(expansion, &profile->stack_values, event, true) &&

@@ -26,6 +26,7 @@ void profile_free(struct profile *profile)
     hash_index_free(&profile->inline_index);
     map_free(&profile->object_index);
     map_free(&profile->event_index);
+    map_free(&profile->source_digests);
     VECTOR_FREE(&profile->names);
     VECTOR_FREE(&profile->events);
     VECTOR_FREE(&profile->objects);

@@ -26,6 +26,7 @@ typedef int64_t cost_value;
 struct profile_event {
     uint32_t name, long_name; /* the long name may be PROFILE_UNKNOWN */
     uint32_t formula;         /* its text, or PROFILE_UNKNOWN for a recorded event */
+    bool sampled;             /* beside others that were counted; see profile_event_is_sampled */
 };
 
 struct profile_object {
@@ -114,11 +115,13 @@ struct profile {
     struct hash_index name_index, function_index, inline_index;
     struct hash_index cost_index, call_index, jump_index, stack_index, split_index;
     struct map object_index, event_index;
+    struct map source_digests; /* by the name of a file; see source_text.h */
 
     uint32_t creator;
     bool has_addresses, has_lines;
     bool has_call_graph;
     bool sampled;         /* call counts hold samples */
+    bool is_cut;          /* a file ends early, so costs are missing */
     bool stacks_merged;   /* the node limit was reached */
     bool inlines_folded;  /* some paths lack inlined functions that were active on them */
     bool calls_estimated; /* the cost of calls was shared out by call counts, as gprof does */
@@ -192,6 +195,11 @@ void profile_warn(struct profile *profile, const char *format, ...)
 static inline const char *profile_name(const struct profile *profile, uint32_t name)
 {
     return profile->names.items[name];
+}
+
+static inline bool profile_event_is_sampled(const struct profile *profile, size_t event)
+{
+    return profile->sampled || profile->events.items[event].sampled;
 }
 
 static inline cost_value *profile_cost_values(const struct profile *profile, size_t row)

@@ -9,6 +9,7 @@ struct node_rows {
     uint32_t stack, call;
     uint32_t parent, first_child, next_sibling;
     bool repeats_call; /* a node above it has the same call row */
+    bool calls_itself; /* it is its function's call of itself */
 };
 
 static uint32_t add_node(struct stack_rows *rows, uint32_t parent, struct node_rows node)
@@ -36,8 +37,8 @@ uint32_t stack_rows_add_call(struct stack_rows *rows, uint32_t parent, struct na
     const struct node_rows *outer = &rows->nodes.items[parent];
     struct node_rows node = {frame.place,   outer->part,  frame.function,
                              frame.inlined, outer->stack, .call = PROFILE_NONE};
-    bool folds =
-        rows->fold_recursion && outer->function == frame.function && outer->inlined == PROFILE_NONE;
+    node.calls_itself = outer->function == frame.function && outer->inlined == PROFILE_NONE;
+    bool folds = rows->fold_recursion && node.calls_itself && outer->calls_itself;
     if (!rows->skip_stacks && !folds)
         node.stack = profile_stack_row(rows->profile,
                                        &(struct profile_stack){.call_address = outer->place.address,

@@ -9,7 +9,7 @@
 struct stack_rows {
     struct profile *profile;
     bool skip_stacks;
-    bool fold_recursion; /* a function that calls itself stays one node of the profile's stacks */
+    bool fold_recursion; /* all of a function's calls of itself are one node of the stacks */
     VECTOR(struct node_rows) nodes;
     bool knows_repeats;
 };

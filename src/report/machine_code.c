@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <sys/stat.h>
-
 const struct code *machine_code_open(struct machine_code *all, uint32_t index)
 {
     const struct profile *profile = all->profile;
@@ -27,10 +25,8 @@ const struct code *machine_code_open(struct machine_code *all, uint32_t index)
         code->disassembler = disassembler_open(code->object, all->syntax, &error);
     if (!code->disassembler)
         code->problem = memory_copy_text(error.message);
-    struct stat status;
-    time_t recorded = all->profile_time;
-    code->stale = code->object && !has_build_id && recorded &&
-                  stat(object_info(code->object)->path, &status) == 0 && status.st_mtime > recorded;
+    if (code->object)
+        code->doubt = source_binary_doubt(all->sources, index, object_info(code->object)->path);
     return code;
 }
 

@@ -2,15 +2,13 @@
 #ifndef FINEGRIND_REPORT_MACHINE_CODE_H
 #define FINEGRIND_REPORT_MACHINE_CODE_H
 
-#include "profile/profile.h"
+#include "analysis/sources.h"
 #include "symbols/disassembly.h"
-
-#include <time.h>
 
 /* An object's code, or why there is none. */
 struct code {
     bool tried;
-    bool stale; /* it has no build id, and changed after the profile was written */
+    const char *doubt; /* as from source_binary_doubt */
     struct object *object;
     struct disassembler *disassembler;
     char *problem;
@@ -21,7 +19,7 @@ struct machine_code {
     const struct profile *profile;
     struct object_search *search;
     enum assembly_syntax syntax;
-    time_t profile_time; /* or 0 */
+    const struct source_finder *sources;
     struct code *codes;
 };
 

@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "formats/write.h"
 #include "profile/select.h"
+#include "profile/source_text.h"
 #include "stacks/sampled_profile.h"
 
 #include <inttypes.h>
@@ -182,6 +183,7 @@ char *dump_write(struct session *session, const char *trigger, bool last, struct
     int64_t cut = sampled_profile_fill(&profile, &session->samples.stacks, &layout);
     profile_drop_idle_splits(&profile);
     add_settings(&profile, session);
+    source_digests_take(&profile);
     add_warnings(&profile, session, cut);
     char *path = last || output_is_stream(session->output_path)
                      ? memory_copy_text(session->output_path)

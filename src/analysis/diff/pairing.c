@@ -8,29 +8,40 @@
 #define WHOLE_PATH SIZE_MAX
 #define AMBIGUOUS (MAP_ABSENT - 1)
 
+enum name_part {
+    NAME_WHOLE,
+    NAME_STABLE,  /* without hashes and clone suffixes */
+    NAME_UNSIGNED /* without its signature either */
+};
+
 /* How much of a function's identity must agree. Paths are compared by their last components. */
 struct strictness {
     size_t file_components, object_components;
-    bool whole_name, same_inlining;
+    enum name_part name;
+    bool same_inlining;
 };
 
 static const struct strictness rounds[] = {
-    {WHOLE_PATH, WHOLE_PATH, true, true},
-    {WHOLE_PATH, 1, true, true},
-    {4, 1, true, true},
-    {3, 1, true, true},
-    {2, 1, true, true},
-    {1, 1, true, true},
-    {WHOLE_PATH, 0, true, true},
-    {3, 0, true, true},
-    {2, 0, true, true},
-    {1, 0, true, true},
-    {0, 1, true, true},
-    {2, 0, false, true},
-    {1, 0, false, true},
-    {0, 1, false, true},
-    {0, 0, false, true},
-    {1, 0, false, false},
+    {WHOLE_PATH, WHOLE_PATH, NAME_WHOLE, true},
+    {WHOLE_PATH, 1, NAME_WHOLE, true},
+    {4, 1, NAME_WHOLE, true},
+    {3, 1, NAME_WHOLE, true},
+    {2, 1, NAME_WHOLE, true},
+    {1, 1, NAME_WHOLE, true},
+    {WHOLE_PATH, 0, NAME_WHOLE, true},
+    {3, 0, NAME_WHOLE, true},
+    {2, 0, NAME_WHOLE, true},
+    {1, 0, NAME_WHOLE, true},
+    {0, 1, NAME_WHOLE, true},
+    {2, 0, NAME_STABLE, true},
+    {1, 0, NAME_STABLE, true},
+    {0, 1, NAME_STABLE, true},
+    {0, 0, NAME_STABLE, true},
+    {1, 0, NAME_STABLE, false},
+    {2, 0, NAME_UNSIGNED, true},
+    {1, 0, NAME_UNSIGNED, true},
+    {0, 1, NAME_UNSIGNED, true},
+    {1, 0, NAME_UNSIGNED, false},
 };
 
 static uint64_t hash_path(const char *path, size_t components)
@@ -63,6 +74,17 @@ static uint64_t hash_address(const struct analysis *analysis,
     return hash_mix(hash_bytes(offset, strlen(offset)), hash_bytes(build_id, strlen(build_id)));
 }
 
+static uint64_t hash_name(const char *name, enum name_part part)
+{
+    if (part != NAME_UNSIGNED)
+        return hash_bytes(name,
+                          part == NAME_WHOLE ? strlen(name) : function_name_stable_length(name));
+    char *plain = function_name_without_signature(name);
+    uint64_t hash = hash_bytes(plain, strlen(plain));
+    free(plain);
+    return hash;
+}
+
 static struct pairing_key key_by_name(const struct analysis *analysis, size_t index,
                                       struct strictness round)
 {
@@ -76,15 +98,14 @@ static struct pairing_key key_by_name(const struct analysis *analysis, size_t in
                  1};
     if (grouping == GROUP_BY_FILE)
         key.name = hash_path(name, round.file_components ? round.file_components : 1);
-    else if (grouping == GROUP_BY_OBJECT && round.whole_name)
+    else if (grouping == GROUP_BY_OBJECT && round.name == NAME_WHOLE)
         key.name = hash_path(name, round.object_components ? round.object_components : 1);
     else if (grouping == GROUP_BY_OBJECT)
         key.name = pairing_object_stem(name);
     else if (function_name_is_address(name) && strcmp(name, "???") != 0)
         key.name = hash_address(analysis, function);
     else
-        key.name =
-            hash_bytes(name, round.whole_name ? strlen(name) : function_name_stable_length(name));
+        key.name = hash_name(name, round.name);
     return key;
 }
 

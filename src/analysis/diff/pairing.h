@@ -1,7 +1,8 @@
 /* Pairs the functions of two analyses, whatever happened to build folders, addresses, the program's
- * file name, symbol hashes and the compiler's clone suffixes. Functions without a name whose
- * addresses have moved are paired by their cost and their neighbours in the call graph, and among
- * equals by their order. Every comparison starts here. */
+ * file name, symbol hashes and the compiler's clone suffixes. So is a function whose signature
+ * changed, if no other of its name is left single. Functions without a name whose addresses have
+ * moved are paired by their cost and their neighbours in the call graph, and among equals by their
+ * order. Every comparison starts here. */
 #ifndef FINEGRIND_ANALYSIS_DIFF_PAIRING_H
 #define FINEGRIND_ANALYSIS_DIFF_PAIRING_H
 

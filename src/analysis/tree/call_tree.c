@@ -66,6 +66,22 @@ void call_tree_free(struct call_tree *tree)
     hash_index_free(&tree->index);
 }
 
+bool *call_tree_guessed_functions(const struct call_tree *tree, const struct analysis *analysis)
+{
+    bool *guessed = memory_zeroed(analysis->functions.count, sizeof *guessed);
+    bool *in_guess = memory_zeroed(tree->nodes.count, sizeof *in_guess);
+    for (size_t i = 0; i < tree->guesses.count; i++)
+        in_guess[tree->guesses.items[i].node] = true;
+    for (size_t i = 0; tree->guesses.count > 0 && i < tree->nodes.count; i++) {
+        struct call_tree_node node = tree->nodes.items[i];
+        if (node.parent != PROFILE_NONE && analysis->functions.items[node.function].inlined)
+            in_guess[i] = in_guess[node.parent];
+        guessed[node.function] |= in_guess[i];
+    }
+    free(in_guess);
+    return guessed;
+}
+
 cost_value call_tree_total(const struct call_tree *tree, size_t event)
 {
     cost_value total = 0;

@@ -75,6 +75,9 @@ static inline const cost_value *call_tree_inclusive(const struct call_tree *tree
     return tree->inclusive + node * tree->event_count;
 }
 
+/* For each function of the analysis, whether a guess can have changed its nodes; to be freed. */
+bool *call_tree_guessed_functions(const struct call_tree *tree, const struct analysis *analysis);
+
 /* The sum over all roots. */
 cost_value call_tree_total(const struct call_tree *tree, size_t event);
 

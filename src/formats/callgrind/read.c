@@ -49,7 +49,7 @@ void reader_warn_of_cut(struct reader *reader, const char *evidence)
                     "the file is cut short (%s), so costs are missing; was the run killed or the "
                     "disk full?",
                     evidence);
-    reader->warned_of_cut = true;
+    reader->warned_of_cut = reader->profile->is_cut = true;
 }
 
 static bool not_a_profile(struct reader *reader, const char *evidence)
@@ -223,7 +223,7 @@ static bool read_last_line(struct reader *reader, struct input *input)
         !other_line(reader, line, end))
         reader_warn_of_cut(reader, "its last line is incomplete");
     else if (scan_starts_position(*line) && !reader->part.summary.line &&
-             reader_has_real_size(reader))
+             reader_awaits_newline(reader))
         reader_warn(reader, "the last line has no newline; if the file was cut, costs are missing");
     return true;
 }

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "formats/callgrind/extension.h"
 #include "formats/callgrind/reader.h"
+#include "profile/source_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -62,6 +63,7 @@ static void version_line(struct fields *fields)
     struct reader *reader = fields->reader;
     uint64_t version = take_field(fields, false, UINT64_MAX, "a version");
     reader->part.extensions_on = version == EXTENSION_VERSION;
+    reader->is_loose = false;
     if (fields->text && !reader->part.extensions_on)
         profile_warn(reader->profile,
                      "%s: stacks and inlined frames are ignored, because the `#:` lines have "
@@ -78,6 +80,13 @@ static void flag_line(struct fields *fields)
     reader->profile->stacks_merged |= strcmp(flag, "stacks-merged") == 0;
     reader->profile->inlines_folded |= strcmp(flag, "inlines-folded") == 0;
     reader->profile->calls_estimated |= strcmp(flag, "calls-estimated") == 0;
+}
+
+static void sampled_line(struct fields *fields)
+{
+    uint32_t event = profile_find_event(fields->reader->profile, scan_blanks(fields->text));
+    if (event != PROFILE_NONE)
+        fields->reader->loader->samples_event[event] = true;
 }
 
 static void name_line(struct fields *fields)
@@ -123,6 +132,16 @@ static void object_line(struct fields *fields)
         profile_warn(profile,
                      "different builds of %s are summed; its addresses and lines may not match",
                      profile_name(profile, read.path));
+}
+
+static void source_line(struct fields *fields)
+{
+    struct profile *profile = fields->reader->profile;
+    uint32_t file = take_name(fields);
+    uint64_t digest = take_field(fields, true, SOURCE_NO_DIGEST - 1, "a hexadecimal digest");
+    if (fields->text && !source_digest_add(profile, file, (uint32_t)digest))
+        profile_warn(profile, "different versions of %s are summed; its lines may not match",
+                     profile_name(profile, file));
 }
 
 static void function_line(struct fields *fields)
@@ -238,10 +257,11 @@ static const struct {
     size_t length;
     void (*read)(struct fields *fields);
 } keywords[] = {
-    {">", 1, node_line},        {"=", 1, split_line},           {"in", 2, in_line},
-    {"name", 4, name_line},     {"frame", 5, frame_line},       {"function", 8, function_line},
-    {"object", 6, object_line}, {"setting", 7, setting_line},   {"stacks", 6, stacks_line},
-    {"flag", 4, flag_line},     {"finegrind", 9, version_line}, {"program", 7, program_line},
+    {">", 1, node_line},          {"=", 1, split_line},           {"in", 2, in_line},
+    {"name", 4, name_line},       {"frame", 5, frame_line},       {"function", 8, function_line},
+    {"object", 6, object_line},   {"setting", 7, setting_line},   {"stacks", 6, stacks_line},
+    {"flag", 4, flag_line},       {"finegrind", 9, version_line}, {"source", 6, source_line},
+    {"sampled", 7, sampled_line}, {"program", 7, program_line},
 };
 
 bool reader_extension_line(struct reader *reader, const char *text)

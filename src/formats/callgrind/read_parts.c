@@ -1,4 +1,5 @@
 #include "formats/callgrind/reader.h"
+#include "profile/producer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,6 +25,12 @@ static void add_part(struct reader *reader)
     reader->descriptions.count = 0;
 }
 
+static bool is_strict(const struct reader *reader)
+{
+    return reader->part.extensions_on ||
+           producer_is_strict(profile_name(reader->profile, reader->creator));
+}
+
 /* A part with no `events:` line of its own goes on with the columns of the one before. */
 bool reader_begin_body(struct reader *reader)
 {
@@ -42,6 +49,8 @@ bool reader_begin_body(struct reader *reader)
     add_part(reader);
     reader->part.has_body = true;
     reader->in_command = false;
+    reader->is_loose = !is_strict(reader);
+
     struct body_state *body = &reader->body;
     *body = (struct body_state){.usual_addresses = has[POSITION_ADDRESS] && !has[POSITION_BLOCK],
                                 .usual_lines = has[POSITION_LINE] && !has[POSITION_BLOCK]};
@@ -62,9 +71,15 @@ static const char *column_name(const struct reader *reader, size_t column)
     return profile_name(profile, profile->events.items[reader->column_events[column]].name);
 }
 
-bool reader_has_real_size(const struct reader *reader)
+/* A few functions may be an example that someone typed, whose ending proves nothing. */
+static bool has_real_size(const struct reader *reader)
 {
     return reader->function_lines > 4;
+}
+
+bool reader_awaits_newline(const struct reader *reader)
+{
+    return has_real_size(reader) && !created_by(reader, "yappi");
 }
 
 /* Cachegrind does not sign its files. */
@@ -72,13 +87,12 @@ static bool looks_like_cachegrind(const struct reader *reader)
 {
     return !reader->creator && !reader->has_marker && !reader->loader->has_calls &&
            !reader->part.has_positions && reader->part.header.command &&
-           strcmp(column_name(reader, 0), "Ir") == 0 && reader_has_real_size(reader);
+           strcmp(column_name(reader, 0), "Ir") == 0 && has_real_size(reader);
 }
 
 bool reader_awaits_closing_line(const struct reader *reader)
 {
-    if (created_by(reader, "callgrind-") || created_by(reader, "finegrind") ||
-        created_by(reader, "xtree-") || reader->part.extensions_on)
+    if (is_strict(reader))
         return !reader->part.totals.line;
     return (created_by(reader, "xdebug") || looks_like_cachegrind(reader)) &&
            !reader->part.summary.line && !reader->part.totals.line;

@@ -40,6 +40,10 @@ static const char *scan_positions(struct reader *reader, const char *text, uint6
         const char *next = scan_position(text, &positions[reader->position_kinds[i]]);
         if (!next)
             return expected(reader, "a position", text);
+        /* Converters give what has no source the line -1, and Java a native method -2. */
+        if (reader->is_loose &&
+            (positions[POSITION_LINE] == (uint64_t)-1 || positions[POSITION_LINE] == (uint64_t)-2))
+            positions[POSITION_LINE] = 0;
         if (positions[POSITION_LINE] > UINT32_MAX)
             return expected(reader, "a line number from 0 to 2^32 - 1", text);
         text = next;
@@ -192,6 +196,8 @@ static __attribute__((noinline)) bool add_call(struct reader *reader, size_t cou
             return overflow(reader, event_name(reader, event));
     }
     reader->loader->has_calls = true;
+    mixture_count_calls_as(reader->loader,
+                           reader->loader->has_samples ? MEASURE_SAMPLED : MEASURE_COUNTED);
     return reader_add_count(reader, &profile->calls.items[row].count, body->call.count, "calls");
 }
 
@@ -349,10 +355,15 @@ bool reader_calls_line(struct reader *reader, const char *text)
         return false;
     bool moved = body->callee_file != PROFILE_NONE || body->callee_object != PROFILE_NONE;
     if (body->callee == PROFILE_NONE || moved) {
+        struct callee_doubts doubts = {.name = true,
+                                       .file = body->callee_file == PROFILE_NONE,
+                                       .object = body->callee_object == PROFILE_NONE};
         struct profile_function callee = {body->callee_name,
                                           take_or(&body->callee_file, body->file),
                                           take_or(&body->callee_object, body->object)};
         body->callee = profile_add_function(reader->profile, callee);
+        if (reader->is_loose)
+            callees_doubt(&reader->loader->callees, body->callee, doubts);
     }
     call->caller = body->function;
     call->callee = body->callee;

@@ -106,6 +106,7 @@ struct reader {
     struct map program_parts;
 
     uint32_t creator;
+    bool is_loose; /* the producer may take liberties with the format */
     bool in_command, has_marker, warned_of_cut, warned_of_id, warned_of_wrap;
 };
 
@@ -130,8 +131,8 @@ bool reader_end_file(struct reader *reader);
 /* Whether the part lacks the closing line that its producer always writes. */
 bool reader_awaits_closing_line(const struct reader *reader);
 
-/* A few functions may be an example that someone typed, whose ending proves nothing. */
-bool reader_has_real_size(const struct reader *reader);
+/* Whether a last line without a newline is a sign of a cut. */
+bool reader_awaits_newline(const struct reader *reader);
 
 /* read_names.c */
 bool reader_name(struct reader *reader, enum name_kind kind, const char *text, const char *end,

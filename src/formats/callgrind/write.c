@@ -249,6 +249,7 @@ void callgrind_write(const struct profile *profile, const struct callgrind_optio
         [IDS_FUNCTION] = profile->functions.count,
         [IDS_EXTENSION_NAME] = profile->names.count,
         [IDS_EXTENSION_OBJECT] = profile->objects.count,
+        [IDS_EXTENSION_SOURCE] = profile->names.count,
         [IDS_EXTENSION_FUNCTION] = profile->functions.count,
         [IDS_EXTENSION_FRAME] = profile->inlines.count,
     };

@@ -32,6 +32,7 @@ static void write_object(struct writer *writer, const char *key, uint32_t object
 
 static void write_file(struct writer *writer, const char *key, uint32_t file)
 {
+    writer_extension_source(writer, file);
     write_name(writer, key, IDS_FILE, file, file);
 }
 

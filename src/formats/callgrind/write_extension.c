@@ -1,6 +1,7 @@
 /* Names, functions and frames are defined just before the line that first uses them. */
 #include "formats/callgrind/extension.h"
 #include "formats/callgrind/writer.h"
+#include "profile/source_text.h"
 
 static void write_definition(struct writer *writer, const char *keyword, const uint32_t *fields,
                              size_t count)
@@ -75,6 +76,14 @@ void writer_extension_header(struct writer *writer)
     sink_text(sink, profile->stacks_merged ? "#: flag stacks-merged\n" : "");
     sink_text(sink, profile->inlines_folded ? "#: flag inlines-folded\n" : "");
     sink_text(sink, profile->calls_estimated ? "#: flag calls-estimated\n" : "");
+    for (size_t column = 0; column < writer->columns.count; column++) {
+        const struct profile_event *event = &profile->events.items[writer->columns.items[column]];
+        if (!event->sampled)
+            continue;
+        sink_text(sink, "#: sampled ");
+        sink_line_text(sink, profile_name(profile, event->name));
+        sink_char(sink, '\n');
+    }
     const struct row_order *order = &writer->order[ROWS_SETTING];
     for (size_t i = order->next; i < order->end; i++) {
         const struct profile_note *note = &profile->settings.items[order->rows[i]];
@@ -111,6 +120,21 @@ void writer_extension_object(struct writer *writer, uint32_t index)
     sink_field(writer->sink, object->machine);
     sink_char(writer->sink, ' ');
     sink_hexadecimal(writer->sink, object->load_bias);
+    sink_char(writer->sink, '\n');
+}
+
+void writer_extension_source(struct writer *writer, uint32_t file)
+{
+    bool is_new = false;
+    numbering_id(&writer->ids[IDS_EXTENSION_SOURCE], file, &is_new);
+    uint32_t digest = is_new ? source_digest_of(writer->profile, file) : SOURCE_NO_DIGEST;
+    if (!writer->options.extensions || digest == SOURCE_NO_DIGEST)
+        return;
+    uint32_t path = name_id(writer, file);
+    sink_text(writer->sink, "#: source");
+    sink_field(writer->sink, path);
+    sink_char(writer->sink, ' ');
+    sink_hexadecimal(writer->sink, digest);
     sink_char(writer->sink, '\n');
 }
 

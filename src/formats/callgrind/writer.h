@@ -35,6 +35,7 @@ enum numbering_kind {
     IDS_FUNCTION,
     IDS_EXTENSION_NAME,
     IDS_EXTENSION_OBJECT,
+    IDS_EXTENSION_SOURCE,
     IDS_EXTENSION_FUNCTION,
     IDS_EXTENSION_FRAME,
     NUMBERING_KINDS
@@ -88,6 +89,7 @@ void writer_body(struct writer *writer);
 void writer_extension_header(struct writer *writer);
 void writer_extension_program(struct writer *writer, uint32_t part);
 void writer_extension_object(struct writer *writer, uint32_t index);
+void writer_extension_source(struct writer *writer, uint32_t file);
 void writer_extension_inlined(struct writer *writer, uint32_t frame);
 void writer_extension_stacks(struct writer *writer);
 

@@ -200,6 +200,7 @@ static void add_to_profile(struct stack_builder *builder)
         add_values(builder, &rows, &builder->events.items[event], columns[event]);
     stack_rows_free(&rows);
     loader->has_calls = loader->has_samples = true;
+    loader->profile->is_cut |= builder->cut || builder->input->cut;
     if (builder->cut || builder->input->cut)
         profile_warn(loader->profile,
                      "%s: the file seems cut short, so costs may be missing; was its writer killed "

@@ -1,6 +1,7 @@
 #include "base/graph.h"
 #include "base/memory.h"
 #include "formats/gmon/gmon.h"
+#include "profile/producer.h"
 #include "symbols/address_table.h"
 
 #include <math.h>
@@ -207,10 +208,13 @@ bool gmon_build(struct loader *loader, const struct gmon_data *data,
     add_calls(&builder, data);
     VECTOR_FREE(&builder.booked);
 
+    if (!profile->creator)
+        profile->creator = profile_intern(profile, PRODUCER_GPROF_CREATOR);
     profile->has_lines = profile->calls_estimated = true;
     profile->has_addresses |= loader->options->detail == LOAD_INSTRUCTIONS;
     loader->has_calls = data->arcs.count > 0;
     loader->has_costs = loader->lacks_stacks = true;
+    profile->is_cut |= data->cut;
     if (data->cut)
         profile_warn(profile, "%s: the file is cut short, so samples or calls are missing",
                      data->name);

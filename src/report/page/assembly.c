@@ -3,8 +3,6 @@
 #include "report/page/job.h"
 #include "report/page/writer.h"
 
-#include <sys/stat.h>
-
 #define LONGEST_GAP_BYTES 32
 
 struct binary {
@@ -49,12 +47,9 @@ static void open_binary(struct binary *binary, const struct page_writer *writer,
     }
     const char *path = object_info(binary->object)->path;
     VECTOR_PUSH(&writer->contents->binaries, memory_copy_text(path));
-    struct stat status;
-    time_t written = request->sources->profile_time;
-    if (!has_build_id && written && stat(path, &status) == 0 && status.st_mtime > written)
-        binary->problem = memory_format("%s changed after the profile was written, so these "
-                                        "instructions may not be those that ran; record again",
-                                        path);
+    const char *doubt = source_binary_doubt(request->sources, index, path);
+    if (doubt)
+        binary->problem = memory_format("%s %s", path, doubt);
 }
 
 /* Returns the address after the instruction, or 0 if there is none. */

@@ -98,35 +98,25 @@ static void write_instructions(const struct lister *lister)
     free(shards);
 }
 
-/* Gives the base's lines the numbers that they have now, as `finegrind diff` pairs them. A line
- * that is gone moves with the others of its function and file. */
+/* Gives the base's lines the numbers that they have now, as `finegrind diff` pairs them. */
 static void write_base_lines(struct page_writer *writer, const struct page_layer *layer)
 {
-    uint32_t event = writer->request->first_event;
+    const struct page_request *request = writer->request;
+    uint32_t event = request->first_event;
     struct line_diff diff;
-    line_diff_build(&diff, &layer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event});
+    line_diff_build(&diff, &layer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event},
+                    (struct source_finder *[SIDE_COUNT]){request->base_sources, request->sources});
     struct lister lister = {.writer = writer, .layer = layer, .listing = diff.listing[SIDE_OLD]};
-    struct map examples = {0};
-    VECTOR(int64_t) shifts = {0};
+    struct listing_spot *spots = lister.listing.spots.items;
     for (size_t i = 0; i < diff.pairs.count; i++) {
-        const struct listing_spot *old = diff.pairs.items[i].spot[SIDE_OLD];
-        const struct listing_spot *new = diff.pairs.items[i].spot[SIDE_NEW];
-        if (!old || !new || old->place.line == 0)
-            continue;
-        *map_slot(&examples, old->function, old->place.file) = (uint32_t)shifts.count;
-        VECTOR_PUSH(&shifts, (int64_t) new->place.line - old->place.line);
-        *map_slot(&writer->moved_paths, old->place.file, 0) = new->place.file;
-    }
-    for (size_t i = 0; i < lister.listing.spots.count; i++) {
-        struct listing_spot *spot = &lister.listing.spots.items[i];
-        uint32_t example = map_get(&examples, spot->function, spot->place.file);
-        int64_t line = spot->place.line + (example == MAP_ABSENT ? 0 : shifts.items[example]);
-        if (spot->place.line > 0)
-            spot->place.line = line > 0 ? (uint32_t)line : 0;
+        struct line_pair pair = diff.pairs.items[i];
+        const struct listing_spot *old = pair.spot[SIDE_OLD], *new = pair.spot[SIDE_NEW];
+        if (old && new &&pair.new_line)
+            *map_slot(&writer->moved_paths, old->place.file, 0) = new->place.file;
+        if (old)
+            spots[old - spots].place.line = pair.new_line;
     }
     write_lines(&lister);
-    map_free(&examples);
-    VECTOR_FREE(&shifts);
     line_diff_free(&diff);
 }
 

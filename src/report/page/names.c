@@ -1,4 +1,5 @@
 /* The numbers for functions, files, objects and groups that all layers of a page share. */
+#include "analysis/diff/event_match.h"
 #include "analysis/values.h"
 #include "base/path.h"
 #include "report/page/writer.h"
@@ -97,9 +98,9 @@ struct page_layer page_layer_open(struct page_writer *writer, const char *name,
                                .event_count = profile->events.count,
                                .functions = indices_allocate(analysis->functions.count),
                                .events = indices_allocate(profile->events.count)};
-    for (size_t i = 0; i < profile->events.count; i++)
-        layer.events[i] = profile_find_event(analysis->profile,
-                                             profile_name(profile, profile->events.items[i].name));
+    struct error ignored;
+    for (uint32_t i = 0; i < profile->events.count; i++)
+        layer.events[i] = event_match(analysis->profile, profile, i, &ignored);
     if (analysis->profile == profile)
         number_own_functions(writer, &layer);
     else

@@ -31,7 +31,7 @@ struct page_request {
     uint32_t first_event; /* shown when the page opens */
 
     bool embed_code; /* sources and machine code */
-    struct source_finder *sources;
+    struct source_finder *sources, *base_sources;
     struct object_search *search;
     enum assembly_syntax syntax;
 };

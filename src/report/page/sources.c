@@ -46,11 +46,13 @@ static void embed_file(struct page_writer *writer, struct page_table *sources, s
         struct page_table lines = {0};
         embedded = put_lines(&lines, &file, places, count);
         page_table_write(&lines, writer->out, "source%zu", row);
-        if (file.stale || places[count - 1].line > file.line_starts.count)
-            error_set(&problem, "%s %s, so its lines may not be those that ran; record again",
-                      file.path,
-                      file.stale ? "changed after the profile was written"
-                                 : "is shorter than the profile says");
+        if (file.doubt)
+            error_set(&problem, "%s %s", file.path, file.doubt);
+        else if (places[count - 1].line > file.line_starts.count)
+            error_set(&problem,
+                      "%s is shorter than the profile says, so its lines may not be those that "
+                      "ran; record again",
+                      file.path);
     }
     if (embedded)
         VECTOR_PUSH(&writer->contents->sources, memory_copy_text(file.path));

@@ -1,4 +1,5 @@
 /* What changed since the base: the paths that explain it, then every function. */
+#include "analysis/diff/event_match.h"
 #include "analysis/values.h"
 #include "report/terminal/browser.h"
 #include "report/text/diff_callers.h"
@@ -46,8 +47,9 @@ void changes_forget_event(struct browser *browser)
         return;
     free_diffs(changes);
     changes->events[SIDE_NEW] = browser->event;
-    changes->events[SIDE_OLD] = profile_find_event(changes->views[SIDE_OLD].analysis->profile,
-                                                   view_event_name(&browser->view, 0));
+    struct error ignored;
+    changes->events[SIDE_OLD] = event_match(changes->views[SIDE_OLD].analysis->profile,
+                                            browser->analysis->profile, browser->event, &ignored);
 }
 
 void changes_free(struct changes *changes)
@@ -210,7 +212,9 @@ void changes_mark_lines(struct browser *browser, size_t column)
         return;
     if (!changes->has_lines) {
         browser_announce(" Comparing lines...");
-        line_diff_build(&changes->lines, &changes->comparison.pairing, changes->events);
+        line_diff_build(
+            &changes->lines, &changes->comparison.pairing, changes->events,
+            (struct source_finder *[]){browser->request->base->sources, browser->request->sources});
         changes->has_lines = true;
     }
     struct map rows = {0};

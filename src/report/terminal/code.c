@@ -109,9 +109,8 @@ static void add_file(struct browser *browser, const struct listing *listing,
     if (file != PROFILE_UNKNOWN && !source_open(browser->request->sources, path, &source, &error))
         list_note(list,
                   list_text(list, "No source for %s: %s", path_suffix(path, 1), error.message));
-    if (source.stale)
-        list_note(list, list_text(list, "%s is newer than the profile, so lines may not match.",
-                                  path_suffix(path, 1)));
+    if (source.doubt)
+        list_note(list, list_text(list, "%s %s.", path_suffix(path, 1), source.doubt));
     if (list->rows.count)
         add_break(list, "");
     list_add(list, source.path ? list_text(list, "%s", source.path) : path)->style = STYLE_HEADING;
@@ -222,8 +221,8 @@ static const struct code *begin_holder(struct browser *browser, uint32_t holder)
         browser->request->code, browser->analysis->functions.items[holder].object_index);
     if (code->problem && !list->notes.count)
         list_note(list, list_text(list, "No machine code: %s.", code->problem));
-    if (code->stale && !list->notes.count)
-        list_note(list, "The binary is newer than the profile, so code may not match.");
+    if (code->doubt && !list->notes.count)
+        list_note(list, list_text(list, "The binary %s.", code->doubt));
     if (holder != browser->now.function) {
         struct list_row *row = functions_add_row(list, browser->analysis, holder);
         row->prefix = "inlined into ";

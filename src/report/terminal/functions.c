@@ -19,7 +19,9 @@ struct list_row *functions_add_row(struct list *list, const struct analysis *ana
     const struct analysis_function *named = &analysis->functions.items[function];
     struct list_row *row = list_add(list, named->name);
     row->function = function;
-    row->suffix = named->inlined ? " (inlined)" : NULL;
+    static const char *const marks[2][2] = {{NULL, " (estimate)"},
+                                            {" (inlined)", " (inlined, estimate)"}};
+    row->suffix = marks[named->inlined][named->estimated && !analysis->profile->calls_estimated];
     row->where = function_place(named);
     return row;
 }

@@ -34,7 +34,7 @@ static const struct source_file *open_source(struct annotation *annotation, uint
     if (*slot == MAP_ABSENT) {
         struct source_file source;
         struct error error;
-        source_open(annotation->request->finder,
+        source_open(annotation->view->sources,
                     profile_name(annotation->view->analysis->profile, file), &source, &error);
         *slot = (uint32_t)annotation->sources.count;
         VECTOR_PUSH(&annotation->sources, source);
@@ -50,9 +50,9 @@ static void print_source_line(struct annotation *annotation, const struct gutter
     const char *file = path_suffix(profile_name(view->analysis->profile, spot->place.file), 1);
     bool inlined = spot->innermost != spot->function;
     char *inner = text_shorten(view->analysis->functions.items[spot->innermost].name, 32);
-    char *label = memory_format(
-        "%s:%u%s%s%s%s", file, spot->place.line, source->stale ? " (newer than the profile)" : "",
-        inlined ? " in " : "", inlined ? inner : "", inlined ? " (inlined)" : "");
+    char *label = memory_format("%s:%u%s%s%s%s", file, spot->place.line,
+                                source->doubt ? " (may not match)" : "", inlined ? " in " : "",
+                                inlined ? inner : "", inlined ? " (inlined)" : "");
     gutter_print(gutter, NULL, STYLE_FAINT);
     terminal_write(&view->terminal, STYLE_GOOD, label);
     size_t length;
@@ -122,9 +122,8 @@ static void print_section(struct annotation *annotation, const struct section *s
     view_print_function_title(view, function);
     if (code->problem)
         terminal_line(&view->terminal, STYLE_WARM, "No machine code: %s.", code->problem);
-    if (code->stale)
-        terminal_line(&view->terminal, STYLE_WARM,
-                      "Warning: the binary is newer than the profile, so code may not match.");
+    if (code->doubt)
+        terminal_line(&view->terminal, STYLE_WARM, "Warning: the binary %s.", code->doubt);
     const struct listing_spot *end = section->spots + section->count;
     struct gutter gutter = gutter_open(view, &annotation->listing, section->spots, section->count);
     gutter.by_address = true;
@@ -199,7 +198,7 @@ static void write_section(struct annotation *annotation, const struct section *s
         json_function_members(json, function);
         if (code->problem)
             json_string(json, "problem", code->problem);
-        json_bool(json, "stale", code->stale);
+        json_bool(json, "stale", code->doubt != NULL);
         json_begin_array(json, "instructions");
     }
     for (size_t i = 0; i < section->count; i++)
@@ -276,7 +275,7 @@ void annotate_machine_code(const struct view *view, const struct annotate_reques
     struct annotation annotation = {
         .view = view,
         .request = request,
-        .code = {profile, request->search, request->syntax, request->finder->profile_time, NULL},
+        .code = {profile, request->search, request->syntax, view->sources, NULL},
     };
     bool *chosen = choose_functions(view->analysis, request);
     listing_build(&annotation.listing, view->analysis, LISTING_BY_INSTRUCTION, chosen);

@@ -143,9 +143,8 @@ static void print_section(const struct annotation *annotation, const struct sect
         terminal_line(&view->terminal, STYLE_WARM, "No source: %s.", problem);
     else if (strcmp(source->path, section->path) != 0)
         terminal_line(&view->terminal, STYLE_FAINT, "The profile knows it as %s.", section->path);
-    if (source->stale)
-        terminal_line(&view->terminal, STYLE_WARM,
-                      "Warning: this file is newer than the profile, so lines may not match.");
+    if (source->doubt)
+        terminal_line(&view->terminal, STYLE_WARM, "Warning: this file %s.", source->doubt);
     print_lines(annotation, section, source);
     fputc('\n', view->terminal.out);
 }
@@ -159,6 +158,8 @@ static void write_json_section(const struct annotation *annotation, const struct
     json_string(json, "file", section->path);
     json_string(json, problem ? "problem" : "source", problem ? problem : source->path);
     json_bool(json, "stale", source->stale);
+    if (source->doubt)
+        json_string(json, "doubt", source->doubt);
     json_costs(json, "self", view, section->self);
     json_begin_array(json, "lines");
     for (const struct listing_spot *spot = section->spots; spot < section->spots + section->count;
@@ -197,6 +198,7 @@ static void write_csv_section(const struct annotation *annotation, const struct 
         records_costs(records, listing_self(&annotation->listing, spot));
         records_count(records, spot_call_count(&annotation->listing, spot));
         records_text(records, text);
+        records_text(records, source->doubt);
         free(text);
     }
 }
@@ -241,7 +243,7 @@ static void print_automatic(const struct annotation *annotation)
             continue;
         struct source_file source;
         struct error error;
-        if (source_open(annotation->request->finder, section->path, &source, &error)) {
+        if (source_open(annotation->view->sources, section->path, &source, &error)) {
             if (found_count++ < limit)
                 print_section(annotation, section, &source, NULL);
             source_close(&source);
@@ -265,7 +267,7 @@ static void write_sections(const struct annotation *annotation, struct records *
     for (const struct section *section = annotation->sections.items; count-- > 0; section++) {
         struct source_file source;
         struct error error;
-        bool found = source_open_given(annotation->request->finder, section->path, section->given,
+        bool found = source_open_given(annotation->view->sources, section->path, section->given,
                                        &source, &error);
         if (view->format == FORMAT_TEXT)
             print_section(annotation, section, &source, found ? NULL : error.message);
@@ -281,9 +283,13 @@ static void write_sections(const struct annotation *annotation, struct records *
 void annotate_sources(const struct view *view, const struct annotate_request *request)
 {
     const struct record_field csv_fields[] = {
-        {.name = "file"},      {.name = "line"},
-        {"self", true, false}, {"calls", false, !view->analysis->has_call_counts},
-        {.name = "text"},      {0},
+        {.name = "file"},
+        {.name = "line"},
+        {"self", true, false},
+        {"calls", false, !view->analysis->has_call_counts},
+        {.name = "text"},
+        {.name = "doubt"},
+        {0},
     };
     struct records records = {0};
     if (view->format == FORMAT_TEXT) {

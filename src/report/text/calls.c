@@ -74,9 +74,11 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
         view_other_event_cells(view, &table, cost);
         const struct analysis_function *other =
             &analysis->functions.items[far_end(analysis, arcs[i], direction)];
-        struct table_cell *name = table_function(&table, other);
-        if (arc.recursive && !other->inlined)
-            name->suffix = " (recursive)";
+        bool stands_out = arc.estimated && !analysis->profile->calls_estimated;
+        table_function_marked(&table, other,
+                              arc.recursive ? "recursive"
+                              : stands_out  ? "estimate"
+                                            : NULL);
         table_place(&table, other);
     }
     fputc('\n', view->terminal.out);
@@ -103,9 +105,10 @@ static void print_function(const struct neighbours *neighbours, uint32_t index)
                       : memory_format(", %s call%s", text_unsigned(function->calls).text,
                                       function->calls == 1 ? "" : "s");
     view_print_function_title(view, function);
-    terminal_line(&view->terminal, STYLE_PLAIN, "Self %s %s, inclusive %s %s%s",
+    terminal_line(&view->terminal, STYLE_PLAIN, "Self %s %s, inclusive %s %s%s%s",
                   text_count(self).text, text_share(self, view_total(view)).text,
-                  text_count(inclusive).text, view_share(view, inclusive).text, calls);
+                  text_count(inclusive).text, view_share(view, inclusive).text,
+                  function->estimated ? " (estimate)" : "", calls);
     free(calls);
     print_arcs(neighbours, index, CALLERS);
     print_arcs(neighbours, index, CALLEES);
@@ -121,6 +124,7 @@ static void write_json(const struct neighbours *neighbours, struct json *json, u
     json_costs(json, "inclusive", view, analysis_inclusive(analysis, function));
     if (analysis->has_call_counts)
         json_unsigned(json, "calls", analysis->functions.items[function].calls);
+    json_bool(json, "estimated", analysis->functions.items[function].estimated);
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
         size_t count;
         const uint32_t *arcs = sorted_arcs(neighbours, function, direction, &count);
@@ -133,6 +137,7 @@ static void write_json(const struct neighbours *neighbours, struct json *json, u
             if (analysis->has_call_counts)
                 json_unsigned(json, "calls", analysis->arcs.items[arcs[i]].count);
             json_bool(json, "recursive", analysis->arcs.items[arcs[i]].recursive);
+            json_bool(json, "estimated", analysis->arcs.items[arcs[i]].estimated);
             json_end_object(json);
         }
         json_end_array(json);
@@ -155,6 +160,7 @@ static void write_csv(const struct neighbours *neighbours, struct records *recor
             records_costs(records, analysis_arc_share(analysis, arcs[i]));
             records_count(records, analysis->arcs.items[arcs[i]].count);
             records_bool(records, analysis->arcs.items[arcs[i]].recursive);
+            records_bool(records, analysis->arcs.items[arcs[i]].estimated);
         }
     }
 }
@@ -169,6 +175,7 @@ static void write_records(const struct neighbours *neighbours, const uint32_t *o
         {"inclusive", true, false},
         {"calls", false, !view->analysis->has_call_counts},
         {.name = "recursive"},
+        {.name = "estimated"},
         {0},
     };
     struct records records;

@@ -3,6 +3,7 @@
 
 #include "analysis/margin.h"
 #include "analysis/values.h"
+#include "report/text/disagreements.h"
 
 #include <math.h>
 
@@ -20,7 +21,9 @@ bool comparison_is_sampled(const struct comparison *comparison)
 bool comparison_is_noise(const struct comparison *comparison, size_t position,
                          const cost_value cost[SIDE_COUNT], cost_value change)
 {
-    if (!comparison_is_sampled(comparison))
+    const struct view *old = comparison->views[SIDE_OLD], *new = comparison->views[SIDE_NEW];
+    if (!margin_applies(old->analysis, old->events[position]) &&
+        !margin_applies(new->analysis, new->events[position]))
         return false;
     double margins[SIDE_COUNT];
     for (int side = 0; side < SIDE_COUNT; side++)
@@ -48,11 +51,7 @@ void comparison_change_cell(struct table *table, cost_value change, bool is_nois
 
 void comparison_print_table(const struct comparison *comparison, struct table *table)
 {
-    const struct view *view = comparison->views[SIDE_NEW];
-    if (view->format == FORMAT_MARKDOWN)
-        table_print_markdown(table, view->terminal.out);
-    else
-        table_print(table, &view->terminal);
+    view_print_table(comparison->views[SIDE_NEW], table);
     table_free(table);
 }
 
@@ -72,8 +71,106 @@ static struct change total_change(const struct comparison *comparison, size_t po
                              comparison->views[SIDE_NEW]->analysis->totals);
 }
 
+static bool has_changed(const struct comparison *comparison, size_t position)
+{
+    const struct pairing *pairing = &comparison->pairing;
+    for (size_t pair = 0; pair < pairing->pairs.count; pair++) {
+        const cost_value *self[SIDE_COUNT] = {0};
+        for (int side = 0; side < SIDE_COUNT; side++)
+            if (pairing->pairs.items[pair].function[side] != PROFILE_NONE)
+                self[side] = analysis_self(pairing->analysis[side],
+                                           pairing->pairs.items[pair].function[side]);
+        if (comparison_change(comparison, position, self[SIDE_OLD], self[SIDE_NEW]).change != 0)
+            return true;
+    }
+    return false;
+}
+
+static double growth_of(const struct comparison *comparison, size_t position)
+{
+    struct change total = total_change(comparison, position);
+    return fabs((double)total.change) / fmax(1, fabs((double)total.cost[SIDE_OLD]));
+}
+
+static int compare_growth(const void *left, const void *right, void *comparison)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    int order = COMPARE(growth_of(comparison, b), growth_of(comparison, a));
+    return order ? order : COMPARE(a, b);
+}
+
+/* Views of the events that changed, and the names of the others. */
+struct changed_events {
+    struct view views[SIDE_COUNT];
+    VECTOR(uint32_t) events[SIDE_COUNT];
+    VECTOR(const char *) unchanged;
+};
+
+/* The first that changed leads. The others follow by how much they did, since a narrow screen
+ * drops the last. Where none changed, the first stands for all. */
+static void keep_changed_events(struct comparison *comparison, struct changed_events *changed)
+{
+    const struct view *view = comparison->views[SIDE_NEW];
+    VECTOR(size_t) positions = {0};
+    for (size_t i = 0; i < view->event_count; i++)
+        if (has_changed(comparison, i))
+            VECTOR_PUSH(&positions, i);
+        else
+            VECTOR_PUSH(&changed->unchanged, view_event_name(view, i));
+    if (positions.count == 0) {
+        VECTOR_PUSH(&positions, 0);
+        changed->unchanged.count = view->event_count > 1 ? view->event_count : 0;
+    }
+    qsort_r(positions.items + 1, positions.count - 1, sizeof(size_t), compare_growth, comparison);
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        for (size_t i = 0; i < positions.count; i++)
+            VECTOR_PUSH(&changed->events[side],
+                        comparison->views[side]->events[positions.items[i]]);
+        changed->views[side] = *comparison->views[side];
+        changed->views[side].events = changed->events[side].items;
+        changed->views[side].event_count = positions.count;
+        comparison->views[side] = &changed->views[side];
+    }
+    VECTOR_FREE(&positions);
+}
+
 /* Returns the lines used. */
-static size_t print_totals(const struct comparison *comparison)
+static size_t print_names(const struct view *view, const char *label, const char *const *names,
+                          size_t count)
+{
+    if (count == 0)
+        return 0;
+    char *list = memory_join(names, count, ", ");
+    if (view->format == FORMAT_MARKDOWN) {
+        fprintf(view->terminal.out, "\n%s: ", label);
+        markdown_code(view->terminal.out, list);
+        fputc('\n', view->terminal.out);
+    } else {
+        terminal_line(&view->terminal, STYLE_FAINT, "%s: %s.", label, list);
+    }
+    free(list);
+    return view->format == FORMAT_MARKDOWN ? 2 : 1;
+}
+
+/* Nobody reads the standard error of the job that made a pull request's comment. */
+static size_t print_markdown_warnings(const struct comparison *comparison)
+{
+    size_t lines = 0;
+    for (int side = 0; side < SIDE_COUNT; side++) {
+        const struct view *view = comparison->views[side];
+        const struct profile *profile = view->analysis->profile;
+        for (size_t i = 0; i < profile->warnings.count; i++, lines++) {
+            fputs("- Warning: ", view->terminal.out);
+            markdown_code(view->terminal.out, profile_name(profile, profile->warnings.items[i]));
+            fputc('\n', view->terminal.out);
+        }
+    }
+    return lines;
+}
+
+/* Returns the lines used. */
+static size_t print_totals(const struct comparison *comparison,
+                           const struct changed_events *changed)
 {
     const struct view *view = comparison->views[SIDE_NEW];
     FILE *out = view->terminal.out;
@@ -87,6 +184,7 @@ static size_t print_totals(const struct comparison *comparison)
         markdown_code(out, comparison->views[side]->title);
         fputc('\n', out);
     }
+    size_t lines = view->format == FORMAT_MARKDOWN ? print_markdown_warnings(comparison) : 0;
     fputc('\n', out);
 
     /* On a screen the rows matter more than the totals of events that nobody asked for. */
@@ -115,8 +213,14 @@ static size_t print_totals(const struct comparison *comparison)
             total.is_noise ? " (noise)" : NULL;
     }
     comparison_print_table(comparison, &table);
+    const char **others = memory_zeroed(view->event_count, sizeof *others);
+    for (size_t i = count; i < view->event_count; i++)
+        others[i - count] = view_event_name(view, i);
+    lines += print_names(view, "Changed less (see --show=all)", others, view->event_count - count);
+    lines += print_names(view, "Unchanged", changed->unchanged.items, changed->unchanged.count);
+    free((void *)others);
     fputc('\n', out);
-    return 5 + count;
+    return lines + 5 + count;
 }
 
 static void write_json_totals(const struct comparison *comparison, struct json *json)
@@ -143,11 +247,28 @@ static void write_json_totals(const struct comparison *comparison, struct json *
     json_end_array(json);
 }
 
+/* Time counts only where it is compared, since each side must have measured the same. */
+static bool open_timings(struct comparison *comparison)
+{
+    const struct view *new = comparison->views[SIDE_NEW];
+    size_t sampled = 0;
+    for (size_t i = 0; i < new->event_count; i++)
+        sampled += new->analysis->profile->events.items[new->events[i]].sampled;
+    bool is_timed = sampled > 0 && sampled < new->event_count;
+    for (int side = 0; is_timed && side < SIDE_COUNT; side++) {
+        const struct view *view = comparison->views[side];
+        is_timed = timing_open(&comparison->timings[side], view->analysis, view->events,
+                               view->event_count);
+    }
+    return is_timed;
+}
+
 void report_diff(const struct view *old, const struct view *new, enum diff_rows rows,
                  enum sort_key sort)
 {
     struct comparison comparison = {.views = {old, new}, .rows = rows, .sort = sort};
     pairing_build(&comparison.pairing, old->analysis, new->analysis);
+    comparison.is_timed = open_timings(&comparison);
     bool with_paths =
         rows == DIFF_BY_PATH || (rows == DIFF_BY_DEFAULT && old->analysis->has_stacks &&
                                  new->analysis->has_stacks &&new->format != FORMAT_CSV);
@@ -155,10 +276,15 @@ void report_diff(const struct view *old, const struct view *new, enum diff_rows 
     bool for_people = new->format == FORMAT_TEXT || new->format == FORMAT_MARKDOWN;
     struct records records;
     size_t lines = 0;
+    struct changed_events changed = {0};
+    if (for_people && !new->events_chosen)
+        keep_changed_events(&comparison, &changed);
     if (for_people)
-        lines = print_totals(&comparison);
+        lines = print_totals(&comparison, &changed);
     else
         records_open(&records, new);
+    if (for_people && comparison.is_timed)
+        lines += disagreements_print_changes(new, comparison.timings, &comparison.pairing);
     if (new->format == FORMAT_JSON)
         write_json_totals(&comparison, &records.json);
     size_t path_lines =
@@ -170,4 +296,7 @@ void report_diff(const struct view *old, const struct view *new, enum diff_rows 
     if (!for_people)
         records_close(&records);
     pairing_free(&comparison.pairing);
+    VECTOR_FREE(&changed.events[SIDE_OLD]);
+    VECTOR_FREE(&changed.events[SIDE_NEW]);
+    VECTOR_FREE(&changed.unchanged);
 }

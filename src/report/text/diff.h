@@ -2,7 +2,7 @@
 #ifndef FINEGRIND_REPORT_TEXT_DIFF_H
 #define FINEGRIND_REPORT_TEXT_DIFF_H
 
-#include "analysis/diff/pairing.h"
+#include "analysis/timing.h"
 #include "report/text/records.h"
 
 enum diff_rows {
@@ -18,6 +18,8 @@ struct comparison {
     struct pairing pairing;
     enum diff_rows rows;
     enum sort_key sort;
+    struct timing timings[SIDE_COUNT];
+    bool is_timed;           /* those are set */
     bool has_leading_places; /* they are printed, so the functions are secondary */
 };
 

@@ -6,11 +6,19 @@
 
 #include <math.h>
 
+enum {
+    CALLS_COLUMN = 5,
+    LAST_LEADING_COLUMN = 6 /* further events follow it */
+};
+
 /* Values are NULL on a side that lacks the row. */
 struct row {
     const struct analysis_function *function;
     const cost_value *self[SIDE_COUNT], *inclusive[SIDE_COUNT];
     uint64_t calls[SIDE_COUNT];
+    bool estimated; /* an inclusive cost is */
+    const char *old_name;
+    double excess_time;
     const char *line_file;
     uint32_t line[SIDE_COUNT];
     uint64_t rank, second_rank; /* larger comes first */
@@ -20,6 +28,7 @@ struct rows {
     const struct comparison *comparison;
     const struct view *view;
     bool by_line, has_inclusive, has_calls;
+    bool any_passes; /* the filter */
     VECTOR(struct row) list;
 };
 
@@ -53,6 +62,7 @@ static void add_row(struct rows *rows, struct row row, bool changed_only)
 {
     if (!function_filter_passes(&rows->view->filter, row.function))
         return;
+    rows->any_passes = true;
     bool changed = calls_change(rows, &row) != 0;
     for (size_t i = 0; i < rows->view->event_count; i++)
         changed |= main_change(rows, &row, i).change != 0;
@@ -74,13 +84,20 @@ static void list_functions(struct rows *rows, bool changed_only)
     const struct pairing *pairing = &rows->comparison->pairing;
     for (uint32_t pair = 0; pair < pairing->pairs.count; pair++) {
         struct row row = {.function = pairing_function(pairing, pair)};
+        if (rows->comparison->is_timed)
+            row.excess_time =
+                timing_change_excess(rows->comparison->timings, pairing->pairs.items[pair]);
         for (int side = 0; side < SIDE_COUNT; side++) {
             uint32_t function = pairing->pairs.items[pair].function[side];
             if (function == PROFILE_NONE)
                 continue;
             row.self[side] = analysis_self(pairing->analysis[side], function);
             row.inclusive[side] = analysis_inclusive(pairing->analysis[side], function);
-            row.calls[side] = pairing->analysis[side]->functions.items[function].calls;
+            const struct analysis_function *own =
+                &pairing->analysis[side]->functions.items[function];
+            row.calls[side] = own->calls;
+            row.estimated |= own->estimated && rows->has_inclusive;
+            row.old_name = side == SIDE_OLD ? own->name : row.old_name;
         }
         add_row(rows, row, changed_only);
     }
@@ -153,9 +170,21 @@ static void add_cells(const struct rows *rows, struct table *table, const struct
                    row->line[row->self[SIDE_NEW] ? SIDE_NEW : SIDE_OLD]);
         table_function(table, row->function);
     } else {
-        table_function(table, row->function);
+        table_function_marked(table, row->function, row->estimated ? "estimate" : NULL);
         table_place(table, row->function);
     }
+}
+
+/* A row whose leading event did not change keeps the column that says what did. */
+static void keep_telling_column(const struct rows *rows, struct table *table, const struct row *row)
+{
+    size_t position = 0;
+    while (position < rows->view->event_count && main_change(rows, row, position).change == 0)
+        position++;
+    if (position == rows->view->event_count)
+        table->columns.items[CALLS_COLUMN].optional = false;
+    else if (position > 0)
+        table->columns.items[LAST_LEADING_COLUMN + position].optional = false;
 }
 
 static void print_table(const struct rows *rows, size_t other_lines)
@@ -163,7 +192,8 @@ static void print_table(const struct rows *rows, size_t other_lines)
     const struct view *view = rows->view;
     const char *noun = rows->by_line ? "line" : view_row_noun(view);
     if (rows->list.count == 0) {
-        terminal_line(&view->terminal, STYLE_PLAIN, "No %s changed.", noun);
+        terminal_line(&view->terminal, STYLE_PLAIN,
+                      rows->any_passes ? "No %s changed." : "No %s matches the filters.", noun);
         return;
     }
     bool by_inclusive = rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive;
@@ -185,12 +215,20 @@ static void print_table(const struct rows *rows, size_t other_lines)
     size_t shown = rows->comparison->has_leading_places
                        ? comparison_row_limit(rows->comparison, rows->list.count, other_lines + 2)
                        : view_row_limit(view, rows->list.count, other_lines + 2);
-    for (size_t i = 0; i < shown; i++)
+    bool has_estimate = false;
+    for (size_t i = 0; i < shown; i++) {
         add_cells(rows, &table, &rows->list.items[i]);
+        keep_telling_column(rows, &table, &rows->list.items[i]);
+        has_estimate |= rows->list.items[i].estimated;
+    }
     comparison_print_table(rows->comparison, &table);
     fputs(view->format == FORMAT_MARKDOWN && shown < rows->list.count ? "\n" : "",
           view->terminal.out);
     view_print_more(view, rows->list.count - shown, noun);
+    if (has_estimate) {
+        fputs(view->format == FORMAT_MARKDOWN ? "\n" : "", view->terminal.out);
+        view_explain_estimate(view);
+    }
 }
 
 /* Writes three fields: old, new and change. */
@@ -226,6 +264,9 @@ static void write_records(const struct rows *rows, struct records *records)
         {"old_calls", false, !rows->has_calls},
         {"new_calls", false, !rows->has_calls},
         {"noise", false, !comparison_is_sampled(rows->comparison)},
+        {"estimated", false, !rows->has_inclusive},
+        {"old_name", false, rows->by_line},
+        {"excess_time", false, rows->by_line || !rows->comparison->is_timed},
         {0},
     };
     cost_value *scratch = values_allocate(3, rows->view->event_count);
@@ -242,6 +283,9 @@ static void write_records(const struct rows *rows, struct records *records)
         records_count(records, row->calls[SIDE_OLD]);
         records_count(records, row->calls[SIDE_NEW]);
         records_bool(records, main_change(rows, row, 0).is_noise);
+        records_bool(records, row->estimated);
+        records_text(records, row->old_name);
+        records_real(records, row->excess_time);
     }
     records_end_list(records);
     free(scratch);
@@ -256,13 +300,15 @@ void diff_write_rows(const struct comparison *comparison, struct records *record
         .comparison = comparison,
         .view = new,
         .by_line = by_line,
+        .any_passes = comparison->pairing.pairs.count == 0,
         .has_inclusive = !by_line && old->analysis->has_inclusive &&new->analysis->has_inclusive,
         .has_calls = !by_line && old->analysis->has_call_counts &&new->analysis->has_call_counts,
     };
     struct line_diff lines = {0};
     if (by_line) {
         line_diff_build(&lines, &comparison->pairing,
-                        (const uint32_t[]){old->events[0], new->events[0]});
+                        (const uint32_t[]){old->events[0], new->events[0]},
+                        (struct source_finder *[]){old->sources, new->sources});
         list_lines(&rows, &lines, !records);
     } else {
         list_functions(&rows, !records);

@@ -1,19 +1,25 @@
 /* The flat profile. */
 #include "analysis/margin.h"
 #include "analysis/values.h"
+#include "profile/producer.h"
+#include "report/text/disagreements.h"
 #include "report/text/records.h"
 #include "report/text/reports.h"
 
 static void write_records(const struct view *view, const uint32_t *order, size_t count)
 {
     const struct analysis *analysis = view->analysis;
+    struct timing timing;
+    bool is_timed = timing_open(&timing, analysis, view->events, view->event_count);
     const struct record_field fields[] = {
         RECORD_FUNCTION_FIELDS,
         {"self", true, false},
         {"inclusive", true, !analysis->has_inclusive},
         {"calls", false, !analysis->has_call_counts},
         {"cycle", false, !analysis->has_inclusive || analysis->has_stacks},
-        {"margin", false, !margin_is_known(analysis)},
+        {"margin", false, !margin_applies(analysis, view->events[0])},
+        {"estimated", false, !analysis->has_inclusive},
+        {"excess_time", false, !is_timed},
         {0},
     };
     struct records records;
@@ -29,12 +35,16 @@ static void write_records(const struct view *view, const uint32_t *order, size_t
         records_count(&records, function->cycle);
         records_real(&records,
                      100 * margin_of_share(analysis, view->events[0], view_lead(view, self)));
+        records_bool(&records, function->estimated);
+        records_real(&records, is_timed ? timing_excess(&timing, order[i]) : 0);
     }
     records_end_list(&records);
     records_close(&records);
 }
 
-static void add_columns(const struct view *view, struct table *table, enum sort_key key)
+/* `timing` may be NULL. */
+static void add_columns(const struct view *view, struct table *table, enum sort_key key,
+                        const struct timing *timing)
 {
     table_column(table, COLUMN_NUMBER, false, "%s", "");
     table_column(table, COLUMN_NUMBER, false, "Self%s%s", view->event_count > 1 ? " " : "",
@@ -45,14 +55,31 @@ static void add_columns(const struct view *view, struct table *table, enum sort_
     table_column(table, COLUMN_NUMBER, false, "Calls");
     table_column(table, COLUMN_NUMBER, view->events_chosen && view->event_count > 1, "Per call");
     for (size_t i = 1; i < view->event_count; i++)
-        table_column(table, COLUMN_NUMBER, !view->events_chosen, "%s%s",
-                     key == SORT_INCLUSIVE ? "Incl. " : "", view_event_name(view, i));
+        table_column(table, COLUMN_NUMBER,
+                     !view->events_chosen && !(timing && view->events[i] == timing->time_event),
+                     "%s%s", key == SORT_INCLUSIVE ? "Incl. " : "", view_event_name(view, i));
     table_column(table, COLUMN_NAME, false, "%s", view_row_title(view));
     table_column(table, COLUMN_TEXT, true, "Where");
 }
 
-/* Returns whether the row is marked as a member of a cycle. */
-static bool add_row(const struct view *view, struct table *table, uint32_t index, enum sort_key key)
+enum mark {
+    MARK_NONE,
+    MARK_CYCLE,
+    MARK_ESTIMATE,
+    MARK_COUNT
+};
+
+/* Where all calls are estimates, the heading says so once. */
+static enum mark mark_of(const struct analysis *analysis, const struct analysis_function *function)
+{
+    bool stands_out = function->estimated && !analysis->profile->calls_estimated;
+    if (analysis->has_stacks)
+        return stands_out ? MARK_ESTIMATE : MARK_NONE;
+    return function->cycle || stands_out ? MARK_CYCLE : MARK_NONE;
+}
+
+static enum mark add_row(const struct view *view, struct table *table, uint32_t index,
+                         enum sort_key key)
 {
     const struct analysis *analysis = view->analysis;
     const struct analysis_function *function = &analysis->functions.items[index];
@@ -60,7 +87,7 @@ static bool add_row(const struct view *view, struct table *table, uint32_t index
     cost_value inclusive = view_lead(view, analysis_inclusive(analysis, index));
     table_share(table, self, view_total(view));
     table_count(table, self);
-    if (margin_is_known(analysis))
+    if (margin_applies(analysis, view->events[0]))
         table_text(table, STYLE_FAINT, "±%.1f",
                    100 * margin_of_share(analysis, view->events[0], self));
     else
@@ -78,12 +105,12 @@ static bool add_row(const struct view *view, struct table *table, uint32_t index
     view_other_event_cells(view, table,
                            key == SORT_INCLUSIVE ? analysis_inclusive(analysis, index)
                                                  : analysis_self(analysis, index));
-    struct table_cell *name = table_function(table, function);
-    bool in_cycle = function->cycle && !analysis->has_stacks;
-    if (in_cycle)
-        name->suffix = " (cycle)";
+    static const char *const words[MARK_COUNT] = {
+        [MARK_CYCLE] = "cycle", [MARK_ESTIMATE] = "estimate"};
+    enum mark mark = mark_of(analysis, function);
+    table_function_marked(table, function, words[mark]);
     table_place(table, function);
-    return in_cycle;
+    return mark;
 }
 
 static void print_table(const struct view *view, const uint32_t *order, size_t count,
@@ -92,21 +119,28 @@ static void print_table(const struct view *view, const uint32_t *order, size_t c
     size_t heading_lines = view_print_heading(view);
     if (count == 0) {
         terminal_line(&view->terminal, STYLE_PLAIN, "%s",
-                      view->analysis->functions.count
-                          ? "Nothing matches the filters."
-                          : "The profile holds no cost. Was collection or instrumentation off?");
+                      view->analysis->functions.count ? "Nothing matches the filters."
+                      : producer_of(view->analysis->profile) == PRODUCER_CALLGRIND
+                          ? "The profile holds no cost. Was collection or instrumentation off?"
+                          : "The profile holds no cost.");
         return;
     }
+    struct timing timing;
+    bool is_timed = timing_open(&timing, view->analysis, view->events, view->event_count);
+    if (is_timed)
+        heading_lines += disagreements_print(view, &timing);
     size_t shown = view_row_limit(view, count, heading_lines + 3);
     struct table table = {0};
-    add_columns(view, &table, key);
-    bool has_cycles = false;
+    add_columns(view, &table, key, is_timed ? &timing : NULL);
+    bool is_used[MARK_COUNT] = {false};
     for (size_t i = 0; i < shown; i++)
-        has_cycles |= add_row(view, &table, order[i], key);
-    table_print(&table, &view->terminal);
+        is_used[add_row(view, &table, order[i], key)] = true;
+    view_print_table(view, &table);
     table_free(&table);
     view_print_more(view, count - shown, view_row_noun(view));
-    if (has_cycles)
+    if (is_used[MARK_ESTIMATE])
+        view_explain_estimate(view);
+    if (is_used[MARK_CYCLE])
         terminal_line(&view->terminal, STYLE_FAINT,
                       "(cycle): its inclusive cost leaves out calls that can lead back to it.");
 }
@@ -115,7 +149,7 @@ void report_functions(const struct view *view, enum sort_key key)
 {
     size_t count;
     uint32_t *order = view_rank_functions(view, NULL, key, &count);
-    if (view->format == FORMAT_TEXT)
+    if (view->format == FORMAT_TEXT || view->format == FORMAT_MARKDOWN)
         print_table(view, order, count, key);
     else
         write_records(view, order, count);

@@ -84,6 +84,7 @@ void records_open_profile(struct records *records, const struct view *view)
     json_string(json, "command", profile_name(profile, profile->parts.items[0].command));
     json_bool(json, "sampled", profile->sampled);
     json_bool(json, "stacks", view->analysis->has_stacks);
+    json_bool(json, "calls_estimated", profile->calls_estimated);
 }
 
 void records_close(struct records *records)

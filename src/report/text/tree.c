@@ -14,7 +14,8 @@ struct shown_tree {
     const struct view *view;
     struct call_tree tree; /* linked in order of cost, and without the nodes that are left out */
     cost_value *guessed;   /* as in the whole tree */
-    bool inverted;
+    bool *guessed_functions;
+    bool inverted, mentions_guess;
     bool ends_at_main; /* or its callers would take four rows of the screen on every path */
     size_t left_out;
     uint32_t deepest;
@@ -240,7 +241,9 @@ static void print_table(const struct shown_tree *shown)
         table_calls(&table, node.calls);
         view_other_event_cells(view, &table, inclusive);
         const char *prefix = draw_branches(&table, tree, &branches, at.node);
-        table_function(&table, function)->prefix = prefix;
+        bool is_guess =
+            shown->mentions_guess && function->inlined && shown->guessed_functions[node.function];
+        table_function_marked(&table, function, is_guess ? "estimate" : NULL)->prefix = prefix;
         table_place(&table, function);
     }
     table_print(&table, &view->terminal);
@@ -261,7 +264,7 @@ static void write_records(const struct shown_tree *shown)
         {"self", true, false},
         {"inclusive", true, false},
         {"calls", false, !has_calls},
-        {"estimated", false, view->format == FORMAT_JSON},
+        {.name = "estimated"},
         {0},
     };
     struct records records;
@@ -290,7 +293,7 @@ static void write_records(const struct shown_tree *shown)
         records_costs(&records, call_tree_self(tree, at.node));
         records_costs(&records, call_tree_inclusive(tree, at.node));
         records_count(&records, node.calls);
-        records_bool(&records, tree->estimated);
+        records_bool(&records, tree->estimated || shown->guessed_functions[node.function]);
     }
     free(path);
     records_end_list(&records);
@@ -323,11 +326,13 @@ void report_tree(const struct view *view, const struct tree_options *options)
                        ? 0
                        : min_share / 100 * (double)value_magnitude(view_total(view));
     call_tree_build_coarse(&shown.tree, view->analysis, view->events[0], least);
+    shown.guessed_functions = call_tree_guessed_functions(&shown.tree, view->analysis);
     shown.guessed = shown.tree.guessed;
     shown.tree.guessed = NULL;
     cost_value guessed =
         options->focus ? apply_focus(&shown, options->focus) : view_lead(view, shown.guessed);
     char *guess = text_describe_guess(guessed, call_tree_total(&shown.tree, view->events[0]));
+    shown.mentions_guess = guess != NULL;
     /* The default limit is a share of what was asked for, however cheap that is. */
     if (options->focus && options->min_share < 0)
         min_share *= share_of_total(&shown);
@@ -353,5 +358,6 @@ void report_tree(const struct view *view, const struct tree_options *options)
     }
     free(guess);
     free(shown.guessed);
+    free(shown.guessed_functions);
     call_tree_free(&shown.tree);
 }

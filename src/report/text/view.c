@@ -106,7 +106,7 @@ size_t view_print_heading(const struct view *view)
     const struct profile *profile = view->analysis->profile;
     view_print_title(view, "");
     size_t lines = 2 + print_totals(view);
-    if (margin_is_known(view->analysis)) {
+    if (margin_applies(view->analysis, view->events[0])) {
         terminal_line(&view->terminal, STYLE_FAINT,
                       "From %s samples: shares are within %.1f points, with 95%% confidence.",
                       text_count((int64_t)margin_sample_count(view->analysis)).text,
@@ -125,6 +125,14 @@ size_t view_print_heading(const struct view *view)
     }
     fputc('\n', view->terminal.out);
     return lines;
+}
+
+void view_print_table(const struct view *view, const struct table *table)
+{
+    if (view->format == FORMAT_MARKDOWN)
+        table_print_markdown(table, view->terminal.out);
+    else
+        table_print(table, &view->terminal);
 }
 
 void view_print_more(const struct view *view, size_t left_out, const char *what)
@@ -149,10 +157,23 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
             table_blank(table);
 }
 
-struct table_cell *table_function(struct table *table, const struct analysis_function *function)
+void view_explain_estimate(const struct view *view)
+{
+    terminal_line(&view->terminal, STYLE_FAINT,
+                  "(estimate): the inclusive cost is not exact; a new recording with stacks is.");
+}
+
+struct table_cell *table_function_marked(struct table *table,
+                                         const struct analysis_function *function, const char *mark)
 {
     struct table_cell *cell = table_text(table, STYLE_PLAIN, "%s", function->name);
-    cell->suffix = function->inlined ? " (inlined)" : NULL;
+    if (mark) {
+        char *suffix = memory_format(" (%s%s)", function->inlined ? "inlined, " : "", mark);
+        cell->suffix = table_keep(table, suffix);
+        free(suffix);
+    } else if (function->inlined) {
+        cell->suffix = " (inlined)";
+    }
     return cell;
 }
 

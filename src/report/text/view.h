@@ -4,6 +4,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/selection.h"
+#include "analysis/sources.h"
 #include "report/text/table.h"
 
 enum report_format {
@@ -25,6 +26,7 @@ enum sort_key {
 
 struct view {
     const struct analysis *analysis;
+    struct source_finder *sources;
     const char *title; /* the first file */
     size_t file_count;
     const uint32_t *events; /* those shown; the first one leads */
@@ -67,8 +69,14 @@ void view_print_title(const struct view *view, const char *label);
 /* Prints the profile's name, command and totals, and a blank line. Returns the lines used. */
 size_t view_print_heading(const struct view *view);
 
+/* As text or as Markdown. */
+void view_print_table(const struct view *view, const struct table *table);
+
 /* Says that rows were left out, if any were. */
 void view_print_more(const struct view *view, size_t left_out, const char *what);
+
+/* The line that explains the mark "estimate". */
+void view_explain_estimate(const struct view *view);
 
 /* Adds a column for each shown event but the first, and fills those columns of a row. */
 void view_other_event_columns(const struct view *view, struct table *table);
@@ -78,7 +86,14 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
 const char *function_place(const struct analysis_function *function);
 
 /* Cells for a function: its name, marked if inlined; and its file, or else its object. */
-struct table_cell *table_function(struct table *table, const struct analysis_function *function);
+struct table_cell *table_function_marked(struct table *table,
+                                         const struct analysis_function *function,
+                                         const char *mark); /* a further word, or NULL */
+static inline struct table_cell *table_function(struct table *table,
+                                                const struct analysis_function *function)
+{
+    return table_function_marked(table, function, NULL);
+}
 void table_place(struct table *table, const struct analysis_function *function);
 void table_calls(struct table *table, uint64_t calls);
 void table_per_call(struct table *table, cost_value cost, uint64_t calls);

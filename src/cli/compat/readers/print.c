@@ -95,6 +95,7 @@ bool layout_open(struct layout *layout, struct script_costs *costs,
         .modern = modern,
         .finder = {.folders = settings->include_folders.items,
                    .folder_count = settings->include_folders.count,
+                   .profile = &costs->names,
                    .profile_time = costs->oldest},
     };
     return choose_events(layout, settings->show, false) &&

@@ -222,6 +222,8 @@ static enum fate open_originals(struct layout *layout, uint32_t file, struct sou
             *source = other;
         } else {
             fate = strcmp(source->text, other.text) == 0 ? fate : FATE_DIFFERENT;
+            if (!other.doubt)
+                source->doubt = NULL;
             source->stale &= other.stale;
             source_close(&other);
         }

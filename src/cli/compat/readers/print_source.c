@@ -73,6 +73,8 @@ void layout_print_source(const struct layout *layout, uint32_t file,
     if (source->stale)
         print_warning("'%s' is newer than '%s', so its lines may not match.", source->path,
                       costs->first_path);
+    else if (source->doubt)
+        print_warning("'%s' %s.", source->path, source->doubt);
     size_t count;
     const struct script_costs_line *line = script_costs_lines_of(costs, file, &count);
     const struct script_costs_line *end = line + count;

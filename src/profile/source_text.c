@@ -1,0 +1,89 @@
+#include "profile/source_text.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#define LARGEST_SOURCE_MIB 64
+
+static bool read_stream(FILE *stream, const char *path, struct source_text *text,
+                        struct error *error)
+{
+    text->length = fread(text->bytes, 1, text->length, stream);
+    text->bytes[text->length] = '\0';
+    if (ferror(stream))
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (memchr(text->bytes, '\0', text->length))
+        return error_set(error, "%s is not a text file", path);
+    if (strncmp(text->bytes, "\xef\xbb\xbf", 3) == 0) {
+        text->length -= 3;
+        memmove(text->bytes, text->bytes + 3, text->length + 1);
+    }
+    return true;
+}
+
+bool source_text_read(const char *path, struct source_text *text, struct error *error)
+{
+    /* Checked before opening, because opening a device or a pipe can have effects of its own. */
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_set(error, "%s is not a regular file", path);
+    if (status.st_size > (off_t)LARGEST_SOURCE_MIB << 20)
+        return error_set(error, "%s is larger than %d MiB", path, LARGEST_SOURCE_MIB);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    size_t length = (size_t)status.st_size;
+    *text = (struct source_text){memory_resize(NULL, length + 1, 1), length, status.st_mtime};
+    bool done = read_stream(stream, path, text, error);
+    fclose(stream);
+    if (!done)
+        free(text->bytes);
+    return done;
+}
+
+uint32_t source_text_digest(const struct source_text *text)
+{
+    uLong sum = 0;
+    for (const char *at = text->bytes; at < text->bytes + text->length;) {
+        const char *end = strchrnul(at, '\r');
+        sum = crc32_z(sum, (const Bytef *)at, (size_t)(end - at));
+        at = end + 1;
+    }
+    return sum == SOURCE_NO_DIGEST ? 0 : (uint32_t)sum;
+}
+
+void source_digests_take(struct profile *profile)
+{
+    bool *seen = memory_zeroed(profile->names.count, sizeof *seen);
+    seen[PROFILE_UNKNOWN] = true;
+    for (size_t row = 0; row < profile->costs.count; row++) {
+        uint32_t file = profile->costs.items[row].place.file;
+        if (seen[file])
+            continue;
+        seen[file] = true;
+        /* A relative path starts at a build folder that is not known. */
+        const char *path = profile_name(profile, file);
+        struct source_text text;
+        struct error ignored;
+        if (*path != '/' || !source_text_read(path, &text, &ignored))
+            continue;
+        source_digest_add(profile, file, source_text_digest(&text));
+        free(text.bytes);
+    }
+    free(seen);
+}
+
+bool source_digest_add(struct profile *profile, uint32_t file, uint32_t digest)
+{
+    uint32_t *slot = map_slot(&profile->source_digests, file, 0);
+    if (*slot == MAP_ABSENT)
+        *slot = digest;
+    return *slot == digest;
+}
