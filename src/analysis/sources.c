@@ -12,9 +12,8 @@
 
 #define DOUBT_CHANGED "differs from the file that was recorded, so its lines may not match"
 #define DOUBT_NEWER "is newer than the profile; unless it is a mere copy, it may not match"
-#define DOUBT_NAMESAKE                                                                             \
-    "matches only by the end of its path, so it may be another file; --path-map=OLD=NEW says "     \
-    "which"
+#define DOUBT_NAMESAKE "matches only by the end of its path, so it may be another file"
+#define CURE_NAMESAKE "; --path-map=OLD=NEW says which"
 
 /* A file of the profile. */
 struct wanted {
@@ -243,7 +242,7 @@ static void locate(struct source_finder *finder, struct wanted wanted, const cha
     char *tidy = path_tidy(wanted.path);
     struct candidate best = search(finder, wanted, tidy);
     file->path = best.path && !best.rival ? memory_copy_text(best.path) : NULL;
-    file->doubt = best.is_unsure ? DOUBT_NAMESAKE : NULL;
+    file->doubt = best.is_unsure ? DOUBT_NAMESAKE CURE_NAMESAKE : NULL;
     if (best.rival)
         error_set(error, "%s could be %s or %s; choose with --path-map=OLD=NEW", wanted.path,
                   best.path, best.rival);
@@ -265,7 +264,10 @@ static void check_version(const struct source_finder *finder, struct wanted want
     bool is_known = wanted.digest != SOURCE_NO_DIGEST;
     file->stale =
         is_known ? source_text_digest(text) != wanted.digest : is_newer(finder, text->modified);
-    if (file->stale && !file->doubt)
+    if (file->stale && file->doubt)
+        file->doubt =
+            is_known ? DOUBT_NAMESAKE ", and " DOUBT_CHANGED : DOUBT_NAMESAKE ", and " DOUBT_NEWER;
+    else if (file->stale)
         file->doubt = is_known ? DOUBT_CHANGED : DOUBT_NEWER;
 }
 
