@@ -78,10 +78,10 @@ static void add_tables(struct profile *profile)
                                         random_name(profile), random_name(profile),
                                         random_name(profile), below(99), random_frame(profile)});
     for (uint32_t i = 0, parts = 1 + below(3); i < parts; i++) {
-        VECTOR_PUSH(&profile->parts,
-                    (struct profile_part){i + 1, below(3), below(2),
-                                          profile_intern(profile, "./a b"), random_name(profile),
-                                          i % 2 ? random_name(profile) : 0, i % 2});
+        VECTOR_PUSH(&profile->parts, (struct profile_part){
+                                         i + 1, below(3), below(2),
+                                         profile_intern(profile, "./a b"), random_name(profile),
+                                         i % 2 ? random_name(profile) : 0, i % 2, PROFILE_UNKNOWN});
         VECTOR_PUSH(&profile->settings,
                     (struct profile_note){profile_intern(profile, "cpu"), random_name(profile), i});
     }

@@ -41,8 +41,8 @@ static const char *scan_positions(struct reader *reader, const char *text, uint6
         if (!next)
             return expected(reader, "a position", text);
         /* Converters give what has no source the line -1, and Java a native method -2. */
-        if (reader->is_loose &&
-            (positions[POSITION_LINE] == (uint64_t)-1 || positions[POSITION_LINE] == (uint64_t)-2))
+        if (reader->is_loose && (int64_t)positions[POSITION_LINE] < 0 && next == text + 2 &&
+            (text[1] == '1' || text[1] == '2'))
             positions[POSITION_LINE] = 0;
         if (positions[POSITION_LINE] > UINT32_MAX)
             return expected(reader, "a line number from 0 to 2^32 - 1", text);
