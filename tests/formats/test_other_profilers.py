@@ -187,6 +187,7 @@ class OtherProfilers(ProgramTest):
         files = {
             "main;f(a, b) 2\nmain;f(a, b);g_[i] 3\nmain 1\nmain;f(a, b) 4\n": {"main;f(a, b)": 6, "main;f(a, b);g_[i]": 3, "main": 1},
             "main 5": {"main": 5},
+            "a; b 1\na;b ; 2\na;b 3\n": {"a;b": 4, "a;b;???": 2},
             "# made by hand\n\nstd::sort\t5\n#private 1\n": {"std::sort": 5, "#private": 1},
             "a;b 2\na;c 0.25\n": {"a;b": 2_000_000, "a;c": 250_000},
             "a;b 2 7\na;c 5 0\n": {"a;b": 7},

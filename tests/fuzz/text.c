@@ -41,7 +41,8 @@ static void check_round_trip(const struct profile *profile)
         abort();
     }
     /* Writing spells out a line end inside a name. */
-    if (!strstr(text, "\\r") && fingerprint(&again, true) != fingerprint(profile, true)) {
+    if (!strstr(text, "\\r") && !strstr(text, "\\n") &&
+        fingerprint(&again, true) != fingerprint(profile, true)) {
         fputs(text, stderr);
         abort();
     }

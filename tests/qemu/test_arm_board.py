@@ -4,7 +4,8 @@ import subprocess
 import unittest
 
 from cross import AARCH64, ARMHF
-from support import BUILD, ROOT, ProgramTest
+from on_terminal import OnTerminal
+from support import BUILD, ROOT
 
 CORPUS = ROOT / "tests" / "corpus"
 
@@ -48,16 +49,27 @@ class Checks:
         ):
             self.assertIn("Ir", self.assert_as_on_host(*arguments).stdout)
 
+    def test_reads_other_profilers_files(self):
+        for name in ("go-heap.pprof", "node.cpuprofile", "perf-dwarf.txt", "massif-heap.out"):
+            self.assert_as_on_host("tree", "--format=json", CORPUS / "foreign" / name)
+
+    def test_browses_on_a_terminal_that_it_has_no_entry_for(self):
+        program = (self.target.qemu, self.program)
+        self.open("browse", CORPUS / "cl327-default.out", env="TERM=unheard-of", program=program)
+        self.see(r"\[3 Functions\]")
+        self.see(r"\[5 Tree\](.*\n)*.* dl_main\n", "5")
+        self.see(r"status 0\nrestored", "q")
+
     def test_says_what_it_lacks(self):
         self.assertIn("--pid", self.on_board("sample", "--help").stdout)
         self.assertIn("use 'sample'", self.on_board("record", "true", status=2).stderr)
 
 
-class AArch64(Checks, ProgramTest):
+class AArch64(Checks, OnTerminal):
     target = AARCH64
 
 
-class Armhf(Checks, ProgramTest):
+class Armhf(Checks, OnTerminal):
     target = ARMHF
 
 

@@ -1,13 +1,11 @@
 """`browse` and the pager, in a real terminal."""
 
 import os
-import re
-import shlex
 import signal
-import subprocess
 import unittest
 
-from support import FINEGRIND, ROOT, ProgramTest
+from on_terminal import OnTerminal
+from support import ROOT
 
 CORPUS = ROOT / "tests" / "corpus"
 SHOP = """\
@@ -26,38 +24,6 @@ __attribute__((noipa)) void pack(void)
 __attribute__((noipa)) void label(void) { weigh(50000); }
 int main(void) { label(); pack(); return 0; }
 """ % ("\n" * 60)
-
-
-class OnTerminal(ProgramTest):
-    def tmux(self, *arguments):
-        return self.execute("tmux", "-u", "-S", "socket", "-f", "/dev/null", *arguments).stdout
-
-    def open(self, *arguments, env="", before="", size=(80, 24)):
-        """Runs the program in a shell that afterwards shows its status and the terminal's modes."""
-        if (self.folder / "socket").exists():
-            self.tmux("kill-server")
-            (self.folder / "socket").unlink()
-        else:
-            self.addCleanup(subprocess.run, ["tmux", "-S", self.folder / "socket", "kill-server"])
-        run = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", str(FINEGRIND), *map(str, arguments)])
-        script = (
-            f"trap : INT; unset PAGER LESS FINEGRIND_PAGER LC_ALL LC_CTYPE; modes=$(stty -g); echo before; "
-            f"{before} LANG=C.UTF-8 {env} {run}; echo status $?; [ $(stty -g) = $modes ] && echo restored; exec cat"
-        )
-        self.tmux("new-session", "-d", "-x", str(size[0]), "-y", str(size[1]), "sh", "-c", script)
-
-    def see(self, pattern, *keys):
-        """Presses the keys, and waits until the screen matches."""
-        if keys:
-            self.tmux("send-keys", "--", *keys)
-        try:
-            self.wait_until(lambda: re.search(pattern, self.screen(), re.M), pattern, timeout=60)
-        except AssertionError as error:
-            raise AssertionError(f"{error}\n{self.screen()}") from None
-        return self.screen()
-
-    def screen(self, *options):
-        return self.tmux("capture-pane", "-p", *options)
 
 
 class Browsing(OnTerminal):

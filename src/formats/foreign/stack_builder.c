@@ -1,6 +1,7 @@
 #include "formats/foreign/stack_builder.h"
 
 #include "base/memory.h"
+#include "formats/callgrind/scan.h"
 #include "profile/stack_rows.h"
 
 #include <string.h>
@@ -130,6 +131,29 @@ void stack_builder_scale(struct stack_builder *builder, uint32_t event, cost_val
         sums->own.items[node] *= factor;
 }
 
+/* Blanks around a name would not survive a Callgrind file. */
+static uint32_t trimmed(struct profile *profile, uint32_t name)
+{
+    const char *text = scan_blanks(profile_name(profile, name));
+    size_t length = strlen(text);
+    while (length && scan_is_blank(text[length - 1]))
+        length--;
+    return length ? profile_intern_bytes(profile, text, length) : PROFILE_UNKNOWN;
+}
+
+static void trim_names(struct stack_builder *builder)
+{
+    struct profile *profile = builder->loader->profile;
+    for (size_t i = 0; i < builder->frames.count; i++) {
+        struct stack_frame *frame = &builder->frames.items[i];
+        uint32_t path = trimmed(profile, profile->objects.items[frame->function.object].path);
+        frame->function = (struct profile_function){trimmed(profile, frame->function.name),
+                                                    trimmed(profile, frame->function.file),
+                                                    profile_add_object(profile, path)};
+        frame->file = trimmed(profile, frame->file);
+    }
+}
+
 static void add_nodes(const struct stack_builder *builder, struct stack_rows *rows)
 {
     for (size_t i = 0; i < builder->nodes.count; i++) {
@@ -193,6 +217,7 @@ static void add_to_profile(struct stack_builder *builder)
     uint32_t columns[LOAD_EVENT_LIMIT] = {0};
     for (size_t event = 0; event < builder->events.count && !builder->failed; event++)
         columns[event] = add_column(builder, &builder->events.items[event]);
+    trim_names(builder);
     struct stack_rows rows = {loader->profile, .skip_stacks = loader->options->skip_stacks};
     if (!builder->failed)
         add_nodes(builder, &rows);
