@@ -20,6 +20,15 @@ static inline uint64_t clock_now(void)
     return clock_nanoseconds(now);
 }
 
+/* For a file's timestamp. One from before the machine started gives 0. */
+static inline uint64_t clock_from_calendar(struct timespec then)
+{
+    struct timespec calendar;
+    clock_gettime(CLOCK_REALTIME, &calendar);
+    uint64_t start = clock_nanoseconds(calendar) - clock_now();
+    return clock_nanoseconds(then) > start ? clock_nanoseconds(then) - start : 0;
+}
+
 /* For a wait on CLOCK_MONOTONIC. */
 static inline struct timespec clock_deadline(uint64_t from_now)
 {

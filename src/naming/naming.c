@@ -1,6 +1,7 @@
 #include "naming/naming.h"
 
 #include "base/memory.h"
+#include "naming/script_names.h"
 #include "symbols/lines.h"
 #include "symbols/names.h"
 
@@ -17,6 +18,10 @@ struct named_object {
     index_cache frames;
 };
 
+struct script_entry {
+    uint32_t function, file, line;
+};
+
 struct naming {
     struct profile *profile;
     struct naming_options options;
@@ -26,6 +31,8 @@ struct naming {
     struct map files;                    /* by the address of the path */
     const char *last_path;
     uint32_t last_file;
+    VECTOR(struct script_entry) scripts;
+    struct map script_indices; /* by the address of the code's name */
 };
 
 struct naming *naming_create(struct profile *profile, struct naming_options options)
@@ -46,6 +53,8 @@ void naming_free(struct naming *naming)
     map_free(&naming->functions);
     map_free(&naming->inlined_names);
     map_free(&naming->files);
+    map_free(&naming->script_indices);
+    VECTOR_FREE(&naming->scripts);
     free(naming);
 }
 
@@ -223,10 +232,41 @@ uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t addres
     return *function;
 }
 
+static const struct script_entry *script_entry(struct naming *naming, const struct jit_code *code)
+{
+    uint32_t *index = map_slot(&naming->script_indices, (uintptr_t)code->name, 0);
+    if (*index != MAP_ABSENT)
+        return &naming->scripts.items[*index];
+    *index = (uint32_t)naming->scripts.count;
+    struct profile *profile = naming->profile;
+    struct script_function script = script_function_of(code->name);
+    struct source_line first = jit_code_line(code, code->range.start);
+    struct profile_function function = {
+        .object = profile_add_object(profile, profile_intern(profile, NAMING_JIT_OBJECT))};
+    function.name = profile_intern_and_free(profile, script.name);
+    function.file =
+        script.file ? profile_intern_and_free(profile, script.file) : file_name(naming, first.file);
+    VECTOR_PUSH(&naming->scripts,
+                (struct script_entry){profile_add_function(profile, function), function.file,
+                                      script.file ? script.line : first.line});
+    return &naming->scripts.items[naming->scripts.count - 1];
+}
+
+uint32_t naming_generated_function(struct naming *naming, const struct jit_code *code)
+{
+    return script_entry(naming, code)->function;
+}
+
+struct profile_place naming_generated_place(struct naming *naming, const struct jit_code *code,
+                                            uint64_t address)
+{
+    struct source_line line = jit_code_line(code, address);
+    const struct script_entry *entry = script_entry(naming, code);
+    return (struct profile_place){address, line.file ? file_name(naming, line.file) : entry->file,
+                                  line.line ? line.line : entry->line};
+}
+
 uint32_t naming_jit_function(struct naming *naming, const char *name)
 {
-    struct profile *profile = naming->profile;
-    uint32_t object = profile_add_object(profile, profile_intern(profile, NAMING_JIT_OBJECT));
-    struct profile_function function = {profile_intern(profile, name), PROFILE_UNKNOWN, object};
-    return profile_add_function(profile, function);
+    return naming_generated_function(naming, &(struct jit_code){.name = name});
 }

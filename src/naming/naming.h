@@ -5,7 +5,7 @@
 #define FINEGRIND_NAMING_NAMING_H
 
 #include "profile/profile.h"
-#include "symbols/object.h"
+#include "symbols/jit_map.h"
 
 struct naming_options {
     bool keep_mangled;
@@ -37,8 +37,13 @@ struct profile_place naming_entry(struct naming *naming, uint32_t object, uint64
 uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address);
 uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address);
 
-/* A function of generated code, for a name from jit_map_find. */
+/* The same for generated code, from jit_map_code. All tiers of a script's function are one. A
+ * place has the address as it is given. */
 #define NAMING_JIT_OBJECT "[jit]"
+uint32_t naming_generated_function(struct naming *naming, const struct jit_code *code);
+struct profile_place naming_generated_place(struct naming *naming, const struct jit_code *code,
+                                            uint64_t address);
+
 uint32_t naming_jit_function(struct naming *naming, const char *name);
 
 /* Adds a warning to the profile for the objects that lack symbols or lines and hold a notable

@@ -18,7 +18,7 @@ FILE *mappings_open(pid_t pid)
     return fopen(path, "re");
 }
 
-static void restart(FILE *maps)
+void mappings_restart(FILE *maps)
 {
     /* Without the flush, stdio may serve the old text from its buffer. */
     fflush(maps);
@@ -61,7 +61,7 @@ bool mappings_find(FILE *maps, uint64_t address, struct mapping *mapping)
     char *line = NULL;
     size_t capacity = 0;
     bool found = false;
-    restart(maps);
+    mappings_restart(maps);
     while (!found && mappings_next(maps, &line, &capacity, mapping) && mapping->start <= address)
         found = address < mapping->end;
     if (found) {
@@ -78,7 +78,7 @@ bool mappings_hold_segment(FILE *maps, int segment)
     size_t capacity = 0;
     struct mapping mapping;
     bool found = false;
-    restart(maps);
+    mappings_restart(maps);
     while (!found && mappings_next(maps, &line, &capacity, &mapping))
         found = mapping.inode == (uint64_t)segment && strncmp(mapping.path, "/SYSV", 5) == 0;
     free(line);

@@ -17,6 +17,8 @@ struct mapping {
  * user or made itself undumpable. It serves one address space. NULL on failure. */
 FILE *mappings_open(pid_t pid);
 
+void mappings_restart(FILE *maps);
+
 /* Reads the next line into a buffer of getline's. The path points there, and is not yet clean. */
 bool mappings_next(FILE *maps, char **line, size_t *capacity, struct mapping *mapping);
 

@@ -73,20 +73,42 @@ bool procfs_has_root(pid_t thread)
     return access(path, F_OK) == 0;
 }
 
-double procfs_age(pid_t process)
+/* A field of the stat file, numbered as in proc(5); 0 if the process is gone. */
+static uint64_t stat_number(pid_t process, int number)
 {
-    enum {
-        FIELDS_FROM_NAME_TO_START = 20
-    };
     char text[512];
     procfs_read((struct task){process, process}, "stat", text, sizeof text);
     const char *field = strrchr(text, ')');
-    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START; i++)
+    for (int i = 2; field && i < number; i++)
         field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+double procfs_age(pid_t process)
+{
+    enum {
+        FIELD_START = 22
+    };
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
-    double start = field ? strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
+    double start = (double)stat_number(process, FIELD_START) / (double)sysconf(_SC_CLK_TCK);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9 - start;
+}
+
+/* An orphan has a parent that it did not come from, and so another start of the stack. */
+pid_t procfs_original(pid_t process)
+{
+    enum {
+        FIELD_PARENT = 4,
+        FIELD_FLAGS = 9,
+        FIELD_STACK = 28,
+        FORKED_WITHOUT_EXEC = 0x40
+    };
+    pid_t parent = (pid_t)stat_number(process, FIELD_PARENT);
+    return stat_number(process, FIELD_FLAGS) & FORKED_WITHOUT_EXEC &&
+                   stat_number(process, FIELD_STACK) == stat_number(parent, FIELD_STACK)
+               ? parent
+               : 0;
 }
 
 char *procfs_command(pid_t process)

@@ -34,6 +34,9 @@ bool procfs_has_root(pid_t thread);
 /* The seconds since the process was forked. */
 double procfs_age(pid_t process);
 
+/* The parent of which a process is still a copy, since it has not called exec; or 0. */
+pid_t procfs_original(pid_t process);
+
 /* The arguments joined by blanks, released with free(). */
 char *procfs_command(pid_t process);
 

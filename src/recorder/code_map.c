@@ -1,7 +1,7 @@
 #include "recorder/code_map.h"
 
 #include "base/memory.h"
-#include "process/mappings.h"
+#include "naming/code_mappings.h"
 #include "recorder/namesakes.h"
 #include "recorder/rules.h"
 
@@ -10,7 +10,9 @@
 
 void code_map_init(struct code_map *map, const struct record_options *options)
 {
-    *map = (struct code_map){.options = options};
+    /* A plug-in may be unloaded and overwritten in place before its names are read. */
+    *map = (struct code_map){.options = options,
+                             .search = {.largest_copy = 8 << 20, .maps_packaged = true}};
     for (size_t i = 0; i < options->sysroots.count; i++)
         VECTOR_PUSH(&map->search.sysroots, options->sysroots.items[i]);
     for (size_t i = 0; i < options->debug_dirs.count; i++)
@@ -100,7 +102,7 @@ static const struct code_file *open_file(struct code_map *map, const char *path,
     struct code_file *file = memory_zeroed(1, sizeof *file);
     file->path = memory_copy_text(path);
     file->status = status;
-    file->object = source ? object_open_steady(source, &map->search, &ignored)
+    file->object = source ? object_open(source, &map->search, &ignored)
                           : object_open_vdso(&map->search, &ignored);
     if (file->object && (map->options->compat_mode == COMPAT_NONE || is_stripped_loader(file)))
         file->unnamed = object_unnamed_functions(file->object, &file->unnamed_count);
@@ -177,22 +179,54 @@ static uint32_t add_object(struct code_map *map, struct session *session,
     return (uint32_t)map->objects.count - 1;
 }
 
+/* The collector's view of an address is `host_offset` below the kernel's. */
+static uint32_t describe_in(struct code_map *map, struct session *session,
+                            const struct mapping *mapping, uint64_t address, uint64_t host_offset)
+{
+    char *source = mapping_reachable_path(map->pid, mapping);
+    struct loaded_object loaded = {0};
+    if (source || strcmp(mapping->path, OBJECT_VDSO_NAME) == 0)
+        loaded.file = open_file(map, mapping->path, source);
+    free(source);
+    /* Ask about the address alone: neighbouring segments can share one line of the maps. */
+    uint64_t file_offset = mapping->file_offset + (address + host_offset - mapping->start);
+    if (!loaded.file || !loaded.file->object ||
+        !object_load_bias(loaded.file->object, address, 1, file_offset, &loaded.load_bias))
+        return 0;
+    return add_object(map, session, loaded);
+}
+
+/* Code outside any file is a copy of a file's, or was generated and may have a jitdump file. */
+static uint32_t describe_other(struct code_map *map, struct session *session, uint64_t address,
+                               uint64_t host_offset)
+{
+    struct code_mappings mappings = code_mappings_read(map->pid, map->maps);
+    uint32_t object = 0;
+    for (size_t i = 0; i < mappings.all.count; i++) {
+        struct mapping mapping = mappings.all.items[i];
+        mapping.path = memory_copy_text(mapping.path);
+        mapping_clean_path(&mapping);
+        if (address + host_offset - mapping.start < mapping.end - mapping.start)
+            object = describe_in(map, session, &mapping, address, host_offset);
+        char *dump = map->jit && jit_map_is_dump(mapping.path)
+                         ? mapping_reachable_path(map->pid, &mapping)
+                         : NULL;
+        if (dump)
+            jit_map_add_dump(map->jit, mapping.path, dump);
+        free(dump);
+        free(mapping.path);
+    }
+    code_mappings_free(&mappings);
+    return object;
+}
+
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
                            uint64_t host_offset)
 {
     struct mapping mapping;
     if (!map->maps || !mappings_find(map->maps, address + host_offset, &mapping))
         return 0;
-    char *source = mapping_reachable_path(map->pid, &mapping);
-    struct loaded_object loaded = {0};
-    if (source || strcmp(mapping.path, OBJECT_VDSO_NAME) == 0)
-        loaded.file = open_file(map, mapping.path, source);
-    free(source);
+    uint32_t object = describe_in(map, session, &mapping, address, host_offset);
     free(mapping.path);
-    /* Ask about the address alone: neighbouring segments can share one line of the maps. */
-    uint64_t file_offset = mapping.file_offset + (address + host_offset - mapping.start);
-    if (!loaded.file || !loaded.file->object ||
-        !object_load_bias(loaded.file->object, address, 1, file_offset, &loaded.load_bias))
-        return 0;
-    return add_object(map, session, loaded);
+    return object ? object : describe_other(map, session, address, host_offset);
 }

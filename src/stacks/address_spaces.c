@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/path.h"
-#include "process/mappings.h"
+#include "naming/code_mappings.h"
 #include "symbols/address_table.h"
 
 #include <stdio.h>
@@ -97,17 +97,15 @@ static void read_mappings(struct address_spaces *spaces, struct address_space *s
     if (!file)
         return;
     code_list mappings = {0};
-    char *line = NULL;
-    size_t capacity = 0;
-    for (struct mapping mapping; mappings_next(file, &line, &capacity, &mapping);)
-        if (mapping.executable)
-            VECTOR_PUSH(&mappings,
-                        (struct mapped_code){mapping.start, mapping.end, mapping.file_offset,
-                                             .module = modules_add_mapped(
-                                                 spaces->modules, task.process,
-                                                 (struct mapped_name){.path = mapping.path,
-                                                                      .inode = mapping.inode})});
-    free(line);
+    struct code_mappings listed = code_mappings_read(task.thread, file);
+    for (size_t i = 0; i < listed.all.count; i++) {
+        struct mapping mapping = listed.all.items[i];
+        struct mapped_name name = {.path = mapping.path, .inode = mapping.inode};
+        VECTOR_PUSH(&mappings, (struct mapped_code){mapping.start, mapping.end, mapping.file_offset,
+                                                    .module = modules_add_mapped(
+                                                        spaces->modules, task.process, name)});
+    }
+    code_mappings_free(&listed);
     fclose(file);
     /* A process that has just ended shows none, while its last samples may still be on their way.
      */
@@ -135,6 +133,11 @@ void address_spaces_map(struct address_spaces *spaces, struct task task, struct 
     first -= first > 0 && list->items[first - 1].end > mapping.start;
     size_t after = ADDRESS_TABLE_RANK(list, mapping.end - 1);
 
+    /* What takes the place of a file's code may be a copy of it, which only /proc can tell. */
+    const struct module *modules = spaces->modules->all.items;
+    bool may_be_copy = first < after && modules[list->items[first].module].path &&
+                       (!modules[mapping.module].path || modules[mapping.module].deleted);
+
     /* The mappings from `first` to before `after` give way, but for what sticks out at each end. */
     struct mapped_code pieces[3];
     size_t count = 0;
@@ -153,6 +156,8 @@ void address_spaces_map(struct address_spaces *spaces, struct task task, struct 
             (list->count - after) * sizeof *list->items);
     memcpy(list->items + first, pieces, count * sizeof *pieces);
     list->count += count - (after - first);
+    if (may_be_copy)
+        read_mappings(spaces, space, task);
 }
 
 void address_spaces_name(struct address_spaces *spaces, pid_t process, const char *name)
@@ -183,7 +188,8 @@ static void sweep(struct address_spaces *spaces, uint64_t now)
     spaces->sweep_at = 2 * kept + FEWEST_TO_SWEEP;
 }
 
-void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct task task)
+void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct task task,
+                          uint64_t time)
 {
     if (task.thread != task.process) {
         space_of(spaces, task.process)->other_threads++;
@@ -192,20 +198,32 @@ void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct ta
     struct address_space *space = space_of(spaces, task.process);
     clear(space, false);
     *space = (struct address_space){.process = task.process, .parent = parent};
+    modules_start_process(spaces->modules, task.process, 0, time);
     if (!parent)
         return;
     struct address_space inherited = *known_space(spaces, (struct task){parent, parent});
     space = space_of(spaces, task.process);
     space->name = inherited.name;
     space->known = inherited.mappings.count > 0;
-    for (size_t i = 0; i < inherited.mappings.count; i++)
-        VECTOR_PUSH(&space->mappings, inherited.mappings.items[i]);
+    uint32_t generated = 0;
+    for (size_t i = 0; i < inherited.mappings.count; i++) {
+        struct mapped_code mapping = inherited.mappings.items[i];
+        if (spaces->modules->all.items[mapping.module].process) {
+            if (!generated)
+                generated =
+                    modules_start_process(spaces->modules, task.process, mapping.module, time);
+            mapping.module = generated;
+            mapping.opened = false;
+        }
+        VECTOR_PUSH(&space->mappings, mapping);
+    }
 }
 
 void address_spaces_exec(struct address_spaces *spaces, pid_t process)
 {
     struct address_space *space = space_of(spaces, process);
     clear(space, !spaces->polled);
+    modules_start_process(spaces->modules, process, 0, 0);
     space->other_threads = 0;
     space->leader_ended = false;
 }

@@ -24,7 +24,8 @@ void address_spaces_map(struct address_spaces *spaces, struct task task,
                         struct mapped_code mapping);
 void address_spaces_name(struct address_spaces *spaces, pid_t process, const char *name);
 /* The parent is 0 if it is not known. */
-void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct task task);
+void address_spaces_start(struct address_spaces *spaces, pid_t parent, struct task task,
+                          uint64_t time);
 void address_spaces_exec(struct address_spaces *spaces, pid_t process);
 void address_spaces_end(struct address_spaces *spaces, struct task task, uint64_t time);
 

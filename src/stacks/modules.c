@@ -35,6 +35,8 @@ static void release(struct module *module)
 
 void modules_release(struct modules *modules, const bool *used)
 {
+    VECTOR_FREE(&modules->dated);
+    map_free(&modules->dated_indices);
     for (size_t i = 0; i < modules->all.count; i++)
         if (!used[i])
             release(&modules->all.items[i]);
@@ -49,6 +51,8 @@ void modules_free(struct modules *modules)
     }
     kernel_symbols_close(modules->kernel_symbols);
     VECTOR_FREE(&modules->all);
+    VECTOR_FREE(&modules->dated);
+    map_free(&modules->dated_indices);
     map_free(&modules->by_name);
     map_free(&modules->by_contents);
 }
@@ -74,7 +78,69 @@ static uint32_t find_or_add(struct modules *modules, uint32_t *index, struct mod
 static uint32_t generated_code(struct modules *modules, pid_t process)
 {
     return find_or_add(modules, map_slot(&modules->by_name, 0, (uint64_t)process),
-                       (struct module){0});
+                       (struct module){.process = process});
+}
+
+uint32_t modules_start_process(struct modules *modules, pid_t process, uint32_t inherited,
+                               uint64_t time)
+{
+    if (!inherited && map_get(&modules->by_name, 0, (uint64_t)process) == MAP_ABSENT)
+        return 0;
+    uint32_t index = (uint32_t)modules->all.count;
+    VECTOR_PUSH(&modules->all,
+                (struct module){.process = process, .inherited = inherited, .forked_at = time});
+    return *map_slot(&modules->by_name, 0, (uint64_t)process) = index;
+}
+
+/* A fork that was not reported, as before attaching, still shows in /proc. */
+static void find_parent(struct modules *modules, uint32_t index)
+{
+    struct module known = modules->all.items[index];
+    pid_t parent = known.inherited || modules->recorded ? 0 : procfs_original(known.process);
+    if (parent) {
+        known.inherited = generated_code(modules, parent);
+        known.forked_at = clock_now() - (uint64_t)(procfs_age(known.process) * SECOND);
+        modules->all.items[index] = known;
+    }
+}
+
+static struct jit_map *open_jit_map(struct modules *modules, uint32_t index)
+{
+    for (uint32_t at = index, child = 0; at; child = at, at = modules->all.items[at].inherited) {
+        bool was_open = modules->all.items[at].jit_map != NULL;
+        if (!was_open)
+            find_parent(modules, at);
+        struct module *all = modules->all.items;
+        all[at].jit_map = was_open ? all[at].jit_map : jit_map_open(all[at].process);
+        if (child)
+            jit_map_inherit(all[child].jit_map, all[at].jit_map, all[child].forked_at);
+        if (was_open)
+            break;
+    }
+    return modules->all.items[index].jit_map;
+}
+
+static void add_dump(struct modules *modules, pid_t process, const struct mapping *mapping)
+{
+    char *source = modules->recorded ? NULL : mapping_reachable_path(process, mapping);
+    jit_map_add_dump(open_jit_map(modules, generated_code(modules, process)), mapping->path,
+                     source ? source : mapping->path);
+    free(source);
+}
+
+void modules_date(struct modules *modules, struct code_location *frame)
+{
+    struct jit_map *jit_map = modules->all.items[frame->module].jit_map;
+    if (!jit_map)
+        return;
+    uint64_t time = modules->time ? modules->time : clock_now();
+    struct dated_address dated = {frame->address, jit_map_moment(jit_map, frame->address, time)};
+    uint32_t *index = map_slot(&modules->dated_indices, dated.address, dated.moment);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)modules->dated.count;
+        VECTOR_PUSH(&modules->dated, dated);
+    }
+    frame->address = *index;
 }
 
 static bool is_file(const char *path)
@@ -89,8 +155,10 @@ uint32_t modules_add_mapped(struct modules *modules, pid_t process, struct mappe
 {
     if (!is_file(name.path))
         return generated_code(modules, process);
-    struct mapping mapping = {.path = memory_copy_text(name.path)};
+    struct mapping mapping = {.path = memory_copy_text(name.path), .inode = name.inode};
     mapping_clean_path(&mapping);
+    if (jit_map_is_dump(mapping.path))
+        add_dump(modules, process, &mapping);
     uint32_t index =
         find_or_add(modules,
                     map_slot(&modules->by_name, hash_text(name.path),
@@ -135,25 +203,20 @@ static void open_recorded(struct modules *modules, struct module *module)
     module->missing = !object;
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* A file server's clock may be ahead of ours, so the future does not count. */
 static bool changed_since_sample(const struct modules *modules, const struct stat *status)
 {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    return modules->time &&
-           nanoseconds(now) - nanoseconds(status->st_ctim) < clock_now() - modules->time;
+    return modules->time && clock_nanoseconds(now) - clock_nanoseconds(status->st_ctim) <
+                                clock_now() - modules->time;
 }
 
 static uint32_t open_contents(struct modules *modules, const struct module *named, const char *path,
                               const struct stat *status)
 {
     uint64_t file = hash_mix(hash_mix(hash_text(named->path), status->st_dev), status->st_ino);
-    uint64_t state = hash_mix(nanoseconds(status->st_ctim), (uint64_t)status->st_size);
+    uint64_t state = hash_mix(clock_nanoseconds(status->st_ctim), (uint64_t)status->st_size);
     uint32_t index = find_or_add(modules, map_slot(&modules->by_contents, file, state),
                                  (struct module){.path = named->path});
     struct module *module = &modules->all.items[index];
@@ -200,9 +263,8 @@ void modules_open(struct modules *modules, struct mapped_code *mapping, pid_t pr
     if (mapping->opened && module->path && !module->object &&
         strncmp(module->path, MEMORY_FILE, strlen(MEMORY_FILE)) == 0)
         mapping->module = generated_code(modules, process);
-    module = &modules->all.items[mapping->module];
-    if (!module->path && !module->jit_map)
-        module->jit_map = jit_map_open(process);
+    if (!modules->all.items[mapping->module].path)
+        open_jit_map(modules, mapping->module);
 }
 
 struct kernel_symbols *modules_kernel_symbols(struct modules *modules)

@@ -29,7 +29,7 @@ enum frame_mark {
 };
 
 /* The address is an ELF address where the module has an object, an offset in a file that could not
- * be read, and else a run-time address. */
+ * be read, and else a run-time address, or after modules_date the index of a dated address. */
 struct code_location {
     uint64_t address;
     uint32_t module;
@@ -45,13 +45,23 @@ struct module {
     struct object *object; /* NULL unless it is a readable ELF file */
     uint64_t load_bias;    /* in the first process that ran it */
     struct jit_map *jit_map;
+    pid_t process;      /* that generated the code */
+    uint32_t inherited; /* the generated code of the process that it is a copy of, or 0 */
+    uint64_t forked_at;
     bool preparing;
     pthread_t preparer; /* reads the DWARF while the program runs */
+};
+
+/* Generated code is replaced, so its address alone does not say what it is. */
+struct dated_address {
+    uint64_t address, moment;
 };
 
 struct modules {
     VECTOR(struct module) all;
     struct map by_name, by_contents;
+    VECTOR(struct dated_address) dated;
+    struct map dated_indices;
     struct object_search *search;
     bool recorded; /* the samples come from a file, so this machine's processes say nothing */
     uint64_t time; /* of the sample at hand, on the monotonic clock; 0 for now */
@@ -68,6 +78,7 @@ struct mapped_name {
     const char *build_id;       /* or NULL */
 };
 
+/* A jitdump file is opened at once, since its mapping only announces it. */
 uint32_t modules_add_mapped(struct modules *modules, pid_t process, struct mapped_name name);
 
 struct mapped_code {
@@ -81,7 +92,16 @@ struct mapped_code {
 void modules_open(struct modules *modules, struct mapped_code *mapping, pid_t process,
                   pid_t viewer);
 
-/* Closes the files of the modules whose entry in `used` is false. They can be opened again. */
+/* A process begins anew. If it has `inherited` generated code at that time, returns the module that
+ * takes its place. */
+uint32_t modules_start_process(struct modules *modules, pid_t process, uint32_t inherited,
+                               uint64_t time);
+
+/* Notes when a frame of generated code ran; leaves others alone. */
+void modules_date(struct modules *modules, struct code_location *frame);
+
+/* Closes the files of the modules whose entry in `used` is false. They can be opened again.
+ * Forgets the dated addresses. */
 void modules_release(struct modules *modules, const bool *used);
 
 /* Starts reading this kernel's symbols, unless there are some already. */

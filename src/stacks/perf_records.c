@@ -274,7 +274,7 @@ static bool follow_task(struct stacks *stacks, const struct perf_task_record *re
         /* perf makes these up for the processes that it finds, and their mappings follow. */
         address_spaces_meet(&stacks->spaces, task.process);
     } else {
-        address_spaces_start(&stacks->spaces, (pid_t)record->parent_process, task);
+        address_spaces_start(&stacks->spaces, (pid_t)record->parent_process, task, record->time);
     }
     return true;
 }

@@ -109,11 +109,21 @@ static struct named_frame frame_of(uint32_t function)
 static struct named_frame name_generated(struct builder *builder, const struct sample_node *node,
                                          const struct node_facts *facts)
 {
-    const struct module *module = &builder->stacks->modules.all.items[node->module];
-    const struct object_function *entry = jit_map_find(module->jit_map, node->address);
-    runtimes_count_generated(&builder->runtimes, facts->runtime, entry != NULL, node->own.samples);
-    return frame_of(
-        naming_jit_function(builder->naming, entry ? entry->raw_name : UNNAMED_GENERATED_CODE));
+    static const struct jit_code unnamed = {.name = UNNAMED_GENERATED_CODE};
+    const struct modules *modules = &builder->stacks->modules;
+    struct dated_address at = modules->dated.items[node->address];
+    const struct jit_code *code =
+        jit_map_code(modules->all.items[node->module].jit_map, at.address, at.moment);
+    runtimes_count_generated(&builder->runtimes, facts->runtime, code != NULL, node->own.samples);
+    code = code ? code : &unnamed;
+    struct named_frame frame = frame_of(naming_generated_function(builder->naming, code));
+    frame.place =
+        at_wanted_detail(builder, naming_generated_place(builder->naming, code, at.address));
+    frame.entry =
+        at_wanted_detail(builder, naming_generated_place(builder->naming, code, code->range.start));
+    /* No file holds the instructions. */
+    frame.place.address = frame.entry.address = 0;
+    return frame;
 }
 
 /* Kernel addresses stay out of the profile, since they would give away where the kernel lies. */

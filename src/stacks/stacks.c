@@ -101,6 +101,8 @@ uint32_t stacks_add(struct stacks *stacks, const struct thread_state *state, uin
     bool has_stack = registers_know(&state->registers, stacks->unwinder.rules.processor->stack);
     if (in_program && !unwind(&stacks->unwinder, state, frames) && has_stack)
         VECTOR_PUSH(frames, (struct code_location){MARK_CUT, MODULE_MARK});
+    for (size_t i = 0; i < frames->count; i++)
+        modules_date(&stacks->modules, &frames->items[i]);
     VECTOR_PUSH(frames, (struct code_location){find_owner(stacks, state->task, in_program, event),
                                                MODULE_OWNER});
     uint32_t node = sample_tree_add(&stacks->tree, frames);

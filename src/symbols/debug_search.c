@@ -27,6 +27,13 @@ struct hunt {
 
 static struct object_search no_search;
 
+struct elf_file *debug_search_open(const struct object_search *search, const char *path,
+                                   struct error *error)
+{
+    bool is_mapped = !search || (search->maps_packaged && object_is_packaged(path));
+    return elf_file_open_copy(path, is_mapped ? 0 : search->largest_copy, error);
+}
+
 static bool have_same_code(const struct elf_file *left, const struct elf_file *right)
 {
     GElf_Shdr left_header;
@@ -64,9 +71,8 @@ __attribute__((format(printf, 2, 3))) static void try_path(struct hunt *hunt, co
     va_start(arguments, format);
     int length = vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    struct elf_file *file = length < (int)sizeof path
-                                ? elf_file_open_copy(path, hunt->search->largest_copy, NULL)
-                                : NULL;
+    struct elf_file *file =
+        length < (int)sizeof path ? debug_search_open(hunt->search, path, NULL) : NULL;
     if (file && (!hunt->object || adds_something(hunt->object, file))) {
         if (is_same_build(hunt, file)) {
             hunt->found = file;

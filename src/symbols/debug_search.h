@@ -5,6 +5,10 @@
 #include "symbols/elf_file.h"
 #include "symbols/object.h"
 
+/* Maps or copies one file, as the search says. */
+struct elf_file *debug_search_open(const struct object_search *search, const char *path,
+                                   struct error *error);
+
 /* The object that a profile names; see object_open_recorded. */
 struct elf_file *debug_search_object(struct object_search *search, const char *path,
                                      const char *build_id, struct error *error);

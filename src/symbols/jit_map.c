@@ -1,159 +1,139 @@
 #include "symbols/jit_map.h"
 
-#include "base/arena.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "symbols/object_private.h"
+#include "symbols/address_table.h"
+#include "symbols/jit_dump.h"
+#include "symbols/perf_map.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/param.h>
 
-struct jit_map {
-    int folder; /* the process's /tmp, which outlives the process this way */
-    char *name;
-    uid_t owner; /* of the process */
-    off_t read_bytes;
-    struct arena names;
-    function_table entries; /* sorted and disjoint */
+enum {
+    MOST_ANCESTORS = 64 /* a daemon may fork and end, over and over */
 };
 
-/* A process in a container writes the last of its ids. */
-static void read_identity(pid_t pid, long *own_pid, uid_t *owner)
-{
-    char line[256];
-    snprintf(line, sizeof line, "/proc/%d/status", (int)pid);
-    FILE *status = fopen(line, "re");
-    while (status && fgets(line, sizeof line, status)) {
-        if (strncmp(line, "NSpid:\t", 7) == 0)
-            *own_pid = strtol(strrchr(line, '\t'), NULL, 10);
-        else if (strncmp(line, "Uid:\t", 5) == 0)
-            *owner = (uid_t)strtoul(strrchr(line, '\t'), NULL, 10);
-    }
-    if (status)
-        fclose(status);
-}
+struct jit_map {
+    struct perf_map listed;
+    struct jit_dump dumped;
+    uint64_t refreshed_at;
+    struct jit_map *parent;
+    uint64_t forked_at;
+    unsigned references;
+    struct object_function found;
+};
 
 struct jit_map *jit_map_open(pid_t pid)
 {
     struct jit_map *map = memory_zeroed(1, sizeof *map);
-    long own_pid = pid;
-    map->owner = geteuid();
-    read_identity(pid, &own_pid, &map->owner);
-    char folder[64];
-    snprintf(folder, sizeof folder, "/proc/%d/root/tmp", (int)pid);
-    /* Only a container costs a descriptor, since there may be thousands of processes. */
-    map->folder = path_same_file(folder, "/tmp") ? -1 : open(folder, O_PATH | O_CLOEXEC);
-    map->name = memory_format("%sperf-%ld.map", map->folder < 0 ? "/tmp/" : "", own_pid);
+    map->references = 1;
+    map->dumped.file = -1;
+    perf_map_open(&map->listed, pid);
     return map;
+}
+
+void jit_map_inherit(struct jit_map *map, struct jit_map *parent, uint64_t time)
+{
+    jit_map_refresh(parent);
+    parent->references++;
+    jit_map_close(map->parent);
+    map->parent = parent;
+    map->forked_at = time;
 }
 
 void jit_map_close(struct jit_map *map)
 {
-    if (!map)
-        return;
-    if (map->folder >= 0)
-        close(map->folder);
-    arena_free(&map->names);
-    VECTOR_FREE(&map->entries);
-    free(map->name);
-    free(map);
-}
-
-static void parse_line(struct jit_map *map, const char *line, function_table *added)
-{
-    char *after_start;
-    char *after_size;
-    struct object_function entry = {.start = strtoull(line, &after_start, 16)};
-    entry.size = strtoull(after_start, &after_size, 16);
-    const char *name = after_size + strspn(after_size, " \t");
-    size_t length = strcspn(name, "\r\n");
-    if (after_start == line || name == after_size || length == 0 ||
-        entry.start + entry.size <= entry.start)
-        return;
-    entry.raw_name = arena_copy_text(&map->names, name, length);
-    VECTOR_PUSH(added, entry);
-}
-
-/* Lays one sorted, disjoint table over another, consuming both. */
-static function_table overlay(function_table old, function_table new)
-{
-    function_table merged = {0};
-    size_t next_old = 0;
-    uint64_t free_from = 0;
-    for (size_t i = 0; i <= new.count; i++) {
-        uint64_t free_until = i < new.count ? new.items[i].start : UINT64_MAX;
-        for (; next_old < old.count; next_old++) {
-            struct object_function entry = old.items[next_old];
-            uint64_t end = entry.start + entry.size;
-            uint64_t from = entry.start > free_from ? entry.start : free_from;
-            uint64_t until = end < free_until ? end : free_until;
-            if (from < until)
-                VECTOR_PUSH(&merged, (struct object_function){from, until - from, entry.raw_name});
-            if (end > free_until)
-                break;
-        }
-        if (i < new.count) {
-            VECTOR_PUSH(&merged, new.items[i]);
-            free_from = new.items[i].start + new.items[i].size;
-        }
+    while (map && --map->references == 0) {
+        struct jit_map *parent = map->parent;
+        perf_map_close(&map->listed);
+        jit_dump_close(&map->dumped);
+        free(map);
+        map = parent;
     }
-    VECTOR_FREE(&old);
-    VECTOR_FREE(&new);
-    return merged;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the count. */
-static function_table resolve_overlaps(const struct object_function *entries, size_t count)
+bool jit_map_is_dump(const char *mapped_path)
 {
-    if (count > 1)
-        return overlay(resolve_overlaps(entries, count / 2),
-                       resolve_overlaps(entries + count / 2, count - count / 2));
-    function_table single = {memory_zeroed(1, sizeof *entries), 1, 1};
-    single.items[0] = entries[0];
-    return single;
+    return fnmatch("jit-[0-9]*.dump", path_suffix(mapped_path, 1), 0) == 0;
 }
 
-/* Anyone can put a file in /tmp, so only the process's user, we and root are believed. */
-static FILE *open_if_grown(const struct jit_map *map)
+void jit_map_add_dump(struct jit_map *map, const char *mapped_path, const char *source)
 {
-    struct stat status;
-    if (fstatat(map->folder, map->name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(status.st_mode) || status.st_size <= map->read_bytes ||
-        (status.st_uid != map->owner && status.st_uid != geteuid() && status.st_uid != 0))
-        return NULL;
-    int descriptor = openat(map->folder, map->name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    return descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (strtol(path_suffix(mapped_path, 1) + strlen("jit-"), NULL, 10) != map->listed.own_pid)
+        return;
+    jit_dump_open(&map->dumped, source);
+    map->refreshed_at = 0;
 }
 
-bool jit_map_refresh(struct jit_map *map)
+/* An ancestor's files may be written long after the code that they name. */
+void jit_map_refresh(struct jit_map *map)
 {
-    FILE *file = open_if_grown(map);
-    if (!file)
-        return false;
-    fseeko(file, map->read_bytes, SEEK_SET);
-    function_table added = {0};
-    char *line = NULL;
-    size_t capacity = 0;
-    for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
-        parse_line(map, line, &added);
-        /* A line without its end may be half written, so it is read again next time. */
-        if (line[length - 1] != '\n')
-            break;
-        map->read_bytes += length;
+    for (int depth = 0; map && depth < MOST_ANCESTORS; depth++, map = map->parent) {
+        map->refreshed_at = clock_now();
+        perf_map_read(&map->listed);
+        jit_dump_read(&map->dumped);
     }
-    free(line);
-    fclose(file);
-    bool grown = added.count > 0;
-    if (grown)
-        map->entries = overlay(map->entries, resolve_overlaps(added.items, added.count));
-    VECTOR_FREE(&added);
-    return grown;
+}
+
+/* A dump has better times than a map, and lines. */
+static const struct jit_code *own_code_at(const struct jit_map *map, uint64_t address,
+                                          uint64_t time)
+{
+    const struct jit_code *code = jit_history_at(&map->dumped.history, address, time);
+    return code ? code : jit_history_at(&map->listed.history, address, time);
+}
+
+static const struct jit_code *first_own_code(const struct jit_map *map, uint64_t address)
+{
+    const struct jit_code *code = jit_history_first(&map->dumped.history, address);
+    return code ? code : jit_history_first(&map->listed.history, address);
+}
+
+const struct jit_code *jit_map_code(const struct jit_map *map, uint64_t address, uint64_t time)
+{
+    const struct jit_code *code = NULL, *later = NULL;
+    for (int depth = 0; map && !code && depth < MOST_ANCESTORS; depth++) {
+        code = own_code_at(map, address, time);
+        later = code || later ? later : first_own_code(map, address);
+        time = map->forked_at;
+        map = map->parent;
+    }
+    return code ? code : later;
+}
+
+uint64_t jit_map_moment(struct jit_map *map, uint64_t address, uint64_t time)
+{
+    enum {
+        STEPS_PER_DOUBLING = 16
+    };
+    if (time > map->refreshed_at)
+        jit_map_refresh(map);
+    /* What the writer still holds in its buffer may change the answer, so keep the time itself, the
+     * more roughly the longer that lasts. New code runs at once, and old code has long been dead.
+     */
+    uint64_t known_until = jit_dump_complete_until(&map->dumped);
+    if (time > known_until) {
+        uint64_t roughness = MAX((time - known_until) / STEPS_PER_DOUBLING, MILLISECOND);
+        return time | UINT64_MAX >> 1 >> __builtin_clzll(roughness);
+    }
+    const struct jit_code *code = own_code_at(map, address, time);
+    return code ? code->time : 0;
+}
+
+struct source_line jit_code_line(const struct jit_code *code, uint64_t address)
+{
+    if (code->line_count == 0)
+        return (struct source_line){0};
+    size_t rank = address_table_rank(code->lines, code->line_count, sizeof *code->lines,
+                                     address - code->range.start);
+    return code->lines[rank ? rank - 1 : 0].line;
 }
 
 const struct object_function *jit_map_find(struct jit_map *map, uint64_t address)
 {
-    return function_table_find(&map->entries, address);
+    const struct jit_code *code = jit_map_code(map, address, UINT64_MAX);
+    map->found.raw_name = code ? code->name : NULL;
+    return code ? &map->found : NULL;
 }

@@ -1,24 +1,59 @@
-/* Names of generated code, from the perf-<pid>.map file that JIT compilers write: one
- * "START SIZE NAME" a line, in hexadecimal. Where entries overlap, the later one wins. */
+/* Names of a process's generated code, from the files that JIT compilers write for perf: a map in
+ * /tmp, and a jitdump file, which has lines too. Code is looked up as of a time on the monotonic
+ * clock, since an address is used again once its code is dead. */
 #ifndef FINEGRIND_SYMBOLS_JIT_MAP_H
 #define FINEGRIND_SYMBOLS_JIT_MAP_H
 
-#include "symbols/object.h"
+#include "symbols/lines.h"
 
 #include <sys/types.h>
 
+/* Holds up to the next. */
+struct jit_line {
+    uint64_t offset;
+    struct source_line line;
+};
+
+struct jit_code {
+    struct address_range range;
+    uint64_t time; /* at which it came */
+    const char *name;
+    const struct jit_line *lines; /* sorted */
+    size_t line_count;
+};
+
 struct jit_map;
 
-/* The file need not exist yet. Call this while the process lives, so that the file is found in a
+/* No file need exist yet. Call this while the process lives, so that its map is found in a
  * container too. */
 struct jit_map *jit_map_open(pid_t pid);
+
+/* For a process that began as a copy of another at that time. Either may be closed first. */
+void jit_map_inherit(struct jit_map *map, struct jit_map *parent, uint64_t time);
+
 void jit_map_close(struct jit_map *map);
 
-/* Reads the lines added since the last call, and tells whether there were any. */
-bool jit_map_refresh(struct jit_map *map);
+/* A process announces its jitdump file by mapping it as code. One that bears another process's id
+ * was inherited, and is ignored. `source` is where to read it. */
+bool jit_map_is_dump(const char *mapped_path);
+void jit_map_add_dump(struct jit_map *map, const char *mapped_path, const char *source);
 
-/* Returns the entry that holds a run-time address, or NULL. The entry is valid until the next
- * refresh, its name until the map is closed. */
+/* Reads what has been added to the files. The lines of a map bear no time, so they are dated
+ * between the last refresh and this: the more often it is called, the better. */
+void jit_map_refresh(struct jit_map *map);
+
+/* The code that was at a run-time address at that time, or else the first to be named there
+ * afterwards, as by a runtime that writes its map when it ends; or NULL. It lasts until the map is
+ * closed. */
+const struct jit_code *jit_map_code(const struct jit_map *map, uint64_t address, uint64_t time);
+
+/* For a caller that cannot keep each time until all names are known: returns one of few times that
+ * will lead to the same code. Refreshes the map if the time is later than the last refresh. */
+uint64_t jit_map_moment(struct jit_map *map, uint64_t address, uint64_t time);
+
+/* The last code at an address. */
 const struct object_function *jit_map_find(struct jit_map *map, uint64_t address);
+
+struct source_line jit_code_line(const struct jit_code *code, uint64_t address);
 
 #endif

@@ -101,23 +101,12 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
 
 struct object *object_open(const char *path, struct object_search *search, struct error *error)
 {
-    return adopt(elf_file_open_copy(path, search ? search->largest_copy : 0, error), search);
+    return adopt(debug_search_open(search, path, error), search);
 }
 
 bool object_is_packaged(const char *path)
 {
     return strncmp(path, "/usr/", 5) == 0 || strncmp(path, "/lib", 4) == 0;
-}
-
-/* Package managers replace files by renaming. */
-struct object *object_open_steady(const char *path, struct object_search *search,
-                                  struct error *error)
-{
-    enum {
-        LARGEST_COPY = 8 << 20
-    };
-    return adopt(elf_file_open_copy(path, object_is_packaged(path) ? 0 : LARGEST_COPY, error),
-                 search);
 }
 
 struct object *object_open_memory(const char *name, const void *image, size_t bytes,

@@ -25,6 +25,8 @@ struct object_search {
     VECTOR(const char *) debug_dirs; /* --debug-dir */
     bool offline;                    /* ask no debuginfod server */
     size_t largest_copy; /* smaller files are read, not mapped, so they may be overwritten */
+    bool
+        maps_packaged; /* but not those of the system, which package managers replace by renaming */
     struct build_id_index *index; /* what the debug folders hold; filled when first needed */
 };
 
@@ -74,11 +76,6 @@ struct object_info {
 /* Each returns NULL and sets the error if there is no readable ELF file. Damaged symbols or debug
  * files only leave the tables short. */
 struct object *object_open(const char *path, struct object_search *search, struct error *error);
-
-/* For the file of a running program, which may be overwritten in place before its names are read:
- * a small one is copied. */
-struct object *object_open_steady(const char *path, struct object_search *search,
-                                  struct error *error);
 
 /* Whether a file is the system's, by its place. */
 bool object_is_packaged(const char *path);

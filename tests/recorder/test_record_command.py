@@ -240,8 +240,8 @@ class Output(RecordTest):
         result = self.finegrind("record", "-o", "out", PROGRAMS / "subjects" / "named_jit")
         os.unlink(result.stdout.strip())
         profile = self.load("out")
-        self.assertEqual(profile.call_count("JS:*hot function"), 50)
-        self.assertEqual(profile.self_cost("JS:*hot function"), 100)
+        self.assertEqual(profile.call_count("JS:hot function"), 50)
+        self.assertEqual(profile.self_cost("JS:hot function"), 100)
 
     def test_libraries_at_one_address_keep_their_own_cost(self):
         self.record(PROGRAMS / "guests" / "library_reload")

@@ -168,9 +168,9 @@ class Measuring(SamplingTest):
             (["signal"], ";main;raise;", ";(signal);handler;burn;"),
             (["alloca", "3000"], ";main;variable_frame;burn;"),
             (["library", self.programs / "library"], ";main;call_library;in_library;burn;"),
-            (["generated"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
-            (["generated", "file"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
-            (["trampoline"], ";main;call_generated_code;JS:*compiled a.js:1;burn;"),
+            (["generated"], ";main;call_generated_code;JS:compiled a.js:1;burn;"),
+            (["generated", "file"], ";main;call_generated_code;JS:compiled a.js:1;burn;"),
+            (["trampoline"], ";main;call_generated_code;JS:compiled a.js:1;burn;"),
             (["unpacked", self.programs / "library"], ";main;call_library;in_library;burn;"),
         )
         for method in self.methods():

@@ -1,5 +1,7 @@
 /* The parts of src/symbols that no command shows directly. */
+#include "base/clock.h"
 #include "base/memory.h"
+#include "naming/script_names.h"
 #include "symbols/address_table.h"
 #include "symbols/arm_index.h"
 #include "symbols/call_frames.h"
@@ -69,10 +71,40 @@ static void sorting_is_stable_at_every_size(void **state)
     }
 }
 
+static const char *jit_name_at(struct jit_map *map, uint64_t address, uint64_t time)
+{
+    const struct jit_code *code = jit_map_code(map, address, jit_map_moment(map, address, time));
+    return code ? code->name : "";
+}
+
 static const char *jit_name(struct jit_map *map, uint64_t address)
 {
-    const struct object_function *entry = jit_map_find(map, address);
-    return entry ? entry->raw_name : "";
+    return jit_name_at(map, address, clock_now());
+}
+
+static void tiers_of_a_script_function_are_one(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *given, *name, *file;
+        uint32_t line;
+    } cases[] = {
+        {"JS:*fib /a b/c.js:3:14", "JS:fib /a b/c.js:3:14", "/a b/c.js", 3},
+        {"LazyCompile:~get x /c.js:7", "JS:get x /c.js:7", "/c.js", 7},
+        {"JS:+'f file:///m.mjs:2:1", "JS:f file:///m.mjs:2:1", "/m.mjs", 2},
+        {"Eval:~ node:fs:1:1", "JS: node:fs:1:1", "node:fs", 1},
+        {"JS:^f :1:2", "JS:f :1:2", NULL, 0},
+        {"JS:add-0-liftoff", "JS:add-0", NULL, 0},
+        {"void [a] B::C()[OptimizedTier1]", "void [a] B::C()", NULL, 0},
+        {"RegExp:*a b:1", "RegExp:*a b:1", NULL, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct script_function found = script_function_of(cases[i].given);
+        assert_text(found.name, cases[i].name);
+        assert_string_equal(found.file ? found.file : "", cases[i].file ? cases[i].file : "");
+        assert_int_equal(found.line, cases[i].line);
+        free(found.file);
+    }
 }
 
 static void later_jit_entries_win(void **state)
@@ -85,18 +117,27 @@ static void later_jit_entries_win(void **state)
     struct jit_map *map = jit_map_open(getpid());
     fputs("1000 100 old code\r\nnonsense\n0x1040 0x10 inner\n2000 10 hal", file);
     fflush(file);
-    assert_true(jit_map_refresh(map));
     assert_string_equal(jit_name(map, 0x103f), "old code");
     assert_string_equal(jit_name(map, 0x1040), "inner");
     assert_string_equal(jit_name(map, 0x1050), "old code");
     assert_string_equal(jit_name(map, 0x1100), "");
+    uint64_t before = clock_now();
+    jit_map_refresh(map);
     fputs("f written\n1030 18 newest\n", file);
     fclose(file);
-    assert_true(jit_map_refresh(map));
     assert_string_equal(jit_name(map, 0x2000), "half written");
     assert_string_equal(jit_name(map, 0x1047), "newest");
     assert_string_equal(jit_name(map, 0x1048), "inner");
-    assert_false(jit_map_refresh(map));
+    assert_string_equal(jit_name_at(map, 0x1047, before), "inner");
+    assert_string_equal(jit_name_at(map, 0x2000, before), "half written");
+
+    file = fopen(path, "w");
+    assert_non_null(file);
+    fprintf(file, "3000 8 %0200d\nffffffffffffff00 200 wraps\n4000 ffffffffffff vast\n", 0);
+    fclose(file);
+    assert_int_equal(strlen(jit_name(map, 0x3000)), 200);
+    assert_string_equal(jit_name(map, 0xffffffffffffff01), "");
+    assert_string_equal(jit_name(map, 0x123456789abc), "vast");
     jit_map_close(map);
     unlink(path);
 }
@@ -240,6 +281,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_follow_callgrind),
         cmocka_unit_test(sorting_is_stable_at_every_size),
+        cmocka_unit_test(tiers_of_a_script_function_are_one),
         cmocka_unit_test(later_jit_entries_win),
 #ifdef __x86_64__
         cmocka_unit_test(the_vdso_opens_from_memory),
