@@ -26,9 +26,9 @@ static bool matches_any(const char *name, const char *const *patterns)
 
 static bool has_profile_name(const char *name)
 {
-    static const char *const profiles[] = {"*callgrind.out*", "*cachegrind.out*", "*.callgrind",
-                                           "*.kcg",           "gmon.out*",        "massif.out*",
-                                           "*.cpuprofile",    "*.pprof",          NULL};
+    static const char *const profiles[] = {
+        "*callgrind.out*", "*cachegrind.out*", "*.callgrind",  "*.kcg",
+        "gmon.out*",       "massif.out*",      "*.cpuprofile", NULL};
     static const char *const exports[] = {"*.html", "*.json", "*.txt", "*.csv",    "*.svg",
                                           "*.dot",  "*.md",   "*.log", "*.folded", NULL};
     return matches_any(name, profiles) && !matches_any(name, exports);

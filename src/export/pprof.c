@@ -206,30 +206,42 @@ static bool has_self_cost(const struct export_job *job, uint32_t node)
     return false;
 }
 
+/* A node's location is in every sample below it, so its id is encoded once and then copied. */
+struct sample_frame {
+    uint32_t location;
+    uint32_t caller; /* the node past any inlining */
+    uint8_t id[7], id_length;
+};
+
 static void write_samples(struct encoder *encoder)
 {
     const struct export_job *job = encoder->job;
     const struct call_tree *tree = job->tree;
-    uint32_t *locations = memory_zeroed(tree->nodes.count, sizeof *locations);
-    uint32_t *callers = memory_zeroed(tree->nodes.count, sizeof *callers); /* past any inlining */
+    struct sample_frame *frames = memory_zeroed(tree->nodes.count, sizeof *frames);
     for (uint32_t node = 0; node < tree->nodes.count && !ferror(encoder->out); node++) {
         uint32_t function = tree->nodes.items[node].function;
         uint32_t parent = tree->nodes.items[node].parent;
         bool inlined = parent != PROFILE_NONE && job->analysis->functions.items[function].inlined;
-        locations[node] = location_id(encoder, function, inlined ? locations[parent] : 0);
-        callers[node] = inlined ? callers[parent] : parent;
+        struct sample_frame *own = &frames[node];
+        own->location = location_id(encoder, function, inlined ? frames[parent].location : 0);
+        own->caller = inlined ? frames[parent].caller : parent;
+        pb_ostream_t id = pb_ostream_from_buffer(own->id, sizeof own->id);
+        pb_encode_varint(&id, own->location);
+        own->id_length = (uint8_t)id.bytes_written;
         if (!has_self_cost(job, node))
             continue;
-        for (uint32_t frame = node; frame != PROFILE_NONE; frame = callers[frame])
-            put_number(&encoder->field, locations[frame]);
+        for (uint32_t frame = node; frame != PROFILE_NONE; frame = frames[frame].caller) {
+            VECTOR_RESERVE(&encoder->field, sizeof own->id);
+            memcpy(encoder->field.items + encoder->field.count, frames[frame].id, sizeof own->id);
+            encoder->field.count += frames[frame].id_length;
+        }
         put_message(&encoder->item, SAMPLE_LOCATIONS, &encoder->field);
         for (size_t i = 0; i < job->event_count; i++)
             put_number(&encoder->field, (uint64_t)call_tree_self(tree, node)[job->events[i]]);
         put_message(&encoder->item, SAMPLE_VALUES, &encoder->field);
         finish_item(encoder, PROFILE_SAMPLE);
     }
-    free(callers);
-    free(locations);
+    free(frames);
 }
 
 static void *allocate_for_zlib(void *context, uInt count, uInt item_bytes)
