@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench.harness import Bench
+
 INPUTS = Path(__file__).resolve().parent / "workloads"
 SINGLE_THREADED = ("sqlite", "bzip2", "lua", "python", "cc1plus")
 # Built here, with debug information. Their runs are short, so fixed costs weigh heavily.
@@ -41,3 +43,12 @@ def workload_commands(folder: Path) -> dict[str, list[str]]:
         "xz": ["xz", "-T2", "-3", "--block-size=1MiB", "-c", text],
         "true": ["/bin/true"],
     }
+
+
+def compiler_profile(bench: Bench) -> Path:
+    """What `record` makes of cc1plus by default: a large profile with stacks."""
+    path = bench.folder / "cc1plus-stacks.out"
+    if not path.exists():
+        compiler = workload_commands(bench.folder)["cc1plus"]
+        bench.measure([bench.finegrind, "record", "-q", "-o", path, *compiler], repeat=1)
+    return path

@@ -8,10 +8,9 @@ import struct
 import subprocess
 import termios
 import time
-from pathlib import Path
 
 from bench.harness import Bench, BenchError, print_table
-from bench.programs import workload_commands
+from bench.programs import compiler_profile
 
 OPEN_SECONDS = 1
 KEY_MILLISECONDS = 50
@@ -32,14 +31,6 @@ STEPS: dict[str, list[str]] = {
     "Inverted tree": ["5", "i", DOWN, "n"],
     "Focus": ["f", "i", "2"],
 }
-
-
-def _profile(bench: Bench) -> Path:
-    path = bench.folder / "browse-cc1plus.out"
-    if not path.exists():
-        compiler = workload_commands(bench.folder)["cc1plus"]
-        bench.measure([bench.finegrind, "record", "-q", "-o", path, *compiler], repeat=1)
-    return path
 
 
 def _drawn_after(terminal: int, start: float, awaited: bytes = b"") -> float:
@@ -63,7 +54,7 @@ def _answer_milliseconds(terminal: int, key: str) -> float:
 
 
 def run(bench: Bench) -> None:
-    profile = _profile(bench)
+    profile = compiler_profile(bench)
     terminal, program_side = pty.openpty()
     fcntl.ioctl(program_side, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
     start = time.perf_counter()
@@ -93,7 +84,7 @@ def run(bench: Bench) -> None:
         f"cc1plus, {size} MB: opens in {opening:.2f} s, under {OPEN_SECONDS}",
         opening < OPEN_SECONDS,
     )
-    slowest = max(map(max, times.values()))
+    slowest = max(max(each) for each in times.values())
     bench.check(
         f"cc1plus: the slowest key takes {slowest:.0f} ms, under {KEY_MILLISECONDS}",
         slowest < KEY_MILLISECONDS,

@@ -125,6 +125,7 @@ class Browsing(OnTerminal):
         self.open("browse", "-", before=f"cat {self.stacks()} |", env="TERM=unheard-of")
         self.see(r"^>.* x\n")
         self.see(r"^>.* a\n", "Down")
+        self.see(r"^>.* x\n", "\x1b[A")
 
     def test_it_needs_a_terminal(self):
         self.assertIn("use 'report'", self.finegrind("browse", self.stacks(), status=1).stderr)

@@ -27,7 +27,7 @@ enum {
 
 struct browser;
 
-/* A kind of view. All but the first three fields may be NULL. */
+/* A kind of view. `draw` and `press` may be NULL. */
 struct page {
     const char *keys; /* that show it */
     const char *name, *hint;
@@ -125,8 +125,7 @@ void paths_start(struct browser *browser);
  * false if the profile has no calls. */
 bool paths_prepare(struct browser *browser);
 void paths_select(struct browser *browser, uint32_t branch);
-/* The keys that mean the same for outline and flame graph: `u` and `n` become Up and Down a level.
- */
+/* The cursor's parent, or its costliest child; the cursor itself if there is none. */
 uint32_t paths_step(struct browser *browser, bool outwards);
 void paths_free(struct paths *paths);
 

@@ -188,11 +188,11 @@ static void fill_diff(struct browser *browser)
     functions_place_cursor(browser, first_function);
 }
 
-/* Changes have two orders only. */
+/* Changes have two orders only, so the key is made to find the other one next. */
 static bool press_in_diff(struct browser *browser, int key)
 {
-    if (key == 'o' && browser->sort == SORT_INCLUSIVE)
-        browser->sort = SORT_NAME;
+    if (key == 'o')
+        browser->sort = browser->sort == SORT_INCLUSIVE ? SORT_NAME : SORT_SELF;
     return false;
 }
 

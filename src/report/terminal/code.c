@@ -263,6 +263,8 @@ static void fill_machine_code(struct browser *browser)
         next = add_instruction(list, code, spot->place);
         add_costs(browser, &listing, spot);
     }
+    if (!listing.spots.count)
+        list_note(list, "The profile has no instructions for this function.");
     source_close(&captions.source);
     listing_free(&listing);
     place_cursor(browser);

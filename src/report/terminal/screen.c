@@ -70,10 +70,18 @@ static void start_colors(void)
         {COLOR_YELLOW, COLOR_GREEN, COLOR_CYAN, COLOR_MAGENTA}, {215, 186, 152, 217}};
     start_color();
     short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
-    for (short style = STYLE_HOT; style <= STYLE_GOOD; style++)
-        init_pair(style, inks[style], background);
-    for (short fill = 0; fill < SCREEN_FILLS; fill++)
+    for (int style = STYLE_HOT; style <= STYLE_GOOD; style++)
+        init_pair((short)style, inks[style], background);
+    for (int fill = 0; fill < SCREEN_FILLS; fill++)
         init_pair((short)(FIRST_FILL_PAIR + fill), COLOR_BLACK, fills[COLORS == 256][fill]);
+}
+
+/* Serial consoles send these whatever mode they are put in. */
+static void define_plain_arrows(void)
+{
+    static const int keys[] = {KEY_UP, KEY_DOWN, KEY_RIGHT, KEY_LEFT};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        define_key((char[]){PRESS_ESCAPE, '[', (char)('A' + i), 0}, keys[i]);
 }
 
 bool screen_open(enum color_choice color, struct error *error)
@@ -94,6 +102,7 @@ bool screen_open(enum color_choice color, struct error *error)
     nonl();
     curs_set(0);
     keypad(stdscr, true);
+    define_plain_arrows();
     set_escdelay(ESCAPE_MILLISECONDS);
     screen.has_color = terminal_open(stdout, color).color && has_colors();
     if (screen.has_color)
