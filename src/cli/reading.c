@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "analysis/causes.h"
 #include "cli/commands.h"
 #include "cli/pager.h"
 #include "cli/profile_files.h"
@@ -37,6 +38,19 @@ static struct patterns patterns_of(const text_list *list)
     return (struct patterns){list->items, list->count};
 }
 
+/* People get one column that names the largest cause of Cycles, in place of one for each. */
+static void hide_causes(struct input *input)
+{
+    struct causes causes;
+    if (!input->shown.count || !causes_find(&causes, &input->profile, input->shown.items[0]))
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < input->shown.count; i++)
+        if (!causes_include(&causes, input->shown.items[i]))
+            input->shown.items[kept++] = input->shown.items[i];
+    input->shown.count = kept;
+}
+
 int reading_open(struct input *input, struct view *view, struct reading_settings *settings,
                  char *const *paths, size_t count)
 {
@@ -46,6 +60,9 @@ int reading_open(struct input *input, struct view *view, struct reading_settings
     if (status != STATUS_OK)
         return status;
     input_analyse(input, &settings->input);
+    if (!input->events_chosen &&
+        (settings->format == FORMAT_TEXT || settings->format == FORMAT_MARKDOWN))
+        hide_causes(input);
     *view = (struct view){
         .analysis = &input->analysis,
         .sources = &input->sources,

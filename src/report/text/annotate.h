@@ -33,6 +33,7 @@ struct gutter {
     const struct listing *listing;
     size_t event_count; /* of the shown events, those that fit */
     int *widths;
+    int why_width; /* 0 if there is no such column */
     size_t width;
     int position_width; /* of a line number or address */
     bool by_address;

@@ -4,6 +4,7 @@
 #include "analysis/margin.h"
 #include "analysis/values.h"
 #include "report/text/disagreements.h"
+#include "report/text/why.h"
 
 #include <math.h>
 
@@ -213,6 +214,7 @@ static size_t print_totals(const struct comparison *comparison,
             total.is_noise ? " (noise)" : NULL;
     }
     comparison_print_table(comparison, &table);
+    lines += why_print_totals(view, comparison->views[SIDE_OLD]);
     const char **others = memory_zeroed(view->event_count, sizeof *others);
     for (size_t i = count; i < view->event_count; i++)
         others[i - count] = view_event_name(view, i);

@@ -3,6 +3,7 @@
 #include "analysis/values.h"
 #include "base/path.h"
 #include "report/text/diff.h"
+#include "report/text/why.h"
 
 #include <math.h>
 
@@ -44,12 +45,16 @@ static struct change inclusive_change(const struct rows *rows, const struct row 
                              row->inclusive[SIDE_NEW]);
 }
 
+static bool is_by_inclusive(const struct rows *rows)
+{
+    return rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive;
+}
+
 /* The change that orders the rows. */
 static struct change main_change(const struct rows *rows, const struct row *row, size_t position)
 {
-    return rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive
-               ? inclusive_change(rows, row, position)
-               : self_change(rows, row, position);
+    return is_by_inclusive(rows) ? inclusive_change(rows, row, position)
+                                 : self_change(rows, row, position);
 }
 
 static int64_t calls_change(const struct rows *rows, const struct row *row)
@@ -165,6 +170,10 @@ static void add_cells(const struct rows *rows, struct table *table, const struct
         change = main_change(rows, row, i);
         comparison_change_cell(table, change.change, change.is_noise);
     }
+    const struct view *const *views = rows->comparison->views;
+    const cost_value *const *values = is_by_inclusive(rows) ? row->inclusive : row->self;
+    why_cell(table,
+             why_of_change(views[SIDE_OLD], values[SIDE_OLD], views[SIDE_NEW], values[SIDE_NEW]));
     if (rows->by_line) {
         table_text(table, STYLE_PLAIN, "%s:%u", path_suffix(row->line_file, 1),
                    row->line[row->self[SIDE_NEW] ? SIDE_NEW : SIDE_OLD]);
@@ -196,7 +205,7 @@ static void print_table(const struct rows *rows, size_t other_lines)
                       rows->any_passes ? "No %s changed." : "No %s matches the filters.", noun);
         return;
     }
-    bool by_inclusive = rows->comparison->sort == SORT_INCLUSIVE && rows->has_inclusive;
+    bool by_inclusive = is_by_inclusive(rows);
     struct table table = {0};
     table_column(&table, COLUMN_NUMBER, false, "%s %s", by_inclusive ? "Incl" : "Self",
                  view_event_name(view, 0));

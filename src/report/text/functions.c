@@ -5,6 +5,7 @@
 #include "report/text/disagreements.h"
 #include "report/text/records.h"
 #include "report/text/reports.h"
+#include "report/text/why.h"
 
 static void write_records(const struct view *view, const uint32_t *order, size_t count)
 {
@@ -58,6 +59,7 @@ static void add_columns(const struct view *view, struct table *table, enum sort_
         table_column(table, COLUMN_NUMBER,
                      !view->events_chosen && !(timing && view->events[i] == timing->time_event),
                      "%s%s", key == SORT_INCLUSIVE ? "Incl. " : "", view_event_name(view, i));
+    why_column(table);
     table_column(table, COLUMN_NAME, false, "%s", view_row_title(view));
     table_column(table, COLUMN_TEXT, true, "Where");
 }

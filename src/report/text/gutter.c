@@ -1,6 +1,7 @@
 #include "analysis/values.h"
 #include "base/path.h"
 #include "report/text/annotate.h"
+#include "report/text/why.h"
 
 #include <inttypes.h>
 
@@ -16,6 +17,8 @@ static void widen(struct gutter *gutter, const cost_value *values)
         int width = (int)strlen(text_count(values[gutter->view->events[i]]).text);
         gutter->widths[i] = width > gutter->widths[i] ? width : gutter->widths[i];
     }
+    int why = (int)strlen(why_of(gutter->view, values).text);
+    gutter->why_width = why > gutter->why_width ? why : gutter->why_width;
 }
 
 struct gutter gutter_open(const struct view *view, const struct listing *listing,
@@ -32,6 +35,7 @@ struct gutter gutter_open(const struct view *view, const struct listing *listing
                 widen(&gutter,
                       listing_call_cost(listing, &listing->calls.items[spot->first_call + i]));
     }
+    gutter.width += gutter.why_width ? (size_t)gutter.why_width + 2 : 0;
     fprintf(view->terminal.out, "%*s", SHARE_WIDTH, "");
     for (size_t i = 0; i < view->event_count; i++) {
         int title = (int)text_width(view_event_name(view, i));
@@ -45,6 +49,8 @@ struct gutter gutter_open(const struct view *view, const struct listing *listing
         gutter.width = width;
         gutter.event_count++;
     }
+    if (gutter.why_width)
+        terminal_write(&view->terminal, STYLE_HEADING, "  Why");
     fputc('\n', view->terminal.out);
     return gutter;
 }
@@ -73,6 +79,11 @@ void gutter_print(const struct gutter *gutter, const cost_value *values, enum te
     for (size_t i = 0; i < gutter->event_count; i++) {
         cost_value value = values ? values[view->events[i]] : 0;
         print_right(&view->terminal, style, gutter->widths[i], value ? text_count(value).text : "");
+    }
+    if (gutter->why_width) {
+        struct why why = why_of(view, values);
+        terminal_write(&view->terminal, style, why.text);
+        fprintf(view->terminal.out, "%*s", gutter->why_width + 2 - (int)strlen(why.text), "");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/margin.h"
 #include "analysis/values.h"
 #include "base/path.h"
+#include "report/text/why.h"
 
 enum {
     ROWS_WITHOUT_A_SCREEN = 40,
@@ -106,6 +107,7 @@ size_t view_print_heading(const struct view *view)
     const struct profile *profile = view->analysis->profile;
     view_print_title(view, "");
     size_t lines = 2 + print_totals(view);
+    lines += why_print_totals(view, NULL);
     if (margin_applies(view->analysis, view->events[0])) {
         terminal_line(&view->terminal, STYLE_FAINT,
                       "From %s samples: shares are within %.1f points, with 95%% confidence.",
@@ -146,6 +148,7 @@ void view_other_event_columns(const struct view *view, struct table *table)
 {
     for (size_t i = 1; i < view->event_count; i++)
         table_column(table, COLUMN_NUMBER, !view->events_chosen, "%s", view_event_name(view, i));
+    why_column(table);
 }
 
 void view_other_event_cells(const struct view *view, struct table *table, const cost_value *values)
@@ -155,6 +158,7 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
             table_count(table, values[view->events[i]]);
         else
             table_blank(table);
+    why_cell(table, why_of(view, values));
 }
 
 void view_explain_estimate(const struct view *view)

@@ -78,7 +78,7 @@ void view_print_more(const struct view *view, size_t left_out, const char *what)
 /* The line that explains the mark "estimate". */
 void view_explain_estimate(const struct view *view);
 
-/* Adds a column for each shown event but the first, and fills those columns of a row. */
+/* Adds a column for each shown event but the first, and one for why.h; and fills those of a row. */
 void view_other_event_columns(const struct view *view, struct table *table);
 void view_other_event_cells(const struct view *view, struct table *table, const cost_value *values);
 
