@@ -78,13 +78,14 @@ class Bench:
             raise BenchError("the kernel refused PR_SET_CHILD_SUBREAPER")
         # A child's peak memory starts at its parent's, so a small parent has to take it.
         peak = self.folder / "peak"
+        cache = str(self.folder / "cache")
         output, errors = self.folder / "stdout", self.folder / "stderr"
         with output.open("wb") as output_file, errors.open("wb") as errors_file:
             start = time.perf_counter()
             process = subprocess.Popen(
                 ["time", "--format=%M", f"--output={peak}", *command],
                 cwd=self.folder,
-                env={**os.environ, "DEBUGINFOD_URLS": "", **env},
+                env={**os.environ, "DEBUGINFOD_URLS": "", "XDG_CACHE_HOME": cache, **env},
                 stdin=subprocess.DEVNULL,
                 stdout=output_file,
                 stderr=errors_file,
