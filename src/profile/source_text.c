@@ -3,10 +3,10 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #define LARGEST_SOURCE_MIB 64
 
@@ -50,13 +50,13 @@ bool source_text_read(const char *path, struct source_text *text, struct error *
 
 uint32_t source_text_digest(const struct source_text *text)
 {
-    uLong sum = 0;
+    uint32_t sum = 0;
     for (const char *at = text->bytes; at < text->bytes + text->length;) {
         const char *end = strchrnul(at, '\r');
-        sum = crc32_z(sum, (const Bytef *)at, (size_t)(end - at));
+        sum = libdeflate_crc32(sum, at, (size_t)(end - at));
         at = end + 1;
     }
-    return sum == SOURCE_NO_DIGEST ? 0 : (uint32_t)sum;
+    return sum == SOURCE_NO_DIGEST ? 0 : sum;
 }
 
 void source_digests_take(struct profile *profile)

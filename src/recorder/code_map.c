@@ -12,7 +12,7 @@ void code_map_init(struct code_map *map, const struct record_options *options)
 {
     /* A plug-in may be unloaded and overwritten in place before its names are read. */
     *map = (struct code_map){.options = options,
-                             .search = {.largest_copy = 8 << 20, .maps_packaged = true}};
+                             .search = {.largest_copy = 8 << 20, .copies_plugins_only = true}};
     for (size_t i = 0; i < options->sysroots.count; i++)
         VECTOR_PUSH(&map->search.sysroots, options->sysroots.items[i]);
     for (size_t i = 0; i < options->debug_dirs.count; i++)

@@ -30,8 +30,13 @@ static struct object_search no_search;
 struct elf_file *debug_search_open(const struct object_search *search, const char *path,
                                    struct error *error)
 {
-    bool is_mapped = !search || (search->maps_packaged && object_is_packaged(path));
-    return elf_file_open_copy(path, is_mapped ? 0 : search->largest_copy, error);
+    if (search && search->copies_plugins_only) {
+        struct elf_file *mapped = elf_file_open(path, error);
+        if (!mapped || object_is_packaged(path) || elf_file_is_program(mapped))
+            return mapped;
+        elf_file_close(mapped);
+    }
+    return elf_file_open_copy(path, search ? search->largest_copy : 0, error);
 }
 
 static bool have_same_code(const struct elf_file *left, const struct elf_file *right)

@@ -8,7 +8,6 @@
 #include <lzma.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 char *build_id_text(const void *bytes, size_t count)
@@ -59,17 +58,10 @@ static struct elf_file *adopt_image(char *image, size_t bytes, const char *path,
     return file;
 }
 
-/* With small pages, faulting the memory in takes several times as long as filling it. */
 static char *allocate_image(size_t bytes)
 {
-    enum {
-        HUGE_PAGE = 2 << 20
-    };
-    if (bytes < HUGE_PAGE / 4)
-        return memory_resize(NULL, bytes + 1, 1);
-    size_t rounded = (bytes + HUGE_PAGE) & -(size_t)HUGE_PAGE;
-    char *image = memory_checked(aligned_alloc(HUGE_PAGE, rounded));
-    madvise(image, rounded, MADV_HUGEPAGE);
+    char *image = memory_resize(NULL, bytes + 1, 1);
+    memory_advise_dense(image, bytes);
     return image;
 }
 
@@ -208,4 +200,13 @@ bool elf_file_has_debug_info(const struct elf_file *file)
 bool elf_file_has_symbol_table(const struct elf_file *file)
 {
     return has_section(file, ".symtab");
+}
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+        if (segment.p_type == PT_INTERP)
+            return true;
+    return file->header.e_type == ET_EXEC;
 }

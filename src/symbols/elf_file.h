@@ -47,6 +47,7 @@ const uint8_t *elf_file_section_bytes(const struct elf_file *file, const GElf_Sh
 /* A section's contents in the host's byte order, or NULL. */
 Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+bool elf_file_is_program(const struct elf_file *file);
 bool elf_file_has_debug_info(const struct elf_file *file);
 bool elf_file_has_symbol_table(const struct elf_file *file);
 

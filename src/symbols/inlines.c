@@ -24,6 +24,7 @@ struct walk {
     struct unit_table *table;
     bool is_c;
     range_list calls, functions;
+    const char *unit_end;
     const char *last_entry; /* damaged sibling links could lead back, again and again */
 };
 
@@ -74,29 +75,65 @@ static bool may_hold_code(const struct walk *walk, Dwarf_Die *die, int tag)
     return !dwarf_hasattr(die, DW_AT_declaration);
 }
 
+/* Steps to an entry's sibling, or else sets `end` to the zero that ends their list, if that is
+ * known. LLVM writes no sibling links, so libdw would read the entry's children again, and each
+ * entry as many times as it is deep. `end` comes with the zero after those, if they were walked. */
+static bool next_sibling(const struct walk *walk, Dwarf_Die *die, char **end)
+{
+    Dwarf_Die next = {.cu = die->cu};
+    bool found;
+    if (*end && (uintptr_t)*end + 1 < (uintptr_t)walk->unit_end && **end == 0) {
+        next.addr = *end + 1;
+        found = (*end)[1] != 0;
+    } else {
+        int status = dwarf_siblingof(die, &next);
+        next.addr = status < 0 ? NULL : next.addr;
+        found = status == 0;
+    }
+    *die = next;
+    *end = next.addr;
+    return found;
+}
+
+/* Returns the zero after the last child, or NULL. */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by DEPTH_LIMIT. */
-static void walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t frame, int depth)
+static char *walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t frame, int depth)
 {
     Dwarf_Die die;
+    char *end;
     if (depth > DEPTH_LIMIT || dwarf_child(parent, &die) != 0)
-        return;
+        return NULL;
     do {
         if ((const char *)die.addr <= walk->last_entry)
-            return;
+            return NULL;
         walk->last_entry = die.addr;
+        end = NULL;
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_inlined_subroutine) {
             uint32_t call = add_call(walk, &walk->calls, &die, frame);
-            walk_children(walk, &die, call == LINES_NO_FRAME ? frame : call, depth + 1);
+            end = walk_children(walk, &die, call == LINES_NO_FRAME ? frame : call, depth + 1);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
                    tag == DW_TAG_catch_block) {
-            walk_children(walk, &die, frame, depth + 1);
+            end = walk_children(walk, &die, frame, depth + 1);
         } else if (may_hold_code(walk, &die, tag)) {
             if (tag == DW_TAG_subprogram)
                 add_call(walk, &walk->functions, &die, LINES_NO_FRAME);
-            walk_children(walk, &die, LINES_NO_FRAME, depth + 1);
+            end = walk_children(walk, &die, LINES_NO_FRAME, depth + 1);
         }
-    } while (dwarf_siblingof(&die, &die) == 0);
+    } while (next_sibling(walk, &die, &end));
+    return end;
+}
+
+/* NULL if the unit claims to be longer than its section. */
+static const char *end_of_unit(Dwarf_Die *root)
+{
+    Dwarf *dwarf = dwarf_cu_getdwarf(root->cu);
+    Dwarf_Off offset = dwarf_dieoffset(root), next;
+    if (dwarf_next_unit(dwarf, offset - dwarf_cuoffset(root), &next, NULL, NULL, NULL, NULL, NULL,
+                        NULL, NULL) != 0 ||
+        !dwarf_offdie(dwarf, next - 1, &(Dwarf_Die){0}))
+        return NULL;
+    return (const char *)root->addr + (next - offset);
 }
 
 /* A range may end before the last one that was closed. */
@@ -141,7 +178,8 @@ void inlines_read(struct object *object, uint64_t index, struct unit_table *tabl
     table->is_transient = !unit || unit->is_split;
     if (!unit)
         return;
-    struct walk walk = {object, unit, table, .is_c = debug_info_is_c(&unit->entries)};
+    struct walk walk = {object, unit, table, .is_c = debug_info_is_c(&unit->entries),
+                        .unit_end = end_of_unit(&unit->entries)};
     walk_children(&walk, &unit->entries, LINES_NO_FRAME, 0);
     flatten(&walk.calls, &table->rows);
     flatten(&walk.functions, &table->functions);

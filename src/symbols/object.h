@@ -24,9 +24,8 @@ struct object_search {
     VECTOR(const char *) sysroots;   /* --sysroot */
     VECTOR(const char *) debug_dirs; /* --debug-dir */
     bool offline;                    /* ask no debuginfod server */
-    size_t largest_copy; /* smaller files are read, not mapped, so they may be overwritten */
-    bool
-        maps_packaged; /* but not those of the system, which package managers replace by renaming */
+    size_t largest_copy;      /* smaller files are read, not mapped, so they may be overwritten */
+    bool copies_plugins_only; /* not programs, nor what package managers replace by renaming */
     struct build_id_index *index; /* what the debug folders hold; filled when first needed */
 };
 
