@@ -1,5 +1,6 @@
 #include "analysis/margin.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <strings.h>
 
@@ -24,16 +25,25 @@ bool margin_applies(const struct analysis *analysis, size_t event)
     return profile_event_is_sampled(analysis->profile, event) && margin_is_known(analysis);
 }
 
-double margin_sample_count(const struct analysis *analysis)
+static bool counts_own_samples(const struct profile *profile, size_t event)
 {
-    uint32_t event = samples_event(analysis->profile);
-    return event == PROFILE_NONE ? 0 : fabs((double)analysis->totals[event]);
+    return event < profile->events.count &&
+           fnmatch("*_samples", profile_name(profile, profile->events.items[event].name), 0) == 0;
+}
+
+double margin_sample_count(const struct analysis *analysis, size_t event)
+{
+    const struct profile *profile = analysis->profile;
+    size_t own = counts_own_samples(profile, event) ? event : event + 1;
+    bool has_own = counts_own_samples(profile, own) && event != samples_event(profile);
+    size_t samples = has_own ? own : samples_event(profile);
+    return samples == PROFILE_NONE ? 0 : fabs((double)analysis->totals[samples]);
 }
 
 /* Agresti and Coull's interval, which stays honest for a handful of samples. */
 double margin_of_share(const struct analysis *analysis, size_t event, cost_value cost)
 {
-    double samples = margin_sample_count(analysis);
+    double samples = margin_sample_count(analysis, event);
     if (samples == 0 || !margin_applies(analysis, event) || analysis->totals[event] == 0)
         return 0;
     double share = fmin(1, fabs((double)cost / (double)analysis->totals[event]));
@@ -45,7 +55,7 @@ double margin_of_share(const struct analysis *analysis, size_t event, cost_value
 /* A count of samples is taken as Poisson. The one added keeps the margin of none above 0. */
 double margin_of_cost(const struct analysis *analysis, size_t event, cost_value cost)
 {
-    double samples = margin_sample_count(analysis);
+    double samples = margin_sample_count(analysis, event);
     if (samples == 0 || !margin_applies(analysis, event) || analysis->totals[event] == 0)
         return 0;
     double per_sample = fabs((double)analysis->totals[event]) / samples;

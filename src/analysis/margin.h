@@ -11,7 +11,8 @@ bool margin_is_known(const struct analysis *analysis);
 /* The same for one event, since counted ones can stand beside it. */
 bool margin_applies(const struct analysis *analysis, size_t event);
 
-double margin_sample_count(const struct analysis *analysis);
+/* An event that was sampled apart from the first is followed by its own count, NAME_samples. */
+double margin_sample_count(const struct analysis *analysis, size_t event);
 
 /* The margin of a cost's share of its event's total, as a fraction of that total. */
 double margin_of_share(const struct analysis *analysis, size_t event, cost_value cost);

@@ -285,6 +285,8 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         .sum_parts = !filtered && !settings->keep_parts && settings->grouping != GROUP_BY_PROCESS,
         .skip_stacks = settings->skip_stacks,
         .executable = settings->executable,
+        .search = &settings->search,
+        .separate_threads = settings->threads.count > 0,
         .keep_levels = !settings->fold_levels,
     };
     if (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD)

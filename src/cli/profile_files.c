@@ -46,7 +46,8 @@ static void read_head(const char *path, char head[HEAD_BYTES])
  * compressed, a file only may be one. */
 static bool has_profile_contents(const char *path, bool maybe_suffices)
 {
-    static const char *const certain[] = {"# callgrind format", "gmon\x01", "events:", NULL};
+    static const char *const certain[] = {"# callgrind format", "gmon\x01", "PERFILE2",
+                                          "events:", NULL};
     static const char *const possible[] = {
         "\x1f\x8b", "\x28\xb5\x2f\xfd", "gmon", "version:", "creator:", "desc:", "cmd:", NULL};
     char head[HEAD_BYTES];
@@ -64,6 +65,7 @@ bool profile_files_is_one(const char *path)
     if (stat(path, &status) != 0)
         return fnmatch("*.out", path, 0) == 0;
     return S_ISFIFO(status.st_mode) ||
+           (S_ISDIR(status.st_mode) && profile_has_other_format(path)) ||
            (S_ISREG(status.st_mode) &&
             (has_profile_contents(path, true) || profile_has_other_format(path)));
 }

@@ -2,8 +2,8 @@
 #include "cli/inputs.h"
 #include "output/output_name.h"
 #include "report/text/summary.h"
-#include "sampler/events.h"
 #include "sampler/sampler.h"
+#include "stacks/events.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -5,7 +5,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -123,6 +123,7 @@ bool input_open(struct input *input, const char *path, struct error *error)
 {
     *input = (struct input){.name = input_name(path)};
     int descriptor = input->name == path ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    input->descriptor = descriptor;
     input->file = gzdopen(descriptor, "rb");
     if (!input->file)
         return error_set(error, "cannot open %s: %s; %s", input->name, strerror(errno),
@@ -136,6 +137,50 @@ bool input_open(struct input *input, const char *path, struct error *error)
     zstd->pending.src = memcpy(zstd->compressed, input->bytes.items, input->bytes.count);
     zstd->pending.size = input->bytes.count;
     return input_advance(input, input->bytes.count, error);
+}
+
+/* Replaces the file, and forgets what was read of the old one. */
+static void take_descriptor(struct input *input, int descriptor)
+{
+    input_close(input);
+    *input = (struct input){input->name, .cut = input->cut, .descriptor = descriptor,
+                            .file = memory_checked(gzdopen(descriptor, "rb"))};
+}
+
+bool input_make_seekable(struct input *input, struct error *error)
+{
+    if (!input->zstd && gzdirect(input->file) && lseek(input->descriptor, 0, SEEK_CUR) >= 0)
+        return true;
+    const char *folder = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    char *path = memory_format("%s/finegrind-XXXXXX", folder);
+    int copy = mkostemp(path, O_CLOEXEC);
+    bool written = copy >= 0 && unlink(path) == 0;
+    bool advanced = true;
+    free(path);
+    while (written && advanced && !input->ended) {
+        errno = ENOSPC; /* the cause of a short write */
+        written =
+            write(copy, input->bytes.items, input->bytes.count) == (ssize_t)input->bytes.count;
+        advanced = !written || input_advance(input, input->bytes.count, error);
+    }
+    if (!written)
+        error_set(
+            error,
+            "cannot copy %s into %s: %s; set TMPDIR to a folder with room, or name a plain file",
+            input->name, folder, strerror(errno));
+    if (copy >= 0)
+        take_descriptor(input, copy);
+    return written && advanced;
+}
+
+bool input_seek(struct input *input, uint64_t offset, struct error *error)
+{
+    int descriptor = fcntl(input->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return error_set(error, "cannot read %s: %s", input->name, strerror(errno));
+    lseek(descriptor, (off_t)offset, SEEK_SET);
+    take_descriptor(input, descriptor);
+    return input_advance(input, 0, error);
 }
 
 void input_close(struct input *input)

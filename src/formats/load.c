@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "formats/foreign/foreign.h"
 #include "formats/loader.h"
+#include "formats/perf/perf_data.h"
 #include "profile/formula.h"
 #include "profile/select.h"
 #include "profile/stack_limits.h"
@@ -16,6 +17,7 @@ static const struct {
     bool (*read)(struct loader *loader, struct input *input);
 } formats[] = {
     {gmon_detect, gmon_read},
+    {perf_data_detect, perf_data_read},
     {pprof_detect, pprof_read},
     {gperftools_detect, gperftools_refuse},
     {cpuprofile_detect, cpuprofile_read},
@@ -42,10 +44,12 @@ bool profile_has_other_format(const char *path)
     struct input input;
     struct error error;
     bool found = false;
-    if (input_open(&input, path, &error))
+    char *inner = perf_data_in_folder(path);
+    if (input_open(&input, inner ? inner : path, &error))
         for (size_t i = 0; i < COUNT_OF(formats) && !found; i++)
             found = formats[i].detect(&input);
     input_close(&input);
+    free(inner);
     return found;
 }
 
@@ -82,6 +86,52 @@ uint32_t loader_add_part(struct loader *loader, struct profile_part part)
     }
     VECTOR_PUSH(&profile->parts, part);
     return (uint32_t)profile->parts.count - 1;
+}
+
+bool loader_fail_by_overflow(struct loader *loader, const char *file)
+{
+    return error_set(
+        loader->error,
+        "%s: the counts sum to more than 63 bits; they are damaged, or too many files were summed",
+        file);
+}
+
+bool loader_fail_by_events(struct loader *loader, const char *file)
+{
+    return error_set(loader->error, "%s: there are more events than the limit of %d; record fewer",
+                     file, LOAD_EVENT_LIMIT);
+}
+
+/* These would end the name in a Callgrind file, or in --show. */
+uint32_t loader_event_name(struct loader *loader, const char *text)
+{
+    char *word = memory_copy_text(*text ? text : "count");
+    for (char *c = word; (c = strpbrk(c, " \t\r\n,:="));)
+        *c = '_';
+    return profile_intern_and_free(loader->profile, word);
+}
+
+bool loader_add_event(struct loader *loader, const char *file, struct profile_event event,
+                      cost_value magnitude, uint32_t *column)
+{
+    struct profile *profile = loader->profile;
+    *column = profile_add_event(profile, profile_name(profile, event.name));
+    if (*column >= LOAD_EVENT_LIMIT)
+        return loader_fail_by_events(loader, file);
+    if (profile->events.items[*column].formula)
+        return error_set(
+            loader->error,
+            "%s: an earlier file derives an event that this one records; read it alone", file);
+    cost_value *sums[] = {loader->cost_magnitudes, loader->stack_magnitudes,
+                          loader->split_magnitudes};
+    for (size_t i = 0; i < COUNT_OF(sums); i++)
+        if (__builtin_add_overflow(sums[i][*column], magnitude, &sums[i][*column]))
+            return loader_fail_by_overflow(loader, file);
+    loader->records_event[*column] = true;
+    loader->has_costs |= magnitude != 0;
+    if (event.long_name)
+        profile->events.items[*column].long_name = event.long_name;
+    return true;
 }
 
 /* Adds the magnitudes of one row. Returns the event that overflowed, or PROFILE_NONE. */
@@ -185,7 +235,8 @@ static bool load_file(struct loader *loader, const char *path, bool among_others
     memset(loader->records_event, 0, sizeof loader->records_event);
     memset(loader->samples_event, 0, sizeof loader->samples_event);
     struct input input;
-    bool loaded = input_open(&input, path, loader->error);
+    char *inner = perf_data_in_folder(path);
+    bool loaded = input_open(&input, inner ? inner : path, loader->error);
     /* Callgrind leaves an empty file beside those of the threads, and a pattern matches it too. */
     bool skipped = loaded && among_others && input.ended && !input.cut;
     if (skipped)
@@ -197,6 +248,7 @@ static bool load_file(struct loader *loader, const char *path, bool among_others
     if (loaded && !skipped)
         mixture_add_file(loader);
     input_close(&input);
+    free(inner);
     return loaded;
 }
 

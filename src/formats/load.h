@@ -26,9 +26,11 @@ enum load_detail {
 /* Zeroed options keep everything. */
 struct load_options {
     enum load_detail detail;
-    bool sum_parts;         /* put every part and thread of every file into part 0 */
-    bool skip_stacks;       /* leave profile.stacks empty */
-    const char *executable; /* the program that wrote a gmon.out, or NULL */
+    bool sum_parts;               /* put every part and thread of every file into part 0 */
+    bool skip_stacks;             /* leave profile.stacks empty */
+    const char *executable;       /* the program that wrote a gmon.out, or NULL */
+    struct object_search *search; /* for the programs of a perf.data; may be NULL */
+    bool separate_threads;        /* a perf.data gets a part for each thread, not each program */
     /* Says how much of a function's name to keep; NULL keeps all. */
     size_t (*name_length)(const char *name);
     /* Where a file has `#:` lines, a recursion level that follows is kept as well. Past the limit

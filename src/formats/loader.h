@@ -58,6 +58,18 @@ void mixture_add_file(struct loader *loader);
 /* Settles what the sum of the files is, and warns of what does not add up. */
 void mixture_finish(struct loader *loader);
 
+/* Interns a text as an event's name, without the characters that would end one. */
+uint32_t loader_event_name(struct loader *loader, const char *text);
+
+/* Gives the column for an event of a file whose costs, stacks and splits each have that magnitude.
+ */
+bool loader_add_event(struct loader *loader, const char *file, struct profile_event event,
+                      cost_value magnitude, uint32_t *column);
+
+/* Each sets the error for a file, and returns false. */
+bool loader_fail_by_overflow(struct loader *loader, const char *file);
+bool loader_fail_by_events(struct loader *loader, const char *file);
+
 bool callgrind_read(struct loader *loader, struct input *input);
 
 bool gmon_detect(const struct input *input);

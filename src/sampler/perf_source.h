@@ -4,8 +4,8 @@
 #ifndef FINEGRIND_SAMPLER_PERF_SOURCE_H
 #define FINEGRIND_SAMPLER_PERF_SOURCE_H
 
-#include "sampler/events.h"
 #include "sampler/samples.h"
+#include "stacks/events.h"
 
 struct perf_source;
 

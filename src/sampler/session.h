@@ -3,9 +3,9 @@
 #ifndef FINEGRIND_SAMPLER_SESSION_H
 #define FINEGRIND_SAMPLER_SESSION_H
 
-#include "sampler/events.h"
 #include "sampler/perf_source.h"
 #include "sampler/samples.h"
+#include "stacks/events.h"
 
 struct session {
     struct sample_options *options;

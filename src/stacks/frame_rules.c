@@ -2,6 +2,7 @@
 
 #include "symbols/arm_index.h"
 #include "symbols/call_frames.h"
+#include "symbols/call_site.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -22,6 +23,8 @@ struct expression {
     size_t count;
     unsigned target; /* the caller's register that it gives */
     bool is_value;
+    bool is_offset; /* from the frame's address, as nearly all are; then `operations` are unused */
+    uint64_t offset;
 };
 
 struct frame_rule {
@@ -37,7 +40,7 @@ void frame_rules_free(struct frame_rules *rules)
 {
     arena_free(&rules->arena);
     map_free(&rules->index);
-    VECTOR_FREE(&rules->rules);
+    VECTOR_FREE(&rules->sites);
 }
 
 /* Copies libdw's operations, with every way of naming a register turned into DW_OP_bregx. */
@@ -61,6 +64,9 @@ static struct expression compile(struct arena *arena, const Dwarf_Op *source, si
             operation.code = DW_OP_constu;
         operations[expression.count++] = operation;
     }
+    expression.is_offset = expression.count == 2 && operations[0].code == DW_OP_call_frame_cfa &&
+                           operations[1].code == DW_OP_plus_uconst;
+    expression.offset = expression.is_offset ? operations[1].operand : 0;
     return expression;
 }
 
@@ -131,15 +137,18 @@ static const struct frame_rule *read_rule(struct frame_rules *rules, struct obje
                : rule;
 }
 
-const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct object *object,
-                                          uint64_t address)
+struct frame_site frame_rules_find(struct frame_rules *rules, struct object *object,
+                                   uint64_t address, unsigned back)
 {
-    uint32_t *index = map_slot(&rules->index, (uintptr_t)object, address);
+    uint32_t *index = map_slot(&rules->index, (uintptr_t)object + back, address);
     if (*index == MAP_ABSENT) {
-        *index = (uint32_t)rules->rules.count;
-        VECTOR_PUSH(&rules->rules, read_rule(rules, object, address));
+        struct call_site call;
+        if (back && call_site_before(object, address + back, &call))
+            address = call.address;
+        *index = (uint32_t)rules->sites.count;
+        VECTOR_PUSH(&rules->sites, (struct frame_site){address, read_rule(rules, object, address)});
     }
-    return rules->rules.items[*index];
+    return rules->sites.items[*index];
 }
 
 bool frame_rule_is_signal(const struct frame_rule *rule)
@@ -174,7 +183,7 @@ struct machine {
     const struct processor *processor;
     const struct registers *registers;
     struct stack_memory *memory;
-    uint64_t frame_address;
+    uint64_t word_mask, frame_address;
     bool lacks_frame_pointer;
 };
 
@@ -209,7 +218,6 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
 {
     uint64_t stack[EXPRESSION_DEPTH + 1];
     uint64_t *top = stack; /* stack[0] is never used */
-    uint64_t word_mask = UINT64_MAX >> (64 - 8 * machine->processor->word_bytes);
     for (size_t i = 0; i < expression->count; i++) {
         struct operation op = expression->operations[i];
         if (top == stack + EXPRESSION_DEPTH)
@@ -227,7 +235,7 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
         } else if (top > stack && op.code == DW_OP_plus_uconst) {
             *top += op.operand;
         } else if (top > stack && op.code == DW_OP_deref) {
-            if (!stack_memory_read(machine->memory, *top & word_mask, top))
+            if (!stack_memory_read(machine->memory, *top & machine->word_mask, top))
                 return false;
         } else if (top > stack + 1 && combine(op.code, top - 1, *top)) {
             top--;
@@ -237,7 +245,7 @@ static bool evaluate(struct machine *machine, const struct expression *expressio
     }
     if (top == stack)
         return false;
-    *result = *top & word_mask;
+    *result = *top & machine->word_mask;
     return true;
 }
 
@@ -247,15 +255,18 @@ enum frame_step frame_rule_apply(const struct frame_rule *rule, const struct reg
     if (rule->is_outermost)
         return STEP_OUTERMOST;
     const struct processor *processor = rule->processor;
-    struct machine machine = {.processor = processor, .registers = registers, .memory = memory};
+    struct machine machine = {.processor = processor,
+                              .registers = registers,
+                              .memory = memory,
+                              .word_mask = UINT64_MAX >> (64 - 8 * processor->word_bytes)};
     if (!evaluate(&machine, &rule->base, &machine.frame_address))
         return machine.lacks_frame_pointer ? STEP_LACKS_BASE : STEP_FAILED;
     *caller = *registers;
     registers_set(caller, processor->stack, machine.frame_address);
     for (const struct expression *saved = rule->saved; saved < rule->saved + rule->saved_count;
          saved++) {
-        uint64_t value;
-        bool found = evaluate(&machine, saved, &value);
+        uint64_t value = (machine.frame_address + saved->offset) & machine.word_mask;
+        bool found = saved->is_offset || evaluate(&machine, saved, &value);
         /* Rules are not updated after a pop: a slot below the stack pointer, which perf does not
          * copy, means that the register has its caller's value again. */
         bool restored = found && !saved->is_value && value < registers->values[processor->stack];

@@ -11,20 +11,27 @@
 
 struct frame_rule;
 
+/* An instruction, and the rule for its frame: NULL where the object has none. */
+struct frame_site {
+    uint64_t address;
+    const struct frame_rule *rule;
+};
+
 /* Set the processor, and zero the rest. */
 struct frame_rules {
     const struct processor *processor;
     struct arena arena;
     struct map index;
-    VECTOR(const struct frame_rule *) rules;
+    VECTOR(struct frame_site) sites;
 };
 
 /* Leaves the cache empty and usable. */
 void frame_rules_free(struct frame_rules *rules);
 
-/* Returns NULL where the object has no call frame information. */
-const struct frame_rule *frame_rules_find(struct frame_rules *rules, struct object *object,
-                                          uint64_t address);
+/* For the pc, with a `back` of 0; or for an address that many bytes before a return address, which
+ * then leads to the start of the call. */
+struct frame_site frame_rules_find(struct frame_rules *rules, struct object *object,
+                                   uint64_t address, unsigned back);
 
 /* The frame is the kernel's, around a signal handler: the "caller" was interrupted, not calling. */
 bool frame_rule_is_signal(const struct frame_rule *rule);

@@ -75,7 +75,8 @@ void kernel_symbols_close(struct kernel_symbols *symbols)
     free(symbols);
 }
 
-bool kernel_symbols_align(struct kernel_symbols *symbols, const char *name, uint64_t address)
+bool kernel_symbols_align(struct kernel_symbols *symbols, const char *name, uint64_t address,
+                          bool may_move)
 {
     wait_for_reader(symbols);
     size_t known = 0;
@@ -84,6 +85,8 @@ bool kernel_symbols_align(struct kernel_symbols *symbols, const char *name, uint
     if (known == symbols->sorted.count)
         return false;
     uint64_t shift = address - symbols->sorted.items[known].address;
+    if (shift && !may_move)
+        return false;
     for (size_t i = 0; shift && i < symbols->sorted.count; i++) {
         struct kernel_symbol *symbol = &symbols->sorted.items[i];
         symbol->address += shift;

@@ -14,9 +14,11 @@ struct kernel_symbols;
 struct kernel_symbols *kernel_symbols_open(const char *path);
 void kernel_symbols_close(struct kernel_symbols *symbols);
 
-/* Each boot puts the kernel elsewhere. Moves the table so that a symbol has this address, and fails
- * if there is none. Loadable modules move by themselves, so they then lose their names. */
-bool kernel_symbols_align(struct kernel_symbols *symbols, const char *name, uint64_t address);
+/* Each boot puts the kernel elsewhere. Moves the table, if it may, so that a symbol has this
+ * address, and fails if it cannot. Loadable modules move by themselves, so they then lose their
+ * names. */
+bool kernel_symbols_align(struct kernel_symbols *symbols, const char *name, uint64_t address,
+                          bool may_move);
 
 /* Returns NULL where the kernel hides its addresses from this user. */
 const char *kernel_symbols_find(struct kernel_symbols *symbols, uint64_t address);

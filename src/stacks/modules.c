@@ -12,12 +12,13 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MEMORY_FILE "/memfd:"
 
 void modules_init(struct modules *modules, struct object_search *search, bool recorded)
 {
-    *modules = (struct modules){.search = search, .recorded = recorded};
+    *modules = (struct modules){.search = search, .recorded = recorded, .created_at = clock_now()};
     for (int i = 0; i < FIXED_MODULE_COUNT; i++)
         VECTOR_PUSH(&modules->all, (struct module){0});
 }
@@ -133,7 +134,9 @@ void modules_date(struct modules *modules, struct code_location *frame)
     struct jit_map *jit_map = modules->all.items[frame->module].jit_map;
     if (!jit_map)
         return;
+    /* A recording's clock may be far ahead, and the map would be read again for every frame. */
     uint64_t time = modules->time ? modules->time : clock_now();
+    time = modules->recorded && time > modules->created_at ? modules->created_at : time;
     struct dated_address dated = {frame->address, jit_map_moment(jit_map, frame->address, time)};
     uint32_t *index = map_slot(&modules->dated_indices, dated.address, dated.moment);
     if (*index == MAP_ABSENT) {
@@ -187,16 +190,29 @@ static void adopt(struct module *module, struct object *object)
     module->preparing = pthread_create(&module->preparer, NULL, prepare, object) == 0;
 }
 
+/* Without a build id, only its date shows that a file has been built anew since. A user who says
+ * where the files are has probably copied them. */
+static bool is_rebuilt(const struct modules *modules, const struct module *module)
+{
+    const struct object_search *search = modules->search;
+    struct stat status;
+    return !module->build_id && modules->recorded_by &&
+           !(search && search->sysroots.count + search->debug_dirs.count > 0) &&
+           stat(module->path, &status) == 0 && status.st_mtime > modules->recorded_by;
+}
+
 static void open_recorded(struct modules *modules, struct module *module)
 {
     struct error ignored;
     if (module->object || module->missing)
         return;
     struct object *object =
-        object_open_recorded(module->path, module->build_id, modules->search, &ignored);
+        is_rebuilt(modules, module)
+            ? NULL
+            : object_open_recorded(module->path, module->build_id, modules->search, &ignored);
     char *copy =
         object ? NULL : perf_cache_path(module->build_id, module->path[0] == '/' ? "elf" : "vdso");
-    if (copy)
+    if (copy && access(copy, F_OK) == 0)
         object = object_open_recorded(copy, module->build_id, modules->search, &ignored);
     free(copy);
     adopt(module, object);

@@ -13,6 +13,11 @@ enum {
     BRANCH_HAS_COUNTERS = 1 << 19
 };
 
+/* The fields that come before a sample's id. */
+#define LEADING_FIELDS                                                                             \
+    (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |                \
+     PERF_SAMPLE_ADDR)
+
 /* With `sample_id_all`, the other records end with those of these fields that samples have. */
 #define TRAILER_FIELDS                                                                             \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
@@ -23,7 +28,7 @@ static size_t bytes_of(uint64_t fields)
     return sizeof(uint64_t) * (size_t)__builtin_popcountll(fields);
 }
 
-/* Fields come in the order of their bits, but for the identifier, which is outermost. */
+/* These fields come in the order of their bits, but for the identifier, which is outermost. */
 static size_t offset_of(const struct perf_event_attr *event, struct perf_event_header header,
                         uint64_t field)
 {
@@ -32,7 +37,9 @@ static size_t offset_of(const struct perf_event_attr *event, struct perf_event_h
     size_t offset = 0;
     if (header.type == PERF_RECORD_SAMPLE)
         offset = sizeof header +
-                 bytes_of(is_identifier ? 0 : fields & ((field - 1) | PERF_SAMPLE_IDENTIFIER));
+                 bytes_of(is_identifier
+                              ? 0
+                              : fields & LEADING_FIELDS & ((field - 1) | PERF_SAMPLE_IDENTIFIER));
     else if (event->sample_id_all &&
              header.size >= sizeof header + bytes_of(fields & TRAILER_FIELDS))
         offset = header.size - (is_identifier ? bytes_of(field)

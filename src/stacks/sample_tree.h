@@ -26,6 +26,7 @@ struct sample_node {
 struct sample_tree {
     VECTOR(struct sample_node) nodes;
     struct map children;
+    VECTOR(uint32_t) last_path; /* from the root; the next stack mostly begins the same way */
     bool merged; /* the limit was reached; new stacks since then keep only their innermost frame */
 };
 

@@ -71,11 +71,12 @@ static uint32_t add_object(struct builder *builder, uint32_t index)
     uint32_t object =
         naming_add_object(builder->naming, best_object(builder, module), path, module->load_bias);
     free(path);
-    if (!module->object && module->build_id) {
-        uint32_t build_id = profile_intern(profile, module->build_id);
-        profile->objects.items[object].build_id = build_id;
-    }
     return object;
+}
+
+static struct named_frame frame_of(uint32_t function)
+{
+    return (struct named_frame){.function = function, .inlined = PROFILE_NONE};
 }
 
 static struct profile_place at_wanted_detail(const struct builder *builder,
@@ -92,6 +93,10 @@ static struct named_frame name_in_file(struct builder *builder, const struct sam
     if (builder->objects[node->module] == PROFILE_UNKNOWN)
         builder->objects[node->module] = add_object(builder, node->module);
     uint32_t object = builder->objects[node->module];
+    /* An offset in a file that could not be read would later pass for an address in it. */
+    if (!naming_object(naming, object))
+        return frame_of(
+            profile_add_function(builder->profile, (struct profile_function){.object = object}));
     uint64_t start = naming_function_start(naming, object, node->address);
     return (struct named_frame){
         .function = naming_function(naming, object, node->address),
@@ -99,11 +104,6 @@ static struct named_frame name_in_file(struct builder *builder, const struct sam
         .place = at_wanted_detail(builder, naming_place(naming, object, node->address)),
         .entry = at_wanted_detail(builder, naming_entry(naming, object, start)),
     };
-}
-
-static struct named_frame frame_of(uint32_t function)
-{
-    return (struct named_frame){.function = function, .inlined = PROFILE_NONE};
 }
 
 static struct named_frame name_generated(struct builder *builder, const struct sample_node *node,
@@ -248,7 +248,8 @@ int64_t sampled_profile_fill(struct profile *profile, struct stacks *stacks,
     if (builder.parts.count == 0 && !options->into_first_part)
         VECTOR_PUSH(&profile->parts, options->part);
     for (uint32_t event = 0; event < options->event_count; event++) {
-        add_values(&builder, event, false);
+        if (options->columns[event].samples != PROFILE_NONE)
+            add_values(&builder, event, false);
         if (options->columns[event].extra != PROFILE_NONE)
             add_values(&builder, event, true);
     }

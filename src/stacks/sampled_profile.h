@@ -7,7 +7,7 @@
 
 /* The events of the profile that take the two counts of a sampled event. */
 struct sampled_columns {
-    uint32_t samples, extra; /* the latter may be PROFILE_NONE */
+    uint32_t samples, extra; /* or PROFILE_NONE */
 };
 
 struct sampled_profile_options {

@@ -21,6 +21,7 @@ struct walk {
     bool interrupted; /* the pc is where the frame was stopped, not a return address */
     struct code_location location;
     struct object *object;
+    const struct frame_rule *rule;
 };
 
 static struct object *object_at(const struct walk *walk, struct code_location location)
@@ -192,28 +193,22 @@ static enum frame_step step_by_rule(struct walk *walk, const struct frame_rule *
 static bool locate_frame(struct walk *walk, bool innermost)
 {
     uint64_t pc = walk->registers.values[walk->cpu->pc];
-    uint64_t back = walk->interrupted ? 0 : walk->cpu->call_pushes_bytes ? 1 : 2;
+    unsigned back = walk->interrupted ? 0 : walk->cpu->call_pushes_bytes ? 1 : 2;
     if (!address_spaces_locate(walk->unwinder->spaces, walk->task, pc - back,
                                innermost ? ADDRESS_EXECUTED : ADDRESS_UNWOUND, &walk->location))
         return false;
     walk->object = object_at(walk, walk->location);
-    struct call_site site;
-    if (back && walk->object &&
-        call_site_before(walk->object, walk->location.address + back, &site))
-        walk->location.address = site.address;
+    struct frame_site site = {walk->location.address, NULL};
+    if (walk->object)
+        site = frame_rules_find(&walk->unwinder->rules, walk->object, site.address, back);
+    walk->location.address = site.address;
+    walk->rule = site.rule;
     return true;
-}
-
-static const struct frame_rule *rule_of(const struct walk *walk)
-{
-    return walk->object
-               ? frame_rules_find(&walk->unwinder->rules, walk->object, walk->location.address)
-               : NULL;
 }
 
 static enum frame_step step(struct walk *walk, frame_list *frames)
 {
-    const struct frame_rule *rule = rule_of(walk);
+    const struct frame_rule *rule = walk->rule;
     bool is_signal = rule && frame_rule_is_signal(rule);
     VECTOR_PUSH(frames,
                 is_signal ? (struct code_location){MARK_SIGNAL, MODULE_MARK} : walk->location);
@@ -259,7 +254,7 @@ static enum frame_step continue_in_chain(struct walk *walk, const struct thread_
                                          frame_list *frames)
 {
     for (size_t place = place_in_chain(walk, state);; place++) {
-        const struct frame_rule *rule = rule_of(walk);
+        const struct frame_rule *rule = walk->rule;
         if (rule && frame_rule_is_outermost(rule))
             return STEP_OUTERMOST;
         if (place >= state->return_count || fit_of(walk, state->returns[place]) == FIT_NONE ||

@@ -13,6 +13,7 @@
 #include "formats/foreign/foreign.h"
 #include "formats/foreign/stack_builder.h"
 #include "formats/lines.h"
+#include "formats/perf/perf_data.h"
 
 #include <string.h>
 
@@ -249,23 +250,16 @@ static void end_sample(struct script *script)
     script->in_sample = script->in_chain = false;
 }
 
-/* The first event's samples are "samples", which margins of error go by. */
 static struct columns add_columns(struct script *script, struct word event, uint64_t period)
 {
     struct stack_builder *builder = &script->builder;
-    bool is_first = script->columns.count == 0;
     char *label = memory_format("%.*s", (int)(event.length ? event.length - 1 : 0), event.start);
-    char *name = memory_copy_text(label);
-    char *modifiers = strrchr(name, ':');
-    if (modifiers && !modifiers[1 + strspn(modifiers + 1, "pP")]) /* only how precise it is */
-        *modifiers = '\0';
-    char *samples =
-        memory_format("%s%s" STACK_SAMPLES_EVENT, is_first ? "" : name, is_first ? "" : "_");
-    const char *count = *name ? name : period == 1 ? samples : "period";
+    struct perf_column_names names = perf_column_names(label, script->columns.count == 0);
+    const char *count = *names.count ? names.count : period == 1 ? names.samples : "period";
     struct columns columns = {stack_builder_event(builder, count, *label ? label : NULL), 0};
-    columns.samples = stack_builder_event(builder, samples, NULL);
-    free(samples);
-    free(name);
+    columns.samples = stack_builder_event(builder, names.samples, NULL);
+    free(names.samples);
+    free(names.count);
     free(label);
     return columns;
 }

@@ -24,29 +24,19 @@ static void fail(struct stack_builder *builder, const char *cause)
 
 static void fail_by_overflow(struct stack_builder *builder)
 {
-    fail(builder, "the counts sum to more than 63 bits; they are damaged, or too many files were "
-                  "summed");
-}
-
-static void fail_by_events(struct stack_builder *builder)
-{
-    _Static_assert(LOAD_EVENT_LIMIT == 256, "the message gives the limit");
-    fail(builder, "there are more events than the limit of 256; record fewer");
+    builder->failed =
+        builder->failed || !loader_fail_by_overflow(builder->loader, builder->input->name);
 }
 
 uint32_t stack_builder_event(struct stack_builder *builder, const char *name, const char *long_name)
 {
     struct profile *profile = builder->loader->profile;
-    /* These would end the name in a Callgrind file, or in --show. */
-    char *word = memory_copy_text(*name ? name : "count");
-    for (char *c = word; (c = strpbrk(c, " \t\r\n,:="));)
-        *c = '_';
-    uint32_t interned = profile_intern_and_free(profile, word);
+    uint32_t interned = loader_event_name(builder->loader, name);
     for (uint32_t event = 0; event < builder->events.count; event++)
         if (builder->events.items[event].name == interned)
             return event;
     if (builder->events.count == LOAD_EVENT_LIMIT) {
-        fail_by_events(builder);
+        builder->failed = !loader_fail_by_events(builder->loader, builder->input->name);
         return 0;
     }
     VECTOR_PUSH(&builder->events,
@@ -186,24 +176,11 @@ static void add_values(struct stack_builder *builder, struct stack_rows *rows,
 
 static uint32_t add_column(struct stack_builder *builder, const struct stack_event *event)
 {
-    struct loader *loader = builder->loader;
-    struct profile *profile = loader->profile;
-    uint32_t column = profile_add_event(profile, profile_name(profile, event->name));
-    if (column >= LOAD_EVENT_LIMIT) {
-        fail_by_events(builder);
-        return column;
-    }
-    if (profile->events.items[column].formula)
-        fail(builder, "an earlier file derives an event that this one records; read it alone");
-    cost_value *sums[] = {loader->cost_magnitudes, loader->stack_magnitudes,
-                          loader->split_magnitudes};
-    for (size_t i = 0; i < COUNT_OF(sums); i++)
-        if (__builtin_add_overflow(sums[i][column], event->magnitude, &sums[i][column]))
-            fail_by_overflow(builder);
-    loader->records_event[column] = true;
-    loader->has_costs |= event->magnitude != 0;
-    if (event->long_name)
-        profile->events.items[column].long_name = event->long_name;
+    uint32_t column;
+    builder->failed =
+        !loader_add_event(builder->loader, builder->input->name,
+                          (struct profile_event){event->name, .long_name = event->long_name},
+                          event->magnitude, &column);
     return column;
 }
 

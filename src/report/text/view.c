@@ -109,10 +109,11 @@ size_t view_print_heading(const struct view *view)
     size_t lines = 2 + print_totals(view);
     lines += why_print_totals(view, NULL);
     if (margin_applies(view->analysis, view->events[0])) {
-        terminal_line(&view->terminal, STYLE_FAINT,
-                      "From %s samples: shares are within %.1f points, with 95%% confidence.",
-                      text_count((int64_t)margin_sample_count(view->analysis)).text,
-                      100 * margin_of_share(view->analysis, view->events[0], view_total(view) / 2));
+        terminal_line(
+            &view->terminal, STYLE_FAINT,
+            "From %s samples: shares are within %.1f points, with 95%% confidence.",
+            text_count((int64_t)margin_sample_count(view->analysis, view->events[0])).text,
+            100 * margin_of_share(view->analysis, view->events[0], view_total(view) / 2));
         lines++;
     }
     if (profile->calls_estimated) {

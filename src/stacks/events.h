@@ -1,6 +1,6 @@
 /* The events that can be sampled, under perf's names. */
-#ifndef FINEGRIND_SAMPLER_EVENTS_H
-#define FINEGRIND_SAMPLER_EVENTS_H
+#ifndef FINEGRIND_STACKS_EVENTS_H
+#define FINEGRIND_STACKS_EVENTS_H
 
 #include "base/error.h"
 
@@ -16,5 +16,8 @@ struct sample_event {
 
 /* NULL stands for the clock. An unknown name's error lists the known ones. */
 bool sample_event_find(const char *name, struct sample_event *event, struct error *error);
+
+/* Returns NULL for an event that has no name here. */
+const char *sample_event_name(uint32_t type, uint64_t config);
 
 #endif

@@ -1,4 +1,4 @@
-#include "sampler/events.h"
+#include "stacks/events.h"
 
 #include "base/memory.h"
 
@@ -68,6 +68,14 @@ static bool refuse(const char *name, struct error *error)
                      "unknown event '%.100s'; choose from %sor r and the processor's own "
                      "number in hexadecimal, such as r01c2",
                      name, names);
+}
+
+const char *sample_event_name(uint32_t type, uint64_t config)
+{
+    for (size_t i = 0; i < COUNT_OF(known_events); i++)
+        if (known_events[i].type == type && known_events[i].config == config)
+            return known_events[i].name;
+    return NULL;
 }
 
 bool sample_event_find(const char *name, struct sample_event *event, struct error *error)
