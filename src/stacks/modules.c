@@ -4,6 +4,7 @@
 #include "base/hash_index.h"
 #include "base/memory.h"
 #include "base/prefix.h"
+#include "naming/loaded_image.h"
 #include "process/mappings.h"
 #include "stacks/kernel_symbols.h"
 #include "stacks/perf_cache.h"
@@ -242,6 +243,17 @@ static uint32_t open_contents(struct modules *modules, const struct module *name
     return index;
 }
 
+static uint32_t open_loaded(struct modules *modules, const struct mapping *mapping, pid_t viewer)
+{
+    struct object *object = loaded_image_open(viewer, mapping, modules->search);
+    if (!object)
+        return 0;
+    uint32_t index = MAP_ABSENT;
+    find_or_add(modules, &index, (struct module){.path = mapping->path});
+    adopt(&modules->all.items[index], object);
+    return index;
+}
+
 /* If the file is out of reach, or newer than the sample, what it last held is the best guess. */
 static void open_live(struct modules *modules, struct mapped_code *mapping, pid_t viewer)
 {
@@ -255,6 +267,8 @@ static void open_live(struct modules *modules, struct mapped_code *mapping, pid_
     uint32_t contents = named.contents;
     if (found && !is_newer)
         contents = open_contents(modules, &named, path, &status);
+    else if (!found && named.deleted && !modules->all.items[contents].object)
+        contents = open_loaded(modules, &wanted, viewer);
     free(path);
     modules->all.items[mapping->module].contents = contents;
     if (modules->all.items[contents].object)

@@ -1,10 +1,12 @@
 """The names of code that lies in no file on the disk."""
 
 import os
+import shutil
 import unittest
 
 from callgrind_file import Profile
 from collecting import COLLECTORS, CollectingTest
+from support import FINEGRIND
 from symbolizing import FIXTURES
 
 TIERED = "JS:tiered /app.js:3:9"
@@ -62,6 +64,18 @@ class Moved(CollectingTest):
         for collector in COLLECTORS:
             row = self.collect(collector, "./app", "library")["bundled"]
             self.assertEqual(row["file"], str(source))
+
+    def test_a_library_that_only_the_programs_memory_still_holds(self):
+        self.folder.chmod(0o777)
+        self.execute("gcc", FIXTURES / "unpacking.c", "-o", "app")
+        as_nobody = ["setpriv", "--reuid=65534"] if os.geteuid() == 0 else []
+        sample = [*as_nobody, shutil.copy(FINEGRIND, self.folder), "sample", "-o", "out"]
+        for linker in ("bfd", "lld"):
+            flags = ["-O2", "-Wl,--build-id", "-shared", "-fPIC", "-Dmain=bundled", f"-fuse-ld={linker}"]
+            self.execute("gcc", *flags, FIXTURES / "stubs.c", "-o", "library")
+            self.execute(*sample, "./app", "library", "close")
+            self.assertIn(";main;bundled;", self.finegrind("convert", "out", "--to=folded").stdout)
+            self.assertIn(self.build_id("library"), (self.folder / "out").read_text())
 
 
 if __name__ == "__main__":
