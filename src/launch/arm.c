@@ -204,17 +204,20 @@ static bool run_probe(struct qemu_command command, const char *path, char *outpu
     return status == 0;
 }
 
-static bool probe(const struct qemu_command *command, const char *path, const struct family *family,
+static bool probe(struct qemu_command *command, const char *path, const struct family *family,
                   struct error *error)
 {
     char output[2048];
     bool loads = run_probe(*command, path, output, sizeof output);
+    command->needs_newest_api = strstr(output, "API version") != NULL;
+    if (command->needs_newest_api)
+        loads = run_probe(*command, path, output, sizeof output);
     char *reply = strstr(output, QEMU_PROBE_REPLY);
     long version = reply ? strtol(reply + strlen(QEMU_PROBE_REPLY), &reply, 10) : 0;
     if (reply ? version > QEMU_NEWEST_API : strstr(output, "API version") != NULL)
         return error_set(error,
                          "%s has a plugin API that finegrind does not know; give --qemu a "
-                         "QEMU from 7.2 to 10.2, such as " GOOD_QEMU,
+                         "QEMU from 7.2 to 11.1, such as " GOOD_QEMU,
                          command->qemu);
     if (!reply)
         return error_set(error,

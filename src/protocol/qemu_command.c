@@ -14,6 +14,7 @@
 /* The plugin goes by a descriptor, since neither LD_PRELOAD nor -plugin takes every path. */
 #define DESCRIPTORS "/proc/self/fd/"
 #define SEGMENT_KEY ",segment="
+#define NEWEST_API_KEY ",newest=on"
 
 typedef VECTOR(char *) texts;
 
@@ -67,7 +68,8 @@ void qemu_command_exec(const struct qemu_command *command, const char *program, 
     if (command->plugin) {
         add(&words, "-plugin");
         VECTOR_PUSH(&words,
-                    memory_format(DESCRIPTORS "%d" SEGMENT_KEY "%d", plugin, command->segment));
+                    memory_format(DESCRIPTORS "%d" SEGMENT_KEY "%d%s", plugin, command->segment,
+                                  command->needs_newest_api ? NEWEST_API_KEY : ""));
         add_option(&words, "-U", "LD_PRELOAD");
         VECTOR_PUSH(&variables, memory_format("LD_PRELOAD=" DESCRIPTORS "%d", plugin));
     }
@@ -104,6 +106,7 @@ void qemu_command_remember(char **words)
         } else if (strcmp(word[0], "-plugin") == 0 && segment) {
             found.plugin_descriptor = (int)strtol(*++word + strlen(DESCRIPTORS), NULL, 10);
             found.segment = (int)strtol(segment + strlen(SEGMENT_KEY), NULL, 10);
+            found.needs_newest_api = strstr(segment, NEWEST_API_KEY) != NULL;
             has_plugin = true;
         } else if (strcmp(word[0], "-0") == 0) {
             found.arguments = ++word;

@@ -3,12 +3,13 @@
 #ifndef FINEGRIND_PROTOCOL_QEMU_COMMAND_H
 #define FINEGRIND_PROTOCOL_QEMU_COMMAND_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
     /* The versions of the plugin interface that are known. */
     QEMU_OLDEST_API = 1,
-    QEMU_NEWEST_API = 5,
+    QEMU_NEWEST_API = 7,
     /* In place of a segment: the plugin prints QEMU_PROBE_REPLY, and ends the process before the
      * program's first instruction. */
     QEMU_PROBE = -1,
@@ -19,9 +20,10 @@ enum {
 
 struct qemu_command {
     const char *qemu, *cpu, *sysroot;
-    uint64_t stack_bytes; /* 0 leaves it to QEMU */
-    const char *plugin;   /* NULL runs the program unprofiled */
-    int segment;          /* of the session */
+    uint64_t stack_bytes;  /* 0 leaves it to QEMU */
+    const char *plugin;    /* NULL runs the program unprofiled */
+    int segment;           /* of the session */
+    bool needs_newest_api; /* this QEMU refuses a plugin that claims an older version */
 
     /* Only from qemu_command_running. */
     int plugin_descriptor;

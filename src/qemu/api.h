@@ -1,5 +1,5 @@
 /* All that is used of QEMU's plugin interface. It is declared here because distributions ship no
- * header for it, and so that one file serves every version from 1 (QEMU 7) to 5 (QEMU 10.2).
+ * header for it, and so that one file serves every version from 1 (QEMU 7) to 7 (QEMU 11.1).
  *
  * The functions are weak: the plugin is preloaded, and so also meets programs that lack them. */
 #ifndef FINEGRIND_QEMU_API_H
@@ -15,6 +15,7 @@
 enum {
     API_WITH_SCOREBOARDS = 2,
     API_COPYING_INSTRUCTIONS = 3,
+    API_WITHOUT_PLUGIN_IDS = 7,
     API_NO_REGISTERS = 0,
     /* QEMU 7.2 gets the narrower filters wrong. */
     API_READS_AND_WRITES = 3,
@@ -28,17 +29,18 @@ struct qemu_info {
 struct qemu_block;
 struct qemu_instruction;
 
-typedef void qemu_on_translation(uint64_t plugin, struct qemu_block *block);
+/* QEMU passes some of these more arguments, at the end. */
+typedef void qemu_on_translation(struct qemu_block *block);
 typedef void qemu_on_execution(unsigned cpu, void *data);
 typedef void qemu_on_access(unsigned cpu, uint32_t access, uint64_t address, void *data);
-typedef void qemu_on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b,
-                             uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g,
-                             uint64_t h);
-typedef void qemu_on_syscall_end(uint64_t plugin, unsigned cpu, int64_t number, int64_t result);
+typedef void qemu_on_syscall(unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c);
+typedef void qemu_on_syscall_end(unsigned cpu, int64_t number, int64_t result);
 
-FROM_QEMU void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_on_translation *call);
-FROM_QEMU void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_on_syscall *call);
-FROM_QEMU void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_on_syscall_end *call);
+/* Of the running QEMU. It must be set before these two are called. */
+extern int api_version;
+void api_watch_translations(uint64_t plugin, qemu_on_translation *call);
+void api_watch_syscalls(uint64_t plugin, qemu_on_syscall *before, qemu_on_syscall_end *after);
+
 FROM_QEMU void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block,
                                                     qemu_on_execution *call, int registers,
                                                     void *data);

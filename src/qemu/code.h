@@ -6,7 +6,7 @@
 #ifndef FINEGRIND_QEMU_CODE_H
 #define FINEGRIND_QEMU_CODE_H
 
-#include "qemu/decode.h"
+#include "arm/decode.h"
 
 enum {
     /* A record of the log has a word for its exit and one for each instruction, 255 at most. */

@@ -14,15 +14,15 @@
 
 int qemu_plugin_version = QEMU_OLDEST_API;
 
-static int api_version;
-
 /* No one version is accepted by every QEMU. glibc hands a constructor the command line. */
 __attribute__((constructor)) static void prepare(int count, char **words)
 {
-    if (qemu_plugin_scoreboard_new)
-        qemu_plugin_version = API_WITH_SCOREBOARDS;
     if (count)
         qemu_command_remember(words);
+    if (qemu_command_running().needs_newest_api)
+        qemu_plugin_version = QEMU_NEWEST_API;
+    else if (qemu_plugin_scoreboard_new)
+        qemu_plugin_version = API_WITH_SCOREBOARDS;
 }
 
 /* Returns the instruction's length, which is 0 in the 32-bit kernel's helper page. */
@@ -60,18 +60,17 @@ static void instrument(struct qemu_block *block, size_t first, unsigned count)
         qemu_plugin_register_vcpu_tb_exec_cb(block, enter, API_NO_REGISTERS, code);
 }
 
-static void translate(uint64_t plugin, struct qemu_block *block)
+static void translate(struct qemu_block *block)
 {
-    (void)plugin;
     size_t count = qemu_plugin_tb_n_insns(block);
     for (size_t first = 0; first < count; first += CODE_LONGEST)
         instrument(block, first,
                    count - first < CODE_LONGEST ? (unsigned)(count - first) : CODE_LONGEST);
 }
 
-static void end_probe(uint64_t plugin, struct qemu_block *block)
+static void end_probe(struct qemu_block *block)
 {
-    (void)plugin, (void)block;
+    (void)block;
     _exit(EXIT_SUCCESS);
 }
 
@@ -97,18 +96,18 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int count
     struct qemu_command command = qemu_command_running();
     if (!command.qemu)
         session_fail("this is a part of finegrind; run `finegrind record PROGRAM`");
+    api_version = info->version;
     if (command.segment == QEMU_PROBE) {
         dprintf(STDERR_FILENO, QEMU_PROBE_REPLY "%d %s\n", info->version, info->target_name);
         if (info->version > QEMU_NEWEST_API)
             _exit(EXIT_FAILURE);
-        qemu_plugin_register_vcpu_tb_trans_cb(plugin, end_probe);
+        api_watch_translations(plugin, end_probe);
         return 0;
     }
     close(command.plugin_descriptor);
-    api_version = info->version;
     guest.is_64_bit = strcmp(info->target_name, "aarch64") == 0;
     join_session(&command);
     syscalls_init(plugin);
-    qemu_plugin_register_vcpu_tb_trans_cb(plugin, translate);
+    api_watch_translations(plugin, translate);
     return 0;
 }

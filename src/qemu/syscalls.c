@@ -80,10 +80,9 @@ static _Noreturn void end_process(struct thread *thread, uint64_t code)
     _exit(thread_finish_process(thread, (uint8_t)code, 0));
 }
 
-static void before_call(uint64_t plugin, unsigned cpu, int64_t number, uint64_t a, uint64_t b,
-                        uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h)
+static void before_call(unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c)
 {
-    (void)plugin, (void)cpu, (void)d, (void)e, (void)f, (void)g, (void)h;
+    (void)cpu;
     struct thread *thread = thread_self;
     if (thread == &no_thread)
         return;
@@ -142,9 +141,9 @@ static void after_fork(struct thread *thread, int64_t pid)
     current.timed_site = 0;
 }
 
-static void after_call(uint64_t plugin, unsigned cpu, int64_t number, int64_t result)
+static void after_call(unsigned cpu, int64_t number, int64_t result)
 {
-    (void)plugin, (void)cpu, (void)number;
+    (void)cpu, (void)number;
     struct thread *thread = thread_self;
     bool failed = result < 0 && result > -4096;
     bool remaps = (current.kind == CALL_MMAP || current.kind == CALL_MUNMAP) && !failed;
@@ -173,7 +172,6 @@ static void after_call(uint64_t plugin, unsigned cpu, int64_t number, int64_t re
 
 void syscalls_init(uint64_t plugin)
 {
-    qemu_plugin_register_vcpu_syscall_cb(plugin, before_call);
-    qemu_plugin_register_vcpu_syscall_ret_cb(plugin, after_call);
+    api_watch_syscalls(plugin, before_call, after_call);
     pthread_atfork(before_fork, NULL, NULL);
 }

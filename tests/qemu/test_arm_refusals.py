@@ -4,7 +4,8 @@ import os
 import shutil
 import unittest
 
-from cross import AARCH64, ARMHF
+from callgrind_file import Profile
+from cross import AARCH64, ARMHF, SOURCES
 from support import BUILD, ProgramTest
 
 
@@ -32,10 +33,15 @@ class Refusals(ProgramTest):
         self.refused(["--qemu=./absent"], 1, "./absent", "give the path")
         static = self.mock_qemu("qemu: unknown option 'plugin'")
         self.refused([static], 1, "cannot load plugins", "unknown option", "dynamically linked")
-        newer = self.mock_qemu("plugin requires API version 2, but this QEMU supports only 7")
-        self.refused([newer], 1, "plugin API", "7.2 to 10.2")
-        self.refused([self.mock_qemu("finegrind plugin 6 aarch64")], 1, "plugin API")
+        newer = self.mock_qemu("plugin requires API version 2, but this QEMU supports only 8")
+        self.refused([newer], 1, "plugin API", "7.2 to 11.1")
+        self.refused([self.mock_qemu("finegrind plugin 8 aarch64")], 1, "plugin API")
         self.refused(["--qemu=qemu-arm"], 1, "use qemu-aarch64")
+
+    def test_qemu_11_is_no_obstacle(self):
+        self.execute("cc", "-rdynamic", "-o", "qemu", SOURCES.parent / "mock_qemu_11.c")
+        self.finegrind("record", "-o", "out", "--qemu=./qemu", self.program, status=7)
+        self.assertEqual(Profile(self.folder / "out").total()["Ir"], 3)
 
     def test_loader(self):
         loader = self.folder / "root" / "lib" / "ld-linux-aarch64.so.1"

@@ -1,8 +1,8 @@
 /* The little that must be known of an ARM instruction: where it may lead, and how its accesses to
  * memory are counted. An instruction is given as a little-endian word, so the first half of a
  * 32-bit Thumb instruction is the low one. */
-#ifndef FINEGRIND_QEMU_DECODE_H
-#define FINEGRIND_QEMU_DECODE_H
+#ifndef FINEGRIND_ARM_DECODE_H
+#define FINEGRIND_ARM_DECODE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,23 +1,13 @@
-#include "qemu/decode.h"
+#include "arm/decode.h"
+
+#include "arm/a64.h"
 
 enum {
     REGISTER_SP = 13,
     REGISTER_LR = 14,
     REGISTER_PC = 15,
-    A64_REGISTER_LR = 30,
     CONDITION_ALWAYS = 14,
 };
-
-static uint32_t field(uint32_t word, unsigned lowest, unsigned width)
-{
-    return word >> lowest & ((1U << width) - 1);
-}
-
-static uint64_t extend(uint32_t value, unsigned width)
-{
-    uint64_t sign = UINT64_C(1) << (width - 1);
-    return (value ^ sign) - sign;
-}
 
 static struct branch direct(enum branch_kind kind, uint64_t target, bool conditional)
 {
@@ -46,7 +36,7 @@ static struct branch a64_branch(uint64_t pc, uint32_t word)
     if ((word & 0xfee00000) == 0xd6200000) /* blr, with or without authentication */
         return indirect(BRANCH_CALL);
     if ((word & 0xfea00000) == 0xd6000000) /* br, ret */
-        return jump_or_return(field(word, 22, 1) || field(word, 5, 5) == A64_REGISTER_LR);
+        return jump_or_return(field(word, 22, 1) || field(word, 5, 5) == A64_LINK);
     return (struct branch){.kind = (word & 0xffe0001f) == 0xd4000001 ? BRANCH_SYSCALL : 0};
 }
 
@@ -168,21 +158,13 @@ static struct access_rule pieces_of(unsigned bytes)
 static const struct access_rule exclusive_store = {PIECE_WHOLE, .stores_exclusively = true};
 static const struct access_rule atomic_change = {PIECE_WHOLE, .modifies = true};
 
-static struct access_rule a64_access(uint32_t word)
+static struct access_rule a64_rule(uint32_t word)
 {
-    if ((word & 0x3a000000) == 0x28000000) /* ldp, stp */
-        return pieces_of(4U << (field(word, 26, 1) ? word >> 30 : word >> 31));
-    if ((word & 0xbf000000) == 0x0c000000) /* ld1 to ld4 and st1 to st4, of whole registers */
-        return pieces_of(field(word, 30, 1) ? 16 : 8);
-    if ((word & 0xbf000000) == 0x0d000000) /* the same, of single elements */
-        return pieces_of(0);
-    if ((word & 0x3fa00000) == 0x08a00000 || (word & 0xbfa00000) == 0x08200000 || /* cas, casp */
-        (word & 0x3f208c00) == 0x38200000 || (word & 0x3f20fc00) == 0x38208000)   /* ldadd; swp */
+    struct a64_access access = a64_access(word);
+    if (access.use == A64_MODIFY)
         return atomic_change;
-    if ((word & 0x3fc00000) == 0x08000000) /* stxr, stxp */
-        return exclusive_store;
-    bool is_plain_load_or_store = (word & 0x0a000000) == 0x08000000;
-    return pieces_of(is_plain_load_or_store ? PIECE_WHOLE : 0);
+    return access.is_exclusive && access.use == A64_WRITE ? exclusive_store
+                                                          : pieces_of(access.piece_bytes);
 }
 
 static struct access_rule a32_access(uint32_t word)
@@ -209,7 +191,7 @@ struct access_rule decode_access(enum instruction_set set, uint32_t word)
 {
     if (set == SET_THUMB)
         return thumb_access(word & 0xffff, word >> 16);
-    return set == SET_A64 ? a64_access(word) : a32_access(word);
+    return set == SET_A64 ? a64_rule(word) : a32_access(word);
 }
 
 enum link_use decode_link_use(enum instruction_set set, uint32_t word)
