@@ -21,9 +21,9 @@ struct frame_owner {
     struct known_table *known;
 };
 
-/* Where the last lookup ended, within one span. */
+/* Where the last lookup ended, within one span or between two. */
 struct row_cursor {
-    struct known_table *known;
+    struct known_table *known; /* NULL between spans */
     const struct address_row *row, *last_row;
     uint64_t span_start, span_end;
 };
@@ -121,26 +121,35 @@ static void advance(struct row_cursor *cursor, uint64_t address)
     cursor->row = unit_table_row(&cursor->known->table.rows, address);
 }
 
+static void jump(struct object *object, enum table_kind kind, uint64_t address)
+{
+    struct lines *lines = object->lines;
+    size_t rank = ADDRESS_TABLE_RANK(&lines->spans, address);
+    struct unit_span span = rank ? lines->spans.items[rank - 1] : (struct unit_span){0};
+    if (address >= span.end) {
+        lines->cursors[kind] = (struct row_cursor){
+            .span_start = span.end,
+            .span_end = rank < lines->spans.count ? lines->spans.items[rank].start : UINT64_MAX};
+        return;
+    }
+    struct known_table *known = table_of(object, span.unit, kind);
+    const row_list *rows = &known->table.rows;
+    lines->cursors[kind] = (struct row_cursor){known, unit_table_row(rows, address),
+                                               &rows->items[rows->count - 1], span.start, span.end};
+}
+
 /* NULL if no unit holds the address. */
-static const struct row_cursor *seek(struct object *object, enum table_kind kind, uint64_t address)
+static inline const struct row_cursor *seek(struct object *object, enum table_kind kind,
+                                            uint64_t address)
 {
     if (!object->lines)
         lines_prepare(object);
-    struct lines *lines = object->lines;
-    struct row_cursor *cursor = &lines->cursors[kind];
-    if (address >= cursor->span_start && address < cursor->span_end) {
+    struct row_cursor *cursor = &object->lines->cursors[kind];
+    if (address < cursor->span_start || address >= cursor->span_end)
+        jump(object, kind, address);
+    else if (cursor->known)
         advance(cursor, address);
-        return cursor;
-    }
-    size_t rank = ADDRESS_TABLE_RANK(&lines->spans, address);
-    if (rank == 0 || address >= lines->spans.items[rank - 1].end)
-        return NULL;
-    const struct unit_span *span = &lines->spans.items[rank - 1];
-    struct known_table *known = table_of(object, span->unit, kind);
-    const row_list *rows = &known->table.rows;
-    *cursor = (struct row_cursor){known, unit_table_row(rows, address),
-                                  &rows->items[rows->count - 1], span->start, span->end};
-    return cursor;
+    return cursor->known ? cursor : NULL;
 }
 
 struct source_line lines_find(struct object *object, uint64_t address)
