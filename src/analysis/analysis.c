@@ -209,6 +209,26 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
     free(components);
 }
 
+static cost_value *with_zero_row(cost_value *rows, size_t count, size_t events)
+{
+    rows = memory_resize(rows, count + 1, events * sizeof *rows);
+    memset(rows + count * events, 0, events * sizeof *rows);
+    return rows;
+}
+
+uint32_t analysis_add_placeholder(struct analysis *analysis, const char *name)
+{
+    uint32_t index = (uint32_t)analysis->functions.count;
+    const char *unknown = profile_name(analysis->profile, PROFILE_UNKNOWN);
+    VECTOR_PUSH(&analysis->functions,
+                (struct analysis_function){.name = name, .file = unknown, .object = unknown});
+    analysis->self = with_zero_row(analysis->self, index, analysis->event_count);
+    analysis->inclusive = with_zero_row(analysis->inclusive, index, analysis->event_count);
+    analysis->first_arc = memory_resize(analysis->first_arc, index + 2, sizeof(uint32_t));
+    analysis->first_arc[index + 1] = analysis->first_arc[index];
+    return index;
+}
+
 void analysis_free(struct analysis *analysis)
 {
     free(analysis->totals);

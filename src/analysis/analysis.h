@@ -99,6 +99,9 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
                     struct analysis_options options);
 void analysis_free(struct analysis *analysis);
 
+/* Returns a new function without cost or arcs. The name must outlive the analysis. */
+uint32_t analysis_add_placeholder(struct analysis *analysis, const char *name);
+
 /* The frame of a cost, call, stack or split row in a counted part, from its function and inlined
  * frame. */
 uint32_t analysis_frame_of(const struct analysis *analysis, uint32_t function, uint32_t inlined);

@@ -1,3 +1,4 @@
+#include "analysis/tree/shorten.h"
 #include "base/output.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
@@ -7,6 +8,7 @@
 #include "profile/select.h"
 #include "report/text/view.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,12 +25,13 @@ enum target {
 #define TARGET_NAMES "callgrind|cachegrind|pprof|folded|speedscope|dot"
 #define DEFAULT_THRESHOLD_PERCENT 0.5
 #define DEFAULT_TOP 80
+#define DEPTH_UNCHOSEN UINT64_MAX
 
 struct settings {
     enum target target;
     const char *output;
     double threshold;
-    uint64_t top;
+    uint64_t top, depth;
     struct input_settings input;
 };
 
@@ -41,6 +44,10 @@ static const struct command_option options[] = {
      "dot: leave out cheaper functions (default 0.5)", NULL},
     {"top", 0, "N", OPTION_COUNT, FIELD(top),
      "dot: draw at most N functions (default 80; 0 for all)", NULL},
+    {"depth", 0, "N", OPTION_COUNT, FIELD(depth),
+     "pprof, folded: keep a stack's outer N frames and its last; 0 keeps all, as does the default "
+     "unless stacks are thousands deep",
+     NULL},
     {0},
 };
 
@@ -77,8 +84,24 @@ static bool has_negative_cost(const struct export_job *job)
     return false;
 }
 
-static int write_stacks(struct export_job job, enum target target, FILE *out)
+static void limit_depth(struct call_tree *tree, struct analysis *analysis, uint64_t depth)
 {
+    if (depth == DEPTH_UNCHOSEN) {
+        depth = call_tree_listable_depth(tree);
+        if (depth)
+            command_note("warning: this format repeats each stack, and these are very deep, so "
+                         "after %" PRIu64 " frames only the last is kept, below '" SHORTEN_GAP_NAME
+                         "'; --depth=0 keeps all, and so does --to=speedscope in little room",
+                         depth);
+    }
+    if (depth)
+        call_tree_shorten(tree, analysis, depth);
+}
+
+static int write_stacks(struct export_job job, struct analysis *analysis,
+                        const struct settings *settings, FILE *out)
+{
+    enum target target = settings->target;
     struct call_tree tree;
     call_tree_build(&tree, job.analysis);
     job.tree = &tree;
@@ -91,6 +114,8 @@ static int write_stacks(struct export_job job, enum target target, FILE *out)
         command_note("%s", note);
     job.guesses_inlines = note != NULL;
     free(note);
+    if (target != TO_SPEEDSCOPE)
+        limit_depth(&tree, analysis, settings->depth);
     int status = STATUS_OK;
     if (target == TO_PPROF)
         export_pprof(&job, out);
@@ -132,7 +157,7 @@ static int write_analysis(struct input *input, const struct settings *settings, 
         .most_functions = (size_t)settings->top,
     };
     if (settings->target != TO_DOT)
-        return write_stacks(job, settings->target, out);
+        return write_stacks(job, &input->analysis, settings, out);
     export_dot(&job, out);
     return STATUS_OK;
 }
@@ -169,6 +194,9 @@ static const char *find_misuse(const struct settings *settings)
     if (settings->target != TO_DOT &&
         (settings->threshold != DEFAULT_THRESHOLD_PERCENT || settings->top != DEFAULT_TOP))
         return "--threshold and --top apply only to --to=dot";
+    if (settings->target != TO_PPROF && settings->target != TO_FOLDED &&
+        settings->depth != DEPTH_UNCHOSEN)
+        return "--depth applies only to --to=pprof and --to=folded";
     return NULL;
 }
 
@@ -196,6 +224,7 @@ static int run(int argc, char **argv)
     struct settings settings = {.target = TO_NOTHING,
                                 .threshold = DEFAULT_THRESHOLD_PERCENT,
                                 .top = DEFAULT_TOP,
+                                .depth = DEPTH_UNCHOSEN,
                                 .input = INPUT_DEFAULTS};
     int count = options_parse(&convert_command, argc, argv, &settings);
     const char *misuse = find_misuse(&settings);

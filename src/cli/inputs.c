@@ -2,6 +2,7 @@
 
 #include "analysis/diff/conditions.h"
 #include "analysis/function_name.h"
+#include "analysis/skip.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/profile_files.h"
@@ -69,6 +70,8 @@ const struct command_option view_options[] = {
      "count f'2 and f'caller as f (the default), or keep them apart", NULL},
     {"inlines", 0, "yes|no", OPTION_YES_NO, FIELD(inlines),
      "give inlined functions rows of their own (default yes)", NULL},
+    {"fn-skip", 0, "FUNCTION", OPTION_LIST, FIELD(skipped),
+     "give its cost and its calls to its callers; * and ? are wild; may be repeated", NULL},
     {"process", 0, "NAME,...", OPTION_LIST, FIELD(processes),
      "count only these programs; each is a name, a pattern with * and ?, or a process id", NULL},
     {"thread", 0, "N,...", OPTION_CUSTOM, FIELD(threads), "count only these threads, as in 1,3-5",
@@ -105,6 +108,7 @@ void input_settings_free(struct input_settings *settings)
 {
     VECTOR_FREE(&settings->threads);
     VECTOR_FREE(&settings->parts);
+    VECTOR_FREE(&settings->skipped);
     VECTOR_FREE(&settings->processes);
     VECTOR_FREE(&settings->source_dirs);
     VECTOR_FREE(&settings->path_maps);
@@ -244,8 +248,6 @@ static bool load_paths(struct input *input, char *const *paths, const struct loa
         command_note("%s is empty, so reading the files of its threads and parts: %s%s%s", paths[0],
                      files[0], count > 1 ? " to " : "", count > 1 ? files[count - 1] : "");
     bool loaded = profile_load_files(&input->profile, files, count, options, error);
-    if (loaded && alone && !pieces.count)
-        mention_earlier_parts(input);
     profile_files_free(&pieces);
     return loaded;
 }
@@ -263,6 +265,21 @@ void input_warn_of_conditions(const struct input *old, struct input *new)
     input_print_warnings(&new->profile, warned);
 }
 
+/* The newest file of a run that dumped is its end, which often holds next to nothing. */
+static void choose_among_dumps(struct input *input)
+{
+    size_t count;
+    char *last = input->name;
+    input->name = profile_files_costliest_part(last, &count);
+    if (count > 1)
+        command_note("reading %s, the costliest of the %zu parts of the newest run in this folder; "
+                     "name %s* for their sum",
+                     input->name, count, last);
+    else
+        command_note("reading %s, the newest profile in this folder", input->name);
+    free(last);
+}
+
 int input_load(struct input *input, struct input_settings *settings, char *const *paths,
                size_t count)
 {
@@ -273,29 +290,38 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         return command_fail("there is no profile in this folder; name one, or make one with "
                             "'finegrind record PROGRAM'");
     if (count == 0) {
-        command_note("reading %s, the newest profile in this folder", input->name);
+        choose_among_dumps(input);
         paths = &input->name;
     }
 
     bool filtered =
         settings->threads.count > 0 || settings->parts.count > 0 || settings->processes.count > 0;
     bool symbolized = settings->search.sysroots.count > 0 || settings->search.debug_dirs.count > 0;
+    bool skips = settings->skipped.count > 0;
+    if (skips && settings->contexts == CONTEXTS_SPLIT)
+        return command_fail(
+            "--fn-skip changes the callers that contexts name; leave out --contexts=split");
     struct load_options options = {
         .detail = symbolized ? LOAD_INSTRUCTIONS : settings->detail,
         .sum_parts = !filtered && !settings->keep_parts && settings->grouping != GROUP_BY_PROCESS,
-        .skip_stacks = settings->skip_stacks,
+        .skip_stacks = settings->skip_stacks && !skips,
         .executable = settings->executable,
         .search = &settings->search,
         .separate_threads = settings->threads.count > 0,
-        .keep_levels = !settings->fold_levels,
+        .keep_levels = !settings->fold_levels && !skips,
     };
-    if (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD)
+    if (skips || (settings->fold_on_load && settings->contexts == CONTEXTS_FOLD))
         options.name_length = function_name_without_context;
     struct error error;
     if (!load_paths(input, paths, &options, &error))
         return command_fail("%s", error.message);
+    if (count == 1)
+        mention_earlier_parts(input);
     if (symbolized)
         symbolize_profile(&input->profile, &settings->search);
+    if (skips)
+        skip_functions(&input->profile,
+                       (struct patterns){settings->skipped.items, settings->skipped.count});
     input_print_warnings(&input->profile, 0);
 
     prepare_sources(input, settings);

@@ -23,6 +23,7 @@ struct input_settings {
     int contexts;
     bool inlines;
     text_list threads, parts, processes;
+    text_list skipped; /* patterns of functions */
     text_list source_dirs, path_maps;
     struct object_search search;
 

@@ -99,29 +99,6 @@ static void cut_thread_number(char *name)
         *dash = '-';
 }
 
-char *profile_files_newest(void)
-{
-    char *newest = NULL;
-    struct timespec newest_time = {0};
-    DIR *folder = opendir(".");
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        struct stat status;
-        if (stat(entry->d_name, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-            continue;
-        if ((!newest || is_later(status.st_mtim, newest_time)) &&
-            is_default_profile(entry->d_name)) {
-            free(newest);
-            newest = memory_copy_text(entry->d_name);
-            newest_time = status.st_mtim;
-        }
-    }
-    if (folder)
-        closedir(folder);
-    if (newest)
-        cut_thread_number(newest);
-    return newest;
-}
-
 /* Whether it is ".PART", "-THREAD" or both. */
 static bool is_piece_suffix(const char *suffix)
 {
@@ -152,16 +129,21 @@ static text_list list_pieces(const char *path)
     return files;
 }
 
-/* 0 if the file does not say. */
-static long pid_in(const char *path)
+/* The first number of a header line, which `key` gives with its line feed; 0 if there is none. */
+static int64_t number_in(const char *path, const char *key)
 {
     char head[HEAD_BYTES];
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
         return NO_PROFILE;
     read_head(path, head);
-    const char *line = strstr(head, "\npid:");
-    return line ? strtol(line + strlen("\npid:"), NULL, 10) : 0;
+    const char *line = strstr(head, key);
+    return line ? strtoll(line + strlen(key), NULL, 10) : 0;
+}
+
+static long pid_in(const char *path)
+{
+    return (long)number_in(path, "\npid:");
 }
 
 /* Callgrind empties NAME at the start, and finegrind at the end. Either way the first thread's last
@@ -195,6 +177,59 @@ text_list profile_files_beside(const char *path)
     }
     pieces.count = kept;
     return pieces;
+}
+
+/* Makes NAME of NAME.2, if the same process wrote that. A clock's tick can give both one time. */
+static void cut_part_number(char *name)
+{
+    char *dot = strrchr(name, '.');
+    long pid = pid_in(name);
+    if (!dot || !is_piece_suffix(dot) || pid <= 0)
+        return;
+    *dot = '\0';
+    if (pid_in(name) != pid)
+        *dot = '.';
+}
+
+char *profile_files_newest(void)
+{
+    char *newest = NULL;
+    struct timespec newest_time = {0};
+    DIR *folder = opendir(".");
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        if (stat(entry->d_name, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+            continue;
+        if ((!newest || is_later(status.st_mtim, newest_time)) &&
+            is_default_profile(entry->d_name)) {
+            free(newest);
+            newest = memory_copy_text(entry->d_name);
+            newest_time = status.st_mtim;
+        }
+    }
+    if (folder)
+        closedir(folder);
+    if (newest) {
+        cut_thread_number(newest);
+        cut_part_number(newest);
+    }
+    return newest;
+}
+
+char *profile_files_costliest_part(const char *path, size_t *count)
+{
+    text_list parts = is_empty_file(path) ? (text_list){0} : profile_files_beside(path);
+    const char *best = path;
+    int64_t most = number_in(path, "\nsummary:");
+    for (size_t i = 0; i < parts.count; i++) {
+        int64_t cost = number_in(parts.items[i], "\nsummary:");
+        best = cost > most ? parts.items[i] : best;
+        most = cost > most ? cost : most;
+    }
+    char *copy = memory_copy_text(best);
+    *count = parts.count + 1;
+    profile_files_free(&parts);
+    return copy;
 }
 
 text_list profile_files_in_place_of(const char *path)

@@ -13,6 +13,10 @@ char *profile_files_newest(void);
 /* The other files of the process that wrote NAME: NAME.1, NAME-01, NAME.1-01 and so on. */
 text_list profile_files_beside(const char *path);
 
+/* Of NAME and those files, the one whose header gives the most cost, released with free(). Sets how
+ * many there are. An empty NAME stands for itself. */
+char *profile_files_costliest_part(const char *path, size_t *count);
+
 /* Those files if NAME itself is empty, as --separate-threads=yes leaves it; otherwise none. */
 text_list profile_files_in_place_of(const char *path);
 

@@ -20,6 +20,8 @@ static const struct command_option options[] = {
      "start from the functions with self cost, and branch to their callers", NULL},
     {"focus", 0, "FUNCTION", OPTION_TEXT, FIELD(focus),
      "start at FUNCTION: what it calls or, inverted, how it is reached", NULL},
+    {"start-up", 0, NULL, OPTION_FLAG, FIELD(tree.shows_start_up),
+     "show each frame by which the runtime reaches the program's code, as JSON and CSV do", NULL},
     {"depth", 0, "N", OPTION_COUNT, FIELD(tree.depth), "show at most N levels", NULL},
     {"min-share", 0, "PERCENT", OPTION_PERCENT, FIELD(tree.min_share),
      "leave out paths below this share of the total (for text, 0.5% unless --top is given)", NULL},

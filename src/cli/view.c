@@ -1,5 +1,6 @@
 /* finegrind view: writes the page, says what it holds, and opens it. */
 #include "analysis/diff/event_match.h"
+#include "analysis/timing.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/path.h"
@@ -160,6 +161,33 @@ static int write_and_open(const struct page_request *request)
     return status;
 }
 
+/* The page shows them among the profile's warnings. */
+static void note_disagreements(struct input *input)
+{
+    enum {
+        MOST_NOTED = 5
+    };
+    struct timing timing;
+    if (!timing_open(&timing, &input->analysis, input->shown.items, input->shown.count))
+        return;
+    struct profile *profile = &input->profile;
+    const cost_value *totals = input->analysis.totals;
+    size_t warned = profile->warnings.count;
+    disagreements list = timing_list(&timing);
+    for (size_t i = 0; i < list.count && i < MOST_NOTED; i++) {
+        const cost_value *self = analysis_self(&input->analysis, list.items[i].subject);
+        char *name = text_shorten(input->analysis.functions.items[list.items[i].subject].name, 80);
+        profile_warn(profile, "counts and time disagree: %s has %s of %s, but %s of %s", name,
+                     text_share(self[timing.count_event], totals[timing.count_event]).text,
+                     profile_name(profile, profile->events.items[timing.count_event].name),
+                     text_share(self[timing.time_event], totals[timing.time_event]).text,
+                     profile_name(profile, profile->events.items[timing.time_event].name));
+        free(name);
+    }
+    VECTOR_FREE(&list);
+    input_print_warnings(profile, warned);
+}
+
 static int view(struct settings *settings, struct input *input, struct input *base)
 {
     input_analyse(input, &settings->input);
@@ -172,6 +200,7 @@ static int view(struct settings *settings, struct input *input, struct input *ba
         input_analyse(base, &settings->input);
         input_warn_of_conditions(base, input);
     }
+    note_disagreements(input);
     struct page_request request = {
         .analysis = &input->analysis,
         .path = input->name,

@@ -87,6 +87,32 @@ void profile_keep_parts(struct profile *profile, const bool *kept)
     free(new_parts);
 }
 
+/* Rows to drop are given a part past the last, which then has no new number. */
+static void keep_marked(const struct profile *profile, struct table table, const bool *kept,
+                        const uint32_t *new_parts)
+{
+    for (size_t row = 0; row < *table.count; row++)
+        if (!kept[row])
+            *(uint32_t *)(table.rows + row * table.row_bytes + table.owner_offset) =
+                (uint32_t)profile->parts.count;
+    keep_rows(table, new_parts, profile->events.count);
+}
+
+void profile_keep_rows(struct profile *profile, const bool *costs, const bool *calls,
+                       const bool *jumps)
+{
+    profile_forget_rows(profile);
+    uint32_t *parts = memory_zeroed(profile->parts.count + 1, sizeof *parts);
+    for (uint32_t part = 0; part <= profile->parts.count; part++)
+        parts[part] = part < profile->parts.count ? part : PROFILE_NONE;
+    keep_marked(profile, TABLE(profile->costs, struct profile_cost, &profile->cost_values), costs,
+                parts);
+    keep_marked(profile, TABLE(profile->calls, struct profile_call, &profile->call_values), calls,
+                parts);
+    keep_marked(profile, TABLE(profile->jumps, struct profile_jump, NULL), jumps, parts);
+    free(parts);
+}
+
 void profile_drop_inlines(struct profile *profile)
 {
     profile_forget_rows(profile);

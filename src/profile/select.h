@@ -7,6 +7,10 @@
 /* Removes the parts whose entry in `kept` is false, with their rows and notes. */
 void profile_keep_parts(struct profile *profile, const bool *kept);
 
+/* Removes the rows of each kind whose entry is false. */
+void profile_keep_rows(struct profile *profile, const bool *costs, const bool *calls,
+                       const bool *jumps);
+
 /* Books inlined code to the real function alone. */
 void profile_drop_inlines(struct profile *profile);
 

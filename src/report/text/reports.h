@@ -14,6 +14,7 @@ void report_calls(const struct view *view, const bool *chosen);
 
 struct tree_options {
     bool inverted;
+    bool shows_start_up; /* which text otherwise folds */
     const bool *focus; /* only the paths through these functions, which become the roots; or NULL */
     uint64_t depth;    /* 0 for no limit */
     double min_share;  /* percent of the total */

@@ -1,5 +1,5 @@
 /* The call tree, top-down or inverted. */
-#include "analysis/tree/call_tree.h"
+#include "analysis/tree/start_up.h"
 #include "analysis/values.h"
 #include "report/text/records.h"
 #include "report/text/reports.h"
@@ -15,6 +15,7 @@ struct shown_tree {
     struct call_tree tree; /* linked in order of cost, and without the nodes that are left out */
     cost_value *guessed;   /* as in the whole tree */
     bool *guessed_functions;
+    uint32_t *folded; /* as from call_tree_fold_start_up, or NULL */
     bool inverted, mentions_guess;
     bool ends_at_main; /* or its callers would take four rows of the screen on every path */
     size_t left_out;
@@ -206,8 +207,10 @@ static const char *draw_branches(struct table *table, const struct call_tree *tr
     return table_keep(table, text);
 }
 
-static void print_table(const struct shown_tree *shown)
+/* Returns whether it shows start-up that is folded. */
+static bool print_table(const struct shown_tree *shown)
 {
+    bool any_folded = false;
     const struct view *view = shown->view;
     const struct call_tree *tree = &shown->tree;
     struct table table = {0};
@@ -243,11 +246,18 @@ static void print_table(const struct shown_tree *shown)
         const char *prefix = draw_branches(&table, tree, &branches, at.node);
         bool is_guess =
             shown->mentions_guess && function->inlined && shown->guessed_functions[node.function];
-        table_function_marked(&table, function, is_guess ? "estimate" : NULL)->prefix = prefix;
+        bool is_folded = shown->folded && shown->folded[at.node] > 0;
+        any_folded |= is_folded;
+        table_function_marked(&table, function,
+                              is_folded  ? "start-up"
+                              : is_guess ? "estimate"
+                                         : NULL)
+            ->prefix = prefix;
         table_place(&table, function);
     }
     table_print(&table, &view->terminal);
     table_free(&table);
+    return any_folded;
 }
 
 /* A flat list, because parsers limit how deeply JSON may nest. */
@@ -338,9 +348,12 @@ void report_tree(const struct view *view, const struct tree_options *options)
         min_share *= share_of_total(&shown);
     if (options->inverted)
         invert(&shown, options, min_share);
+    else if (is_text && !options->focus && !options->shows_start_up && view->top != 0)
+        shown.folded = call_tree_fold_start_up(&shown.tree, view->analysis, view->events[0]);
 
-    size_t other_lines =
-        is_text ? view_print_heading(view) + 2 + shown.tree.estimated + 2 * (guess != NULL) : 0;
+    size_t other_lines = is_text ? view_print_heading(view) + 2 + shown.tree.estimated +
+                                       2 * (guess != NULL) + (shown.folded != NULL)
+                                 : 0;
     prune(&shown, options->depth, min_share, other_lines);
     if (is_text) {
         if (shown.tree.estimated)
@@ -348,7 +361,10 @@ void report_tree(const struct view *view, const struct tree_options *options)
                           "An estimate, from caller-callee pairs; recorded stacks make it exact.");
         if (guess)
             terminal_line(&view->terminal, STYLE_FAINT, "%s.", guess);
-        print_table(&shown);
+        if (print_table(&shown))
+            terminal_line(
+                &view->terminal, STYLE_FAINT,
+                "(start-up): the runtime's frames are folded into it; --start-up shows them.");
         if (shown.left_out > 0)
             terminal_line(
                 &view->terminal, STYLE_FAINT,
@@ -359,5 +375,6 @@ void report_tree(const struct view *view, const struct tree_options *options)
     free(guess);
     free(shown.guessed);
     free(shown.guessed_functions);
+    free(shown.folded);
     call_tree_free(&shown.tree);
 }

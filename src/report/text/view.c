@@ -117,8 +117,9 @@ size_t view_print_heading(const struct view *view)
         lines++;
     }
     if (profile->calls_estimated) {
-        terminal_line(&view->terminal, STYLE_FAINT,
-                      "Inclusive cost is an estimate: each call is taken to cost the same.");
+        terminal_line(
+            &view->terminal, STYLE_FAINT,
+            "Inclusive cost is an estimate: a function's cost is shared among its callers.");
         lines++;
     }
     if (profile->sampled && profile->stacks_merged && view->analysis->has_stacks) {
