@@ -7,11 +7,13 @@
 
 #include <math.h>
 
-/* Likenesses, where an insertion or a deletion costs 1. Only a line whose cost is exactly the same,
+/* Likenesses, where an insertion or a deletion costs 1. Only a line whose cost is as expected,
  * or that makes the same calls, is worth one alone. */
 #define ANY_LINE 0.3
 #define NEAR_COST 0.6
 #define SAME_COST 1.2
+#define GROWN_COST 0.8 /* as the whole function did, as with a larger input */
+#define GROWTH_TOLERANCE 0.01
 #define SAME_COST_PER_DIGIT 0.35
 #define SAME_CALLS 1.5
 
@@ -86,6 +88,7 @@ struct shape {
     uint32_t *lines[SIDE_COUNT];
     cost_value *costs[SIDE_COUNT];
     uint64_t *callees[SIDE_COUNT]; /* a hash of their pairs; 0 for none */
+    double sums[SIDE_COUNT];
     bool is_exact;
 };
 
@@ -97,11 +100,12 @@ static void measure_side(struct shape *shape, const struct pairer *pairer,
     shape->lines[side] = indices_allocate(count);
     shape->costs[side] = values_allocate(count, 1);
     shape->callees[side] = memory_zeroed(count, sizeof(uint64_t));
-    shape->is_exact &= !profile_of(pairer, side)->sampled;
+    shape->is_exact &= !profile_event_is_sampled(profile_of(pairer, side), pairer->events[side]);
     for (size_t i = 0; i < count; i++) {
         const struct listing_spot *spot = &block->spots[side][i];
         shape->lines[side][i] = spot->place.line;
         shape->costs[side][i] = value_magnitude(listing_self(listing, spot)[pairer->events[side]]);
+        shape->sums[side] += (double)shape->costs[side][i];
         for (uint32_t call = spot->first_call; call < spot->first_call + spot->call_count; call++)
             shape->callees[side][i] += hash_mix(
                 UINT64_MAX, pairer->pairing->pair_of[side][listing->calls.items[call].callee]);
@@ -114,9 +118,10 @@ static double shape_likeness(const void *context, size_t old, size_t new)
     if (shape->lines[SIDE_OLD][old] == 0 || shape->lines[SIDE_NEW][new] == 0)
         return 0;
     double a = (double)shape->costs[SIDE_OLD][old], b = (double)shape->costs[SIDE_NEW][new];
-    double likeness = a == b && a > 0 && shape->is_exact
-                          ? SAME_COST + SAME_COST_PER_DIGIT * log10(a)
-                          : ANY_LINE + NEAR_COST * (fmin(a, b) + 1) / (fmax(a, b) + 1);
+    double likeness = ANY_LINE + NEAR_COST * (fmin(a, b) + 1) / (fmax(a, b) + 1);
+    double grown = a * shape->sums[SIDE_NEW] / fmax(1, shape->sums[SIDE_OLD]);
+    if (shape->is_exact && a > 0 && (a == b || fabs(grown - b) <= GROWTH_TOLERANCE * b))
+        likeness = (a == b ? SAME_COST : GROWN_COST) + SAME_COST_PER_DIGIT * log10(a);
     uint64_t callees = shape->callees[SIDE_OLD][old];
     return callees != shape->callees[SIDE_NEW][new] ? likeness / 2
            : callees                                ? likeness + SAME_CALLS

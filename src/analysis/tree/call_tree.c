@@ -119,4 +119,9 @@ void call_tree_build_coarse(struct call_tree *tree, const struct analysis *analy
     else
         call_tree_estimate(tree, analysis);
     call_tree_finish(tree);
+    bool is_timed = false;
+    for (size_t i = 0; i < analysis->event_count; i++)
+        is_timed |= analysis->profile->events.items[i].sampled;
+    if (is_timed && analysis->has_stacks)
+        call_tree_graft_samples(tree, analysis);
 }

@@ -65,6 +65,9 @@ void call_tree_add_stacks(struct call_tree *tree, const struct analysis *analysi
                           double least);
 void call_tree_estimate(struct call_tree *tree, const struct analysis *analysis);
 
+/* Where samples stand beside counts, moves a sampled path to its function's only counted one. */
+void call_tree_graft_samples(struct call_tree *tree, const struct analysis *analysis);
+
 static inline cost_value *call_tree_self(const struct call_tree *tree, size_t node)
 {
     return tree->self.items + node * tree->event_count;
