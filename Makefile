@@ -46,7 +46,7 @@ test-sanitized: ## Only the unit tests, under ASan and UBSan
 test-real: ## Record real programs and other projects' test suites (slow); ONLY="java go" picks some
 	@scripts/install-packages build test test-real
 	@$(MAKE) all
-	@FINEGRIND_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests \
+	@FINEGRIND_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests:tests/engine \
 		python3 -m unittest -v $(addprefix -k ,$(ONLY)) tests/real/*.py
 
 bench: ## Measure speed and memory beside the peers; ONLY="record" picks suites

@@ -54,6 +54,12 @@ const struct command_option record_run_options[] = {
     SWITCH("repeatable", settings.repeatable,
            "give the same count in every run: serial threads on a fixed schedule, and fixed "
            "addresses, random bytes, clocks and cache sizes [no]"),
+    SWITCH("isolate", settings.isolate,
+           "and on every machine: --repeatable, with a fixed environment, folder name, process ids, "
+           "processor count, /proc and /sys [no]"),
+    PARSED("cpus", "N", record_parse_cpus, "the number of processors under --isolate [1]"),
+    PARSED("env", "NAME[=VALUE]", record_parse_variable,
+           "keep or set a variable under --isolate; may be repeated"),
     SWITCH("trace-children", trace_children, "also profile the programs that exec starts [no]"),
     {"trace-children-skip", 0, "PATTERNS", OPTION_CUSTOM, AT(skipped_children),
      "but not those whose path matches one of these, separated by commas", record_parse_patterns},
@@ -284,9 +290,14 @@ bool record_request_finish(struct record_request *request, char **command, struc
     struct record_options *options = &request->options;
     struct recording_settings *settings = &options->settings;
     options->command = command;
+    if (!settings->isolate && (options->cpus || options->variables.count))
+        return error_set(error, "%s describes what an isolated program sees; add --isolate",
+                         options->cpus ? "--cpus" : "--env");
+    options->cpus += !options->cpus;
+    settings->repeatable |= settings->isolate;
     if (settings->repeatable && request->chose_parallel)
-        return error_set(error, "--repeatable runs one thread at a time; leave out "
-                                "--threads=parallel");
+        return error_set(error, "%s runs one thread at a time; leave out --threads=parallel",
+                         settings->isolate ? "--isolate" : "--repeatable");
     settings->serial |= settings->repeatable;
     if (!options->inlines)
         settings->splitting = SPLITTING_NEVER;

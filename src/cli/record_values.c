@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/record_options.h"
 #include "process/caches.h"
+#include "protocol/isolation.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -107,6 +108,19 @@ bool record_parse_stack_nodes(void *field, const char *value, struct error *erro
     if (!parse_number(value, 0, 1, RECORDING_EDGE_LIMIT / 2, &limit, error))
         return false;
     settings_of(field)->stack_node_limit = (uint32_t)limit;
+    return true;
+}
+
+bool record_parse_cpus(void *field, const char *value, struct error *error)
+{
+    return parse_number(value, 0, 1, ISOLATION_MOST_CPUS, &options_of(field)->cpus, error);
+}
+
+bool record_parse_variable(void *field, const char *value, struct error *error)
+{
+    if (!*value || *value == '=')
+        return error_set(error, "give NAME or NAME=VALUE");
+    VECTOR_PUSH(&options_of(field)->variables, value);
     return true;
 }
 

@@ -1,23 +1,29 @@
 #include "engine/turns.h"
 
 #include "base/kernel.h"
+#include "collector/format.h"
+#include "engine/linux/repeatable.h"
+#include "engine/linux/timers.h"
 #include "engine/linux/waits.h"
 #include "engine/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <time.h>
 
 enum {
     TURN_INSTRUCTIONS = 1000000,
     PATIENCE_NANOSECONDS = 10000000,
-    /* A repeatable run waits this many times as long for a system call. */
-    SYSCALL_PATIENCE = 10,
+    /* A call that sleeps for less, as for a slow reader of the program's output, changes nothing.
+     */
+    SYSCALL_PATIENCE_NANOSECONDS = 100000000,
+    SHORT_PATIENCE_NANOSECONDS = 200000,
     SLEEPERS_AT_FULL_RATE = 16,
 };
 
 static struct thread *holder, *first, *last;
-static unsigned sleepers;
+static unsigned sleepers, outsiders;
 
 struct thread *turns_holder(void)
 {
@@ -41,6 +47,7 @@ static void pass_on(void)
         return;
     unqueue(holder);
     holder->turn.must_yield = false;
+    holder->turn.is_new = true;
     holder->turn.began_at = holder->track.instructions_run;
     holder->turn.granted = 1;
     if (holder != cpu_current_thread())
@@ -83,18 +90,111 @@ static void ask(struct thread *thread)
 
 bool turns_is_due(const struct thread *thread)
 {
-    return settings.repeatable && (all_threads->next) &&
+    return settings.repeatable && (all_threads->next || timers_are_set) &&
            thread->track.instructions_run - thread->turn.began_at >= TURN_INSTRUCTIONS;
 }
 
-/* The first in the queue has waited in vain. `watch` follows the holder's system call. */
-static void hurry_holder(uint64_t *watched_syscall, unsigned *times)
+/* A thread that runs, or waits for a processor or a disk, will go on by itself. */
+static bool is_asleep(const struct thread *thread)
+{
+    char text[64];
+    format_text(text, sizeof text, "/proc/self/task/%u/stat", (uint64_t)thread->track.area->tid);
+    long file = KERNEL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    long end = KERNEL(SYS_read, file, text, sizeof text);
+    KERNEL(SYS_close, file);
+    /* The state follows the name, which is in parentheses and may hold some. */
+    for (long i = end - 3; i > 0; i--)
+        if (text[i] == ')')
+            return text[i + 2] != 'R' && text[i + 2] != 'D';
+    return true;
+}
+
+void turns_await_sleep(const struct thread *thread)
+{
+    while (thread != cpu_current_thread() && !is_asleep(thread))
+        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000}, 0);
+}
+
+static void set_outside(struct thread *thread, bool is_outside)
+{
+    outsiders += is_outside - thread->turn.is_outside;
+    thread->turn.is_outside = is_outside;
+}
+
+void turns_collect_returned(void)
+{
+    for (struct thread *thread = all_threads; thread && outsiders; thread = thread->next) {
+        if (!thread->turn.is_outside)
+            continue;
+        turns_await_sleep(thread);
+        if (thread->turn.syscall)
+            continue;
+        set_outside(thread, false);
+        thread->turn.has_waited_for_sibling = true;
+        turns_join(thread);
+    }
+}
+
+bool turns_others_are_outside(const struct thread *thread)
+{
+    for (const struct thread *other = all_threads; other; other = other->next)
+        if (other != thread && thread_is_live(other) && !other->turn.is_outside)
+            return false;
+    return true;
+}
+
+void turns_begin_call(struct thread *thread, bool keeps_turn)
+{
+    static uint64_t serial_number;
+    thread->turn.syscall = ++serial_number;
+    if (keeps_turn)
+        return;
+    turns_leave(thread);
+    set_outside(thread, true);
+}
+
+void turns_end_call(struct thread *thread)
+{
+    /* If the holder's own call has ended this one, the holder says when it rejoins. */
+    if (thread->turn.is_outside && holder && holder->turn.syscall) {
+        turns_begin_sleep(thread);
+        KERNEL(SYS_futex, &thread->turn.granted, FUTEX_WAIT_PRIVATE, 0,
+               &(struct timespec){.tv_nsec = PATIENCE_NANOSECONDS});
+        turns_end_sleep();
+    }
+    set_outside(thread, false);
+    if (thread != holder || thread->turn.is_new)
+        turns_take(thread);
+    else
+        turns_collect_returned();
+}
+
+void turns_watch_holder(void)
+{
+    static uint64_t watched_call, watched_since;
+    uint64_t call = holder ? holder->turn.syscall : 0;
+    if (!call)
+        return;
+    uint64_t now = repeatable_real_now();
+    if (call != watched_call) {
+        watched_call = call;
+        watched_since = now;
+    }
+    uint64_t patience = holder->turn.has_waited_for_sibling ? SHORT_PATIENCE_NANOSECONDS
+                                                            : SYSCALL_PATIENCE_NANOSECONDS;
+    if (now - watched_since >= patience && is_asleep(holder) && holder->turn.syscall) {
+        set_outside(holder, true);
+        turns_leave(holder);
+    }
+}
+
+/* The first in the queue has waited in vain. */
+static void hurry_holder(void)
 {
     if (holder->turn.syscall) {
-        *times = *watched_syscall == holder->turn.syscall ? *times + 1 : 0;
-        *watched_syscall = holder->turn.syscall;
-        if (*times >= SYSCALL_PATIENCE)
-            pass_on();
+        turns_watch_holder();
     } else if (!settings.repeatable || !session->instrumenting) {
         holder->turn.must_yield = true;
         session_stop_threads();
@@ -133,10 +233,10 @@ void turns_take(struct thread *thread)
     if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
         turns_leave(thread);
     ask(thread);
-    uint64_t watched_syscall = 0;
-    unsigned times = 0;
     while (settings.serial && thread != holder) {
-        struct timespec patience = {.tv_nsec = PATIENCE_NANOSECONDS};
+        bool is_hasty = holder->turn.has_waited_for_sibling && holder->turn.syscall;
+        struct timespec patience = {.tv_nsec = is_hasty ? SHORT_PATIENCE_NANOSECONDS
+                                                        : PATIENCE_NANOSECONDS};
         if (thread != first)
             patience = turns_patience(PATIENCE_NANOSECONDS);
         turns_begin_sleep(thread);
@@ -145,14 +245,17 @@ void turns_take(struct thread *thread)
         ask(thread);
         turns_skip_dead(thread);
         if (result == -ETIMEDOUT && thread == first)
-            hurry_holder(&watched_syscall, &times);
+            hurry_holder();
     }
+    if (thread->turn.is_new)
+        turns_collect_returned();
+    thread->turn.is_new = false;
 }
 
 void turns_drop_others(struct thread *thread)
 {
     first = last = NULL;
-    sleepers = 0;
+    sleepers = outsiders = 0;
     holder = settings.serial ? thread : NULL;
     thread->turn.queued = false;
 }

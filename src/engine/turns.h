@@ -3,7 +3,10 @@
  * Usually a thread gives up its turn for each system call, or when one that has waited for some
  * milliseconds asks it to stop. Under --repeatable nothing depends on real time while the threads
  * deal only with each other: a turn ends after a fixed amount of work or at a wait that the engine
- * emulates (linux/waits.h), and is taken away only from a system call that blocks for long. */
+ * emulates (linux/waits.h), and is taken away only from a system call that sleeps in the kernel.
+ * Such a thread is *outside*. Whenever the holder may have woken it, the holder lets it come back
+ * or fall asleep again before going on, so that it rejoins the queue at the same point in every
+ * run. */
 #ifndef FINEGRIND_ENGINE_TURNS_H
 #define FINEGRIND_ENGINE_TURNS_H
 
@@ -18,8 +21,13 @@ struct turn {
     _Atomic uint32_t granted; /* a futex */
     struct thread *next;      /* in the queue */
     bool queued, must_yield, is_suspended;
+    bool is_new;       /* it has been granted, and the thread has not yet gone on */
     uint64_t began_at; /* the track's instructions_run */
-    uint64_t syscall;  /* a serial number while in a system call that keeps the turn; else 0 */
+
+    /* In a repeatable run. */
+    _Atomic uint64_t syscall; /* a serial number while in the kernel for the program; else 0 */
+    bool is_outside;
+    bool has_waited_for_sibling; /* so the next time is not given the benefit of the doubt */
 };
 
 /* Returns when the thread holds the turn, after letting others run if its own has ended. Releases
@@ -42,6 +50,24 @@ void turns_end_sleep(void);
 /* How long to sleep before looking again: longer in a crowd, whose looks would otherwise keep the
  * lock and the processors from the thread that has the turn. */
 struct timespec turns_patience(uint64_t nanoseconds);
+
+/* Around a system call of a repeatable run; the lock is released in between. The second
+ * returns with the turn. */
+void turns_begin_call(struct thread *thread, bool keeps_turn);
+void turns_end_call(struct thread *thread);
+
+/* Whether all but this thread are outside. */
+bool turns_others_are_outside(const struct thread *thread);
+
+/* For a thread that has waited in vain: passes the turn on if its holder sleeps in a system call.
+ */
+void turns_watch_holder(void);
+
+/* Returns when a thread that may just have been woken sleeps again, as it will at the lock. */
+void turns_await_sleep(const struct thread *thread);
+
+/* Queues the threads outside whose calls have ended, or are about to. */
+void turns_collect_returned(void);
 
 /* The thread that holds the turn, or NULL. */
 struct thread *turns_holder(void);

@@ -45,8 +45,10 @@ static bool check_options(const struct record_options *options, struct error *er
 {
     const struct recording_settings *settings = &options->settings;
     if (settings->repeatable)
-        return error_set(error, "--repeatable is not available for ARM programs; leave it out: "
-                                "with one thread and the same input, counts vary little");
+        return error_set(error,
+                         "%s is not available for ARM programs; leave it out: "
+                         "with one thread and the same input, counts vary little",
+                         settings->isolate ? "--isolate" : "--repeatable");
     if (settings->serial && options->compat_mode == COMPAT_NONE)
         return error_set(error, "--threads=serial is not available for ARM programs, whose "
                                 "threads QEMU runs in parallel; leave it out");

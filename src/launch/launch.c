@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "launch/arm.h"
+#include "launch/isolate.h"
 #include "launch/start_recorder.h"
 #include "process/find_program.h"
 #include "protocol/program.h"
@@ -44,8 +45,14 @@ int launch_recording(const struct record_options *options, struct error *error)
                        : NULL;
     if (is_arm)
         status = launch_arm(options, program, error);
-    int segment = engine ? launch_recorder(options, engine, error) : -1;
+    struct record_options prepared = *options;
+    bool isolates = options->settings.isolate;
+    int segment = engine && (!isolates || isolate_prepare(&prepared, program, error))
+                      ? launch_recorder(&prepared, engine, error)
+                      : -1;
     if (segment >= 0) {
+        if (isolates)
+            isolate_process(options);
         exec_engine(engine, segment, program, options->command);
         error_set(error, "cannot start %s: %s", engine, strerror(errno));
     }

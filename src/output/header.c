@@ -139,6 +139,12 @@ static void add_settings(struct profile *profile, const struct record_options *o
     add_setting(profile, "cpu", settings->host_cpu ? "host" : "haswell");
     add_setting(profile, "threads", settings->serial ? "serial" : "parallel");
     add_setting(profile, "repeatable", settings->repeatable ? "yes" : "no");
+    if (settings->isolate) {
+        char cpus[16];
+        snprintf(cpus, sizeof cpus, "%d", options->cpus);
+        add_setting(profile, "isolate", "yes");
+        add_setting(profile, "cpus", cpus);
+    }
     add_patterns(profile, options, "toggle-collect", RULE_TOGGLE);
     add_patterns(profile, options, "zero-before", RULE_ZERO_BEFORE);
     add_patterns(profile, options, "fn-skip", RULE_SKIP);

@@ -76,6 +76,8 @@ struct recording_settings {
     bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
     bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
+    bool isolate; /* see isolation.h */
+    int isolation_segment;
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
     uint8_t splitting;    /* enum recording_splitting */

@@ -56,6 +56,10 @@ struct record_options {
     record_texts sysroots, debug_dirs;
     bool no_debuginfod; /* whatever DEBUGINFOD_URLS says */
     const char *qemu;
+
+    /* Under --isolate. */
+    int cpus;
+    record_texts variables; /* NAME to keep, or NAME=VALUE */
 };
 
 #endif

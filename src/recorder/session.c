@@ -39,24 +39,31 @@ bool session_attach(struct session *session, const struct recording_settings *se
     return session->shared != NULL;
 }
 
-bool session_create(struct session *session, const struct recording_settings *settings,
-                    bool instrumenting, struct error *error)
+void *session_create_segment(size_t bytes, int *segment, struct error *error)
 {
     /* Until it is marked for removal, the segment would outlive an interrupted process. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int segment = shmget(IPC_PRIVATE, sizeof *session->shared, SHM_NORESERVE | 0600);
-    bool attached = segment >= 0 && session_attach(session, settings, segment, error);
-    if (segment >= 0)
-        shmctl(segment, IPC_RMID, NULL);
+    *segment = shmget(IPC_PRIVATE, bytes, SHM_NORESERVE | 0600);
+    void *memory = *segment >= 0 ? attach(*segment, bytes, error) : NULL;
+    if (*segment >= 0)
+        shmctl(*segment, IPC_RMID, NULL);
     else
         error_set(error, "cannot create shared memory: %s; check the limits in `ipcs -lm`",
                   strerror(errno));
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (attached)
+    return memory;
+}
+
+bool session_create(struct session *session, const struct recording_settings *settings,
+                    bool instrumenting, struct error *error)
+{
+    *session = (struct session){.settings = *settings};
+    session->shared = session_create_segment(sizeof *session->shared, &session->segment, error);
+    if (session->shared)
         recording_init_session(session->shared, settings, instrumenting);
-    return attached;
+    return session->shared != NULL;
 }
 
 bool session_attach_areas(struct session *session, int segment, uint64_t first, uint64_t count,

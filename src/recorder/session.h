@@ -24,6 +24,9 @@ struct session {
     VECTOR(void *) area_segments;
 };
 
+/* Attaches a new segment, which lasts while any process has it attached. NULL on failure. */
+void *session_create_segment(size_t bytes, int *segment, struct error *error);
+
 /* The settings must be derived. The segment vanishes when the last process leaves it. */
 bool session_create(struct session *session, const struct recording_settings *settings,
                     bool instrumenting, struct error *error);

@@ -22,7 +22,10 @@ class Guests(RecordTest):
         shutil.rmtree(self.folder)
         self.folder.mkdir()
 
-        recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest)
+        recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest, status=None)
+        if recorded.returncode == SKIP_STATUS and "--isolate" in self.options:
+            self.skipTest("the isolated machine lacks what it needs")
+        self.assertEqual(recorded.returncode, 0, recorded.stderr)
         self.assertEqual(recorded.stdout, native.stdout)
         self.wait_for_recorders()
         # What ran before an exec has a file of its own.
@@ -40,9 +43,16 @@ class Simulating(Guests):
     options = (*SIMULATE, "--collect-jumps=yes", "--stacks=no", "--threads=serial")
 
 
+class Isolated(Guests):
+    """The engine answers for clocks, timers, futexes, ids and paths."""
+
+    options = ("--isolate", "--cpus=2", "--trace-children=yes")
+
+
 for program in built_programs("guests"):
-    for case in (Default, Simulating):
+    for case in (Default, Simulating, Isolated):
         case.add_test(program.name, Guests.check_guest, program)
+del case  # or unittest would find the last class twice
 
 if __name__ == "__main__":
     unittest.main()

@@ -173,16 +173,5 @@ class Dumps(RecordTest):
         self.assertEqual(sum(part.call_count("work") for part in parts), 7)
 
 
-class Repeatable(RecordTest):
-    def test_one_count_in_twenty_runs(self):
-        racy = SUBJECTS / "racy"
-        self.assertNotEqual(self.execute(racy).stdout, self.execute(racy).stdout)
-        command = ("record", "-q", "-o", "out", "--repeatable", "--cache-sim=yes", racy)
-        results = set()
-        for _ in range(20):
-            results.add((self.finegrind(*command).stdout, self.load("out").header["totals"]))
-        self.assertEqual(len(results), 1, results)
-
-
 if __name__ == "__main__":
     unittest.main()

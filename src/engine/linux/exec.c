@@ -4,9 +4,11 @@
 #include "collector/pages.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/identity.h"
+#include "engine/linux/isolation/paths.h"
 #include "engine/linux/process.h"
 #include "engine/linux/seccomp.h"
 #include "engine/linux/terminal.h"
+#include "engine/linux/timers.h"
 #include "protocol/program.h"
 
 #include <errno.h>
@@ -64,14 +66,20 @@ static void find_path(struct staging *staging, int directory, uint64_t path)
     char name[RECORDING_PATH_BYTES];
     const char *own = identity_redirect(directory, path);
     guest_read_text(name, own ? (uint64_t)own : path, sizeof name);
-    char link[64];
-    format_text(link, sizeof link, "/proc/self/fd/%u", (uint64_t)directory);
-    long length = directory == AT_FDCWD || name[0] == '/'
-                      ? 0
-                      : KERNEL(SYS_readlink, link, staging->path, sizeof staging->path - 1);
-    length = length > 0 ? length : 0;
-    format_text(staging->path + length, sizeof staging->path - (size_t)length,
-                length && name[0] ? "/%s" : "%s", name);
+    identity_whole_path(staging->path, sizeof staging->path, directory, name);
+}
+
+/* A program that runs natively knows only real paths. Each string loses its first `skipped` bytes.
+ */
+static void reveal_paths(struct staging *staging, const char **strings, size_t skipped)
+{
+    for (; *strings; strings++) {
+        char *copy = staging->strings + staging->used;
+        size_t room = STRINGS_BYTES - staging->used;
+        size_t length = paths_reveal(copy, room, *strings + skipped);
+        *strings = length < room ? copy : *strings + skipped;
+        staging->used += length < room ? length + 1 : 0;
+    }
 }
 
 /* Why the engine cannot run a program that the kernel may; NULL if it can. */
@@ -98,6 +106,13 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
     const struct memory_limits *limits = call->thread->limits;
     if (next_session < 0) {
         struct memory_limits real = memory_limits_of_kernel();
+        if (settings.isolate) {
+            uint64_t *lists = call->arguments + (call->number == SYS_execveat ? 2 : 1);
+            reveal_paths(staging, staging->arguments, 0);
+            reveal_paths(staging, staging->environment + 1, 1);
+            lists[0] = (uint64_t)staging->arguments;
+            lists[1] = (uint64_t)(staging->environment + 1);
+        }
         memory_limits_install(limits);
         seccomp_install_for_real(call->thread);
         long result = arch_guarded_syscall(call->number, call->arguments);
@@ -123,6 +138,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     if (!signals_block_all(thread))
         return SYSCALL_NOT_MADE;
     terminal_give_up(2);
+    timers_give_up();
     process_settle(thread);
     if (cannot_follow && settings.follows_exec)
         session_warn("%s runs unprofiled, because %s", staging->path, cannot_follow);

@@ -5,6 +5,8 @@
 #include "base/kernel.h"
 #include "engine/arch.h"
 
+#include <errno.h>
+
 static inline bool guest_read(void *to, uint64_t from, size_t bytes)
 {
     return arch_copy(to, (const void *)from, bytes) == 0;
@@ -13,6 +15,12 @@ static inline bool guest_read(void *to, uint64_t from, size_t bytes)
 static inline bool guest_write(uint64_t to, const void *from, size_t bytes)
 {
     return arch_copy((void *)to, from, bytes) == 0;
+}
+
+/* Fills in a system call's optional output, and returns its result, or -EFAULT. */
+static inline long guest_reply(uint64_t to, const void *from, size_t bytes, long result)
+{
+    return to && !guest_write(to, from, bytes) ? -EFAULT : result;
 }
 
 /* Returns how many of the bytes could be read. */

@@ -72,34 +72,51 @@ long identity_readlink(struct call *call)
     return guest_write(a[1], path, length) ? (long)length : -EFAULT;
 }
 
-static bool follows_link(const struct call *call)
+void identity_whole_path(char *path, size_t capacity, int folder, const char *name)
 {
-    const uint64_t *a = call->arguments;
+    char link[64];
+    format_text(link, sizeof link, "/proc/self/fd/%u", (uint64_t)folder);
+    long length = folder == AT_FDCWD || name[0] == '/'
+                      ? 0
+                      : KERNEL(SYS_readlinkat, AT_FDCWD, link, path, capacity - 1);
+    length = length > 0 ? length : 0;
+    format_text(path + length, capacity - (size_t)length, length && name[0] ? "/%s" : "%s", name);
+}
+
+struct path_call identity_path_call(struct call *call)
+{
+    uint64_t *a = call->arguments;
+    struct path_call asked = {(int)a[0], &a[1], 0, false};
     switch (call->number) {
+#ifdef SYS_open
     case SYS_open:
-        return !(a[1] & O_NOFOLLOW);
+        return (struct path_call){AT_FDCWD, &a[0], (uint32_t)a[1], true};
+    case SYS_stat:
+    case SYS_access:
+        return (struct path_call){AT_FDCWD, &a[0], 0, false};
+#endif
     case SYS_openat:
-        return !(a[2] & O_NOFOLLOW);
+        return (struct path_call){(int)a[0], &a[1], (uint32_t)a[2], true};
+    case SYS_openat2:
+        asked.opens = guest_read(&asked.flags, a[2], sizeof asked.flags);
+        break;
     case SYS_newfstatat:
     case SYS_faccessat2:
-        return !(a[3] & AT_SYMLINK_NOFOLLOW);
     case SYS_statx:
-        return !(a[2] & AT_SYMLINK_NOFOLLOW);
+        asked.flags = a[call->number == SYS_statx ? 2 : 3] & AT_SYMLINK_NOFOLLOW ? O_NOFOLLOW : 0;
+        break;
     default:
-        return true;
+        break;
     }
+    return asked;
 }
 
 long identity_follow_path(struct call *call)
 {
-    bool has_directory =
-        call->number != SYS_open && call->number != SYS_stat && call->number != SYS_access;
-    uint64_t *path = &call->arguments[has_directory];
+    struct path_call asked = identity_path_call(call);
     const char *program =
-        follows_link(call)
-            ? identity_redirect(has_directory ? (int)call->arguments[0] : AT_FDCWD, *path)
-            : NULL;
+        asked.flags & O_NOFOLLOW ? NULL : identity_redirect(asked.folder, *asked.path);
     if (program)
-        *path = (uint64_t)program;
+        *asked.path = (uint64_t)program;
     return syscalls_pass(call);
 }

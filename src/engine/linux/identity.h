@@ -19,6 +19,18 @@ void identity_assume(const char *path, const struct identity_layout *layout);
  * path; else NULL. */
 const char *identity_redirect(int directory, uint64_t path);
 
+/* Puts the path of a descriptor's folder before a name that is relative to it. */
+void identity_whole_path(char *path, size_t capacity, int folder, const char *name);
+
+/* The parts of a call that opens or examines a file. */
+struct path_call {
+    int folder;
+    uint64_t *path; /* the argument */
+    uint64_t flags; /* as open's */
+    bool opens;
+};
+struct path_call identity_path_call(struct call *call);
+
 /* For the calls that read a link, and those that follow one. */
 syscall_handler identity_readlink, identity_follow_path;
 

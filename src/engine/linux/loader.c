@@ -3,6 +3,8 @@
 #include "base/kernel.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/identity.h"
+#include "engine/linux/isolation/isolation.h"
+#include "engine/linux/isolation/paths.h"
 #include "engine/linux/mappings.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
@@ -141,11 +143,10 @@ struct stack_writer {
 
 static uint64_t put_text(struct stack_writer *writer, const char *text)
 {
-    size_t bytes = strlen(text) + 1;
+    size_t bytes = paths_show(writer->text, writer->text ? SIZE_MAX : 0, text) + 1;
     writer->text_bytes += bytes;
     if (!writer->text)
         return 0;
-    memcpy(writer->text, text, bytes);
     writer->text += bytes;
     return (uint64_t)writer->text - bytes;
 }
@@ -217,6 +218,7 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
 {
     static const char platform[16] = ARCH_PLATFORM;
     static struct program program;
+    isolation_start();
     if (program_resolve(&program, path))
         session_fail("%s %s", program.path, program.problem);
     struct loaded executable = map_image(program.path, &program.image, ADDRESS_OF_EXECUTABLE);

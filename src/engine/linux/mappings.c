@@ -72,9 +72,16 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
         return -ENOMEM;
     const struct region *in_the_way = regions_from(address);
     bool hint_fails = !address || (in_the_way && in_the_way->start < address + bytes);
-    if (hint_fails && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_GROWSDOWN)))
-        address = regions_find_room(page_up(bytes));
-    long start = KERNEL(SYS_mmap, address, bytes, readable(protection), flags, file, offset);
+    bool chooses =
+        hint_fails && !(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_GROWSDOWN));
+    uint64_t room = chooses ? regions_find_room(page_up(bytes)) : 0;
+    /* A mere hint is ignored for a large file unless there is room to align it for huge pages. */
+    long start = room ? KERNEL(SYS_mmap, room, bytes, readable(protection),
+                               flags | MAP_FIXED_NOREPLACE, file, offset)
+                      : -ENOMEM;
+    /* Some files, such as io_uring's, take no address. */
+    if (kernel_failed(start))
+        start = KERNEL(SYS_mmap, address, bytes, readable(protection), flags, file, offset);
     if (kernel_failed(start))
         return start;
     if (flags & MAP_HUGETLB)
@@ -200,6 +207,11 @@ long mappings_madvise(struct call *call)
 void mappings_set_heap(uint64_t start)
 {
     heap_start = heap_end = start;
+}
+
+bool mappings_is_heap(uint64_t address)
+{
+    return address >= heap_start && address < heap_end;
 }
 
 long mappings_brk(struct call *call)

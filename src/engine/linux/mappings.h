@@ -11,6 +11,7 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
 
 /* The heap is emulated, because the kernel's belongs to the engine. */
 void mappings_set_heap(uint64_t start);
+bool mappings_is_heap(uint64_t address);
 
 syscall_handler mappings_mmap, mappings_munmap, mappings_mprotect, mappings_mremap,
     mappings_madvise, mappings_brk, mappings_shmat, mappings_shmdt;

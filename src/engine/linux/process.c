@@ -3,9 +3,12 @@
 #include "collector/callstack.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
+#include "engine/linux/futexes.h"
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/isolation/ids.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/terminal.h"
+#include "engine/linux/timers.h"
 #include "engine/linux/waits.h"
 #include "engine/slow_exit.h"
 
@@ -199,6 +202,25 @@ void process_await_vfork_children(struct thread *thread)
     threads_awaiting_children--;
 }
 
+/* The kernel would store real ids, a thread's only once that thread runs. No child of a serial run
+ * goes on before this is done. */
+static long clone_isolated(struct thread *thread, struct clone clone)
+{
+    uint64_t flags = clone.flags;
+    bool is_fork = !(flags & CLONE_VM);
+    clone.flags &= ~(uint64_t)(CLONE_PARENT_SETTID | CLONE_CHILD_SETTID);
+    long result = is_fork ? fork_process(thread, &clone) : start_thread(thread, &clone);
+    if (result < 0)
+        return result;
+    uint32_t id = ids_adopt(result ? (uint32_t)result : session->pid);
+    signals_apply_mask(thread);
+    if (flags & CLONE_PARENT_SETTID && result)
+        guest_write(clone.parent_tid, &id, sizeof id);
+    if (flags & CLONE_CHILD_SETTID && !(is_fork && result))
+        guest_write(clone.child_tid, &id, sizeof id);
+    return result ? id : 0;
+}
+
 static long clone_with(struct thread *thread, const struct clone *clone)
 {
     if (threads_awaiting_children && clone->flags & CLONE_VFORK && !thread_is_foreign(thread)) {
@@ -210,8 +232,9 @@ static long clone_with(struct thread *thread, const struct clone *clone)
     /* The child starts with its parent's GS base, so no handler may run in it yet. */
     if (!signals_block_all(thread))
         return SYSCALL_NOT_MADE;
-    long result =
-        clone->flags & CLONE_VM ? start_thread(thread, clone) : fork_process(thread, clone);
+    long result = settings.isolate          ? clone_isolated(thread, *clone)
+                  : clone->flags & CLONE_VM ? start_thread(thread, clone)
+                                            : fork_process(thread, clone);
     signals_apply_mask(thread);
     return result;
 }
@@ -282,6 +305,7 @@ int process_finish(struct thread *thread, int code, int signal)
     process_await_vfork_children(thread);
     if (!thread_is_foreign(thread))
         terminal_give_up(2);
+    timers_give_up();
     process_settle(thread);
     int64_t reply =
         session_request(REQUEST_EXIT, thread->track.area_index, (uint64_t)code, (uint64_t)signal);
@@ -295,6 +319,9 @@ int process_finish(struct thread *thread, int code, int signal)
 
 long process_exit(struct call *call)
 {
+    for (const struct thread *other = all_threads; other && settings.isolate; other = other->next)
+        if (thread_is_live(other) && other->track.area->pid == call->thread->track.area->pid)
+            futexes_abandon(other);
     if (!signals_block_all(call->thread))
         return SYSCALL_NOT_MADE;
     return KERNEL(SYS_exit_group, process_finish(call->thread, (uint8_t)call->arguments[0], 0));
@@ -305,8 +332,13 @@ long process_exit_thread(struct call *call)
     struct thread *thread = call->thread;
     int code = (uint8_t)call->arguments[0];
     bool is_last = !has_live_thread(thread, true);
-    if (!is_last && settings.repeatable && !thread->cpu.pending_signals)
-        waits_clear_tid(thread);
+    if (settings.repeatable && !thread->cpu.pending_signals) {
+        futexes_abandon(thread);
+        if (!is_last)
+            futexes_clear_tid(thread);
+        if (turns_others_are_outside(thread))
+            timers_lend();
+    }
     if (!signals_block_all(thread))
         return SYSCALL_NOT_MADE;
     if (is_last)

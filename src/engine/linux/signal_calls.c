@@ -2,7 +2,8 @@
 
 #include "collector/callstack.h"
 #include "engine/linux/guest_memory.h"
-#include "engine/linux/waits.h"
+#include "engine/linux/polls.h"
+#include "engine/linux/uring.h"
 
 #include <errno.h>
 
@@ -93,7 +94,7 @@ long signal_calls_take(struct call *call)
     uint64_t set = 0;
     guest_read(&set, call->arguments[0], sizeof set);
     if (!(set & state->held_mask))
-        return syscalls_pass_blocking(call);
+        return polls_call(call);
     int number = __builtin_ctzll(set & state->held_mask) + 1;
     __atomic_fetch_and(&state->held_mask, ~SIGNAL_BIT(number), __ATOMIC_RELAXED);
     uint64_t info = call->arguments[1];
@@ -162,6 +163,8 @@ static uint64_t mask_address(const struct call *call)
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2:
         return a[4];
+    case SYS_io_uring_enter:
+        return uring_mask_address(call);
     default: /* pselect6 and io_pgetevents point at a pair of address and size */
         return a[5] && guest_read(&address, a[5], sizeof address) ? address : 0;
     }
@@ -171,9 +174,10 @@ long signal_calls_wait_with_mask(struct call *call)
 {
     struct thread *thread = call->thread;
     struct signal_state *state = &thread->signals;
+    syscall_handler *wait = call->number == SYS_io_uring_enter ? uring_enter : polls_call;
     uint64_t address = mask_address(call);
     if (!address || !guest_read(&state->waiting_mask, address, sizeof state->waiting_mask))
-        return waits_poll(call);
+        return wait(call);
     state->has_waiting_mask = true;
     uint64_t released = state->held_mask & ~state->waiting_mask;
     if (released) {
@@ -182,7 +186,10 @@ long signal_calls_wait_with_mask(struct call *call)
         signals_note(thread, &state->held[number], NULL);
         return -EINTR;
     }
-    long result = waits_poll(call);
-    state->has_waiting_mask = result == -EINTR && thread->cpu.pending_signals;
+    long result = wait(call);
+    /* A call that has done some work says so instead of EINTR, though its mask let a signal in. */
+    state->has_waiting_mask =
+        thread->cpu.pending_signals &&
+        (result == -EINTR || state->mask & SIGNAL_BIT(state->pending[0].info.si_signo));
     return result;
 }

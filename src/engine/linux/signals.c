@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "collector/callstack.h"
+#include "engine/linux/isolation/ids.h"
 #include "engine/linux/process.h"
 #include "protocol/stop_request.h"
 
@@ -174,7 +175,9 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
         state->actions[number].handler = HANDLER_DEFAULT;
         signals_install(number, &state->actions[number]);
     }
-    if (!arch_push_signal_frame(thread, signal, &action, &context,
+    struct pending_signal shown = *signal;
+    ids_show_sender(&shown.info);
+    if (!arch_push_signal_frame(thread, &shown, &action, &context,
                                 switches ? bottom + state->stack.ss_size : top, bottom))
         return false;
     if (state->stack.ss_flags & STACK_AUTODISARM)

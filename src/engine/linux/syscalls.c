@@ -3,28 +3,84 @@
 #include "collector/tally.h"
 #include "engine/code_cache.h"
 #include "engine/linux/exec.h"
+#include "engine/linux/futexes.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/identity.h"
+#include "engine/linux/isolation/isolation.h"
 #include "engine/linux/mappings.h"
+#include "engine/linux/polls.h"
 #include "engine/linux/process.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/seccomp.h"
 #include "engine/linux/signal_calls.h"
+#include "engine/linux/system_files.h"
 #include "engine/linux/terminal.h"
+#include "engine/linux/timers.h"
 #include "engine/linux/tracing.h"
+#include "engine/linux/uring.h"
 #include "engine/linux/waits.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
+#include <sys/stat.h>
 #include <time.h>
 
 enum {
-    INSTRUCTIONS_FOR_SYSCALL = 1000,
-    SYS_MAP_SHADOW_STACK = 453
+    INSTRUCTIONS_FOR_SYSCALL = 1000
 };
+
+/* Whether a call ends by itself, however long the kernel works on it. */
+static bool needs_nobody(const struct call *call)
+{
+    const unsigned memory_devices = 1;
+    struct stat status = {0};
+    switch (call->number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_pread64:
+    case SYS_preadv:
+    case SYS_preadv2:
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwrite64:
+    case SYS_pwritev:
+    case SYS_pwritev2:
+        KERNEL(SYS_fstat, call->arguments[0], &status);
+        return S_ISREG(status.st_mode) ||
+               (S_ISCHR(status.st_mode) && status.st_rdev >> 8 == memory_devices);
+    case SYS_fsync:
+    case SYS_fdatasync:
+    case SYS_fallocate:
+    case SYS_copy_file_range:
+    case SYS_getrandom:
+    case SYS_madvise:
+    case SYS_msync:
+    case SYS_mlock:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static long pass_repeatably(struct call *call, bool keeps_turn)
+{
+    struct thread *thread = call->thread;
+    turns_begin_call(thread, keeps_turn);
+    if (timers_are_set && turns_others_are_outside(thread) && !needs_nobody(call))
+        timers_lend();
+    session_unlock();
+    long result = arch_guarded_syscall(call->number, call->arguments);
+    thread->turn.syscall = 0;
+    session_lock();
+    timers_take_back();
+    turns_end_call(thread);
+    return result;
+}
 
 long syscalls_pass_blocking(struct call *call)
 {
+    if (settings.repeatable)
+        return pass_repeatably(call, false);
     if (settings.serial)
         turns_leave(call->thread);
     session_unlock();
@@ -37,18 +93,7 @@ long syscalls_pass_blocking(struct call *call)
 
 long syscalls_pass(struct call *call)
 {
-    static uint64_t serial_number;
-    if (!settings.repeatable)
-        return syscalls_pass_blocking(call);
-    struct thread *thread = call->thread;
-    thread->turn.syscall = ++serial_number;
-    session_unlock();
-    long result = arch_guarded_syscall(call->number, call->arguments);
-    session_lock();
-    thread->turn.syscall = 0;
-    if (turns_holder() != thread)
-        turns_take(thread);
-    return result;
+    return settings.repeatable ? pass_repeatably(call, true) : syscalls_pass_blocking(call);
 }
 
 /* A restartable sequence is known to the kernel by its address, which translation changes, and a
@@ -78,6 +123,11 @@ static long read_input(struct call *call)
 {
     terminal_give_up((int)call->arguments[0]);
     return settings.repeatable ? repeatable_read(call) : syscalls_pass(call);
+}
+
+static long follow_path(struct call *call)
+{
+    return settings.repeatable ? system_files_follow_path(call) : identity_follow_path(call);
 }
 
 static long control_device(struct call *call)
@@ -114,6 +164,7 @@ static syscall_handler *const handlers[] = {
     [SYS_epoll_pwait] = signal_calls_wait_with_mask,
     [SYS_epoll_pwait2] = signal_calls_wait_with_mask,
     [SYS_io_pgetevents] = signal_calls_wait_with_mask,
+    [SYS_io_uring_enter] = signal_calls_wait_with_mask,
 
     [SYS_clone] = process_clone,
     [SYS_clone3] = process_clone3,
@@ -128,15 +179,15 @@ static syscall_handler *const handlers[] = {
 
     [SYS_readlink] = identity_readlink,
     [SYS_readlinkat] = identity_readlink,
-    [SYS_open] = identity_follow_path,
-    [SYS_openat] = identity_follow_path,
-    [SYS_openat2] = identity_follow_path,
-    [SYS_stat] = identity_follow_path,
-    [SYS_newfstatat] = identity_follow_path,
-    [SYS_statx] = identity_follow_path,
-    [SYS_access] = identity_follow_path,
-    [SYS_faccessat] = identity_follow_path,
-    [SYS_faccessat2] = identity_follow_path,
+    [SYS_open] = follow_path,
+    [SYS_openat] = follow_path,
+    [SYS_openat2] = follow_path,
+    [SYS_stat] = follow_path,
+    [SYS_newfstatat] = follow_path,
+    [SYS_statx] = follow_path,
+    [SYS_access] = follow_path,
+    [SYS_faccessat] = follow_path,
+    [SYS_faccessat2] = follow_path,
 
     [SYS_read] = read_input,
     [SYS_readv] = read_input,
@@ -154,31 +205,80 @@ static syscall_handler *const handlers[] = {
 static syscall_handler *const repeatable_handlers[] = {
     [SYS_clock_gettime] = repeatable_clock,
     [SYS_gettimeofday] = repeatable_clock,
-    [SYS_time] = repeatable_clock,
     [SYS_times] = repeatable_usage,
     [SYS_getrusage] = repeatable_usage,
+    [SYS_wait4] = repeatable_wait_for_child,
+    [SYS_waitid] = repeatable_wait_for_child,
     [SYS_getcpu] = repeatable_cpu,
     [SYS_getrandom] = repeatable_getrandom,
     [SYS_pread64] = repeatable_read,
+    [SYS_preadv] = repeatable_read,
+    [SYS_preadv2] = repeatable_read,
 
-    [SYS_futex] = waits_futex,
+    [SYS_futex] = futexes_call,
+    [SYS_FUTEX_WAITV] = futexes_wait_for_any,
+    [SYS_FUTEX_WAKE] = futexes_newer_call,
+    [SYS_FUTEX_WAIT] = futexes_newer_call,
+    [SYS_FUTEX_REQUEUE] = futexes_newer_call,
     [SYS_nanosleep] = waits_sleep,
     [SYS_clock_nanosleep] = waits_sleep,
     [SYS_sched_yield] = waits_yield,
-    [SYS_poll] = waits_poll,
-    [SYS_select] = waits_poll,
-    [SYS_epoll_wait] = waits_poll,
-    [SYS_recvfrom] = waits_for_input,
-    [SYS_recvmsg] = waits_for_input,
-    [SYS_accept] = waits_for_input,
-    [SYS_accept4] = waits_for_input,
-    [SYS_pause] = syscalls_pass_blocking,
-    [SYS_wait4] = syscalls_pass_blocking,
-    [SYS_waitid] = syscalls_pass_blocking,
+    [SYS_kill] = waits_send_signal,
+    [SYS_tkill] = waits_send_signal,
+    [SYS_tgkill] = waits_send_signal,
+    [SYS_rt_sigqueueinfo] = waits_send_signal,
+    [SYS_rt_tgsigqueueinfo] = waits_send_signal,
+    [SYS_pidfd_send_signal] = waits_send_signal,
+
+    [SYS_recvfrom] = polls_for_input,
+    [SYS_recvmsg] = polls_for_input,
+    [SYS_accept] = polls_for_input,
+    [SYS_accept4] = polls_for_input,
+    [SYS_mq_timedsend] = polls_call,
+    [SYS_mq_timedreceive] = polls_call,
+    [SYS_semtimedop] = polls_call,
+    [SYS_io_getevents] = polls_call,
+    [SYS_io_uring_setup] = uring_setup,
+    [SYS_mmap] = uring_mmap,
+    [SYS_munmap] = uring_munmap,
+
+    [SYS_setitimer] = timers_interval_call,
+    [SYS_getitimer] = timers_interval_call,
+    [SYS_timer_create] = timers_create,
+    [SYS_timer_settime] = timers_set,
+    [SYS_timer_gettime] = timers_get,
+    [SYS_timer_delete] = timers_delete,
+    [SYS_timerfd_settime] = timers_set,
+    [SYS_timerfd_gettime] = timers_get,
+    [SYS_close] = timers_close,
+    [SYS_close_range] = timers_close,
+    [SYS_dup3] = timers_close,
+
+#ifdef SYS_time
+    [SYS_time] = repeatable_clock,
+    [SYS_pause] = waits_pause,
+    [SYS_poll] = polls_call,
+    [SYS_select] = polls_call,
+    [SYS_epoll_wait] = polls_call,
+    [SYS_alarm] = timers_alarm,
+    [SYS_dup2] = timers_close,
+#endif
 };
 
 #define HANDLER_IN(table, number)                                                                  \
     ((unsigned long)(number) < sizeof(table) / sizeof((table)[0]) ? (table)[number] : NULL)
+
+static long serve(struct call *call)
+{
+    syscall_handler *handler =
+        settings.repeatable ? HANDLER_IN(repeatable_handlers, call->number) : NULL;
+    if (!handler)
+        handler = HANDLER_IN(handlers, call->number);
+    if (handler)
+        return handler(call);
+    long result;
+    return arch_own_syscall(call, &result) ? result : syscalls_pass(call);
+}
 
 long syscalls_make(struct call *call)
 {
@@ -188,20 +288,14 @@ long syscalls_make(struct call *call)
         call->thread->track.instructions_run += INSTRUCTIONS_FOR_SYSCALL;
     if (call->thread->filter && !seccomp_allows(call, &verdict))
         return verdict;
-    syscall_handler *handler =
-        settings.repeatable ? HANDLER_IN(repeatable_handlers, call->number) : NULL;
-    if (!handler)
-        handler = HANDLER_IN(handlers, call->number);
-    if (handler)
-        return handler(call);
-    return arch_own_syscall(call, &verdict) ? verdict : syscalls_pass(call);
+    return settings.isolate ? isolation_call(call, serve) : serve(call);
 }
 
 static uint64_t nanoseconds(clockid_t clock)
 {
     struct timespec now = {0};
     KERNEL(SYS_clock_gettime, clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return nanoseconds_in(now);
 }
 
 static long make_timed(struct call *call, uint32_t site)

@@ -10,6 +10,16 @@
 
 #define NO_SITE UINT32_MAX
 
+/* Newer than some systems' headers, and the same on every processor. */
+enum {
+    SYS_FUTEX_WAITV = 449,
+    SYS_FCHMODAT2 = 452,
+    SYS_MAP_SHADOW_STACK,
+    SYS_FUTEX_WAKE,
+    SYS_FUTEX_WAIT,
+    SYS_FUTEX_REQUEUE
+};
+
 struct call {
     struct thread *thread;
     long number;

@@ -6,21 +6,46 @@
 
 #include "engine/linux/syscalls.h"
 
-syscall_handler waits_futex, waits_sleep, waits_yield;
+/* As the kernel's struct futex_waitv. */
+struct futex_word {
+    uint64_t value, address;
+    uint32_t flags, reserved;
+};
 
-/* A call that reads from the descriptor in its first argument. */
-syscall_handler waits_for_input;
+struct waiter {
+    struct thread *thread;
+    const struct futex_word *words;
+    uint32_t word_count, bitset;
+    uint64_t deadline;
+    bool polls; /* to be woken whenever another thread has done something */
 
-/* poll, select, epoll_wait and their kin, in any run. */
-syscall_handler waits_poll;
+    /* The rest starts as zeros. */
+    uint64_t ticket, real_deadline;
+    long result;
+    bool was_signalled_from_outside;
+    struct waiter *next;
+};
 
-/* A turn ends: wakes those whose time has come, or whose descriptors may have become ready. */
+/* Returns, with the turn, the index of the word that woke it or else 0, -ETIMEDOUT, or -EINTR. A
+ * poller that has found nothing passes the same waiter again. */
+long waits_wait(struct waiter *waiter);
+
+/* The result for a wait that a signal has ended, where SA_RESTART applies. */
+long waits_interrupted(const struct thread *thread);
+
+/* Wakes waiters on a futex, and returns how many. */
+long waits_wake(uint64_t address, uint32_t most, uint32_t bitset);
+
+/* A turn ends: fires timers, and wakes those whose time has come or who poll. */
 void waits_end_turn(struct thread *thread);
-
-/* Does for an ending thread what CLONE_CHILD_CLEARTID asks, while it still has its turn. */
-void waits_clear_tid(struct thread *thread);
 
 /* In a forked child. */
 void waits_drop_others(void);
+
+syscall_handler waits_sleep, waits_pause, waits_yield;
+
+/* kill and its kin. A signal ends another thread's wait at once, not when that thread gets to run.
+ */
+syscall_handler waits_send_signal;
 
 #endif

@@ -1,0 +1,19 @@
+/* The machine that an isolated program sees through system calls: its processors, memory and name,
+ * the numbers and order of its files, and standard streams that are pipes. system_files.h tells the
+ * same story in /proc and /sys. */
+#ifndef FINEGRIND_ENGINE_LINUX_ISOLATION_MACHINE_H
+#define FINEGRIND_ENGINE_LINUX_ISOLATION_MACHINE_H
+
+#include "engine/linux/syscalls.h"
+
+#define MACHINE_NAME "finegrind"
+#define MACHINE_KERNEL "5.9.0" /* the oldest that `record` runs on */
+#define MACHINE_MEMORY_BYTES (8ULL << 30)
+
+/* Returns whether the call needs no kernel, and then sets its result. */
+bool machine_answer(const struct call *call, long *result);
+
+/* After a call has succeeded. */
+void machine_show_result(const struct call *call, long result);
+
+#endif
