@@ -1,14 +1,15 @@
 # Every library that finegrind uses, for the native, board and portable builds. A new one needs a
 # line in the list below, and its package in the [libraries] group of scripts/packages.txt.
 
-# need_library(NAME [HEADER FILE] [BELOW FOLDER...] [LATE] [ARCHIVE] [STATIC_ONLY])
+# need_library(NAME [HEADER FILE] [BELOW FOLDER...] [LATE] [ARCHIVE] [STATIC_ONLY] [WITHOUT TEXT])
 # Defines the target library::NAME, and adds it to `libraries`, which the program links.
 #   BELOW        subfolders in which some distributions keep the header or the library
 #   LATE         it is loaded on first use, so only its header is needed to build
 #   ARCHIVE      it is linked in where there is an archive, which spares every start its loading
 #   STATIC_ONLY  only the static archives of the libraries above it ask for it
+#   WITHOUT      it may be missing, at the price that TEXT gives; WITHOUT_NAME is then defined
 function(need_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "LATE;ARCHIVE;STATIC_ONLY" HEADER BELOW)
+  cmake_parse_arguments(PARSE_ARGV 1 given "LATE;ARCHIVE;STATIC_ONLY" "HEADER;WITHOUT" BELOW)
   if(given_STATIC_ONLY AND NOT (FINEGRIND_BOARD OR FINEGRIND_PORTABLE))
     return()
   endif()
@@ -26,6 +27,9 @@ function(need_library name)
   endif()
   if(given_HEADER AND NOT HEADERS_${name})
     list(APPEND missing ${given_HEADER})
+  elseif(NOT LIBRARY_${name} AND given_WITHOUT)
+    message(NOTICE "There is no lib${name}, so ${given_WITHOUT}.")
+    target_compile_definitions(library::${name} INTERFACE WITHOUT_${name})
   elseif(NOT LIBRARY_${name})
     list(APPEND missing lib${name})
   else()
@@ -43,7 +47,8 @@ endfunction()
 need_library(dw HEADER elfutils/libdw.h)
 need_library(elf HEADER gelf.h)
 need_library(iberty HEADER demangle.h BELOW libiberty)
-need_library(LLVMDemangle BELOW llvm-22/lib llvm-21/lib llvm-20/lib llvm-19/lib llvm-18/lib)
+need_library(LLVMDemangle BELOW llvm-22/lib llvm-21/lib llvm-20/lib llvm-19/lib llvm-18/lib
+  WITHOUT "some templates of clang 18 and later will keep their mangled names")
 need_library(capstone HEADER capstone/capstone.h LATE)
 need_library(jansson HEADER jansson.h ARCHIVE)
 need_library(protobuf-nanopb HEADER pb_decode.h BELOW nanopb ARCHIVE)

@@ -7,6 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef WITHOUT_LLVMDemangle
+
+char *llvm_demangle(const char *mangled)
+{
+    (void)mangled;
+    return NULL;
+}
+
+#else
+
 struct string_view {
     size_t length;
     const char *text;
@@ -61,3 +71,5 @@ void cxx_assertion_failed(void)
 {
     abort();
 }
+
+#endif
