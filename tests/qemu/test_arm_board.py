@@ -57,7 +57,7 @@ class Checks:
         program = (self.target.qemu, self.program)
         self.open("browse", CORPUS / "cl327-default.out", env="TERM=unheard-of", program=program)
         self.see(r"\[3 Functions\]")
-        self.see(r"\[5 Tree\](.*\n)*.* dl_main\n", "5")
+        self.see(r"\[5 Tree\](.*\n)*.* main\n", "5")
         self.see(r"status 0\nrestored", "q")
 
     def test_says_what_it_lacks(self):

@@ -83,6 +83,12 @@ class Browsing(OnTerminal):
         self.see(r"Call tree\n> +40.0% +40 +- b\n +30.0% +30 +30 +x\n +10.0% +10 +- y", "i", "/", "b$", "Enter", "f")
         self.see(r"^> 100.0% +100 +- top", "Escape")
 
+    def test_the_start_up_is_folded(self):
+        self.record("new", 400000)
+        self.open("browse")
+        self.assertNotIn("__libc_start_main", self.see(r"^>.* \(start-up\)\n.* - main\n.* - pack\n", "5"))
+        self.see(r"__libc_start_main(.*\n)+.* - main\n", "z")
+
     def test_the_flame_graph_without_colour(self):
         self.open("browse", self.stacks(), env="NO_COLOR=1")
         self.see(r"^>top 100.0% +\]\n\[a 60.0% {39}\]\[b 40.0% {23}\]\n\[x 50.0% {31}\] {8}\[x 30.0% {15}\]\[y +\]", "2")
@@ -94,7 +100,7 @@ class Browsing(OnTerminal):
     def test_every_key_in_every_view_at_any_size(self):
         self.record("new", 1000)
         empty = self.write("empty", "events: Ir\n")
-        presses = "Down Right Enter Tab u n Left End Up i f o e Escape [ ] NPage".split()
+        presses = "Down Right Enter Tab u n Left End Up i f z o e Escape [ ] NPage".split()
         for arguments in (["new", "--base", CORPUS / "cg327-default.out"], [CORPUS / "cg327-diff.out"], [CORPUS / "edge/cycle.out"], [empty]):
             self.open("browse", *arguments)
             self.see(r"q quit")

@@ -131,6 +131,11 @@ struct branch branches_grow(struct branches *branches, uint32_t index)
     return branches->all.items[index];
 }
 
+uint32_t branches_node(const struct branches *branches, uint32_t index)
+{
+    return branches->paths.items[branches->all.items[index].first_path].node;
+}
+
 void branches_free(struct branches *branches)
 {
     VECTOR_FREE(&branches->all);

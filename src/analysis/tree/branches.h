@@ -37,6 +37,9 @@ void branches_start(struct branches *branches, const struct call_tree *tree, siz
 /* Returns a copy of the branch, with its children. */
 struct branch branches_grow(struct branches *branches, uint32_t index);
 
+/* The tree's node of a top-down branch, or the first of those that it sums under a focus. */
+uint32_t branches_node(const struct branches *branches, uint32_t index);
+
 void branches_free(struct branches *branches);
 
 #endif

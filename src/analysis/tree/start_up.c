@@ -156,8 +156,8 @@ enum state {
     STATE_SET_UP
 };
 
-uint32_t *call_tree_fold_start_up(struct call_tree *tree, const struct analysis *analysis,
-                                  size_t event)
+uint32_t *call_tree_fold_start_up(struct call_tree *shorter, const struct call_tree *tree,
+                                  const struct analysis *analysis, size_t event)
 {
     size_t count = tree->nodes.count;
     struct folder folder = {tree, analysis, event,
@@ -165,9 +165,8 @@ uint32_t *call_tree_fold_start_up(struct call_tree *tree, const struct analysis 
                             memory_zeroed(count, sizeof(bool))};
     enum state *states = memory_zeroed(count, sizeof *states);
     uint32_t *copies = indices_allocate(count), *folded = memory_zeroed(count, sizeof *folded);
-    struct call_tree shorter;
-    call_tree_init(&shorter, tree->event_count);
-    shorter.estimated = tree->estimated;
+    call_tree_init(shorter, tree->event_count);
+    shorter->estimated = tree->estimated;
     for (uint32_t i = 0; i < count; i++) {
         struct call_tree_node node = tree->nodes.items[i];
         bool is_root = node.parent == PROFILE_NONE;
@@ -181,14 +180,12 @@ uint32_t *call_tree_fold_start_up(struct call_tree *tree, const struct analysis 
                 states[i] = role_of(&folder, i) == ROLE_SET_UP ? STATE_SET_UP : STATE_OUTSIDE;
             else
                 states[i] = starts_chain(&folder, i) ? STATE_CHAIN : STATE_OUTSIDE;
-            copies[i] = call_tree_child(&shorter, copies[i], node.function);
-            shorter.nodes.items[copies[i]].calls += node.calls;
+            copies[i] = call_tree_child(shorter, copies[i], node.function);
+            shorter->nodes.items[copies[i]].calls += node.calls;
         }
-        values_add(call_tree_self(&shorter, copies[i]), call_tree_self(tree, i), tree->event_count);
+        values_add(call_tree_self(shorter, copies[i]), call_tree_self(tree, i), tree->event_count);
     }
-    call_tree_finish(&shorter);
-    call_tree_free(tree);
-    *tree = shorter;
+    call_tree_finish(shorter);
     free(copies);
     free(states);
     free(folder.leads);

@@ -5,10 +5,10 @@
 
 #include "analysis/tree/call_tree.h"
 
-/* Each chain becomes its first node, which takes the self cost and the other callees of all. An
- * interpreter's initialisation becomes one node too. Guesses are dropped. Returns for each new node
- * how many others it stands for, to be freed. */
-uint32_t *call_tree_fold_start_up(struct call_tree *tree, const struct analysis *analysis,
-                                  size_t event);
+/* Builds `shorter`, in which each chain becomes its first node, which takes the self cost and the
+ * other callees of all. An interpreter's initialisation becomes one node too. Guesses are dropped.
+ * Returns for each new node how many others it stands for, to be freed. */
+uint32_t *call_tree_fold_start_up(struct call_tree *shorter, const struct call_tree *tree,
+                                  const struct analysis *analysis, size_t event);
 
 #endif

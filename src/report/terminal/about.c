@@ -121,6 +121,7 @@ static void fill_keys(struct browser *browser)
         {"Tab", "The next hottest line or instruction; with Shift, back"},
         {"i", "Invert the tree and the flame graph"},
         {"f", "Focus those on the selected function"},
+        {"z", "Unfold the frames of the runtime's start-up, or fold them"},
         {"e", "Next event"},
         {"o", "Order by self cost, inclusive cost, calls or name"},
         {"? q", "This list; quit"},

@@ -269,6 +269,10 @@ static void press(struct browser *browser, int key)
         return change_paths(browser, !now->inverted, now->focus);
     case 'f':
         return change_paths(browser, now->inverted, selected(browser));
+    case 'z':
+        change_paths(browser, false, PROFILE_NONE);
+        browser->now.shows_start_up = !now->shows_start_up;
+        return start_over(browser);
     case PRESS_ENTER:
         if (row && row->function != PROFILE_NONE)
             browser_open(browser, row->function);

@@ -45,7 +45,7 @@ struct visit {
     uint32_t function;          /* the selected one, or PROFILE_NONE in an empty profile */
     uint32_t focus;             /* the root of the tree and flame graph, or PROFILE_NONE */
     struct profile_place place; /* where code opens; zero for the hottest place */
-    bool inverted;
+    bool inverted, shows_start_up;
     char search[SEARCH_BYTES];
     bool is_placed; /* the cursor has its row, so filling must not choose one */
     struct list_position at;
@@ -59,10 +59,12 @@ enum branch_state {
 };
 
 struct paths {
-    struct call_tree tree;
+    struct call_tree tree, shorter; /* the second has the start-up folded */
+    uint32_t *folded;               /* for each of its nodes, how many others it stands for */
     pthread_t builder;
     bool is_building;
     struct branches branches;
+    struct branches inverted; /* made ahead, for the first event, until it is used */
     uint32_t focus;
     VECTOR(uint8_t) states; /* of the outline's first branches */
     uint32_t cursor, zoom;  /* branches */
@@ -124,6 +126,7 @@ void paths_start(struct browser *browser);
 /* Makes the branches fit the visit and the event, and adds notes on them to the list. Returns
  * false if the profile has no calls. */
 bool paths_prepare(struct browser *browser);
+bool paths_is_start_up(const struct paths *paths, uint32_t branch);
 void paths_select(struct browser *browser, uint32_t branch);
 /* The cursor's parent, or its costliest child; the cursor itself if there is none. */
 uint32_t paths_step(struct browser *browser, bool outwards);

@@ -88,8 +88,9 @@ static void draw_box(const struct browser *browser, struct box box, int line, un
     int left = (int)lround(box.left), width = (int)lround(box.left + box.width) - left;
     bool marked = box.branch == browser->paths.cursor;
     bool is_plain = !screen_has_color();
-    const char *name = box.branch == BRANCH_TRUNK
-                           ? "all"
+    const char *name = box.branch == BRANCH_TRUNK ? "all"
+                       : paths_is_start_up(&browser->paths, box.branch)
+                           ? "start-up"
                            : browser->analysis->functions.items[branch->function].name;
     size_t room = width > 1 + is_plain ? (size_t)(width - 1 - is_plain) : 0;
     char *shortened = fit_name(name, room);

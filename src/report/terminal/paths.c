@@ -1,12 +1,36 @@
 /* The call tree behind the outline and the flame graph. */
+#include "analysis/tree/start_up.h"
+#include "analysis/values.h"
 #include "report/terminal/browser.h"
 
 #include <signal.h>
 
+enum {
+    AHEAD_LEVELS = 30,
+    AHEAD_COLUMNS = 128 /* a branch that would fill one of these is grown */
+};
+
+/* Inverting is the one step that touches every path, and in memory that is new to the process. */
+static void invert_ahead(struct paths *paths, const struct analysis *analysis, uint32_t event)
+{
+    struct branches *inverted = &paths->inverted;
+    branches_start(inverted, &paths->tree, analysis->functions.count, event, true, PROFILE_NONE);
+    cost_value least = value_magnitude(inverted->all.items[BRANCH_TRUNK].inclusive) / AHEAD_COLUMNS;
+    for (uint32_t i = 0; i < inverted->all.count && inverted->all.items[i].depth < AHEAD_LEVELS;
+         i++)
+        if (least && value_magnitude(inverted->all.items[i].inclusive) >= least)
+            branches_grow(inverted, i);
+}
+
 static void *build_tree(void *context)
 {
     struct browser *browser = context;
-    call_tree_build(&browser->paths.tree, browser->analysis);
+    struct paths *paths = &browser->paths;
+    uint32_t event = browser->request->view->events[0];
+    call_tree_build(&paths->tree, browser->analysis);
+    paths->folded =
+        call_tree_fold_start_up(&paths->shorter, &paths->tree, browser->analysis, event);
+    invert_ahead(paths, browser->analysis, event);
     return NULL;
 }
 
@@ -55,16 +79,30 @@ bool paths_prepare(struct browser *browser)
     }
     await_tree(paths);
     add_notes(browser);
-    if (branches->tree && branches->event == browser->event &&
+    bool is_whole = now->shows_start_up || now->inverted || now->focus != PROFILE_NONE;
+    const struct call_tree *tree = is_whole ? &paths->tree : &paths->shorter;
+    if (branches->tree == tree && branches->event == browser->event &&
         branches->inverted == now->inverted && paths->focus == now->focus)
         return true;
     branches_free(branches);
-    branches_start(branches, &paths->tree, browser->analysis->functions.count, browser->event,
-                   now->inverted, now->focus);
+    if (paths->inverted.tree && paths->inverted.event == browser->event && now->inverted &&
+        now->focus == PROFILE_NONE) {
+        *branches = paths->inverted;
+        paths->inverted = (struct branches){0};
+    } else {
+        branches_start(branches, tree, browser->analysis->functions.count, browser->event,
+                       now->inverted, now->focus);
+    }
     paths->focus = now->focus;
     paths->states.count = 0;
     paths->zoom = paths->cursor = BRANCH_TRUNK;
     return true;
+}
+
+bool paths_is_start_up(const struct paths *paths, uint32_t branch)
+{
+    return paths->branches.tree == &paths->shorter && branch != BRANCH_TRUNK &&
+           paths->folded[branches_node(&paths->branches, branch)] > 0;
 }
 
 void paths_select(struct browser *browser, uint32_t branch)
@@ -88,6 +126,9 @@ void paths_free(struct paths *paths)
 {
     await_tree(paths);
     branches_free(&paths->branches);
+    branches_free(&paths->inverted);
     call_tree_free(&paths->tree);
+    call_tree_free(&paths->shorter);
+    free(paths->folded);
     VECTOR_FREE(&paths->states);
 }

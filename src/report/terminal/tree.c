@@ -79,6 +79,7 @@ static void add_branch(struct browser *browser, uint32_t index)
     struct list_row *row = functions_add_row(&browser->list, browser->analysis, branch.function);
     bool is_open = *state_of(&browser->paths, index) != BRANCH_CLOSED;
     row->prefix = !branch.has_children ? "  " : is_open ? "- " : "+ ";
+    row->suffix = paths_is_start_up(&browser->paths, index) ? " (start-up)" : row->suffix;
     row->item = index;
     row->indent = branch.depth - 1;
     row->figures[0] = branch.inclusive;

@@ -114,6 +114,15 @@ static void invert(struct shown_tree *shown, const struct tree_options *options,
     shown->tree = inverted;
 }
 
+static void fold_start_up(struct shown_tree *shown)
+{
+    struct call_tree shorter;
+    shown->folded = call_tree_fold_start_up(&shorter, &shown->tree, shown->view->analysis,
+                                            shown->view->events[0]);
+    call_tree_free(&shown->tree);
+    shown->tree = shorter;
+}
+
 struct candidate {
     cost_value weight; /* at most its parent's, so that a parent is always chosen first */
     uint32_t node;
@@ -349,7 +358,7 @@ void report_tree(const struct view *view, const struct tree_options *options)
     if (options->inverted)
         invert(&shown, options, min_share);
     else if (is_text && !options->focus && !options->shows_start_up && view->top != 0)
-        shown.folded = call_tree_fold_start_up(&shown.tree, view->analysis, view->events[0]);
+        fold_start_up(&shown);
 
     size_t other_lines = is_text ? view_print_heading(view) + 2 + shown.tree.estimated +
                                        2 * (guess != NULL) + (shown.folded != NULL)
