@@ -39,7 +39,7 @@ static bool find_bias(const struct elf_file *file, const struct mapping *lowest,
 static bool restore(pid_t pid, struct mapping *copy, const struct mapping *neighbour)
 {
     struct elf_file *file = open_mapped(pid, *neighbour);
-    uint64_t bias;
+    uint64_t bias = 0;
     bool is_loaded = file && find_bias(file, neighbour, &bias), found = false;
     GElf_Phdr code;
     for (int i = 0; is_loaded && !found && gelf_getphdr(file->elf, i, &code); i++) {

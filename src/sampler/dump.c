@@ -191,6 +191,9 @@ char *dump_write(struct session *session, const char *trigger, bool last, struct
     if (profile_save(&profile, path, NULL, error)) {
         if (last && session->options->summarize)
             summarize(&profile, session, path, cut);
+        else if (session->samples.stacks.tally.lost > 0 && session->options->summarize)
+            session->options->note("%s lacks %" PRId64 " samples that were lost to full buffers",
+                                   path, session->samples.stacks.tally.lost);
         session->dump_count++;
         dump_discard(session);
     } else {

@@ -19,6 +19,7 @@ enum {
     FREE_RING_BYTES = 512 * KIB, /* for each processor; more counts against RLIMIT_MEMLOCK */
     LARGEST_RING_BYTES = 8192 * KIB,
     ALL_RINGS_BYTES = 64 * KIB * KIB,
+    MACHINE_FACTOR = 4, /* a whole machine has more programs to open, and its dumps take longer */
     LONGEST_RECORD_BYTES = 64 * KIB
 };
 
@@ -41,13 +42,13 @@ struct perf_source {
     uint64_t wrapped_record[LONGEST_RECORD_BYTES / sizeof(uint64_t)];
 };
 
-static size_t affordable_ring_bytes(size_t processors)
+static size_t affordable_ring_bytes(size_t processors, size_t factor)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    rlim_t budget =
-        geteuid() == 0 || limit.rlim_cur > ALL_RINGS_BYTES ? ALL_RINGS_BYTES : limit.rlim_cur;
-    size_t bytes = LARGEST_RING_BYTES;
+    rlim_t most = factor * ALL_RINGS_BYTES;
+    rlim_t budget = geteuid() == 0 || limit.rlim_cur > most ? most : limit.rlim_cur;
+    size_t bytes = factor * LARGEST_RING_BYTES;
     while (bytes > FREE_RING_BYTES && (bytes - FREE_RING_BYTES) * processors > budget)
         bytes /= 2;
     return bytes;
@@ -58,7 +59,7 @@ static struct perf_event_attr attributes_for(const struct samples *samples,
 {
     const struct sample_options *options = samples->options;
     /* Every sample takes its full size in the ring, however short the stack is. */
-    uint32_t default_stack = ring_bytes == LARGEST_RING_BYTES ? SAMPLE_LARGEST_STACK_COPY
+    uint32_t default_stack = ring_bytes >= LARGEST_RING_BYTES ? SAMPLE_LARGEST_STACK_COPY
                              : ring_bytes > FREE_RING_BYTES   ? 32 * KIB
                                                               : 16 * KIB;
     struct perf_event_attr attributes = {
@@ -210,7 +211,8 @@ struct perf_source *perf_source_open(struct samples *samples, const struct sampl
     struct perf_source *source = memory_zeroed(1, sizeof *source);
     source->ring_count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
     source->rings = memory_zeroed(source->ring_count, sizeof *source->rings);
-    source->ring_bytes = affordable_ring_bytes(source->ring_count);
+    source->ring_bytes = affordable_ring_bytes(
+        source->ring_count, samples_processors(samples->options) ? MACHINE_FACTOR : 1);
     source->reader =
         (struct perf_reader){.samples = samples,
                              .attributes = attributes_for(samples, event, source->ring_bytes),

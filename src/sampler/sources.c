@@ -46,9 +46,8 @@ static struct advice why_perf_failed(const struct session *session, int cause)
                "for example with `--cap-add=PERFMON`";
     else if (session->options->cgroup &&
              (cause == EBADF || (cause == ENOENT && session->event.is_clock)))
-        text =
-            "its hierarchy lacks the perf_event controller; name the group in that of version 2, "
-            "or below /sys/fs/cgroup/perf_event";
+        text = "it lacks the perf_event controller; name it below /sys/fs/cgroup/perf_event if "
+               "that exists, or else turn on any controller in the top cgroup.subtree_control";
     else if (cause == EMFILE)
         text = "each thread takes a descriptor for each processor; raise `ulimit -Hn`";
     else if (cause == ENOMEM)
@@ -197,7 +196,7 @@ void sources_set_sampling(struct session *session, bool sampling, uint64_t now)
     if (!sampling)
         return;
     /* Disabled perf events report neither mappings nor threads. */
-    address_spaces_forget_all(&samples->stacks.spaces);
+    address_spaces_doubt_all(&samples->stacks.spaces);
     if (session->traced)
         tracer_restart_clocks(samples);
     else if (session->options->wall)

@@ -51,15 +51,16 @@ static void clear(struct address_space *space, bool known)
     space->read_at = space->patience = 0;
 }
 
-void address_spaces_forget_all(struct address_spaces *spaces)
+void address_spaces_doubt_all(struct address_spaces *spaces)
 {
     for (size_t i = 0; i < spaces->spaces.count; i++)
-        clear(&spaces->spaces.items[i], false);
+        spaces->spaces.items[i].known = false;
 }
 
 void address_spaces_free(struct address_spaces *spaces)
 {
-    address_spaces_forget_all(spaces);
+    for (size_t i = 0; i < spaces->spaces.count; i++)
+        clear(&spaces->spaces.items[i], false);
     VECTOR_FREE(&spaces->spaces);
     map_free(&spaces->space_of_process);
 }
@@ -261,9 +262,11 @@ struct program_name address_spaces_program(struct address_spaces *spaces, struct
     return name;
 }
 
-void address_spaces_mark_modules(const struct address_spaces *spaces, bool *used)
+void address_spaces_mark_modules(struct address_spaces *spaces, bool *used)
 {
     for (size_t i = 0; i < spaces->spaces.count; i++) {
+        if (has_ended(&spaces->spaces.items[i]))
+            clear(&spaces->spaces.items[i], false);
         const code_list *mappings = &spaces->spaces.items[i].mappings;
         for (size_t k = 0; k < mappings->count; k++)
             used[mappings->items[k].module] = true;

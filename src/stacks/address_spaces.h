@@ -32,16 +32,19 @@ void address_spaces_end(struct address_spaces *spaces, struct task task, uint64_
 /* Notes a process that was there before the first sample, and reads it while it is sure to live. */
 void address_spaces_meet(struct address_spaces *spaces, pid_t process);
 
-/* For when reports were missed. */
+/* For an id that may now be another process's, or another program's. */
 void address_spaces_forget(struct address_spaces *spaces, pid_t process);
-void address_spaces_forget_all(struct address_spaces *spaces);
+
+/* For when reports were missed: each process is read again, if it still lives by then. */
+void address_spaces_doubt_all(struct address_spaces *spaces);
 
 /* The name is "" if it is not known. `met` says whether address_spaces_meet noted the process. */
 struct program_name address_spaces_program(struct address_spaces *spaces, struct task task,
                                            bool *met);
 
-/* Sets the entry of each module that some process has mapped. */
-void address_spaces_mark_modules(const struct address_spaces *spaces, bool *used);
+/* Sets the entry of each module that a living process has mapped, and forgets the others' mappings.
+ */
+void address_spaces_mark_modules(struct address_spaces *spaces, bool *used);
 
 /* How likely an address is to be code, and so whether a miss is worth reading /proc again. */
 enum address_trust {

@@ -293,7 +293,7 @@ static bool follow_loss(struct stacks *stacks, const struct perf_event_header *r
         return false;
     stacks->tally.lost += (uint32_t)id_and_count[1];
     /* Reports of new mappings may be among them. */
-    stacks->spaces.polled = !stacks->modules.recorded;
+    address_spaces_doubt_all(&stacks->spaces);
     return true;
 }
 

@@ -98,12 +98,16 @@ class SamplingTest(ProgramTest):
         return int(reply[2].split()[0]) if reply else -1
 
     def stacks(self, name="out"):
-        """The samples of each stack, as ";outer;inner;"."""
-        stacks = Counter()
-        for line in self.finegrind("convert", name, "--to=folded").stdout.splitlines():
-            stack, _, count = line.rpartition(" ")
-            stacks[f";{stack};"] += int(count)
-        return stacks
+        return read_stacks(self, name)
+
+
+def read_stacks(test, *arguments):
+    """The samples of each stack, as ";outer;inner;"."""
+    stacks = Counter()
+    for line in test.finegrind("convert", "--to=folded", *arguments).stdout.splitlines():
+        stack, _, samples = line.rpartition(" ")
+        stacks[f";{stack};"] += int(samples)
+    return stacks
 
 
 def count(stacks, part):
