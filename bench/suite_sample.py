@@ -13,8 +13,10 @@ from bench.programs import ENVIRONMENT, workload_commands
 
 TIMED = ("sqlite", "bzip2", "lua", "python")
 COMPARED = ("python", "cc1plus")  # these export their functions' names
-LOOPS = 4  # of a workload in one run, which then lasts a second or more
-SLOWDOWN_TARGET = 0.03
+LOOPS = 6  # of a workload in one run, which then lasts about a second
+ROUNDS = 9  # a cost of 2% needs more than the peers' does
+PEERS_ROUNDS = 2
+SLOWDOWN_TARGET = 0.02
 LEADERS = 5
 SHARE_TOLERANCE = 0.03
 
@@ -52,8 +54,8 @@ def measure_cost(bench: Bench, commands: dict[str, list[str]]) -> None:
         totals: dict[str, list[float]] = {label: [] for label in prefixes}
         sizes: dict[str, int] = {}
         # Taking turns spreads the machine's drift over all, and noise only ever adds time.
-        for _ in range(max(bench.repeat, 5)):
-            for label, prefix in prefixes.items():
+        for turn in range(max(bench.repeat, ROUNDS)):
+            for label, prefix in list(prefixes.items())[: None if turn < PEERS_ROUNDS else 2]:
                 output.write_bytes(b"")
                 run = bench.measure([*prefix, *timed], 1, ENVIRONMENT)
                 seconds[label].append(float(run.output))
@@ -68,7 +70,7 @@ def measure_cost(bench: Bench, commands: dict[str, list[str]]) -> None:
     if slowdowns:
         print_table(["Run", "Program s", "Slowdown", "With profiler s", "File kB"], table)
         mean = statistics.geometric_mean(slowdowns) - 1
-        bench.check(f"sample: slowdown {mean:+.1%}, under 3%", mean < SLOWDOWN_TARGET)
+        bench.check(f"sample: slowdown {mean:+.1%}, under 2%", mean < SLOWDOWN_TARGET)
 
 
 def bare_name(name: str) -> str:

@@ -23,6 +23,8 @@ endforeach()
 
 # These measure shares of time, which another test would disturb.
 set_tests_properties(test_sample test_sample_control PROPERTIES RUN_SERIAL ON)
+# These build the same program for a board.
+set_tests_properties(test_arm_board test_sample_machine PROPERTIES RESOURCE_LOCK board)
 
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subdirectory(engine)

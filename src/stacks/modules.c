@@ -271,10 +271,22 @@ static void open_live(struct modules *modules, struct mapped_code *mapping, pid_
         contents = open_loaded(modules, &wanted, viewer);
     free(path);
     modules->all.items[mapping->module].contents = contents;
-    if (modules->all.items[contents].object)
+    if (modules->all.items[contents].object) {
         mapping->module = contents;
-    else if (is_newer)
+    } else if (is_newer) {
         mapping->opened = false;
+        modules->all.items[mapping->module].overwritten = true;
+    }
+}
+
+void modules_recover(const struct modules *modules, struct code_location *location)
+{
+    const struct module *named = &modules->all.items[location->module];
+    const struct object *object = modules->all.items[named->contents].object;
+    uint64_t bias;
+    if (object && !named->overwritten &&
+        object_load_bias(object, location->address, 1, location->address, &bias))
+        *location = (struct code_location){location->address - bias, named->contents};
 }
 
 void modules_open(struct modules *modules, struct mapped_code *mapping, pid_t process, pid_t viewer)

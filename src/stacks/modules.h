@@ -40,6 +40,7 @@ struct module {
     char *build_id; /* what a recording says; else NULL */
     uint64_t inode;
     bool deleted;
+    bool overwritten;      /* some of its samples are of contents that were never read */
     bool missing;          /* a recording's file was looked for in vain */
     uint32_t contents;     /* the module that this name last led to, or 0 */
     struct object *object; /* NULL unless it is a readable ELF file */
@@ -101,6 +102,10 @@ uint32_t modules_start_process(struct modules *modules, pid_t process, uint32_t 
 
 /* Notes when a frame of generated code ran; leaves others alone. */
 void modules_date(struct modules *modules, struct code_location *frame);
+
+/* A file that was out of reach for one process may have been read since for another. Moves a
+ * location into those contents, if so. */
+void modules_recover(const struct modules *modules, struct code_location *location);
 
 /* Closes the files of the modules whose entry in `used` is false. They can be opened again.
  * Forgets the dated addresses. */

@@ -87,21 +87,22 @@ static struct profile_place at_wanted_detail(const struct builder *builder,
     return place;
 }
 
-static struct named_frame name_in_file(struct builder *builder, const struct sample_node *node)
+static struct named_frame name_in_file(struct builder *builder, struct code_location location)
 {
     struct naming *naming = builder->naming;
-    if (builder->objects[node->module] == PROFILE_UNKNOWN)
-        builder->objects[node->module] = add_object(builder, node->module);
-    uint32_t object = builder->objects[node->module];
+    modules_recover(&builder->stacks->modules, &location);
+    if (builder->objects[location.module] == PROFILE_UNKNOWN)
+        builder->objects[location.module] = add_object(builder, location.module);
+    uint32_t object = builder->objects[location.module];
     /* An offset in a file that could not be read would later pass for an address in it. */
     if (!naming_object(naming, object))
         return frame_of(
             profile_add_function(builder->profile, (struct profile_function){.object = object}));
-    uint64_t start = naming_function_start(naming, object, node->address);
+    uint64_t start = naming_function_start(naming, object, location.address);
     return (struct named_frame){
-        .function = naming_function(naming, object, node->address),
-        .inlined = naming_inlined(naming, object, node->address),
-        .place = at_wanted_detail(builder, naming_place(naming, object, node->address)),
+        .function = naming_function(naming, object, location.address),
+        .inlined = naming_inlined(naming, object, location.address),
+        .place = at_wanted_detail(builder, naming_place(naming, object, location.address)),
         .entry = at_wanted_detail(builder, naming_entry(naming, object, start)),
     };
 }
@@ -140,7 +141,7 @@ static struct named_frame name_node(struct builder *builder, const struct sample
     if (path) {
         if (facts->runtime == RUNTIME_NONE)
             facts->runtime = runtimes_enter(&builder->runtimes, path, facts->samples);
-        return name_in_file(builder, node);
+        return name_in_file(builder, (struct code_location){node->address, node->module});
     }
     if (node->module == MODULE_MARK) {
         builder->cut_samples += node->address == MARK_CUT ? facts->samples : 0;

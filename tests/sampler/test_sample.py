@@ -268,6 +268,12 @@ class Measuring(SamplingTest):
                 self.assert_milliseconds(samples["shapes"], 150, delta=50)
                 self.assertEqual((self.folder / "out").read_text().count("\nevents: "), 1)
 
+    def test_only_threads_that_ended_are_blamed_for_missing_time(self):
+        self.require_perf()
+        bursts = ("sample", "-o", "out", self.programs / "shapes", "bursts")
+        self.assertNotIn("ended before", self.finegrind(*bursts).stderr)
+        self.assertIn("ended before", self.finegrind(*bursts, "in-children").stderr)
+
     def test_an_interpreter_without_a_map_is_told_its_flag(self):
         for name, advice in (("python3.13", "python -X perf"), ("node", "--perf-basic-prof")):
             self.execute("cp", self.programs / "shapes", name)

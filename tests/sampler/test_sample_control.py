@@ -159,6 +159,18 @@ class Steering(SamplingTest):
         self.assertIn("is not under", self.control(os.getpid(), "on", status=1).stderr)
         self.control(ended.pid, "flush", status=2)
 
+    def test_targets_that_do_not_go_together_are_refused_before_anything_is_sampled(self):
+        for arguments, status, message in (
+            (["--pid=12,x"], 2, "give process ids"),
+            (["--pid=1", "--cgroup=/no-such-group"], 2, "only one of"),
+            (["--cgroup=/no-such-group", "--wall"], 2, "leave out --wall"),
+            (["--cgroup=/no-such-group"], 1, "there is no control group"),
+            ([f"--cgroup={self.folder}"], 1, "there is no control group"),
+        ):
+            with self.subTest(arguments):
+                self.assertIn(message, self.sample("ptrace", *arguments, status=status).stderr)
+                self.assertEqual(os.listdir(self.folder), [])
+
     @unittest.skipUnless(AS_ORDINARY_USER, "needs two users")
     def test_another_user_can_neither_sample_nor_steer(self):
         ours = self.start([self.tool[-1], "sample", "-o", "ours", self.programs / "split", "0"])

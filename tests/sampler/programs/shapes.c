@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -135,6 +136,19 @@ OWN_FRAME static void format_numbers(void)
             sink += snprintf(text, sizeof text, "%ld %lx", i, i);
 }
 
+/* Each nap is a switch to another thread, and each child ends long before its first sample. */
+OWN_FRAME static void work_in_bursts(int in_children)
+{
+    for (int i = 0; in_children ? i < 1500 : goes_on(); i++) {
+        if (in_children && fork() == 0) {
+            end = CLOCKS_PER_SEC / 5000;
+            burn();
+            _exit(0);
+        }
+        sink += in_children ? wait(NULL) : usleep(1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     end = clock() + CLOCKS_PER_SEC * 15 / 100;
@@ -156,6 +170,8 @@ int main(int argc, char **argv)
         call_library(unpack(argv[argc - 1]));
     } else if (strcmp(argv[1], "array") == 0) {
         fixed_frame();
+    } else if (strcmp(argv[1], "bursts") == 0) {
+        work_in_bursts(argc > 2);
     } else if (strcmp(argv[1], "mixed") == 0) {
         hidden_frame();
     } else if (strcmp(argv[1], "faults") == 0) {
