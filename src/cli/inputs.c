@@ -129,7 +129,7 @@ static bool ranges_hold(const text_list *lists, uint32_t number)
 static bool is_process(struct profile *profile, const struct profile_part *part, const char *word)
 {
     const char *program = profile_name(profile, profile_part_program(profile, part));
-    uint32_t pid = part->program ? part->program_pid : part->pid;
+    uint32_t pid = profile_part_pid(part);
     char *end;
     return strcmp(word, program) == 0 || fnmatch(word, program, 0) == 0 ||
            (pid && strtoul(word, &end, 10) == pid && !*end);

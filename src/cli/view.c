@@ -247,7 +247,7 @@ static int run(int argc, char **argv)
         status = input_load(&input, &settings.input, argv, (size_t)count);
     if (status == STATUS_OK && settings.base) {
         char *paths[] = {(char *)settings.base};
-        settings.input.keep_parts = false;
+        settings.input.keep_parts = input.profile.parts.count > 1;
         settings.input.detail = LOAD_LINES;
         status = input_load(&base, &settings.input, paths, 1);
     }

@@ -185,6 +185,12 @@ void profile_forget_rows(struct profile *profile);
 /* The name of a part's program: its own, else that of the first word of its command. */
 uint32_t profile_part_program(struct profile *profile, const struct profile_part *part);
 
+/* The process of that program, or 0 if it is unknown or there were several. */
+static inline uint32_t profile_part_pid(const struct profile_part *part)
+{
+    return part->program ? part->program_pid : part->pid;
+}
+
 /* The rows of splits by node. */
 struct buckets profile_splits_by_node(const struct profile *profile);
 

@@ -73,5 +73,6 @@ struct numeral text_share(int64_t value, int64_t total); /* 12.3%, or nothing if
 /* A sentence on a call tree's `guessed`, without its full stop and to be freed; NULL if that is too
  * little to mention. */
 char *text_describe_guess(int64_t guessed, int64_t total);
+bool text_guess_is_notable(int64_t guessed, int64_t total);
 
 #endif

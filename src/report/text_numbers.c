@@ -62,12 +62,18 @@ struct numeral text_share(int64_t value, int64_t total)
     return numeral;
 }
 
-char *text_describe_guess(int64_t guessed, int64_t total)
+bool text_guess_is_notable(int64_t guessed, int64_t total)
 {
     const double least_shown_share = 0.001;
-    total = llabs(total);
-    if (guessed == 0 || total == 0 || (double)guessed < least_shown_share * (double)total)
+    return guessed != 0 && total != 0 &&
+           (double)guessed >= least_shown_share * (double)llabs(total);
+}
+
+char *text_describe_guess(int64_t guessed, int64_t total)
+{
+    if (!text_guess_is_notable(guessed, total))
         return NULL;
+    total = llabs(total);
     return memory_format("Up to %s of the cost is placed in inlined functions by estimate; "
                          "`record --exact-inlines=yes` counts it",
                          text_share(guessed < total ? guessed : total, total).text);

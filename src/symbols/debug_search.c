@@ -205,7 +205,10 @@ struct elf_file *debug_search_object(struct object_search *search, const char *p
                   hunt.refused_path, *hunt.refused_build_id ? hunt.refused_build_id : "missing",
                   path, build_id);
     else
-        error_set(error, "cannot find %s; give --sysroot or --debug-dir with a copy of it", path);
+        error_set(error,
+                  "cannot find %s; give --debug-dir=FOLDER if a copy of it is in FOLDER, or "
+                  "--sysroot=ROOT if one has that path below ROOT",
+                  path);
     return end_hunt(&hunt);
 }
 

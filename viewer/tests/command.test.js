@@ -84,7 +84,10 @@ it("bad input is refused with its cause, and nothing is lost", () => {
   const profile = write("own.out", "events: Time\nfl=a.c\nfn=f\n1 1\n");
   const refusal = (...args) => run(FINEGRIND, ["view", ...args], { status: 1 }).stderr;
   assert.match(refusal("absent.out", "-o", kept), /absent\.out/);
-  assert.match(refusal(BASIC, "--base", profile, "-o", kept), /own\.out has no event Ir/);
+  assert.match(
+    refusal(BASIC, "--base", profile, "-o", kept),
+    /Ir is not recorded in the old profile/,
+  );
   assert.match(refusal(BASIC, "-o", "absent/page.html"), /create its folder/);
   assert.match(refusal(BASIC, "-o", "/dev/full"), /No space left/);
   assert.match(refusal(profile, "-o", "./own.out"), /would overwrite the profile/);

@@ -218,10 +218,7 @@ describe("figures", () => {
     );
     await viewer.tab("Run");
     const parts = await viewer.table("Parts");
-    assert.deepEqual(
-      [parts.length, parts[0].Part, parts[0].Cost],
-      [30, "thread 1 to 10, dump 1", "55"],
-    );
+    assert.deepEqual([parts.length, parts[0].Part, parts[0].Cost], [30, "thread 1 to 10", "55"]);
     assert.equal(
       parts.reduce((sum, row) => sum + Number(row.Cost), 0),
       (300 * 301) / 2,
@@ -256,7 +253,7 @@ describe("figures", () => {
     );
     await viewer.click("Line");
     const lines = (await viewer.table("Changes")).map((row) => `${row.Line} ${row["Self change"]}`);
-    assert.deepEqual(lines, ["/new/a.c:15 60", "/new/a.c:20 -30", "/new/a.c:30 9"]);
+    assert.deepEqual(lines, ["/new/a.c:15 60", "/new/a.c:20 (base) -30", "/new/a.c:30 9"]);
     await viewer.clickRow("Changes", "a.c:15");
     const source = (await viewer.table("Source")).filter((row) => row.Change);
     assert.deepEqual(
@@ -304,7 +301,7 @@ describe("figures", () => {
     await viewer.select("^fill$", "code");
     assert.match(
       await viewer.page.locator(".notice").textContent(),
-      /basic changed after the profile was written/,
+      /basic is newer than the profile/,
     );
   });
 });

@@ -9,7 +9,6 @@ const MODULES = [
   "data/columns",
   "data/count",
   "data/frame",
-  "data/metric",
   "layout/csv",
   "layout/frames",
   "layout/jumps",
@@ -63,27 +62,6 @@ it("sums pass 2^53 and come back", () => {
   const wide = viewer.add(Number.MAX_SAFE_INTEGER, 2);
   assert.equal(wide, 2n ** 53n + 1n);
   assert.equal(viewer.subtract(wide, 2), Number.MAX_SAFE_INTEGER);
-});
-
-it("formulas nest, and bad ones are explained", () => {
-  const known = viewer.listMetrics(
-    ["Ir", "D1mr"].map((name) => ({ name, description: "", formula: "" })),
-    ["A = 2 Ir - L1m"],
-  );
-  assert.deepEqual(
-    known.map(({ name }) => name),
-    ["Ir", "D1mr", "L1m", "CEst", "A"],
-  );
-  assert.deepEqual(
-    [...viewer.defineMetric("-3*A + CEst", known).factors],
-    [
-      [0, -5],
-      [1, 13],
-    ],
-  );
-  for (const bad of ["", "B =", "Ir Ir", "Ir +", "Ir / 2", "1.5 Ir", "Ir = D1mr"]) {
-    assert.equal(typeof viewer.defineMetric(bad, known), "string", bad);
-  }
 });
 
 it("recursion counts once in transitive costs", () => {

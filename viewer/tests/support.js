@@ -16,6 +16,7 @@ import { launchBrowser } from "./browser.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const FINEGRIND = join(process.env.FINEGRIND_BUILD ?? join(ROOT, "build"), "bin/finegrind");
+export const BROWSER_NAMES = ["chromium", "firefox"];
 export const CORPUS = join(ROOT, "tests/corpus");
 export const SOURCES = `--source-dir=${join(CORPUS, "src")}`;
 export const FOLDER = realpathSync(mkdtempSync(join(tmpdir(), "finegrind-test-")));
@@ -64,14 +65,16 @@ export function corpus(name) {
 }
 
 /** Rows as objects by column title. */
-function parseCsv(text) {
+function parseCsv(text, rename) {
   const rows = [[]];
   for (const [, quoted, plain, end] of text.matchAll(/(?:"((?:[^"]|"")*)"|([^,\r]*))(,|\r\n)/gy)) {
     rows.at(-1).push(quoted?.replaceAll('""', '"') ?? plain);
     if (end !== ",") rows.push([]);
   }
   const [titles, ...body] = rows.slice(0, -1);
-  return body.map((row) => Object.fromEntries(titles.map((title, index) => [title, row[index]])));
+  return body.map((row) =>
+    Object.fromEntries(titles.map((title, index) => [rename(title), row[index]])),
+  );
 }
 
 /** One browser tab, which fails the test on any script error, policy violation or request. */
@@ -79,9 +82,11 @@ export class Viewer {
   problems = [];
   pageCount = 0;
 
-  static async start() {
+  static async start(browserName) {
     const viewer = new Viewer();
-    viewer.browser = await launchBrowser();
+    viewer.browserName = browserName;
+    viewer.downloads = mkdtempSync(join(FOLDER, "downloads-"));
+    viewer.browser = await launchBrowser(browserName, viewer.downloads);
     const page = await viewer.browser.newPage({ viewport: { width: 1280, height: 720 } });
     page.on("pageerror", (error) => viewer.problems.push(error.stack));
     page.on("dialog", (dialog) => viewer.problems.push(`dialog: ${dialog.message()}`));
@@ -96,6 +101,7 @@ export class Viewer {
       const createUrl = URL.createObjectURL;
       URL.createObjectURL = (blob) => createUrl((window.lastBlob = blob));
       HTMLAnchorElement.prototype.click = function () {
+        window.lastFileName = this.download;
         if (window.downloadsAreReal) click.call(this);
       };
     });
@@ -146,6 +152,31 @@ export class Viewer {
     return this.act(this.page.keyboard.press(key));
   }
 
+  /** Firefox's driver starts its count of clicks anew with each one, so there they are made up. */
+  doubleClick(x, y) {
+    const clickTwice = async (at) => {
+      for (const detail of [1, 2]) {
+        const event = new MouseEvent("click", { ...at, detail, bubbles: true, cancelable: true });
+        document.elementFromPoint(at.clientX, at.clientY).dispatchEvent(event);
+        await new Promise(requestAnimationFrame);
+      }
+    };
+    return this.act(
+      this.browserName === "firefox"
+        ? this.page.evaluate(clickTwice, { clientX: x, clientY: y })
+        : this.page.mouse.dblclick(x, y),
+    );
+  }
+
+  back() {
+    const goBack = () =>
+      new Promise((done) => {
+        addEventListener("hashchange", () => done(), { once: true });
+        history.back();
+      });
+    return this.act(this.page.evaluate(goBack));
+  }
+
   choose(label, option) {
     return this.act(
       this.page.locator(`select[aria-label="${label}"]`).selectOption({ label: option }),
@@ -183,11 +214,29 @@ export class Viewer {
     return this.page.evaluate(() => window.lastBlob.text());
   }
 
+  /** A saved table, under the titles that it has on the screen: "Self", and not "Self Ir". */
   async table(title) {
-    return parseCsv(await this.saved(title, "Save as CSV"));
+    const { text, event } = await this.panel(title)
+      .locator(`button[title="Save as CSV"]`)
+      .evaluate(async (button) => {
+        button.click();
+        const { textContent } = document.querySelector("[aria-label=Event]").selectedOptions[0];
+        return { text: await window.lastBlob.text(), event: textContent.split(" · ")[0] };
+      });
+    return parseCsv(text, (one) => one.replace(` ${event}`, "").replace(" (estimate)", ""));
   }
 
-  /** The labels of a picture, from its SVG, which must be well formed. */
+  /** Some columns of a table, with a text for each row. */
+  async rows(title, ...columns) {
+    return (await this.table(title)).map((row) =>
+      columns
+        .map((column) => row[column])
+        .join(" ")
+        .trim(),
+    );
+  }
+
+  /** The labels of a picture, without the caption, from its SVG, which must be well formed. */
   async labels(title) {
     const read = (svg) => {
       // Without the style sheet, which the page's own policy would refuse.
@@ -197,11 +246,12 @@ export class Viewer {
       );
       if (picture.querySelector("parsererror, script"))
         throw new Error("the SVG is not well formed");
-      return [...picture.querySelectorAll("text")].map((text) => ({
+      const labels = [...picture.querySelectorAll("text")].map((text) => ({
         text: text.querySelector("title").textContent,
         x: Number(text.getAttribute("x")),
         y: Number(text.getAttribute("y")),
       }));
+      return labels.filter(({ y }) => y >= 0);
     };
     return this.page.evaluate(read, await this.saved(title, "Save as SVG"));
   }
@@ -218,7 +268,10 @@ export class Viewer {
     const scrolled = await this.panel(title)
       .locator(".flame-scroller, .treemap")
       .evaluate((area) => area.scrollTop);
-    await this.act(this.page.mouse[action](box.x + label.x + 2, box.y + label.y - scrolled));
+    const [x, y] = [box.x + label.x + 2, box.y + label.y - scrolled];
+    await (action === "dblclick"
+      ? this.doubleClick(x, y)
+      : this.act(this.page.mouse[action](x, y)));
     return action === "move" ? this.page.locator(".tip").textContent() : undefined;
   }
 }

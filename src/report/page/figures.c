@@ -1,8 +1,11 @@
 /* One layer's totals, functions, groups, arcs and call tree. */
+#include "analysis/margin.h"
 #include "analysis/tree/call_tree.h"
 #include "report/page/writer.h"
+#include "report/text.h"
 
-const char *const page_grouping_names[PAGE_GROUPINGS] = {"function", "file", "object", "class"};
+const char *const page_grouping_names[PAGE_GROUPINGS] = {"function", "file", "object", "class",
+                                                         "process"};
 
 void page_put_costs(struct page_table *table, const struct page_layer *layer, const char *family,
                     const cost_value *values)
@@ -19,6 +22,7 @@ static void put_function(struct page_table *table, const struct page_layer *laye
 {
     page_put(table, "id", number);
     page_put(table, "calls", (int64_t)analysis->functions.items[function].calls);
+    page_put(table, "estimated", analysis->functions.items[function].estimated);
     page_put_costs(table, layer, "self", analysis_self(analysis, function));
     page_put_costs(table, layer, "inclusive", analysis_inclusive(analysis, function));
     page_end_row(table);
@@ -48,6 +52,24 @@ static void note_members(struct page_writer *writer, const struct page_layer *la
     }
 }
 
+static void note_groups(struct page_writer *writer, const struct page_layer *layer,
+                        const struct analysis *groups, const uint32_t *numbers)
+{
+    const struct profile *profile = groups->profile;
+    for (size_t row = 0; row < profile->costs.count; row++) {
+        const struct profile_cost *cost = &profile->costs.items[row];
+        if (analysis_counts_part(groups, cost->part))
+            note_members(writer, layer, groups, numbers, cost->function, cost->inlined);
+    }
+    for (size_t row = 0; row < profile->calls.count; row++) {
+        const struct profile_call *call = &profile->calls.items[row];
+        if (!analysis_counts_part(groups, call->part))
+            continue;
+        note_members(writer, layer, groups, numbers, call->caller, call->inlined);
+        note_members(writer, layer, groups, numbers, call->callee, PROFILE_NONE);
+    }
+}
+
 static void write_groups(struct page_writer *writer, const struct page_layer *layer,
                          enum grouping grouping)
 {
@@ -66,19 +88,10 @@ static void write_groups(struct page_writer *writer, const struct page_layer *la
     }
     page_table_write(&table, writer->out, "%s/groups.%s", layer->name,
                      page_grouping_names[grouping]);
-
-    for (size_t row = 0; row < profile->costs.count; row++) {
-        const struct profile_cost *cost = &profile->costs.items[row];
-        if (analysis_counts_part(&groups, cost->part))
-            note_members(writer, layer, &groups, numbers.items, cost->function, cost->inlined);
-    }
-    for (size_t row = 0; row < profile->calls.count; row++) {
-        const struct profile_call *call = &profile->calls.items[row];
-        if (!analysis_counts_part(&groups, call->part))
-            continue;
-        note_members(writer, layer, &groups, numbers.items, call->caller, call->inlined);
-        note_members(writer, layer, &groups, numbers.items, call->callee, PROFILE_NONE);
-    }
+    bool is_whole =
+        layer->analysis == writer->request->analysis || layer->analysis == writer->request->base;
+    if (is_whole && grouping != GROUP_BY_PROCESS)
+        note_groups(writer, layer, &groups, numbers.items);
     VECTOR_FREE(&numbers);
     analysis_free(&groups);
 }
@@ -93,6 +106,8 @@ static void write_arcs(struct page_writer *writer, const struct page_layer *laye
         page_put(&table, "callee", layer->functions[arc->callee]);
         page_put(&table, "count", (int64_t)arc->count);
         page_put(&table, "recursive", arc->recursive);
+        page_put(&table, "has_cost", arc->has_cost);
+        page_put(&table, "estimated", arc->estimated);
         page_put_costs(&table, layer, "cost", analysis_arc_cost(analysis, i));
         page_end_row(&table);
     }
@@ -115,6 +130,12 @@ void page_write_tree(FILE *out, void *opaque_layer)
         page_end_row(&table);
     }
     page_table_write(&table, out, "%s/tree", layer->name);
+    for (size_t event = 0; event < tree.event_count; event++)
+        if (!text_guess_is_notable(tree.guessed[event], layer->analysis->totals[event]))
+            tree.guessed[event] = 0;
+    page_put_costs(&table, layer, "guessed", tree.guessed);
+    page_put(&table, "merged", layer->analysis->profile->stacks_merged);
+    page_table_write(&table, out, "%s/doubts", layer->name);
     layer->guessed = tree.guessed;
     tree.guessed = NULL;
     call_tree_free(&tree);
@@ -125,6 +146,14 @@ void page_write_figures(struct page_writer *writer, const struct page_layer *lay
     const struct analysis *analysis = layer->analysis;
     struct page_table table = {0};
     page_put_costs(&table, layer, "cost", analysis->totals);
+    for (size_t event = 0; event < layer->event_count; event++) {
+        uint32_t own = layer->events[event];
+        bool is_sampled = own != PROFILE_NONE && margin_applies(analysis, own);
+        page_put_numbered(&table, "samples", event,
+                          is_sampled ? (int64_t)margin_sample_count(analysis, own) : 0);
+        page_put_numbered(&table, "has_negative", event,
+                          own != PROFILE_NONE && analysis->has_negative[own]);
+    }
     page_table_write(&table, writer->out, "%s/totals", layer->name);
     for (size_t i = 0; i < analysis->functions.count; i++)
         put_function(&table, layer, analysis, i, layer->functions[i]);

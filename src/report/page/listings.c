@@ -1,6 +1,6 @@
 /* One layer's cost by line and by instruction, with the calls and jumps made at each. */
 #include "analysis/diff/line_diff.h"
-#include "base/memory.h"
+#include "analysis/values.h"
 #include "report/page/writer.h"
 
 /* Few enough for the viewer to unpack between two frames. */
@@ -22,12 +22,24 @@ static uint32_t number_file(const struct lister *lister, uint32_t file)
                             page_adopt_name(lister->writer, lister->layer, file));
 }
 
+/* The number that a line of the base has now. One that is gone keeps its own, negated. */
+static int64_t line_of_base(const struct page_writer *writer, const struct page_layer *layer,
+                            const struct listing_spot *spot)
+{
+    uint32_t line = map_get(&writer->moved_lines, layer->functions[spot->function],
+                            hash_pair(spot->place.file, spot->place.line));
+    return line == MAP_ABSENT ? -(int64_t)spot->place.line : line;
+}
+
 static void put_spot_key(struct page_table *table, const struct lister *lister,
                          const struct listing_spot *spot)
 {
     page_put(table, "function", lister->layer->functions[spot->function]);
     page_put(table, "file", number_file(lister, spot->place.file));
-    page_put(table, "line", spot->place.line);
+    if (lister->layer->analysis->profile == lister->writer->profile)
+        page_put(table, "line", spot->place.line);
+    else
+        page_put(table, "line", line_of_base(lister->writer, lister->layer, spot));
     page_put_step(table, "address", spot->place.address);
 }
 
@@ -37,7 +49,6 @@ static void put_spot(struct listing_tables *tables, const struct lister *lister,
     const struct listing *listing = &lister->listing;
     const struct page_layer *layer = lister->layer;
     put_spot_key(&tables->spots, lister, spot);
-    page_put(&tables->spots, "innermost", layer->functions[spot->innermost]);
     page_put_costs(&tables->spots, layer, "cost", listing_self(listing, spot));
     page_end_row(&tables->spots);
 
@@ -84,12 +95,22 @@ static void write_lines(const struct lister *lister)
 
 static void write_instructions(const struct lister *lister)
 {
-    size_t shard_count = lister->writer->shard_count;
+    struct page_writer *writer = lister->writer;
+    size_t shard_count = writer->shard_count;
     struct listing_tables *shards = memory_zeroed(shard_count, sizeof *shards);
+    uint32_t *frames = indices_allocate(lister->layer->analysis->frames.count);
     for (size_t i = 0; i < lister->listing.spots.count; i++) {
         const struct listing_spot *spot = &lister->listing.spots.items[i];
-        put_spot(&shards[lister->layer->functions[spot->function] % shard_count], lister, spot);
+        struct listing_tables *shard =
+            &shards[lister->layer->functions[spot->function] % shard_count];
+        uint32_t frame = page_number_frame(writer, lister->layer, frames, spot->frame);
+        if (lister->layer->analysis == writer->request->analysis)
+            writer->frames.items[frame].weight +=
+                value_magnitude(listing_self(&lister->listing, spot)[writer->request->first_event]);
+        page_put_step(&shard->spots, "frame", frame);
+        put_spot(shard, lister, spot);
     }
+    free(frames);
     for (size_t shard = 0; shard < shard_count; shard++) {
         char name[32];
         snprintf(name, sizeof name, "code%zu", shard);
@@ -98,34 +119,31 @@ static void write_instructions(const struct lister *lister)
     free(shards);
 }
 
-/* Gives the base's lines the numbers that they have now, as `finegrind diff` pairs them. */
-static void write_base_lines(struct page_writer *writer, const struct page_layer *layer)
+/* Notes where the base's lines and their files are now, as `finegrind diff` pairs them. */
+static void pair_base_lines(struct page_writer *writer, const struct page_layer *layer)
 {
     const struct page_request *request = writer->request;
     uint32_t event = request->first_event;
     struct line_diff diff;
-    line_diff_build(&diff, &layer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event},
+    line_diff_build(&diff, &writer->pairing, (uint32_t[SIDE_COUNT]){layer->events[event], event},
                     (struct source_finder *[SIDE_COUNT]){request->base_sources, request->sources});
-    struct lister lister = {.writer = writer, .layer = layer, .listing = diff.listing[SIDE_OLD]};
-    struct listing_spot *spots = lister.listing.spots.items;
     for (size_t i = 0; i < diff.pairs.count; i++) {
-        struct line_pair pair = diff.pairs.items[i];
-        const struct listing_spot *old = pair.spot[SIDE_OLD], *new = pair.spot[SIDE_NEW];
-        if (old && new &&pair.new_line)
-            *map_slot(&writer->moved_paths, old->place.file, 0) = new->place.file;
-        if (old)
-            spots[old - spots].place.line = pair.new_line;
+        const struct line_pair *pair = &diff.pairs.items[i];
+        const struct listing_spot *old = pair->spot[SIDE_OLD];
+        if (!old || pair->new_line == 0)
+            continue;
+        *map_slot(&writer->moved_lines, layer->functions[old->function],
+                  hash_pair(old->place.file, old->place.line)) = pair->new_line;
+        if (pair->spot[SIDE_NEW])
+            *map_slot(&writer->moved_paths, old->place.file, 0) = pair->spot[SIDE_NEW]->place.file;
     }
-    write_lines(&lister);
     line_diff_free(&diff);
 }
 
 void page_write_lines(struct page_writer *writer, const struct page_layer *layer)
 {
-    if (layer->analysis == writer->request->base) {
-        write_base_lines(writer, layer);
-        return;
-    }
+    if (layer->analysis == writer->request->base)
+        pair_base_lines(writer, layer);
     struct lister lister = {.writer = writer, .layer = layer};
     listing_build(&lister.listing, layer->analysis, LISTING_BY_FUNCTION, NULL);
     write_lines(&lister);
@@ -138,7 +156,7 @@ struct page_assembly *page_write_instructions(struct page_writer *writer,
                                               const struct page_layer *layer)
 {
     /* The base's addresses mean nothing in the new build. */
-    if (!writer->profile->has_addresses || layer->analysis == writer->request->base)
+    if (!writer->profile->has_addresses || layer->analysis->profile != writer->profile)
         return NULL;
     struct lister lister = {.writer = writer, .layer = layer};
     listing_build(&lister.listing, layer->analysis, LISTING_BY_INSTRUCTION, NULL);

@@ -31,16 +31,19 @@ uint32_t page_adopt_name(struct page_writer *writer, const struct page_layer *la
 static uint32_t add_function(struct page_writer *writer, const struct analysis_function *named)
 {
     struct page_function function = {.named = named};
-    for (size_t i = 0; i < PAGE_GROUPINGS; i++)
+    for (size_t i = 0; i < COUNT_OF(function.groups); i++)
         function.groups[i] = PROFILE_NONE;
     VECTOR_PUSH(&writer->functions, function);
     return (uint32_t)writer->functions.count - 1;
 }
 
-/* Names are interned, so within one profile their addresses identify them. */
+/* Names are interned, so their addresses identify them and their profile. Each part may have met
+ * an inlined function's file by another path. */
 static uint32_t *slot_of(struct page_writer *writer, const struct analysis_function *function)
 {
-    uint32_t file = profile_intern(writer->profile, function->file);
+    uint32_t file = function->inlined
+                        ? profile_intern_and_free(writer->profile, path_tidy(function->file))
+                        : profile_intern(writer->profile, function->file);
     return map_slot(&writer->function_numbers, (uintptr_t)function->name,
                     hash_pair(file, 2 * function->object_index + function->inlined));
 }
@@ -73,12 +76,12 @@ static void note_move(struct page_writer *writer, struct profile *base,
 static void number_base_functions(struct page_writer *writer, struct page_layer *layer)
 {
     const struct analysis *base = layer->analysis, *current = writer->request->analysis;
-    struct pairing *pairing = &layer->pairing;
-    pairing_build(pairing, base, current);
+    const struct pairing *pairing = &writer->pairing;
     for (size_t i = 0; i < base->functions.count; i++) {
         const struct analysis_function *old = &base->functions.items[i];
         uint32_t paired = pairing->pairs.items[pairing->pair_of[SIDE_OLD][i]].function[SIDE_NEW];
         layer->functions[i] = paired == PROFILE_NONE ? add_function(writer, old) : paired;
+        *slot_of(writer, old) = layer->functions[i];
         if (paired == PROFILE_NONE)
             continue;
         const struct analysis_function *new = &current->functions.items[paired];
@@ -101,10 +104,10 @@ struct page_layer page_layer_open(struct page_writer *writer, const char *name,
     struct error ignored;
     for (uint32_t i = 0; i < profile->events.count; i++)
         layer.events[i] = event_match(analysis->profile, profile, i, &ignored);
-    if (analysis->profile == profile)
-        number_own_functions(writer, &layer);
-    else
+    if (analysis == writer->request->base)
         number_base_functions(writer, &layer);
+    else
+        number_own_functions(writer, &layer);
     return layer;
 }
 
@@ -112,7 +115,6 @@ void page_layer_close(struct page_layer *layer)
 {
     free(layer->functions);
     free(layer->events);
-    pairing_free(&layer->pairing);
 }
 
 static void write_functions(struct page_writer *writer)
@@ -133,7 +135,7 @@ static void write_functions(struct page_writer *writer)
         page_put(&table, "inlined", named->inlined);
         page_put(&table, "cycle",
                  i < writer->request->analysis->functions.count ? named->cycle : 0);
-        for (size_t grouping = GROUP_BY_FILE; grouping < PAGE_GROUPINGS; grouping++)
+        for (size_t grouping = GROUP_BY_FILE; grouping < COUNT_OF(group_columns); grouping++)
             page_put(&table, group_columns[grouping], (int32_t)function->groups[grouping]);
         page_end_row(&table);
         free(short_name);

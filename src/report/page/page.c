@@ -28,12 +28,20 @@ void page_write_data(FILE *out, const struct page_request *request, struct page_
                                  .contents = contents,
                                  .profile = request->analysis->profile,
                                  .shard_count = 1};
+    writer.parts = page_assign_parts(&writer);
     page_write_layer(&writer, "all", request->analysis);
     page_write_parts(&writer);
-    if (request->base)
+    if (request->base) {
+        pairing_build(&writer.pairing, request->base, request->analysis);
         page_write_layer(&writer, "base", request->base);
+        page_write_base_parts(&writer);
+    }
     page_write_run(&writer);
+    page_write_frames(&writer);
     page_write_names(&writer);
+    pairing_free(&writer.pairing);
+    map_free(&writer.moved_lines);
+    free(writer.parts.layer_of);
 }
 
 void page_contents_free(struct page_contents *contents)

@@ -3,12 +3,15 @@
  *
  * Figures come in layers. Each is one analysis, over numbers for functions, files and groups that
  * all layers share: "all" is the whole profile, "part0", "part1"... are its parts if it has
- * several, and "base" is the profile to compare with. The viewer adds up the layers that it shows.
+ * several, "base" is the profile to compare with, and "baseN" what stands in it for "partN", if
+ * anything does. The viewer adds up the layers that it shows.
  *
- *     run, events, warnings, notes, parts         what was recorded
+ *     run, warnings, notes, parts                 what was recorded
+ *     events, built_ins                           what was counted, and the sums that have names
  *     functions, files, objects, groups.KIND      names, by number
+ *     frames                                      chains of inlined functions, by number
  *     LAYER/totals, functions, groups.KIND, arcs  the analysis
- *     LAYER/tree                                  the call tree, depth first
+ *     LAYER/tree, doubts                          the call tree, depth first, and how sure it is
  *     LAYER/lines, codeN, with .calls and .jumps  listings by line and by instruction
  *     paths, places                               the net change by call path
  *     sources, sourceN, binaries, assemblyN       embedded text and machine code

@@ -7,7 +7,7 @@ void page_write_paths(struct page_writer *writer, const struct page_layer *base)
 {
     uint32_t event = writer->request->first_event;
     struct path_diff diff;
-    path_diff_build(&diff, &base->pairing, (uint32_t[SIDE_COUNT]){base->events[event], event});
+    path_diff_build(&diff, &writer->pairing, (uint32_t[SIDE_COUNT]){base->events[event], event});
 
     struct page_table table = {0};
     uint32_t *rows = indices_allocate(diff.tree.nodes.count);
@@ -17,7 +17,7 @@ void page_write_paths(struct page_writer *writer, const struct page_layer *base)
         if (at.leaving)
             continue;
         const uint32_t *pair =
-            base->pairing.pairs.items[diff.tree.nodes.items[at.node].function].function;
+            writer->pairing.pairs.items[diff.tree.nodes.items[at.node].function].function;
         rows[at.node] = row_count++;
         page_put(&table, "depth", at.depth);
         page_put(&table, "function",
@@ -33,6 +33,11 @@ void page_write_paths(struct page_writer *writer, const struct page_layer *base)
         page_put(&table, "change", place->change);
         page_put(&table, "path_count", place->path_count);
         page_put(&table, "is_rest", place->is_rest);
+        page_put(&table, "old_cost", place->cost[SIDE_OLD]);
+        page_put(&table, "new_cost", place->cost[SIDE_NEW]);
+        page_put(&table, "is_by_calls", diff_place_is_by_calls(place));
+        page_put(&table, "old_calls", (int64_t)place->calls[SIDE_OLD]);
+        page_put(&table, "new_calls", (int64_t)place->calls[SIDE_NEW]);
         page_end_row(&table);
     }
     page_table_write(&table, writer->out, "places");

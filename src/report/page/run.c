@@ -1,7 +1,9 @@
 /* What a page says of the run as a whole: its settings, events, warnings and notes. */
+#include "analysis/diff/event_match.h"
 #include "analysis/margin.h"
 #include "analysis/source_match.h"
 #include "base/memory.h"
+#include "profile/formula.h"
 #include "profile/lacks.h"
 #include "report/page/writer.h"
 #include "report/text.h"
@@ -22,11 +24,16 @@ static void write_facts(struct page_writer *writer)
     page_put_text(&table, "base_path", request->base ? request->base_path : "");
     page_put_text(&table, "command", page_known_name(profile, profile->parts.items[0].command));
     page_put_text(&table, "creator", page_known_name(profile, profile->creator));
+    char *parts = page_describe_parts(writer->profile, request->analysis->options.parts);
+    page_put_text(&table, "only_parts", parts);
+    free(parts);
     page_put(&table, "first_event", request->first_event);
     page_put(&table, "has_calls", request->analysis->has_inclusive);
     page_put(&table, "has_call_counts", request->analysis->has_call_counts);
     page_put(&table, "has_stacks", request->analysis->has_stacks);
     page_put(&table, "base_has_stacks", request->base && request->base->has_stacks);
+    page_put(&table, "base_has_calls", request->base && request->base->has_inclusive);
+    page_put(&table, "base_has_call_counts", request->base && request->base->has_call_counts);
     page_put(&table, "has_addresses", profile->has_addresses);
     page_put(&table, "embeds_code", request->embed_code);
     page_put(&table, "shard_count", (int64_t)writer->shard_count);
@@ -39,15 +46,40 @@ static void write_facts(struct page_writer *writer)
 static void write_events(struct page_writer *writer)
 {
     const struct profile *profile = writer->profile;
+    const struct analysis *base = writer->request->base;
     struct page_table table = {0};
-    for (size_t i = 0; i < profile->events.count; i++) {
+    for (uint32_t i = 0; i < profile->events.count; i++) {
         struct profile_event event = profile->events.items[i];
         page_put_text(&table, "name", profile_name(profile, event.name));
         page_put_text(&table, "description", page_known_name(profile, event.long_name));
         page_put_text(&table, "formula", page_known_name(profile, event.formula));
+        struct error cause;
+        page_put(&table, "is_in_base",
+                 base && event_match(base->profile, profile, i, &cause) != PROFILE_NONE);
         page_end_row(&table);
     }
     page_table_write(&table, writer->out, "events");
+}
+
+/* These need no columns of their own: the viewer adds up those of their terms. */
+static void write_built_in_events(struct page_writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    struct page_table table = {0};
+    const struct formula_built_in *built_in;
+    for (size_t i = 0; (built_in = formula_built_in(i)); i++) {
+        cost_value *factors = formula_factors(profile, built_in->name);
+        if (factors && profile_find_event(profile, built_in->name) == PROFILE_NONE) {
+            page_put_text(&table, "name", built_in->name);
+            page_put_text(&table, "description", built_in->long_name);
+            page_put_text(&table, "formula", built_in->formula);
+            for (size_t event = 0; event < profile->events.count; event++)
+                page_put_numbered(&table, "factor", event, factors[event]);
+            page_end_row(&table);
+        }
+        free(factors);
+    }
+    page_table_write(&table, writer->out, "built_ins");
 }
 
 static void put_warning(struct page_table *table, const char *text, const char *about)
@@ -120,5 +152,6 @@ void page_write_run(struct page_writer *writer)
 {
     write_facts(writer);
     write_events(writer);
+    write_built_in_events(writer);
     write_remarks(writer);
 }

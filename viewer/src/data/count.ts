@@ -35,8 +35,17 @@ export function multiply(a: Count, b: Count): Count {
   return narrow(BigInt(a) * BigInt(b));
 }
 
+export function larger(a: Count, b: Count): Count {
+  return a > b ? a : b;
+}
+
 export function magnitude(count: Count): number {
   return Math.abs(Number(count));
+}
+
+/** To two decimals, with the sign of the count. Undefined if the whole is 0. */
+export function percentOf(count: Count, whole: Count): number | undefined {
+  return whole === 0 ? undefined : Number(((100 * Number(count)) / magnitude(whole)).toFixed(2));
 }
 
 export function compare<Key extends Count | string>(a: Key, b: Key): number {

@@ -2,7 +2,7 @@
  * here they are only added up. */
 import { CallTree } from "./call-tree";
 import { cached, lazy, memoized, NONE, range } from "./collections";
-import { add, at, sumRows, type Count, type Counts } from "./count";
+import { add, at, larger, magnitude, percentOf, sumRows, type Count, type Counts } from "./count";
 import type { Metric } from "./metric";
 import type { Grouping, Profile } from "./profile";
 import type { Table } from "./table";
@@ -17,15 +17,19 @@ export interface Neighbour {
   readonly id: number;
   readonly rows: readonly number[];
   readonly count: Count;
-  /** The cost counts nested rounds again and again, so it is no share of the total. */
-  readonly repeats: boolean;
+  /** The callee leads back to the caller. */
+  readonly recursive: boolean;
 }
+
+type Gathered = { -readonly [Key in keyof Neighbour]: Neighbour[Key] } & { rows: number[] };
 
 /** Figures by item or by group. */
 export interface Costs {
   self(metric: Metric): Counts;
   inclusive(metric: Metric): Counts;
   calls(): Counts;
+  /** Not 0 where the inclusive cost is an estimate. */
+  estimates(): Counts;
 }
 
 function spread(table: Table, values: Counts, length: number): Count[] {
@@ -71,18 +75,44 @@ export class Figures implements Costs {
     return sumRows(this.table("totals").costs("cost", metric), this.layers.keys());
   }
 
-  /** The cost to use for a share of `whole`. Clocks round and files get cut, so calls can claim more
-   * than there is. Only negative costs, or cycles left undetected, truly pass the whole. */
-  bounded(cost: Count, whole: Count, metric: Metric): Count {
-    if (cost <= whole || whole < this.total(metric)) return cost;
-    if (!this.detectCycles && !this.hasStacks) return cost;
-    const self = this.self(metric);
-    return this.ids().some((id) => at(self, id) < 0) ? cost : whole;
+  /** How many samples a metric rests on; 0 if it was counted. */
+  samples({ factors }: Metric): number {
+    return Math.max(
+      0,
+      ...[...factors.keys()].map((event) => this.sumOfLayers("totals", `samples${event}`)),
+    );
   }
 
-  private byItem(values: Counts, finish: (result: Count[]) => void): Counts {
+  /** For a table with one row in each layer. */
+  private sumOfLayers(table: string, column: string): number {
+    return Number(sumRows(this.table(table).counts(column), this.layers.keys()));
+  }
+
+  private readonly isSigned = memoized(({ factors }: Metric): boolean =>
+    [...factors].some(
+      ([event, factor]) => factor < 0 || this.sumOfLayers("totals", `has_negative${event}`) > 0,
+    ),
+  );
+
+  /** A cost's share of a whole that holds it. Clocks round and files get cut, so calls can claim more
+   * than there is. Only negative costs, or cycles left undetected, truly pass the whole. */
+  percent(cost: Count, whole: Count, metric: Metric): number | undefined {
+    const canPass = this.isSigned(metric) || (!this.detectCycles && !this.hasStacks);
+    return percentOf(cost > whole && !canPass ? whole : cost, whole);
+  }
+
+  /** All that is known to run beneath an item. Without stacks, the calls that enter a cycle through
+   * one member hold more than that member's inclusive cost. */
+  beneath(id: number, metric: Metric): Count {
+    const inclusive = at(this.inclusive(metric), id);
+    if (!this.showsCycles) return inclusive;
+    const rows = this.neighbours(id, "callers").flatMap((by) => (by.recursive ? [] : by.rows));
+    return larger(inclusive, this.arcCost({ rows }, metric));
+  }
+
+  private byItem(values: Counts, finish?: (result: Count[]) => void): Counts {
     const result = spread(this.table("functions"), values, this.profile.items.length);
-    finish(result);
+    finish?.(result);
     return result;
   }
 
@@ -116,7 +146,9 @@ export class Figures implements Costs {
     }),
   );
 
-  readonly groups = memoized((grouping: Grouping): Costs & { ids: number[] } => {
+  readonly estimates = lazy((): Counts => this.byItem(this.table("functions").counts("estimated")));
+
+  readonly groups = memoized((grouping: Grouping | "process"): Costs & { ids: number[] } => {
     const table = this.table(`groups.${grouping}`);
     const byGroup = (values: Counts): Counts =>
       spread(table, values, this.profile.groupNames(grouping).length);
@@ -125,6 +157,7 @@ export class Figures implements Costs {
       self: memoized((metric) => byGroup(table.costs("self", metric))),
       inclusive: memoized((metric) => byGroup(table.costs("inclusive", metric))),
       calls: lazy(() => byGroup(table.counts("calls"))),
+      estimates: lazy(() => byGroup(table.counts("estimated"))),
     };
   });
 
@@ -141,25 +174,47 @@ export class Figures implements Costs {
     const arcs = this.table("arcs");
     const [near, far] = ARC_ENDS[direction];
     const [others, counts] = [arcs.indices(far), arcs.counts("count")];
-    const recursive = this.hasStacks ? [] : arcs.indices("recursive");
-    const found = new Map<number, { id: number; rows: number[]; count: Count; repeats: boolean }>();
+    const leadsBack = arcs.indices("recursive");
+    const found = new Map<number, Gathered>();
     for (const own of this.functionsOf(id)) {
       for (const row of arcs.rowsWhere(near, own)) {
         const other = (others[row] ?? 0) | 0;
-        const [count, repeats] = [at(counts, row), recursive[row] === 1];
+        const [count, recursive] = [at(counts, row), leadsBack[row] === 1];
         const known = found.get(other);
         if (known !== undefined) {
           known.rows.push(row);
           known.count = add(known.count, count);
-          known.repeats ||= repeats;
-        } else if (own === id || this.profile.item(other).cycle !== id) {
-          found.set(other, { id: other, rows: [row], count, repeats });
+          known.recursive ||= recursive;
+        } else if (own === id || !(recursive || this.profile.item(other).cycle === id)) {
+          found.set(other, { id: other, rows: [row], count, recursive });
         }
       }
     }
     return [...found.values()];
   }
 
+  /** The cost to show for some calls, where the program gives one. Without stacks one layer's nested
+   * rounds spoil the sum; with stacks a layer that has none adds nothing. */
+  shownCost(calls: Neighbour, metric: Metric): Count | undefined {
+    const known = sumRows(this.table("arcs").counts("has_cost"), calls.rows);
+    const hasCost = this.hasStacks ? known > 0 : known === calls.rows.length || !this.detectCycles;
+    return hasCost ? this.arcCost(calls, metric) : undefined;
+  }
+
+  isEstimate({ rows }: Neighbour): boolean {
+    return sumRows(this.table("arcs").counts("estimated"), rows) > 0;
+  }
+
+  /** The most cost that the call tree can have in a wrong inlined function. */
+  guessed({ factors }: Metric): number {
+    return [...factors].reduce(
+      (sum, [event, factor]) =>
+        sum + magnitude(factor) * this.sumOfLayers("doubts", `guessed${event}`),
+      0,
+    );
+  }
+
+  /** As recorded, even where it counts nested rounds again and again. */
   arcCost({ rows }: Pick<Neighbour, "rows">, metric: Metric): Count {
     return sumRows(this.table("arcs").costs("cost", metric), rows);
   }

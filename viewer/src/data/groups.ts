@@ -1,4 +1,5 @@
-/** Sets of functions: by file, object or class, as the program summed them, or by cycle. */
+/** Sets of functions: by file, object, class or process, as the program summed them, or by cycle. */
+import { NONE } from "./collections";
 import type { Costs, Figures } from "./figures";
 import { baseName, type Grouping } from "./profile";
 
@@ -6,11 +7,11 @@ export interface Groups extends Costs {
   readonly ids: readonly number[];
   name(group: number): string;
   shortName(group: number): string;
-  /** The group of a function, or NONE. */
+  /** The group of a function, or NONE. Any number of processes can run one, so it is in none. */
   of(id: number): number;
 }
 
-export function groupsOf(figures: Figures, grouping: Grouping | "cycle"): Groups {
+export function groupsOf(figures: Figures, grouping: Grouping | "process" | "cycle"): Groups {
   const { profile } = figures;
   if (grouping === "cycle") {
     const name = (group: number): string => profile.items[group]?.name ?? "";
@@ -19,6 +20,7 @@ export function groupsOf(figures: Figures, grouping: Grouping | "cycle"): Groups
       self: (metric) => figures.self(metric),
       inclusive: (metric) => figures.inclusive(metric),
       calls: () => figures.calls(),
+      estimates: () => figures.estimates(),
       name,
       shortName: name,
       of: (id) => profile.item(id).cycle,
@@ -28,7 +30,8 @@ export function groupsOf(figures: Figures, grouping: Grouping | "cycle"): Groups
   return {
     ...figures.groups(grouping),
     name,
-    shortName: grouping === "class" ? name : (group) => baseName(name(group)),
-    of: (id) => profile.groupOf(grouping, id),
+    shortName:
+      grouping === "file" || grouping === "object" ? (group) => baseName(name(group)) : name,
+    of: (id) => (grouping === "process" ? NONE : profile.groupOf(grouping, id)),
   };
 }

@@ -1,5 +1,5 @@
 /** One function's cost by source line or by instruction, with its calls and jumps. */
-import { cached, groupBy } from "./collections";
+import { groupBy } from "./collections";
 import { at, compare, sumRows, type Count } from "./count";
 import type { Figures } from "./figures";
 import type { Metric } from "./metric";
@@ -15,9 +15,9 @@ export interface Place {
 export interface Call {
   readonly callee: number;
   readonly count: Count;
-  /** The cost counts nested rounds again and again, so it is no share of the total. */
-  readonly repeats: boolean;
-  cost(metric: Metric): Count;
+  readonly recursive: boolean;
+  /** None for a recursive call, whose cost counts nested rounds again and again. */
+  cost(metric: Metric): Count | undefined;
 }
 
 export interface Jump {
@@ -28,8 +28,8 @@ export interface Jump {
 }
 
 export interface Spot extends Place {
-  /** The function that the code was written in, which may have been inlined here. */
-  readonly innermost: number;
+  /** The chain of inlined functions that holds an instruction; see inlined.ts. 0 for a line. */
+  readonly frame: number;
   readonly calls: readonly Call[];
   readonly jumps: readonly Jump[];
   cost(metric: Metric): Count;
@@ -59,12 +59,15 @@ function readSpots(
   const [callRows, jumpRows] = [byPlace(calls), byPlace(jumps)];
   const [placeOf, targetOf] = [placeReader(spots), placeReader(jumps, "target_")];
 
-  const readCall = ([callee, rows]: [number, number[]]): Call => ({
-    callee,
-    count: sumRows(calls.counts("count"), rows),
-    repeats: rows.some((row) => calls.indices("recursive")[row] === 1),
-    cost: (metric) => sumRows(calls.costs("cost", metric), rows),
-  });
+  const readCall = ([callee, rows]: [number, number[]]): Call => {
+    const recursive = rows.some((row) => calls.indices("recursive")[row] === 1);
+    return {
+      callee,
+      count: sumRows(calls.counts("count"), rows),
+      recursive,
+      cost: (metric) => (recursive ? undefined : sumRows(calls.costs("cost", metric), rows)),
+    };
+  };
   const readJump = (rows: number[]): Jump => ({
     target: targetOf(rows[0] ?? 0),
     executed: sumRows(jumps.counts("executed"), rows),
@@ -78,7 +81,7 @@ function readSpots(
       const byTarget = groupBy(jumpRows.get(key) ?? [], (row) => keyOf(targetOf(row)));
       return {
         ...placeOf(rows[0] ?? 0),
-        innermost: spots.indices("innermost")[rows[0] ?? 0] ?? id,
+        frame: Number(at(spots.summed("frame"), rows[0] ?? 0)),
         calls: [...byCallee].map(readCall),
         jumps: [...byTarget.values()].map(readJump),
         cost: (metric) => sumRows(spots.costs("cost", metric), rows),
@@ -99,40 +102,4 @@ export function linesOf(figures: Figures, id: number): Spot[] {
 export function instructionsOf(figures: Figures, id: number): Spot[] {
   const name = `code${id % figures.profile.run().shardCount}`;
   return readSpots(figures, name, id, ({ address }) => address);
-}
-
-/** The real functions that an inlined one was inlined into, or else the function itself. */
-export function hostsOf(figures: Figures, id: number): number[] {
-  const reached = new Set([id]);
-  for (const one of reached) {
-    if (!figures.profile.item(one).inlined) continue;
-    for (const caller of figures.neighbours(one, "callers")) reached.add(caller.id);
-  }
-  return [...reached].filter((one) => !figures.profile.item(one).inlined);
-}
-
-/** A line of one function, as rows of the table of lines. */
-export interface Line {
-  readonly id: number;
-  readonly file: number;
-  readonly line: number;
-  readonly rows: number[];
-}
-
-/** Every line whose number is known, under a key that is the same in all layers. */
-export function allLines(figures: Figures): Map<string, Line> {
-  const table = figures.table("lines");
-  const [ids, files] = [table.indices("function"), table.indices("file")];
-  const numbers = table.indices("line");
-  const lines = new Map<string, Line>();
-  for (let row = 0; row < ids.length; row++) {
-    const [id = 0, file = 0, line = 0] = [ids[row], files[row], numbers[row]];
-    if (line === 0) continue;
-    cached(lines, `${id} ${file} ${line}`, () => ({ id, file, line, rows: [] })).rows.push(row);
-  }
-  return lines;
-}
-
-export function lineCost(figures: Figures, line: Line | undefined, metric: Metric): Count {
-  return sumRows(figures.table("lines").costs("cost", metric), line?.rows ?? []);
 }

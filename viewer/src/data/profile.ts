@@ -59,7 +59,15 @@ function addressIn(name: string): string | undefined {
 function shorten(name: string, object: string): string {
   const digits = addressIn(name);
   const isShortened = digits !== undefined && object !== UNKNOWN && /^0x|\.so[.\d]*\+/.test(name);
-  return isShortened ? `${objectTitle(object)}+0x${digits}` : name;
+  return isShortened ? `${objectTitle(object).replace(/\+$/, "+.so")}+0x${digits}` : name;
+}
+
+/** The program's advice names options, and a page has no place to give them. */
+function withLastStep(problem: string, foundAt: string): string {
+  const namesOption = foundAt === "" && problem.includes(" --");
+  return namesOption
+    ? `${problem}. Write the page again with that option of finegrind view.`
+    : problem;
 }
 
 export class Profile {
@@ -131,6 +139,8 @@ export class Profile {
       command: text("command"),
       creator: text("creator"),
       basePath: text("base_path"),
+      /** Which parts the command's options kept, if not all. */
+      onlyParts: text("only_parts"),
       hasBase: text("base_path") !== "",
       firstEvent: number("first_event"),
       /** Of a share in a sampled profile, at most, in percentage points; else 0. */
@@ -139,11 +149,21 @@ export class Profile {
       hasCallCounts: number("has_call_counts") === 1,
       hasStacks: number("has_stacks") === 1,
       baseHasStacks: number("base_has_stacks") === 1,
+      baseHasCalls: number("base_has_calls") === 1,
+      baseHasCallCounts: number("base_has_call_counts") === 1,
       hasAddresses: number("has_addresses") === 1,
       embedsCode: number("embeds_code") === 1,
       shardCount: Math.max(1, number("shard_count")),
     };
   });
+
+  title(): string {
+    const { command, path } = this.run();
+    return command.trim().replace(/^\S+/, baseName) || baseName(path);
+  }
+
+  /** What can be shown apart; none if the run is not divided. */
+  readonly parts = lazy(() => this.records("parts", "name", "program", "trigger", "command"));
 
   /** The first event's change from the base by call path, once work that only moved has cancelled. */
   readonly netChanges = lazy(() => {
@@ -159,7 +179,7 @@ export class Profile {
     return this.columns.texts("files/path")[file] ?? UNKNOWN;
   }
 
-  groupNames(grouping: Grouping): readonly string[] {
+  groupNames(grouping: Grouping | "process"): readonly string[] {
     return this.columns.texts(`groups.${grouping}/name`);
   }
 
@@ -172,13 +192,24 @@ export class Profile {
       const [row = NONE] = this.table("sources").rowsWhere("file", file);
       const numbers = this.table(`source${row}`).summed("line");
       const texts = this.columns.texts(`source${row}/text`);
+      const foundAt = this.columns.texts("sources/found_at")[row] ?? "";
       return {
-        foundAt: this.columns.texts("sources/found_at")[row] ?? "",
-        problem: this.columns.texts("sources/problem")[row] ?? "",
+        foundAt,
+        problem: withLastStep(this.columns.texts("sources/problem")[row] ?? "", foundAt),
         lines: new Map(texts.map((text, index) => [Number(at(numbers, index)), text])),
       };
     });
   }
+
+  /** For each file whose text is embedded but may not be what ran, the reason. */
+  readonly sourceDoubts = lazy(() => {
+    const files = this.table("sources").indices("file");
+    const doubts = this.records("sources", "found_at", "problem").flatMap(
+      ({ found_at: foundAt, problem }, row) =>
+        foundAt === "" || problem === "" ? [] : [[files[row] ?? NONE, problem] as const],
+    );
+    return new Map(doubts);
+  });
 
   /** The instructions of a real function that ran, with the short gaps between them. */
   instructions(id: number): Instruction[] {
@@ -198,7 +229,9 @@ export class Profile {
 
   /** Why an object's machine code is absent, or may be wrong. */
   binaryProblem(object: string): string {
-    const binaries = this.records("binaries", "path", "problem");
-    return binaries.find(({ path }) => path === object)?.problem ?? "";
+    const binaries = this.records("binaries", "path", "problem", "found_at");
+    const { problem = "", found_at: foundAt = "" } =
+      binaries.find(({ path }) => path === object) ?? {};
+    return withLastStep(problem, foundAt);
   }
 }

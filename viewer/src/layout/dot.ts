@@ -1,14 +1,16 @@
 /** A call graph as text for Graphviz. */
 
 interface DotGraph {
+  readonly caption: string[];
   readonly nodes: readonly { key: number; lines: string[]; fill: string; cluster?: string }[];
   readonly edges: readonly { from: number; to: number; lines: string[] }[];
 }
 
-export function toDot({ nodes, edges }: DotGraph): string {
+export function toDot({ caption, nodes, edges }: DotGraph): string {
   const quote = (lines: string[]): string =>
     `"${lines.map((line) => line.replace(/["\\]/g, "\\$&").replaceAll("&", "&amp;")).join("\\n")}"`;
   const statements = [
+    `graph [label=${quote(caption)}, labelloc=t, fontname=Helvetica]`,
     'node [shape=box, style="filled,rounded", fontname=Helvetica]',
     ...nodes.map(({ key, lines, fill, cluster }) => {
       const node = `f${key} [label=${quote(lines)}, fillcolor="${fill}"]`;

@@ -7,8 +7,7 @@ export const FLAME_ROW = 20;
 const MIN_FLAME_WIDTH = 0.75;
 const TILE_HEADING = 18;
 const TILE_PADDING = 2;
-/** In square pixels. A smaller tile has no room for a label and more tiles. */
-export const LEAST_PARENT_AREA = (2 * TILE_HEADING) ** 2;
+const SIDE_LABEL = 110;
 
 /** A frame that passes on this much of its cost to one child is a mere wrapper. */
 const WRAPPER_SHARE = 0.98;
@@ -19,6 +18,8 @@ export interface FrameBox extends Region<Frame> {
   readonly skips?: boolean;
   /** A tile whose room for a label went to the tiles inside it. */
   readonly bare?: boolean;
+  /** The room for the label, where tiles inside the box lie beside it. */
+  labelWidth?: number;
 }
 
 function wrapped(frame: Frame): Frame | undefined {
@@ -31,7 +32,8 @@ type IsNamed = (id: number) => boolean;
 
 /** Of a chain of wrappers, which would use up the room and say little, keeps the first and the last,
  * and the last one with a name. */
-function pastWrappers(child: Frame, isNamed: IsNamed): Pick<FrameBox, "target" | "skips"> {
+function pastWrappers(child: Frame, isNamed?: IsNamed): Pick<FrameBox, "target" | "skips"> {
+  if (isNamed === undefined) return { target: child, skips: false };
   const chain = [child];
   if (child.parent !== undefined && wrapped(child.parent) === child) {
     let inner = wrapped(child);
@@ -56,9 +58,7 @@ export function layoutFlame(zoomed: Frame, width: number, isNamed?: IsNamed): Fr
   for (let box = pending.pop(); box !== undefined; box = pending.pop()) {
     let x = box.x;
     for (const next of box.target.children()) {
-      const { target, skips } = isNamed
-        ? pastWrappers(next, isNamed)
-        : { target: next, skips: false };
+      const { target, skips } = pastWrappers(next, isNamed);
       const childWidth = (width * target.weight) / zoomed.weight;
       if (childWidth < MIN_FLAME_WIDTH) break;
       const child = {
@@ -81,7 +81,8 @@ interface TreemapLimits {
   readonly depth: number;
   /** In square pixels. */
   readonly area: number;
-  readonly isNamed: IsNamed;
+  /** Without it, no wrapper is left out and no tile is bare. */
+  readonly isNamed?: IsNamed;
 }
 
 /** A frame, or with none the cost that is left for the parent: its own, and that of small frames. */
@@ -96,15 +97,31 @@ function isBare(frame: Frame, isNamed: IsNamed): boolean {
   return !isNamed(frame.id) && (frame.children()[0]?.weight ?? 0) >= BARE_SHARE * frame.weight;
 }
 
+/** The room that a tile leaves for others: below its label, or in a low tile beside it. */
+function roomInside({ x, y, width, height, bare }: FrameBox): Rectangle | undefined {
+  const heading = bare === true ? TILE_PADDING : TILE_HEADING;
+  const isLow = height < heading + TILE_HEADING;
+  const [left, top] = isLow ? [SIDE_LABEL, 0] : [TILE_PADDING, heading];
+  const bottom = isLow ? 0 : TILE_PADDING;
+  const room = {
+    x: x + left,
+    y: y + top,
+    width: width - left - TILE_PADDING,
+    height: height - top - bottom,
+  };
+  return room.width < 2 * TILE_HEADING - 2 * TILE_PADDING ? undefined : room;
+}
+
 function tilesInside(parent: FrameBox, { area, isNamed }: TreemapLimits): FrameBox[] {
-  const heading = parent.bare === true ? TILE_PADDING : TILE_HEADING;
-  if (parent.height < heading + TILE_HEADING || parent.width < 2 * TILE_HEADING) return [];
-  const [width, height] = [parent.width - 2 * TILE_PADDING, parent.height - heading - TILE_PADDING];
+  const room = roomInside(parent);
+  if (room === undefined) return [];
+  const { width, height } = room;
   const whole = parent.target.weight;
   const children: Share[] = parent.target
     .children()
     .filter(({ weight }) => (weight / whole) * width * height >= Math.max(area, 8))
     .map((frame) => ({ frame, weight: frame.weight }));
+  if (children.length > 0 && room.y === parent.y) parent.labelWidth = SIDE_LABEL;
   const rest = children.reduce((left, { weight }) => left - weight, whole);
   const root = hierarchy<Share>({
     weight: 0,
@@ -114,15 +131,15 @@ function tilesInside(parent: FrameBox, { area, isNamed }: TreemapLimits): FrameB
   return layout(root.sum(({ weight }) => weight))
     .leaves()
     .flatMap(({ data: { frame }, x0, x1, y0, y1 }) => {
-      if (frame === undefined) return [];
-      const corner = { x: parent.x + TILE_PADDING + x0, y: parent.y + heading + y0 };
+      if (frame === undefined || x1 === x0 || y1 === y0) return [];
+      const corner = { x: room.x + x0, y: room.y + y0 };
       const shown = pastWrappers(frame, isNamed);
       return {
         ...shown,
         ...corner,
         width: x1 - x0,
         height: y1 - y0,
-        bare: isBare(shown.target, isNamed),
+        bare: isNamed && isBare(shown.target, isNamed),
       };
     });
 }

@@ -3,7 +3,7 @@ import { groupBy } from "../data/collections";
 import type { Count } from "../data/count";
 import { lineKey, type Call, type Jump, type Place, type Spot } from "../data/listing";
 import type { SourceFile } from "../data/profile";
-import { exitsOf, isAdjacent, type CodeRow } from "./blocks";
+import { exitsOf, isAdjacent, type CodeRow, type HostCode } from "./blocks";
 import { assignLanes, type JumpArrow, type RowJump } from "./jumps";
 
 export interface ListingRow {
@@ -16,11 +16,15 @@ export interface ListingRow {
   readonly call?: Call;
   readonly oldCall?: Call | undefined;
   readonly jump?: Jump;
+  /** In a heading of machine code, the function that the rows below were inlined into. */
+  readonly host?: number;
 }
 
 export interface Listing {
   readonly rows: readonly ListingRow[];
   readonly arrows: readonly JumpArrow[];
+  /** The most columns that a row's text can take. */
+  readonly widest: number;
 }
 
 /** A row of code, and below it one for each call and each jump that was taken. */
@@ -29,7 +33,7 @@ function rowsAt(row: ListingRow): ListingRow[] {
   const oldCalls = new Map(old?.calls.map((call) => [call.callee, call]));
   const made = new Map(spot?.calls.map((call) => [call.callee, call]));
   const calls = [...new Set([...made.keys(), ...oldCalls.keys()])].map((callee): ListingRow => {
-    const call = made.get(callee) ?? { callee, count: 0, repeats: false, cost: () => 0 };
+    const call = made.get(callee) ?? { callee, count: 0, recursive: false, cost: () => 0 };
     const text = made.has(callee) ? "" : "no more calls to";
     return { kind: "call", place, text, call, oldCall: oldCalls.get(callee) };
   });
@@ -39,6 +43,11 @@ function rowsAt(row: ListingRow): ListingRow[] {
     ...calls,
     ...taken.map((jump) => ({ kind: "jump", place, text: "", jump }) as const),
   ];
+}
+
+/** A tab takes up to four, and so does any character outside ASCII once it is escaped or drawn wide. */
+function columnsOf(text: string): number {
+  return text.length + 3 * (text.match(/[^ -~]/g)?.length ?? 0);
 }
 
 function withArrows(
@@ -54,7 +63,8 @@ function withArrows(
       return to === undefined ? [] : [{ from, to }];
     }),
   );
-  return { rows, arrows: assignLanes(jumps, rows.length) };
+  const widest = rows.reduce((most, { text }) => Math.max(most, columnsOf(text)), 0);
+  return { rows, arrows: assignLanes(jumps, rows.length), widest };
 }
 
 /** Each file in turn, `homeFile` first, with `context` lines around those that ran. */
@@ -77,10 +87,11 @@ export function sourceListing(
         if (lines.has(near)) shown.add(near);
     }
     const body = [...shown]
-      .sort((a, b) => a - b)
+      .sort((a, b) => Math.abs(a) - Math.abs(b) || a - b)
       .flatMap((line, index, sorted): ListingRow[] => {
         const place = { file, line, address: 0 };
-        const [text = "", key] = [lines.get(line), lineKey(place)];
+        const text = line < 0 ? `line ${-line} of the base` : (lines.get(line) ?? "");
+        const key = lineKey(place);
         const code = rowsAt({
           kind: "code",
           place,
@@ -88,7 +99,8 @@ export function sourceListing(
           spot: current.get(key),
           old: old.get(key),
         });
-        const skips = lines.size > 0 && index > 0 && sorted[index - 1] !== line - 1;
+        const previous = sorted[index - 1] ?? line;
+        const skips = lines.size > 0 && Math.abs(line) > Math.abs(previous) + 1;
         return skips ? [{ kind: "gap", place, text: "" }, ...code] : code;
       });
     return [{ kind: "heading", place: { file, line: 0, address: 0 }, text: "" }, ...body];
@@ -96,9 +108,10 @@ export function sourceListing(
   return withArrows(rows, lineKey, ({ jump }) => (jump ? [lineKey(jump.target)] : []));
 }
 
-export function codeListing(code: readonly CodeRow[]): Listing {
+/** With `headings`, each host's code starts with a row that names it. */
+export function codeListing(hosts: readonly HostCode[], headings: boolean): Listing {
   const unrecorded = new Map<ListingRow, Count[]>();
-  const rows = code.flatMap((one, index): ListingRow[] => {
+  const rowsOf = (one: CodeRow, index: number, code: readonly CodeRow[]): ListingRow[] => {
     const { address, spot, instruction } = one;
     const place = spot ?? { file: 0, line: 0, address };
     const row: ListingRow = { kind: "code", place, text: instruction?.text ?? "", spot };
@@ -110,6 +123,11 @@ export function codeListing(code: readonly CodeRow[]): Listing {
     const previous = code[index - 1];
     const skips = previous !== undefined && !isAdjacent(previous, one);
     return skips ? [{ kind: "gap", place, text: "" }, ...rowsAt(row)] : rowsAt(row);
+  };
+  const rows = hosts.flatMap(({ host, rows: code, isOwn }): ListingRow[] => {
+    const body = code.filter(isOwn).flatMap(rowsOf);
+    const place = { file: 0, line: 0, address: 0 };
+    return headings ? [{ kind: "heading", place, text: "", host }, ...body] : body;
   });
   return withArrows(
     rows,

@@ -54,12 +54,14 @@ export interface Scene<Target> {
 }
 
 const SANS = "Inter, system-ui, 'Segoe UI', Roboto, sans-serif";
+const MONO = "ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace";
 export const FONTS = {
   plain: `12px ${SANS}`,
   bold: `600 12px ${SANS}`,
   italic: `italic 12px ${SANS}`,
   small: `11px ${SANS}`,
-  code: "11px ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace",
+  code: `11px ${MONO}`,
+  listing: `12px ${MONO}`,
 } as const;
 export type Font = keyof typeof FONTS;
 
@@ -76,6 +78,15 @@ export function fitLabel({ text, font, maxWidth }: Label, measure: Measure): str
     else tooLong = length;
   }
   return fitting < 2 ? "" : `${text.slice(0, fitting).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** The rectangle that holds all these, with a margin. */
+export function around(boxes: readonly Rectangle[], margin: number): Rectangle {
+  const x = Math.min(...boxes.map((box) => box.x)) - margin;
+  const y = Math.min(...boxes.map((box) => box.y)) - margin;
+  const width = Math.max(...boxes.map((box) => box.x + box.width)) + margin - x;
+  const height = Math.max(...boxes.map((box) => box.y + box.height)) + margin - y;
+  return { x, y, width, height };
 }
 
 export function regionAt<Target>(scene: Scene<Target>, point: Point): Region<Target> | undefined {

@@ -1,6 +1,5 @@
 /** Numbers and names as the page shows them. */
-import { magnitude, type Count } from "../data/count";
-import type { Item } from "../data/profile";
+import { magnitude, percentOf, type Count } from "../data/count";
 
 const MINUS = "−";
 
@@ -22,10 +21,15 @@ export function formatCompact(count: Count): string {
   return `${count < 0 ? MINUS : ""}${value.toFixed(1)} ${"kMGTPE".charAt(prefix)}`;
 }
 
+export function formatShare(percent: number | undefined): string {
+  if (percent === undefined) return "";
+  const size = Math.abs(percent);
+  return `${percent < 0 || Object.is(percent, -0) ? MINUS : ""}${size.toFixed(size < 1000 ? 2 : 0)}%`;
+}
+
+/** For changes, and for self costs. A cost that includes calls needs Figures.percent. */
 export function formatPercent(count: Count, whole: Count): string {
-  if (whole === 0) return "";
-  const percent = (100 * magnitude(count)) / magnitude(whole);
-  return `${count < 0 ? MINUS : ""}${percent.toFixed(percent < 1000 ? 2 : 0)}%`;
+  return formatShare(percentOf(count, whole));
 }
 
 export function formatAverage(cost: Count, calls: Count): string {
@@ -42,6 +46,11 @@ export function plural(count: Count, noun: string): string {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** The page's data negates the number of a line that only the base has. */
+export function formatLine(line: number): string {
+  return line < 0 ? `${-line} (base)` : String(line);
+}
+
 export function formatAddress(address: Count): string {
   return BigInt.asUintN(64, BigInt(address)).toString(16);
 }
@@ -52,18 +61,4 @@ export function visible(text: string): string {
     const code = character.charCodeAt(0);
     return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
   });
-}
-
-/** A test for names: a regular expression where the query is one, else plain text. */
-export function matcher(query: string): (item: Pick<Item, "name" | "shortName">) => boolean {
-  const lower = query.toLowerCase();
-  let pattern: RegExp | undefined;
-  try {
-    pattern = new RegExp(query, "i");
-  } catch {
-    // A pasted signature such as "f(char**" is still a good search.
-  }
-  const test = (text: string): boolean =>
-    text.toLowerCase().includes(lower) || (pattern?.test(text) ?? false);
-  return ({ name, shortName }) => test(name) || (shortName !== name && test(shortName));
 }

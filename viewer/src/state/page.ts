@@ -2,6 +2,7 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { heaviest, NONE, range } from "../data/collections";
+import { baseOf, lackInBase } from "../data/comparison";
 import { at, magnitude, type Count } from "../data/count";
 import { Figures } from "../data/figures";
 import { listMetrics, type Metric } from "../data/metric";
@@ -14,7 +15,13 @@ export interface Page {
   readonly profile: Profile;
   readonly state: State;
   readonly figures: Figures;
+  /** The parts that are shown; none if that is all of them. */
+  readonly parts: readonly number[];
+  /** Those of the whole run, whichever parts are shown. */
+  readonly whole: Figures;
+  /** The base's figures for the same parts. Undefined unless they and the metric can be compared. */
   readonly base: Figures | undefined;
+  readonly whyNoBase: string;
   readonly metrics: readonly Metric[];
   readonly metric: Metric;
   readonly second: Metric | undefined;
@@ -25,7 +32,7 @@ export interface Page {
   readonly label: (id: number) => string;
   /** Makes a change that Back undoes. */
   readonly go: (change: Change) => void;
-  /** Makes one too small for the history, such as a keystroke. */
+  /** Makes one of a run of small ones, such as keystrokes, which Back undoes together. */
   readonly adjust: (change: Change) => void;
   readonly href: (change: Change) => string;
 }
@@ -41,29 +48,33 @@ export function usePage(): Page {
 function useFragment(): Pick<Page, "state" | "go" | "adjust" | "href"> {
   const [state, setState] = useState(() => parseState(location.hash));
   const shown = useRef(location.hash);
+  /** What the last change adjusted, if that is how it was made. */
+  const adjusted = useRef("");
   // A change that the page makes itself is shown at once, and not again for its event.
   const follow = (): void => {
     if (shown.current === location.hash) return;
     shown.current = location.hash;
+    adjusted.current = "";
     setState((previous) => parseState(location.hash, previous));
   };
   useLayoutEffect(() => {
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
-  // The location is newer than `state` between a change and the next drawing.
-  const next = (change: Change): string => linksFrom(parseState(location.hash))(change);
+  const make = (change: Change, run: string): void => {
+    // The location is newer than `state` between a change and the next drawing.
+    const linkTo = linksFrom(parseState(location.hash));
+    if (linkTo(change) === linkTo({})) return;
+    if (run !== "" && run === adjusted.current) location.replace(linkTo(change));
+    else location.hash = linkTo(change);
+    follow();
+    adjusted.current = run;
+  };
   return {
     state,
     href: linksFrom(state),
-    go: (change) => {
-      location.hash = next(change);
-      follow();
-    },
-    adjust: (change) => {
-      location.replace(next(change));
-      follow();
-    },
+    go: (change) => make(change, ""),
+    adjust: (change) => make(change, Object.keys(change).join()),
   };
 }
 
@@ -76,27 +87,27 @@ function useDarkTheme(theme: State["theme"]): boolean {
   return theme === "system" ? prefersDark : theme === "dark";
 }
 
-function shownLayers(profile: Profile, hidden: readonly string[]): string[] {
-  const parts = range(0, profile.columns.texts("parts/name").length);
+function shownParts(profile: Profile, hidden: readonly string[]): number[] {
+  const parts = range(0, profile.parts().length);
   const shown = parts.filter((part) => !hidden.includes(String(part)));
-  const isWhole = shown.length === parts.length || shown.length === 0;
-  return isWhole ? ["all"] : shown.map((part) => `part${part}`);
+  return shown.length === parts.length ? [] : shown;
 }
 
 export function usePageOf(profile: Profile): Page {
   const fragment = useFragment();
   const { hidden, cycles, formulas, event, second, item, short, theme } = fragment.state;
-  const { hasStacks, hasBase, baseHasStacks } = profile.run();
-  const figures = useMemo(
-    () => new Figures(profile, shownLayers(profile, hidden), hasStacks, cycles),
-    [profile, hidden, hasStacks, cycles],
+  const parts = useMemo(() => shownParts(profile, hidden), [profile, hidden]);
+  const whole = useMemo(
+    () => new Figures(profile, ["all"], profile.run().hasStacks, cycles),
+    [profile, cycles],
   );
-  const base = useMemo(
-    () => (hasBase ? new Figures(profile, ["base"], baseHasStacks, true) : undefined),
-    [profile, hasBase, baseHasStacks],
-  );
+  const figures = useMemo(() => {
+    const layers = parts.map((part) => `part${part}`);
+    return parts.length === 0 ? whole : new Figures(profile, layers, whole.hasStacks, cycles);
+  }, [profile, parts, whole, cycles]);
+  const base = useMemo(() => baseOf(profile, parts), [profile, parts]);
   const metrics = useMemo(
-    () => listMetrics(profile.records("events", "name", "description", "formula"), formulas),
+    () => listMetrics(profile, formulas).filter(({ isAlias }) => isAlias !== true),
     [profile, formulas],
   );
   const metric = metrics.find(({ name }) => name === event) ?? metrics[profile.run().firstEvent];
@@ -105,12 +116,16 @@ export function usePageOf(profile: Profile): Page {
     const self = figures.self(metric);
     return heaviest(figures.functions(), 1, (id) => magnitude(at(self, id)))[0] ?? NONE;
   }, [figures, metric]);
+  const whyNoBase = typeof base === "string" ? base : lackInBase(profile, metric);
   const dark = useDarkTheme(theme);
   return {
     ...fragment,
     profile,
     figures,
-    base,
+    parts,
+    whole,
+    base: typeof base === "string" || whyNoBase !== "" ? undefined : base,
+    whyNoBase,
     metrics,
     metric,
     second: metrics.find((other) => other.name === second && other !== metric),

@@ -23,14 +23,14 @@ const CHOICES = {
   split: ["none", ...VIEWS],
   unit: ["both", "count", "percent", "relative"],
   theme: ["system", "light", "dark"],
-  group: ["none", ...GROUPINGS, "cycle"],
+  group: ["none", ...GROUPINGS, "process", "cycle"],
   cluster: ["none", ...GROUPINGS, "cycle"],
   flame: ["callees", "callers"],
   map: ["callees", "callers"],
   reach: ["direct", "all", "stack", "members"],
   code: ["listing", "flow"],
   sizing: ["net", "change", "new", "old"],
-  changes: ["paths", "functions", "lines", ...GROUPINGS],
+  changes: ["paths", "functions", "lines", ...GROUPINGS, "process"],
 } as const;
 type Choices = { [Key in keyof typeof CHOICES]: (typeof CHOICES)[Key][number] };
 

@@ -2,10 +2,11 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { memoized } from "../data/collections";
-import { at, type Count, type Counts } from "../data/count";
+import { at, sumRows, type Count, type Counts } from "../data/count";
 import type { Direction, Neighbour } from "../data/figures";
 import type { Metric } from "../data/metric";
 import type { Item } from "../data/profile";
+import { doubtAboutPaths } from "../layout/caption";
 import { usePage } from "../state/page";
 import { selecting, type State } from "../state/state";
 import {
@@ -35,7 +36,8 @@ function shownReach({ reach }: State, item: Item): State["reach"] {
 }
 
 function Heading({ title, item }: { title: string; item: Item }): VNode {
-  const { state, figures, go } = usePage();
+  const page = usePage();
+  const { state, go } = page;
   const reach = shownReach(state, item);
   return (
     <>
@@ -51,7 +53,7 @@ function Heading({ title, item }: { title: string; item: Item }): VNode {
         ]}
         onChange={(chosen) => go({ reach: chosen })}
       />
-      {(reach === "all" || reach === "stack") && <Exactness exact={figures.hasStacks} />}
+      {(reach === "all" || reach === "stack") && <Exactness doubt={doubtAboutPaths(page)} />}
     </>
   );
 }
@@ -60,7 +62,8 @@ function DirectCalls({ item, direction }: Props): VNode {
   const page = usePage();
   const { figures, metric, go } = page;
   const rows = useMemo(() => figures.neighbours(item.id, direction), [figures, item, direction]);
-  const costOf = (row: Neighbour, one = metric): Count => figures.arcCost(row, one);
+  const costOf = (row: Neighbour, one = metric): Count | undefined => figures.shownCost(row, one);
+  const isEstimate = (row: Neighbour): boolean => figures.isEstimate(row);
   return (
     <DataTable<Neighbour>
       title={TITLES[direction]}
@@ -69,10 +72,14 @@ function DirectCalls({ item, direction }: Props): VNode {
       columns={[
         ...costColumns(page, "Cost", costOf, {
           ...withinItem(page, item),
-          repeats: ({ repeats }) => repeats,
+          isEstimate,
         }),
         ...callColumns(page, ({ count }: Neighbour) => count, costOf),
-        nameColumn(page, ({ id }) => id),
+        nameColumn(
+          page,
+          ({ id }) => id,
+          ({ recursive }) => recursive,
+        ),
         objectColumn(page, ({ id }) => id),
       ]}
       sortBy="Cost"
@@ -85,15 +92,20 @@ function DirectCalls({ item, direction }: Props): VNode {
 function AllCalls({ item, direction }: Props): VNode {
   const page = usePage();
   const { figures, go } = page;
-  const { distances, ids, costs } = useMemo(() => {
+  const { distances, ids, costs, parent } = useMemo(() => {
+    const nodesOf = memoized((metric: Metric) =>
+      figures.tree(metric).outermostOf(figures.functionsOf(item.id)),
+    );
     const measure = (metric: Metric): Counts => {
-      const tree = figures.tree(metric);
-      const nodes = tree.outermostOf(figures.functionsOf(item.id));
+      const [tree, nodes] = [figures.tree(metric), nodesOf(metric)];
       return direction === "callees" ? tree.costBelow(nodes) : tree.costAbove(nodes);
     };
     return {
       ...figures.reach(item.id, direction),
       costs: memoized(measure),
+      parent: memoized((metric: Metric) =>
+        sumRows(figures.tree(metric).total.cost, nodesOf(metric)),
+      ),
     };
   }, [figures, item, direction]);
   return (
@@ -102,12 +114,11 @@ function AllCalls({ item, direction }: Props): VNode {
       heading={<Heading title={TITLES[direction]} item={item} />}
       rows={ids}
       columns={[
-        ...costColumns(
-          page,
-          "Cost",
-          (id: number, metric) => at(costs(metric), id),
-          withinItem(page, item),
-        ),
+        ...costColumns(page, "Cost", (id: number, metric) => at(costs(metric), id), {
+          parent,
+          fullBar: parent,
+          estimated: doubtAboutPaths(page) !== undefined,
+        }),
         countColumn("Distance", (id) => distances[id], 0),
         nameColumn(page, (id) => id),
         objectColumn(page, (id) => id),
@@ -127,6 +138,7 @@ function CostliestStack({ item }: { item: Item }): VNode {
     () => tree.costliestPath(tree.outermostOf(figures.functionsOf(item.id))),
     [figures, tree, item],
   );
+  const estimated = doubtAboutPaths(page) !== undefined;
   const idOf = (node: number): number => tree.functions[node] ?? 0;
   return (
     <DataTable<number>
@@ -134,11 +146,17 @@ function CostliestStack({ item }: { item: Item }): VNode {
       heading={<Heading title="Stack" item={item} />}
       rows={rows}
       columns={[
-        ...costColumns(page, "On this path", (node: number, one) =>
-          at(figures.tree(one).total.cost, node),
+        ...costColumns(
+          page,
+          "On this path",
+          (node: number, one) => at(figures.tree(one).total.cost, node),
+          { estimated },
         ),
-        ...costColumns(page, "Of that, self", (node: number, one) =>
-          at(figures.tree(one).self.cost, node),
+        ...costColumns(
+          page,
+          "Of that, self",
+          (node: number, one) => at(figures.tree(one).self.cost, node),
+          { estimated },
         ),
         nameColumn(page, idOf),
         objectColumn(page, idOf),

@@ -1,91 +1,29 @@
 /** The tables of what changed since the base profile. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { at, magnitude, subtract, type Count } from "../data/count";
-import type { Costs, Figures } from "../data/figures";
+import { groupBy } from "../data/collections";
+import { subtract } from "../data/count";
+import type { Figures } from "../data/figures";
 import { groupsOf } from "../data/groups";
-import { allLines, lineCost, type Line } from "../data/listing";
+import { changedLines, type ChangedLine } from "../data/lines";
+import { noiseTest } from "../data/margin";
 import { baseName, type Grouping } from "../data/profile";
-import { formatCompact, formatPercent, matcher, visible, withSign } from "../layout/text";
+import { namesOf, search } from "../data/search";
+import { formatCompact, formatPercent, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import type { State } from "../state/state";
-import { changeClass, changeColumn, countColumn, nameColumn } from "../widgets/columns";
+import { changeClass, nameColumn, NOISE } from "../widgets/columns";
 import { Segments } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
-import type { Column } from "../widgets/table-props";
+import { Search } from "../widgets/search";
+import type { TableProps } from "../widgets/table-props";
+import { costChanges, selfChanges } from "./change-columns";
 import { netChanges, PlaceChanges } from "./places";
-import { groupColumn, lineTable, picking } from "./rows";
-
-const UNCHANGED = "Nothing changed.";
+import { hasProcesses, showingProgram } from "./processes";
+import { groupColumn, lineTable, lineText, picking } from "./rows";
 
 interface Props {
   base: Figures;
-}
-
-function largest({ total, base, metric }: Page): number {
-  return Math.max(magnitude(total), magnitude(base?.total(metric) ?? 0));
-}
-
-function selfChanges<Row>(
-  page: Page,
-  before: (row: Row) => Count,
-  after: (row: Row) => Count,
-): Column<Row>[] {
-  const changeOf = (row: Row): Count => subtract(after(row), before(row));
-  const relative = (row: Row): string => {
-    if (changeOf(row) === 0) return "";
-    if (before(row) === 0 || after(row) === 0) return before(row) === 0 ? "new" : "gone";
-    return withSign(changeOf(row), formatPercent(changeOf(row), before(row)));
-  };
-  return [
-    changeColumn("Self change", changeOf, largest(page)),
-    {
-      title: "Relative",
-      width: 84,
-      numeric: true,
-      value: (row) =>
-        before(row) === 0
-          ? ""
-          : Number((Number(changeOf(row)) / magnitude(before(row))).toFixed(6)),
-      order: (row) => magnitude(changeOf(row)) / (magnitude(before(row)) || Number.MIN_VALUE),
-      render: (row) => <span class="faint">{relative(row)}</span>,
-    },
-    countColumn("Before", before, largest(page)),
-    countColumn("After", after, largest(page)),
-  ];
-}
-
-function costChanges(page: Page, old: Costs, now: Costs): Column<number>[] {
-  const { metric, profile } = page;
-  const [before, after] = [old.self(metric), now.self(metric)];
-  const inclusive = (id: number): Count =>
-    subtract(at(now.inclusive(metric), id), at(old.inclusive(metric), id));
-  const calls = (id: number): Count => subtract(at(now.calls(), id), at(old.calls(), id));
-  return [
-    ...selfChanges(
-      page,
-      (id: number) => at(before, id),
-      (id) => at(after, id),
-    ),
-    ...(profile.run().hasCalls ? [changeColumn("Inclusive change", inclusive, largest(page))] : []),
-    ...(profile.run().hasCallCounts ? [changeColumn("Calls change", calls, 10_000_000)] : []),
-  ];
-}
-
-function changedIds(
-  ids: readonly number[],
-  old: Costs,
-  now: Costs,
-  metric: Page["metric"],
-): number[] {
-  const pairs = [
-    [old.self(metric), now.self(metric)],
-    [old.inclusive(metric), now.inclusive(metric)],
-    [old.calls(), now.calls()],
-  ] as const;
-  return [...new Set(ids)].filter((id) =>
-    pairs.some(([before, after]) => at(before, id) !== at(after, id)),
-  );
 }
 
 function shownChanges(page: Page): State["changes"] {
@@ -95,9 +33,10 @@ function shownChanges(page: Page): State["changes"] {
 
 function Heading({ base }: Props): VNode {
   const page = usePage();
-  const { profile, metric, total, go } = page;
+  const { profile, figures, metric, total, go } = page;
   const before = base.total(metric);
   const change = subtract(total, before);
+  const isNoise = noiseTest(base, figures, metric)?.(before, total, change) ?? false;
   return (
     <>
       <h2>Changes</h2>
@@ -111,14 +50,21 @@ function Heading({ base }: Props): VNode {
           ["file", "File"],
           ["object", "Object"],
           ["class", "Class"],
+          ...(hasProcesses(profile) ? ([["process", "Process"]] as const) : []),
         ]}
         onChange={(changes) => go({ changes })}
       />
+      <Search />
       <span class="hint" role="status">
-        <strong class={changeClass(change)}>
+        <strong class={changeClass(isNoise ? 0 : change)}>
           {withSign(change, formatCompact(change))}{" "}
           {before !== 0 && `(${withSign(change, formatPercent(change, before))})`}
         </strong>{" "}
+        {isNoise && (
+          <span class="badge" title={NOISE}>
+            noise
+          </span>
+        )}{" "}
         <span class="faint">
           from {formatCompact(before)} in {visible(baseName(profile.run().basePath))} to{" "}
           {formatCompact(total)}
@@ -128,83 +74,113 @@ function Heading({ base }: Props): VNode {
   );
 }
 
+/** What all tables of changes have in common. */
+function common(
+  { state }: Page,
+  base: Figures,
+): Pick<TableProps<never>, "title" | "heading" | "sortBy" | "empty" | "opensAtTop"> {
+  return {
+    title: "Changes",
+    heading: <Heading base={base} />,
+    sortBy: "Self change",
+    empty: state.query === "" ? "Nothing changed." : "No change matches the search.",
+    opensAtTop: true,
+  };
+}
+
 function FunctionChanges({ base }: Props): VNode {
   const page = usePage();
   const { profile, figures, metric, state } = page;
+  const { columns, isChanged } = costChanges(page, base, {
+    old: base,
+    now: figures,
+    hasCalls: true,
+  });
   const rows = useMemo(() => {
-    const matches = matcher(state.query);
-    const ids = [...figures.functions(), ...base.functions()].filter((id) =>
-      matches(profile.item(id)),
-    );
-    return changedIds(ids, base, figures, metric);
+    const ids = [...new Set([...figures.functions(), ...base.functions()])].filter(isChanged);
+    return search(state.query, ids, (id) => namesOf(profile, id));
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- the test is made anew for each drawing
   }, [profile, figures, base, metric, state.query]);
   return (
     <DataTable<number>
-      title="Changes"
-      heading={<Heading base={base} />}
+      {...common(page, base)}
       rows={rows}
-      columns={[...costChanges(page, base, figures), nameColumn(page, (id) => id)]}
-      sortBy="Self change"
-      empty={UNCHANGED}
+      columns={[...columns, nameColumn(page, (id) => id)]}
       {...picking(page, (id: number) => id)}
     />
   );
 }
 
-function GroupChanges({ base, grouping }: Props & { grouping: Grouping }): VNode {
+/** A search finds a group by its own name, or by that of one of its functions. */
+function GroupChanges({ base, grouping }: Props & { grouping: Grouping | "process" }): VNode {
   const page = usePage();
-  const { figures, metric, go } = page;
-  const { old, now, rows } = useMemo(() => {
-    const [before, after] = [groupsOf(base, grouping), groupsOf(figures, grouping)];
-    return {
-      old: before,
-      now: after,
-      rows: changedIds([...after.ids, ...before.ids], before, after, metric),
-    };
-  }, [figures, base, grouping, metric]);
+  const { profile, figures, metric, state, go } = page;
+  const [old, now] = useMemo(
+    () => [groupsOf(base, grouping), groupsOf(figures, grouping)],
+    [figures, base, grouping],
+  );
+  const { columns, isChanged } = costChanges(page, base, {
+    old,
+    now,
+    hasCalls: grouping !== "process",
+  });
+  const rows = useMemo(() => {
+    const members = groupBy(
+      state.query === "" ? [] : [...figures.functions(), ...base.functions()],
+      (id) => now.of(id),
+    );
+    return search(
+      state.query,
+      [...new Set([...now.ids, ...old.ids])].filter(isChanged),
+      (group) => [
+        now.name(group),
+        ...(members.get(group) ?? []).flatMap((id) => namesOf(profile, id)),
+      ],
+    );
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- the test is made anew for each drawing
+  }, [profile, figures, base, old, now, metric, state.query]);
   return (
     <DataTable<number>
-      title="Changes"
-      heading={<Heading base={base} />}
+      {...common(page, base)}
       rows={rows}
-      columns={[...costChanges(page, old, now), groupColumn(page, grouping, now)]}
-      sortBy="Self change"
-      empty={UNCHANGED}
-      onPick={(within) => go({ view: "functions", group: grouping, within })}
+      columns={[...columns, groupColumn(page, grouping, now)]}
+      onPick={(within) =>
+        go(
+          grouping === "process"
+            ? { ...showingProgram(profile, now.name(within)), changes: "functions" }
+            : { view: "functions", group: grouping, within },
+        )
+      }
     />
   );
 }
 
 function LineChanges({ base }: Props): VNode {
   const page = usePage();
-  const { figures, metric } = page;
-  type Row = Line & { before: Count; after: Count };
-  const rows = useMemo(() => {
-    const [old, now] = [allLines(base), allLines(figures)];
-    return [...new Map([...old, ...now])]
-      .map(([key, line]): Row => ({
-        ...line,
-        before: lineCost(base, old.get(key), metric),
-        after: lineCost(figures, now.get(key), metric),
-      }))
-      .filter(({ before, after }) => before !== after);
-  }, [figures, base, metric]);
-  const { columns, ...following } = lineTable<Row>(page);
+  const { profile, figures, metric, state } = page;
+  const lines = useMemo(() => changedLines(base, figures, metric), [figures, base, metric]);
+  const rows = useMemo(
+    () =>
+      search(state.query, lines, (line) => [
+        ...namesOf(profile, line.id),
+        `${profile.filePath(line.file)}:${line.line}`,
+        lineText(profile, line),
+      ]),
+    [profile, lines, state.query],
+  );
+  const { columns, ...following } = lineTable(page, rows);
   return (
-    <DataTable<Row>
-      title="Changes"
-      heading={<Heading base={base} />}
+    <DataTable<ChangedLine>
+      {...common(page, base)}
+      {...(lines.length === 0 && { empty: "No line with a number changed." })}
       rows={rows}
       columns={[
-        ...selfChanges<Row>(
-          page,
-          ({ before }) => before,
-          ({ after }) => after,
-        ),
+        ...selfChanges<ChangedLine>(page, base, {
+          before: ({ before }) => before,
+          after: ({ cost }) => cost,
+        }),
         ...columns,
       ]}
-      sortBy="Self change"
-      empty="No line with a number changed."
       {...following}
     />
   );
@@ -214,7 +190,7 @@ export function Changes({ base }: Props): VNode {
   const page = usePage();
   const [changes, net] = [page.state.changes, netChanges(page)];
   if (changes === "paths" && net)
-    return <PlaceChanges tree={net} heading={<Heading base={base} />} />;
+    return <PlaceChanges {...common(page, base)} base={base} tree={net} />;
   if (changes === "paths" || changes === "functions") return <FunctionChanges base={base} />;
   return changes === "lines" ? (
     <LineChanges base={base} />

@@ -1,15 +1,17 @@
 /** The selection's machine code, as a listing or as a control-flow graph. */
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { heaviest } from "../data/collections";
+import { heaviest, memoized } from "../data/collections";
 import { magnitude } from "../data/count";
-import { hostsOf, instructionsOf, type Place } from "../data/listing";
+import { chainOf, hostsOf } from "../data/inlined";
+import { instructionsOf, type Place, type Spot } from "../data/listing";
 import { baseName, type Item } from "../data/profile";
-import { joinCode, type CodeRow } from "../layout/blocks";
+import { joinCode, type CodeRow, type HostCode } from "../layout/blocks";
 import { codeListing, type ListingRow } from "../layout/listing-rows";
 import { formatAddress, visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import type { Change } from "../state/state";
+import { FunctionName } from "../widgets/columns";
 import { Notice, Segments } from "../widgets/controls";
 import { classes } from "../widgets/hooks";
 import { ControlFlow } from "./control-flow";
@@ -19,19 +21,42 @@ import { arrowColumns, codeColumn, LEFT_OUT, ListingTable } from "./listing";
 /** An inlined function can have thousands of copies; these are the costliest hosts that are shown. */
 const MOST_HOSTS = 20;
 
-/** All of a real function's code; or the instructions written in an inlined one, wherever they are. */
-function codeOf({ profile, figures }: Pick<Page, "profile" | "figures">, item: Item): CodeRow[] {
-  const read = (id: number): CodeRow[] =>
-    joinCode(instructionsOf(figures, id), profile.instructions(id));
-  if (!item.inlined) return read(item.id);
-  const sizes = figures.table("functions");
-  const sizeOf = (id: number): number =>
-    magnitude(sizes.counts("inclusive0")[sizes.rowsWhere("id", id)[0] ?? 0] ?? 0);
-  const hosts = heaviest(hostsOf(figures, item.id), MOST_HOSTS, sizeOf);
-  return hosts.flatMap(read).filter(({ spot }) => spot?.innermost === item.id);
+/** All of a real function's code; or that of an inlined one, with what was inlined into it. */
+function codeOf(
+  { profile, figures }: Pick<Page, "profile" | "figures">,
+  { id, inlined }: Item,
+): { code: HostCode[]; hostCount: number } {
+  const hosts = inlined ? hostsOf(profile, id) : [id];
+  const holds = memoized((frame: number) => chainOf(profile, frame).includes(id));
+  const isOwn = ({ spot }: CodeRow): boolean =>
+    !inlined || (spot !== undefined && holds(spot.frame));
+  const code = hosts.slice(0, MOST_HOSTS).map((host) => ({
+    host,
+    rows: joinCode(instructionsOf(figures, host), profile.instructions(host)),
+    isOwn,
+  }));
+  return { code: code.filter(({ rows }) => rows.some(isOwn)), hostCount: hosts.length };
 }
 
-function drawInstruction({ text }: ListingRow): VNode {
+function problemOf({ profile }: Page, item: Item, hostCount: number): string {
+  const { hasAddresses, embedsCode } = profile.run();
+  if (!hasAddresses) return "";
+  if (!embedsCode) return LEFT_OUT;
+  const crowded =
+    hostCount > MOST_HOSTS
+      ? `Of the ${hostCount} functions that hold this one, these are the ${MOST_HOSTS} costliest.`
+      : "";
+  return visible(profile.binaryProblem(item.object)) || crowded;
+}
+
+function drawInstruction({ text, host }: ListingRow): VNode {
+  if (host !== undefined) {
+    return (
+      <span class="host">
+        <span class="faint">in</span> <FunctionName id={host} />
+      </span>
+    );
+  }
   const [mnemonic = "", ...operands] = text.split(/ +/);
   return (
     <code>
@@ -43,14 +68,12 @@ function drawInstruction({ text }: ListingRow): VNode {
 function FunctionCode({ item }: { item: Item }): VNode {
   const page = usePage();
   const { profile, figures, state, label, go, adjust } = page;
-  const code = useMemo(() => codeOf({ profile, figures }, item), [profile, figures, item]);
-  const listing = useMemo(() => codeListing(code), [code]);
-  const { hasAddresses, embedsCode } = profile.run();
-  const problem = !hasAddresses
-    ? ""
-    : embedsCode
-      ? visible(profile.binaryProblem(item.object))
-      : LEFT_OUT;
+  const { code, hostCount } = useMemo(
+    () => codeOf({ profile, figures }, item),
+    [profile, figures, item],
+  );
+  const listing = useMemo(() => codeListing(code, item.inlined), [code, item]);
+  const problem = problemOf(page, item, hostCount);
   const notice = problem !== "" && <Notice>{problem}</Notice>;
   const heading = (
     <>
@@ -83,15 +106,22 @@ function FunctionCode({ item }: { item: Item }): VNode {
 
   const isLinked = ({ spot }: ListingRow): boolean =>
     spot?.file === state.file && spot.line === state.line && spot.line > 0;
+  // A line can have many copies; the one that matters is the costliest.
+  const [hottestLinked] = heaviest(
+    state.address === "" ? listing.rows.filter(isLinked) : [],
+    1,
+    ({ spot }) => magnitude(spot?.cost(page.metric) ?? 0),
+  );
+  const innermost = ({ frame }: Spot): number => chainOf(profile, frame)[0] ?? item.id;
   const addressOf = ({ kind, place }: ListingRow): string =>
     kind === "code" ? formatAddress(place.address) : "";
   const sourceOf = ({ spot }: ListingRow): string => {
     if (spot === undefined) return "";
     const line =
       spot.line === 0 ? "" : `${visible(baseName(profile.filePath(spot.file)))}:${spot.line}`;
-    return spot.innermost === item.id ? line : `${line} in ${label(spot.innermost)}`;
+    return innermost(spot) === item.id ? line : `${line} in ${label(innermost(spot))}`;
   };
-  const digits = formatAddress(code.at(-1)?.address ?? 0).length;
+  const digits = formatAddress(listing.rows.at(-1)?.place.address ?? 0).length;
   return (
     <ListingTable
       title="Machine code"
@@ -109,7 +139,9 @@ function FunctionCode({ item }: { item: Item }): VNode {
           render: (row) => <code class="faint">{addressOf(row)}</code>,
         },
         ...arrowColumns(listing),
-        codeColumn(page, "Instruction", drawInstruction, ({ address }) => formatAddress(address)),
+        codeColumn(page, "Instruction", listing, drawInstruction, ({ address }) =>
+          formatAddress(address),
+        ),
         {
           title: "Source",
           width: [110, 1.6],
@@ -122,16 +154,16 @@ function FunctionCode({ item }: { item: Item }): VNode {
         },
       ]}
       empty={
-        hasAddresses
+        profile.run().hasAddresses
           ? "No instruction of this function has cost."
           : "This profile holds no addresses. finegrind record keeps them, as does Callgrind with --dump-instr=yes."
       }
       isSelected={(row) =>
-        state.address === "" ? isLinked(row) : addressOf(row) === state.address
+        state.address === "" ? row === hottestLinked : addressOf(row) === state.address
       }
       onPickPlace={(place) => adjust(selectingSpot(place))}
       onOpen={({ spot }) =>
-        spot && go({ ...selectingSpot(spot), item: spot.innermost, view: "source", split: "code" })
+        spot && go({ ...selectingSpot(spot), item: innermost(spot), view: "source", split: "code" })
       }
     />
   );

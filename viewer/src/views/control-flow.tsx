@@ -1,19 +1,18 @@
 /** The blocks of a function that ran, and the jumps between them. */
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { heaviest } from "../data/collections";
+import { groupBy, heaviest, NONE } from "../data/collections";
 import { add, magnitude, type Count } from "../data/count";
 import type { Spot } from "../data/listing";
-import type { Metric } from "../data/metric";
-import { findBlocks, type CodeRow } from "../layout/blocks";
+import { findBlocks, type Block, type CodeRow, type HostCode, type Way } from "../layout/blocks";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
-import { arrow, type Scene, type Shape } from "../layout/scene";
+import { around, arrow, type Scene, type Shape } from "../layout/scene";
 import { formatAddress, formatCompact, formatCount, formatPercent, plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { Panel } from "../widgets/controls";
 import { measure } from "../widgets/paint";
 import { PanZoom } from "../widgets/pan-zoom";
-import { PictureExport } from "../widgets/picture";
+import { PictureExport } from "../widgets/picture-export";
 import { Crowded, roomOf } from "./graph-room";
 import { CostFact } from "./selection";
 
@@ -25,7 +24,7 @@ const HEADING_HEIGHT = 22;
 const WIDEST_BLOCK = 280;
 
 type Node = GraphNode & { rows: CodeRow[]; lines: string[]; cost: Count };
-type Edge = GraphEdge & { text: string; falls: boolean };
+type Edge = GraphEdge & { text: string; kind: Way };
 type Drawing = Placed<Node, Edge> & { blockCount: number };
 
 function blockLines(rows: readonly CodeRow[]): string[] {
@@ -38,10 +37,47 @@ function blockLines(rows: readonly CodeRow[]): string[] {
   ];
 }
 
-function layOut(code: readonly CodeRow[], metric: Metric, room: number): Drawing {
-  const blocks = findBlocks(code).map((block, key) => {
+/** A repeated instruction counts each round, and a call may count the stub that it passes. */
+function runCounter(metrics: Page["metrics"]): (row: CodeRow) => number | undefined {
+  const instructions = metrics.find(({ name }) => name === "Ir");
+  return ({ spot, instruction }) =>
+    instructions && spot?.calls.length === 0 && instruction?.text.startsWith("rep") === false
+      ? Number(spot.cost(instructions))
+      : undefined;
+}
+
+/** Blocks are those of the real function, so that an inlined one gets only jumps that there are. */
+function ownBlocks(
+  code: readonly HostCode[],
+  metrics: Page["metrics"],
+): (Block & { key: number })[] {
+  let first = 0;
+  return code.flatMap(({ rows, isOwn }) => {
+    const blocks = findBlocks(rows, runCounter(metrics)).map((block, index) => ({
+      key: first + index,
+      rows: block.rows.filter(isOwn),
+      exits: new Map([...block.exits].map(([to, exit]) => [first + to, exit])),
+    }));
+    first += blocks.length;
+    return blocks.filter((block) => block.rows.length > 0);
+  });
+}
+
+/** Where not all edges fit, each block first gets one that leads to it. */
+function chooseEdges(edges: readonly Edge[], limit: number): Edge[] {
+  const firsts = new Set([...groupBy(edges, ({ to }) => to).values()].map(([edge]) => edge));
+  const room = edges.filter((edge) => !firsts.has(edge)).slice(0, limit - firsts.size);
+  return edges.filter((edge) => firsts.has(edge) || room.includes(edge));
+}
+
+function layOut(
+  code: readonly HostCode[],
+  { metric, metrics }: Pick<Page, "metric" | "metrics">,
+  room: number,
+): Drawing {
+  const blocks = ownBlocks(code, metrics).map((block) => {
     const cost = block.rows.reduce<Count>((sum, { spot }) => add(sum, spot?.cost(metric) ?? 0), 0);
-    return { ...block, key, cost };
+    return { ...block, cost };
   });
   const kept = heaviest(blocks, room * MOST_BLOCKS, ({ cost }) => magnitude(cost)).sort(
     (a, b) => a.key - b.key,
@@ -64,29 +100,34 @@ function layOut(code: readonly CodeRow[], metric: Metric, room: number): Drawing
   const edges = kept.flatMap(({ key: from, exits }) =>
     [...exits]
       .filter(([to]) => kept.some(({ key }) => key === to))
-      .map(([to, { count, falls }]): Edge => {
-        const text = count === undefined ? "" : `${formatCount(count)}×`;
+      .map(([to, { count, kind }]): Edge => {
+        const text =
+          kind === "inferred" ? kind : count === undefined ? "" : `${formatCount(count)}×`;
         return {
           from,
           to,
           text,
-          falls,
+          kind,
           labelWidth: measure(text, "small"),
           labelHeight: 12,
-          importance: falls ? 1 : 0,
+          importance: kind === "falls" ? 1 : 0,
         };
       }),
   );
   return {
-    ...placeGraph(nodes, edges.slice(0, room * MOST_EDGES), room > 1 ? "untangled" : "as given"),
+    ...placeGraph(
+      nodes,
+      chooseEdges(edges, room * MOST_EDGES),
+      room > 1 ? "untangled" : "as given",
+    ),
     blockCount: blocks.length,
   };
 }
 
 function flowScene({ palette, total, state }: Page, drawing: Drawing): Scene<Node> {
   const hottest = Math.max(1, ...drawing.nodes.map(({ cost }) => magnitude(cost)));
-  const edges = drawing.edges.flatMap(({ points, labelAt, text, falls }): Shape[] => [
-    ...arrow(points, falls ? palette.line : palette.accent, 1.3, false),
+  const edges = drawing.edges.flatMap(({ points, labelAt, text, kind }): Shape[] => [
+    ...arrow(points, kind === "falls" ? palette.line : palette.accent, 1.3, kind === "inferred"),
     {
       kind: "label",
       x: labelAt.x,
@@ -127,23 +168,19 @@ function flowScene({ palette, total, state }: Page, drawing: Drawing): Scene<Nod
 }
 
 export function ControlFlow(props: {
-  code: readonly CodeRow[];
+  code: readonly HostCode[];
   heading: ComponentChildren;
   notice: ComponentChildren;
   onPick: (spot: Spot) => void;
 }): VNode {
   const page = usePage();
   const room = roomOf(page);
+  const { metric, metrics } = page;
   const drawing = useMemo(
-    () => layOut(props.code, page.metric, room),
-    [props.code, page.metric, room],
+    () => layOut(props.code, { metric, metrics }, room),
+    [props.code, metric, metrics, room],
   );
   const scene = useMemo(() => flowScene(page, drawing), [page, drawing]);
-  const {
-    x = 0,
-    y = 0,
-    width = 0,
-  } = heaviest(drawing.nodes, 1, ({ cost }) => magnitude(cost))[0] ?? {};
   const heading = (
     <>
       {props.heading}
@@ -156,13 +193,22 @@ export function ControlFlow(props: {
     <Panel
       title="Control flow"
       heading={heading}
-      actions={<PictureExport name="control-flow" scene={scene} />}
+      actions={
+        <PictureExport
+          title="Control flow"
+          scene={scene}
+          about={[page.label(page.selected?.id ?? NONE)]}
+        />
+      }
     >
       {props.notice}
       <PanZoom
         scene={scene}
         layout={drawing}
-        home={{ x: x + width / 2, y }}
+        home={around(
+          heaviest(drawing.nodes, 1, ({ cost }) => magnitude(cost)),
+          0,
+        )}
         onPick={({ rows: [first] }) => first?.spot && props.onPick(first.spot)}
         tip={({ rows, cost }) => (
           <>

@@ -21,7 +21,7 @@ export function CycleMembers({ item, heading }: { item: Item; heading?: VNode })
           page,
           "Inclusive",
           (id: number, metric) => at(figures.inclusive(metric), id),
-          withinItem(page, item),
+          { ...withinItem(page, item), isEstimate: (id) => at(figures.estimates(), id) !== 0 },
         ),
         nameColumn(page, (id) => id),
       ]}

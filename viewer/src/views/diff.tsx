@@ -3,6 +3,8 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Figures } from "../data/figures";
 import { compareTrees } from "../data/tree-edits";
+import { doubtAboutPaths } from "../layout/caption";
+import { visible } from "../layout/text";
 import { usePage } from "../state/page";
 import type { State } from "../state/state";
 import { Empty, Panel, Select } from "../widgets/controls";
@@ -33,18 +35,18 @@ function ChangeFlame({ base }: { base: Figures }): VNode {
       onChange={(width) => go({ sizing: width, zoom: [] })}
     />
   );
-  const exact = figures.hasStacks && base.hasStacks;
+  const doubt = doubtAboutPaths(page, base);
   return (
     <FlameGraph
       title="Change by path"
       kind={shownNet ? "net" : "both"}
-      {...{ tree, exact, controls }}
+      {...{ tree, doubt, controls }}
     />
   );
 }
 
 export function DiffView(): VNode {
-  const { base } = usePage();
+  const { base, whyNoBase } = usePage();
   if (base !== undefined) {
     return (
       <div class="stack">
@@ -55,7 +57,7 @@ export function DiffView(): VNode {
   }
   return (
     <Panel title="Diff">
-      <Empty>To compare two profiles, write the page with finegrind view NEW --base OLD.</Empty>
+      <Empty>{visible(whyNoBase)}</Empty>
     </Panel>
   );
 }

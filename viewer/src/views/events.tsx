@@ -2,9 +2,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { at, magnitude, type Count } from "../data/count";
-import { defineMetric, type Metric } from "../data/metric";
+import { defineMetric, listMetrics, type Metric } from "../data/metric";
 import type { Item } from "../data/profile";
-import { formatCount, formatPercent } from "../layout/text";
+import { formatCount, formatShare } from "../layout/text";
 import { usePage } from "../state/page";
 import { CostBar, countColumn, PERCENT_WIDTH, textColumn } from "../widgets/columns";
 import { Button, Notice } from "../widgets/controls";
@@ -12,11 +12,11 @@ import { DataTable } from "../widgets/data-table";
 import type { Column } from "../widgets/table-props";
 
 function FormulaForm(): VNode {
-  const { state, metrics, go } = usePage();
+  const { profile, state, metrics, go } = usePage();
   const [text, setText] = useState("");
   const [problem, setProblem] = useState("");
   const define = (): void => {
-    const metric = defineMetric(text, metrics);
+    const metric = defineMetric(text, listMetrics(profile, state.formulas));
     setProblem(typeof metric === "string" ? metric : "");
     if (typeof metric === "string") return;
     setText("");
@@ -64,13 +64,29 @@ export function EventsView({ item }: { item: Item }): VNode {
     const counted = countColumn(title, costOf, largest);
     const render = (one: Metric): VNode => {
       const total = figures.total(one);
-      const cost = figures.bounded(costOf(one), total, one);
-      const part = total === 0 ? 0 : magnitude(cost) / magnitude(total);
+      const percent = figures.percent(costOf(one), total, one);
       return (
-        <CostBar share={part} text={formatCount(costOf(one))} aside={formatPercent(cost, total)} />
+        <CostBar
+          share={Math.abs(percent ?? 0) / 100}
+          text={formatCount(costOf(one))}
+          aside={formatShare(percent)}
+        />
       );
     };
-    return { ...counted, class: "bar", width: Number(counted.width) + PERCENT_WIDTH, render };
+    const saved = [
+      { title, value: costOf },
+      {
+        title: `${title} % of total`,
+        value: (one: Metric) => figures.percent(costOf(one), figures.total(one), one) ?? "",
+      },
+    ];
+    return {
+      ...counted,
+      saved,
+      class: "bar",
+      width: Number(counted.width) + PERCENT_WIDTH,
+      render,
+    };
   };
   return (
     <DataTable<Metric>
@@ -81,7 +97,12 @@ export function EventsView({ item }: { item: Item }): VNode {
         textColumn("Event", [56, 0.5], ({ name }) => name),
         share("Self", (one) => at(figures.self(one), item.id)),
         ...(profile.run().hasCalls
-          ? [share("Inclusive", (one) => at(figures.inclusive(one), item.id))]
+          ? [
+              share(
+                at(figures.estimates(), item.id) === 0 ? "Inclusive" : "Inclusive (estimate)",
+                (one) => at(figures.inclusive(one), item.id),
+              ),
+            ]
           : []),
         countColumn("Whole run", (one) => figures.total(one), largest),
         textColumn("Meaning", [160, 3], ({ description, formula }) =>

@@ -1,7 +1,7 @@
 /** Focus, merge, collapse and drop: the buttons that change a flame graph, and those that undo it. */
 import type { VNode } from "preact";
 import { NONE } from "../data/collections";
-import { usePage } from "../state/page";
+import { usePage, type Page } from "../state/page";
 import type { Change } from "../state/state";
 import { Button } from "../widgets/controls";
 
@@ -40,29 +40,35 @@ export function EditButtons(): VNode {
   );
 }
 
-/** The changes in force, each of which a click takes back. */
-export function UndoButtons(): VNode | null {
-  const { state, profile, label, go } = usePage();
-  const chip = (name: string, id: number, undo: Change): VNode | undefined =>
-    profile.items[id] && (
-      <Button
-        icon="close"
-        title={`Undo: ${name} ${label(id)}`}
-        pressed
-        onClick={() => go({ ...undo, zoom: [] })}
-      >
-        <span>
-          {name}: {label(id)}
-        </span>
-      </Button>
-    );
-  const chips = [
-    chip("Focus", state.focus, { focus: NONE }),
+/** The changes in force, each with the way to take it back. */
+export function editsInForce({ state, profile, label }: Page): { text: string; undo: Change }[] {
+  const edits = [
+    { name: "Focus", id: state.focus, undo: { focus: NONE } },
     ...EDITS.flatMap(({ key, name }) =>
-      state[key].map((id) =>
-        chip(name, Number(id), { [key]: state[key].filter((other) => other !== id) }),
-      ),
+      state[key].map((id) => ({
+        name,
+        id: Number(id),
+        undo: { [key]: state[key].filter((other) => other !== id) },
+      })),
     ),
   ];
-  return chips.some(Boolean) ? <div class="tools">{chips}</div> : null;
+  return edits.flatMap(({ name, id, undo }) =>
+    profile.items[id] ? { text: `${name} ${label(id)}`, undo } : [],
+  );
+}
+
+export function UndoButtons(): VNode | null {
+  const page = usePage();
+  const chips = editsInForce(page).map(({ text, undo }) => (
+    <Button
+      key={text}
+      icon="close"
+      title={`Undo: ${text}`}
+      pressed
+      onClick={() => page.go({ ...undo, zoom: [] })}
+    >
+      <span>{text}</span>
+    </Button>
+  ));
+  return chips.length > 0 ? <div class="tools">{chips}</div> : null;
 }

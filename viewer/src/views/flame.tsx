@@ -2,27 +2,43 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { CallTree } from "../data/call-tree";
-import { NONE } from "../data/collections";
-import { magnitude, subtract, sumRows } from "../data/count";
+import { NONE, range } from "../data/collections";
+import { magnitude, subtract, sumRows, type Count } from "../data/count";
 import { Frame } from "../data/frame";
+import { noiseTest, type NoiseTest } from "../data/margin";
+import { namesOf, search } from "../data/search";
 import { editTree } from "../data/tree-edits";
+import { doubtAboutPaths, type Doubt } from "../layout/caption";
 import { FLAME_ROW, layoutFlame } from "../layout/frames";
 import type { Scene } from "../layout/scene";
-import { formatCompact, formatPercent, matcher, withSign } from "../layout/text";
+import { formatCompact, formatPercent, plural, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting, type Change } from "../state/state";
 import { Button, Empty, Exactness, Panel, Segments } from "../widgets/controls";
 import { useSize } from "../widgets/hooks";
-import { Picture, PictureExport } from "../widgets/picture";
+import { Picture } from "../widgets/picture";
+import { PictureExport } from "../widgets/picture-export";
 import { Search } from "../widgets/search";
-import { EditButtons, UndoButtons } from "./flame-tools";
-import { frameFigure, frameShapes, FrameTip, type FrameLook, type TreeKind } from "./frame-shapes";
+import { EditButtons, editsInForce, UndoButtons } from "./flame-tools";
+import {
+  frameFigure,
+  frameShapes,
+  FrameTip,
+  frameUnits,
+  type FrameLook,
+  type TreeKind,
+} from "./frame-shapes";
 
-function changeLook({ palette }: Page, frame: Frame, kind: TreeKind): FrameLook {
+function changeLook(
+  { palette }: Page,
+  frame: Frame,
+  kind: TreeKind,
+  isNoise?: NoiseTest,
+): FrameLook {
   const [cost, base] = [frame.cost(), frame.base()];
   const change = subtract(cost, base);
   const scale = kind === "net" ? frame.weight : Math.max(magnitude(cost), magnitude(base));
-  const ratio = Number(change) / (scale || 1);
+  const ratio = isNoise?.(base, cost, change) === true ? 0 : Number(change) / (scale || 1);
   return { fill: palette.change(ratio), figure: () => withSign(change, formatCompact(change)) };
 }
 
@@ -38,16 +54,36 @@ function flameScene(
     width,
     brief || kind === "net" ? page.profile.isNamed : undefined,
   );
+  const isNoise =
+    kind === "both" ? page.base && noiseTest(page.base, page.figures, page.metric) : undefined;
   const shapes = regions.flatMap((box) => {
     const frame = box.target;
     const look =
       kind !== "cost"
-        ? changeLook(page, frame, kind)
+        ? changeLook(page, frame, kind, isNoise)
         : { fill: page.palette.fill(frame.id), figure: () => frameFigure(page, frame) };
     return frameShapes(page, box, { ...look, dimmed: matched && !matched.has(frame.id) });
   });
   const height = regions.reduce((lowest, { y }) => Math.max(lowest, y + FLAME_ROW), 0);
   return { width, height, shapes, regions };
+}
+
+/** What a search found: the functions, and the cost or the change on the paths through them. */
+interface Matches {
+  readonly matched: ReadonlySet<number>;
+  readonly cost: Count;
+}
+
+function describeMatches(
+  { metric, total, parts }: Page,
+  { matched, cost }: Matches,
+  kind: TreeKind,
+): string {
+  if (matched.size === 0) return "No function matches the search.";
+  const subject = `${plural(matched.size, "matching function")}, with all that ${matched.size === 1 ? "it calls" : "they call"}`;
+  const amount = `${withSign(kind === "cost" ? 0 : cost, formatCompact(cost))} ${visible(metric.name)}`;
+  if (kind !== "cost") return `${subject}: a change of ${amount}`;
+  return `${subject}: ${amount}, ${formatPercent(cost, total)} of ${parts.length === 0 ? "the whole run" : "the parts shown"}`;
 }
 
 function zoomingTo(frame: Frame): Change {
@@ -91,24 +127,25 @@ function useZoomedFrame(whole: CallTree): { tree: CallTree; zoomed: Frame } {
 export function FlameGraph(props: {
   title: string;
   tree: CallTree;
-  exact: boolean;
+  doubt: Doubt | undefined;
   kind?: TreeKind;
   /** Without wrappers, the search and the buttons for edits. */
   brief?: boolean;
   controls?: ComponentChildren;
 }): VNode {
   const page = usePage();
-  const { state, profile, total, go, adjust } = page;
+  const { state, profile, total, go } = page;
   const { title, kind = "cost", brief = false } = props;
   const { tree, zoomed } = useZoomedFrame(props.tree);
   const [scroller, { width, height }] = useSize();
   const [scrollTop, setScrollTop] = useState(0);
   const query = brief ? "" : state.query;
-  const found = useMemo(() => {
+  const found = useMemo((): Matches | undefined => {
     if (query === "") return undefined;
-    const matches = matcher(query);
-    const ids = profile.items.filter(matches).map(({ id }) => id);
-    return { matched: new Set(ids), cost: sumRows(tree.total.cost, tree.outermostOf(ids)) };
+    const ids = search(query, range(0, profile.functionCount), (id) => namesOf(profile, id));
+    const nodes = tree.outermostOf(ids);
+    const cost = subtract(sumRows(tree.total.cost, nodes), sumRows(tree.total.base, nodes));
+    return { matched: new Set(ids), cost };
   }, [profile, tree, query]);
   const scene = useMemo(
     () => flameScene(page, zoomed, width, { kind, brief }, found?.matched),
@@ -124,12 +161,12 @@ export function FlameGraph(props: {
     const frame = event.altKey ? undefined : frameForKey(event.key, zoomed);
     if (frame === undefined) return;
     event.preventDefault();
-    adjust(zoomingTo(frame));
+    go(zoomingTo(frame));
   };
   const heading = (
     <>
       <h2>{title}</h2>
-      {profile.run().hasCalls && <Exactness exact={props.exact} />}
+      {profile.run().hasCalls && <Exactness doubt={props.doubt} />}
       <Segments
         label="Direction"
         value={state.flame}
@@ -141,8 +178,7 @@ export function FlameGraph(props: {
       />
       {props.controls}
       {!brief && <EditButtons />}
-      {!brief && <Search />}
-      {found && <span role="status">{formatPercent(found.cost, total)} matches</span>}
+      {!brief && kind === "cost" && <Search />}
       {state.zoom.length > 0 && (
         <Button icon="close" title="Zoom out" pressed onClick={() => go({ zoom: [] })}>
           Zoom
@@ -155,9 +191,25 @@ export function FlameGraph(props: {
       title={title}
       class="flame"
       heading={heading}
-      actions={<PictureExport name="flame-graph" scene={scene} />}
+      actions={
+        <PictureExport
+          {...{ title, scene }}
+          about={[
+            state.flame === "callers" ? "Inverted" : "",
+            ...editsInForce(page).map(({ text }) => text),
+            found ? `Search: ${query}` : "",
+          ]}
+          units={kind === "cost" ? frameUnits(page) : `change from ${profile.run().basePath}`}
+          doubt={props.doubt}
+        />
+      }
     >
       <UndoButtons />
+      {found && (
+        <p class="tools faint" role="status">
+          {describeMatches(page, found, kind)}
+        </p>
+      )}
       <div
         ref={scroller}
         class="flame-scroller"
@@ -197,7 +249,7 @@ export function FlameView({ brief }: { brief?: boolean }): VNode {
     <FlameGraph
       title="Flame graph"
       tree={figures.tree(metric)}
-      exact={figures.hasStacks}
+      doubt={doubtAboutPaths({ figures, metric })}
       brief={brief}
     />
   );

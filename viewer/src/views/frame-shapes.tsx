@@ -1,22 +1,21 @@
 /** How a frame looks, in the flame graph and in the treemap. */
 import type { VNode } from "preact";
 import { NONE } from "../data/collections";
-import { at, subtract } from "../data/count";
+import { subtract } from "../data/count";
 import type { Frame } from "../data/frame";
 import type { FrameBox } from "../layout/frames";
 import type { Shape } from "../layout/scene";
 import { formatCompact, formatCount, formatPercent, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { changeClass } from "../widgets/columns";
-import { CostFact, Fact, ItemTip } from "./selection";
+import { CostFact, Fact, InclusiveFact, ItemTip } from "./selection";
 
 const NARROWEST_LABEL = 26;
 const NARROWEST_FIGURE = 170;
 const FIGURE_WIDTH = 54;
 
-/** What a tree holds: costs; rough shares, with no self cost to speak of; the costs of both
- * profiles; or the net change between them. */
-export type TreeKind = "cost" | "shares" | "both" | "net";
+/** What a tree holds: costs; the costs of both profiles; or the net change between them. */
+export type TreeKind = "cost" | "both" | "net";
 
 export interface FrameLook {
   readonly fill: string;
@@ -31,6 +30,11 @@ export function frameFigure({ state, total }: Page, frame: Frame): string {
     frame.cost(),
     state.unit === "relative" ? (frame.parent?.cost() ?? total) : total,
   );
+}
+
+/** What those figures are, where that is not the usual. */
+export function frameUnits({ state }: Page): string | undefined {
+  return state.unit === "relative" ? "% of the frame above" : undefined;
 }
 
 export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[] {
@@ -48,10 +52,11 @@ export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[]
 
   const color = look.dimmed === true ? palette.faint : palette.text;
   const line = { kind: "label", y: y + 9.5, color } as const;
-  const figureWidth = width < NARROWEST_FIGURE ? 0 : FIGURE_WIDTH;
+  const room = box.labelWidth ?? width;
+  const figureWidth = room < NARROWEST_FIGURE ? 0 : FIGURE_WIDTH;
   const text = `${box.skips === true ? "⋯ " : ""}${page.label(frame.id)}${inlined ? " [inlined]" : ""}`;
   const font = inlined ? "italic" : "plain";
-  shapes.push({ ...line, x: x + 4, text, font, maxWidth: width - 7 - figureWidth });
+  shapes.push({ ...line, x: x + 4, text, font, maxWidth: room - 7 - figureWidth });
   if (figureWidth > 0) {
     const place = { x: x + width - 4, align: "end", maxWidth: figureWidth } as const;
     shapes.push({ ...line, ...place, text: look.figure(), font: "small" });
@@ -61,7 +66,7 @@ export function frameShapes(page: Page, box: FrameBox, look: FrameLook): Shape[]
 
 export function FrameTip({ frame, kind = "cost" }: { frame: Frame; kind?: TreeKind }): VNode {
   const { profile, figures, metric } = usePage();
-  const [cost, self] = [frame.cost(), kind === "shares" ? undefined : frame.self()];
+  const [cost, self] = [frame.cost(), frame.self()];
   const change = subtract(cost, frame.base());
   const name =
     figures.hasStacks || !profile.run().hasCalls ? "On this path" : "On this path, about";
@@ -79,7 +84,7 @@ export function FrameTip({ frame, kind = "cost" }: { frame: Frame; kind?: TreeKi
       <CostFact name={frame.id === NONE ? metric.name : name} cost={cost} />
       {self !== undefined && frame.id !== NONE && <CostFact name="Of that, self" cost={self} />}
       {frame.id !== NONE && kind !== "both" && profile.run().hasCalls && (
-        <CostFact name="Inclusive, on all paths" cost={at(figures.inclusive(metric), frame.id)} />
+        <InclusiveFact name="Inclusive, on all paths" id={frame.id} />
       )}
       {kind === "both" && (
         <>

@@ -2,13 +2,17 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { NONE } from "../data/collections";
-import { at } from "../data/count";
+import { at, larger, type Count } from "../data/count";
 import type { Costs } from "../data/figures";
 import { groupsOf, type Groups } from "../data/groups";
-import { matcher, plural } from "../layout/text";
+import type { Metric } from "../data/metric";
+import { namesOf, search } from "../data/search";
+import { plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
+import type { State } from "../state/state";
 import {
   callColumns,
+  callCountColumn,
   costColumns,
   nameColumn,
   objectColumn,
@@ -19,6 +23,7 @@ import { Select } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
 import { Search } from "../widgets/search";
 import type { Column } from "../widgets/table-props";
+import { hasProcesses, ProcessTable } from "./processes";
 import { groupColumn, groupOptions, picking } from "./rows";
 
 interface Form {
@@ -30,19 +35,27 @@ function selfAndInclusive(
   page: Page,
   costs: Costs,
   options: CostOptions<number>,
+  inclusiveOptions = options,
 ): Column<number>[] {
   const self = costColumns(page, "Self", (id, metric) => at(costs.self(metric), id), options);
   if (!page.profile.run().hasCalls) return self;
+  const isEstimate = (id: number): boolean => at(costs.estimates(), id) !== 0;
   return [
     ...self,
-    ...costColumns(page, "Inclusive", (id, metric) => at(costs.inclusive(metric), id), options),
+    ...costColumns(page, "Inclusive", (id, metric) => at(costs.inclusive(metric), id), {
+      ...inclusiveOptions,
+      isEstimate,
+    }),
   ];
 }
 
 function useGroups(): Groups | undefined {
   const { figures, state } = usePage();
   return useMemo(
-    () => (state.group === "none" ? undefined : groupsOf(figures, state.group)),
+    () =>
+      state.group === "none" || state.group === "process"
+        ? undefined
+        : groupsOf(figures, state.group),
     [figures, state.group],
   );
 }
@@ -54,10 +67,14 @@ function GroupTable({ groups, narrow }: { groups: Groups; narrow: boolean }): VN
   return (
     <DataTable
       title="Groups"
+      sortName={narrow ? "Side groups" : undefined}
       class="groups"
       rows={groups.ids}
       columns={[
         ...selfAndInclusive(page, groups, { narrow }),
+        ...(narrow || !page.profile.run().hasCallCounts
+          ? []
+          : [callCountColumn((group: number) => at(groups.calls(), group))]),
         groupColumn(page, state.group, groups),
       ]}
       sortBy="Self"
@@ -72,23 +89,31 @@ function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | und
   const page = usePage();
   const { profile, figures, metric, state, go } = page;
   const within = groups === undefined ? NONE : state.within;
-  const rows = useMemo(() => {
-    const matches = matcher(state.query);
-    return figures
-      .ids()
-      .filter(
-        (id) =>
-          (within === NONE || groups?.of(id) === within) &&
-          (state.query === "" || matches(profile.item(id))),
+  const members = useMemo(
+    () => figures.ids().filter((id) => within === NONE || groups?.of(id) === within),
+    [figures, groups, within],
+  );
+  const rows = useMemo(
+    () => search(state.query, members, (id) => namesOf(profile, id)),
+    [profile, members, state.query],
+  );
+  const withinGroup = (cost: "self" | "inclusive"): CostOptions<number> => {
+    if (groups === undefined || within === NONE) return { narrow };
+    // Without stacks, a group in a cycle can have less inclusive cost than one of its functions.
+    const parent = (one: Metric): Count =>
+      members.reduce(
+        (most, id) => larger(most, at(figures[cost](one), id)),
+        at(groups[cost](one), within),
       );
-  }, [profile, figures, groups, within, state.query]);
-  const parent: CostOptions<number>["parent"] = (one) =>
-    groups === undefined || within === NONE ? figures.total(one) : at(groups.self(one), within);
+    return { narrow, parent };
+  };
   const name = nameColumn(page, (id: number) => id);
-  const costs = selfAndInclusive(narrow ? { ...page, second: undefined } : page, figures, {
-    narrow,
-    parent,
-  });
+  const costs = selfAndInclusive(
+    narrow ? { ...page, second: undefined } : page,
+    figures,
+    withinGroup("self"),
+    withinGroup("inclusive"),
+  );
   const columns = narrow
     ? [...costs, name]
     : [
@@ -105,10 +130,13 @@ function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | und
   const heading = (
     <>
       <Search />
-      <Select
+      <Select<State["group"]>
         label="Group"
         value={state.group}
-        options={groupOptions(page)}
+        options={[
+          ...groupOptions(page),
+          ...(hasProcesses(profile) ? [["process", "Process"] as const] : []),
+        ]}
         onChange={(group) => go({ group, within: NONE })}
       />
       {!narrow && <span class="faint">{plural(rows.length, "row")}</span>}
@@ -121,15 +149,17 @@ function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | und
       sortBy={profile.run().hasCalls ? sortBy : "Self"}
       empty={state.query === "" ? "No cost was recorded." : "No function matches the search."}
       {...picking(page, (id: number) => id)}
-      {...(narrow && { onOpen: undefined, keepsPlace: true })}
+      {...(narrow && { onOpen: undefined, keepsPlace: true, sortName: "Side" })}
     />
   );
 }
 
 function FlatProfile({ narrow, sortBy }: Form): VNode {
+  const { state } = usePage();
   const groups = useGroups();
   return (
     <div class="stack">
+      {state.group === "process" && <ProcessTable narrow={narrow} />}
       {groups && <GroupTable {...{ groups, narrow }} />}
       <FunctionTable key={sortBy} {...{ groups, narrow, sortBy }} />
     </div>

@@ -1,12 +1,12 @@
 /** The boxes, arrows and labels of the call graph. */
-import { NONE } from "../data/collections";
+import { heaviest, NONE } from "../data/collections";
 import { at, type Count } from "../data/count";
 import { groupsOf } from "../data/groups";
 import type { Item } from "../data/profile";
 import { chooseCallGraph, type CallEdge } from "../layout/call-graph";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
-import { arrow, type Scene, type Shape } from "../layout/scene";
-import { formatCompact, formatCount, formatPercent, visible } from "../layout/text";
+import { around, arrow, type Rectangle, type Scene, type Shape } from "../layout/scene";
+import { formatCompact, formatCount, formatShare, visible } from "../layout/text";
 import { type Page } from "../state/page";
 import { measure } from "../widgets/paint";
 import { roomOf } from "./graph-room";
@@ -14,6 +14,7 @@ import { roomOf } from "./graph-room";
 const WIDEST_NODE = 250;
 const NODE_HEIGHT = 40;
 const LINE_HEIGHT = 13;
+const HOME_MARGIN = 16;
 
 type Node = GraphNode & { lines: [string, string]; clusterName?: string };
 type Edge = GraphEdge & CallEdge & { lines: string[] };
@@ -29,16 +30,19 @@ export function layOut(page: Page, item: Item): Drawing {
     room: roomOf(page),
   });
   const inclusive = figures.inclusive(metric);
-  const whole = state.unit === "relative" ? at(inclusive, item.id) : total;
-  const figure = (cost: Count): string =>
+  const figure = (cost: Count, whole = total): string =>
     state.unit === "count"
       ? formatCompact(cost)
-      : formatPercent(figures.bounded(cost, whole, metric), whole);
+      : formatShare(figures.percent(cost, whole, metric));
+  // An arrow has one parent, its caller. A function has many, so its shares are of the total.
+  const parentOf = (caller: number): Count =>
+    state.unit === "relative" ? figures.beneath(caller, metric) : total;
   const groups = state.cluster === "none" ? undefined : groupsOf(figures, state.cluster);
   const nodes = ids.map((id): Node => {
     const costs = `${figure(at(inclusive, id))} · self ${figure(at(figures.self(metric), id))}`;
     const { inlined, cycle } = profile.item(id);
     const marks = [
+      at(figures.estimates(), id) !== 0 && "estimate",
       inlined && "inlined",
       figures.showsCycles && cycle !== NONE && `in ${page.label(cycle)}`,
     ];
@@ -54,8 +58,11 @@ export function layOut(page: Page, item: Item): Drawing {
       : { ...node, cluster, clusterName: visible(groups?.shortName(cluster) ?? "") };
   });
   const labelled = edges.map((edge): Edge => {
-    const { repeats, count } = edge.calls;
-    const lines = [repeats ? "recursive" : figure(figures.arcCost(edge.calls, metric))];
+    const { recursive, count } = edge.calls;
+    const cost = figures.shownCost(edge.calls, metric);
+    const lines = cost === undefined ? [] : [figure(cost, parentOf(edge.from))];
+    if (recursive) lines.push("recursive");
+    else if (figures.isEstimate(edge.calls)) lines.push("estimate");
     if (count !== 0) lines.push(`${formatCount(count)}×`);
     const labelWidth = Math.max(...lines.map((line) => measure(line, "small")));
     return {
@@ -67,6 +74,17 @@ export function layOut(page: Page, item: Item): Drawing {
     };
   });
   return { ...placeGraph(nodes, labelled, "untangled"), crowded };
+}
+
+/** The selection and its costliest callee, or for a leaf its costliest caller. */
+export function homeOf({ nodes, edges }: Drawing, { id }: Item): Rectangle {
+  const links = edges.filter(({ from, to }) => from !== to && (from === id || to === id));
+  const [link] = heaviest(links, 1, ({ from, share }) => share + (from === id ? 1 : 0));
+  const keys = [id, link?.from, link?.to];
+  return around(
+    nodes.filter(({ key }) => keys.includes(key)),
+    HOME_MARGIN,
+  );
 }
 
 export function graphScene({ palette, profile, selected }: Page, drawing: Drawing): Scene<number> {
@@ -94,7 +112,7 @@ export function graphScene({ palette, profile, selected }: Page, drawing: Drawin
     ];
   });
   const edges = drawing.edges.flatMap(({ points, share, calls }) =>
-    arrow(points, share > 0.2 ? palette.faint : palette.line, 1 + 2.5 * share, calls.repeats),
+    arrow(points, share > 0.2 ? palette.faint : palette.line, 1 + 2.5 * share, calls.recursive),
   );
   const labels = drawing.edges.flatMap(
     ({ labelAt: { x, y }, labelWidth, labelHeight, lines }): Shape[] => [

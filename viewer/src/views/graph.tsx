@@ -8,13 +8,14 @@ import { selecting } from "../state/state";
 import { Button, Empty, Panel, Select } from "../widgets/controls";
 import { download } from "../widgets/download";
 import { PanZoom } from "../widgets/pan-zoom";
-import { PictureExport } from "../widgets/picture";
+import { captionOf, PictureExport } from "../widgets/picture-export";
 import { NO_CALLS } from "./calls";
-import { graphScene, layOut } from "./graph-drawing";
+import { graphScene, homeOf, layOut } from "./graph-drawing";
 import { Crowded } from "./graph-room";
 import { groupOptions } from "./rows";
 import { ItemFacts, ItemTip } from "./selection";
 
+const RELATIVE_UNITS = "arrows in % of their caller, functions in % of total";
 const DEPTHS = [0, 1, 2, 3, 5, 10, 20];
 const SHARES = [0, 0.1, 1, 2, 5, 10, 20];
 
@@ -81,7 +82,8 @@ function CallGraph({ item }: { item: Item }): VNode {
     ],
   );
   const scene = useMemo(() => graphScene(page, drawing), [page, drawing]);
-  const { x = 0, y = 0, width = 0 } = drawing.nodes[0] ?? {};
+  const about = [label(item.id)];
+  const units = unit === "relative" ? RELATIVE_UNITS : undefined;
   const saveDot = (): void => {
     const fillOf = (id: number): string => (palette.dark ? palette.mark(id) : palette.fill(id));
     const nodes = drawing.nodes.map((node) => ({
@@ -89,7 +91,15 @@ function CallGraph({ item }: { item: Item }): VNode {
       fill: fillOf(node.key),
       cluster: node.clusterName,
     }));
-    download("call-graph.dot", toDot({ nodes, edges: drawing.edges }));
+    download(
+      "Call graph",
+      "dot",
+      toDot({
+        caption: captionOf(page, { title: "Call graph", about, units }),
+        nodes,
+        edges: drawing.edges,
+      }),
+    );
   };
   const heading = (
     <>
@@ -97,13 +107,13 @@ function CallGraph({ item }: { item: Item }): VNode {
       {drawing.crowded ? (
         <Crowded>{`The ${drawing.nodes.length} costliest functions`}</Crowded>
       ) : (
-        <span class="hint faint">Drag to move, scroll to zoom, click to centre</span>
+        <span class="hint faint">{units ?? "Drag to move, scroll to zoom, click to centre"}</span>
       )}
     </>
   );
   const actions = (
     <>
-      <PictureExport name="call-graph" scene={scene} />
+      <PictureExport title="Call graph" scene={scene} about={about} units={units} />
       <Button title="Save for Graphviz" onClick={saveDot}>
         DOT
       </Button>
@@ -115,7 +125,7 @@ function CallGraph({ item }: { item: Item }): VNode {
       <PanZoom
         scene={scene}
         layout={drawing}
-        home={{ x: x + width / 2, y }}
+        home={homeOf(drawing, item)}
         onPick={(id) => go(selecting(id))}
         tip={(id) => (
           <ItemTip id={id}>

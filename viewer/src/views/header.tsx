@@ -1,20 +1,16 @@
 /** The bars above the views. */
 import type { VNode } from "preact";
 import type { Metric } from "../data/metric";
-import { baseName, type Profile } from "../data/profile";
 import { visible } from "../layout/text";
+import { describeMetric, describeShownParts } from "../layout/caption";
 import { usePage } from "../state/page";
 import { Button, Icon, Segments, Select } from "../widgets/controls";
 import { moveAlongCalls, SHORTCUTS, toggleSplit } from "./keys";
+import { ProcessSelect } from "./processes";
 import { availableViews, VIEW_ENTRIES } from "./registry";
 
-export function runTitle(profile: Profile): string {
-  const { command, path } = profile.run();
-  return command.trim().replace(/^\S+/, baseName) || baseName(path);
-}
-
 function Settings(): VNode {
-  const { state, profile, go, adjust } = usePage();
+  const { state, profile, go } = usePage();
   const { hasCalls, hasStacks } = profile.run();
   return (
     <details class="settings">
@@ -30,7 +26,7 @@ function Settings(): VNode {
             ["light", "Light"],
             ["dark", "Dark"],
           ]}
-          onChange={(theme) => adjust({ theme })}
+          onChange={(theme) => go({ theme })}
         />
         <label>
           <input
@@ -74,12 +70,9 @@ function Settings(): VNode {
 }
 
 export function TopBar(): VNode {
-  const { profile, state, metrics, metric, second, go, href } = usePage();
-  const option = ({ name, description }: Metric): [string, string] => [
-    name,
-    visible(description === "" ? name : `${name} · ${description}`),
-  ];
-  const partCount = profile.columns.texts("parts/name").length;
+  const { profile, state, parts, metrics, metric, second, go, href } = usePage();
+  const option = (one: Metric): [string, string] => [one.name, visible(describeMetric(one))];
+  const shownParts = describeShownParts(profile, parts);
   return (
     <header class="top-bar">
       <span class="brand">
@@ -91,13 +84,14 @@ export function TopBar(): VNode {
         finegrind
       </span>
       <h1 title={visible(profile.run().command.slice(0, 1000))}>
-        {visible(runTitle(profile).slice(0, 300))}
+        {visible(profile.title().slice(0, 300))}
       </h1>
-      {state.hidden.length > 0 && partCount > 0 && (
-        <a class="badge caution" href={href({ view: "run" })}>
-          {partCount - state.hidden.length} of {partCount} parts
+      {shownParts !== "" && (
+        <a class="badge caution" href={href({ view: "run" })} title={visible(shownParts)}>
+          {visible(shownParts)}
         </a>
       )}
+      <ProcessSelect />
       <Select
         label="Event"
         value={metric.name}

@@ -6,14 +6,35 @@ import type { Page } from "../state/page";
 import { selecting } from "../state/state";
 import { availableViews, VIEW_ENTRIES } from "./registry";
 
+/** The functions that the latest moves in one direction have passed, the newest last. */
+let trail: { direction?: Direction; ids: number[] } = { ids: [] };
+
+/** A run of moves comes to no function twice, so it leaves a recursion or ends in it. */
 export function moveAlongCalls(
   { figures, metric, selected, go }: Page,
   direction: Direction,
 ): void {
   if (selected === undefined) return;
-  const others = figures.neighbours(selected.id, direction).filter(({ id }) => id !== selected.id);
+  if (trail.direction !== direction || trail.ids.at(-1) !== selected.id) {
+    trail = { direction, ids: [selected.id] };
+  }
+  const others = figures
+    .neighbours(selected.id, direction)
+    .filter(({ id }) => !trail.ids.includes(id));
   const [costliest] = heaviest(others, 1, (calls) => magnitude(figures.arcCost(calls, metric)));
-  if (costliest !== undefined) go(selecting(costliest.id));
+  if (costliest === undefined) return;
+  trail.ids.push(costliest.id);
+  go(selecting(costliest.id));
+}
+
+function settingsMenu(): Element | null {
+  return document.querySelector("details.settings");
+}
+
+/** Closes the menu, unless `target` lies in it. */
+export function closeSettings(target: EventTarget | null = null): void {
+  const menu = settingsMenu();
+  if (!(target instanceof Node && menu?.contains(target) === true)) menu?.removeAttribute("open");
 }
 
 function focusSearch({ go }: Page): void {
@@ -55,24 +76,26 @@ export const SHORTCUTS: readonly { key: string; purpose: string; act: (page: Pag
   {
     key: "t",
     purpose: "Light or dark",
-    act: ({ palette, adjust }) => adjust({ theme: palette.dark ? "light" : "dark" }),
+    act: ({ palette, go }) => go({ theme: palette.dark ? "light" : "dark" }),
   },
   {
     key: "?",
     purpose: "This list",
-    act: () => document.querySelector("details.settings")?.toggleAttribute("open"),
+    act: () => settingsMenu()?.toggleAttribute("open"),
   },
 ];
 
 export function handleShortcut(page: Page, event: KeyboardEvent): void {
   const { target, key } = event;
-  if (key === "Escape") document.querySelector("details.settings")?.removeAttribute("open");
+  if (key === "Escape") closeSettings();
+  if (key === "Tab") document.documentElement.setAttribute("data-tabbing", "");
   const isTyping = target instanceof HTMLInputElement && target.type !== "checkbox";
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const view = availableViews(page).find((one) => VIEW_ENTRIES[one].key === key);
   const shortcut = SHORTCUTS.find((one) => one.key === key);
   if (view === undefined && shortcut === undefined) return;
   event.preventDefault();
+  if (key !== "?") closeSettings();
   if (view !== undefined) page.go({ view });
   shortcut?.act(page);
 }

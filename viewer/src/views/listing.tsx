@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { heaviest, memoized } from "../data/collections";
-import { at, magnitude, type Count } from "../data/count";
+import { magnitude, type Count } from "../data/count";
 import type { Place } from "../data/listing";
 import type { Metric } from "../data/metric";
 import type { Item } from "../data/profile";
@@ -11,9 +11,11 @@ import type { Listing, ListingRow } from "../layout/listing-rows";
 import { formatCount, plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
-import { costColumns, FunctionName } from "../widgets/columns";
+import { CELL_PADDING, costColumns, FunctionName } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
+import { measure } from "../widgets/paint";
 import type { Column, TableProps } from "../widgets/table-props";
+import { withinItem } from "./rows";
 
 export const LEFT_OUT =
   "This page was written with --no-source; write it again without that option.";
@@ -26,12 +28,9 @@ function costOf({ spot, call }: ListingRow, metric: Metric): Count | undefined {
   return call?.cost(metric) ?? (spot?.cost(metric) || undefined);
 }
 
-/** Calls within a recursion are passed over: their cost is no share of anything. */
 function hottestRow(rows: readonly ListingRow[], metric: Metric, withCalls: boolean): number {
   const sizeOf = (row?: ListingRow): number =>
-    row === undefined || (row.call && (row.call.repeats || !withCalls))
-      ? 0
-      : magnitude(costOf(row, metric) ?? 0);
+    row === undefined || (row.call && !withCalls) ? 0 : magnitude(costOf(row, metric) ?? 0);
   return heaviest(rows.keys(), 1, (index) => sizeOf(rows[index]))[0] ?? 0;
 }
 
@@ -99,18 +98,21 @@ function eventText(
 export function codeColumn(
   page: Page,
   title: string,
+  listing: Listing,
   drawCode: (row: ListingRow) => VNode,
   nameOf: (target: Place) => string,
 ): Column<ListingRow> {
   const isCode = ({ kind }: ListingRow): boolean => kind === "code" || kind === "heading";
   return {
     title,
-    width: [240, 3],
+    width: [Math.max(240, Math.ceil(listing.widest * measure("0", "listing")) + CELL_PADDING), 3],
     value: (row) => {
+      if (row.host !== undefined) return `in ${page.profile.item(row.host).name}`;
       if (isCode(row))
         return row.kind === "code" ? row.text : page.profile.filePath(row.place.file);
       const text = eventText(page, row, nameOf);
-      return row.call ? `${text} ${page.profile.item(row.call.callee).name}` : text;
+      if (row.call === undefined) return text;
+      return `${text} ${page.profile.item(row.call.callee).name}${row.call.recursive ? " (recursive)" : ""}`;
     },
     render: (row) =>
       isCode(row) ? (
@@ -118,7 +120,7 @@ export function codeColumn(
       ) : (
         <span class="event">
           <span class="faint">{eventText(page, row, nameOf)}</span>
-          {row.call && <FunctionName id={row.call.callee} />}
+          {row.call && <FunctionName id={row.call.callee} recursive={row.call.recursive} />}
         </span>
       ),
   };
@@ -139,9 +141,8 @@ export function ListingTable(
     [listing],
   );
   const costs = costColumns(page, "Cost", costOf, {
-    parent: (metric) => at(page.figures.inclusive(metric), item.id),
+    parent: withinItem(page, item).parent,
     fullBar: (metric, { call }) => peaksOf(metric)[call ? "call" : "code"],
-    repeats: ({ call }) => call?.repeats ?? false,
   });
   return (
     <DataTable

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { heaviest } from "../data/collections";
 import { at, magnitude } from "../data/count";
-import { allLines, lineCost, type Line } from "../data/listing";
+import { hottestLines, type Line } from "../data/lines";
 import { usePage } from "../state/page";
 import { costColumns, nameColumn } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
@@ -41,20 +41,13 @@ function HotFunctions(): VNode {
 function HotLines(): VNode {
   const page = usePage();
   const { figures, metric } = page;
-  const rows = useMemo(() => {
-    const sizeOf = (line: Line): number => magnitude(lineCost(figures, line, metric));
-    return heaviest(allLines(figures).values(), HOT_ROWS, sizeOf).filter(
-      (line) => sizeOf(line) > 0,
-    );
-  }, [figures, metric]);
-  const fullBar = (): number => magnitude(lineCost(figures, rows[0], metric));
-  const costs = costColumns(
-    { ...page, second: undefined },
-    "Self",
-    (line: Line) => lineCost(figures, line, metric),
-    { fullBar, narrow: true },
-  );
-  const { columns, ...following } = lineTable<Line>(page);
+  const rows = useMemo(() => hottestLines(figures, metric, HOT_ROWS), [figures, metric]);
+  const fullBar = (): number => magnitude(rows[0]?.cost ?? 0);
+  const costs = costColumns({ ...page, second: undefined }, "Self", ({ cost }: Line) => cost, {
+    fullBar,
+    narrow: true,
+  });
+  const { columns, ...following } = lineTable(page, rows);
   return (
     <DataTable<Line>
       title="Hottest lines"

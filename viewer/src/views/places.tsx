@@ -1,14 +1,19 @@
 /** The few places that explain a difference, as `finegrind diff` finds them. */
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { CallTree } from "../data/call-tree";
 import { NONE } from "../data/collections";
-import { at, subtract, type Count } from "../data/count";
-import { formatPercent, plural } from "../layout/text";
+import { at, magnitude, percentOf, subtract, type Count } from "../data/count";
+import type { Figures } from "../data/figures";
+import { noiseTest } from "../data/margin";
+import type { Profile } from "../data/profile";
+import { namesOf, search } from "../data/search";
+import { formatCount, formatShare, plural } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
-import { changeColumn, nameColumn, textColumn } from "../widgets/columns";
+import { changeColumn, nameColumn, noiseColumns, ofEvent, textColumn } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
+import type { TableProps } from "../widgets/table-props";
 
 const CALLERS_SHOWN = 12;
 
@@ -17,36 +22,58 @@ interface Place {
   /** From the root down to the place's function. */
   readonly path: readonly number[];
   readonly change: Count;
+  readonly before: Count;
+  readonly after: Count;
   readonly remark: string;
 }
 
 /** The tree of net changes, if the program made one for what the page now shows. */
-export function netChanges({ profile, metrics, metric, state }: Page): CallTree | undefined {
+export function netChanges({ profile, metrics, metric, parts }: Page): CallTree | undefined {
   const { hasStacks, baseHasStacks, firstEvent } = profile.run();
-  const applies = metric === metrics[firstEvent] && state.hidden.length === 0;
+  const applies = metric === metrics[firstEvent] && parts.length === 0;
   return hasStacks && baseHasStacks && applies ? profile.netChanges() : undefined;
 }
 
-export function PlaceChanges(props: { tree: CallTree; heading: ComponentChildren }): VNode {
+function readPlaces(profile: Profile, tree: CallTree): Place[] {
+  const table = profile.table("places");
+  return Array.from(table.indices("row"), (row, index): Place => {
+    const field = (name: string): Count => at(table.counts(name), index);
+    const path = tree.pathTo(row + 1).map((node) => tree.functions[node] ?? 0);
+    const calls = `calls ${formatCount(field("old_calls"))} → ${formatCount(field("new_calls"))}`;
+    const remarks = [
+      field("is_by_calls") === 1 ? calls : field("is_rest") === 1 && "the rest",
+      field("path_count") > 1 && plural(field("path_count"), "path"),
+    ];
+    return {
+      id: path.at(-1) ?? 0,
+      path,
+      change: field("change"),
+      before: field("old_cost"),
+      after: field("new_cost"),
+      remark: remarks.filter(Boolean).join(", "),
+    };
+  });
+}
+
+export function PlaceChanges({
+  tree,
+  base,
+  ...table
+}: Pick<TableProps<Place>, "title" | "empty"> & { tree: CallTree; base: Figures }): VNode {
   const page = usePage();
-  const { profile, base, metric, total, state, label, go, adjust } = page;
-  const { tree } = props;
-  const rows = useMemo(() => {
-    const table = profile.table("places");
-    return Array.from(table.indices("row"), (row, index): Place => {
-      const path = tree.pathTo(row + 1).map((node) => tree.functions[node] ?? 0);
-      const count = at(table.counts("path_count"), index);
-      const remarks = [
-        table.indices("is_rest")[index] === 1 && "the rest",
-        count > 1 && plural(count, "path"),
-      ];
-      const change = at(table.counts("change"), index);
-      return { id: path.at(-1) ?? 0, path, change, remark: remarks.filter(Boolean).join(", ") };
-    });
-  }, [profile, tree]);
-  const difference = subtract(total, base?.total(metric) ?? 0);
-  const shareOf = ({ change }: Place): string =>
-    formatPercent(difference < 0 ? -change : change, difference);
+  const { profile, figures, metric, total, state, label, go, adjust } = page;
+  const places = useMemo(() => readPlaces(profile, tree), [profile, tree]);
+  const rows = useMemo(
+    () => search(state.query, places, ({ id }) => namesOf(profile, id)),
+    [profile, places, state.query],
+  );
+  const difference = subtract(total, base.total(metric));
+  // Where changes cancel each other, shares of what is left would pass 100% and say nothing.
+  const hasShares = magnitude(places[0]?.change ?? 0) <= magnitude(difference);
+  const shareOf = ({ change }: Place): number | undefined =>
+    hasShares ? percentOf(difference < 0 ? -change : change, difference) : undefined;
+  const test = noiseTest(base, figures, metric);
+  const isNoise = test && (({ before, after, change }: Place) => test(before, after, change));
   const callersOf = ({ path }: Place): string =>
     path
       .slice(-CALLERS_SHOWN - 1, -1)
@@ -55,18 +82,22 @@ export function PlaceChanges(props: { tree: CallTree; heading: ComponentChildren
       .join(" ‹ ");
   return (
     <DataTable<Place>
-      title="Changes"
-      heading={props.heading}
+      {...table}
       rows={rows}
       columns={[
-        changeColumn("Change", ({ change }) => change, total),
+        ofEvent(
+          page,
+          changeColumn("Change", ({ change }) => change, total, isNoise),
+        ),
         {
           title: "Share",
           width: 72,
           numeric: true,
+          saved: [{ title: "Share %", value: (place) => shareOf(place) ?? "" }],
           order: ({ change }) => change,
-          render: shareOf,
+          render: (place) => formatShare(shareOf(place)),
         },
+        ...noiseColumns(isNoise),
         { ...nameColumn(page, ({ id }) => id), width: [200, 2] },
         {
           ...textColumn("Called from", [200, 3], callersOf),
@@ -76,10 +107,9 @@ export function PlaceChanges(props: { tree: CallTree; heading: ComponentChildren
             </span>
           ),
         },
-        textColumn("Note", 124, ({ remark }) => remark),
+        textColumn("Note", [124, 1.5], ({ remark }) => remark),
       ]}
       sortBy="Change"
-      empty="Nothing changed on any path."
       isSelected={({ path }) => path.join() === state.zoom.join()}
       onPick={({ id, path }, byKey) =>
         (byKey ? adjust : go)({

@@ -36,6 +36,6 @@ export const VIEW_ENTRIES: Record<View, ViewEntry> = {
   diff: { title: "Diff", key: "d", Whole: DiffView },
 };
 
-export function availableViews({ base }: Page): View[] {
-  return VIEWS.filter((view) => view !== "diff" || base !== undefined);
+export function availableViews({ profile }: Page): View[] {
+  return VIEWS.filter((view) => view !== "diff" || profile.run().hasBase);
 }

@@ -1,18 +1,19 @@
 /** Rows that stand for functions, groups or lines: their columns, and how they follow the selection. */
+import { memoized } from "../data/collections";
 import type { Count } from "../data/count";
-import { at } from "../data/count";
 import { type Groups } from "../data/groups";
-import type { Line } from "../data/listing";
+import type { Line } from "../data/lines";
 import type { Metric } from "../data/metric";
-import type { Item } from "../data/profile";
+import type { Item, Profile } from "../data/profile";
 import { baseName } from "../data/profile";
-import { visible } from "../layout/text";
+import { formatLine, visible } from "../layout/text";
 import { type Page } from "../state/page";
 import { selecting, type State } from "../state/state";
 import { type CostOptions } from "../widgets/columns";
+import { Notice } from "../widgets/controls";
 import type { Column, TableProps } from "../widgets/table-props";
 
-export function groupOptions({ figures }: Page): (readonly [State["group"], string])[] {
+export function groupOptions({ figures }: Page): (readonly [State["cluster"], string])[] {
   const options = [
     ["none", "None"],
     ["object", "Object"],
@@ -50,27 +51,32 @@ export function groupColumn(page: Page, grouping: State["group"], groups: Groups
   };
 }
 
-/** The columns that say where a line is, and how a table of lines follows the selection. */
-export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
-  profile,
-  state,
-  selected,
-  label,
-  go,
-  adjust,
-}: Page): Pick<TableProps<Row>, "isSelected" | "onPick"> & { columns: Column<Row>[] } {
-  const textOf = ({ file, line }: Row): string =>
-    profile.source(file).lines.get(line)?.trim() ?? "";
+type LinePlace = Pick<Line, "id" | "file" | "line">;
+
+export function lineText(profile: Profile, { file, line }: LinePlace): string {
+  return profile.source(file).lines.get(line)?.trim() ?? "";
+}
+
+/** The columns that say where a line is, what is wrong with the text that they quote, and how a table
+ * of lines follows the selection. */
+export function lineTable<Row extends LinePlace>(
+  { profile, state, selected, label, go, adjust }: Page,
+  rows: readonly Row[],
+): Pick<TableProps<Row>, "notice" | "isSelected" | "onPick"> & { columns: Column<Row>[] } {
+  const doubts = profile.sourceDoubts();
+  const doubted = doubts.size === 0 ? undefined : rows.find(({ file }) => doubts.has(file));
+  const textOf = (row: Row): string => (doubts.has(row.file) ? "" : lineText(profile, row));
   return {
+    notice: doubted && <Notice>{visible(doubts.get(doubted.file) ?? "")}</Notice>,
     columns: [
       {
         title: "Line",
         width: [120, 1],
-        value: ({ file, line }) => `${profile.filePath(file)}:${line}`,
+        value: ({ file, line }) => `${profile.filePath(file)}:${formatLine(line)}`,
         render: ({ file, line }) => (
-          <span title={visible(profile.filePath(file))}>
-            {visible(baseName(profile.filePath(file)))}
-            <span class="faint">:{line}</span>
+          <span class="line" title={visible(`${profile.filePath(file)}:${formatLine(line)}`)}>
+            <span>{visible(baseName(profile.filePath(file)))}</span>
+            <span class="faint">:{formatLine(line)}</span>
           </span>
         ),
       },
@@ -95,11 +101,11 @@ export function lineTable<Row extends Pick<Line, "id" | "file" | "line">>({
   };
 }
 
-/** Makes the item's inclusive cost the parent of a table's costs, and a full bar. */
+/** Makes all that runs beneath the item the parent of a table's costs, and a full bar. */
 export function withinItem(
   { figures }: Page,
   { id }: Item,
 ): Pick<CostOptions<unknown>, "parent" | "fullBar"> {
-  const parent = (metric: Metric): Count => at(figures.inclusive(metric), id);
+  const parent = memoized((metric: Metric): Count => figures.beneath(id, metric));
   return { parent, fullBar: parent };
 }

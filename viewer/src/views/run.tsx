@@ -15,22 +15,22 @@ import { Warnings } from "./warnings";
 
 function Parts(): VNode {
   const page = usePage();
-  const { profile, state, go } = page;
-  const parts = useMemo(() => profile.records("parts", "name", "trigger", "command"), [profile]);
+  const { profile, go } = page;
+  const parts = profile.parts();
   const rows = useMemo(() => range(0, parts.length), [parts]);
-  const isShown = (part: number): boolean => !state.hidden.includes(String(part));
+  const isShown = (part: number): boolean => page.parts.length === 0 || page.parts.includes(part);
   const show = (wanted: (part: number) => boolean): void => {
     if (rows.some(wanted)) go({ hidden: rows.filter((part) => !wanted(part)).map(String) });
   };
   const costOf = (layer: string, metric: Metric): Count =>
     at(profile.table(`${layer}/totals`).costs("cost", metric), 0);
   const whole = (metric: Metric): Count => costOf("all", metric);
-  const nameOf = (part: number): string => parts[part]?.name || `file ${part + 1}`;
+  const nameOf = (part: number): string => parts[part]?.name || `part ${part + 1}`;
   return (
     <DataTable<number>
       title="Parts"
       actions={
-        <Button disabled={state.hidden.length === 0} onClick={() => go({ hidden: [] })}>
+        <Button disabled={page.parts.length === 0} onClick={() => go({ hidden: [] })}>
           Show all
         </Button>
       }
@@ -45,6 +45,7 @@ function Parts(): VNode {
               aria-label={`Show ${nameOf(part)}`}
               tabIndex={-1}
               checked={isShown(part)}
+              disabled={isShown(part) && page.parts.length === 1}
             />
           ),
         },
@@ -65,7 +66,7 @@ function Parts(): VNode {
         ...costColumns(page, "Cost", (part: number, metric) => costOf(`part${part}`, metric), {
           total: whole,
         }),
-        textColumn("Part", [160, 1], nameOf),
+        textColumn("Part", [160, 1.6], nameOf),
         textColumn("Trigger", [120, 1], (part) => parts[part]?.trigger ?? ""),
         textColumn("Command", [120, 1], (part) => parts[part]?.command.slice(0, 1000) ?? ""),
       ]}
@@ -118,6 +119,7 @@ export function RunView(): VNode {
   const facts = [
     { key: "Command", value: run.command },
     { key: "Profile", value: run.path },
+    { key: "Only", value: run.onlyParts },
     { key: "Compared with", value: run.basePath },
     { key: "Written by", value: run.creator },
     { key: "Calls", value: callData },
@@ -135,7 +137,7 @@ export function RunView(): VNode {
           ))}
         </dl>
       </Panel>
-      {profile.columns.texts("parts/name").length > 0 && <Parts />}
+      {profile.parts().length > 0 && <Parts />}
       <Embedded />
     </div>
   );

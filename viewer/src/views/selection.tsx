@@ -3,9 +3,9 @@ import type { ComponentChildren, VNode } from "preact";
 import { NONE } from "../data/collections";
 import { at, type Count } from "../data/count";
 import { baseName, UNKNOWN, type Item } from "../data/profile";
-import { formatCount, formatPercent, plural, visible } from "../layout/text";
+import { formatCount, formatShare, plural, visible } from "../layout/text";
 import { usePage } from "../state/page";
-import { FunctionName } from "../widgets/columns";
+import { EstimateBadge, FunctionName } from "../widgets/columns";
 
 const LONGEST_TIP_NAME = 400;
 
@@ -27,31 +27,45 @@ export function Fact({ name, children }: { name: string; children: ComponentChil
 export function CostFact({
   name,
   cost,
-  whole,
+  children,
 }: {
   name: string;
   cost: Count;
-  whole?: Count;
+  children?: ComponentChildren;
 }): VNode {
   const { total, figures, metric } = usePage();
-  const percent = formatPercent(figures.bounded(cost, whole ?? total, metric), whole ?? total);
+  const percent = formatShare(figures.percent(cost, total, metric));
   return (
     <Fact name={name}>
       {formatCount(cost)} <span class="faint">{percent}</span>
+      {children}
     </Fact>
+  );
+}
+
+export function InclusiveFact({ name, id }: { name: string; id: number }): VNode {
+  const { figures, metric } = usePage();
+  return (
+    <CostFact name={name} cost={at(figures.inclusive(metric), id)}>
+      {at(figures.estimates(), id) !== 0 && (
+        <>
+          {" "}
+          <EstimateBadge />
+        </>
+      )}
+    </CostFact>
   );
 }
 
 export function ItemFacts({ id }: { id: number }): VNode {
   const { profile, figures, metric } = usePage();
-  const { hasCalls, hasCallCounts } = profile.run();
+  const { hasCalls } = profile.run();
+  const calls = at(figures.calls(), id);
   return (
     <>
       <CostFact name="Self" cost={at(figures.self(metric), id)} />
-      {hasCalls && <CostFact name="Inclusive" cost={at(figures.inclusive(metric), id)} />}
-      {hasCallCounts && !profile.item(id).inlined && (
-        <Fact name="Calls">{formatCount(at(figures.calls(), id))}</Fact>
-      )}
+      {hasCalls && <InclusiveFact name="Inclusive" id={id} />}
+      {calls !== 0 && <Fact name="Calls">{formatCount(calls)}</Fact>}
     </>
   );
 }

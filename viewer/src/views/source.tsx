@@ -3,11 +3,12 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { add, subtract, type Count } from "../data/count";
 import { linesOf, type Place } from "../data/listing";
+import { noiseTest } from "../data/margin";
 import { baseName, UNKNOWN, type Item } from "../data/profile";
 import { sourceListing, type ListingRow } from "../layout/listing-rows";
 import { visible } from "../layout/text";
 import { usePage, type Page } from "../state/page";
-import { changeColumn } from "../widgets/columns";
+import { changeColumn, noiseColumns, ofEvent, widthFor } from "../widgets/columns";
 import { Notice, Select } from "../widgets/controls";
 import type { Column } from "../widgets/table-props";
 import { CycleMembers } from "./cycle";
@@ -22,11 +23,22 @@ function problemOf({ profile }: Page, file: number): string {
 }
 
 /** A line's change is that of its own cost; each call has a row and a change of its own. */
-function changeColumns({ base, metric, total }: Page): Column<ListingRow>[] {
+function changeColumns(page: Page): Column<ListingRow>[] {
+  const { base, figures, metric, total } = page;
   if (base === undefined) return [];
-  const changeOf = ({ spot, old, call, oldCall }: ListingRow): Count | undefined =>
-    subtract((call ?? spot)?.cost(metric) ?? 0, (oldCall ?? old)?.cost(metric) ?? 0) || undefined;
-  return [changeColumn("Change", changeOf, add(total, base.total(metric)))];
+  const before = ({ old, oldCall }: ListingRow): Count => (oldCall ?? old)?.cost(metric) ?? 0;
+  const after = ({ spot, call }: ListingRow): Count => (call ?? spot)?.cost(metric) ?? 0;
+  const changeOf = (row: ListingRow): Count | undefined =>
+    (row.call?.recursive ?? false) || (row.oldCall?.recursive ?? false)
+      ? undefined
+      : subtract(after(row), before(row)) || undefined;
+  const test = noiseTest(base, figures, metric);
+  const isNoise =
+    test && ((row: ListingRow) => test(before(row), after(row), changeOf(row) ?? Infinity));
+  return [
+    ofEvent(page, changeColumn("Change", changeOf, add(total, base.total(metric)), isNoise)),
+    ...noiseColumns(isNoise),
+  ];
 }
 
 function FunctionSource({ item }: { item: Item }): VNode {
@@ -43,12 +55,8 @@ function FunctionSource({ item }: { item: Item }): VNode {
   const firstFile = listing.rows[0]?.place.file;
   const drawCode = ({ kind, place, text }: ListingRow): VNode => {
     if (kind === "code" && place.line === 0) return <span class="faint">no line number</span>;
-    if (kind === "code")
-      return (
-        <code title={text.length > 70 ? visible(text.trim()) : undefined}>
-          {colorLine(profile.source(place.file), place.line)}
-        </code>
-      );
+    if (kind === "code" && place.line < 0) return <span class="faint">{text}</span>;
+    if (kind === "code") return <code>{colorLine(profile.source(place.file), place.line)}</code>;
     const problem = place.file === firstFile ? "" : problemOf(page, place.file);
     return (
       <span title={`${visible(profile.filePath(place.file))}\n${problem}`}>
@@ -80,14 +88,19 @@ function FunctionSource({ item }: { item: Item }): VNode {
       title="Source"
       heading={heading}
       notice={
-        problem !== "" && (
-          <Notice>
-            {problem}
-            {canShowCode && (
-              <a href={page.href({ view: "source", split: "code" })}>Show the machine code</a>
-            )}
-          </Notice>
-        )
+        <>
+          {profile.run().hasBase && base === undefined && (
+            <Notice>{visible(page.whyNoBase)}</Notice>
+          )}
+          {problem !== "" && (
+            <Notice>
+              {problem}
+              {canShowCode && (
+                <a href={page.href({ view: "source", split: "code" })}>Show the machine code</a>
+              )}
+            </Notice>
+          )}
+        </>
       }
       {...{ item, listing }}
       rowClass={({ kind }) => kind}
@@ -95,13 +108,16 @@ function FunctionSource({ item }: { item: Item }): VNode {
         ...changeColumns(page),
         {
           title: "Line",
-          width: 60,
+          width: widthFor(
+            "Line",
+            listing.rows.reduce((most, { place }) => Math.max(most, place.line), 0),
+          ),
           numeric: true,
           value: lineOf,
           render: (row) => <span class="faint">{lineOf(row)}</span>,
         },
         ...arrowColumns(listing),
-        codeColumn(page, "Source", drawCode, nameOf),
+        codeColumn(page, "Source", listing, drawCode, nameOf),
       ]}
       empty="This function has no cost of its own in the profile."
       isSelected={({ kind, place }) =>

@@ -82,10 +82,15 @@ export function Totals(): VNode {
       </Tile>
       {change !== undefined && (
         <Tile
-          name="Change"
+          name={`Change ${withSign(change, formatPercent(change, subtract(total, change)))}`}
           value={<span class={changeClass(change)}>{withSign(change, formatCompact(change))}</span>}
         >
           <a href={href({ view: "diff" })}>See what changed</a>
+        </Tile>
+      )}
+      {change === undefined && profile.run().hasBase && (
+        <Tile name="Change" value="–">
+          <a href={href({ view: "diff" })}>Not recorded in the base</a>
         </Tile>
       )}
       <Tile name="Functions" value={formatCount(functions.length)}>

@@ -2,22 +2,28 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Frame } from "../data/frame";
 import type { Item } from "../data/profile";
-import { layoutTreemap, LEAST_PARENT_AREA } from "../layout/frames";
+import { doubtAboutPaths } from "../layout/caption";
+import { layoutTreemap } from "../layout/frames";
 import type { Scene, Shape } from "../layout/scene";
-import { unfoldCalls } from "../layout/unfold";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
 import { Empty, Exactness, Panel, Segments, Select } from "../widgets/controls";
 import { useSize, type Size } from "../widgets/hooks";
-import { Picture, PictureExport } from "../widgets/picture";
-import { frameFigure, frameShapes, FrameTip } from "./frame-shapes";
+import { Picture } from "../widgets/picture";
+import { PictureExport } from "../widgets/picture-export";
+import { frameFigure, frameShapes, FrameTip, frameUnits } from "./frame-shapes";
 
 function treemapScene(page: Page, root: Frame, size: Size): Scene<Frame> {
   const { palette, state } = page;
   const regions = layoutTreemap(
     root,
     { x: 0, y: 0, ...size },
-    { depth: state.mapDepth, area: state.mapArea, isNamed: page.profile.isNamed },
+    // On the way up, a function with one caller is no wrapper: that caller is the answer.
+    {
+      depth: state.mapDepth,
+      area: state.mapArea,
+      isNamed: state.map === "callees" ? page.profile.isNamed : undefined,
+    },
   );
   const shapes = regions.flatMap((box): Shape[] => {
     const { target: frame, x, y, width, height } = box;
@@ -40,20 +46,12 @@ export function TreemapView({ item }: { item: Item }): VNode {
   const page = usePage();
   const { figures, metric, state, go } = page;
   const [element, size] = useSize();
-  const area = size.width * size.height;
   const root = useMemo(() => {
-    if (!figures.hasStacks) {
-      const limits = {
-        direction: state.map,
-        leastShare: state.mapArea / area,
-        leastParentShare: LEAST_PARENT_AREA / area,
-      };
-      return Frame.around(unfoldCalls(figures, metric, item.id, limits), "callees", item.id, [1]);
-    }
     const tree = figures.tree(metric);
     return Frame.around(tree, state.map, item.id, tree.outermostOf(figures.functionsOf(item.id)));
-  }, [figures, metric, state.map, state.mapArea, area, item]);
+  }, [figures, metric, state.map, item]);
   const scene = useMemo(() => treemapScene(page, root, size), [page, root, size]);
+  const doubt = doubtAboutPaths(page);
   const heading = (
     <>
       <Segments
@@ -65,7 +63,7 @@ export function TreemapView({ item }: { item: Item }): VNode {
         ]}
         onChange={(map) => go({ map })}
       />
-      <Exactness exact={figures.hasStacks} />
+      {page.profile.run().hasCalls && <Exactness doubt={doubt} />}
       <Select
         label="Depth"
         value={state.mapDepth}
@@ -84,7 +82,14 @@ export function TreemapView({ item }: { item: Item }): VNode {
     <Panel
       title="Treemap"
       heading={heading}
-      actions={<PictureExport name="treemap" scene={scene} />}
+      actions={
+        <PictureExport
+          title={state.map === "callees" ? "Callee map" : "Caller map"}
+          scene={scene}
+          units={frameUnits(page)}
+          doubt={doubt}
+        />
+      }
     >
       <div ref={element} class="treemap">
         {root.weight === 0 ? (
@@ -95,7 +100,7 @@ export function TreemapView({ item }: { item: Item }): VNode {
             view={{ x: 0, y: 0, ...size }}
             isMarked={({ id }) => id === item.id}
             onPick={({ id }) => go(selecting(id))}
-            tip={(frame) => <FrameTip frame={frame} kind={figures.hasStacks ? "cost" : "shares"} />}
+            tip={(frame) => <FrameTip frame={frame} />}
           />
         )}
       </div>

@@ -10,7 +10,11 @@ export function Warnings(): VNode | null {
   return (
     <div class="warnings">
       {warnings.map(({ text, about }) => (
-        <Notice key={about + text}>{visible(about === "" ? text : `${about}: ${text}`)}</Notice>
+        <Notice key={about + text}>
+          {visible(about === "" ? text : `${about}: ${text}`)
+            .split(/`([^`]+)`/)
+            .map((piece, index) => (index % 2 === 0 ? piece : <code>{piece}</code>))}
+        </Notice>
       ))}
     </div>
   );

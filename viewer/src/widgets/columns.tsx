@@ -3,25 +3,35 @@ import type { VNode } from "preact";
 import { magnitude, type Count } from "../data/count";
 import type { Metric } from "../data/metric";
 import { baseName, objectTitle, UNKNOWN } from "../data/profile";
-import { formatAverage, formatCount, formatPercent, visible, withSign } from "../layout/text";
+import { formatAverage, formatCount, formatShare, visible, withSign } from "../layout/text";
 import { usePage, type Page } from "../state/page";
 import { selecting } from "../state/state";
 import { classes } from "./hooks";
-import type { Column } from "./table-props";
+import type { Column, SavedColumn } from "./table-props";
 
 const DIGIT_WIDTH = 7.4;
-export const PERCENT_WIDTH = 56;
-const CELL_PADDING = 20;
-const REPEATS =
-  "Recursive calls: nested rounds are counted again, so this is no share of the total";
+export const PERCENT_WIDTH = 60;
+export const CELL_PADDING = 20;
+export const NOISE = "Within the margin of error of sampling, at 95% confidence";
+export const ESTIMATE_SIGN = "≈";
+export const ESTIMATE =
+  "An estimate: the profile does not say exactly what ran beneath, as in a recursion without stacks";
 
 /** Room for a heading, and for numbers up to the given one. */
-function widthFor(title: string, largest: Count | undefined, extra = 0): number {
+export function widthFor(title: string, largest: Count | undefined, extra = 0): number {
   const digits = largest === undefined ? 0 : formatCount(largest).length;
   return Math.ceil(Math.max(digits * DIGIT_WIDTH + extra, title.length * 6.6 + 12) + CELL_PADDING);
 }
 
-export function FunctionName({ id }: { id: number }): VNode {
+export function EstimateBadge(): VNode {
+  return (
+    <span class="badge caution" title={ESTIMATE}>
+      estimate
+    </span>
+  );
+}
+
+export function FunctionName({ id, recursive }: { id: number; recursive?: boolean }): VNode {
   const { profile, palette, label, href } = usePage();
   const { name, inlined } = profile.item(id);
   return (
@@ -40,17 +50,41 @@ export function FunctionName({ id }: { id: number }): VNode {
         {label(id)}
       </a>
       {inlined && <span class="badge">inlined</span>}
+      {recursive === true && (
+        <span class="badge" title="The callee leads back to the caller">
+          recursive
+        </span>
+      )}
     </span>
   );
 }
 
-export function nameColumn<Row>(page: Page, idOf: (row: Row) => number): Column<Row> {
-  return {
-    title: "Function",
-    width: [160, 4],
-    value: (row) => page.profile.item(idOf(row)).name,
-    render: (row) => <FunctionName id={idOf(row)} />,
-  };
+export function nameColumn<Row>(
+  page: Page,
+  idOf: (row: Row) => number,
+  isRecursive?: (row: Row) => boolean,
+): Column<Row> {
+  const value = (row: Row): string => page.profile.item(idOf(row)).name;
+  const saved = [
+    { title: "Function", value },
+    flagColumn("Inlined", (row: Row) => page.profile.item(idOf(row)).inlined),
+    ...(isRecursive ? [flagColumn("Recursive", isRecursive)] : []),
+  ];
+  const render = (row: Row): VNode => (
+    <FunctionName id={idOf(row)} recursive={isRecursive?.(row)} />
+  );
+  return { title: "Function", width: [160, 4], value, saved, render };
+}
+
+/** What a table saves for a badge or a mark. */
+export function flagColumn<Row>(title: string, holds: (row: Row) => boolean): SavedColumn<Row> {
+  return { title, value: (row) => (holds(row) ? "yes" : "") };
+}
+
+/** Saves a column of costs under the name of their event, which on the screen is in the top bar. */
+export function ofEvent<Row>({ metric }: Page, column: Column<Row>): Column<Row> {
+  const { title, value } = column;
+  return { ...column, saved: value && [{ title: `${title} ${metric.name}`, value }] };
 }
 
 export function textColumn<Row>(
@@ -112,7 +146,9 @@ export interface CostOptions<Row> {
   readonly fullBar?: (metric: Metric, row: Row) => Count;
   /** There is room for only one of count and percentage. */
   readonly narrow?: boolean;
-  readonly repeats?: (row: Row) => boolean;
+  readonly isEstimate?: (row: Row) => boolean;
+  /** The costs come from a call tree that was guessed, as the table's heading says. */
+  readonly estimated?: boolean;
 }
 
 /** A column for the shown event, and one for the second event if there is one. */
@@ -129,21 +165,22 @@ export function costColumns<Row>(
     const total = options.total?.(metric) ?? page.figures.total(metric);
     const whole = unit === "relative" ? (options.parent?.(metric) ?? total) : total;
     const title = metric === page.metric ? name : `${name} ${metric.name}`;
+    const percentOf = (row: Row): number | undefined => {
+      const cost = costOf(row, metric);
+      return cost === undefined ? undefined : page.figures.percent(cost, whole, metric);
+    };
     const render = (row: Row): VNode | undefined => {
       const cost = costOf(row, metric);
       if (cost === undefined) return undefined;
-      const repeats = options.repeats?.(row) ?? false;
+      const isEstimate = options.isEstimate?.(row) ?? false;
       const fullBar = magnitude(options.fullBar?.(metric, row) ?? whole);
-      const share = repeats || fullBar === 0 ? 0 : magnitude(cost) / fullBar;
-      const percent = repeats
-        ? "↻"
-        : formatPercent(page.figures.bounded(cost, whole, metric), whole);
+      const percent = formatShare(percentOf(row));
       return (
         <CostBar
-          class={classes(metric !== page.metric && "second", (repeats || cost === 0) && "faint")}
-          title={repeats ? REPEATS : `${formatCount(cost)} ${visible(metric.name)}`}
-          share={share}
-          text={showsCount ? formatCount(cost) : percent}
+          class={classes(metric !== page.metric && "second", cost === 0 && "faint")}
+          title={`${formatCount(cost)} ${visible(metric.name)}${isEstimate ? `. ${ESTIMATE}` : ""}`}
+          share={fullBar === 0 ? 0 : magnitude(cost) / fullBar}
+          text={(isEstimate ? ESTIMATE_SIGN : "") + (showsCount ? formatCount(cost) : percent)}
           aside={showsCount && unit !== "count" && percent}
         />
       );
@@ -154,7 +191,19 @@ export function costColumns<Row>(
       unit === "count" ? 0 : PERCENT_WIDTH,
     );
     const value = (row: Row): Count | string => costOf(row, metric) ?? "";
-    return { title, width, numeric: true, class: "bar", value, render };
+    const order = (row: Row): Count => costOf(row, metric) ?? -Infinity;
+    const mark = options.estimated === true ? " (estimate)" : "";
+    const wholeName = unit === "relative" && options.parent ? "parent" : "total";
+    const saved: SavedColumn<Row>[] = [
+      { title: `${name} ${metric.name}${mark}`, value },
+      {
+        title: `${name} ${metric.name} % of ${wholeName}${mark}`,
+        value: (row: Row) => percentOf(row) ?? "",
+      },
+    ].slice(0, unit === "count" ? 1 : 2);
+    if (options.isEstimate && metric === metrics.at(-1))
+      saved.push(flagColumn("Estimate", options.isEstimate));
+    return { title, width, numeric: true, class: "bar", value, order, saved, render };
   });
 }
 
@@ -172,24 +221,30 @@ export function countColumn<Row>(
   return { title, width: widthFor(title, largest), numeric: true, value, order, render };
 }
 
+/** A root or an inlined function has no count. */
+export function callCountColumn<Row>(callsOf: (row: Row) => Count): Column<Row> {
+  return countColumn("Calls", (row) => callsOf(row) || undefined, 100_000_000);
+}
+
 /** Call counts and cost per call, unless the profile has no counts. */
 export function callColumns<Row>(
   page: Page,
   callsOf: (row: Row) => Count,
-  costOf: (row: Row) => Count,
+  costOf: (row: Row) => Count | undefined,
 ): Column<Row>[] {
   if (!page.profile.run().hasCallCounts) return [];
+  const hasAverage = (row: Row): boolean => callsOf(row) !== 0 && costOf(row) !== undefined;
   const average = (row: Row): number => Number(costOf(row)) / Number(callsOf(row));
   return [
-    countColumn("Calls", (row) => callsOf(row) || undefined, 100_000_000),
-    {
+    callCountColumn(callsOf),
+    ofEvent(page, {
       title: "Per call",
       width: widthFor("Per call", page.total),
       numeric: true,
-      value: (row) => (callsOf(row) === 0 ? "" : Number(average(row).toFixed(2))),
-      order: (row) => (callsOf(row) === 0 ? 0 : average(row)),
-      render: (row) => formatAverage(costOf(row), callsOf(row)),
-    },
+      value: (row) => (hasAverage(row) ? Number(average(row).toFixed(2)) : ""),
+      order: (row) => (hasAverage(row) ? average(row) : -Infinity),
+      render: (row) => (hasAverage(row) ? formatAverage(costOf(row) ?? 0, callsOf(row)) : ""),
+    }),
   ];
 }
 
@@ -197,11 +252,24 @@ export function changeClass(change: Count): string {
   return change > 0 ? "worse" : change < 0 ? "better" : "faint";
 }
 
+/** Says in words which changes are faint. Exact profiles have no such column. */
+export function noiseColumns<Row>(isNoise?: (row: Row) => boolean): Column<Row>[] {
+  if (isNoise === undefined) return [];
+  const render = (row: Row): VNode | false =>
+    isNoise(row) && (
+      <span class="badge" title={NOISE}>
+        noise
+      </span>
+    );
+  return [{ ...flagColumn("Noise", isNoise), width: 64, render }];
+}
+
 /** Sorts by size, whatever the sign. */
 export function changeColumn<Row>(
   title: string,
   changeOf: (row: Row) => Count | undefined,
   largest: Count,
+  isNoise?: (row: Row) => boolean,
 ): Column<Row> {
   return {
     ...countColumn(title, changeOf, -largest),
@@ -209,7 +277,13 @@ export function changeColumn<Row>(
     render: (row) => {
       const change = changeOf(row);
       if (change === undefined) return undefined;
-      return <span class={changeClass(change)}>{withSign(change, formatCount(change))}</span>;
+      const text = withSign(change, formatCount(change));
+      if (isNoise?.(row) !== true) return <span class={changeClass(change)}>{text}</span>;
+      return (
+        <span class="faint" title={NOISE}>
+          {text}
+        </span>
+      );
     },
   };
 }

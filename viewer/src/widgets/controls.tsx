@@ -1,5 +1,6 @@
 /** The small pieces that views are assembled from. */
 import type { ComponentChildren, VNode } from "preact";
+import type { Doubt } from "../layout/caption";
 import { classes } from "./hooks";
 
 const ICONS = {
@@ -134,17 +135,13 @@ export function Empty({ children }: { children: ComponentChildren }): VNode {
 }
 
 /** Says whether figures along call paths were recorded or guessed. */
-export function Exactness({ exact }: { exact: boolean }): VNode {
-  return exact ? (
-    <span class="badge good" title="Drawn from the call stacks in the profile">
-      recorded stacks
-    </span>
-  ) : (
+export function Exactness({ doubt }: { doubt: Doubt | undefined }): VNode {
+  return (
     <span
-      class="badge caution"
-      title="This profile has no call stacks, so each function's cost is shared among its callers in proportion. finegrind record keeps exact stacks."
+      class={classes("badge", doubt ? "caution" : "good")}
+      title={doubt?.text ?? "Drawn from the call stacks in the profile"}
     >
-      estimate
+      {doubt?.label ?? "recorded stacks"}
     </span>
   );
 }

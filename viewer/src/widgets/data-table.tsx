@@ -1,6 +1,6 @@
 /** A table of any length: only the rows in sight are in the document. */
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { range } from "../data/collections";
 import { toCsv } from "../layout/csv";
 import { Button, Empty, Panel } from "./controls";
@@ -15,10 +15,11 @@ function exportCsv<Row>(
   columns: readonly Column<Row>[],
   rows: readonly Row[],
 ): void {
-  const exported = columns.filter(({ value }) => value !== undefined);
-  const body = rows.map((row) => exported.map(({ value }) => value?.(row) ?? ""));
-  const fileName = `${title.toLowerCase().replaceAll(" ", "-")}.csv`;
-  download(fileName, toCsv([exported.map((column) => column.title), ...body]));
+  const exported = columns.flatMap(
+    ({ saved, title: name, value }) => saved ?? (value ? [{ title: name, value }] : []),
+  );
+  const body = rows.map((row) => exported.map(({ value }) => value(row)));
+  download(title, "csv", toCsv([exported.map((column) => column.title), ...body]));
 }
 
 export function DataTable<Row>(props: TableProps<Row>): VNode {
@@ -31,12 +32,29 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
     onOpen,
     startAt = 0,
     keepsPlace = false,
+    opensAtTop = false,
   } = props;
   const { sorted, directionOf, sortOn } = useSorting(props);
   const [keyCursor, setKeyCursor] = useState<Row>();
+  const [reveals, setReveals] = useState(0);
   const cursor = sorted.findIndex(isSelected ?? ((row) => row === keyCursor));
   const isListing = props.sortBy === undefined;
-  const sight = useRowWindow({ rows: sorted, rowHeight, cursor, startAt, isListing, keepsPlace });
+  const sight = useRowWindow({
+    rows: sorted,
+    rowHeight,
+    cursor,
+    reveals,
+    startAt,
+    isListing,
+    keepsPlace,
+    opensAtTop,
+  });
+  // A click can put other rows under the pointer, which the second of a double click must not pick.
+  const clicked = useRef<Row>();
+  const onClick = ({ detail }: MouseEvent, row: Row): void => {
+    if (detail < 2) onPick?.((clicked.current = row), false);
+    else if (detail === 2 && clicked.current === row) onOpen?.(row);
+  };
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const page = Math.max(1, sight.rowsInSight - 1);
@@ -55,7 +73,8 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
     if (event.key === "Enter") (onOpen ?? ((one) => onPick?.(one, false)))(row);
     if (step === undefined) return;
     event.preventDefault();
-    if (isSelected === undefined) setKeyCursor(() => row);
+    if (row === sorted[cursor]) setReveals(reveals + 1);
+    else if (isSelected === undefined) setKeyCursor(() => row);
     else onPick?.(row, true);
   };
 
@@ -79,8 +98,7 @@ export function DataTable<Row>(props: TableProps<Row>): VNode {
         aria-selected={index === cursor}
         class={classes("row", onPick && "pickable", props.rowClass?.(row))}
         style={{ gridTemplateColumns }}
-        onClick={() => onPick?.(row, false)}
-        onDblClick={() => onOpen?.(row)}
+        onClick={(event) => onClick(event, row)}
       >
         {columns.map((column) => (
           <div

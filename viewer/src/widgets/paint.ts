@@ -1,13 +1,6 @@
 /** Draws scenes on a canvas and into SVG. */
 import { memoized } from "../data/collections";
-import {
-  fitLabel,
-  FONTS,
-  type Font,
-  type Rectangle,
-  type Scene,
-  type Shape,
-} from "../layout/scene";
+import { fitLabel, FONTS, type Font, type Rectangle, type Shape } from "../layout/scene";
 
 const DASHES = [4, 3];
 const ruler = document.createElement("canvas").getContext("2d");
@@ -113,12 +106,12 @@ function svgElement(shape: Shape): Element {
   return element("rect", { x, y, width, height, rx: radius, ...paint });
 }
 
-export function toSvg({ width, height, shapes }: Scene<unknown>, background: string): string {
-  const svg = element("svg", { width, height, viewBox: `0 0 ${width} ${height}` });
+export function toSvg(shapes: readonly Shape[], { x, y, width, height }: Rectangle): string {
+  const svg = element("svg", { width, height, viewBox: `${x} ${y} ${width} ${height}` });
   const style = element("style", {});
   const fonts = Object.entries(FONTS).map(([name, font]) => `.${name}{font:${font}}`);
   style.textContent = `text{dominant-baseline:central;white-space:pre}${fonts.join("")}`;
-  svg.append(style, element("rect", { width, height, fill: background }));
+  svg.append(style);
   for (const shape of shapes) svg.append(svgElement(shape));
   return new XMLSerializer().serializeToString(svg);
 }

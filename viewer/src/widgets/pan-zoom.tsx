@@ -1,7 +1,7 @@
 /** A scene larger than the screen: dragged, zoomed with the wheel, and found on a minimap. */
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { Point, Scene } from "../layout/scene";
+import type { Point, Rectangle, Scene } from "../layout/scene";
 import { Button } from "./controls";
 import { useSize, type Size } from "./hooks";
 import { Canvas, Picture, type Picking } from "./picture";
@@ -21,23 +21,24 @@ function fitted(scene: Size, size: Size): Camera {
   return { x: scene.width / 2, y: scene.height / 2, scale };
 }
 
-/** Shows everything if the text stays readable, or else the surroundings of `home`. */
-function opening(scene: Size, size: Size, home: Point): Camera {
-  const scale = Math.max(READABLE_SCALE, fitted(scene, size).scale);
+/** Shows everything if the text stays readable, or else `home`, whole, and its surroundings. */
+function opening(scene: Size, size: Size, home: Rectangle): Camera {
+  const readable = Math.max(READABLE_SCALE, fitted(scene, size).scale);
+  const scale = Math.min(readable, fitted(home, size).scale);
   const within = (wanted: number, extent: number, screen: number): number => {
     const half = Math.min(extent, screen / scale) / 2;
     return Math.max(half, Math.min(extent - half, wanted));
   };
   return {
-    x: within(home.x, scene.width, size.width),
-    y: within(home.y, scene.height, size.height),
+    x: within(home.x + home.width / 2, scene.width, size.width),
+    y: within(home.y + home.height / 2, scene.height, size.height),
     scale,
   };
 }
 
 /** The camera starts afresh whenever `layout` is another object. */
 export function PanZoom<Target>(
-  props: Picking<Target> & { scene: Scene<Target>; home: Point; layout: object },
+  props: Picking<Target> & { scene: Scene<Target>; home: Rectangle; layout: object },
 ): VNode {
   const { scene, layout } = props;
   const [element, size] = useSize();

@@ -1,4 +1,4 @@
-/** Scenes on a canvas, with picking, tips and export. */
+/** Scenes on a canvas, with picking and tips. */
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import {
@@ -9,13 +9,8 @@ import {
   type Scene,
   type Shape,
 } from "../layout/scene";
-import { usePage } from "../state/page";
-import { Button } from "./controls";
-import { download } from "./download";
-import { paintCanvas, toSvg } from "./paint";
+import { paintCanvas } from "./paint";
 
-/** Browsers refuse larger canvases. */
-const MAX_IMAGE_SIDE = 8192;
 const TIP_GAP = 14;
 
 export interface Picking<Target> {
@@ -80,8 +75,7 @@ export function Picture<Target>(
       style={{ cursor: hovered ? "pointer" : "" }}
       onMouseMove={({ x, y, buttons }) => setPointer(buttons === 0 ? { x, y } : undefined)}
       onMouseLeave={() => setPointer(undefined)}
-      onClick={(event) => event.detail < 2 && act(event, props.onPick)}
-      onDblClick={(event) => act(event, props.onOpen)}
+      onClick={(event) => act(event, event.detail < 2 ? props.onPick : props.onOpen)}
     >
       <Canvas shapes={scene.shapes} view={view} scale={scale} />
       {props.isMarked && (
@@ -104,31 +98,5 @@ export function Picture<Target>(
         </>
       )}
     </div>
-  );
-}
-
-export function PictureExport({ name, scene }: { name: string; scene: Scene<unknown> }): VNode {
-  const { background } = usePage().palette;
-  const savePng = (): void => {
-    const whole = { x: 0, y: 0, width: scene.width, height: scene.height };
-    const scale = Math.min(2, MAX_IMAGE_SIDE / Math.max(scene.width, scene.height));
-    const canvas = document.createElement("canvas");
-    const shapes: Shape[] = [{ kind: "box", ...whole, fill: background }, ...scene.shapes];
-    paintCanvas(canvas, shapes, whole, (scene.width * scale) / devicePixelRatio);
-    canvas.toBlob((image) => image && download(`${name}.png`, image));
-  };
-  return (
-    <>
-      <Button
-        icon="download"
-        title="Save as SVG"
-        onClick={() => download(`${name}.svg`, toSvg(scene, background))}
-      >
-        SVG
-      </Button>
-      <Button title="Save as PNG" onClick={savePng}>
-        PNG
-      </Button>
-    </>
   );
 }

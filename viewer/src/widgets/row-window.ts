@@ -11,10 +11,13 @@ interface Content {
   readonly rowHeight: number;
   /** The selected row, or −1. */
   readonly cursor: number;
+  /** Grows when a key asks for the selected row again, which may be out of sight. */
+  readonly reveals: number;
   readonly startAt: number;
   /** The rows have an order of their own, as lines of source do. */
   readonly isListing: boolean;
   readonly keepsPlace: boolean;
+  readonly opensAtTop: boolean;
 }
 
 interface RowWindow {
@@ -38,7 +41,7 @@ interface Shown {
 function topFor(content: Content, shown: Shown, height: number): number {
   const { rows, rowHeight, cursor, startAt, isListing } = content;
   const hasNewRows = shown.rows !== rows;
-  const isReordered = !isListing && shown.rows !== undefined;
+  const isReordered = !isListing && (shown.rows !== undefined || content.opensAtTop);
   const wanted = hasNewRows && (cursor < 0 || isReordered) ? startAt : cursor;
   if (wanted < 0) return shown.top;
   const room = height - HEAD_HEIGHT - rowHeight;
@@ -64,7 +67,7 @@ export function useRowWindow(content: Content): RowWindow {
     Object.assign(shown, { top, rows });
     return moves ? { top } : undefined;
     // eslint-disable-next-line react-hooks/exhaustive-deps -- resizing must not undo the user's scrolling
-  }, [rows, cursor, startAt, height > 0]);
+  }, [rows, cursor, content.reveals, startAt, height > 0]);
   useLayoutEffect(() => {
     if (aim !== undefined) scroller.current?.scrollTo({ top: aim.top });
   }, [scroller, aim]);

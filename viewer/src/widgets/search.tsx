@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import { usePage } from "../state/page";
 import { Icon } from "./controls";
 
-/** Edits the query that all views share. Enter or Down moves on to what was found. */
+/** Edits the query that all views share. Enter or Down moves on to what was found; Esc ends it. */
 export function Search(): VNode {
-  const { state, adjust } = usePage();
+  const { state, go, adjust } = usePage();
   return (
     <label class="search">
       <Icon name="search" />
@@ -14,10 +14,12 @@ export function Search(): VNode {
         placeholder="Search: text or regex"
         spellcheck={false}
         value={state.query}
-        onInput={({ currentTarget }) => adjust({ query: currentTarget.value })}
-        onKeyDown={({ key, currentTarget }) => {
-          if (key === "Escape") currentTarget.blur();
-          if (key !== "Enter" && key !== "ArrowDown") return;
+        onInput={({ currentTarget: { value } }) => (value === "" ? go : adjust)({ query: value })}
+        onKeyDown={(event) => {
+          const { key, currentTarget } = event;
+          if (!["Enter", "ArrowDown", "Escape"].includes(key)) return;
+          event.preventDefault();
+          if (key === "Escape") go({ query: "" });
           currentTarget.closest(".panel")?.querySelector<HTMLElement>("[tabindex='0']")?.focus();
         }}
       />

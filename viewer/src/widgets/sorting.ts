@@ -1,21 +1,22 @@
-/** The order of a table's rows, which the URL remembers by the table's title. */
+/** The order of a table's rows, which the URL remembers by the table's name. */
 import { useMemo } from "preact/hooks";
 import { range } from "../data/collections";
 import { compare } from "../data/count";
 import { usePage } from "../state/page";
 import type { Column, TableProps } from "./table-props";
 
-export function useSorting<Row>({ title, rows, columns, sortBy }: TableProps<Row>): {
+export function useSorting<Row>(table: TableProps<Row>): {
   sorted: readonly Row[];
   directionOf: (column: Column<Row>) => "ascending" | "descending" | undefined;
   sortOn: (column: Column<Row>) => void;
 } {
-  const { state, adjust, metric, figures } = usePage();
-  const prefix = `${title}:`;
+  const { title, sortName = title, rows, columns, sortBy } = table;
+  const { state, go, metric, figures } = usePage();
+  const prefix = `${sortName}:`;
   const chosen = state.sorts.find((sort) => sort.startsWith(prefix))?.slice(prefix.length) ?? "";
-  const reversed = chosen.startsWith("-");
   const find = (name?: string): Column<Row> | undefined =>
     columns.find((one) => one.title === name);
+  const reversed = chosen.startsWith("-") && find(chosen.slice(1)) !== undefined;
   const active = sortBy === undefined ? undefined : (find(chosen.slice(1)) ?? find(sortBy));
   const descending = (active?.numeric ?? false) !== reversed;
   const keyOf = active?.order ?? active?.value;
@@ -34,7 +35,7 @@ export function useSorting<Row>({ title, rows, columns, sortBy }: TableProps<Row
     sortOn: (column) => {
       const others = state.sorts.filter((sort) => !sort.startsWith(prefix));
       const sign = column === active && !reversed ? "-" : "+";
-      adjust({ sorts: [...others, `${prefix}${sign}${column.title}`] });
+      go({ sorts: [...others, `${prefix}${sign}${column.title}`] });
     },
   };
 }
