@@ -28,7 +28,8 @@ static const char page_head[] = "", page_tail[] = "";
 #endif
 
 struct settings {
-    const char *output, *base;
+    const char *output;
+    text_list base;
     bool source;
     int syntax;
     struct input_settings input;
@@ -37,8 +38,8 @@ struct settings {
 static const struct command_option own_options[] = {
     {"output", 'o', "PAGE.html", OPTION_TEXT, offsetof(struct settings, output),
      "write the page here, or with - to standard output, and open no browser", NULL},
-    {"base", 0, "OLD", OPTION_TEXT, offsetof(struct settings, base),
-     "an earlier profile to compare with", NULL},
+    {"base", 0, "OLD", OPTION_LIST, offsetof(struct settings, base),
+     "an earlier profile to compare with; several are summed", NULL},
     {"source", 0, NULL, OPTION_YES_NO, offsetof(struct settings, source),
      "embed the source and machine code that ran (default); --no-source leaves both out", NULL},
     {"syntax", 0, "att|intel", OPTION_CHOICE, offsetof(struct settings, syntax),
@@ -216,7 +217,7 @@ static int view(struct settings *settings, struct input *input, struct input *ba
     return settings->output ? write_page(settings->output, &request) : write_and_open(&request);
 }
 
-static int check_output(const struct settings *settings, char *const *paths, int count)
+static int check_output(const struct settings *settings, char *const *paths, size_t count)
 {
     struct error error;
     if (!settings->output)
@@ -224,10 +225,11 @@ static int check_output(const struct settings *settings, char *const *paths, int
     if (!output_check(settings->output, &error))
         return command_fail("%s", error.message);
     struct stat page, profile;
-    for (int i = 0; i <= count && stat(settings->output, &page) == 0 && S_ISREG(page.st_mode);
+    for (size_t i = 0; i < count + settings->base.count && stat(settings->output, &page) == 0 &&
+                       S_ISREG(page.st_mode);
          i++) {
-        const char *path = i < count ? paths[i] : settings->base;
-        if (path && stat(path, &profile) == 0 && profile.st_dev == page.st_dev &&
+        const char *path = i < count ? paths[i] : settings->base.items[i - count];
+        if (stat(path, &profile) == 0 && profile.st_dev == page.st_dev &&
             profile.st_ino == page.st_ino)
             return command_fail("-o would overwrite the profile %s; name another file", path);
     }
@@ -237,22 +239,23 @@ static int check_output(const struct settings *settings, char *const *paths, int
 static int run(int argc, char **argv)
 {
     struct settings settings = {.source = true, .input = INPUT_DEFAULTS};
-    int count = options_parse(&view_command, argc, argv, &settings);
+    size_t count = (size_t)options_parse(&view_command, argc, argv, &settings);
     int status = *page_head ? check_output(&settings, argv, count)
                             : command_fail("this build has no viewer (FINEGRIND_VIEWER=OFF); copy "
                                            "the profile to a machine that has, or use 'report'");
     struct input input = {0}, base = {0};
     settings.input.keep_parts = settings.input.fold_on_load = true;
     if (status == STATUS_OK)
-        status = input_load(&input, &settings.input, argv, (size_t)count);
-    if (status == STATUS_OK && settings.base) {
-        char *paths[] = {(char *)settings.base};
+        status = input_load(&input, &settings.input, argv, count);
+    if (status == STATUS_OK && settings.base.count) {
         settings.input.keep_parts = input.profile.parts.count > 1;
         settings.input.detail = LOAD_LINES;
-        status = input_load(&base, &settings.input, paths, 1);
+        status = input_load(&base, &settings.input, (char *const *)settings.base.items,
+                            settings.base.count);
     }
     if (status == STATUS_OK)
-        status = view(&settings, &input, settings.base ? &base : NULL);
+        status = view(&settings, &input, settings.base.count ? &base : NULL);
+    VECTOR_FREE(&settings.base);
     input_free(&base);
     input_free(&input);
     input_settings_free(&settings.input);

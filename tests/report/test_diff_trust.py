@@ -180,6 +180,7 @@ class Conditions(DiffTest):
         self.assertEqual(self.warnings(cache="65536 B"), ["D1 cache was 32768 B and is 65536 B"])
         self.assertEqual(self.warnings(build="dd"), ["libc.so.6 is another build"])
         self.assertEqual(self.warnings(build="dd", library="/lib/libc.so.7"), ["libc.so.6 became libc.so.7"])
+        self.assertEqual(self.warnings(library="/lib/libjemalloc.so"), ["only the new run used libjemalloc.so; only the old run used libc.so.6"])
 
     def test_a_pull_request_shows_it_and_the_gate_still_judges(self):
         result = self.diff(self.recorded(), self.recorded(build="dd"), "--format=markdown", "--fail-above=1%")

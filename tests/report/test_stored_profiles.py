@@ -46,6 +46,16 @@ class StoredProfiles(ProgramTest):
             self.assertEqual(wrong, [] if name == "exact" else ["discount"], name)
             self.assertEqual([row["name"] for row in rows if row["estimated"] == "true"], wrong, name)
 
+    def test_names_that_symbolize_adds_today(self):
+        self.execute("sh", "-c", f"mkdir debug && gcc -O2 -g -pthread '{STORED}/shop.c' -o debug/shop && strip debug/shop -o shop")
+        self.finegrind("record", "-q", "-o", "whole", "debug/shop")
+        self.finegrind("record", "-q", "-o", "late", "./shop")
+        self.finegrind("symbolize", "late", "--debug-dir=debug", "-o", "late")
+        exact, late = ({f["name"]: f for f in self.finegrind_json("report", name, "--file=shop.c")["functions"]} for name in ("whole", "late"))
+        self.assertFalse(exact["discount"]["estimated"])
+        for name in ("discount", "add", "scatter", "price"):
+            self.assertTrue(late[name]["estimated"] or late[name]["inclusive"] == exact[name]["inclusive"], name)
+
     def test_every_output_has_the_mark(self):
         for name in ("guessed", "symbolized"):
             path = stored(name)

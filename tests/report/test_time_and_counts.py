@@ -61,6 +61,8 @@ class TimeAndCounts(ProgramTest):
 
     def test_the_page(self):
         self.assertIn("chase has 10.0% of Ir, but 70.0% of samples", self.finegrind("view", "old.ir", "old.time", "-o", "page.html").stderr)
+        for event in ("Ir", "samples"):
+            self.finegrind("view", "old.ir", "old.time", "--base=old.ir", "--base=old.time", f"--show={event}", "-o", "page.html")
 
 
 if __name__ == "__main__":

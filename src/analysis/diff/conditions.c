@@ -123,22 +123,39 @@ static void describe_builds(const struct profile *old, uint32_t old_object,
         add_difference(found, memory_format("%s is another build", new_name));
 }
 
-/* One that only one side has is left to the rows, which show all of its cost as new or gone. */
-static void compare_libraries(const struct profile *old, const struct profile *new,
-                              struct differences *found)
+/* By key and build, and by key alone. */
+static struct map index_libraries(const struct profile *profile)
 {
-    struct map libraries = {0}; /* by key and build, and by key alone */
-    for (uint32_t object = 0; object < old->objects.count; object++) {
-        *map_slot(&libraries, library_key(old, object), build_key(old, object)) = object;
-        *map_slot(&libraries, library_key(old, object), 0) = object;
+    struct map libraries = {0};
+    for (uint32_t object = 0; object < profile->objects.count; object++) {
+        *map_slot(&libraries, library_key(profile, object), build_key(profile, object)) = object;
+        *map_slot(&libraries, library_key(profile, object), 0) = object;
     }
-    for (uint32_t object = 0; object < new->objects.count; object++) {
-        uint64_t key = library_key(new, object);
-        uint32_t twin = key ? map_get(&libraries, key, 0) : MAP_ABSENT;
-        if (twin != MAP_ABSENT && map_get(&libraries, key, build_key(new, object)) == MAP_ABSENT)
-            describe_builds(old, twin, new, object, found);
+    return libraries;
+}
+
+static void compare_libraries(const struct profile *const *profiles, struct differences *found)
+{
+    const struct profile *old = profiles[SIDE_OLD], *new = profiles[SIDE_NEW];
+    /* Samples can miss a library, and some producers name no objects. */
+    bool lists_all =
+        !old->sampled && !new->sampled && old->objects.count > 1 && new->objects.count > 1;
+    for (int side = SIDE_NEW; side >= SIDE_OLD; side--) {
+        const struct profile *own = profiles[side];
+        struct map others = index_libraries(profiles[!side]);
+        for (uint32_t object = 0; object < own->objects.count; object++) {
+            uint64_t key = library_key(own, object);
+            uint32_t twin = map_get(&others, key, 0);
+            if (key && twin == MAP_ABSENT && lists_all)
+                add_difference(found, memory_format("only the %s run used %s",
+                                                    side == SIDE_OLD ? "old" : "new",
+                                                    file_name(own, object)));
+            else if (key && twin != MAP_ABSENT && side == SIDE_NEW &&
+                     map_get(&others, key, build_key(own, object)) == MAP_ABSENT)
+                describe_builds(old, twin, new, object, found);
+        }
+        map_free(&others);
     }
-    map_free(&libraries);
 }
 
 void conditions_compare(const struct profile *old, struct profile *new)
@@ -146,7 +163,7 @@ void conditions_compare(const struct profile *old, struct profile *new)
     const struct profile *profiles[SIDE_COUNT] = {old, new};
     struct differences settings = {0}, libraries = {0};
     compare_settings(profiles, &settings);
-    compare_libraries(old, new, &libraries);
+    compare_libraries(profiles, &libraries);
     warn(new, "settings", &settings);
     warn(new, "libraries", &libraries);
 }

@@ -66,73 +66,10 @@ size_t comparison_row_limit(const struct comparison *comparison, size_t rows, si
     return view_row_limit(&screen, rows, other_lines);
 }
 
-static struct change total_change(const struct comparison *comparison, size_t position)
+struct change comparison_total(const struct comparison *comparison, size_t position)
 {
     return comparison_change(comparison, position, comparison->views[SIDE_OLD]->analysis->totals,
                              comparison->views[SIDE_NEW]->analysis->totals);
-}
-
-static bool has_changed(const struct comparison *comparison, size_t position)
-{
-    const struct pairing *pairing = &comparison->pairing;
-    for (size_t pair = 0; pair < pairing->pairs.count; pair++) {
-        const cost_value *self[SIDE_COUNT] = {0};
-        for (int side = 0; side < SIDE_COUNT; side++)
-            if (pairing->pairs.items[pair].function[side] != PROFILE_NONE)
-                self[side] = analysis_self(pairing->analysis[side],
-                                           pairing->pairs.items[pair].function[side]);
-        if (comparison_change(comparison, position, self[SIDE_OLD], self[SIDE_NEW]).change != 0)
-            return true;
-    }
-    return false;
-}
-
-static double growth_of(const struct comparison *comparison, size_t position)
-{
-    struct change total = total_change(comparison, position);
-    return fabs((double)total.change) / fmax(1, fabs((double)total.cost[SIDE_OLD]));
-}
-
-static int compare_growth(const void *left, const void *right, void *comparison)
-{
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    int order = COMPARE(growth_of(comparison, b), growth_of(comparison, a));
-    return order ? order : COMPARE(a, b);
-}
-
-/* Views of the events that changed, and the names of the others. */
-struct changed_events {
-    struct view views[SIDE_COUNT];
-    VECTOR(uint32_t) events[SIDE_COUNT];
-    VECTOR(const char *) unchanged;
-};
-
-/* The first that changed leads. The others follow by how much they did, since a narrow screen
- * drops the last. Where none changed, the first stands for all. */
-static void keep_changed_events(struct comparison *comparison, struct changed_events *changed)
-{
-    const struct view *view = comparison->views[SIDE_NEW];
-    VECTOR(size_t) positions = {0};
-    for (size_t i = 0; i < view->event_count; i++)
-        if (has_changed(comparison, i))
-            VECTOR_PUSH(&positions, i);
-        else
-            VECTOR_PUSH(&changed->unchanged, view_event_name(view, i));
-    if (positions.count == 0) {
-        VECTOR_PUSH(&positions, 0);
-        changed->unchanged.count = view->event_count > 1 ? view->event_count : 0;
-    }
-    qsort_r(positions.items + 1, positions.count - 1, sizeof(size_t), compare_growth, comparison);
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        for (size_t i = 0; i < positions.count; i++)
-            VECTOR_PUSH(&changed->events[side],
-                        comparison->views[side]->events[positions.items[i]]);
-        changed->views[side] = *comparison->views[side];
-        changed->views[side].events = changed->events[side].items;
-        changed->views[side].event_count = positions.count;
-        comparison->views[side] = &changed->views[side];
-    }
-    VECTOR_FREE(&positions);
 }
 
 /* Returns the lines used. */
@@ -201,7 +138,7 @@ static size_t print_totals(const struct comparison *comparison,
     table_column(&table, COLUMN_NUMBER, false, "New");
     table_column(&table, COLUMN_NAME, false, "Total");
     for (size_t i = 0; i < count; i++) {
-        struct change total = total_change(comparison, i);
+        struct change total = comparison_total(comparison, i);
         comparison_change_cell(&table, total.change, total.is_noise);
         if (total.cost[SIDE_OLD])
             table_text(&table, STYLE_PLAIN, "%+.2f%%",
@@ -235,10 +172,10 @@ static void write_json_totals(const struct comparison *comparison, struct json *
                    comparison->views[side]->analysis->totals);
     json_begin_object(json, "change");
     for (size_t i = 0; i < view->event_count; i++)
-        json_integer(json, view_event_name(view, i), total_change(comparison, i).change);
+        json_integer(json, view_event_name(view, i), comparison_total(comparison, i).change);
     json_end_object(json);
     if (comparison_is_sampled(comparison))
-        json_bool(json, "noise", total_change(comparison, 0).is_noise);
+        json_bool(json, "noise", comparison_total(comparison, 0).is_noise);
     json_end_object(json);
     json_begin_array(json, "warnings");
     for (int side = 0; side < SIDE_COUNT; side++) {
@@ -280,7 +217,7 @@ void report_diff(const struct view *old, const struct view *new, enum diff_rows 
     size_t lines = 0;
     struct changed_events changed = {0};
     if (for_people && !new->events_chosen)
-        keep_changed_events(&comparison, &changed);
+        diff_keep_changed_events(&comparison, &changed);
     if (for_people)
         lines = print_totals(&comparison, &changed);
     else
@@ -298,7 +235,5 @@ void report_diff(const struct view *old, const struct view *new, enum diff_rows 
     if (!for_people)
         records_close(&records);
     pairing_free(&comparison.pairing);
-    VECTOR_FREE(&changed.events[SIDE_OLD]);
-    VECTOR_FREE(&changed.events[SIDE_NEW]);
-    VECTOR_FREE(&changed.unchanged);
+    changed_events_free(&changed);
 }

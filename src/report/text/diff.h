@@ -36,6 +36,7 @@ struct change {
 
 struct change comparison_change(const struct comparison *comparison, size_t position,
                                 const cost_value *old, const cost_value *new);
+struct change comparison_total(const struct comparison *comparison, size_t position);
 bool comparison_is_noise(const struct comparison *comparison, size_t position,
                          const cost_value cost[SIDE_COUNT], cost_value change);
 bool comparison_is_sampled(const struct comparison *comparison);
@@ -46,6 +47,19 @@ void comparison_print_table(const struct comparison *comparison, struct table *t
 
 /* As view_row_limit, but a file or pipe counts as one screen too. */
 size_t comparison_row_limit(const struct comparison *comparison, size_t rows, size_t other_lines);
+
+/* Views of the events that changed, and the names of the others. */
+struct changed_events {
+    struct view views[SIDE_COUNT];
+    VECTOR(uint32_t) events[SIDE_COUNT];
+    VECTOR(const char *) unchanged;
+};
+
+/* Points the comparison at such views, which start zeroed. The first event that changed leads. The
+ * others follow by how much they did, since a narrow screen drops the last. Where none changed, the
+ * first stands for all. */
+void diff_keep_changed_events(struct comparison *comparison, struct changed_events *changed);
+void changed_events_free(struct changed_events *changed);
 
 /* Each writes one list: to `records`, or as a table if that is NULL. `other_lines` of the screen
  * are taken; the paths return how many more they took. */
