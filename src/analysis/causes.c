@@ -12,7 +12,8 @@ static const struct {
 
 bool causes_find(struct causes *causes, const struct profile *profile, uint32_t event)
 {
-    bool found = strcmp(profile_name(profile, profile->events.items[event].name), "Cycles") == 0;
+    bool found =
+        strcmp(profile_name(profile, profile->events.items[event].name), CAUSES_EVENT) == 0;
     for (size_t i = 0; found && i < CAUSES; i++) {
         causes->events[i] = profile_find_event(profile, names[i].event);
         found = causes->events[i] != PROFILE_NONE;
@@ -20,12 +21,12 @@ bool causes_find(struct causes *causes, const struct profile *profile, uint32_t 
     return found;
 }
 
-bool causes_include(const struct causes *causes, uint32_t event)
+const char *causes_word(const struct causes *causes, uint32_t event)
 {
     for (size_t i = 0; i < CAUSES; i++)
         if (causes->events[i] == event)
-            return true;
-    return false;
+            return names[i].word;
+    return NULL;
 }
 
 void causes_rank(struct cause_amount ranked[CAUSES], const struct causes *causes,

@@ -4,6 +4,8 @@
 
 #include "profile/profile.h"
 
+#define CAUSES_EVENT "Cycles"
+
 enum {
     CAUSES = 8
 };
@@ -15,7 +17,8 @@ struct causes {
 /* Returns false unless the event is Cycles, and the profile has all its causes. */
 bool causes_find(struct causes *causes, const struct profile *profile, uint32_t event);
 
-bool causes_include(const struct causes *causes, uint32_t event);
+/* Such as "misprediction"; NULL if the event is none of the causes. */
+const char *causes_word(const struct causes *causes, uint32_t event);
 
 struct cause_amount {
     const char *word;

@@ -46,7 +46,7 @@ static void hide_causes(struct input *input)
         return;
     size_t kept = 0;
     for (size_t i = 0; i < input->shown.count; i++)
-        if (!causes_include(&causes, input->shown.items[i]))
+        if (!causes_word(&causes, input->shown.items[i]))
             input->shown.items[kept++] = input->shown.items[i];
     input->shown.count = kept;
 }

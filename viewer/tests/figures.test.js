@@ -304,4 +304,23 @@ describe("figures", () => {
       /basic is newer than the profile/,
     );
   });
+
+  it("say why cycles were spent, and why they changed", async () => {
+    write("why.c", "if (coin)\np = p->next;\n");
+    const profile = (pick) =>
+      "events: Cycles CyBase CyDep CyBranch CyFetch CyL2 CyL3 CyMem CyTLB Ir\nfl=why.c\n" +
+      `fn=work\n1 ${pick}\n2 2000 100 200 0 0 0 0 1500 200 300\n`;
+    const old = write("why-old.out", profile("1000 200 100 700 0 0 0 0 0 500"));
+    await viewer.open(old);
+    await viewer.tab("Functions");
+    assert.deepEqual(await viewer.rows("Functions", "Function", "Why"), ["work memory 50%"]);
+    await viewer.select("^work$", "source");
+    assert.deepEqual((await viewer.rows("Source", "Why")).filter(Boolean), [
+      "misprediction 70%",
+      "memory 75%",
+    ]);
+    await viewer.open(write("why-new.out", profile("450 250 200 0 0 0 0 0 0 700")), "--base", old);
+    await viewer.link({ view: "diff", changes: "functions" });
+    assert.deepEqual(await viewer.rows("Changes", "Why"), ["less misprediction"]);
+  });
 });

@@ -1,4 +1,5 @@
 /* What a page says of the run as a whole: its settings, events, warnings and notes. */
+#include "analysis/causes.h"
 #include "analysis/diff/event_match.h"
 #include "analysis/margin.h"
 #include "analysis/source_match.h"
@@ -48,11 +49,17 @@ static void write_events(struct page_writer *writer)
     const struct profile *profile = writer->profile;
     const struct analysis *base = writer->request->base;
     struct page_table table = {0};
+    struct causes causes;
+    uint32_t cycles = profile_find_event(profile, CAUSES_EVENT);
+    bool has_causes = cycles != PROFILE_NONE && causes_find(&causes, profile, cycles);
     for (uint32_t i = 0; i < profile->events.count; i++) {
         struct profile_event event = profile->events.items[i];
         page_put_text(&table, "name", profile_name(profile, event.name));
         page_put_text(&table, "description", page_known_name(profile, event.long_name));
         page_put_text(&table, "formula", page_known_name(profile, event.formula));
+        const char *word = has_causes ? causes_word(&causes, i) : NULL;
+        page_put_text(&table, "cause", word ? word : "");
+        page_put_text(&table, "cause_of", word ? CAUSES_EVENT : "");
         struct error cause;
         page_put(&table, "is_in_base",
                  base && event_match(base->profile, profile, i, &cause) != PROFILE_NONE);

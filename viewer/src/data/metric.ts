@@ -12,6 +12,8 @@ export interface Metric {
   readonly factors: Factors;
   /** A built-in sum of which the profile has only one event. Formulas may use it; no list has it. */
   readonly isAlias?: boolean;
+  /** Where this is one of the events that add up to another, and say why that was spent. */
+  readonly cause?: { readonly of: string; readonly word: string };
 }
 
 const DESCRIPTIONS = new Map([
@@ -52,9 +54,10 @@ export function defineMetric(definition: string, known: readonly Metric[]): Metr
 
 /** The file's events, then the built-in ones that apply, then the user's valid definitions. */
 export function listMetrics(profile: Profile, definitions: readonly string[]): Metric[] {
-  const events = profile.records("events", "name", "description", "formula");
-  const metrics: Metric[] = events.map((event, index) => ({
+  const events = profile.records("events", "name", "description", "formula", "cause_of", "cause");
+  const metrics: Metric[] = events.map(({ cause_of: of, cause: word, ...event }, index) => ({
     ...event,
+    ...(of !== "" && { cause: { of, word } }),
     description: event.description || (DESCRIPTIONS.get(event.name) ?? ""),
     factors: new Map([[index, 1]]),
   }));

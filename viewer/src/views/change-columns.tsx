@@ -14,6 +14,7 @@ import {
   ofEvent,
 } from "../widgets/columns";
 import type { Column } from "../widgets/table-props";
+import { whyColumns } from "../widgets/why";
 
 /** A row's cost in the base, and now. */
 interface Sides<Row> {
@@ -114,6 +115,11 @@ export function costChanges(
   return {
     columns: [
       ...selfChanges(page, base, self),
+      ...whyColumns(
+        page,
+        (id: number, cause) => subtract(at(now.self(cause), id), at(old.self(cause), id)),
+        true,
+      ),
       ...inclusive.map((sides) =>
         withEstimates(changeBetween(page, base, "Inclusive change", sides).column, isEstimate),
       ),

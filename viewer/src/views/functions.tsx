@@ -23,6 +23,7 @@ import { Select } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
 import { Search } from "../widgets/search";
 import type { Column } from "../widgets/table-props";
+import { whyColumns } from "../widgets/why";
 import { hasProcesses, ProcessTable } from "./processes";
 import { groupColumn, groupOptions, picking } from "./rows";
 
@@ -38,6 +39,9 @@ function selfAndInclusive(
   inclusiveOptions = options,
 ): Column<number>[] {
   const self = costColumns(page, "Self", (id, metric) => at(costs.self(metric), id), options);
+  if (options.narrow !== true) {
+    self.push(...whyColumns(page, (id: number, metric) => at(costs.self(metric), id)));
+  }
   if (!page.profile.run().hasCalls) return self;
   const isEstimate = (id: number): boolean => at(costs.estimates(), id) !== 0;
   return [

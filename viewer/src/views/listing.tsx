@@ -15,6 +15,7 @@ import { CELL_PADDING, costColumns, FunctionName } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
 import { measure } from "../widgets/paint";
 import type { Column, TableProps } from "../widgets/table-props";
+import { whyColumns } from "../widgets/why";
 import { withinItem } from "./rows";
 
 export const LEFT_OUT =
@@ -150,7 +151,7 @@ export function ListingTable(
       class="listing"
       rows={listing.rows}
       rowHeight={LISTING_ROW}
-      columns={[...costs, ...props.columns]}
+      columns={[...costs, ...whyColumns(page, costOf), ...props.columns]}
       startAt={peaksOf(page.metric).row}
       isStop={({ kind }) => kind === "code"}
       onPick={({ call, jump, place }) =>

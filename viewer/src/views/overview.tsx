@@ -7,6 +7,7 @@ import { hottestLines, type Line } from "../data/lines";
 import { usePage } from "../state/page";
 import { costColumns, nameColumn } from "../widgets/columns";
 import { DataTable } from "../widgets/data-table";
+import { whyColumns } from "../widgets/why";
 import { FlameView } from "./flame";
 import { lineTable, picking } from "./rows";
 import { Totals } from "./totals";
@@ -31,7 +32,11 @@ function HotFunctions(): VNode {
     <DataTable<number>
       title="Hottest functions"
       rows={rows}
-      columns={[...costs, nameColumn(page, (id) => id)]}
+      columns={[
+        ...costs,
+        ...whyColumns(page, (id: number, cause) => at(figures.self(cause), id)),
+        nameColumn(page, (id) => id),
+      ]}
       empty={NO_COST}
       {...picking(page, (id: number) => id)}
     />

@@ -6,6 +6,7 @@ import { baseName, UNKNOWN, type Item } from "../data/profile";
 import { formatCount, formatShare, plural, visible } from "../layout/text";
 import { usePage } from "../state/page";
 import { EstimateBadge, FunctionName } from "../widgets/columns";
+import { listCauses } from "../widgets/why";
 
 const LONGEST_TIP_NAME = 400;
 
@@ -58,12 +59,15 @@ export function InclusiveFact({ name, id }: { name: string; id: number }): VNode
 }
 
 export function ItemFacts({ id }: { id: number }): VNode {
-  const { profile, figures, metric } = usePage();
+  const page = usePage();
+  const { profile, figures, metric } = page;
   const { hasCalls } = profile.run();
+  const [why] = listCauses(page, (cause) => at(figures.self(cause), id));
   const calls = at(figures.calls(), id);
   return (
     <>
       <CostFact name="Self" cost={at(figures.self(metric), id)} />
+      {why !== undefined && <Fact name="Why">{why}</Fact>}
       {hasCalls && <InclusiveFact name="Inclusive" id={id} />}
       {calls !== 0 && <Fact name="Calls">{formatCount(calls)}</Fact>}
     </>
