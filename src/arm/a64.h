@@ -74,6 +74,17 @@ static inline bool a64_loads_literal(uint32_t word)
     return (word & 0x3b000000) == 0x18000000;
 }
 
+/* mrs */
+static inline bool a64_reads_system_register(uint32_t word)
+{
+    return word >> 20 == 0xd53;
+}
+
+static inline unsigned a64_system_register(uint32_t word)
+{
+    return field(word, 5, 15);
+}
+
 static inline bool a64_is_sve(uint32_t word)
 {
     return field(word, 25, 4) == 2;

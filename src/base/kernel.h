@@ -7,8 +7,43 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#if defined(__aarch64__)
+
+/* Whoever uses this defines it, and sets it from AT_PAGESZ. */
+extern uint64_t kernel_page_bytes;
+#define PAGE_BYTES kernel_page_bytes
+
 enum {
-    PAGE_BYTES = 4096
+    LARGEST_PAGE_BYTES = 64 << 10
+};
+
+static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long x8 __asm__("x8") = number;
+    register long x0 __asm__("x0") = a;
+    register long x1 __asm__("x1") = b;
+    register long x2 __asm__("x2") = c;
+    register long x3 __asm__("x3") = d;
+    register long x4 __asm__("x4") = e;
+    register long x5 __asm__("x5") = f;
+    __asm__ volatile("svc 0"
+                     : "+r"(x0)
+                     : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5)
+                     : "memory");
+    return x0;
+}
+
+/* For a loop that waits for another processor. */
+static inline void spin_gently(void)
+{
+    __asm__ volatile("yield");
+}
+
+#else
+
+enum {
+    PAGE_BYTES = 4096,
+    LARGEST_PAGE_BYTES = PAGE_BYTES
 };
 
 static inline long kernel_call(long number, long a, long b, long c, long d, long e, long f)
@@ -22,6 +57,13 @@ static inline long kernel_call(long number, long a, long b, long c, long d, long
                      : "rcx", "r11", "memory");
     return number;
 }
+
+static inline void spin_gently(void)
+{
+    __builtin_ia32_pause();
+}
+
+#endif
 
 #define KERNEL_PADDED(number, a, b, c, d, e, f, ...)                                               \
     kernel_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

@@ -95,7 +95,7 @@ void session_lock(void)
         if (atomic_load_explicit(&session->lock, memory_order_relaxed) == LOCK_FREE &&
             change_lock(session, LOCK_FREE, LOCK_HELD))
             return;
-        __builtin_ia32_pause();
+        spin_gently();
     }
     while (!change_lock(session, LOCK_FREE, LOCK_AWAITED)) {
         if (session->lock == LOCK_OF_RECORDER) {

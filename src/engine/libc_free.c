@@ -12,12 +12,52 @@ size_t strlen(const char *text);
 int strcmp(const char *left, const char *right);
 #pragma GCC visibility pop
 
+#if defined(__x86_64__)
+
 void *memcpy(void *to, const void *from, size_t bytes)
 {
     void *next = to;
     __asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(bytes) : : "memory");
     return to;
 }
+
+void *memset(void *to, int byte, size_t bytes)
+{
+    void *next = to;
+    __asm__ volatile("rep stosb" : "+D"(next), "+c"(bytes) : "a"(byte) : "memory");
+    return to;
+}
+
+#else
+
+typedef volatile unsigned __int128 __attribute__((aligned(1), may_alias)) chunk;
+
+void *memcpy(void *to, const void *from, size_t bytes)
+{
+    char *next = to;
+    const char *source = from;
+    for (; bytes >= sizeof(chunk); bytes -= sizeof(chunk)) {
+        *(chunk *)next = *(const chunk *)source;
+        next += sizeof(chunk);
+        source += sizeof(chunk);
+    }
+    while (bytes--)
+        *(volatile char *)next++ = *source++;
+    return to;
+}
+
+void *memset(void *to, int byte, size_t bytes)
+{
+    char *next = to;
+    uint64_t word = (uint8_t)byte * (UINT64_MAX / UINT8_MAX);
+    for (; bytes >= sizeof(chunk); bytes -= sizeof(chunk), next += sizeof(chunk))
+        *(chunk *)next = (unsigned __int128)word << 64 | word;
+    while (bytes--)
+        *(volatile char *)next++ = (char)byte;
+    return to;
+}
+
+#endif
 
 void *memmove(void *to, const void *from, size_t bytes)
 {
@@ -33,13 +73,6 @@ void *memmove(void *to, const void *from, size_t bytes)
     }
     while (bytes--)
         *--end = *--from_end;
-    return to;
-}
-
-void *memset(void *to, int byte, size_t bytes)
-{
-    void *next = to;
-    __asm__ volatile("rep stosb" : "+D"(next), "+c"(bytes) : "a"(byte) : "memory");
     return to;
 }
 

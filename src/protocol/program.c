@@ -8,6 +8,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#if defined(__aarch64__)
+#define OWN_MACHINE EM_AARCH64
+#define NARROW_MACHINE EM_ARM
+#define IS_NARROW                                                                                  \
+    "is a 32-bit ARM program; record it on an x86-64 machine, or use `finegrind sample`"
+#define IS_FOREIGN "is for another processor; only AArch64 programs can be recorded here"
+#else
+#define OWN_MACHINE EM_X86_64
+#define NARROW_MACHINE EM_386
+#define IS_NARROW "is a 32-bit x86 program; build it for x86-64, or use `finegrind sample`"
+#define IS_FOREIGN "is for another processor; only x86-64 and ARM programs can be recorded"
+#endif
+
 static int fail(struct program *program, int error, const char *problem)
 {
     program->problem = problem;
@@ -17,7 +30,7 @@ static int fail(struct program *program, int error, const char *problem)
 /* Returns a descriptor, or a negative errno. */
 static int open_executable(struct program *program, struct stat *status)
 {
-    long result = KERNEL(SYS_stat, program->path, status);
+    long result = KERNEL(SYS_newfstatat, AT_FDCWD, program->path, status);
     if (result == -EACCES)
         return fail(program, EACCES, "lies in a folder that you may not enter; check its mode");
     if (result)
@@ -27,7 +40,7 @@ static int open_executable(struct program *program, struct stat *status)
     if (KERNEL(SYS_faccessat2, AT_FDCWD, program->path, X_OK, AT_EACCESS) == -EACCES ||
         !(status->st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
         return fail(program, EACCES, "is not executable; run `chmod +x` on it");
-    result = KERNEL(SYS_open, program->path, O_RDONLY | O_CLOEXEC);
+    result = KERNEL(SYS_openat, AT_FDCWD, program->path, O_RDONLY | O_CLOEXEC);
     return result < 0 ? fail(program, ENOEXEC, "cannot be read; it needs read permission too")
                       : (int)result;
 }
@@ -44,13 +57,10 @@ static int read_image(struct program *program, int file, uint64_t file_bytes,
                     "is no ELF program and has no `#!` line; name the interpreter before it");
     if (got < (long)sizeof(Elf32_Ehdr))
         return fail(program, ENOEXEC, cut_short);
-    if (header->e_machine != EM_X86_64 || header->e_ident[EI_CLASS] != ELFCLASS64) {
-        bool is_x86 = header->e_machine == EM_386 || header->e_machine == EM_X86_64;
+    if (header->e_machine != OWN_MACHINE || header->e_ident[EI_CLASS] != ELFCLASS64) {
+        bool is_kin = header->e_machine == NARROW_MACHINE || header->e_machine == OWN_MACHINE;
         program->machine = header->e_machine;
-        return fail(program, ENOEXEC,
-                    is_x86
-                        ? "is a 32-bit x86 program; build it for x86-64, or use `finegrind sample`"
-                        : "is for another processor; only x86-64 and ARM programs can be recorded");
+        return fail(program, ENOEXEC, is_kin ? IS_NARROW : IS_FOREIGN);
     }
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return fail(program, ENOEXEC, "is an ELF file but no program; link it first");

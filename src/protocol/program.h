@@ -13,7 +13,7 @@ enum {
     PROGRAM_HEADER_LIMIT = 128,
 };
 
-/* An x86-64 ELF file's headers. */
+/* A 64-bit ELF file's headers. */
 struct program_image {
     Elf64_Ehdr header;
     Elf64_Phdr segments[PROGRAM_HEADER_LIMIT];

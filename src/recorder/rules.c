@@ -2,6 +2,7 @@
 
 #include "symbols/names.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -81,13 +82,19 @@ bool rules_is_resolver(const struct object *object, const struct object_function
 {
     static const uint8_t align_stack[] = {0x53, 0x48, 0x89, 0xe3}; /* push rbx; mov rbx, rsp */
     static const uint8_t jump_on[] = {0x41, 0xff, 0xe3};           /* jmp r11 */
+    /* It pops what the PLT has pushed: ldp x17, x30, [sp], #16; br x16 */
+    static const uint32_t a64_end[] = {0xa8c17bf1, 0xd61f0200};
     enum {
         ENDBR_BYTES = 4
     };
     size_t available;
     const uint8_t *code = object_bytes(object, function->start, &available);
-    return code && function->size <= available &&
-           function->size > ENDBR_BYTES + sizeof align_stack &&
+    if (!code || function->size > available)
+        return false;
+    if (object_info(object)->machine == EM_AARCH64)
+        return function->size >= sizeof a64_end &&
+               memcmp(code + function->size - sizeof a64_end, a64_end, sizeof a64_end) == 0;
+    return function->size > ENDBR_BYTES + sizeof align_stack &&
            memmem(code, ENDBR_BYTES + sizeof align_stack, align_stack, sizeof align_stack) &&
            memcmp(code + function->size - sizeof jump_on, jump_on, sizeof jump_on) == 0;
 }

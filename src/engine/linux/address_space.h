@@ -5,11 +5,29 @@
 #ifndef FINEGRIND_ENGINE_LINUX_ADDRESS_SPACE_H
 #define FINEGRIND_ENGINE_LINUX_ADDRESS_SPACE_H
 
-#define ADDRESS_OF_CODE_CACHE 0x7ed000000000ULL /* mappings go downwards from here */
-#define ADDRESS_OF_EXECUTABLE 0x7ed020000000ULL /* if position-independent; the heap follows */
-#define ADDRESS_OF_STACK_TOP 0x7ef000000000ULL
-#define ADDRESS_OF_THREADS 0x7a0000000000ULL /* the engine's part of all but a few, downwards */
-#define LARGEST_STACK_BYTES (16ULL << 30)
+#include <stdbool.h>
+#include <stdint.h>
+
+#if defined(__aarch64__)
+/* A board's addresses may have as few as 39 bits. The kernel has put the engine near their end. */
+static inline bool addresses_are_short(void)
+{
+    return !((uint64_t)addresses_are_short >> 46);
+}
+#define ADDRESS_BY_WIDTH(wide, narrow) (addresses_are_short() ? (narrow) : (wide))
+#define ADDRESS_LIMIT (1ULL << 52)
+#else
+#define ADDRESS_BY_WIDTH(wide, narrow) (wide)
 #define ADDRESS_LIMIT 0x7ffffffff000ULL
+#endif
+
+/* Mappings go downwards from here. */
+#define ADDRESS_OF_CODE_CACHE ADDRESS_BY_WIDTH(0x7ed000000000ULL, 0x4000000000ULL)
+/* If it is position-independent. The heap follows. */
+#define ADDRESS_OF_EXECUTABLE (ADDRESS_OF_CODE_CACHE + 0x20000000)
+#define ADDRESS_OF_STACK_TOP ADDRESS_BY_WIDTH(0x7ef000000000ULL, 0x4800000000ULL)
+/* The engine's part of all but a few threads, downwards. */
+#define ADDRESS_OF_THREADS ADDRESS_BY_WIDTH(0x7a0000000000ULL, 0x7800000000ULL)
+#define LARGEST_STACK_BYTES (16ULL << 30)
 
 #endif

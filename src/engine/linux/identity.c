@@ -15,9 +15,9 @@ void identity_note_program(int file, const char *path)
 {
     char link[64];
     format_text(link, sizeof link, "/proc/self/fd/%u", (uint64_t)file);
-    if (KERNEL(SYS_readlink, link, program_path, sizeof program_path - 1) <= 0)
+    if (KERNEL(SYS_readlinkat, AT_FDCWD, link, program_path, sizeof program_path - 1) <= 0)
         format_text(program_path, sizeof program_path, "%s", path);
-    KERNEL(SYS_readlink, "/proc/self/exe", engine_path, sizeof engine_path - 1);
+    KERNEL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", engine_path, sizeof engine_path - 1);
 }
 
 static const char *last_component(const char *path)

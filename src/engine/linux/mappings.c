@@ -8,6 +8,10 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#ifndef MAP_32BIT
+#define MAP_32BIT 0
+#endif
+
 enum {
     RESERVATION = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
     HUGE_PAGE_BYTES = 2 << 20

@@ -7,10 +7,6 @@
 
 #include <errno.h>
 
-enum {
-    ACTION_EXPOSES_TAG_BITS = 0x800,
-};
-
 #define KNOWN_ACTION_FLAGS                                                                         \
     (SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER |             \
      SA_RESETHAND | ACTION_EXPOSES_TAG_BITS | ACTION_HAS_RESTORER)

@@ -37,7 +37,8 @@ void signals_install(int number, const struct signal_action *action)
                           (has_handler ? 0 : SA_RESTART);
     set_disposition(number, &(struct signal_action){
                                 .handler = caught ? (uint64_t)arch_signal_handler : action->handler,
-                                .flags = kept_flags | SA_SIGINFO | SA_ONSTACK | ACTION_HAS_RESTORER,
+                                .flags = kept_flags | SA_SIGINFO | SA_ONSTACK |
+                                         ACTION_EXPOSES_TAG_BITS | ACTION_HAS_RESTORER,
                                 .restorer = (uint64_t)arch_signal_return,
                                 .mask = UINT64_MAX});
 }

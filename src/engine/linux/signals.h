@@ -25,6 +25,7 @@ enum {
      SIGNAL_BIT(SIGTRAP))
 
 enum {
+    ACTION_EXPOSES_TAG_BITS = 0x800,
     ACTION_HAS_RESTORER = 0x04000000
 };
 

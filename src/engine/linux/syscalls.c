@@ -168,8 +168,6 @@ static syscall_handler *const handlers[] = {
 
     [SYS_clone] = process_clone,
     [SYS_clone3] = process_clone3,
-    [SYS_fork] = process_clone,
-    [SYS_vfork] = process_clone,
     [SYS_set_tid_address] = process_set_tid_address,
     [SYS_exit] = process_exit_thread,
     [SYS_exit_group] = process_exit,
@@ -177,15 +175,11 @@ static syscall_handler *const handlers[] = {
     [SYS_execveat] = exec_program,
     [SYS_ptrace] = tracing_call,
 
-    [SYS_readlink] = identity_readlink,
     [SYS_readlinkat] = identity_readlink,
-    [SYS_open] = follow_path,
     [SYS_openat] = follow_path,
     [SYS_openat2] = follow_path,
-    [SYS_stat] = follow_path,
     [SYS_newfstatat] = follow_path,
     [SYS_statx] = follow_path,
-    [SYS_access] = follow_path,
     [SYS_faccessat] = follow_path,
     [SYS_faccessat2] = follow_path,
 
@@ -199,6 +193,15 @@ static syscall_handler *const handlers[] = {
     [SYS_seccomp] = seccomp_call,
     [SYS_rseq] = unavailable,
     [SYS_MAP_SHADOW_STACK] = unavailable,
+
+#ifdef SYS_open
+    [SYS_fork] = process_clone,
+    [SYS_vfork] = process_clone,
+    [SYS_readlink] = identity_readlink,
+    [SYS_open] = follow_path,
+    [SYS_stat] = follow_path,
+    [SYS_access] = follow_path,
+#endif
 };
 
 /* These come first in a repeatable run. */
@@ -274,10 +277,10 @@ static long serve(struct call *call)
         settings.repeatable ? HANDLER_IN(repeatable_handlers, call->number) : NULL;
     if (!handler)
         handler = HANDLER_IN(handlers, call->number);
-    if (handler)
-        return handler(call);
     long result;
-    return arch_own_syscall(call, &result) ? result : syscalls_pass(call);
+    if (arch_own_syscall(call, &result))
+        return result;
+    return handler ? handler(call) : syscalls_pass(call);
 }
 
 long syscalls_make(struct call *call)

@@ -78,8 +78,11 @@ long tracing_call(struct call *call)
         return -EIO;
     if (request == PTRACE_ATTACH)
         return stop(call, traced);
-    if (request == PTRACE_GETREGS ||
-        (request == PTRACE_GETREGSET && (uint32_t)call->arguments[2] == NT_PRSTATUS))
+#ifdef PT_GETREGS
+    if (request == PTRACE_GETREGS)
+        return read_registers(call, traced);
+#endif
+    if (request == PTRACE_GETREGSET && (uint32_t)call->arguments[2] == NT_PRSTATUS)
         return read_registers(call, traced);
     return syscalls_pass(call);
 }
