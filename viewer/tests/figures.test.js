@@ -28,7 +28,9 @@ describe("figures", () => {
       (row) => !/^<cycle \d+>$/.test(row.Function),
     );
     const shown = rows.map((row) =>
-      [row.Function, row.File, row.Object, row.Self, row.Inclusive, row.Calls || 0].join("|"),
+      [row.Function, row.File, row.Object ?? "???", row.Self, row.Inclusive, row.Calls || 0].join(
+        "|",
+      ),
     );
     const printed = report.functions.map((row) =>
       [

@@ -36,10 +36,11 @@ describe("the meaning of figures", () => {
       "main 900",
       "odd  yes",
     ]);
+    assert.match(await viewer.panel("Callers").getByRole("note").textContent(), /is not known/);
     await viewer.select("^odd$", "functions");
     const estimates = (await viewer.table("Functions")).filter((row) => row.Estimate);
     assert.deepEqual(estimates.map((row) => row.Function).sort(), ["even", "odd"]);
-    assert.equal(await viewer.panel("Functions").getByText("≈").count(), 2);
+    assert.equal(await viewer.panel("Functions").getByText("≥").count(), 2);
     assert.match(await viewer.page.locator("footer").textContent(), /Inclusive10 1\.00% estimate/);
   });
 
@@ -95,6 +96,18 @@ describe("the meaning of figures", () => {
       await viewer.panel("Flame graph").locator("header").textContent(),
       /estimate/,
     );
+  });
+
+  it("the sampling error is that of the parts shown", async () => {
+    const threads = [10_000, 100].map((samples, index) => ({
+      thread: index + 1,
+      stacks: [`main = ${samples}`],
+    }));
+    await viewer.open(writeProfile("samples.out", threads, { events: "Samples", sampled: true }));
+    const margin = () => viewer.page.getByLabel("Sampling error").locator("strong").textContent();
+    assert.equal(await margin(), "±1.0");
+    await viewer.link({ hidden: "0" });
+    assert.equal(await margin(), "±9.6");
   });
 
   it("Xdebug's calls have their counts, and a root has none", async () => {

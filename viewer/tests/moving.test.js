@@ -6,6 +6,7 @@ import { BROWSER_NAMES, Viewer } from "./support.js";
 
 const STACKS = [
   "main even odd even odd work:7 = 900",
+  "main even odd even = 50",
   "main operator+ = 40",
   "main operator- = 30",
   "main first second third = 30",
@@ -17,6 +18,8 @@ for (const name of BROWSER_NAMES) {
     before(async () => (viewer = await Viewer.start(name)));
     after(() => viewer.browser.close());
     afterEach(() => viewer.check());
+    /** For what is the same in every browser. */
+    const once = (...test) => name === BROWSER_NAMES[0] && it(...test);
     const open = (stacks = STACKS) => viewer.open(writeProfile("moving.out", stacks));
     const fragment = () => viewer.page.evaluate(() => location.hash);
     const type = (text) => viewer.act(viewer.page.keyboard.type(text));
@@ -40,7 +43,7 @@ for (const name of BROWSER_NAMES) {
       }
     });
 
-    it("n and u pass through a recursion and stop", async () => {
+    once("n and u pass through a recursion and stop", async () => {
       await open();
       await viewer.select("^main$", "calls");
       for (const [key, visits] of [
@@ -62,7 +65,7 @@ for (const name of BROWSER_NAMES) {
       assert.equal(await viewer.selection(), "second");
     });
 
-    it("a search is text, unless only a pattern makes sense of it", async () => {
+    once("a search is text, unless only a pattern makes sense of it", async () => {
       await open();
       for (const [query, found] of [
         ["operator+", ["operator+"]],
@@ -76,7 +79,7 @@ for (const name of BROWSER_NAMES) {
       }
     });
 
-    it("sorting a table leaves the side list alone", async () => {
+    once("sorting a table leaves the side list alone", async () => {
       await open();
       await viewer.tab("Functions");
       await viewer.click("Sort by Function");
@@ -85,7 +88,7 @@ for (const name of BROWSER_NAMES) {
       assert.equal((await viewer.rows("Functions", "Function"))[0], "main");
     });
 
-    it("the caller map shows every caller of a chain, in low tiles too", async () => {
+    once("the caller map shows every caller of a chain, in low tiles too", async () => {
       await open();
       await viewer.select("^third$", "treemap");
       await viewer.click("Caller map");
@@ -98,7 +101,7 @@ for (const name of BROWSER_NAMES) {
       assert.deepEqual(await names(), chain.reverse());
     });
 
-    it("the call graph opens with the costliest callee in sight", async () => {
+    once("the call graph opens with the costliest callee in sight", async () => {
       const callees = Array.from(
         { length: 14 },
         (_, index) => `main callee_with_a_long_name_${index} = 100`,

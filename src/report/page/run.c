@@ -1,7 +1,6 @@
 /* What a page says of the run as a whole: its settings, events, warnings and notes. */
 #include "analysis/causes.h"
 #include "analysis/diff/event_match.h"
-#include "analysis/margin.h"
 #include "analysis/source_match.h"
 #include "base/memory.h"
 #include "profile/formula.h"
@@ -31,6 +30,7 @@ static void write_facts(struct page_writer *writer)
     page_put(&table, "first_event", request->first_event);
     page_put(&table, "has_calls", request->analysis->has_inclusive);
     page_put(&table, "has_call_counts", request->analysis->has_call_counts);
+    page_put(&table, "calls_estimated", profile->calls_estimated);
     page_put(&table, "has_stacks", request->analysis->has_stacks);
     page_put(&table, "base_has_stacks", request->base && request->base->has_stacks);
     page_put(&table, "base_has_calls", request->base && request->base->has_inclusive);
@@ -38,9 +38,6 @@ static void write_facts(struct page_writer *writer)
     page_put(&table, "has_addresses", profile->has_addresses);
     page_put(&table, "embeds_code", request->embed_code);
     page_put(&table, "shard_count", (int64_t)writer->shard_count);
-    /* A share of one half is the least certain. In hundredths of a percentage point. */
-    double margin = margin_of_share(request->analysis, 0, request->analysis->totals[0] / 2);
-    page_put(&table, "margin", (int64_t)(margin * 10000));
     page_table_write(&table, writer->out, "run");
 }
 

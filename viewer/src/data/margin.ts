@@ -12,6 +12,11 @@ function marginOf(figures: Figures, metric: Metric): (cost: Count) => number {
   return (cost) => Z_95 * Math.sqrt(perSample * (magnitude(cost) + perSample));
 }
 
+/** The margin of a share of one half, which is the least certain, in percentage points. */
+export function widestMargin(samples: number): number {
+  return (50 * Z_95) / Math.sqrt(samples + Z_95 ** 2);
+}
+
 export type NoiseTest = (before: Count, after: Count, change: Count) => boolean;
 
 /** Undefined if both profiles are exact. */

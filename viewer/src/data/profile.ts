@@ -143,10 +143,10 @@ export class Profile {
       onlyParts: text("only_parts"),
       hasBase: text("base_path") !== "",
       firstEvent: number("first_event"),
-      /** Of a share in a sampled profile, at most, in percentage points; else 0. */
-      margin: number("margin") / 100,
       hasCalls: number("has_calls") === 1,
       hasCallCounts: number("has_call_counts") === 1,
+      /** The cost of calls was shared out by their counts, as gprof does. */
+      callsEstimated: number("calls_estimated") === 1,
       hasStacks: number("has_stacks") === 1,
       baseHasStacks: number("base_has_stacks") === 1,
       baseHasCalls: number("base_has_calls") === 1,

@@ -32,8 +32,8 @@ export interface HostCode {
   readonly isOwn: (row: CodeRow) => boolean;
 }
 
-/** How often a row ran, if the profile tells. */
-type RunCount = (row: CodeRow) => number | undefined;
+/** How often a row ran, if its cost tells. */
+export type RunCount = (row: CodeRow) => number | undefined;
 
 export function joinCode(spots: readonly Spot[], instructions: readonly Instruction[]): CodeRow[] {
   const rows = new Map<Count, CodeRow>();
@@ -92,13 +92,15 @@ function inferCases(blocks: readonly Block[], runsOf: RunCount): void {
   });
 }
 
-/** Splits the instructions that ran at each jump and at each jump's target. */
-export function findBlocks(allRows: readonly CodeRow[], runsOf: RunCount): Block[] {
+/** Splits the instructions that ran at each jump and at each jump's target. Without `runsOf`, as for
+ * samples, no target is inferred. */
+export function findBlocks(allRows: readonly CodeRow[], runsOf?: RunCount): Block[] {
   const rows = allRows.filter(({ spot }) => spot !== undefined);
   const targets = new Set(rows.flatMap(exitsOf).map(({ target }) => target));
   const hasCases = rows.some(leadsSomewhereUnknown);
   const isEntered = (previous: CodeRow, row: CodeRow): boolean =>
-    targets.has(row.address) || (hasCases && (runsOf(row) ?? 0) > (runsOf(previous) ?? Infinity));
+    targets.has(row.address) ||
+    (hasCases && (runsOf?.(row) ?? 0) > (runsOf?.(previous) ?? Infinity));
   const blocks: Block[] = [];
   const blockAt = new Map<Count, number>();
   rows.forEach((row, index) => {
@@ -118,7 +120,7 @@ export function findBlocks(allRows: readonly CodeRow[], runsOf: RunCount): Block
       if (to !== undefined && count !== 0) block.exits.set(to, { count, kind: "jumps" });
     }
   }
-  if (hasCases) inferCases(blocks, runsOf);
+  if (hasCases && runsOf) inferCases(blocks, runsOf);
   return blocks;
 }
 

@@ -14,9 +14,9 @@ import {
   costColumns,
   countColumn,
   nameColumn,
-  objectColumn,
+  objectColumns,
 } from "../widgets/columns";
-import { Empty, Exactness, Panel, Segments } from "../widgets/controls";
+import { Empty, Exactness, Notice, Panel, Segments } from "../widgets/controls";
 import { DataTable } from "../widgets/data-table";
 import { CycleMembers } from "./cycle";
 import { withinItem } from "./rows";
@@ -68,6 +68,14 @@ function DirectCalls({ item, direction }: Props): VNode {
     <DataTable<Neighbour>
       title={TITLES[direction]}
       heading={<Heading title={TITLES[direction]} item={item} />}
+      notice={
+        !figures.hasStacks &&
+        rows.some((row) => costOf(row) === undefined) && (
+          <Notice>
+            Without stacks, the cost of a recursive call is not known. “All” has an estimate.
+          </Notice>
+        )
+      }
       rows={rows}
       columns={[
         ...costColumns(page, "Cost", costOf, {
@@ -80,7 +88,7 @@ function DirectCalls({ item, direction }: Props): VNode {
           ({ id }) => id,
           ({ recursive }) => recursive,
         ),
-        objectColumn(page, ({ id }) => id),
+        ...objectColumns(page, ({ id }: Neighbour) => id),
       ]}
       sortBy="Cost"
       empty={NOBODY[direction]}
@@ -121,7 +129,7 @@ function AllCalls({ item, direction }: Props): VNode {
         }),
         countColumn("Distance", (id) => distances[id], 0),
         nameColumn(page, (id) => id),
-        objectColumn(page, (id) => id),
+        ...objectColumns(page, (id: number) => id),
       ]}
       sortBy="Cost"
       empty={NOBODY[direction]}
@@ -159,7 +167,7 @@ function CostliestStack({ item }: { item: Item }): VNode {
           { estimated },
         ),
         nameColumn(page, idOf),
-        objectColumn(page, idOf),
+        ...objectColumns(page, idOf),
       ]}
       empty="This function is on no stack that has cost."
       isSelected={(node) => idOf(node) === item.id}

@@ -8,7 +8,6 @@ import {
   changeColumn,
   countColumn,
   ESTIMATE,
-  ESTIMATE_SIGN,
   flagColumn,
   noiseColumns,
   ofEvent,
@@ -50,7 +49,7 @@ function withEstimates(
     saved: [...(column.saved ?? []), flagColumn("Estimate", isEstimate)],
     render: (id, index) => (
       <>
-        {isEstimate(id) && <span title={ESTIMATE}>{ESTIMATE_SIGN}</span>}
+        {isEstimate(id) && <span title={ESTIMATE}>≈</span>}
         {column.render(id, index)}
       </>
     ),

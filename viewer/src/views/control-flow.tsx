@@ -4,7 +4,14 @@ import { useMemo } from "preact/hooks";
 import { groupBy, heaviest, NONE } from "../data/collections";
 import { add, magnitude, type Count } from "../data/count";
 import type { Spot } from "../data/listing";
-import { findBlocks, type Block, type CodeRow, type HostCode, type Way } from "../layout/blocks";
+import {
+  findBlocks,
+  type Block,
+  type CodeRow,
+  type HostCode,
+  type RunCount,
+  type Way,
+} from "../layout/blocks";
 import { placeGraph, type GraphEdge, type GraphNode, type Placed } from "../layout/graph";
 import { around, arrow, type Scene, type Shape } from "../layout/scene";
 import { formatAddress, formatCompact, formatCount, formatPercent, plural } from "../layout/text";
@@ -38,10 +45,11 @@ function blockLines(rows: readonly CodeRow[]): string[] {
 }
 
 /** A repeated instruction counts each round, and a call may count the stub that it passes. */
-function runCounter(metrics: Page["metrics"]): (row: CodeRow) => number | undefined {
+function runCounter(metrics: Page["metrics"]): RunCount | undefined {
   const instructions = metrics.find(({ name }) => name === "Ir");
+  if (instructions === undefined) return undefined;
   return ({ spot, instruction }) =>
-    instructions && spot?.calls.length === 0 && instruction?.text.startsWith("rep") === false
+    spot?.calls.length === 0 && instruction?.text.startsWith("rep") === false
       ? Number(spot.cost(instructions))
       : undefined;
 }

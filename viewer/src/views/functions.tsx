@@ -15,7 +15,7 @@ import {
   callCountColumn,
   costColumns,
   nameColumn,
-  objectColumn,
+  objectColumns,
   pathColumn,
   type CostOptions,
 } from "../widgets/columns";
@@ -129,7 +129,7 @@ function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | und
         ),
         name,
         pathColumn("File", (id: number) => profile.item(id).file),
-        objectColumn(page, (id: number) => id),
+        ...objectColumns(page, (id: number) => id),
       ];
   const heading = (
     <>

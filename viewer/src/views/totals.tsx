@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { heaviest } from "../data/collections";
 import { at, magnitude, subtract, sumRows } from "../data/count";
 import { groupsOf } from "../data/groups";
+import { noiseTest, widestMargin } from "../data/margin";
 import { objectTitle } from "../data/profile";
 import { formatCompact, formatCount, formatPercent, visible, withSign } from "../layout/text";
 import { usePage } from "../state/page";
@@ -75,6 +76,8 @@ export function Totals(): VNode {
   const functions = figures.functions();
   const calls = useMemo(() => sumRows(figures.calls(), functions), [figures, functions]);
   const change = base && subtract(total, base.total(metric));
+  const isNoise =
+    base && noiseTest(base, figures, metric)?.(base.total(metric), total, change ?? 0);
   return (
     <div class="tiles">
       <Tile name={visible(metric.description || metric.name)} value={formatCompact(total)}>
@@ -83,9 +86,15 @@ export function Totals(): VNode {
       {change !== undefined && (
         <Tile
           name={`Change ${withSign(change, formatPercent(change, subtract(total, change)))}`}
-          value={<span class={changeClass(change)}>{withSign(change, formatCompact(change))}</span>}
+          value={
+            <span class={changeClass(isNoise === true ? 0 : change)}>
+              {withSign(change, formatCompact(change))}
+            </span>
+          }
         >
-          <a href={href({ view: "diff" })}>See what changed</a>
+          <a href={href({ view: "diff" })}>
+            {isNoise === true ? "Within the noise" : "See what changed"}
+          </a>
         </Tile>
       )}
       {change === undefined && profile.run().hasBase && (
@@ -96,8 +105,8 @@ export function Totals(): VNode {
       <Tile name="Functions" value={formatCount(functions.length)}>
         {profile.run().hasCallCounts && `${formatCompact(calls)} calls`}
       </Tile>
-      {profile.run().margin > 0 && (
-        <Tile name="Sampling error" value={`±${profile.run().margin.toFixed(1)}`}>
+      {figures.samples(metric) > 0 && (
+        <Tile name="Sampling error" value={`±${widestMargin(figures.samples(metric)).toFixed(1)}`}>
           points at most, 95% sure
         </Tile>
       )}

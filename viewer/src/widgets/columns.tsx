@@ -13,7 +13,6 @@ const DIGIT_WIDTH = 7.4;
 export const PERCENT_WIDTH = 60;
 export const CELL_PADDING = 20;
 export const NOISE = "Within the margin of error of sampling, at 95% confidence";
-export const ESTIMATE_SIGN = "≈";
 export const ESTIMATE =
   "An estimate: the profile does not say exactly what ran beneath, as in a recursion without stacks";
 
@@ -116,8 +115,10 @@ export function pathColumn<Row>(
   };
 }
 
-export function objectColumn<Row>(page: Page, idOf: (row: Row) => number): Column<Row> {
-  return pathColumn("Object", (row) => page.profile.item(idOf(row)).object, objectTitle);
+/** None for a profile that names no object. */
+export function objectColumns<Row>({ profile }: Page, idOf: (row: Row) => number): Column<Row>[] {
+  if (profile.groupNames("object").every((name) => name === UNKNOWN)) return [];
+  return [pathColumn("Object", (row) => profile.item(idOf(row)).object, objectTitle)];
 }
 
 /** A figure on a bar that fills `share` of the cell, perhaps with a percentage beside it. */
@@ -161,6 +162,8 @@ export function costColumns<Row>(
   const { unit } = page.state;
   const showsCount = unit === "count" || (unit === "both" && options.narrow !== true);
   const metrics = page.second === undefined ? [page.metric] : [page.metric, page.second];
+  // With cycles detected, what is missing from an estimate is the calls within one.
+  const estimateSign = page.figures.showsCycles && !page.profile.run().callsEstimated ? "≥" : "≈";
   return metrics.map((metric) => {
     const total = options.total?.(metric) ?? page.figures.total(metric);
     const whole = unit === "relative" ? (options.parent?.(metric) ?? total) : total;
@@ -180,7 +183,7 @@ export function costColumns<Row>(
           class={classes(metric !== page.metric && "second", cost === 0 && "faint")}
           title={`${formatCount(cost)} ${visible(metric.name)}${isEstimate ? `. ${ESTIMATE}` : ""}`}
           share={fullBar === 0 ? 0 : magnitude(cost) / fullBar}
-          text={(isEstimate ? ESTIMATE_SIGN : "") + (showsCount ? formatCount(cost) : percent)}
+          text={(isEstimate ? estimateSign : "") + (showsCount ? formatCount(cost) : percent)}
           aside={showsCount && unit !== "count" && percent}
         />
       );
