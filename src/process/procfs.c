@@ -201,11 +201,15 @@ bool procfs_blocked_at(struct task task, struct blocked_thread *blocked)
     return true;
 }
 
+bool procfs_kernel_text(const char *name, char *text, size_t capacity)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/sys/kernel/%s", name);
+    return read_and_close(open(path, O_RDONLY | O_CLOEXEC), text, capacity) > 0;
+}
+
 long procfs_kernel_setting(const char *name, long otherwise)
 {
-    char text[96];
-    snprintf(text, sizeof text, "/proc/sys/kernel/%s", name);
-    return read_and_close(open(text, O_RDONLY | O_CLOEXEC), text, sizeof text) > 0
-               ? strtol(text, NULL, 10)
-               : otherwise;
+    char text[32];
+    return procfs_kernel_text(name, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
 }

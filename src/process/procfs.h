@@ -56,6 +56,9 @@ struct blocked_thread {
 /* Fails if the thread is running. It needs the right to ptrace the thread, but leaves it alone. */
 bool procfs_blocked_at(struct task task, struct blocked_thread *blocked);
 
+/* Reads /proc/sys/kernel/NAME as a string. */
+bool procfs_kernel_text(const char *name, char *text, size_t capacity);
+
 /* The value in /proc/sys/kernel/NAME, or `otherwise`. */
 long procfs_kernel_setting(const char *name, long otherwise);
 

@@ -87,8 +87,9 @@ static struct perf_event_attr attributes_for(const struct samples *samples,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
-        .wakeup_watermark =
-            (uint32_t)ring_bytes / 4, /* waking us costs the program, so mostly our timer does */
+        /* The program pays for waking us, each time that this much has been written. The clock's
+         * samples come at a known rate, so a timer of our own serves for them. */
+        .wakeup_watermark = (uint32_t)(event->is_clock ? ring_bytes : ring_bytes / 4),
     };
     /* With a fixed period, asking for it would make a software event fire every time. */
     if (attributes.sample_period == 0) {
@@ -249,6 +250,18 @@ void perf_source_close(struct perf_source *source)
 int perf_source_descriptor(const struct perf_source *source)
 {
     return source->poller;
+}
+
+uint64_t perf_source_patience(const struct perf_source *source)
+{
+    enum {
+        BYTES_BESIDE_STACK = 512
+    };
+    size_t bytes = source->ring_bytes;
+    for (const struct ring *ring = source->rings; ring < source->rings + source->ring_count; ring++)
+        bytes = ring->control && ring->bytes < bytes ? ring->bytes : bytes;
+    return source->reader.samples->period * (bytes / 4) /
+           (source->reader.attributes.sample_stack_user + BYTES_BESIDE_STACK);
 }
 
 void perf_source_enable(struct perf_source *source, bool enabled)

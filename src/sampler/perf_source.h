@@ -16,6 +16,9 @@ void perf_source_close(struct perf_source *source);
 /* Polls readable when a buffer is filling up. */
 int perf_source_descriptor(const struct perf_source *source);
 
+/* The nanoseconds in which samples fill a quarter of a buffer, at the frequency that was asked. */
+uint64_t perf_source_patience(const struct perf_source *source);
+
 void perf_source_enable(struct perf_source *source, bool enabled);
 
 /* Hands all that has happened so far to the samples, in the order in which it happened. */

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Short-lived programs' files are opened, and the end of an attached process is noticed, this soon.
@@ -217,14 +218,17 @@ uint64_t sources_poll(struct session *session, uint64_t now)
     struct samples *samples = &session->samples;
     if (session->perf)
         perf_source_drain(session->perf);
+    uint64_t patience =
+        session->perf && samples->sampling ? perf_source_patience(session->perf) : LONGEST_WAIT;
+    uint64_t next_drain = now + MIN(patience, LONGEST_WAIT);
     if (!samples->sampling || (!session->traced && !session->options->wall))
-        return now + LONGEST_WAIT;
+        return next_drain;
     if (now < session->next_look)
-        return session->next_look;
+        return MIN(session->next_look, next_drain);
     if (take_ticks(session, now) && session->traced)
         tracer_interrupt(samples);
     uint64_t rested = now + samples->threads.count * REST_PER_THREAD;
     uint64_t next_tick = session->last_tick + samples->period;
     session->next_look = rested > next_tick ? rested : next_tick;
-    return session->next_look;
+    return MIN(session->next_look, next_drain);
 }

@@ -1,5 +1,6 @@
 /* The names of kernel functions, from /proc/kallsyms or a copy of it. The kernel takes a tenth of a
- * second to produce that file, so it is read on another thread. */
+ * second to produce that file, so it is read on another thread, and its own functions are
+ * kept in the user's cache until the next boot. */
 #ifndef FINEGRIND_STACKS_KERNEL_SYMBOLS_H
 #define FINEGRIND_STACKS_KERNEL_SYMBOLS_H
 
