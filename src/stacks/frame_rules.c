@@ -166,6 +166,14 @@ bool frame_rule_is_approximate(const struct frame_rule *rule)
     return rule->is_approximate;
 }
 
+static bool saves(const struct frame_rule *rule, unsigned target)
+{
+    for (size_t i = 0; i < rule->saved_count; i++)
+        if (rule->saved[i].target == target)
+            return true;
+    return false;
+}
+
 /* Any x86 function may save the frame pointer as one register among others. */
 bool frame_rule_keeps_record(const struct frame_rule *rule)
 {
@@ -173,10 +181,12 @@ bool frame_rule_keeps_record(const struct frame_rule *rule)
     if (processor->call_pushes_bytes)
         return rule->base.count > 0 && rule->base.operations[0].code == DW_OP_bregx &&
                rule->base.operations[0].base == processor->frame;
-    for (size_t i = 0; i < rule->saved_count; i++)
-        if (rule->saved[i].target == processor->frame)
-            return processor->has_frame_records;
-    return false;
+    return processor->has_frame_records && saves(rule, processor->frame);
+}
+
+bool frame_rule_keeps_link(const struct frame_rule *rule)
+{
+    return !rule->is_outermost && !rule->is_approximate && !saves(rule, rule->return_register);
 }
 
 struct machine {

@@ -46,6 +46,9 @@ bool frame_rule_is_approximate(const struct frame_rule *rule);
  */
 bool frame_rule_keeps_record(const struct frame_rule *rule);
 
+/* The return address is still in the link register, as in a function that calls no other. */
+bool frame_rule_keeps_link(const struct frame_rule *rule);
+
 enum frame_step {
     STEP_DONE,
     STEP_OUTERMOST,  /* the rule says that there is no caller */

@@ -191,15 +191,17 @@ static void adopt(struct module *module, struct object *object)
     module->preparing = pthread_create(&module->preparer, NULL, prepare, object) == 0;
 }
 
-/* Without a build id, only its date shows that a file has been built anew since. A user who says
- * where the files are has probably copied them. */
-static bool is_rebuilt(const struct modules *modules, const struct module *module)
+/* Without a build id, a file that merely has the recorded path may be another machine's, or have
+ * been built anew since. One that the user pointed to is believed. */
+static bool is_impostor(const struct modules *modules, const struct module *module,
+                        const struct object *object)
 {
-    const struct object_search *search = modules->search;
     struct stat status;
-    return !module->build_id && modules->recorded_by &&
-           !(search && search->sysroots.count + search->debug_dirs.count > 0) &&
-           stat(module->path, &status) == 0 && status.st_mtime > modules->recorded_by;
+    if (module->build_id || strcmp(object_info(object)->path, module->path) != 0 ||
+        stat(module->path, &status) != 0)
+        return false;
+    return (modules->recorded_elsewhere && status.st_ino != module->inode) ||
+           (modules->recorded_by && status.st_mtime > modules->recorded_by);
 }
 
 static void open_recorded(struct modules *modules, struct module *module)
@@ -208,9 +210,11 @@ static void open_recorded(struct modules *modules, struct module *module)
     if (module->object || module->missing)
         return;
     struct object *object =
-        is_rebuilt(modules, module)
-            ? NULL
-            : object_open_recorded(module->path, module->build_id, modules->search, &ignored);
+        object_open_recorded(module->path, module->build_id, modules->search, &ignored);
+    if (object && is_impostor(modules, module, object)) {
+        object_close(object);
+        object = NULL;
+    }
     char *copy =
         object ? NULL : perf_cache_path(module->build_id, module->path[0] == '/' ? "elf" : "vdso");
     if (copy && access(copy, F_OK) == 0)

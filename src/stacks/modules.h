@@ -64,8 +64,9 @@ struct modules {
     VECTOR(struct dated_address) dated;
     struct map dated_indices;
     struct object_search *search;
-    bool recorded;      /* the samples come from a file, so this machine's processes say nothing */
-    time_t recorded_by; /* when that file was last written, or 0 */
+    bool recorded; /* the samples come from a file, so this machine's processes say nothing */
+    bool recorded_elsewhere; /* that file names another host */
+    time_t recorded_by;      /* when that file was last written, or 0 */
     uint64_t created_at;
     uint64_t time; /* of the sample at hand, on the monotonic clock; 0 for now */
     struct kernel_symbols *kernel_symbols;

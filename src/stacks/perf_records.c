@@ -188,6 +188,11 @@ uint32_t perf_sample_add(struct stacks *stacks, const struct perf_sample *sample
                                              .bytes = sample->stack,
                                              .size = sample->stack_bytes};
     } else if (is_user || (length > 0 && sample->stack_room == 0)) {
+        if (is_own_width) {
+            state.registers =
+                registers_from_perf(processor, sample->register_mask, sample->registers);
+            state.registers.known &= UINT64_C(1) << processor->link;
+        }
         registers_set(&state.registers, processor->pc, is_user ? sample->address : chain[0]);
     }
     state.returns = chain + (length > 0);

@@ -235,6 +235,19 @@ static bool enter_caller(struct walk *walk, uint64_t return_address)
     return locate_frame(walk, false);
 }
 
+/* All that can be done without the stack. On AArch64 perf adds the link register, since a leaf's
+ * caller is in no record. */
+static void follow_chain(struct walk *walk, const struct thread_state *state, frame_list *frames)
+{
+    unsigned link = walk->cpu->link;
+    VECTOR_PUSH(frames, walk->location);
+    if (link != walk->cpu->pc && registers_know(&walk->registers, link) && walk->rule &&
+        frame_rule_keeps_link(walk->rule) && enter_caller(walk, walk->registers.values[link]))
+        VECTOR_PUSH(frames, walk->location);
+    for (size_t i = 0; i < state->return_count && enter_caller(walk, state->returns[i]); i++)
+        VECTOR_PUSH(frames, walk->location);
+}
+
 /* Which of the kernel's return addresses lies in the record that the frame pointer now leads to. */
 static size_t place_in_chain(const struct walk *walk, const struct thread_state *state)
 {
@@ -287,15 +300,12 @@ bool unwind(struct unwinder *unwinder, const struct thread_state *state, frame_l
     struct stack_memory memory = state->memory;
     memory.word_bytes = cpu->word_bytes;
     struct walk walk = {unwinder, cpu, state->task, &memory, state->registers, .interrupted = true};
-    bool has_stack = registers_know(&walk.registers, cpu->stack);
     if (!registers_know(&walk.registers, cpu->pc) || !locate_frame(&walk, true)) {
         VECTOR_PUSH(frames, (struct code_location){MARK_UNKNOWN, MODULE_MARK});
         return false;
     }
-    if (!has_stack) {
-        VECTOR_PUSH(frames, walk.location);
-        for (size_t i = 0; i < state->return_count && enter_caller(&walk, state->returns[i]); i++)
-            VECTOR_PUSH(frames, walk.location);
+    if (!registers_know(&walk.registers, cpu->stack)) {
+        follow_chain(&walk, state, frames);
         return false;
     }
     enum frame_step result;

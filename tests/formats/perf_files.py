@@ -41,7 +41,8 @@ def section_text(text):
 class Recording:
     """Events have the ids 1, 2 and so on. `registers` is the mask of those that samples hold."""
 
-    def __init__(self, machine="x86_64", events=("cycles",), registers=0):
+    def __init__(self, machine="x86_64", events=("cycles",), registers=0, host="board7"):
+        self.host = host
         self.machine, self.events, self.registers = machine, events, registers
         self.build_ids = {}
 
@@ -78,7 +79,8 @@ class Recording:
             event, chain[0], pid << 32 | pid, time, period, len(chain) + 1, context, *chain
         )
         if self.registers:
-            body += words(2, *registers, 64 + len(stack)) + stack + bytes(64) + words(len(stack))
+            copy = words(64 + len(stack)) + stack + bytes(64) + words(len(stack))
+            body += words(2, *registers) + (copy if stack else words(0))
         return record(9, mode, body)
 
     def features(self):
@@ -89,7 +91,7 @@ class Recording:
             record(67, USER, bytes(4) + bytes.fromhex(text).ljust(24, b"\0") + padded(str(path)))
             for path, text in self.build_ids.items()
         )
-        texts = {3: "board7", 4: "5.0-elsewhere", 6: self.machine}
+        texts = {3: self.host, 4: "5.0-elsewhere", 6: self.machine}
         return {2: build_ids, **{key: section_text(text) for key, text in texts.items()}, 12: names}
 
     def file(self, data):

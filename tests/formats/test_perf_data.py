@@ -217,14 +217,22 @@ class MadeRecordings(PerfTest):
         cache.mkdir(parents=True)
         app.rename(cache / "elf")
         self.assertEqual(self.stacks("data")["main;outer;inner"], 1)
+        # With frame pointers, only the link register shows the caller of a leaf.
+        made.registers = 1 << 30
+        data = made.mapping(7, 2, "/opt/app")
+        self.save(made.file(data + made.sample(7, 3, [INNER, MAIN + 4], registers=[OUTER + 8])))
+        self.assertEqual(self.stacks("data"), {"main;outer;inner": 1})
 
-    def test_a_rebuilt_program_lends_no_names(self):
+    def test_a_rebuilt_program_or_a_namesake_lends_no_names(self):
         data = self.start_up + self.made.sample(7, 3, CHAIN[:1])
         self.save(self.made.file(data), "with-ids")
-        self.save(Recording().pipe(data), "without")
+        self.save(Recording(host=os.uname().nodename).pipe(data), "without")
+        self.assertIn("inner", self.read("report", "without").stdout)
         self.assemble("app", "gcc", "start:" + X86_CODE, "ef" * 20)
         os.utime(self.folder / "without", (1e9, 1e9))
-        for name in ("with-ids", "without"):
+        self.save(Recording().pipe(data), "from-elsewhere")
+        self.assertIn("inner", self.read("report", "from-elsewhere", "--sysroot=/").stdout)
+        for name in ("with-ids", "without", "from-elsewhere"):
             result = self.read("report", name)
             self.assertNotIn("inner", result.stdout)
             self.assertIn("of another build", result.stderr)

@@ -20,7 +20,8 @@ static void export_all(struct profile *profile)
         sum += *call_tree_self(&tree, node);
     if (sum != analysis.totals[0])
         abort();
-    struct export_job job = {&analysis, &tree, &(uint32_t){0}, 1, "title", 0, 0};
+    struct export_job job = {&analysis, &tree, .events = &(uint32_t){0}, .event_count = 1,
+                             .title = "title"};
     export_folded(&job, nowhere);
     export_pprof(&job, nowhere);
     export_speedscope(&job, nowhere);

@@ -3,6 +3,7 @@
 #include "stacks/perf_records.h"
 
 #include <string.h>
+#include <sys/utsname.h>
 
 void replay_init(struct replay *replay, struct stacks_options options)
 {
@@ -61,8 +62,12 @@ static bool count_readings(struct replay *replay, const struct perf_sample *samp
 }
 
 /* A pipe names its machine only in a record, so this waits for the first sample. */
-static void prepare_unwinder(struct replay *replay)
+static void note_machine(struct replay *replay)
 {
+    const char *host = replay->recording.host;
+    struct utsname here;
+    replay->stacks.modules.recorded_elsewhere =
+        host && uname(&here) == 0 && strcmp(host, here.nodename) != 0;
     const char *machine = replay->recording.machine;
     const struct processor *processor = machine ? processor_named(machine) : processor_of_host();
     replay->lacks_unwinder = !processor;
@@ -78,7 +83,7 @@ static bool take_sample(struct replay *replay, const struct perf_event_header *r
     if (!perf_sample_parse(attributes, record, &sample))
         return false;
     if (replay->stacks.tally.samples == 0)
-        prepare_unwinder(replay);
+        note_machine(replay);
     if (replay->lacks_unwinder)
         sample.register_width = PERF_SAMPLE_REGS_ABI_NONE;
     if (sample.mode == PERF_RECORD_MISC_KERNEL)

@@ -26,7 +26,7 @@ struct replay {
 void replay_init(struct replay *replay, struct stacks_options options);
 void replay_free(struct replay *replay);
 
-/* Takes the next record of the kernel's, in the order of time. */
-void replay_take(void *replay, const struct perf_event_header *record, uint32_t event);
+/* Takes the next record of the kernel's, in the order of time. The context is the replay. */
+void replay_take(void *context, const struct perf_event_header *record, uint32_t event);
 
 #endif
