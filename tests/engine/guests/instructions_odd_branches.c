@@ -14,8 +14,10 @@ RETURNS(call_through_stack,
         "lea 1f(%rip), %rcx; push %rcx; call *(%rsp); pop %rcx; ret; 1: mov $3, %al; ret");
 RETURNS(call_through_slot,
         "lea 1f(%rip), %rcx; mov %rcx, -8(%rsp); call *-8(%rsp); ret; 1: mov $4, %al; ret");
-RETURNS(prefixed, "endbr64; lea 1f(%rip), %rcx; notrack jmp *%rcx; 1: bnd call 2f; inc %eax; rep "
-                  "ret; 2: bnd jmp 3f; 3: jz,pt 4f; ud2; 4: bnd ret");
+/* Newer assemblers no longer know this prefix by name. */
+#define BND ".byte 0xf2;"
+RETURNS(prefixed, "endbr64; lea 1f(%rip), %rcx; notrack jmp *%rcx; 1:" BND "call 2f; inc %eax;"
+                  "rep ret; 2:" BND "jmp 3f; 3: jz,pt 4f; ud2; 4:" BND "ret");
 RETURNS(overlapping, "1: .byte 0xb9, 0xb0, 0x06, 0xc3, 0x90; jmp 1b + 1");
 RETURNS(own_address, "call 1f; 1: pop %rax; lea 1b(%rip), %rcx; sub %rcx, %rax; ret");
 RETURNS(skipped_return, "call 1f; ud2; mov $9, %al; ret; 1: addq $2, (%rsp); ret");
