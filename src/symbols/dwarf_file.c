@@ -137,14 +137,12 @@ static void inflate_all(struct inflation *inflation, struct dwarf_file *file)
 
 static void present(const struct inflation *inflation, struct packed_section *packed)
 {
-    Elf_Data *data = packed->inflated ? elf_getdata(packed->section.handle, NULL) : NULL;
-    if (!data) {
+    if (!packed->inflated ||
+        !elf_section_replace(packed->section.handle, inflation->memory + packed->offset,
+                             packed->bytes)) {
         hide(&packed->section);
         return;
     }
-    data->d_buf = inflation->memory + packed->offset;
-    data->d_size = packed->bytes;
-    data->d_type = ELF_T_BYTE;
     packed->section.header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     gelf_update_shdr(packed->section.handle, &packed->section.header);
 }
@@ -172,12 +170,15 @@ struct dwarf_file dwarf_file_open(struct elf_file *file)
 
 void dwarf_file_move_discarded_lines(struct dwarf_file *opened, const struct elf_file *file)
 {
-    GElf_Shdr header;
-    Elf_Data *data = elf_file_section_data(file, ".debug_line", &header);
-    if (!data)
+    struct elf_section section;
+    Elf_Data *data = elf_file_find_section(file, ".debug_line", &section)
+                         ? elf_getdata(section.handle, NULL)
+                         : NULL;
+    if (!data || !data->d_buf)
         return;
     uint8_t *copy = memory_resize(NULL, data->d_size + 1, 1);
-    data->d_buf = opened->changed_lines = memcpy(copy, data->d_buf, data->d_size);
+    opened->changed_lines = memcpy(copy, data->d_buf, data->d_size);
+    elf_section_replace(section.handle, copy, data->d_size);
     size_t address_bytes = gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT);
     const uint8_t set_address_zero[11] = {0, (uint8_t)(1 + address_bytes), DW_LNE_set_address};
     size_t length = 3 + address_bytes;

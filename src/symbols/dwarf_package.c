@@ -162,13 +162,8 @@ static struct unit_image *open_image(const Elf_Data *parts)
                          .sh_type = parts[i].d_size ? SHT_PROGBITS : SHT_NOBITS,
                          .sh_size = 1};
     image->elf = elf_memory((char *)image, offsetof(struct unit_image, elf));
-    for (size_t i = 0; i < SLICES; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(image->elf, 2 + i), NULL);
-        if (data) {
-            data->d_buf = parts[i].d_buf;
-            data->d_size = parts[i].d_size;
-        }
-    }
+    for (size_t i = 0; i < SLICES; i++)
+        elf_section_replace(elf_getscn(image->elf, 2 + i), parts[i].d_buf, parts[i].d_size);
     image->dwarf = image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
     return image;
 }

@@ -185,6 +185,19 @@ Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name, G
     return data && data->d_buf ? data : NULL;
 }
 
+bool elf_section_replace(Elf_Scn *section, void *bytes, size_t size)
+{
+    /* Older releases of libdw read the second, and newer ones the first. */
+    Elf_Data *raw = elf_rawdata(section, NULL);
+    Elf_Data *converted = elf_getdata(section, NULL);
+    if (!raw || !converted)
+        return false;
+    raw->d_buf = converted->d_buf = bytes;
+    raw->d_size = converted->d_size = size;
+    raw->d_type = converted->d_type = ELF_T_BYTE;
+    return true;
+}
+
 static bool has_section(const struct elf_file *file, const char *name)
 {
     struct elf_section section;

@@ -47,6 +47,9 @@ const uint8_t *elf_file_section_bytes(const struct elf_file *file, const GElf_Sh
 /* A section's contents in the host's byte order, or NULL. */
 Elf_Data *elf_file_section_data(const struct elf_file *file, const char *name, GElf_Shdr *header);
 
+/* Gives a section other contents, which the caller keeps alive. False if libelf cannot read it. */
+bool elf_section_replace(Elf_Scn *section, void *bytes, size_t size);
+
 bool elf_file_is_program(const struct elf_file *file);
 bool elf_file_has_debug_info(const struct elf_file *file);
 bool elf_file_has_symbol_table(const struct elf_file *file);

@@ -35,7 +35,10 @@ class Repeatable(RecordTest):
         self.write("large", "x" * 5_000_000)
         script = "import mmap; file = open('large'); kept = mmap.mmap(file.fileno(), 0, prot=1)"
         script += "; print(*open('/proc/self/maps'))"
-        self.assertIn("/large", self.assert_repeats(2, "/usr/bin/python3", "-IS", "-c", script))
+        line = ("record", "-q", "-o", "out", "--repeatable", "/usr/bin/python3", "-IS", "-c", script)
+        first, second = (self.finegrind(*line).stdout for _ in range(2))
+        self.assertIn("/large", first)
+        self.assertEqual(first, second)
 
     def test_a_slow_system_call_keeps_its_turn(self):
         self.assert_repeats(2, SUBJECTS / "waiting", "slow_call")

@@ -1,7 +1,9 @@
 """What the tests of ARM programs share: cross compilers, sysroots, and the programs themselves."""
 
 import functools
+import os
 import subprocess
+import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +26,15 @@ class Target:
     def glibc(self) -> Path:
         """The cross compiler's own sysroot."""
         return Path("/usr") / self.triplet
+
+    @functools.cached_property
+    def qemu_options(self) -> tuple[str, ...]:
+        """For `record`. Skips the test where QEMU cannot load plugins, as Debian 13's cannot."""
+        if named := os.environ.get(f"FINEGRIND_QEMU_{self.name.upper()}"):
+            return (f"--qemu={named}",)
+        if b"-plugin" not in subprocess.run([self.qemu, "-h"], capture_output=True).stdout:
+            raise unittest.SkipTest(f"{self.qemu} has no plugins; set FINEGRIND_QEMU_{self.name.upper()}")
+        return ()
 
     @functools.cached_property
     def sysroot(self) -> Path:

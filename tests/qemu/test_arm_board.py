@@ -40,7 +40,8 @@ class Checks:
             self.assert_as_on_host("report", "--format=json", CORPUS / name)
 
     def test_text_reports_of_its_own_processor(self):
-        self.finegrind("record", "-o", "out", self.target.build(self.folder, "calls.c"))
+        program = self.target.build(self.folder, "calls.c")
+        self.finegrind("record", "-o", "out", *self.target.qemu_options, program)
         for arguments in (
             ("report", "out"),
             ("tree", "out"),

@@ -55,8 +55,7 @@ class Checks:
         folder = tempfile.TemporaryDirectory(prefix="finegrind-arm-")
         cls.addClassCleanup(folder.cleanup)
         cls.programs = Path(folder.name).resolve()
-        qemu = os.environ.get(f"FINEGRIND_QEMU_{cls.target.name.upper()}")
-        cls.qemu = (f"--qemu={qemu}",) if qemu else ()
+        cls.qemu = cls.target.qemu_options
 
     def build(self, name, *options, **more):
         return self.target.build(self.programs, name, *options, **more)

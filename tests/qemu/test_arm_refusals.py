@@ -36,7 +36,7 @@ class Refusals(ProgramTest):
         newer = self.mock_qemu("plugin requires API version 2, but this QEMU supports only 8")
         self.refused([newer], 1, "plugin API", "7.2 to 11.1")
         self.refused([self.mock_qemu("finegrind plugin 8 aarch64")], 1, "plugin API")
-        self.refused(["--qemu=qemu-arm"], 1, "use qemu-aarch64")
+        self.refused(ARMHF.qemu_options or ["--qemu=qemu-arm"], 1, "use qemu-aarch64")
 
     def test_qemu_11_is_no_obstacle(self):
         self.execute("cc", "-rdynamic", "-o", "qemu", SOURCES.parent / "mock_qemu_11.c")
@@ -57,7 +57,7 @@ class Refusals(ProgramTest):
         self.refused(["--repeatable"], 2, "--repeatable", "leave it out")
         self.refused(["--threads=serial"], 2, "--threads=serial", "leave it out")
         self.refused(["--cpu=host"], 2, "--cpu=host", "QEMU_CPU")
-        self.refused([], 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
+        self.refused(AARCH64.qemu_options, 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
 
     def test_damaged_program(self):
         os.truncate(self.program, 1000)
@@ -71,7 +71,7 @@ class Refusals(ProgramTest):
         (home / "root").symlink_to(AARCH64.glibc)
         shutil.copy(self.program, self.folder / "-x, y")
         sysroots = ("--sysroot=.", f"--sysroot={home / 'root'}")
-        record = (home / "bin" / "finegrind", "record", "-o", "out", *sysroots)
+        record = (home / "bin" / "finegrind", "record", "-o", "out", *sysroots, *AARCH64.qemu_options)
         self.assertEqual(self.execute(*record, "./-x, y", "status", status=7).stdout, "./-x, y clean\n")
 
 

@@ -72,14 +72,16 @@ class Toolchains(CollectingTest):
     def test_the_constrained_templates_of_clang_18(self):
         names = {
             "_Z5twiceITkSt8integraliET_S0_": "int twice<int>(int)",
-            "_Z6thriceIiQgtstT_Li1EES0_S0_": "T thrice<int>(T)",
+            "_Z6thriceIiQgtstT_Li1EES0_S0_": "thrice<int>(",
         }
         work = "(void) { BUSY(30, for (volatile int i = 0; i < 100000; i++)); }"
         text = "".join(f"void {name}{work}\n" for name in names)
         self.write("app.c", f"{text}int main(void) {{ {'(); '.join(names)}(); }}")
         self.execute("gcc", "-include", FIXTURES / "busy.h", "app.c", "-o", "app")
         for collector in COLLECTORS:
-            self.assertLessEqual(set(names.values()), set(self.collect(collector, "./app")))
+            found = "\n".join(self.collect(collector, "./app"))
+            for name in names.values():  # a newer libiberty knows them too, and spells its own way
+                self.assertIn(name, found)
 
 
 if __name__ == "__main__":
