@@ -1,8 +1,9 @@
 # The build that needs only an old glibc. It compiles as any other, but links against the sysroot
 # that FINEGRIND_PORTABLE names, so the linker refuses whatever that glibc lacks. Libraries are linked
 # in where they have a static archive, and carried otherwise.
-add_library(old_glibc STATIC src/old_glibc/newer_functions.c)
+add_library(old_glibc STATIC src/stand_ins/glibc.c)
 set_target_properties(old_glibc PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_compile_options(old_glibc PRIVATE -ffunction-sections)
 link_libraries(old_glibc)
 list(APPEND libraries old_glibc)
 

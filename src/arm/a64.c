@@ -42,8 +42,8 @@ static struct a64_operands with_registers(uint32_t word)
     if (!field(word, 28, 1))
         return exactly(N | M, D);
     switch (field(word, 21, 4)) {
-    case 0: /* adc, sbc; rmif and setf */
-        return field(word, 10, 3) ? exactly(N, 0) : exactly(N | M, D);
+    case 0: /* adc, sbc, addpt, subpt; rmif and setf */
+        return field(word, 10, 3) && !field(word, 13, 1) ? exactly(N, 0) : exactly(N | M, D);
     case 2: /* ccmp */
         return exactly(field(word, 11, 1) ? N : N | M, 0);
     case 6: /* signing and authenticating work in place, and some on x17 with x16 and x15 */

@@ -65,7 +65,8 @@ class Toolchains(CollectingTest):
 
     def test_each_linkers_stubs_are_named(self):
         for linker in ("bfd", "lld", "mold"):
-            self.execute("gcc", "-fno-builtin", f"-fuse-ld={linker}", FIXTURES / "stubs.c", "-o", "app")
+            flags = ("-fno-builtin", f"-fuse-ld={linker}", "-Wl,-z,lazy")
+            self.execute("gcc", *flags, FIXTURES / "stuck_in_stub.c", "-o", "app")
             self.assertIn("srand48@plt", self.collect("record", "--skip-plt=no", "./app"), linker)
         self.assertIn("srand48@plt", self.collect("sample", "./app"))
 
