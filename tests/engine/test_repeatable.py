@@ -1,5 +1,7 @@
 """--repeatable gives one count in every run, and --isolate in every folder and on every machine."""
 
+import errno
+import os
 import re
 import shutil
 import unittest
@@ -9,6 +11,7 @@ from repeating import FIRST_CPU, isolated_results
 from support import FINEGRIND
 
 SUBJECTS = PROGRAMS / "subjects"
+SET_CLOCK = {"x86_64": 227, "aarch64": 112}
 
 
 class Repeatable(RecordTest):
@@ -39,6 +42,14 @@ class Repeatable(RecordTest):
         first, second = (self.finegrind(*line).stdout for _ in range(2))
         self.assertIn("/large", first)
         self.assertEqual(first, second)
+
+    def test_the_machines_clock_cannot_be_set(self):
+        """The kernel would answer this time with EINVAL, so the test can do no harm."""
+        call = "libc.syscall({}, 0, (ctypes.c_long * 2)(0, -1))".format(SET_CLOCK[os.uname().machine])
+        script = f"import ctypes; libc = ctypes.CDLL(None, use_errno=True); {call}; exit(ctypes.get_errno())"
+        self.execute("/usr/bin/python3", "-c", script, status=errno.EINVAL)
+        line = ("record", "-q", "-o", "out", "--repeatable", "/usr/bin/python3", "-c", script)
+        self.finegrind(*line, status=errno.EPERM)
 
     def test_a_slow_system_call_keeps_its_turn(self):
         self.assert_repeats(2, SUBJECTS / "waiting", "slow_call")

@@ -138,6 +138,16 @@ long repeatable_clock(struct call *call)
                                             : guest_reply(a[1], &fine, sizeof fine, 0);
 }
 
+/* A time that was worked out from the virtual clock must never reach the machine's. */
+long repeatable_set_clock(struct call *call)
+{
+    bool adjusts = call->number == SYS_adjtimex || call->number == SYS_clock_adjtime;
+    uint32_t changes = 0;
+    if (adjusts)
+        guest_read(&changes, call->arguments[call->number == SYS_clock_adjtime], sizeof changes);
+    return adjusts && !changes ? syscalls_pass(call) : -EPERM;
+}
+
 long repeatable_usage(struct call *call)
 {
     const uint64_t *a = call->arguments;

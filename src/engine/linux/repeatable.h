@@ -72,7 +72,7 @@ static inline uint64_t nanoseconds_in(struct timespec time)
 uint64_t repeatable_random(void);
 bool repeatable_fill(uint64_t address, size_t bytes);
 
-syscall_handler repeatable_clock, repeatable_usage, repeatable_wait_for_child, repeatable_cpu,
-    repeatable_getrandom, repeatable_read;
+syscall_handler repeatable_clock, repeatable_set_clock, repeatable_usage, repeatable_wait_for_child,
+    repeatable_cpu, repeatable_getrandom, repeatable_read;
 
 #endif

@@ -52,6 +52,10 @@ bool machine_answer(const struct call *call, long *result)
     case SYS_sched_setaffinity:
         *result = 0;
         return true;
+    /* The made-up name must not become the real one. */
+    case SYS_sethostname:
+        *result = -EPERM;
+        return true;
     case SYS_lseek:
         *result = -ESPIPE;
         return disguised_stream(a[0]) >= 0;
