@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <libgen.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -80,7 +81,11 @@ static void ids(void)
     while (!sender)
         usleep(1000);
     CHECK_EQUAL(sender, child);
+    sigset_t children = set_of(SIGCHLD);
+    struct signalfd_siginfo told;
+    change_mask(SIG_BLOCK, SIGCHLD);
     CHECK_EQUAL(kill(-child, SIGTERM), 0);
+    CHECK(read(signalfd(-1, &children, 0), &told, sizeof told) > 0 && told.ssi_pid == child);
     siginfo_t info;
     CHECK_EQUAL(waitid(P_PID, child, &info, WEXITED), 0);
     CHECK(info.si_pid == child && info.si_status == SIGTERM);

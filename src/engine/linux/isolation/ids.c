@@ -1,12 +1,15 @@
 #include "engine/linux/isolation/ids.h"
 
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/identity.h"
 #include "engine/linux/isolation/isolation.h"
 
 #include <fcntl.h>
 #include <linux/prctl.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -169,6 +172,19 @@ static void show_sender_at(uint64_t address)
     }
 }
 
+/* What was read has to look the part before the kernel is asked what the descriptor is. */
+static void show_senders_read(uint64_t descriptor, uint64_t address, size_t bytes)
+{
+    struct signalfd_siginfo info;
+    char name[64];
+    if (!bytes || bytes % sizeof info || !guest_read(&info, address, sizeof info) ||
+        info.ssi_signo - 1 >= SIGNAL_COUNT || info.ssi_errno)
+        return;
+    identity_whole_path(name, sizeof name, (int)descriptor, "");
+    for (size_t at = 0; at < bytes && strcmp(name, "anon_inode:[signalfd]") == 0; at += sizeof info)
+        show_id_at(address + at + offsetof(struct signalfd_siginfo, ssi_pid));
+}
+
 long ids_show_result(const struct call *call, long result)
 {
     const uint64_t *a = call->arguments;
@@ -190,6 +206,9 @@ long ids_show_result(const struct call *call, long result)
         break;
     case SYS_rt_sigtimedwait:
         show_sender_at(a[1]);
+        break;
+    case SYS_read:
+        show_senders_read(a[0], a[1], (size_t)result);
         break;
     case SYS_getsockopt:
         if ((int)a[1] == SOL_SOCKET && (int)a[2] == SO_PEERCRED)
