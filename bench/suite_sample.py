@@ -12,10 +12,11 @@ from bench.harness import Bench, BenchError, Command, print_table
 from bench.programs import ENVIRONMENT, workload_commands
 
 TIMED = ("sqlite", "bzip2", "lua", "python")
-COMPARED = ("python", "cc1plus")  # these export their functions' names
-LOOPS = 6  # of a workload in one run, which then lasts about a second
-ROUNDS = 9  # a cost of 2% needs more than the peers' does
-PEERS_ROUNDS = 2
+LOOPS = 4  # of a workload in one run
+# These export their functions' names. So many loops give several thousand samples.
+COMPARED = {"python": 15, "cc1plus": 2}
+ROUNDS = 9  # a cost of 2% shows only in the best of many runs
+COSTLY, COSTLY_ROUNDS = ("finegrind, ptrace", "perf"), 2
 SLOWDOWN_TARGET = 0.02
 LEADERS = 5
 SHARE_TOLERANCE = 0.03
@@ -36,10 +37,13 @@ def samplers(bench: Bench, output: Path) -> dict[str, Command]:
     if perf is None:
         raise BenchError("perf was not found; install linux-perf")
     ours: Command = [bench.finegrind, "sample", "-q", "-o", output]
+    record: Command = [perf, "record", "-q", "-N", "--no-bpf-event", "-o", output]
     return {
         "finegrind": [*ours, "--method=perf"],
         "finegrind, ptrace": [*ours, "--method=ptrace"],
-        "perf": [perf, "record", "-q", "-N", "--call-graph=dwarf", "-o", output, "--"],
+        "perf": [*record, "--call-graph=dwarf", "--"],
+        # What the timer's interrupts alone cost at our rate, which no sampler can avoid.
+        "timer alone": [*record, "-B", "-e", "cpu-clock", "-F", "999", "--"],
     }
 
 
@@ -55,7 +59,9 @@ def measure_cost(bench: Bench, commands: dict[str, list[str]]) -> None:
         sizes: dict[str, int] = {}
         # Taking turns spreads the machine's drift over all, and noise only ever adds time.
         for turn in range(max(bench.repeat, ROUNDS)):
-            for label, prefix in list(prefixes.items())[: None if turn < PEERS_ROUNDS else 2]:
+            for label, prefix in prefixes.items():
+                if label in COSTLY and turn >= COSTLY_ROUNDS:
+                    continue
                 output.write_bytes(b"")
                 run = bench.measure([*prefix, *timed], 1, ENVIRONMENT)
                 seconds[label].append(float(run.output))
@@ -127,5 +133,5 @@ def run(bench: Bench) -> None:
     if not bench.rows or "cost" in bench.rows:
         measure_cost(bench, commands)
     if not bench.rows or "agreement" in bench.rows:
-        for name in COMPARED:
-            compare_leaders(bench, name, commands[name])
+        for name, loops in COMPARED.items():
+            compare_leaders(bench, name, [sys.executable, "-c", TIMER, str(loops), *commands[name]])
