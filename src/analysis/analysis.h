@@ -15,7 +15,8 @@ enum grouping {
     GROUP_BY_FILE,
     GROUP_BY_OBJECT,
     GROUP_BY_CLASS,
-    GROUP_BY_PROCESS /* by the program of the part: only self cost, and no frame for a row */
+    GROUP_BY_PROCESS, /* by the program of the part: only self cost, and no frame for a row */
+    GROUP_BY_DATA     /* after data_become_functions */
 };
 
 /* All zero gives the defaults. */

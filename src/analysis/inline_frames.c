@@ -62,7 +62,7 @@ static bool is_from_cachegrind(const struct profile *profile)
 static struct profile_function group_of(struct builder *builder, struct profile_function function)
 {
     struct profile *profile = builder->profile;
-    if (builder->analysis->options.grouping == GROUP_BY_PROCESS)
+    if (builder->analysis->options.grouping >= GROUP_BY_PROCESS)
         return function;
     if (builder->analysis->options.grouping == GROUP_BY_FILE)
         return (struct profile_function){.name = function.file, .file = function.file};
@@ -242,6 +242,12 @@ static void add_calls_and_stacks(struct builder *builder)
         if (analysis_counts_part(analysis, profile->calls.items[row].part))
             add_call(builder, row);
 
+    for (size_t row = 0; row < profile->accesses.count; row++) {
+        const struct profile_cost *at = &profile->accesses.items[row].at;
+        if (analysis_counts_part(analysis, at->part))
+            frame_of_row(builder, at->function, at->inlined);
+    }
+
     /* Stacks carry no context suffixes, so they cannot tell split functions apart. */
     analysis->has_stacks =
         profile->stacks.count > 0 && !(analysis->options.split_contexts && builder->saw_context);
@@ -269,7 +275,7 @@ void frames_build(struct analysis *analysis)
         builder.home_files = find_home_files(profile);
     analysis->function_frames = indices_allocate(profile->functions.count);
     add_costs(&builder);
-    if (analysis->options.grouping != GROUP_BY_PROCESS)
+    if (analysis->options.grouping < GROUP_BY_PROCESS)
         add_calls_and_stacks(&builder);
     free(builder.home_files);
     hash_index_free(&builder.edge_index);

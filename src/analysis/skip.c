@@ -58,9 +58,12 @@ static void skip_inlined(struct profile *profile, const struct matcher *matcher)
         new_frames[i] = is_skipped ? frame.parent : profile_add_inline(profile, frame);
         sites[i] = is_skipped ? site : (struct profile_place){.file = PROFILE_NONE};
     }
-    for (size_t row = 0; row < profile->costs.count; row++) {
-        move_place(&profile->costs.items[row].place, profile->costs.items[row].inlined, sites);
-        remap(&profile->costs.items[row].inlined, new_frames);
+    for (size_t row = 0; row < profile->costs.count + profile->accesses.count; row++) {
+        struct profile_cost *cost = row < profile->costs.count
+                                        ? &profile->costs.items[row]
+                                        : &profile->accesses.items[row - profile->costs.count].at;
+        move_place(&cost->place, cost->inlined, sites);
+        remap(&cost->inlined, new_frames);
     }
     for (size_t row = 0; row < profile->calls.count; row++) {
         move_place(&profile->calls.items[row].place, profile->calls.items[row].inlined, sites);

@@ -16,6 +16,10 @@ struct settings {
     struct reading_settings reading;
     struct annotate_request request;
     bool machine_code;
+    enum {
+        BY_LINE,
+        BY_DATA
+    } grouping;
 };
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -23,6 +27,8 @@ struct settings {
 static const struct command_option options[] = {
     {"asm", 0, NULL, OPTION_FLAG, FIELD(machine_code), "show machine code, with its source lines",
      NULL},
+    {"group-by", 0, "line|data", OPTION_CHOICE, FIELD(grouping),
+     "data lists beneath each line what it accessed; needs 'record --data'", NULL},
     {"syntax", 0, "att|intel", OPTION_CHOICE, FIELD(request.syntax), "of x86-64 machine code",
      NULL},
     {"context", 0, "N", OPTION_COUNT, FIELD(request.context),
@@ -62,6 +68,9 @@ static int resolve(const struct analysis *analysis, const char *operand, bool *f
 static int annotate(struct input *input, const struct view *view, struct settings *settings,
                     char *const *operands, size_t count)
 {
+    if (settings->request.shows_data && (settings->machine_code || view->format == FORMAT_CSV))
+        return command_fail("--group-by=data is for source lines, as text or JSON; --data=PATTERN "
+                            "shows the accesses to some data in any form");
     if (settings->machine_code && !input->profile.has_addresses)
         return command_fail(
             "%s has no instruction addresses; %s", input->name,
@@ -95,6 +104,7 @@ static int run(int argc, char **argv)
     size_t profiles = reading_count_profiles(argv, count);
     settings.reading.input.detail = settings.machine_code ? LOAD_INSTRUCTIONS : LOAD_LINES;
     settings.reading.input.skip_stacks = true;
+    settings.reading.input.reads_data = settings.request.shows_data = settings.grouping == BY_DATA;
     struct input input;
     struct view view;
     int status = reading_open(&input, &view, &settings.reading, argv, profiles);

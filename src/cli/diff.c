@@ -11,7 +11,7 @@
 /* The choices of --group-by that follow those of enum grouping. */
 enum {
     ROWS_UNCHOSEN = -1,
-    ROWS_LINE = GROUP_BY_PROCESS + 1,
+    ROWS_LINE = GROUP_BY_DATA + 1,
     ROWS_PATH
 };
 
@@ -31,7 +31,7 @@ static const struct command_option options[] = {
      "exit with status 3 if the first shown event's total grew by more, and with 1 if a side "
      "counted nothing",
      NULL},
-    {"group-by", 0, "function|file|object|class|process|line|path", OPTION_CHOICE, FIELD(rows),
+    {"group-by", 0, "function|file|object|class|process|data|line|path", OPTION_CHOICE, FIELD(rows),
      "what a row stands for; by default call paths, where both profiles have stacks, and functions",
      NULL},
     {"sort", 0, "self|inclusive|calls|name", OPTION_CHOICE, FIELD(sort),
@@ -195,7 +195,8 @@ static int run(int argc, char **argv)
     }
     if (settings.rows > ROWS_UNCHOSEN && settings.rows < ROWS_LINE)
         settings.reading.input.grouping = (enum grouping)settings.rows;
-    settings.reading.input.detail = settings.rows == ROWS_LINE ? LOAD_LINES : LOAD_FUNCTIONS;
+    settings.reading.input.detail =
+        settings.rows == ROWS_LINE || settings.rows == GROUP_BY_DATA ? LOAD_LINES : LOAD_FUNCTIONS;
     struct input inputs[SIDE_COUNT];
     struct view views[SIDE_COUNT];
     size_t opened = 0, each = (size_t)count / SIDE_COUNT;

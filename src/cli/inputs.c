@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "analysis/data.h"
 #include "analysis/diff/conditions.h"
 #include "analysis/function_name.h"
 #include "analysis/skip.h"
@@ -72,6 +73,8 @@ const struct command_option view_options[] = {
      "give inlined functions rows of their own (default yes)", NULL},
     {"fn-skip", 0, "FUNCTION", OPTION_LIST, FIELD(skipped),
      "give its cost and its calls to its callers; * and ? are wild; may be repeated", NULL},
+    {"data", 0, "PATTERN", OPTION_LIST, FIELD(data),
+     "count only the accesses to data whose name holds PATTERN; needs 'record --data'", NULL},
     {"process", 0, "NAME,...", OPTION_LIST, FIELD(processes),
      "count only these programs; each is a name, a pattern with * and ?, or a process id", NULL},
     {"thread", 0, "N,...", OPTION_CUSTOM, FIELD(threads), "count only these threads, as in 1,3-5",
@@ -109,6 +112,7 @@ void input_settings_free(struct input_settings *settings)
     VECTOR_FREE(&settings->threads);
     VECTOR_FREE(&settings->parts);
     VECTOR_FREE(&settings->skipped);
+    VECTOR_FREE(&settings->data);
     VECTOR_FREE(&settings->processes);
     VECTOR_FREE(&settings->source_dirs);
     VECTOR_FREE(&settings->path_maps);
@@ -189,10 +193,31 @@ static int select_parts(struct input *input, const struct input_settings *settin
                         input->name, last_thread, last_part);
 }
 
-static int select_events(struct input *input, const char *show)
+static bool is_about_data(const struct input_settings *settings)
+{
+    return settings->reads_data || settings->grouping == GROUP_BY_DATA || settings->data.count > 0;
+}
+
+static int select_data(struct input *input, const struct input_settings *settings)
+{
+    struct patterns patterns = {settings->data.items, settings->data.count};
+    if (!input->profile.accesses.count)
+        return command_fail("%s does not say which data was accessed; make it with 'finegrind "
+                            "record --data'",
+                            input->name);
+    if (patterns.count > 0 && !data_select(&input->profile, patterns))
+        return command_fail("no data in %s matches --data=%s; 'finegrind report --group-by=data' "
+                            "lists the names",
+                            input->name, patterns.items[0]);
+    if (settings->grouping == GROUP_BY_DATA)
+        data_become_functions(&input->profile);
+    return STATUS_OK;
+}
+
+static int select_events(struct input *input, const char *show, const char *usual)
 {
     size_t own_count = input->profile.events.count;
-    char *list = memory_copy_text(show ? show : "all");
+    char *list = memory_copy_text(show ? show : usual);
     int status = STATUS_OK;
     for (char *rest = list, *text; status == STATUS_OK && (text = strsep(&rest, ","));) {
         uint32_t event;
@@ -326,7 +351,11 @@ int input_load(struct input *input, struct input_settings *settings, char *const
 
     prepare_sources(input, settings);
     int status = filtered ? select_parts(input, settings) : STATUS_OK;
-    return status == STATUS_OK ? select_events(input, settings->show) : status;
+    if (status == STATUS_OK && is_about_data(settings))
+        status = select_data(input, settings);
+    if (status != STATUS_OK)
+        return status;
+    return select_events(input, settings->show, is_about_data(settings) ? DATA_EVENTS : "all");
 }
 
 void input_analyse(struct input *input, const struct input_settings *settings)

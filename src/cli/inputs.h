@@ -24,6 +24,7 @@ struct input_settings {
     bool inlines;
     text_list threads, parts, processes;
     text_list skipped; /* patterns of functions */
+    text_list data;    /* patterns of the data whose accesses alone count */
     text_list source_dirs, path_maps;
     struct object_search search;
 
@@ -32,6 +33,7 @@ struct input_settings {
     enum grouping grouping;
     bool keep_parts; /* otherwise they are summed, unless a filter needs them */
     bool skip_stacks;
+    bool reads_data;   /* the report is about data, whatever the grouping */
     bool fold_on_load; /* where contexts are folded, keep no rows for them: far less to hold */
     bool fold_levels;  /* not for f'2 either */
 };

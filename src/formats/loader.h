@@ -34,7 +34,7 @@ struct loader {
     struct error *error;
     /* For each event, the sum of absolute values so far. While it fits, so does every sum. */
     cost_value cost_magnitudes[LOAD_EVENT_LIMIT], stack_magnitudes[LOAD_EVENT_LIMIT],
-        split_magnitudes[LOAD_EVENT_LIMIT];
+        split_magnitudes[LOAD_EVENT_LIMIT], access_magnitudes[LOAD_EVENT_LIMIT];
 
     bool has_summed;                        /* part 0 holds several parts */
     bool lacks_stacks;                      /* some part has costs but no whole stack tree */

@@ -279,6 +279,10 @@ static void update_rows(struct symbolizer *symbolizer)
         struct profile_cost *cost = &profile->costs.items[i];
         update(symbolizer, &cost->function, &cost->place, &cost->inlined);
     }
+    for (size_t i = 0; i < profile->accesses.count; i++) {
+        struct profile_cost *at = &profile->accesses.items[i].at;
+        update(symbolizer, &at->function, &at->place, &at->inlined);
+    }
     for (size_t i = 0; i < profile->calls.count; i++) {
         struct profile_call *call = &profile->calls.items[i];
         uint32_t old_frame = call->inlined;

@@ -184,6 +184,7 @@ static bool fill_columns(struct expansion *expansion, struct profile *profile, u
     return (fill_column(expansion, &profile->cost_values, event, true) &&
             fill_column(expansion, &profile->call_values, event, false) &&
             fill_column(expansion, &profile->stack_values, event, true) &&
+            fill_column(expansion, &profile->access_values, event, true) &&
             fill_column(expansion, &profile->split_values, event, true)) ||
            too_large(expansion);
 }

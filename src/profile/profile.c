@@ -11,6 +11,9 @@ enum {
     WARNING_LIMIT = 50
 };
 
+const char *const profile_datum_kinds[DATUM_KINDS] = {"heap",    "global", "stack",
+                                                      "mapping", "field",  "caller"};
+
 void profile_init(struct profile *profile)
 {
     *profile = (struct profile){0};
@@ -24,6 +27,7 @@ void profile_free(struct profile *profile)
     hash_index_free(&profile->name_index);
     hash_index_free(&profile->function_index);
     hash_index_free(&profile->inline_index);
+    hash_index_free(&profile->datum_index);
     map_free(&profile->object_index);
     map_free(&profile->event_index);
     map_free(&profile->source_digests);
@@ -41,6 +45,10 @@ void profile_free(struct profile *profile)
     VECTOR_FREE(&profile->jumps);
     VECTOR_FREE(&profile->stacks);
     VECTOR_FREE(&profile->splits);
+    VECTOR_FREE(&profile->data);
+    VECTOR_FREE(&profile->accesses);
+    VECTOR_FREE(&profile->heap_points);
+    VECTOR_FREE(&profile->access_values);
     VECTOR_FREE(&profile->split_values);
     VECTOR_FREE(&profile->cost_values);
     VECTOR_FREE(&profile->call_values);
@@ -107,6 +115,23 @@ uint32_t profile_add_inline(struct profile *profile, struct profile_inline frame
     return (uint32_t)profile->inlines.count - 1;
 }
 
+uint32_t profile_add_datum(struct profile *profile, struct profile_datum datum)
+{
+    size_t key_bytes = offsetof(struct profile_datum, bytes);
+    struct hash_probe probe =
+        hash_index_probe(&profile->datum_index, hash_bytes((const char *)&datum, key_bytes));
+    while (hash_probe_next(&probe)) {
+        struct profile_datum *known = &profile->data.items[probe.item];
+        if (memcmp(known, &datum, key_bytes) == 0) {
+            known->bytes = datum.bytes > known->bytes ? datum.bytes : known->bytes;
+            return probe.item;
+        }
+    }
+    hash_probe_insert(&probe, profile->data.count);
+    VECTOR_PUSH(&profile->data, datum);
+    return (uint32_t)profile->data.count - 1;
+}
+
 static void add_column(struct profile_values *values, size_t rows, size_t columns)
 {
     VECTOR_RESERVE(values, rows);
@@ -128,6 +153,7 @@ uint32_t profile_add_event(struct profile *profile, const char *name)
         add_column(&profile->call_values, profile->calls.count, *slot);
         add_column(&profile->stack_values, profile->stacks.count, *slot);
         add_column(&profile->split_values, profile->splits.count, *slot);
+        add_column(&profile->access_values, profile->accesses.count, *slot);
         VECTOR_PUSH(&profile->events, (struct profile_event){.name = interned});
     }
     return *slot;

@@ -1,8 +1,8 @@
 /* The profile model: flat arrays joined by indices. Readers and collectors fill it; writers and
  * analyses read it.
  *
- * Rows with equal keys may repeat, in any order; their values add up. Each cost, call, stack
- * and split row has one value for each event, in a parallel array. */
+ * Rows with equal keys may repeat, in any order; their values add up. Each cost, call, stack,
+ * split and access row has one value for each event, in a parallel array. */
 #ifndef FINEGRIND_PROFILE_PROFILE_H
 #define FINEGRIND_PROFILE_PROFILE_H
 
@@ -88,6 +88,39 @@ struct profile_split {
     uint32_t node, inlined;
 };
 
+enum datum_kind {
+    DATUM_HEAP, /* the blocks of one stack: `name` allocated them, and `parent` is its caller */
+    DATUM_GLOBAL,
+    DATUM_STACK,
+    DATUM_MAPPING,
+    DATUM_FIELD,  /* of its `parent`, which is one of the above */
+    DATUM_CALLER, /* a further frame of a heap block's stack */
+    DATUM_KINDS
+};
+
+/* Something in the program's memory. A parent has a smaller index than its children. */
+struct profile_datum {
+    uint32_t kind, parent;
+    uint32_t name, type; /* the type may be PROFILE_UNKNOWN */
+    uint32_t file, line; /* of the declaration, or of the call */
+    uint32_t offset;     /* of a field in its structure */
+    uint32_t is_inlined; /* of a frame */
+    uint64_t bytes;      /* the most seen, or 0; the only field that is no part of its identity */
+};
+
+/* The part of a place's data accesses and misses that went to one datum. The function carries no
+ * context suffix. */
+struct profile_access {
+    struct profile_cost at;
+    uint32_t datum;
+};
+
+/* The heap at one moment. The clock counts the bytes allocated and freed so far. */
+struct profile_heap_point {
+    uint64_t clock, live_bytes;
+    uint32_t part;
+};
+
 /* One dump of one thread, or of all threads where `thread` is 0. A dump that holds several
  * programs has a part for each, and those differ only in the last two fields. */
 struct profile_part {
@@ -114,6 +147,7 @@ struct profile {
     VECTOR(const char *) names;
     struct hash_index name_index, function_index, inline_index;
     struct hash_index cost_index, call_index, jump_index, stack_index, split_index;
+    struct hash_index datum_index, access_index;
     struct map object_index, event_index;
     struct map source_digests; /* by the name of a file; see source_text.h */
 
@@ -139,7 +173,10 @@ struct profile {
     VECTOR(struct profile_jump) jumps;
     VECTOR(struct profile_stack) stacks;
     VECTOR(struct profile_split) splits;
-    struct profile_values cost_values, call_values, stack_values, split_values;
+    VECTOR(struct profile_datum) data;
+    VECTOR(struct profile_access) accesses;
+    VECTOR(struct profile_heap_point) heap_points; /* each run's in order of time */
+    struct profile_values cost_values, call_values, stack_values, split_values, access_values;
 };
 
 void profile_init(struct profile *profile);
@@ -152,6 +189,7 @@ uint32_t profile_intern_bytes(struct profile *profile, const char *bytes, size_t
 uint32_t profile_add_object(struct profile *profile, uint32_t path);
 uint32_t profile_add_function(struct profile *profile, struct profile_function function);
 uint32_t profile_add_inline(struct profile *profile, struct profile_inline frame);
+uint32_t profile_add_datum(struct profile *profile, struct profile_datum datum);
 
 /* Likewise. Rows that exist already get a zero for a new event, in time linear in their number. */
 uint32_t profile_add_event(struct profile *profile, const char *name);
@@ -172,6 +210,7 @@ uint32_t profile_call_row(struct profile *profile, const struct profile_call *ke
 uint32_t profile_jump_row(struct profile *profile, const struct profile_jump *key);
 uint32_t profile_stack_row(struct profile *profile, const struct profile_stack *key);
 uint32_t profile_split_row(struct profile *profile, uint32_t node, uint32_t inlined);
+uint32_t profile_access_row(struct profile *profile, const struct profile_access *key);
 
 /* As profile_cost_row, but tries the row after `previous` first, whoever made it. Keys come in the
  * same order again for each context or dump of a function. */
@@ -227,5 +266,13 @@ static inline cost_value *profile_split_values(const struct profile *profile, si
 {
     return profile->split_values.items + row * profile->events.count;
 }
+
+static inline cost_value *profile_access_values(const struct profile *profile, size_t row)
+{
+    return profile->access_values.items + row * profile->events.count;
+}
+
+/* "heap", "global" and so on. */
+extern const char *const profile_datum_kinds[DATUM_KINDS];
 
 #endif

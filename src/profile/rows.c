@@ -53,11 +53,16 @@ static bool same_cost_key(const struct profile_cost *a, const struct profile_cos
            a->inlined == b->inlined;
 }
 
-uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key)
+static uint64_t hash_cost_key(const struct profile_cost *key)
 {
     uint64_t hash = hash_mix(hash_mix(0, key->part), hash_pair(key->function, key->inlined));
+    return mix_place(hash, &key->place);
+}
+
+uint32_t profile_cost_row(struct profile *profile, const struct profile_cost *key)
+{
     struct hash_probe probe =
-        hash_index_probe_group(&profile->cost_index, key->function, mix_place(hash, &key->place));
+        hash_index_probe_group(&profile->cost_index, key->function, hash_cost_key(key));
     while (hash_probe_next(&probe))
         if (same_cost_key(&profile->costs.items[probe.item], key))
             return probe.item;
@@ -146,6 +151,20 @@ uint32_t profile_split_row(struct profile *profile, uint32_t node, uint32_t inli
     return (uint32_t)profile->splits.count - 1;
 }
 
+uint32_t profile_access_row(struct profile *profile, const struct profile_access *key)
+{
+    struct hash_probe probe =
+        hash_index_probe(&profile->access_index, hash_mix(hash_cost_key(&key->at), key->datum));
+    while (hash_probe_next(&probe))
+        if (profile->accesses.items[probe.item].datum == key->datum &&
+            same_cost_key(&profile->accesses.items[probe.item].at, &key->at))
+            return probe.item;
+    hash_probe_insert(&probe, profile->accesses.count);
+    VECTOR_PUSH(&profile->accesses, *key);
+    add_values(&profile->access_values, profile->events.count);
+    return (uint32_t)profile->accesses.count - 1;
+}
+
 struct buckets profile_splits_by_node(const struct profile *profile)
 {
     uint32_t *nodes = memory_zeroed(profile->splits.count, sizeof *nodes);
@@ -163,4 +182,5 @@ void profile_forget_rows(struct profile *profile)
     hash_index_free(&profile->jump_index);
     hash_index_free(&profile->stack_index);
     hash_index_free(&profile->split_index);
+    hash_index_free(&profile->access_index);
 }

@@ -81,6 +81,9 @@ void profile_keep_parts(struct profile *profile, const bool *kept)
         TABLE(profile->jumps, struct profile_jump, NULL),
         TABLE(profile->descriptions, struct profile_note, NULL),
         TABLE(profile->settings, struct profile_note, NULL),
+        TABLE(profile->heap_points, struct profile_heap_point, NULL),
+        {(char *)profile->accesses.items, &profile->accesses.count, sizeof(struct profile_access),
+         offsetof(struct profile_access, at.part), &profile->access_values},
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         keep_rows(tables[i], new_parts, profile->events.count);
@@ -122,6 +125,8 @@ void profile_drop_inlines(struct profile *profile)
         profile->calls.items[row].inlined = PROFILE_NONE;
     for (size_t row = 0; row < profile->stacks.count; row++)
         profile->stacks.items[row].call_inlined = PROFILE_NONE;
+    for (size_t row = 0; row < profile->accesses.count; row++)
+        profile->accesses.items[row].at.inlined = PROFILE_NONE;
     profile->splits.count = profile->split_values.count = 0;
 }
 

@@ -160,6 +160,8 @@ void debug_info_close(struct debug_info *info)
     map_free(&info->children_of_scope);
     map_free(&info->overloads_in_scope);
     map_free(&info->ordinal_of_class);
+    map_free(&info->variable_at);
+    VECTOR_FREE(&info->variables);
     map_free(&info->path_of_entry);
     map_free(&info->qualified_name_of_die);
     arena_free(&info->arena);

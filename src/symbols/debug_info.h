@@ -35,6 +35,10 @@ struct debug_info {
     struct map children_of_scope;
     struct map overloads_in_scope; /* (a scope, the hash of a name); (a scope, 0) once surveyed */
     struct map ordinal_of_class;
+
+    bool has_variables; /* these two are filled when first needed */
+    VECTOR(Dwarf_Die) variables;
+    struct map variable_at;
 };
 
 /* Inflates and indexes the debug information if no thread has yet. */

@@ -158,6 +158,7 @@ void object_close(struct object *object)
     call_frames_close(object->call_frames);
     debug_info_close(object->debug_info);
     VECTOR_FREE(&object->segments);
+    VECTOR_FREE(&object->variables);
     VECTOR_FREE(&object->functions);
     VECTOR_FREE(&object->markers);
     VECTOR_FREE(&object->unnamed);

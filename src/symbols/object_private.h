@@ -4,6 +4,7 @@
 
 #include "symbols/elf_file.h"
 #include "symbols/object.h"
+#include "symbols/variables.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -38,7 +39,8 @@ struct object {
     pthread_mutex_t elf_lock;
 
     /* Each is filled when first needed. */
-    bool unnamed_read, stubs_read;
+    bool unnamed_read, stubs_read, variables_read;
+    VECTOR(struct object_variable) variables;
     function_table unnamed;
     function_table stub_slots; /* GOT slots, and the functions that they are bound to */
     _Atomic(struct lines *) lines;
@@ -54,6 +56,13 @@ static inline uint64_t object_without_thumb_bit(const struct object *object, uin
 {
     return object->info.machine == EM_ARM ? address & ~(uint64_t)1 : address;
 }
+
+/* Calls the visitor with each defined symbol of the object and its debug file. */
+typedef void symbol_visitor(void *data, const GElf_Sym *symbol, const char *name);
+void symbol_table_visit(struct object *object, symbol_visitor *visit, void *data);
+
+/* Whether one alias is to be shown in place of another. */
+bool symbol_table_prefers(const char *name, const char *other);
 
 /* Fills `functions` and `markers`. */
 void symbol_table_read(struct object *object);

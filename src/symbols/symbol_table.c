@@ -22,8 +22,9 @@ struct table_reader {
     VECTOR(struct code_marker) function_starts; /* of 32-bit ARM, with their Thumb bits */
 };
 
-static void add_symbol(struct table_reader *reader, const GElf_Sym *symbol, const char *name)
+static void add_symbol(void *data, const GElf_Sym *symbol, const char *name)
 {
+    struct table_reader *reader = data;
     struct object *object = reader->object;
     unsigned type = GELF_ST_TYPE(symbol->st_info);
     uint64_t start = symbol->st_value;
@@ -43,8 +44,8 @@ static void add_symbol(struct table_reader *reader, const GElf_Sym *symbol, cons
     VECTOR_PUSH(&object->functions, (struct object_function){start, symbol->st_size, name});
 }
 
-static void read_table(struct table_reader *reader, const struct elf_file *file,
-                       const struct elf_section *table)
+static void read_table(const struct elf_file *file, const struct elf_section *table,
+                       symbol_visitor *visit, void *data)
 {
     GElf_Shdr names_header;
     if (!gelf_getshdr(elf_getscn(file->elf, table->header.sh_link), &names_header))
@@ -55,23 +56,30 @@ static void read_table(struct table_reader *reader, const struct elf_file *file,
         return;
     /* Names are not touched here: on a large table, paging them in would be most of the cost. */
     GElf_Sym symbol;
-    VECTOR_RESERVE(&reader->object->functions, symbols->d_size / sizeof(Elf32_Sym));
     for (int i = 1; gelf_getsym(symbols, i, &symbol); i++)
         if (symbol.st_shndx != SHN_UNDEF && symbol.st_name && symbol.st_name < names_header.sh_size)
-            add_symbol(reader, &symbol, names + symbol.st_name);
+            visit(data, &symbol, names + symbol.st_name);
 }
 
-static void read_tables(struct table_reader *reader, const struct elf_file *file)
+static void read_tables(const struct elf_file *file, symbol_visitor *visit, void *data)
 {
     struct elf_section section = {0};
     while (file && elf_file_next_section(file, &section))
         if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-            read_table(reader, file, &section);
+            read_table(file, &section, visit, data);
+}
+
+void symbol_table_visit(struct object *object, symbol_visitor *visit, void *data)
+{
+    pthread_mutex_lock(&object->elf_lock);
+    read_tables(object->file, visit, data);
+    read_tables(object->debug_file, visit, data);
+    pthread_mutex_unlock(&object->elf_lock);
 }
 
 /* The shorter name wins, not counting a version; then a versioned one; then the first in the
  * alphabet. */
-static bool is_better_alias(const char *name, const char *other)
+bool symbol_table_prefers(const char *name, const char *other)
 {
     size_t length = strcspn(name, "@");
     size_t other_length = strcspn(other, "@");
@@ -115,7 +123,7 @@ static void resolve_overlaps(function_table *table)
         for (size_t i = first; i < next && taken < room;) {
             struct object_function best = items[i];
             for (i++; i < next && items[i].size == best.size; i++)
-                if (is_better_alias(items[i].raw_name, best.raw_name))
+                if (symbol_table_prefers(items[i].raw_name, best.raw_name))
                     best.raw_name = items[i].raw_name;
             uint64_t end = best.size < room ? best.size : room;
             items[kept++] = (struct object_function){start + taken, end - taken, best.raw_name};
@@ -144,8 +152,7 @@ static void mark_functions(struct table_reader *reader)
 void symbol_table_read(struct object *object)
 {
     struct table_reader reader = {.object = object};
-    read_tables(&reader, object->file);
-    read_tables(&reader, object->debug_file);
+    symbol_table_visit(object, add_symbol, &reader);
     if (object->go && !object->info.has_symbol_table)
         go_table_add_functions(object);
     ADDRESS_TABLE_SORT(&object->functions);

@@ -302,6 +302,7 @@ bool callgrind_read(struct loader *loader, struct input *input)
     VECTOR_FREE(&reader->functions);
     VECTOR_FREE(&reader->frames);
     VECTOR_FREE(&reader->nodes);
+    VECTOR_FREE(&reader->data);
     map_free(&reader->program_parts);
     free(reader);
     return done;

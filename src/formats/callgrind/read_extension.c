@@ -80,6 +80,7 @@ static void flag_line(struct fields *fields)
     reader->profile->stacks_merged |= strcmp(flag, "stacks-merged") == 0;
     reader->profile->inlines_folded |= strcmp(flag, "inlines-folded") == 0;
     reader->profile->calls_estimated |= strcmp(flag, "calls-estimated") == 0;
+    reader->part.has_data |= strcmp(flag, "data") == 0;
 }
 
 static void sampled_line(struct fields *fields)
@@ -151,7 +152,7 @@ static void function_line(struct fields *fields)
     struct profile_function function = {.name = take_name(fields)};
     function.file = take_name(fields);
     function.object = profile_add_object(reader->profile, take_name(fields));
-    if (fields->text && !reader->loader->options->skip_stacks)
+    if (fields->text && (!reader->loader->options->skip_stacks || reader->part.has_data))
         VECTOR_PUSH(&reader->functions, profile_add_function(reader->profile, function));
     else
         VECTOR_PUSH(&reader->functions, 0);
@@ -251,6 +252,81 @@ static void split_line(struct fields *fields)
         fields->text = NULL;
 }
 
+static bool may_have_parent(enum datum_kind kind, const struct profile_datum *parent)
+{
+    if (kind == DATUM_FIELD)
+        return parent && parent->kind < DATUM_FIELD;
+    return !parent ||
+           ((kind == DATUM_HEAP || kind == DATUM_CALLER) && parent->kind == DATUM_CALLER);
+}
+
+static void datum_line(struct fields *fields)
+{
+    struct reader *reader = fields->reader;
+    const char *kind = scan_blanks(fields->text);
+    size_t length = strcspn(kind, " \t");
+    struct profile_datum datum = {0};
+    while (datum.kind < DATUM_KINDS && (strlen(profile_datum_kinds[datum.kind]) != length ||
+                                        memcmp(profile_datum_kinds[datum.kind], kind, length) != 0))
+        datum.kind++;
+    fields->text = kind + length;
+    take_new_id(fields, reader->data.count);
+    datum.parent = take_entry(fields, reader->data.items, reader->data.count, PROFILE_NONE,
+                              "the id of an earlier `#: datum`");
+    datum.name = take_name(fields);
+    datum.type = take_name(fields);
+    datum.file = take_name(fields);
+    datum.line = (uint32_t)take_field(fields, false, UINT32_MAX, "a line number");
+    datum.offset = (uint32_t)take_field(fields, false, UINT32_MAX, "an offset");
+    datum.bytes = take_field(fields, false, INT64_MAX, "a size");
+    datum.is_inlined = (uint32_t)take_field(fields, false, 1, "0 or 1");
+    if (!fields->text)
+        return;
+    const struct profile_datum *parent =
+        datum.parent == PROFILE_NONE ? NULL : &reader->profile->data.items[datum.parent];
+    if (datum.kind < DATUM_KINDS && may_have_parent(datum.kind, parent)) {
+        VECTOR_PUSH(&reader->data, profile_add_datum(reader->profile, datum));
+        return;
+    }
+    reader_expected(reader, "a kind of datum that suits its parent", kind);
+    fields->text = NULL;
+}
+
+static void access_line(struct fields *fields)
+{
+    struct reader *reader = fields->reader;
+    struct profile_access access = {.at.part = reader->part.index};
+    access.datum = take_entry(fields, reader->data.items, reader->data.count, PROFILE_NONE,
+                              "the id of an earlier `#: datum`");
+    access.at.function = take_entry(fields, reader->functions.items, reader->functions.count,
+                                    PROFILE_NONE, "the id of an earlier `#: function`");
+    access.at.inlined = take_frame(fields);
+    access.at.place.file = take_name(fields);
+    access.at.place.line =
+        (uint32_t)take_field(fields, false, UINT32_MAX, "a line number") & reader->line_mask;
+    access.at.place.address =
+        take_field(fields, true, UINT64_MAX, "a hexadecimal address") & reader->address_mask;
+    size_t count = 0;
+    bool is_whole = reader->part.has_data && access.at.function != PROFILE_NONE &&
+                    access.datum != PROFILE_NONE &&
+                    reader->profile->data.items[access.datum].kind != DATUM_CALLER;
+    if (!fields->text || !reader_values(reader, fields->text, &count) ||
+        !(is_whole ? reader_add_access_values(reader, count,
+                                              profile_access_row(reader->profile, &access))
+                   : reader_fail(reader, "`#:@` needs `#: flag data`, a function, and a datum "
+                                         "that is no caller")))
+        fields->text = NULL;
+}
+
+static void live_line(struct fields *fields)
+{
+    struct profile_heap_point point = {.part = fields->reader->part.index};
+    point.clock = take_field(fields, false, INT64_MAX, "a count of bytes");
+    point.live_bytes = take_field(fields, false, INT64_MAX, "a count of bytes");
+    if (fields->text)
+        VECTOR_PUSH(&fields->reader->profile->heap_points, point);
+}
+
 /* The most frequent come first. */
 static const struct {
     const char *keyword;
@@ -261,7 +337,8 @@ static const struct {
     {"name", 4, name_line},       {"frame", 5, frame_line},       {"function", 8, function_line},
     {"object", 6, object_line},   {"setting", 7, setting_line},   {"stacks", 6, stacks_line},
     {"flag", 4, flag_line},       {"finegrind", 9, version_line}, {"source", 6, source_line},
-    {"sampled", 7, sampled_line}, {"program", 7, program_line},
+    {"sampled", 7, sampled_line}, {"program", 7, program_line},   {"@", 1, access_line},
+    {"datum", 5, datum_line},     {"live", 4, live_line},
 };
 
 bool reader_extension_line(struct reader *reader, const char *text)
@@ -298,5 +375,5 @@ void reader_end_extensions(struct reader *reader)
     if (!whole && (part->has_costs || reader->nodes.count))
         reader->loader->lacks_stacks = true;
     reader->names.count = reader->functions.count = 0;
-    reader->frames.count = reader->nodes.count = 0;
+    reader->frames.count = reader->nodes.count = reader->data.count = 0;
 }

@@ -140,6 +140,12 @@ bool reader_add_split_values(struct reader *reader, size_t count, uint32_t row)
                       reader->loader->split_magnitudes, reader->part.split_sums);
 }
 
+bool reader_add_access_values(struct reader *reader, size_t count, uint32_t row)
+{
+    return add_values(reader, count, profile_access_values(reader->profile, row),
+                      reader->loader->access_magnitudes, reader->part.access_sums);
+}
+
 static bool resolve_function(struct reader *reader)
 {
     struct body_state *body = &reader->body;

@@ -59,9 +59,10 @@ struct part_state {
     cost_value sums[LOAD_EVENT_LIMIT]; /* of self costs, by column */
     struct stated_total summary, totals;
 
-    bool extensions_on, has_stacks;
+    bool extensions_on, has_stacks, has_data;
     uint64_t stacks_announced;
     cost_value stack_sums[LOAD_EVENT_LIMIT], split_sums[LOAD_EVENT_LIMIT];
+    cost_value access_sums[LOAD_EVENT_LIMIT];
 };
 
 /* Where the next row belongs. Functions are made only once a row needs them. */
@@ -102,7 +103,7 @@ struct reader {
     VECTOR(char) command;
     VECTOR(struct profile_event) event_notes; /* `event:` lines */
     /* The tables of the `#:` lines, as indices in the profile. */
-    VECTOR(uint32_t) names, functions, frames, nodes;
+    VECTOR(uint32_t) names, functions, frames, nodes, data;
     struct map program_parts;
 
     uint32_t creator;
@@ -151,6 +152,7 @@ const char *reader_values(struct reader *reader, const char *text, size_t *count
 bool reader_add_count(struct reader *reader, uint64_t *sum, uint64_t count, const char *what);
 bool reader_add_stack_values(struct reader *reader, size_t count, uint32_t row);
 bool reader_add_split_values(struct reader *reader, size_t count, uint32_t row);
+bool reader_add_access_values(struct reader *reader, size_t count, uint32_t row);
 
 /* read_extension.c; the text follows the `#:`. */
 bool reader_extension_line(struct reader *reader, const char *text);

@@ -203,6 +203,7 @@ static void write_part(struct writer *writer, const struct row_keys *keys, uint3
         writer_body(writer);
     }
     writer_extension_stacks(writer);
+    writer_extension_memory(writer);
     sink_text(writer->sink, "\ntotals:");
     writer_values(writer, totals);
     free(totals);
@@ -220,6 +221,8 @@ static void write_parts(struct writer *writer)
                         {0}},
         [ROWS_DESCRIPTION] = {p->descriptions.count, COLUMN(p->descriptions, part), {0}},
         [ROWS_SETTING] = {p->settings.count, COLUMN(p->settings, part), {0}},
+        [ROWS_ACCESS] = {p->accesses.count, COLUMN(p->accesses, at.part), {0}},
+        [ROWS_HEAP_POINT] = {p->heap_points.count, COLUMN(p->heap_points, part), {0}},
     };
     for (size_t kind = 0; kind < ROW_KINDS; kind++)
         order_rows(p, keys[kind], &writer->order[kind]);
@@ -252,6 +255,7 @@ void callgrind_write(const struct profile *profile, const struct callgrind_optio
         [IDS_EXTENSION_SOURCE] = profile->names.count,
         [IDS_EXTENSION_FUNCTION] = profile->functions.count,
         [IDS_EXTENSION_FRAME] = profile->inlines.count,
+        [IDS_EXTENSION_DATUM] = profile->data.count,
     };
     for (size_t kind = 0; kind < NUMBERING_KINDS; kind++)
         writer.ids[kind].marks = memory_zeroed(entries[kind], sizeof(uint32_t));

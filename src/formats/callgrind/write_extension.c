@@ -1,4 +1,5 @@
 /* Names, functions and frames are defined just before the line that first uses them. */
+#include "base/memory.h"
 #include "formats/callgrind/extension.h"
 #include "formats/callgrind/writer.h"
 #include "profile/source_text.h"
@@ -76,6 +77,7 @@ void writer_extension_header(struct writer *writer)
     sink_text(sink, profile->stacks_merged ? "#: flag stacks-merged\n" : "");
     sink_text(sink, profile->inlines_folded ? "#: flag inlines-folded\n" : "");
     sink_text(sink, profile->calls_estimated ? "#: flag calls-estimated\n" : "");
+    sink_text(sink, profile->accesses.count ? "#: flag data\n" : "");
     for (size_t column = 0; column < writer->columns.count; column++) {
         const struct profile_event *event = &profile->events.items[writer->columns.items[column]];
         if (!event->sampled)
@@ -179,5 +181,72 @@ void writer_extension_stacks(struct writer *writer)
         sink_fill(sink, digits_field(digits_field(out, frame), node->count));
         writer_values(writer, profile_stack_values(profile, row));
         write_splits(writer, row);
+    }
+}
+
+static uint32_t datum_id(struct writer *writer, uint32_t index)
+{
+    struct numbering *ids = &writer->ids[IDS_EXTENSION_DATUM];
+    const struct profile_datum *data = writer->profile->data.items;
+    for (; index != PROFILE_NONE && ids->marks[index] <= ids->base; index = data[index].parent)
+        VECTOR_PUSH(&writer->frame_chain, index);
+    uint32_t id = index == PROFILE_NONE ? 0 : ids->marks[index] - ids->base;
+    while (writer->frame_chain.count) {
+        index = writer->frame_chain.items[--writer->frame_chain.count];
+        const struct profile_datum *datum = &data[index];
+        bool is_new = false;
+        uint64_t fields[9] = {numbering_id(ids, index, &is_new), id};
+        fields[2] = name_id(writer, datum->name);
+        fields[3] = name_id(writer, datum->type);
+        fields[4] = name_id(writer, datum->file);
+        fields[5] = datum->line;
+        fields[6] = datum->offset;
+        fields[7] = datum->bytes;
+        fields[8] = datum->is_inlined;
+        sink_text(writer->sink, "#: datum ");
+        sink_text(writer->sink, profile_datum_kinds[datum->kind]);
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            sink_field(writer->sink, fields[i]);
+        sink_char(writer->sink, '\n');
+        id = (uint32_t)fields[0];
+    }
+    return id;
+}
+
+static void write_access(struct writer *writer, uint32_t row)
+{
+    const struct profile_access *access = &writer->profile->accesses.items[row];
+    uint32_t fields[5] = {datum_id(writer, access->datum)};
+    fields[1] = function_id(writer, access->at.function);
+    fields[2] = frame_id(writer, access->at.inlined);
+    fields[3] = name_id(writer, access->at.place.file);
+    fields[4] = writer->options.lines ? access->at.place.line : 0;
+    sink_text(writer->sink, "#:@");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        sink_field(writer->sink, fields[i]);
+    sink_char(writer->sink, ' ');
+    sink_hexadecimal(writer->sink, writer->options.addresses ? access->at.place.address : 0);
+    writer_values(writer, profile_access_values(writer->profile, row));
+}
+
+void writer_extension_memory(struct writer *writer)
+{
+    if (!writer->options.extensions)
+        return;
+    const struct row_order *order = &writer->order[ROWS_ACCESS];
+    for (size_t i = order->next; i < order->end; i++) {
+        uint32_t part = writer->profile->accesses.items[order->rows[i]].at.part;
+        if (part != writer->part)
+            writer_extension_program(writer, part);
+        write_access(writer, order->rows[i]);
+    }
+    order = &writer->order[ROWS_HEAP_POINT];
+    for (size_t i = order->next; i < order->end; i++) {
+        const struct profile_heap_point *point =
+            &writer->profile->heap_points.items[order->rows[i]];
+        sink_text(writer->sink, "#: live");
+        sink_field(writer->sink, point->clock);
+        sink_field(writer->sink, point->live_bytes);
+        sink_char(writer->sink, '\n');
     }
 }

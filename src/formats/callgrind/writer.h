@@ -26,6 +26,8 @@ enum row_kind {
     ROWS_STACK,
     ROWS_DESCRIPTION,
     ROWS_SETTING,
+    ROWS_ACCESS,
+    ROWS_HEAP_POINT,
     ROW_KINDS
 };
 
@@ -38,6 +40,7 @@ enum numbering_kind {
     IDS_EXTENSION_SOURCE,
     IDS_EXTENSION_FUNCTION,
     IDS_EXTENSION_FRAME,
+    IDS_EXTENSION_DATUM,
     NUMBERING_KINDS
 };
 
@@ -49,10 +52,10 @@ struct writer {
     VECTOR(uint32_t) columns;         /* the recorded events */
     struct row_order order[ROW_KINDS];
     struct numbering ids[NUMBERING_KINDS];
-    uint32_t *node_numbers; /* each stack node's place within its part */
-    struct buckets splits;  /* by node */
-    VECTOR(uint32_t) frame_chain;
-    cost_value *sums; /* scratch, one for each event */
+    uint32_t *node_numbers;       /* each stack node's place within its part */
+    struct buckets splits;        /* by node */
+    VECTOR(uint32_t) frame_chain; /* scratch, for data too */
+    cost_value *sums;             /* scratch, one for each event */
 
     /* What a reader of the text so far has in force. */
     uint32_t object, function_file, file, inlined, part;
@@ -92,5 +95,6 @@ void writer_extension_object(struct writer *writer, uint32_t index);
 void writer_extension_source(struct writer *writer, uint32_t file);
 void writer_extension_inlined(struct writer *writer, uint32_t frame);
 void writer_extension_stacks(struct writer *writer);
+void writer_extension_memory(struct writer *writer);
 
 #endif

@@ -14,6 +14,7 @@ void page_write_layer(struct page_writer *writer, const char *name, const struct
     if (assembly)
         page_assembly_finish(assembly, writer);
     page_job_finish(tree, writer->out);
+    page_write_memory(writer, &layer);
     if (analysis == writer->request->analysis)
         writer->guessed = layer.guessed[writer->request->first_event];
     free(layer.guessed);

@@ -14,6 +14,7 @@
  *     LAYER/tree, doubts                          the call tree, depth first, and how sure it is
  *     LAYER/lines, codeN, with .calls and .jumps  listings by line and by instruction
  *     paths, places                               the net change by call path
+ *     heap, data, LAYER/uses                      live bytes; what was accessed, and by which lines
  *     sources, sourceN, binaries, assemblyN       embedded text and machine code
  *
  * A function's instructions are in the tables whose N is its number modulo run/shard_count. */

@@ -126,6 +126,10 @@ struct page_assembly *page_assembly_start(struct page_writer *writer,
                                           const struct listing *instructions);
 void page_assembly_finish(struct page_assembly *assembly, struct page_writer *writer);
 
+/* memory.c. It adds names to the profile, so no job may be running. */
+
+void page_write_memory(struct page_writer *writer, const struct page_layer *layer);
+
 /* paths.c */
 
 /* Compares the first event only: each costs as much as building both trees again. */

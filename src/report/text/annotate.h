@@ -19,6 +19,7 @@ struct annotate_request {
     VECTOR(struct named_source) sources;
     uint64_t context; /* lines or instructions around those that have cost */
     double min_share; /* percent of the total that a line needs */
+    bool shows_data;  /* beneath each source line */
 
     struct object_search *search;
     enum assembly_syntax syntax;

@@ -1,7 +1,7 @@
 /* Cost beside source lines. */
 #include "analysis/source_match.h"
 #include "analysis/values.h"
-#include "report/text/annotate.h"
+#include "report/text/data.h"
 
 #include <inttypes.h>
 
@@ -24,6 +24,7 @@ struct annotation {
     const struct view *view;
     const struct annotate_request *request;
     struct listing listing;
+    struct line_data *data; /* or NULL */
     VECTOR(struct section) sections;
 };
 
@@ -39,6 +40,7 @@ static void list_sections(struct annotation *annotation, const bool *functions, 
     const struct annotate_request *request = annotation->request;
     struct listing *listing = &annotation->listing;
     listing_build(listing, view->analysis, LISTING_BY_FILE, functions);
+    annotation->data = request->shows_data ? line_data_open(view, functions) : NULL;
     for (size_t first = 0, end = 0; first < listing->spots.count; first = end) {
         uint32_t file = listing->spots.items[first].place.file;
         while (end < listing->spots.count && listing->spots.items[end].place.file == file)
@@ -69,6 +71,7 @@ static void forget_sections(struct annotation *annotation)
         free(annotation->sections.items[i].self);
     VECTOR_FREE(&annotation->sections);
     listing_free(&annotation->listing);
+    line_data_close(annotation->data);
 }
 
 static void print_line(const struct gutter *gutter, const struct source_file *source, uint64_t line,
@@ -123,7 +126,10 @@ static void print_lines(const struct annotation *annotation, const struct sectio
         for (uint64_t line = from > unprinted ? from : unprinted; line <= to; line++) {
             while (next < end && next->place.line < line)
                 next++;
-            print_line(&gutter, source, line, next < end && next->place.line == line ? next : NULL);
+            bool has_cost = next < end && next->place.line == line;
+            print_line(&gutter, source, line, has_cost ? next : NULL);
+            if (has_cost)
+                line_data_print(annotation->data, &gutter, &next->place);
             unprinted = line + 1;
         }
     }
@@ -174,6 +180,7 @@ static void write_json_section(const struct annotation *annotation, const struct
             json_bytes(json, "text", text, length);
         json_costs(json, "self", view, listing_self(&annotation->listing, spot));
         json_transfers(json, view, &annotation->listing, spot);
+        line_data_write(annotation->data, json, &spot->place);
         json_end_object(json);
     }
     json_end_array(json);

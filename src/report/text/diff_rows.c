@@ -258,8 +258,10 @@ static void write_costs(const struct rows *rows, struct records *records,
 
 static void write_records(const struct rows *rows, struct records *records)
 {
+    bool is_data = rows->view->analysis->options.grouping == GROUP_BY_DATA;
     const struct record_field fields[] = {
         RECORD_FUNCTION_FIELDS,
+        {"kind", false, !is_data},
         {"line_file", false, !rows->by_line},
         {"old_line", false, !rows->by_line},
         {"new_line", false, !rows->by_line},
@@ -279,10 +281,11 @@ static void write_records(const struct rows *rows, struct records *records)
         {0},
     };
     cost_value *scratch = values_allocate(3, rows->view->event_count);
-    records_begin_list(records, rows->by_line ? "lines" : "functions", fields);
+    records_begin_list(records, rows->by_line ? "lines" : is_data ? "data" : "functions", fields);
     for (size_t i = 0; i < view_row_limit(rows->view, rows->list.count, 0); i++) {
         const struct row *row = &rows->list.items[i];
         records_function(records, row->function);
+        records_text(records, row->function->object);
         records_text(records, row->line_file);
         records_count(records, row->line[SIDE_OLD]);
         records_count(records, row->line[SIDE_NEW]);

@@ -25,6 +25,7 @@ static const struct {
     [GROUP_BY_OBJECT] = {"object", "Object"},
     [GROUP_BY_CLASS] = {"scope", "Class or namespace"},
     [GROUP_BY_PROCESS] = {"program", "Program"},
+    [GROUP_BY_DATA] = {"row", "Data"},
 };
 
 const char *view_row_noun(const struct view *view)

@@ -13,6 +13,7 @@ export const VIEWS = [
   "source",
   "code",
   "events",
+  "memory",
   "run",
 ] as const;
 export type View = (typeof VIEWS)[number];
@@ -29,6 +30,7 @@ const CHOICES = {
   map: ["callees", "callers"],
   reach: ["direct", "all", "stack", "members"],
   code: ["listing", "flow"],
+  users: ["all", "selected"],
   sizing: ["net", "change", "new", "old"],
   changes: ["paths", "functions", "lines", ...GROUPINGS, "process"],
 } as const;
@@ -38,6 +40,7 @@ const VALUES = {
   item: NONE as number,
   file: NONE as number,
   line: 0,
+  datum: NONE as number,
   address: "",
   event: "",
   second: "",

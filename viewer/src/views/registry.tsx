@@ -10,6 +10,7 @@ import { EventsView } from "./events";
 import { FlameView } from "./flame";
 import { FunctionsView } from "./functions";
 import { GraphView } from "./graph";
+import { hasMemory, MemoryView } from "./memory";
 import { OverviewView } from "./overview";
 import { RunView } from "./run";
 import { SourceView } from "./source";
@@ -32,10 +33,15 @@ export const VIEW_ENTRIES: Record<View, ViewEntry> = {
   source: { title: "Source", key: "7", Detail: SourceView, listBy: "Self" },
   code: { title: "Machine code", key: "8", Detail: CodeView, listBy: "Self" },
   events: { title: "Events", key: "9", Detail: EventsView, listBy: "Self" },
+  memory: { title: "Memory", key: "m", Whole: MemoryView },
   run: { title: "Run", key: "0", Whole: RunView },
   diff: { title: "Diff", key: "d", Whole: DiffView },
 };
 
 export function availableViews({ profile }: Page): View[] {
-  return VIEWS.filter((view) => view !== "diff" || profile.run().hasBase);
+  const lacks: Partial<Record<View, boolean>> = {
+    diff: !profile.run().hasBase,
+    memory: !hasMemory(profile),
+  };
+  return VIEWS.filter((view) => lacks[view] !== true);
 }

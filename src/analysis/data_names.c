@@ -1,0 +1,119 @@
+#include "analysis/data_names.h"
+
+#include "analysis/function_name.h"
+#include "analysis/values.h"
+#include "base/prefix.h"
+
+#include <stdio.h>
+
+enum {
+    FRAMES_NAMED = 3,
+    FRAMES_SEARCHED = 64
+};
+
+static bool is_in_system_header(const struct profile *profile, const struct profile_datum *frame)
+{
+    static const char *const folders[] = {"/usr/include/", "/rustc/", NULL};
+    const char *file = profile_name(profile, frame->file);
+    return strstr(file, "/include/c++/") || starts_with_any(file, folders);
+}
+
+static const struct profile_datum *caller_of(const struct profile *profile,
+                                             const struct profile_datum *frame)
+{
+    return frame->parent == PROFILE_NONE ? NULL : &profile->data.items[frame->parent];
+}
+
+const struct profile_datum *data_names_home(const struct profile *profile, uint32_t datum)
+{
+    const struct profile_datum *own = &profile->data.items[datum], *frame = own;
+    for (int i = 0; own->kind == DATUM_HEAP && frame && i < FRAMES_SEARCHED; i++) {
+        if (frame->file != PROFILE_UNKNOWN && !is_in_system_header(profile, frame))
+            return frame;
+        frame = caller_of(profile, frame);
+    }
+    return own;
+}
+
+static void write_frame(FILE *out, const struct profile *profile, const struct profile_datum *frame,
+                        bool with_lines)
+{
+    const char *name = profile_name(profile, frame->name);
+    struct name_span bare = function_name_bare(name);
+    int depth = 0;
+    for (const char *at = name + bare.start; at < name + bare.start + bare.length; at++) {
+        bool opens = *at == '<' && at > name && (depth || at[-1] != ':');
+        depth += opens;
+        if (!depth)
+            fputc(*at, out);
+        depth -= depth && *at == '>';
+    }
+    if (with_lines && frame->line && !is_in_system_header(profile, frame))
+        fprintf(out, ":%u", frame->line);
+}
+
+/* The library's frames are left out, but for the real function that called the allocator. */
+static uint32_t name_blocks(struct profile *profile, uint32_t datum, bool with_lines)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = memory_checked(open_memstream(&text, &length));
+    bool has_real = false;
+    const struct profile_datum *frame = &profile->data.items[datum];
+    for (int named = 0, i = 0; frame && i < FRAMES_SEARCHED && (named < FRAMES_NAMED || !has_real);
+         frame = caller_of(profile, frame), i++) {
+        bool is_first_real = !has_real && !frame->is_inlined;
+        has_real |= is_first_real;
+        if (!is_first_real && (named >= FRAMES_NAMED || is_in_system_header(profile, frame)))
+            continue;
+        fputs(named++ ? " from " : "", out);
+        write_frame(out, profile, frame, with_lines);
+        if (strcmp(profile_name(profile, frame->name), "main") == 0)
+            break;
+    }
+    fclose(out);
+    return profile_intern_and_free(profile, memory_checked(text));
+}
+
+static int compare_by_lines(const void *left, const void *right, void *data)
+{
+    const struct profile *profile = data;
+    uint32_t one = *(const uint32_t *)left, other = *(const uint32_t *)right;
+    const struct profile_datum *a = &profile->data.items[one], *b = &profile->data.items[other];
+    for (int i = 0; a && b && a != b && i < FRAMES_SEARCHED; i++) {
+        if (a->line != b->line)
+            return COMPARE(a->line, b->line);
+        a = caller_of(profile, a);
+        b = caller_of(profile, b);
+    }
+    return COMPARE(one, other);
+}
+
+uint32_t *data_names_make(struct profile *profile, bool with_lines)
+{
+    size_t count = 0;
+    uint32_t *names = indices_allocate(profile->data.count);
+    uint32_t *order = indices_allocate(profile->data.count);
+    for (uint32_t i = 0; i < profile->data.count; i++) {
+        const struct profile_datum *datum = &profile->data.items[i];
+        names[i] = datum->kind == DATUM_HEAP ? name_blocks(profile, i, with_lines) : datum->name;
+        if (datum->kind < DATUM_FIELD)
+            order[count++] = i;
+    }
+    qsort_r(order, count, sizeof *order, compare_by_lines, profile);
+    uint32_t *seen = memory_zeroed(profile->names.count, sizeof *seen);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *name = &names[order[i]];
+        if (seen[*name]++)
+            *name = profile_intern_and_free(
+                profile, memory_format("%s #%u", profile_name(profile, *name), seen[*name]));
+    }
+    free(seen);
+    free(order);
+    return names;
+}
+
+char *data_names_join(const char *owner, const char *field)
+{
+    return memory_format("%s%s%s", owner, strchr(owner, ' ') || *field == '(' ? " " : "", field);
+}

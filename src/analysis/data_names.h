@@ -1,0 +1,18 @@
+/* The names under which data is shown. */
+#ifndef FINEGRIND_ANALYSIS_DATA_NAMES_H
+#define FINEGRIND_ANALYSIS_DATA_NAMES_H
+
+#include "profile/profile.h"
+
+/* Returns a name in the profile for each datum, to be freed. Heap blocks are named by their nearest
+ * calls, as in "grow:12 from main:30". Equal names are told apart by " #2", in the order of their
+ * lines, which edits seldom change. */
+uint32_t *data_names_make(struct profile *profile, bool with_lines);
+
+/* The frame of heap blocks that a user would look at; any other datum itself. */
+const struct profile_datum *data_names_home(const struct profile *profile, uint32_t datum);
+
+/* Puts a field's name, which is ".x" or a remark in brackets, after its owner's. To be freed. */
+char *data_names_join(const char *owner, const char *field);
+
+#endif

@@ -1,0 +1,355 @@
+#include "symbols/data_types.h"
+
+#include "base/memory.h"
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+/* Damaged entries may refer to each other in a circle. */
+enum {
+    NESTING_LIMIT = 4,
+    FIELD_LIMIT = 4096,
+    SCOPE_LIMIT = 64
+};
+
+#define FOR_EACH_CHILD(child, parent)                                                              \
+    for (int child##_ended = dwarf_child(parent, &(child)); !child##_ended;                        \
+         child##_ended = dwarf_siblingof(&(child), &(child)))
+
+static bool own_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type) != NULL;
+}
+
+/* Without typedefs and qualifiers. */
+static bool plain_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+    return own_type(die, type) && dwarf_peel_type(type, type) == 0;
+}
+
+static bool is_structure(Dwarf_Die *type)
+{
+    return dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type;
+}
+
+static uint64_t size_of(Dwarf_Die *type)
+{
+    Dwarf_Word bytes = 0;
+    return dwarf_aggregate_size(type, &bytes) == 0 ? bytes : 0;
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), number) == 0;
+}
+
+static void add_field(struct data_type *type, char *name, uint64_t offset, uint64_t bytes)
+{
+    struct data_field *last =
+        type->fields.count ? &type->fields.items[type->fields.count - 1] : NULL;
+    if (last && offset >= last->offset && offset < last->offset + last->bytes) {
+        char *joined = memory_format("%s,%s", last->name, name);
+        free(last->name);
+        free(name);
+        last->name = joined;
+        if (offset + bytes > last->offset + last->bytes)
+            last->bytes = offset + bytes - last->offset;
+        return;
+    }
+    VECTOR_PUSH(&type->fields, (struct data_field){name, offset, bytes});
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): up to NESTING_LIMIT. */
+static void add_fields(struct data_type *type, Dwarf_Die *structure, const char *prefix,
+                       uint64_t base, unsigned depth)
+{
+    Dwarf_Die member, of;
+    FOR_EACH_CHILD(member, structure) {
+        bool inherits = dwarf_tag(&member) == DW_TAG_inheritance;
+        Dwarf_Word offset = 0, bits = 0, first_bit = 0;
+        if ((!inherits && dwarf_tag(&member) != DW_TAG_member) || !plain_type(&member, &of) ||
+            type->fields.count == FIELD_LIMIT)
+            continue;
+        uint64_t bytes = size_of(&of);
+        if (number_of(&member, DW_AT_data_bit_offset, &first_bit) &&
+            number_of(&member, DW_AT_bit_size, &bits)) {
+            offset = first_bit / 8;
+            bytes = (first_bit + bits + 7) / 8 - offset;
+        } else if (!number_of(&member, DW_AT_data_member_location, &offset)) {
+            continue;
+        }
+        const char *own = dwarf_diename(&member);
+        bool is_taken_apart = is_structure(&of) && depth < NESTING_LIMIT;
+        char *name = !own && is_taken_apart ? memory_copy_text(prefix)
+                                            : memory_format("%s.%s", prefix, own ? own : "{...}");
+        /* The insides of a library's class would mean nothing to its user. */
+        const char *file = dwarf_decl_file(&of);
+        if (is_taken_apart && (inherits || !file || !strstr(file, "/include/c++/"))) {
+            add_fields(type, &of, name, base + offset, depth + 1);
+            free(name);
+        } else {
+            add_field(type, name, base + offset, bytes);
+        }
+    }
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const struct data_field *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Describes what a variable is or a pointer leads to, or its elements. */
+static void describe(Dwarf_Die holder, struct data_type *type)
+{
+    Dwarf_Die plain, named;
+    for (int i = 0; i < SCOPE_LIMIT && plain_type(&holder, &plain); i++) {
+        if (dwarf_tag(&plain) == DW_TAG_array_type) {
+            holder = plain;
+            continue;
+        }
+        const char *name = dwarf_diename(&plain);
+        if (!name && own_type(&holder, &named))
+            name = dwarf_diename(&named);
+        if (!name && dwarf_tag(&plain) == DW_TAG_pointer_type)
+            name = "pointer";
+        type->name = memory_copy_text(name ? name : "{unnamed type}");
+        type->bytes = size_of(&plain);
+        if (is_structure(&plain))
+            add_fields(type, &plain, "", 0, 0);
+        if (type->fields.count)
+            qsort(type->fields.items, type->fields.count, sizeof(struct data_field),
+                  compare_offsets);
+        return;
+    }
+}
+
+void data_type_free(struct data_type *type)
+{
+    for (size_t i = 0; i < type->fields.count; i++)
+        free(type->fields.items[i].name);
+    VECTOR_FREE(&type->fields);
+    free(type->name);
+    *type = (struct data_type){0};
+}
+
+static bool fixed_address(Dwarf_Die *variable, uint64_t *address)
+{
+    Dwarf_Attribute location, indexed;
+    Dwarf_Op *operations;
+    size_t count;
+    Dwarf_Addr found = 0;
+    if (!dwarf_attr(variable, DW_AT_location, &location) ||
+        dwarf_getlocation(&location, &operations, &count) != 0 || count != 1)
+        return false;
+    if (operations->atom == DW_OP_addr)
+        found = operations->number;
+    else if (operations->atom != DW_OP_addrx ||
+             dwarf_getlocation_attr(&location, operations, &indexed) != 0 ||
+             dwarf_formaddr(&indexed, &found) != 0)
+        return false;
+    *address = found;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): up to SCOPE_LIMIT. */
+static void index_variables(struct debug_info *info, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Die child;
+    uint64_t address;
+    FOR_EACH_CHILD(child, scope) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_variable && fixed_address(&child, &address)) {
+            *map_slot(&info->variable_at, address, 0) = (uint32_t)info->variables.count;
+            VECTOR_PUSH(&info->variables, child);
+        } else if (depth < SCOPE_LIMIT && (tag == DW_TAG_namespace || tag == DW_TAG_subprogram ||
+                                           tag == DW_TAG_lexical_block)) {
+            index_variables(info, &child, depth + 1);
+        }
+    }
+}
+
+void data_type_of_variable(struct object *object, uint64_t address, struct data_type *type)
+{
+    struct debug_info *info = debug_info_of(object);
+    if (!info->own.dwarf)
+        return;
+    Dwarf_Die unit, split;
+    uint8_t kind;
+    for (Dwarf_CU *at = NULL;
+         !info->has_variables &&
+         dwarf_get_units(info->own.dwarf, at, &at, NULL, &kind, &unit, &split) == 0;)
+        index_variables(info, kind == DW_UT_skeleton && split.addr ? &split : &unit, 0);
+    info->has_variables = true;
+    uint32_t index = map_get(&info->variable_at, address, 0);
+    if (index == MAP_ABSENT)
+        return;
+    Dwarf_Die *variable = &info->variables.items[index];
+    int line = 0;
+    if (dwarf_decl_line(variable, &line) == 0)
+        type->declared = (struct source_line){dwarf_decl_file(variable), (uint32_t)line};
+    describe(*variable, type);
+}
+
+/* The unit, then each scope that holds an address, down to the innermost. */
+struct scopes {
+    Dwarf_Die dies[SCOPE_LIMIT];
+    size_t count;
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): up to SCOPE_LIMIT. */
+static bool descend(struct scopes *scopes, Dwarf_Die *scope, uint64_t address, unsigned depth)
+{
+    Dwarf_Die child;
+    FOR_EACH_CHILD(child, scope) {
+        int tag = dwarf_tag(&child);
+        bool holds = (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine ||
+                      tag == DW_TAG_lexical_block) &&
+                     dwarf_haspc(&child, address) == 1;
+        if (depth + 1 == SCOPE_LIMIT || (!holds && tag != DW_TAG_namespace))
+            continue;
+        if (holds)
+            scopes->dies[scopes->count++] = child;
+        if (descend(scopes, &child, address, depth + 1) || holds)
+            return true;
+    }
+    return false;
+}
+
+static void find_scopes(struct scopes *scopes, struct code_place place)
+{
+    scopes->count = 0;
+    struct debug_info *info = place.object ? debug_info_of(place.object) : NULL;
+    for (size_t i = 0; info && i < info->spans.count && !scopes->count; i++) {
+        const struct unit_span *span = &info->spans.items[i];
+        struct unit *unit = place.address >= span->start && place.address < span->end
+                                ? debug_info_entries(place.object, span->unit)
+                                : NULL;
+        if (unit) {
+            scopes->dies[scopes->count++] = unit->entries;
+            descend(scopes, &unit->entries, place.address, 0);
+        }
+    }
+}
+
+/* Whether the entry's type is a pointer to something; sets that pointer type, and its target. */
+static bool points(Dwarf_Die *die, Dwarf_Die *pointer, Dwarf_Die *target)
+{
+    return plain_type(die, pointer) &&
+           (dwarf_tag(pointer) == DW_TAG_pointer_type ||
+            dwarf_tag(pointer) == DW_TAG_reference_type) &&
+           plain_type(pointer, target);
+}
+
+struct search {
+    const struct block_evidence *evidence;
+    Dwarf_Die pointer; /* to the type that has been found */
+    const char *name;  /* of the first candidate */
+    enum {
+        NOTHING,
+        CANDIDATE,
+        SEVERAL,
+        CERTAIN
+    } state;
+};
+
+static void consider(struct search *search, Dwarf_Die *die)
+{
+    const struct block_evidence *evidence = search->evidence;
+    Dwarf_Die pointer, target;
+    if (search->state >= SEVERAL || !points(die, &pointer, &target) || !is_structure(&target))
+        return;
+    uint64_t bytes = size_of(&target);
+    if (!bytes || evidence->size_divisor % bytes ||
+        bytes != (evidence->user_stride ? evidence->user_stride : evidence->size_divisor))
+        return;
+    const char *name = dwarf_diename(&target) ? dwarf_diename(&target) : "";
+    search->state = search->state && strcmp(name, search->name) != 0 ? SEVERAL : CANDIDATE;
+    search->name = name;
+    search->pointer = pointer;
+}
+
+/* A scope's variables, and the members of what they are or point to. */
+static void consider_scope(struct search *search, Dwarf_Die *scope)
+{
+    Dwarf_Die child, pointer, target, member;
+    consider(search, scope);
+    FOR_EACH_CHILD(child, scope) {
+        if (dwarf_tag(&child) != DW_TAG_variable && dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        consider(search, &child);
+        if ((points(&child, &pointer, &target) || plain_type(&child, &target)) &&
+            is_structure(&target))
+            FOR_EACH_CHILD(member, &target)
+                if (dwarf_tag(&member) == DW_TAG_member)
+                    consider(search, &member);
+    }
+}
+
+static void be_certain(struct search *search, Dwarf_Die *die)
+{
+    Dwarf_Die pointer, target;
+    if (points(die, &pointer, &target) && size_of(&target) &&
+        search->evidence->size_divisor % size_of(&target) == 0) {
+        search->pointer = pointer;
+        search->state = CERTAIN;
+    }
+}
+
+/* The only variable that the scope declares on a line. */
+static bool declared_on(Dwarf_Die *scope, Dwarf_Word line, Dwarf_Die *variable)
+{
+    Dwarf_Die child;
+    Dwarf_Word own;
+    unsigned count = 0;
+    FOR_EACH_CHILD(child, scope)
+        if (dwarf_tag(&child) == DW_TAG_variable && number_of(&child, DW_AT_decl_line, &own) &&
+            own == line && !count++)
+            *variable = child;
+    return count == 1;
+}
+
+/* Returns whether the block went on to the caller without a type, as from a wrapper of malloc. */
+static bool follow_call(struct search *search, struct code_place call)
+{
+    struct scopes scopes;
+    find_scopes(&scopes, call);
+    Dwarf_Word line = scopes.count ? lines_find(call.object, call.address).line : 0;
+    for (size_t i = scopes.count; i-- > 1;) {
+        Dwarf_Die *scope = &scopes.dies[i], variable, pointer, target;
+        if (declared_on(scope, line, &variable))
+            be_certain(search, &variable);
+        const char *name = dwarf_diename(scope);
+        if (name && strcmp(name, "allocate") == 0)
+            be_certain(search, scope);
+        if (search->state == CERTAIN)
+            return false;
+        consider_scope(search, scope);
+        if (dwarf_tag(scope) == DW_TAG_lexical_block)
+            continue;
+        if (!plain_type(scope, &pointer) || dwarf_tag(&pointer) != DW_TAG_pointer_type ||
+            plain_type(&pointer, &target)) {
+            consider_scope(search, &scopes.dies[0]);
+            return false;
+        }
+        number_of(scope, DW_AT_call_line, &line);
+    }
+    return scopes.count > 1;
+}
+
+void data_type_of_blocks(const struct block_evidence *evidence, struct data_type *type)
+{
+    struct search search = {.evidence = evidence};
+    for (size_t i = 0; i < evidence->call_count && follow_call(&search, evidence->calls[i]); i++)
+        continue;
+    struct scopes scopes = {.count = 0};
+    if (search.state < SEVERAL)
+        find_scopes(&scopes, evidence->user);
+    for (size_t i = 0; i < scopes.count; i++)
+        consider_scope(&search, &scopes.dies[i]);
+    if (search.state == CANDIDATE || search.state == CERTAIN)
+        describe(search.pointer, type);
+}
