@@ -148,10 +148,9 @@ const struct command_option record_context_options[] = {
            "keep whole call stacks; no keeps callers and callees, as Callgrind does [yes; no for "
            "valgrind]"),
     PARSED("stack-nodes", "N", record_parse_stack_nodes,
-           "the most stacks to keep apart in one thread; further ones are merged [2000000]"),
+           "about how many stacks a profile may hold; the cheapest are merged [500000]"),
     PARSED("exact-inlines", "auto|yes|no", record_parse_exact_inlines,
-           "count inlined code apart for each stack, which doubles its time; auto does so for up to "
-           "60 million instructions, and the rest is estimated [auto]"),
+           "store the cost of inlined code for each stack; no gives a smaller file [yes]"),
     SWITCH("separate-threads", settings.separate_threads, "write a file for each thread [no]"),
     PARSED("separate-callers", "N", record_parse_callers,
            "name each function with its N nearest callers [0]"),
@@ -232,8 +231,8 @@ void record_request_init(struct record_request *request, enum compat_mode compat
                          .serial = !own,
                          .collect_at_start = true,
                          .default_rule = {.recursion_levels = cachegrind ? 1 : 2},
-                         .splitting = SPLITTING_AT_FIRST,
-                         .stack_node_limit = 2000000},
+                         .inlined_paths = true,
+                         .stack_node_limit = 500000},
             .output = cachegrind ? "cachegrind.out.%p" : OUTPUT_NAME_DEFAULT,
             .log_fd = STDERR_FILENO,
             .verbosity = 1,
@@ -299,8 +298,8 @@ bool record_request_finish(struct record_request *request, char **command, struc
         return error_set(error, "%s runs one thread at a time; leave out --threads=parallel",
                          settings->isolate ? "--isolate" : "--repeatable");
     settings->serial |= settings->repeatable;
-    if (!options->inlines)
-        settings->splitting = SPLITTING_NEVER;
+    settings->inlined_paths &= options->inlines && settings->stacks;
+    settings->jumps = options->collect_jumps;
     if (options->verbosity < 0)
         options->verbosity = 0;
     /* A cost line needs some position. */

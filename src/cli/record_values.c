@@ -105,7 +105,7 @@ bool record_parse_threads(void *field, const char *value, struct error *error)
 bool record_parse_stack_nodes(void *field, const char *value, struct error *error)
 {
     int limit = 0;
-    if (!parse_number(value, 0, 1, RECORDING_EDGE_LIMIT / 2, &limit, error))
+    if (!parse_number(value, 0, 1, RECORDING_STACK_NODE_LIMIT, &limit, error))
         return false;
     settings_of(field)->stack_node_limit = (uint32_t)limit;
     return true;
@@ -126,13 +126,10 @@ bool record_parse_variable(void *field, const char *value, struct error *error)
 
 bool record_parse_exact_inlines(void *field, const char *value, struct error *error)
 {
-    bool always = false;
-    bool is_auto = strcmp(value, "auto") == 0;
-    if (!is_auto && !parse_yes_no(value, &always, error))
+    bool *wanted = &settings_of(field)->inlined_paths;
+    *wanted = true;
+    if (strcmp(value, "auto") != 0 && !parse_yes_no(value, wanted, error))
         return error_set(error, "give one of auto|yes|no");
-    settings_of(field)->splitting = is_auto  ? SPLITTING_AT_FIRST
-                                    : always ? SPLITTING_ALWAYS
-                                             : SPLITTING_NEVER;
     return true;
 }
 

@@ -1,239 +1,399 @@
 #include "collector/callstack.h"
 
+#include "collector/contexts.h"
+#include "collector/coroutines.h"
+#include "collector/returns.h"
+#include "collector/shadow.h"
 #include "collector/simulation.h"
 #include "collector/tally.h"
+#include "collector/tree.h"
 
-static uint32_t function_at(uint64_t address)
+enum {
+    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+};
+
+static bool is_bare(uint32_t function)
 {
-    struct place place = contexts_locate(address);
-    return contexts_function(address, &place);
+    return function_notes[function].is_bare;
 }
 
-uint32_t callstack_callee(uint32_t context, const struct transfer *transfer)
+uint32_t callstack_callee(uint32_t function, const struct transfer *transfer)
 {
-    if (!contexts_has_calls(context))
-        return 0;
     const struct call_site *site = &transfer->site;
-    struct place place = contexts_locate(site->target);
+    struct place place = places_locate(site->target);
     if (transfer->kind != TRANSFER_JUMP || transfer->through_stub)
-        return contexts_function(site->target, &place);
+        return functions_find(site->target, &place, is_bare(function));
 
-    bool at_start = place.symbol && place.symbol->start == site->target;
     bool elsewhere = place.object != site->object ||
-                     place.section != contexts_section(site->object, site->address);
-    if (!at_start && !elsewhere)
+                     place.section != places_section(site->object, site->address);
+    if (!places_is_entry(&place, site->target) && !elsewhere)
         return 0;
-    uint32_t function = contexts_function(site->target, &place);
-    const struct recording_context *current = &session->contexts[context];
-    bool stays = current->host ? session->functions[function].rule.flags & RULE_SKIP
-                               : !elsewhere && function == current->function &&
-                                     site->address - place.symbol->start < place.symbol->bytes;
-    return stays ? 0 : function;
+    uint32_t callee = functions_find(site->target, &place, is_bare(function));
+    bool loops = !elsewhere && callee == function &&
+                 site->address - place.symbol->start < place.symbol->bytes;
+    return loops ? 0 : callee;
 }
 
-static bool pops_on_jump(uint32_t context, const struct transfer *transfer)
+bool callstack_may_unwind(uint32_t function, const struct transfer *transfer)
 {
-    const struct recording_context *current = &session->contexts[context];
-    return transfer->kind == TRANSFER_JUMP && !current->host &&
-           session->functions[current->function].rule.flags & RULE_POP_ON_JUMP;
-}
-
-bool callstack_is_special(uint32_t context, const struct transfer *transfer, uint32_t function)
-{
-    return pops_on_jump(context, transfer) || !frames_arc_is_plain(context, function);
-}
-
-static void push_jump(struct track *track, uint32_t caller, const struct call_site *site,
-                      uint32_t function, bool is_new_call)
-{
-    const struct recording_frame *beneath = frames_top(track);
-    frames_push(track, frames_arc_to(track, caller, site, function), beneath->stack_pointer,
-                beneath->return_address, is_new_call);
-}
-
-static bool keeps_calls(void)
-{
-    return session->instrumenting && !settings.cachegrind;
-}
-
-/* Makes the function at `pc` the first of the newest segment. */
-static void push_root(struct track *track, uint64_t pc, bool is_new_call)
-{
-    struct stack_segment *segment = stacks_current(track);
-    bool is_coroutine = segment->marker == ARC_COROUTINE;
-    struct call_site site = is_coroutine ? segment->opener : (struct call_site){0};
-    site.target = pc;
-    push_jump(track, is_coroutine ? track->context : 0, &site, function_at(pc), is_new_call);
-    segment->floor = frames_depth(track);
-}
-
-/* A return from the oldest function known: its caller takes its place. */
-static void return_from_root(struct track *track, const struct transfer *transfer)
-{
-    struct stack_segment *segment = stacks_current(track);
-    uint64_t target = transfer->site.target;
-    bool had_root = frames_depth(track) > segment->base + 1;
-    if (had_root && segment->marker == ARC_SILENT) {
-        struct recording_context caller = {
-            .function = function_at(target), .level = 1, .collecting = track_collecting(track)};
-        uint32_t callee = session->arcs[frames_top(track)->arc].callee;
-        struct recording_arc arc = {
-            .address = target - 1,
-            .target = session->functions[session->contexts[callee].function].address,
-            .caller = contexts_intern(&caller),
-            .callee = callee,
-            .object = collector_object_at(target),
-        };
-        tally_invent_call(track, frames_top(track), contexts_arc(&arc));
-    }
-    bool has_calls = contexts_has_calls(track->context);
-    if (had_root)
-        frames_pop(track, true);
-    frames_top(track)->stack_pointer = transfer->stack_pointer;
-    if (segment->marker == ARC_COROUTINE && transfer->stack_pointer > segment->high)
-        segment->high = transfer->stack_pointer;
-    if (has_calls)
-        push_root(track, target, !had_root);
-}
-
-/* Closes the frames that the stack pointer has risen above, and returns whether there were any. */
-static bool unwind(struct track *track, uint64_t stack_pointer)
-{
-    uint32_t floor = stacks_current(track)->floor;
-    uint32_t depth = frames_depth(track);
-    while (frames_depth(track) > floor && frames_top(track)->stack_pointer < stack_pointer)
-        frames_pop(track, true);
-    return frames_depth(track) < depth;
-}
-
-/* Returns false if the instruction does not return: it serves as a jump to a pushed address. */
-static bool apply_return(struct track *track, const struct transfer *transfer)
-{
-    const struct recording_frame *top = frames_top(track);
-    uint64_t pointer = transfer->stack_pointer;
-    if (pointer == top->stack_pointer &&
-        transfer->site.target == (top->return_address & FRAME_ADDRESS_MASK))
-        pointer++;
-    if (pointer <= top->stack_pointer)
+    const struct call_site *site = &transfer->site;
+    if (transfer->kind != TRANSFER_JUMP || transfer->through_stub ||
+        !(site->is_indirect || transfer->after_stack_load) || !functions_have_paths(function))
         return false;
-    uint64_t root_pointer = track->frames_end[-(long)stacks_current(track)->floor].stack_pointer;
-    bool leaves_root = top->stack_pointer == root_pointer;
-    if (!unwind(track, pointer) || leaves_root)
-        return_from_root(track, transfer);
+    if (transfer->switched)
+        return true;
+    struct place place = places_locate(site->target);
+    bool stays = place.symbol && site->address - place.symbol->start < place.symbol->bytes;
+    if (stays || places_is_entry(&place, site->target))
+        return false;
+    if (transfer->after_stack_load && site->object && (place.symbol || site->is_indirect))
+        return true;
+    return returns_function_at(site->target) && !returns_lead_into(site->target, function);
+}
+
+bool callstack_is_special(uint32_t function, const struct transfer *transfer, uint32_t callee)
+{
+    bool pops = transfer->kind == TRANSFER_JUMP && functions_rules(function) & RULE_POP_ON_JUMP;
+    return (callee && (pops || functions_rules(callee) & ACTING_RULES)) ||
+           callstack_may_unwind(function, transfer);
+}
+
+uint32_t callstack_arc(uint32_t function, const struct transfer *transfer, uint32_t callee)
+{
+    return functions_arc(transfer->kind == TRANSFER_CALL ? ARC_CALL : ARC_JUMP, function,
+                         &transfer->site, callee);
+}
+
+static void act(struct track *track, enum recording_request_kind kind,
+                enum recording_trigger trigger, const struct recording_node *node)
+{
+    session_stop_threads();
+    simulation_charge_use(track);
+    session_request(kind, track->area_index, trigger, node_function(node));
+}
+
+static void act_on_entry(struct track *track)
+{
+    unsigned rules = contexts_acting_rules(track->node->context);
+    if (rules & (RULE_DUMP_BEFORE | RULE_ZERO_BEFORE))
+        act(track, rules & RULE_DUMP_BEFORE ? REQUEST_DUMP : REQUEST_ZERO, TRIGGER_BEFORE,
+            track->node);
+}
+
+void callstack_enter(struct track *track, uint32_t arc, uint64_t stack_pointer)
+{
+    struct recording_node *caller = track->node;
+    track->node = tree_follow(track, &caller, arc, true);
+    if (session->arcs[arc].kind == ARC_CALL)
+        shadow_set(track, stack_pointer, caller);
+    act_on_entry(track);
+}
+
+static void call(struct track *track, const struct transfer *transfer, uint32_t callee)
+{
+    uint32_t arc = callstack_arc(node_function(track->node), transfer, callee);
+    if (functions_have_paths(callee))
+        tally_call(track, &track->node, arc);
+    callstack_enter(track, arc, transfer->stack_pointer);
+}
+
+/* The nearest node of a function on this one's path, or NULL. */
+static struct recording_node *find_above(const struct track *track, struct recording_node *node,
+                                         uint32_t function)
+{
+    while (node && node_function(node) != function)
+        node = nodes_parent(track, node);
+    return node;
+}
+
+/* Dumps after each function that asks for it, and is not on the caller's path. */
+static void end_calls(struct track *track, struct recording_node *caller)
+{
+    for (struct recording_node *node = track->node;
+         node && (!caller || node->depth > caller->depth); node = nodes_parent(track, node))
+        if (contexts_acting_rules(node->context) & RULE_DUMP_AFTER &&
+            !find_above(track, caller, node_function(node)))
+            act(track, REQUEST_DUMP, TRIGGER_AFTER, node);
+}
+
+/* A client request's toggle outlasts the function that made it. */
+static void go_on_in(struct track *track, struct recording_node *node)
+{
+    bool lags = node->is_inverted != track->node->is_inverted;
+    track->node = lags ? tree_turn_over(track, node) : nodes_newest(track, node);
+}
+
+void callstack_land(struct track *track, struct recording_node *caller)
+{
+    end_calls(track, caller);
+    go_on_in(track, caller);
+}
+
+bool callstack_is_collecting(const struct track *track)
+{
+    return track->node && track->node->context ? session->contexts[track->node->context].collecting
+                                               : track->collecting_when_bare;
+}
+
+static void enter_root(struct track *track, enum recording_arc_kind kind,
+                       const struct call_site *site, bool collecting)
+{
+    uint32_t function = functions_at(site->target, !session->instrumenting);
+    track->node = tree_root(track, functions_arc(kind, 0, site, function), collecting);
+}
+
+/* Whether the root would collect, but for its own toggle and with a client's toggles since. */
+static bool collects_outside(const struct track *track, const struct recording_node *root)
+{
+    if (!root->context)
+        return track->collecting_when_bare;
+    bool toggles = functions_rules(node_function(root)) & RULE_TOGGLE;
+    return (session->contexts[root->context].collecting != toggles) !=
+           (root->is_inverted != track->node->is_inverted);
+}
+
+void callstack_leave_root(struct track *track, const struct transfer *transfer)
+{
+    struct recording_node *root = track->node;
+    while (root->parent)
+        root = nodes_parent(track, root);
+    uint64_t target = transfer->site.target;
+    bool collecting = collects_outside(track, root);
+    end_calls(track, NULL);
+    if (node_arc(root)->kind == ARC_HANDLER || !functions_have_paths(node_function(root))) {
+        enter_root(track, ARC_HANDLER, &(struct call_site){.target = target}, collecting);
+        return;
+    }
+    track->root_pointer = transfer->stack_pointer;
+    enter_root(track, ARC_THREAD, &(struct call_site){.target = target}, collecting);
+    struct call_site site = {target - 1, session->functions[node_function(root)].address,
+                             .object = collector_object_at(target)};
+    uint32_t arc = functions_arc(ARC_OUTER, node_function(track->node), &site, node_function(root));
+    tally_call(track, &track->node, arc);
+    track->node = nodes_fit(track, track->node, node_class_of(session->arcs[arc].link));
+    node_set_link(track->node, session->arcs[arc].link, root);
+}
+
+/* The shadow's node, if it is one that could go on at the target. */
+static struct recording_node *find_shadowed(const struct track *track,
+                                            const struct transfer *transfer, uint32_t function)
+{
+    struct recording_node *node = shadow_get(track, transfer->stack_pointer);
+    if (!node || node_function(node) == function ||
+        returns_lead_into(transfer->site.target, node_function(node)))
+        return node;
+    /* Nothing says whose a landing pad is in code without symbols. */
+    bool unwinds = !function && transfer->after_stack_load &&
+                   find_above(track, nodes_parent(track, track->node), node_function(node));
+    return unwinds ? node : NULL;
+}
+
+/* Goes on in a function that is already active, if one is to be found for the target. */
+static bool resume(struct track *track, const struct transfer *transfer, const struct place *place)
+{
+    uint64_t target = transfer->site.target;
+    uint32_t function = returns_function_at(target);
+    if (!function && place->symbol)
+        function = functions_find(target, place, false);
+    struct recording_node *node = find_shadowed(track, transfer, function);
+    function = node ? node_function(node) : function;
+    if (!function)
+        return false;
+
+    const struct recording_node *own_root = coroutines_root(track, track->node);
+    if (!node && !(own_root && transfer->switched))
+        node = find_above(track, track->node, function);
+    if (node && !transfer->switched) {
+        callstack_land(track, node);
+    } else if (node || own_root || transfer->switched) {
+        node = coroutines_resume(track, &transfer->site, function, transfer->stack_pointer, node);
+        if (own_root || coroutines_root(track, node))
+            go_on_in(track, node);
+        else
+            callstack_land(track, node);
+    } else if (transfer->stack_pointer > track->root_pointer) {
+        callstack_leave_root(track, transfer);
+    } else {
+        return false;
+    }
     return true;
+}
+
+/* Whether the running function's return address is still where a callee would find it. */
+static bool is_tail_call(const struct track *track, const struct transfer *transfer)
+{
+    uint64_t expected = node_arc(tree_chain_start(track, track->node))->return_address;
+    return expected && expected == transfer->site.return_address;
+}
+
+void callstack_enter_target(struct track *track, struct transfer transfer)
+{
+    uint32_t function = node_function(track->node);
+    if (transfer.switched && !is_tail_call(track, &transfer) &&
+        !(functions_rules(function) & RULE_POP_ON_JUMP) &&
+        (transfer.kind == TRANSFER_RETURN || callstack_callee(function, &transfer))) {
+        if (!collector_object_at(transfer.site.return_address))
+            transfer.site.return_address = 0;
+        go_on_in(track, coroutines_open(track, transfer.site,
+                                        functions_at(transfer.site.target, false), true));
+        act_on_entry(track);
+        return;
+    }
+    uint32_t callee = callstack_callee(function, &transfer);
+    if (!callee)
+        return;
+    if (transfer.kind == TRANSFER_JUMP && functions_rules(function) & RULE_POP_ON_JUMP &&
+        track->node->parent && node_arc(track->node)->kind == ARC_JUMP) {
+        transfer.site.address = node_arc(track->node)->address;
+        transfer.site.object = node_arc(track->node)->object;
+        callstack_land(track, nodes_parent(track, track->node));
+    }
+    call(track, &transfer, callee);
+}
+
+static void apply_jump(struct track *track, const struct transfer *transfer)
+{
+    struct place place = places_locate(transfer->site.target);
+    if (!callstack_may_unwind(node_function(track->node), transfer) ||
+        places_is_entry(&place, transfer->site.target) || !resume(track, transfer, &place))
+        callstack_enter_target(track, *transfer);
+}
+
+/* A return to the address of the call that entered `first`. */
+static void return_as_called(struct track *track, const struct transfer *transfer,
+                             struct recording_node *first)
+{
+    uint32_t function = node_arc(first)->caller;
+    struct recording_node *parent = nodes_parent(track, first);
+    struct recording_node *caller = shadow_get(track, transfer->stack_pointer);
+    caller = caller && node_function(caller) == function ? caller : NULL;
+    tree_prepare_return(track, track->node);
+    bool is_plain = caller && (!transfer->switched || caller == nodes_newest(track, parent));
+    if (is_plain)
+        callstack_land(track, caller);
+    else if (transfer->switched || coroutines_root(track, parent))
+        go_on_in(track, coroutines_resume(track, &transfer->site, function, transfer->stack_pointer,
+                                          caller));
+    else
+        callstack_land(track, parent);
+}
+
+/* Any node of the right function will do. */
+static void return_without_paths(struct track *track, const struct transfer *transfer)
+{
+    const struct recording_arc *arc = node_arc(tree_chain_start(track, track->node));
+    struct recording_node *caller = shadow_get(track, transfer->stack_pointer);
+    tree_prepare_return(track, track->node);
+    if (caller && arc->return_address == transfer->site.target &&
+        node_function(caller) == arc->caller) {
+        track->node = caller;
+        return;
+    }
+    uint32_t function = functions_at(transfer->site.target, !track->node->context);
+    track->node =
+        tree_root(track, functions_arc(ARC_THREAD, 0, &(struct call_site){0}, function), true);
+}
+
+static void apply_return(struct track *track, const struct transfer *transfer)
+{
+    uint64_t target = transfer->site.target;
+    struct recording_node *first = tree_chain_start(track, track->node);
+    const struct recording_arc *arc = node_arc(first);
+    bool is_expected = arc->return_address == target;
+    if (is_expected && arc->kind == ARC_CALL) {
+        return_as_called(track, transfer, first);
+        return;
+    }
+    if (is_expected && arc->kind == ARC_COROUTINE) {
+        end_calls(track, nodes_parent(track, first));
+        struct call_site site = {.target = target};
+        go_on_in(track, coroutines_open(track, site, functions_at(target, false), false));
+        return;
+    }
+    bool is_above_root = !transfer->switched && arc->kind != ARC_HANDLER &&
+                         transfer->stack_pointer >= track->root_pointer;
+    if (!first->parent && (is_expected || is_above_root)) {
+        callstack_leave_root(track, transfer);
+        return;
+    }
+
+    struct place place = places_locate(target);
+    bool is_entry = places_is_entry(&place, target);
+    if (!is_entry && resume(track, transfer, &place))
+        return;
+    /* The function has replaced its own return address, as a retpoline does. */
+    struct recording_node *caller = shadow_get(track, transfer->stack_pointer);
+    if (caller && !transfer->switched && arc->kind == ARC_CALL &&
+        node_function(caller) == arc->caller && arc->caller != node_function(track->node)) {
+        callstack_land(track, caller);
+        if (!is_entry && place.object == arc->object)
+            return;
+    }
+    callstack_enter_target(track, *transfer);
 }
 
 void callstack_transfer(struct track *track, const struct transfer *transfer)
 {
-    if (transfer->kind == TRANSFER_RETURN && apply_return(track, transfer))
-        return;
-    if (transfer->kind == TRANSFER_JUMP && !transfer->keeps_frames &&
-        unwind(track, transfer->stack_pointer))
-        return;
-    if (transfer->kind == TRANSFER_CALL && !transfer->keeps_frames)
-        unwind(track, transfer->stack_pointer + 1);
-    uint32_t function = callstack_callee(track->context, transfer);
-    if (transfer->kind == TRANSFER_CALL) {
-        uint32_t arc =
-            function ? frames_arc_to(track, track->context, &transfer->site, function) : ARC_SILENT;
-        frames_push(track, arc, transfer->stack_pointer, transfer->return_address, true);
-        return;
-    }
-    if (!function)
-        return;
-    struct stack_segment *segment = stacks_current(track);
-    if (frames_depth(track) == segment->base + 1) {
-        push_root(track, transfer->site.target, true);
-        return;
-    }
-    if (pops_on_jump(track->context, transfer) && frames_depth(track) > segment->floor) {
-        struct recording_frame popped = *frames_top(track);
-        const struct recording_arc *arc = &session->arcs[popped.arc];
-        struct call_site site = {arc->address, transfer->site.target, arc->object};
-        frames_pop(track, true);
-        frames_push(track, frames_arc_to(track, track->context, &site, function),
-                    popped.stack_pointer, popped.return_address, true);
-        return;
-    }
-    push_jump(track, track->context, &transfer->site, function, true);
-    if (frames_top(track) - 1 < track->frame_limit)
-        frames_compact(track, segment->floor);
+    uint32_t function = node_function(track->node);
+    if (transfer->kind == TRANSFER_RETURN && functions_have_paths(function))
+        apply_return(track, transfer);
+    else if (transfer->kind == TRANSFER_RETURN)
+        return_without_paths(track, transfer);
+    else if (transfer->kind == TRANSFER_JUMP && functions_have_paths(function))
+        apply_jump(track, transfer);
+    else if ((function = callstack_callee(function, transfer)))
+        call(track, transfer, function);
 }
 
-void callstack_start(struct track *track, uint64_t pc, uint64_t stack_pointer, uint64_t low,
-                     uint64_t high)
+void callstack_start(struct track *track, uint64_t pc, uint64_t stack_pointer)
 {
-    track->context = CONTEXT_BARE;
-    stacks_open(track, (struct stack_segment){.marker = ARC_SILENT, .low = low, .high = high},
-                stack_pointer);
-    if (keeps_calls())
-        push_root(track, pc, true);
-    else if (session->instrumenting)
-        track->context = CONTEXT_FLAT;
-}
-
-void callstack_end(struct track *track)
-{
-    while (track->segment_count)
-        stacks_close(track, false);
-    track->context = CONTEXT_BARE;
+    track->root_pointer = stack_pointer;
+    enter_root(track, ARC_THREAD, &(struct call_site){.target = pc},
+               track->collecting_when_bare || settings.cachegrind);
+    act_on_entry(track);
 }
 
 void callstack_follow_instrumentation(struct track *track, uint64_t pc, uint64_t stack_pointer)
 {
-    if (!session->instrumenting == (track->context == CONTEXT_BARE))
+    if (!callstack_lags_instrumentation(track))
         return;
-    struct stack_segment own = track->segments[0];
-    callstack_end(track);
+    struct recording_node *root = track->node;
+    while (root->parent)
+        root = nodes_parent(track, root);
+    track->collecting_when_bare = collects_outside(track, root);
+    shadow_clear(track);
     if (!settings.cachegrind)
         simulation_empty_caches(track);
-    callstack_start(track, pc, stack_pointer, own.low, own.high);
+    callstack_start(track, pc, stack_pointer);
 }
 
 void callstack_toggle_collection(struct track *track)
 {
-    track->collecting_when_bare = !track_collecting(track);
-    track->context = contexts_with_collecting(track->context, track->collecting_when_bare);
-    frames_detach(track);
+    if (track->node->context)
+        track->node = tree_turn_over(track, track->node);
+    else
+        track->collecting_when_bare = !track->collecting_when_bare;
 }
 
-void callstack_enter_handler(struct track *track, uint64_t handler, uint64_t stack_pointer,
-                             uint64_t low, uint64_t interrupted_pc, uint64_t interrupted_pointer)
+void callstack_enter_handler(struct track *track, uint64_t handler, uint64_t restorer,
+                             uint64_t frame)
 {
-    bool has_calls = contexts_has_calls(track->context);
-    stacks_open(track,
-                (struct stack_segment){.marker = ARC_SIGNAL,
-                                       .low = low,
-                                       .high = stack_pointer + sizeof(uint64_t),
-                                       .left_at = interrupted_pointer,
-                                       .opener = {.address = interrupted_pc}},
-                stack_pointer);
-    if (has_calls) {
-        track->context = CONTEXT_BARE;
-        track->collecting_when_bare = settings.collect_at_start;
-        push_root(track, handler, true);
-    }
+    shadow_set(track, frame, track->node);
+    enter_root(track, ARC_HANDLER,
+               &(struct call_site){.target = handler, .return_address = restorer},
+               settings.collect_at_start || settings.cachegrind);
+    act_on_entry(track);
 }
 
-void callstack_leave_handler(struct track *track, uint64_t old_pointer, uint64_t pc,
-                             uint64_t stack_pointer)
+void callstack_leave_handler(struct track *track, uint64_t frame, const struct transfer *onward)
 {
-    struct stack_segment handler = *stacks_current(track);
-    struct transfer transfer = {.site = {pc, pc, collector_object_at(pc)},
-                                .stack_pointer = stack_pointer};
-    if (handler.marker == ARC_SIGNAL) {
-        stacks_close(track, true);
-        if (pc == handler.opener.address && stack_pointer == handler.left_at)
-            return;
-        old_pointer = handler.left_at;
-        transfer.site.address = handler.opener.address;
-        transfer.site.object = collector_object_at(handler.opener.address);
-        /* Go preempts a goroutine by making its handler fake a call. */
-        if (stack_pointer == old_pointer - sizeof(uint64_t)) {
-            transfer.kind = TRANSFER_CALL;
-            transfer.return_address = handler.opener.address;
-        }
+    struct recording_node *interrupted = shadow_get(track, frame);
+    if (!interrupted) {
+        enter_root(track, ARC_THREAD, &(struct call_site){.target = onward->site.target},
+                   callstack_is_collecting(track) || settings.cachegrind);
+        return;
     }
-    stacks_switch(track, old_pointer, stack_pointer, &transfer.site);
-    callstack_transfer(track, &transfer);
+    track->node = interrupted;
+    if (onward->site.target != onward->site.address)
+        callstack_transfer(track, onward);
 }

@@ -1,163 +1,159 @@
 #include "collector/contexts.h"
 
-#include "collector/pages.h"
-#include "collector/table.h"
+#include "collector/functions.h"
+#include "collector/path.h"
 
-static struct table functions, contexts, arcs;
+enum {
+    CALLERS_LIMIT = UINT8_MAX,
+    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+};
 
-static struct arc_note {
-    uint32_t inlined_caller, next_waiting;
-} * arc_notes;
+static struct table contexts;
 
-static struct callers {
-    uint32_t first_waiting; /* an arc, or 0 */
-    bool recurse;
-} * callers_of; /* each function */
+/* Whether some context does not collect, or has callers or a third level. Until then an
+ * arc's contexts need no checking, which spares a new node two misses of the host's cache. */
+static bool any_is_unusual;
 
-void contexts_init(void)
+static uint32_t find(const struct recording_context *context, bool has_lock)
 {
-    arc_notes = pages_allocate(RECORDING_ARC_LIMIT * sizeof *arc_notes);
-    callers_of = pages_allocate(RECORDING_FUNCTION_LIMIT * sizeof *callers_of);
-    session->contexts[CONTEXT_FLAT] = (struct recording_context){.level = 1, .collecting = true};
-    session->functions[0].rule.recursion_levels = 1;
-    session->count.contexts = CONTEXT_FLAT + 1;
-}
-
-static bool within(const struct recording_range *range, uint64_t address)
-{
-    return address >= range->start && address < range->end;
-}
-
-enum section contexts_section(uint32_t object, uint64_t address)
-{
-    const struct recording_object *file = &session->objects[object];
-    if (within(&file->text, address))
-        return SECTION_TEXT;
-    if (within(&file->skipped[0], address) || within(&file->skipped[1], address))
-        return SECTION_SKIPPED;
-    return SECTION_OTHER;
-}
-
-struct place contexts_locate(uint64_t address)
-{
-    uint32_t object = collector_object_at(address);
-    const struct recording_symbol *symbols =
-        &session->symbols[session->objects[object].first_symbol];
-    uint32_t count = session->objects[object].symbol_count;
-    uint32_t above = 0;
-    for (uint32_t left = count; left;) {
-        uint32_t half = left / 2;
-        bool higher = symbols[above + half].start <= address;
-        above += higher ? left - half : 0;
-        left = half;
+    _Static_assert(RECORDING_CONTEXT_LIMIT <= 1 << 22, "a context must fit its part of the key");
+    if (!has_lock)
+        return CONTEXT_NEEDS_LOCK;
+    uint64_t key = context->host ? context->host_address : context->callers << 8 | context->level;
+    uint32_t *index = table_slot(&contexts, key << 16 | context->function >> 5,
+                                 (context->function & 31) << 24 | context->host << 2 |
+                                     (uint32_t)context->nested << 1 | context->collecting);
+    if (!*index) {
+        if (session->count.contexts == RECORDING_CONTEXT_LIMIT)
+            session_fail("the program needs more than %u contexts; lower --separate-callers or "
+                         "--separate-recs, or skip fewer functions",
+                         (uint64_t)RECORDING_CONTEXT_LIMIT);
+        session->contexts[session->count.contexts] = *context;
+        *index = session->count.contexts++;
+        any_is_unusual |= !context->collecting || context->callers || context->level > 2;
     }
-    bool inside = above && address - symbols[above - 1].start < symbols[above - 1].bytes;
-    return (struct place){
-        .object = object,
-        .section = contexts_section(object, address),
-        .symbol = inside ? &symbols[above - 1] : NULL,
-        .next_symbol = above < count ? symbols[above].start : UINT64_MAX,
-    };
-}
-
-uint32_t contexts_function(uint64_t address, const struct place *place)
-{
-    struct recording_function function = {
-        .address = place->symbol ? (place->symbol - place->symbol->namesake)->start : address,
-        .object = place->object,
-        .rule = place->symbol ? place->symbol->rule : session->objects[place->object].unnamed_rule,
-    };
-    if (place->section == SECTION_SKIPPED)
-        function.rule.flags = RULE_SKIP;
-    uint32_t *slot = table_slot(&functions, function.address, function.object);
-    if (!*slot) {
-        *slot = session_claim(&session->count.functions, RECORDING_FUNCTION_LIMIT, "functions");
-        session->functions[*slot] = function;
-    }
-    return *slot;
-}
-
-uint32_t contexts_intern(const struct recording_context *context)
-{
-    uint64_t key = context->host ? context->host_address
-                                 : (uint64_t)context->callers << 32 | context->function;
-    uint32_t subkey = (context->host ? context->host << 1 | 1 : (uint32_t)context->level << 1)
-                          << 2 |
-                      (uint32_t)context->nested << 1 | context->collecting;
-    uint32_t *slot = table_slot(&contexts, key, subkey);
-    if (!*slot) {
-        *slot = session_claim(&session->count.contexts, RECORDING_CONTEXT_LIMIT, "contexts");
-        session->contexts[*slot] = *context;
-    }
-    return *slot;
+    return *index;
 }
 
 uint32_t contexts_with_collecting(uint32_t context, bool collecting)
 {
-    if (!contexts_has_calls(context) || session->contexts[context].collecting == collecting)
-        return context;
     struct recording_context variant = session->contexts[context];
     variant.collecting = collecting;
-    return contexts_intern(&variant);
+    return find(&variant, true);
 }
 
-static uint32_t ask_inlined_caller(const struct recording_arc *arc)
+static const struct recording_context *payer_of(uint32_t context)
 {
-    const struct recording_context *caller = &session->contexts[arc->caller];
-    uint32_t object = caller->host ? caller->host_object : arc->object;
-    if (!session->objects[object].split_stages)
-        return 0;
-    int64_t key = session_request(REQUEST_INLINED, object,
-                                  caller->host ? caller->host_address : arc->address, 0);
-    return key < 0 ? 0 : (uint32_t)key;
+    uint32_t host = session->contexts[context].host;
+    return &session->contexts[host ? host : context];
 }
 
-/* The recorder may have to read debug information first, so the arcs to a function wait until that
- * turns out to be recursive. */
-static void note_inlined_caller(uint32_t arc)
+/* Lists the nearest callers, nearest first. Direct recursion adds none. */
+static unsigned list_callers(const struct path *path, uint32_t callee, unsigned wanted,
+                             uint32_t *functions)
 {
-    uint32_t callee = session->arcs[arc].callee;
-    struct callers *callers = &callers_of[session->contexts[callee].function];
-    arc_notes[arc].next_waiting = callers->first_waiting;
-    callers->first_waiting = arc;
-    callers->recurse |= contexts_is_repeat(callee);
-    for (; callers->recurse && callers->first_waiting;
-         callers->first_waiting = arc_notes[callers->first_waiting].next_waiting)
-        arc_notes[callers->first_waiting].inlined_caller =
-            ask_inlined_caller(&session->arcs[callers->first_waiting]);
-}
-
-uint32_t contexts_inlined_caller(uint32_t arc)
-{
-    return arc_notes[arc].inlined_caller;
-}
-
-uint32_t contexts_arc(const struct recording_arc *arc)
-{
-    /* 48 bits of address, then two contexts of 22 bits, the first split over both keys. */
-    _Static_assert(RECORDING_CONTEXT_LIMIT <= 1 << 22, "a context must fit its part of the key");
-    uint32_t *slot = table_slot(&arcs, arc->address << 16 | arc->caller >> 8,
-                                arc->callee << 9 | (arc->caller & 0xff) << 1 | arc->toggles);
-    if (!*slot) {
-        *slot = session_claim(&session->count.arcs, RECORDING_ARC_LIMIT, "call arcs");
-        session->arcs[*slot] = *arc;
-        if (settings.stacks && arc->caller)
-            note_inlined_caller(*slot);
+    unsigned count = 0;
+    for (uint32_t depth = path->depth; depth && count < wanted; depth--) {
+        uint32_t function = payer_of(path->steps[depth].context)->function;
+        if (function != (count ? functions[count - 1] : callee))
+            functions[count++] = function;
     }
-    return *slot;
+    return count;
 }
 
-uint8_t contexts_level_limit(uint32_t function)
+static bool chain_names(uint32_t chain, const uint32_t *functions, unsigned count)
 {
-    struct recording_rule rule = session->functions[function].rule;
-    /* Rules act on the outermost activation, and the tree folds only inner ones. */
-    bool needs_outermost = settings.stacks || rule.flags & ~(RULE_SKIP | RULE_POP_ON_JUMP);
-    return needs_outermost && rule.recursion_levels < 2 ? 2 : rule.recursion_levels;
+    for (; count && chain; count--, chain = session->contexts[chain].callers)
+        if (session->contexts[chain].function != *functions++)
+            return false;
+    return !count && !chain;
 }
 
-bool contexts_marks_active(uint32_t context)
+/* `likely` is a chain that may be the right one. */
+static uint32_t callers_chain(const struct path *path, uint32_t callee, unsigned wanted,
+                              uint32_t likely, bool has_lock)
+{
+    uint32_t functions[CALLERS_LIMIT];
+    unsigned count = list_callers(path, callee, wanted, functions);
+    if (chain_names(likely, functions, count))
+        return likely;
+    uint32_t chain = 0;
+    while (count)
+        chain = find(
+            &(struct recording_context){
+                .function = functions[--count], .callers = chain, .level = 1, .collecting = true},
+            has_lock);
+    return chain;
+}
+
+static struct recording_context describe(const struct path *path, const struct recording_arc *arc,
+                                         uint32_t repeated, uint32_t likely, bool has_lock)
+{
+    uint32_t caller = path->steps[path->depth].context;
+    const struct recording_context *from = &session->contexts[caller];
+    struct recording_rule rule = session->functions[arc->callee].rule;
+    struct recording_context callee = {.function = arc->callee, .level = 1};
+    if (caller && rule.flags & RULE_SKIP) {
+        callee.host = from->host ? from->host : caller;
+        callee.host_address = from->host ? from->host_address : arc->address;
+        callee.host_object = from->host ? from->host_object : arc->object;
+    } else if (caller && settings.skip_direct_recursion &&
+               payer_of(caller)->function == arc->callee) {
+        callee = *payer_of(caller);
+        callee.nested = true;
+    } else {
+        /* The outermost level is always told apart, since rules act on it. */
+        unsigned above = repeated ? session->contexts[path->steps[repeated].context].level : 0;
+        callee.level = (uint8_t)(above + (above < 2 || above < rule.recursion_levels));
+        callee.callers = callers_chain(path, arc->callee, rule.callers,
+                                       session->contexts[likely].callers, has_lock);
+    }
+    return callee;
+}
+
+static bool is_outermost(const struct recording_context *context)
+{
+    return context->level == 1 && !context->host && !context->nested;
+}
+
+static bool are_equal(const struct recording_context *a, const struct recording_context *b)
+{
+    return a->function == b->function && a->callers == b->callers && a->host == b->host &&
+           a->host_address == b->host_address && a->level == b->level && a->nested == b->nested &&
+           a->collecting == b->collecting;
+}
+
+uint32_t contexts_enter(const struct track *track, uint32_t arc, bool collecting, bool has_lock)
+{
+    const struct path *path = track->path;
+    struct recording_arc *entry = &session->arcs[arc];
+    uint32_t repeated = path_find_function(path, entry->callee);
+    uint32_t *remembered = &entry->contexts[repeated != 0];
+    uint32_t likely = __atomic_load_n(remembered, __ATOMIC_ACQUIRE);
+    if (likely && path->depth && !any_is_unusual)
+        return likely;
+    if (function_notes[entry->callee].is_bare)
+        return 0;
+
+    struct recording_context callee = describe(path, entry, repeated, likely, has_lock);
+    if (path->depth)
+        collecting = session->contexts[path->steps[path->depth].context].collecting;
+    callee.collecting =
+        collecting != (functions_rules(entry->callee) & RULE_TOGGLE && is_outermost(&callee));
+    if (are_equal(&callee, &session->contexts[likely]))
+        return likely;
+    uint32_t context = find(&callee, has_lock);
+    /* Some arcs' contexts depend on more than the two cases that are remembered. */
+    bool varies = callee.host || settings.skip_direct_recursion ||
+                  session->functions[entry->callee].rule.recursion_levels > 2 ||
+                  session->functions[entry->callee].rule.callers;
+    if (has_lock && (!varies || any_is_unusual))
+        __atomic_store_n(remembered, context, __ATOMIC_RELEASE);
+    return context;
+}
+
+unsigned contexts_acting_rules(uint32_t context)
 {
     const struct recording_context *entered = &session->contexts[context];
-    return contexts_has_calls(context) && !entered->host && !entered->nested &&
-           entered->level < contexts_level_limit(entered->function);
+    return is_outermost(entered) ? functions_rules(entered->function) & ACTING_RULES : 0;
 }

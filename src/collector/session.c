@@ -6,6 +6,7 @@
 #include "protocol/stop_request.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
@@ -168,11 +169,24 @@ void session_fail(const char *format, ...)
         KERNEL(SYS_exit_group, STATUS_FAILED);
 }
 
+bool session_report_lost_profile(void)
+{
+    static const char message[] =
+        "finegrind: the recorder has died, so the profile is lost; if it ran out of memory, lower "
+        "--stack-nodes\n";
+    if (!recorder_died() || session->has_no_recorder)
+        return false;
+    KERNEL(SYS_write, 2, message, sizeof message - 1);
+    KERNEL(SYS_unlinkat, AT_FDCWD, session->older_path, 0);
+    KERNEL(SYS_unlinkat, AT_FDCWD, session->temporary_path, 0);
+    return true;
+}
+
 uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what)
 {
     if (*count >= limit)
-        session_fail("the program needs more than %u %s; lower --separate-callers or "
-                     "--separate-recs, or skip fewer functions",
+        session_fail("the program has more than %u %s; record a shorter run, or use `finegrind "
+                     "sample`",
                      (uint64_t)limit, what);
     return (*count)++;
 }
@@ -218,8 +232,6 @@ int session_add_area(void *place)
     spare.next += settings.area.bytes;
     spare.count--;
     areas[index] = place;
-    areas[index]->address = (uint64_t)place;
-    areas[index]->top_frame = (uint64_t)place + settings.area.frames_end;
     return (int)session->count.areas++;
 }
 
@@ -290,7 +302,8 @@ static void copy_session(struct recording_session *copy)
     copy->instrumenting = session->instrumenting;
     copy->count = session->count;
     copy->count.areas = 1;
-    if (recorder_died())
+    copy->has_no_recorder = recorder_died();
+    if (copy->has_no_recorder)
         copy->recorder_alive.word = FUTEX_OWNER_DIED;
 }
 
@@ -319,7 +332,8 @@ static bool start_recorder(const struct session_fork *fork, long child_pid)
 static void give_up_on_recorder(struct recording_session *copy)
 {
     uint32_t unclaimed = 0;
-    atomic_compare_exchange_strong(&copy->recorder_alive.word, &unclaimed, FUTEX_OWNER_DIED);
+    if (atomic_compare_exchange_strong(&copy->recorder_alive.word, &unclaimed, FUTEX_OWNER_DIED))
+        copy->has_no_recorder = true;
 }
 
 void session_fork_parent(struct session_fork *fork, long child_pid)

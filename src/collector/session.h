@@ -36,6 +36,9 @@ void session_add_text(const char *bytes, size_t length);
 void session_warn(const char *format, ...);
 _Noreturn void session_fail(const char *format, ...);
 
+/* If the recorder has died, says that no profile is written, and returns true. */
+bool session_report_lost_profile(void);
+
 /* Returns the index of a new entry in one of the session's tables, or fails by name. */
 uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what);
 
@@ -53,7 +56,7 @@ void session_leave(struct recording_area *area);
 void session_stop_threads(void);
 
 /* A fork in three steps. Before it: copy the session, and make an area for the child, to which the
- * caller copies its open frames. After it: the parent or the child finishes. */
+ * caller copies its open calls. After it: the parent or the child finishes. */
 struct session_fork {
     int session_segment, area_segment;
     struct recording_session *session;

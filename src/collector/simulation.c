@@ -1,7 +1,8 @@
 #include "collector/simulation.h"
 
+#include "collector/bookings.h"
 #include "collector/pages.h"
-#include "collector/splits.h"
+#include "collector/x86/replay.h"
 
 #include <string.h>
 
@@ -29,6 +30,13 @@ void simulation_init(void)
     config.line_use = settings.cache_sim && settings.cache_use;
     config.write_back = settings.write_back && !config.line_use;
     config.prefetch = settings.prefetch;
+    replay_init();
+    simulation_add_exit(0);
+}
+
+void simulation_add_exit(uint32_t exit)
+{
+    replay_add_exit(exit);
 }
 
 static size_t simulator_bytes(void)
@@ -57,10 +65,28 @@ void simulation_assign(struct track *track)
         shared_simulator = track->simulator;
 }
 
-void simulation_settle(struct track *track)
+void simulation_charge_use(struct track *track)
 {
     if (track->simulator)
-        hierarchy_settle_use(&track->simulator->caches);
+        hierarchy_charge_use(&track->simulator->caches);
+}
+
+void simulation_move_owners(struct track *track, hierarchy_owner_move *move, void *data)
+{
+    if (track->simulator)
+        hierarchy_move_owners(&track->simulator->caches, move, data);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is hierarchy_owner_move. */
+static uint64_t *no_owner(uint64_t *owner, void *data)
+{
+    (void)owner, (void)data;
+    return NULL;
+}
+
+void simulation_disown(struct track *track)
+{
+    simulation_move_owners(track, no_owner, NULL);
 }
 
 void simulation_empty_caches(struct track *track)
@@ -68,7 +94,7 @@ void simulation_empty_caches(struct track *track)
     struct simulator *simulator = track->simulator;
     if (!simulator || !simulator->caches.clock)
         return;
-    simulation_settle(track);
+    simulation_charge_use(track);
     memset(simulator->cache_memory, 0, hierarchy_bytes(&config));
     hierarchy_init(&simulator->caches, &config, simulator->cache_memory);
 }
@@ -98,54 +124,22 @@ void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length)
     last_fetched = last;
 }
 
-static uint64_t *counters_of(const struct track *track, uint32_t site)
+static void run_access(struct track *track, uint32_t node, uint32_t site, uint64_t address)
 {
-    return &track->site_counts[(size_t)site * settings.site_counters];
-}
-
-/* `change` is what each count adds to the event. */
-static void book(struct track *track, const struct plan *plan, uint64_t *counter,
-                 enum recording_event event, int change)
-{
-    if (!plan->collecting)
-        return;
-    ++*counter;
-    track->area->totals[settings.column[event]] += (uint64_t)change;
-    if (plan->call.is_split)
-        splits_add_site(track, current_node(track), counter, 1);
-}
-
-void simulation_disable(struct track *track, const struct plan *plan, uint32_t site)
-{
-    book(track, plan, counters_of(track, site + 1), EVENT_Ir + session->sites[site].kind, -1);
-}
-
-static struct hierarchy_owner owner_of(const struct track *track, uint64_t *counters)
-{
-    struct hierarchy_owner owner = {{[OWNER_INSTRUCTION] = counters + USE_COUNTERS_START}};
-    if (settings.stacks)
-        owner.counters[OWNER_CALL_PATH] =
-            call_tree_edge(track, current_node(track), settings.event_count)->inclusive +
-            settings.column[EVENT_AcCost1];
-    return owner;
-}
-
-static void run_access(struct track *track, const struct plan *plan, uint32_t site, unsigned kind,
-                       uint64_t address, uint32_t bytes)
-{
-    _Static_assert((int)SITE_WRITE == (int)ACCESS_WRITE && EVENT_I1mr + SITE_WRITE == EVENT_D1mw,
-                   "sites, accesses and events come in the same order");
-    uint64_t *counters = counters_of(track, site);
-    if (address < DISABLED_ADDRESS_LIMIT && kind != SITE_FETCH) {
-        simulation_disable(track, plan, site);
+    _Static_assert((int)SITE_WRITE == (int)ACCESS_WRITE, "sites and accesses have one order");
+    const struct recording_site *access = &session->sites[site];
+    if (address < DISABLED_ADDRESS_LIMIT && access->kind != SITE_FETCH) {
+        ++*bookings_counters(track, node, site + 1);
         return;
     }
+    uint64_t *counters = config.line_use ? bookings_counters(track, node, site) : NULL;
     enum hierarchy_outcome outcome =
-        hierarchy_access(&track->simulator->caches, (enum hierarchy_access)kind, address, bytes,
-                         plan->collecting && settings.cache_use ? owner_of(track, counters)
-                                                                : (struct hierarchy_owner){0});
+        hierarchy_access(&track->simulator->caches, access->kind, address, access->bytes,
+                         counters ? counters + USE_COUNTERS_START : NULL);
+    if (outcome && !counters)
+        counters = bookings_counters(track, node, site);
     for (unsigned level = 0; level < outcome; level++)
-        book(track, plan, &counters[level], EVENT_I1mr + 3 * level + kind, 1);
+        counters[level]++;
 }
 
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
@@ -156,33 +150,49 @@ bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
     return outcome != TAKEN_NEVER && branched == (outcome == TAKEN_IF_BRANCHED);
 }
 
-static void run_branches(struct track *track, uint32_t exit)
+static bool is_mispredicted(const struct track *track, const struct recording_exit *exit,
+                            uint32_t index, uint64_t address)
 {
-    const struct recording_exit *taken = &session->exits[exit];
-    const struct recording_block *block = &session->blocks[taken->block];
     struct branch_predictor *branches = &track->simulator->branches;
-    for (uint32_t i = block->first_site, end = i + taken->sites; i < end; i++) {
-        const struct recording_site *site = &session->sites[i];
-        uint64_t address = block->address + (uint64_t)(int64_t)site->offset;
-        if (site->kind == SITE_INDIRECT && branch_indirect(branches, address, taken->target))
-            book(track, &plans[exit], counters_of(track, i), EVENT_Bim, 1);
-        if (site->kind != SITE_CONDITIONAL)
-            continue;
-        if (branch_conditional(branches, address, simulation_outcome(taken, i - block->first_site)))
-            book(track, &plans[exit], counters_of(track, i), EVENT_Bcm, 1);
+    uint8_t kind = session->sites[session->blocks[exit->block].first_site + index].kind;
+    if (kind == SITE_INDIRECT)
+        return branch_indirect(branches, address, exit->target);
+    return kind == SITE_CONDITIONAL &&
+           branch_conditional(branches, address, simulation_outcome(exit, index));
+}
+
+void simulation_run(struct track *track, const uint64_t *record)
+{
+    const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
+    const struct recording_block *block = &session->blocks[exit->block];
+    uint32_t node = simulation_node(track, (uint32_t)(record[0] >> 32));
+    for (uint32_t i = 0; i < exit->sites; i++) {
+        const struct recording_site *site = &session->sites[block->first_site + i];
+        uint64_t base = site->word ? record[site->word] : block->address;
+        uint64_t address = base + (uint64_t)(int64_t)site->offset;
+        if (site->kind <= SITE_WRITE)
+            run_access(track, node, block->first_site + i, address);
+        else if (is_mispredicted(track, exit, i, address))
+            ++*bookings_counters(track, node, block->first_site + i);
     }
 }
 
-void simulation_run(struct track *track, uint32_t exit, const uint64_t *record)
+void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
 {
-    const struct recording_block *block = &session->blocks[session->exits[exit].block];
-    for (uint32_t i = block->first_site, end = i + session->exits[exit].sites; i < end; i++) {
-        const struct recording_site *site = &session->sites[i];
-        uint64_t base = site->word ? record[site->word] : block->address;
-        if (site->kind <= SITE_WRITE)
-            run_access(track, &plans[exit], i, site->kind, base + (uint64_t)(int64_t)site->offset,
-                       site->bytes);
+    if (log == end)
+        return;
+    /* Exit 0 never gets code, so it stops a replay. */
+    uint64_t displaced = *end;
+    if (displaced)
+        *end = 0;
+    while (log < end) {
+        if (replay_has_code(track, (uint32_t)log[0])) {
+            log = replay_run(track, log);
+        } else {
+            simulation_run(track, log);
+            log += session->exits[(uint32_t)log[0]].log_words;
+        }
     }
-    if (settings.branch_sim)
-        run_branches(track, exit);
+    if (displaced)
+        *end = displaced;
 }

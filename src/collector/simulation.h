@@ -1,8 +1,8 @@
 /* Runs a block's sites through the cache and branch models, and books the misses.
  *
- * While a block runs, the collector logs one *record* of 64-bit words: the exit that was taken,
- * then the values from which its sites' addresses follow. A site's address is the word that it
- * names plus its offset, where word 0 stands for the block's address. */
+ * While a block runs, the collector logs one *record* of 64-bit words: a head with the exit that
+ * was taken and the node, then the values from which its sites' addresses follow. A site's address
+ * is the word that it names plus its offset, where word 0 stands for the block's address. */
 #ifndef FINEGRIND_COLLECTOR_SIMULATION_H
 #define FINEGRIND_COLLECTOR_SIMULATION_H
 
@@ -34,14 +34,20 @@ struct simulator {
     _Alignas(64) uint64_t cache_memory[];
 };
 
+/* Also call this when the session's blocks are recycled. */
 void simulation_init(void);
+void simulation_add_exit(uint32_t exit);
 
 /* Gives the track empty caches of its own, or the ones that serial threads share. */
 void simulation_assign(struct track *track);
 void simulation_empty_caches(struct track *track);
 
 /* With --cacheuse, books the lines that are still resident. */
-void simulation_settle(struct track *track);
+void simulation_charge_use(struct track *track);
+
+/* Gives those lines other counters to be booked to, or none. */
+void simulation_move_owners(struct track *track, hierarchy_owner_move *move, void *data);
+void simulation_disown(struct track *track);
 
 /* Appends a site to the session's newest block. */
 void simulation_add_site(struct recording_site site);
@@ -49,11 +55,25 @@ void simulation_add_site(struct recording_site site);
 /* Appends the fetch of an instruction at this offset in the block, unless it is sure to hit. */
 void simulation_add_fetch(uint8_t instruction, int32_t offset, uint8_t length);
 
-/* The rest need no lock. This simulates all the sites of a record. */
-void simulation_run(struct track *track, uint32_t exit, const uint64_t *record);
+/* The rest need no lock. */
 
-/* Takes back the Dr or Dw of an access that was masked off. */
-void simulation_disable(struct track *track, const struct plan *plan, uint32_t site);
+static inline uint64_t simulation_record_head(uint32_t exit, const struct recording_node *node)
+{
+    return node_handle(node) << 32 | exit;
+}
+
+/* The number of a node, from the half of its handle that a head holds. */
+static inline uint32_t simulation_node(const struct track *track, uint32_t logged)
+{
+    return (logged - NODE_HANDLE_BIAS - (uint32_t)(uint64_t)track->nodes) / NODE_UNIT_BYTES;
+}
+
+/* Simulates all the sites of a record. */
+void simulation_run(struct track *track, const uint64_t *record);
+
+/* Simulates the records in [log, end). The word at `end` must be writable or read as 0, and is left
+ * as it was. */
+void simulation_follow(struct track *track, uint64_t *log, uint64_t *end);
 
 /* Whether a SITE_CONDITIONAL, by its index in the block, was taken on the way to this exit. */
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site);

@@ -2,13 +2,14 @@
  * file implements it, and its cpu.h supplies:
  *
  *   struct cpu             the guest's state, first in struct thread, with at least `self`, `pc`,
- *                          `link`, `target`, `resume`, `attention`, `pending_signals` and
- *                          `engine_stack`; CPU_AREA, the offset from it to the thread's area
- *   struct kernel_context  the kernel's ucontext, with `stack` and `mask`
- *   struct guest_list      the program's va_list
- *   ARCH_PLATFORM, ARCH_AUDIT, ARCH_RED_ZONE_BYTES, ARCH_LEAST_SIGNAL_STACK_BYTES
- *   ARCH_CLONE_TLS and ARCH_CLONE_CHILD_TID, the places of those among clone's arguments
- *   cpu_current_thread(), cpu_stack_pointer() and cpu_set_stack_pointer()
+ *                          `link`, `target`, `resume`, `attention`, `pending_signals`,
+ *                          `engine_stack`, and `old_stack_pointer`, from before the latest load of
+ * it; THREAD_BYTES, the offset from the thread to its shadow struct kernel_context  the kernel's
+ * ucontext, with `stack` and `mask` struct guest_list      the program's va_list ARCH_PLATFORM,
+ * ARCH_AUDIT, ARCH_RED_ZONE_BYTES, ARCH_LEAST_SIGNAL_STACK_BYTES ARCH_CLONE_TLS and
+ * ARCH_CLONE_CHILD_TID, the places of those among clone's arguments struct mark            what the
+ * signal handler must know of one translated instruction CODE_CACHE_BYTES cpu_current_thread(),
+ * cpu_stack_pointer() and cpu_set_stack_pointer()
  *
  * System calls go by the names in <sys/syscall.h>, under #ifdef where a processor may lack one. */
 #ifndef FINEGRIND_ENGINE_ARCH_H
@@ -20,11 +21,17 @@
 #error "The engine has no folder for this processor."
 #endif
 
+#include "collector/emitter.h"
+
 #include <signal.h>
 
 struct call;
+struct exit_plan;
+struct link;
+struct origin;
 struct pending_signal;
 struct signal_action;
+struct successor;
 
 /* A thread's life. */
 
@@ -94,5 +101,86 @@ bool arch_push_signal_frame(struct thread *thread, const struct pending_signal *
 /* For rt_sigreturn: reads the frame's context, then loads the guest's state from it. */
 bool arch_read_signal_frame(const struct thread *thread, struct kernel_context *context);
 bool arch_restore_signal_frame(struct thread *thread, const struct kernel_context *context);
+
+/* The address of that context when a handler starts or has returned, from its stack pointer then.
+ */
+uint64_t arch_signal_context(uint64_t stack_pointer, bool has_returned);
+
+/* Whether the handler has made the thread look as if it had just made a call from this state. */
+bool arch_has_faked_call(const struct cpu *cpu, uint64_t pc, uint64_t stack_pointer);
+
+/* Entering and leaving translated code. Only the last four need the lock. */
+
+/* First in dispatch: sets the track's node and the thread's log_cursor from the registers. */
+void arch_leave_code(struct thread *thread);
+
+/* Last in dispatch: the reverse. If `attention` is set before the code is reached, the thread comes
+ * back to dispatch with cpu.link as it is. */
+void arch_resume(struct thread *thread, const uint8_t *code);
+
+/* Whether the program steps itself, so that no transfer may be taken again. */
+bool arch_is_stepping(const struct cpu *cpu);
+
+/* A call that has left by a link has not yet changed the guest's state, but cannot fault. */
+void arch_complete_call(struct cpu *cpu, uint64_t return_address);
+
+/* For a LINK_RETURN. The first returns false if the instruction would fault. The second does the
+ * rest of it, and returns the stack pointer from before the matching call. */
+bool arch_return_target(const struct cpu *cpu, const struct link *link, uint64_t *target);
+uint64_t arch_complete_return(struct cpu *cpu, const struct link *link);
+
+/* Where a function that was entered just now would return to, or 0. */
+uint64_t arch_return_address(const struct cpu *cpu);
+
+/* For a LINK_EMULATE. The pc is past its instruction. */
+enum emulation {
+    EMULATE_SYSCALL,
+    EMULATE_CLIENT_REQUEST,
+    EMULATE_OTHER
+};
+enum emulation arch_emulation_of(const struct link *link);
+void arch_emulate(struct thread *thread, const struct link *link);
+
+/* There is no instruction at the pc: notes the signal, or does what the kernel would. */
+void arch_fail_fetch(struct thread *thread);
+
+/* Notes signals that the handler has left for the next instruction's start. */
+void arch_note_owed_signals(struct thread *thread);
+
+/* Translating. All code goes to the end of the hot code unless an emitter is given. */
+
+/* Translates one block, with exits.h for its exits, and returns it; or returns 0 and emits nothing
+ * if there is no instruction. */
+uint32_t arch_translate(struct origin origin, struct successor *successor);
+
+/* A branch is whatever the other two need to find its target. It can be changed while it runs. */
+uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target);
+void arch_retarget(uint8_t *branch, const uint8_t *target);
+const uint8_t *arch_branch_target(const uint8_t *branch);
+
+/* Overwrites the start of a translation with a jump to the one that has this branch. */
+void arch_redirect(uint8_t *entry, const uint8_t *branch);
+
+/* In the cold code. */
+void arch_emit_stub(const struct link *link, uint32_t index);
+
+/* Checks that the node has the class that a repair link names. */
+void arch_emit_size_check(const struct link *repair);
+
+/* The checks and the count of an exit; then, if it has an arc, the step to the next node. The first
+ * runs on to the target. The second makes the call, and runs on after its landing. */
+void arch_emit_jump_exit(const struct exit_plan *plan);
+struct emitted_call arch_emit_call(const struct exit_plan *plan);
+
+/* What a callee does to complete a call. */
+void arch_emit_prologue(void);
+
+/* In the state in which a LINK_INDIRECT's branch is taken: runs on if the target is this one, in
+ * the state of any other exit. Returns the branch that is taken otherwise. */
+uint8_t *arch_emit_target_check(uint64_t target);
+
+/* Puts the code for one more target of a LINK_INDIRECT before the others. `miss` is the branch that
+ * arch_emit_target_check returned. */
+void arch_add_target(struct link *link, uint64_t target, const uint8_t *code, uint8_t *miss);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "collector/callstack.h"
 #include "collector/format.h"
-#include "collector/simulation.h"
 #include "engine/client_print.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
@@ -47,8 +46,7 @@ static void dump_or_zero(struct thread *thread, enum recording_request_kind kind
                          enum recording_trigger trigger, uint64_t hint)
 {
     char text[HINT_BYTES];
-    session_stop_threads();
-    simulation_settle(&thread->track);
+    life_settle();
     if (hint)
         session_add_text(text, guest_read_text(text, hint, sizeof text));
     session_request(kind, thread->track.area_index, trigger, 0);
@@ -153,7 +151,7 @@ static uint64_t act(struct thread *thread, const uint64_t request[], uint64_t fa
     }
 }
 
-void client_request(struct thread *thread, struct link *link)
+void client_request(struct thread *thread, const struct link *link)
 {
     uint64_t *result = arch_client_result(&thread->cpu);
     uint64_t request[6] = {0};
@@ -161,12 +159,9 @@ void client_request(struct thread *thread, struct link *link)
     /* Callgrind books the block after its own requests have acted, in the state that they leave. */
     bool counts_after = request[0] >> 16 == CALLGRIND_DUMP >> 16 && !settings.cachegrind;
     if (!counts_after)
-        slow_exit_count(thread, link, 0);
+        slow_exit_count(thread, link);
     *result = act(thread, request, *result);
-    uint32_t before = session->blocks[link->block].context;
-    if (!counts_after || before == CONTEXT_BARE || thread->track.context == CONTEXT_BARE)
-        return;
-    if (thread->track.context != before)
-        link->block = slow_exit_block_variant(link->block, thread->track.context);
-    slow_exit_count(thread, link, 0);
+    /* A switch of instrumentation has left the block's function. */
+    if (counts_after && node_function(thread->track.node) == session->blocks[link->block].function)
+        slow_exit_count(thread, link);
 }

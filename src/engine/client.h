@@ -6,6 +6,6 @@
 #include "engine/thread.h"
 
 /* Acts on the request that ends the link's block, and counts the block. */
-void client_request(struct thread *thread, struct link *link);
+void client_request(struct thread *thread, const struct link *link);
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/kernel.h"
 #include "collector/pages.h"
 #include "collector/table.h"
-#include "collector/tally.h"
+#include "engine/exits.h"
 
 #include <sys/mman.h>
 
@@ -11,22 +11,25 @@ enum {
     HOT_BYTES = CODE_CACHE_BYTES / 4 * 3,
     SMALL_PAGES_BYTES = 1 << 20,
     LINK_LIMIT = 1 << 23,
-    WATCH_LIMIT = 1 << 20,
+    DEPENDENT_LIMIT = 1 << 20,
+    EMPTIED = 1, /* in place of a list's first dependent, since a table cannot lose a key */
     /* More than one visit to the engine can use, of bytes and of any table's entries. */
     SPARE_BYTES = 4 << 20,
     SPARE_ENTRIES = 1 << 17,
 };
 
-struct watch {
-    uint8_t *constant;
-    uint64_t target;
+struct dependent {
+    uint32_t block, next;
 };
 
 struct code_cache code_cache;
 
 static struct table by_address, by_page;
-static struct watch *watches;
-static uint32_t watch_count;
+
+/* The first for each object, and for each function outside all objects. */
+static struct table first_dependents;
+static struct dependent *dependents;
+static uint32_t dependent_count;
 
 static void start_afresh(void)
 {
@@ -35,8 +38,7 @@ static void start_afresh(void)
     code_cache.cold.at = code_cache.start + HOT_BYTES;
     code_cache.link_count = LINK_NONE + 1;
     code_cache.finished = 0;
-    watch_count = 0;
-    tally_init();
+    dependent_count = EMPTIED + 1;
 }
 
 void code_cache_init(uint64_t address)
@@ -53,7 +55,8 @@ void code_cache_init(uint64_t address)
         pages_allocate_dense(RECORDING_BLOCK_LIMIT * sizeof *code_cache.translations);
     code_cache.marks = pages_allocate_dense(RECORDING_LENGTH_LIMIT * sizeof *code_cache.marks);
     code_cache.links = pages_allocate_dense(LINK_LIMIT * sizeof *code_cache.links);
-    watches = pages_allocate(WATCH_LIMIT * sizeof *watches);
+    dependents = pages_allocate(DEPENDENT_LIMIT * sizeof *dependents);
+    exits_forget();
     start_afresh();
 }
 
@@ -63,90 +66,81 @@ bool code_cache_is_full(void)
     return code_cache.hot.at > code_cache.start + HOT_BYTES - SPARE_BYTES ||
            code_cache.cold.at > code_cache.start + CODE_CACHE_BYTES - SPARE_BYTES ||
            code_cache.link_count > LINK_LIMIT - SPARE_ENTRIES ||
-           watch_count > WATCH_LIMIT - SPARE_ENTRIES ||
+           dependent_count > DEPENDENT_LIMIT - SPARE_ENTRIES ||
            count->blocks > RECORDING_BLOCK_LIMIT - SPARE_ENTRIES ||
            count->exits > RECORDING_EXIT_LIMIT - SPARE_ENTRIES ||
            count->lengths > RECORDING_LENGTH_LIMIT - SPARE_ENTRIES ||
-           count->sites > RECORDING_SITE_LIMIT - SPARE_ENTRIES;
+           count->sites > RECORDING_SITE_LIMIT - SPARE_ENTRIES || functions_lack_slots();
 }
 
 void code_cache_empty(void)
 {
-    session_request(REQUEST_RECYCLE, 0, 0, 0);
+    exits_forget();
+    table_clear(&first_dependents);
     table_clear(&by_address);
     table_clear(&by_page);
     code_cache.generation++;
     start_afresh();
 }
 
-uint32_t code_cache_find(uint64_t guest_pc, uint32_t context)
+static uint32_t variant_of(struct origin origin)
 {
-    uint32_t block = table_get(&by_address, guest_pc, context);
+    return origin.function << 1 | origin.after_stack_load;
+}
+
+uint32_t code_cache_find(struct origin origin)
+{
+    uint32_t block = table_get(&by_address, origin.pc, variant_of(origin));
     return code_cache.translations[block].retired ? 0 : block;
 }
 
-uint32_t code_cache_add_block(const struct recording_block *block)
+uint32_t code_cache_add_block(struct origin origin, uint32_t object, unsigned instructions)
 {
-    uint32_t index = session->count.blocks;
-    session->blocks[index] = *block;
+    uint32_t block = session->count.blocks;
+    session->blocks[block] = (struct recording_block){.address = origin.pc,
+                                                      .time = places_time(object),
+                                                      .function = origin.function,
+                                                      .object = object,
+                                                      .first_length = session->count.lengths,
+                                                      .first_site = session->count.sites,
+                                                      .instruction_count = (uint8_t)instructions};
     session->count.blocks++;
-    code_cache.translations[index] =
-        (struct translation){.entry = code_cache.hot.at, .stack_load = NO_STACK_LOAD};
-    code_cache.finished = index + 1;
-    return index;
+    /* A block has one more mark, for its end. */
+    session->count.lengths += instructions + 1;
+    uint32_t *known = table_slot(&by_address, origin.pc, variant_of(origin));
+    uint32_t *page = table_slot(&by_page, page_down(origin.pc), 0);
+    code_cache.translations[block] =
+        (struct translation){.entry = code_cache.hot.at,
+                             .next_in_page = *page,
+                             .forwarder = code_cache.translations[*known].forwarder,
+                             .stack_load = NO_STACK_LOAD,
+                             .size_class = (uint8_t)functions_next_class(origin.function),
+                             .after_stack_load = origin.after_stack_load};
+    *known = *page = block;
+    code_cache.finished = block + 1;
+    return block;
 }
 
-void code_cache_publish(uint32_t block)
-{
-    struct translation *translation = &code_cache.translations[block];
-    uint64_t address = session->blocks[block].address;
-    uint32_t *slot = table_slot(&by_address, address, session->blocks[block].context);
-    translation->forwarder = code_cache.translations[*slot].forwarder;
-    *slot = block;
-    uint32_t *page = table_slot(&by_page, page_down(address), 0);
-    translation->next_in_page = *page;
-    *page = block;
-}
-
-/*     mov r11d, link            or   mov dword gs:[link], link
- *     jmp gs:[entries + ...]         jmp gs:[entries + ...]     where r11 is in use */
 struct link *code_cache_add_link(const struct link *link)
 {
-    struct emitter *e = &code_cache.cold;
     uint32_t index = code_cache.link_count++;
     struct link *added = &code_cache.links[index];
     *added = *link;
-    added->stub = (uint32_t)(e->at - code_cache.start);
-    enum engine_entry entry = link->kind == LINK_INDIRECT ? ENTRY_INDIRECT
-                              : link->kind == LINK_CALLEE ? ENTRY_CALLEE
-                                                          : ENTRY_DIRECT;
-    if (entry == ENTRY_DIRECT)
-        x86_move_constant(e, R11, index);
-    else
-        x86_store_constant(e, false, MEMORY_CPU(link), index);
-    x86_jump_memory(e, memory_gs(offsetof(struct cpu, entries) + entry * sizeof(void (*)(void))));
+    added->stub = code_cache_offset(code_cache.cold.at);
+    arch_emit_stub(added, index);
     return added;
 }
 
-void code_cache_watch_target(uint8_t *constant, uint64_t target)
+void code_cache_depend(uint32_t block, uint32_t function)
 {
-    watches[watch_count++] = (struct watch){constant, target};
-}
-
-void code_cache_forget_targets(uint64_t start, uint64_t end)
-{
-    const uint64_t no_address = 1ULL << 63;
-    for (uint32_t i = watch_count; i--;) {
-        if (watches[i].target >= start && watches[i].target < end) {
-            session_stop_threads();
-            memcpy(watches[i].constant, &no_address, sizeof no_address);
-            watches[i] = watches[--watch_count];
-        }
-    }
+    uint32_t object = session->functions[function].object;
+    uint32_t *first = table_slot(&first_dependents, object, object ? 0 : function);
+    dependents[dependent_count] = (struct dependent){block, *first};
+    *first = dependent_count++;
 }
 
 /* However often a block changes, its old versions are two jumps from the newest. */
-void code_cache_retire(uint32_t block)
+static void retire_alone(uint32_t block)
 {
     struct translation *translation = &code_cache.translations[block];
     if (translation->retired)
@@ -157,15 +151,42 @@ void code_cache_retire(uint32_t block)
         struct link *added =
             code_cache_add_link(&(struct link){.kind = LINK_GOTO,
                                                .target = session->blocks[block].address,
-                                               .context = session->blocks[block].context});
-        code_cache_attach(added, x86_jump(&code_cache.cold, code_cache_at(added->stub)));
+                                               .function = session->blocks[block].function,
+                                               .after_stack_load = translation->after_stack_load});
+        code_cache_attach(added, arch_emit_jump(&code_cache.cold, code_cache_at(added->stub)));
         translation->forwarder = (uint32_t)(added - code_cache.links);
     }
     const struct link *forwarder = &code_cache.links[translation->forwarder];
     uint8_t *branch = code_cache_at(forwarder->branch);
-    x86_retarget(branch, code_cache_at(forwarder->stub));
-    translation->entry[0] = OPCODE_JUMP;
-    x86_retarget(translation->entry + 1, branch - 1);
+    arch_retarget(branch, code_cache_at(forwarder->stub));
+    arch_redirect(translation->entry, branch);
+}
+
+static void retire_dependents(uint32_t object, uint32_t function)
+{
+    uint32_t next = table_get(&first_dependents, object, function);
+    if (!next)
+        return;
+    *table_slot(&first_dependents, object, function) = EMPTIED;
+    for (; next > EMPTIED; next = dependents[next].next)
+        retire_alone(dependents[next].block);
+}
+
+void code_cache_retire_callers(uint32_t object)
+{
+    retire_dependents(object, 0);
+}
+
+void code_cache_retire(uint32_t block)
+{
+    const struct recording_block *code = &session->blocks[block];
+    const struct recording_function *function = &session->functions[code->function];
+    bool was_live = !code_cache.translations[block].retired;
+    retire_alone(block);
+    if (was_live && !function->object && function->address == code->address) {
+        functions_forget(code->function);
+        retire_dependents(0, code->function);
+    }
 }
 
 static void retire_in_page(uint64_t page, uint64_t start, uint64_t end)

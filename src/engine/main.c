@@ -1,7 +1,6 @@
 /* The engine's process. It is started by `finegrind record`, or by an exec that is followed, and
  * becomes the program: see RECORDING_SESSION_VARIABLE. libc is not called after start-up. */
 #include "base/kernel.h"
-#include "collector/contexts.h"
 #include "engine/code_cache.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"
@@ -32,7 +31,7 @@ static const char *join_session(const char *variable)
     char *end = NULL;
     int segment = (int)strtol(variable + name_length, &end, 10);
     end = read_limits(end);
-    if (*end != ':' || !session_attach(segment))
+    if (*end != ':' || !life_begin(segment))
         session_fail("cannot attach the recorder's shared memory; raise `ulimit -v`");
     return end + 1;
 }
@@ -43,7 +42,6 @@ int main(int argc, char **argv, char **environment)
     const char *path = join_session(environment[0]);
     arch_init();
     session_lock();
-    contexts_init();
     code_cache_init(ADDRESS_OF_CODE_CACHE);
     session->pid = (uint32_t)KERNEL(SYS_getpid);
     struct thread *thread = thread_create(session->pid);

@@ -1,125 +1,179 @@
 #include "engine/slow_exit.h"
 
-#include "collector/table.h"
+#include "collector/life.h"
+#include "collector/returns.h"
+#include "collector/shadow.h"
 #include "collector/tally.h"
-#include "engine/x86/exits.h"
+#include "collector/tree.h"
+#include "engine/exits.h"
+#include "engine/linux/guest_memory.h"
 
-static struct table exits, variants;
+static struct table exits;
 
 void slow_exit_forget_exits(void)
 {
     table_clear(&exits);
-    table_clear(&variants);
-}
-
-uint32_t slow_exit_block_variant(uint32_t block, uint32_t context)
-{
-    uint32_t *slot = table_slot(&variants, block, context);
-    if (!*slot) {
-        struct recording_block variant = session->blocks[block];
-        variant.context = context;
-        *slot = code_cache_add_block(&variant);
-    }
-    return *slot;
 }
 
 static void count(struct thread *thread, const struct recording_exit *exit, uint64_t times)
 {
-    if (session->blocks[exit->block].context == CONTEXT_BARE || !exit->instructions)
+    if (function_notes[exit->function].is_bare || !exit->instructions)
         return;
     _Static_assert(RECORDING_BLOCK_LIMIT <= 1 << 21, "a block must fit its part of the key");
-    uint32_t *slot = table_slot(&exits, exit->target << 16 | exit->sites,
-                                exit->block << 11 | (uint32_t)exit->instructions << 3 | exit->kind);
-    if (!*slot)
-        *slot = tally_add_exit(exit, false);
-    tally_exit(&thread->track, *slot, times, thread->record);
+    /* A slot for each target would make the nodes of longjmp as large as the program. */
+    bool needs_target = settings.branch_sim || (settings.jumps && !exit->hides_jump);
+    uint32_t *index = table_slot(
+        &exits, (needs_target ? exit->target << 16 : 0) | exit->sites << 1 | exit->hides_jump,
+        exit->block << 11 | (uint32_t)exit->instructions << 3 | exit->kind);
+    if (!*index)
+        *index = tally_add_exit(exit);
+    tally_exit(&thread->track, *index, times, thread->log);
 }
 
-void slow_exit_count(struct thread *thread, const struct link *link, uint64_t target)
+void slow_exit_count(struct thread *thread, const struct link *link)
 {
-    struct recording_exit exit = exits_describe(link, link->exit_kind == EXIT_RETURN ? 0 : target);
-    struct transfer transfer = exits_transfer(link, target);
-    bool has_loaded_stack = code_cache.translations[link->block].stack_load < link->instructions;
-    if (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH)
-        exit.hides_jump = callstack_callee(session->blocks[link->block].context, &transfer) ||
-                          (has_loaded_stack && frames_top(&thread->track)->stack_pointer <
-                                                   cpu_stack_pointer(&thread->cpu));
+    struct recording_exit exit = exits_describe(link, 0);
     count(thread, &exit, 1);
-    if (has_loaded_stack)
-        stacks_switch(&thread->track, thread->cpu.old_stack_pointer, thread->cpu.new_stack_pointer,
-                      &transfer.site);
 }
 
 /* The thread stands before an instruction in the middle of a block. */
-static void stop_short(struct thread *thread, uint32_t index, uint8_t instructions)
+static void stop_short(struct thread *thread, uint32_t index, unsigned instructions)
 {
     const struct recording_block *block = &session->blocks[index];
-    struct link link = {.block = index, .instructions = instructions};
+    unsigned bytes = 0;
     for (unsigned i = 0; i < instructions; i++)
-        link.guest_bytes += session->lengths[block->first_length + i];
-    while (link.sites < block->site_count &&
-           session->sites[block->first_site + link.sites].instruction < instructions)
-        link.sites++;
-    thread->track.context = block->context;
-    thread->cpu.pc = block->address + link.guest_bytes;
-    slow_exit_count(thread, &link, 0);
+        bytes += session->lengths[block->first_length + i];
+    struct link link = exits_link(index, instructions, bytes);
+    while (link.sites &&
+           session->sites[block->first_site + link.sites - 1].instruction >= instructions)
+        link.sites--;
+    thread->cpu.pc = block->address + bytes;
+    thread->after_stack_load = link.after_stack_load;
+    slow_exit_count(thread, &link);
+}
+
+bool slow_exit_has_switched(const struct thread *thread, const struct link *link)
+{
+    return link->after_stack_load &&
+           callstack_is_far(thread->cpu.old_stack_pointer, cpu_stack_pointer(&thread->cpu));
 }
 
 static void transfer_to(struct thread *thread, const struct link *link, uint64_t target)
 {
     struct cpu *cpu = &thread->cpu;
-    thread->track.context = session->blocks[link->block].context;
-    cpu->pc = target;
-    if (link->transfer_kind == TRANSFER_RETURN)
-        cpu->registers[RSP] += link->return_bytes;
-    slow_exit_count(thread, link, target);
+    struct track *track = &thread->track;
     struct transfer transfer = exits_transfer(link, target);
+    transfer.switched = slow_exit_has_switched(thread, link);
     transfer.stack_pointer = cpu_stack_pointer(cpu);
-    /* Generated code ends frames only at returns and stack loads. The first time must not differ.
-     */
-    if (transfer.kind != TRANSFER_RETURN &&
-        code_cache.translations[link->block].stack_load >= link->instructions)
-        transfer.keeps_frames = true;
+    if (transfer.kind == TRANSFER_CALL)
+        arch_complete_call(cpu, transfer.site.return_address);
+    else if (transfer.kind == TRANSFER_RETURN)
+        transfer.stack_pointer = arch_complete_return(cpu, link);
+    if (transfer.kind != TRANSFER_CALL)
+        transfer.site.return_address = arch_return_address(cpu);
+    cpu->pc = target;
+    thread->after_stack_load =
+        link->after_stack_load && transfer.kind == TRANSFER_JUMP && !link->is_indirect;
+
+    if (link->is_repair && transfer.kind != TRANSFER_RETURN) {
+        if (link->exit)
+            tally_exit(track, link->exit, 1, thread->log);
+        if (link->arc)
+            callstack_enter(track, link->arc, transfer.stack_pointer);
+        return;
+    }
+    struct recording_exit exit =
+        exits_describe(link, transfer.kind == TRANSFER_RETURN ? 0 : target);
+    if (settings.jumps && transfer.kind == TRANSFER_JUMP && link->starts_block)
+        exit.hides_jump = callstack_callee(exit.function, &transfer) ||
+                          callstack_may_unwind(exit.function, &transfer);
+    if (link->kind == LINK_RETURN && link->exit)
+        tally_exit(track, link->exit, 1, thread->log);
+    else
+        count(thread, &exit, 1);
     if (link->starts_block)
-        callstack_transfer(&thread->track, &transfer);
+        callstack_transfer(track, &transfer);
+}
+
+static void complete_interruption(struct thread *thread)
+{
+    struct interruption interruption = thread->interruption;
+    thread->interruption.block = 0;
+    stop_short(thread, interruption.block, interruption.instructions);
+    if (interruption.rounds)
+        count(thread,
+              &(struct recording_exit){.block = interruption.block,
+                                       .function = session->blocks[interruption.block].function,
+                                       .instructions = interruption.instructions + 1,
+                                       .kind = EXIT_ROUNDS},
+              interruption.rounds);
 }
 
 void slow_exit_complete(struct thread *thread)
 {
-    struct interruption interruption = thread->interruption;
-    if (interruption.block) {
-        thread->interruption.block = 0;
-        stop_short(thread, interruption.block, interruption.instructions);
-        if (interruption.rounds)
-            count(thread,
-                  &(struct recording_exit){.block = interruption.block,
-                                           .instructions = interruption.instructions + 1,
-                                           .kind = EXIT_ROUNDS},
-                  interruption.rounds);
-    }
-    if (thread->cpu.link == LINK_NONE)
+    struct cpu *cpu = &thread->cpu;
+    if (thread->interruption.block)
+        complete_interruption(thread);
+    if (cpu->link == LINK_NONE)
         return;
-    const struct link *link = &code_cache.links[thread->cpu.link];
-    thread->cpu.link = LINK_NONE;
+    const struct link *link = &code_cache.links[cpu->link];
+    cpu->link = LINK_NONE;
+    uint64_t target = 0;
     switch (link->kind) {
     case LINK_GOTO:
     case LINK_CALLEE:
-        thread->cpu.pc = link->target;
-        thread->track.context = link->context;
-        if (link->kind == LINK_CALLEE)
-            frames_mark_active(&thread->track);
+    case LINK_LANDING:
+        cpu->pc = link->target;
+        thread->after_stack_load = link->after_stack_load;
+        if (link->kind == LINK_LANDING)
+            callstack_transfer(&thread->track,
+                               &(struct transfer){.kind = TRANSFER_RETURN,
+                                                  .site = {.target = link->target},
+                                                  .stack_pointer = cpu_stack_pointer(cpu)});
         break;
     case LINK_TRANSFER:
-        transfer_to(thread, link, link->target);
-        break;
     case LINK_INDIRECT:
-        transfer_to(thread, link, thread->cpu.target);
+        transfer_to(thread, link, link->kind == LINK_TRANSFER ? link->target : cpu->target);
+        break;
+    case LINK_RETURN:
+        if (arch_return_target(cpu, link, &target))
+            transfer_to(thread, link, target);
+        else
+            stop_short(thread, link->block, link->instructions - 1U);
         break;
     case LINK_EMULATE:
-        stop_short(thread, link->block, link->instructions - 1);
+        stop_short(thread, link->block, link->instructions - 1U);
         break;
     default:
         stop_short(thread, link->block, link->instructions);
-        code_cache_retire(link->block);
+        if (!link->is_repair)
+            code_cache_retire(link->block);
     }
+}
+
+void collector_catch_up(struct track *track)
+{
+    slow_exit_complete(thread_of(track));
+}
+
+bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_lock)
+{
+    struct track *track = &thread->track;
+    if (nodes_are_full(track))
+        return false;
+    if (link->kind == LINK_LANDING) {
+        uint64_t stack_pointer = cpu_stack_pointer(&thread->cpu);
+        struct recording_node *caller = shadow_get(track, stack_pointer);
+        if (!caller || node_function(caller) != link->function)
+            return false;
+        shadow_set(track, stack_pointer, nodes_fit(track, caller, link->size_class));
+        return true;
+    }
+    track->node = nodes_fit(track, track->node, link->size_class);
+    return !link->arc || tree_follow(track, &track->node, link->arc, has_lock);
+}
+
+size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count)
+{
+    return guest_read_some(words, address, count * sizeof *words) / sizeof *words;
 }

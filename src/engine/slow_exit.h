@@ -6,15 +6,19 @@
 #include "engine/code_cache.h"
 #include "engine/thread.h"
 
-/* Counts the link's exit, and follows the block's load of the stack pointer if it has one. */
-void slow_exit_count(struct thread *thread, const struct link *link, uint64_t target);
+/* Counts the link's exit, as one that enters no function. */
+void slow_exit_count(struct thread *thread, const struct link *link);
 
 /* Afterwards the thread holds nothing of the cache. An instruction that was to be emulated is left
  * undone. Any holder of the lock may call this, for any thread that is outside. */
 void slow_exit_complete(struct thread *thread);
 
-/* The same code in another context, described to the session but not translated. */
-uint32_t slow_exit_block_variant(uint32_t block, uint32_t context);
+/* Mends what a repair link's checks have found, and returns whether they will now pass. Without the
+ * lock it gives up on some, and may be called by a thread that is running. */
+bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_lock);
+
+/* Whether the stack pointer has been loaded with one far from the last, before this link. */
+bool slow_exit_has_switched(const struct thread *thread, const struct link *link);
 
 /* Call when the session's exits are recycled. */
 void slow_exit_forget_exits(void);

@@ -3,164 +3,122 @@
 #include "base/kernel.h"
 #include "collector/callstack.h"
 #include "collector/pages.h"
+#include "collector/shadow.h"
 #include "collector/simulation.h"
-#include "collector/splits.h"
-#include "collector/tally.h"
 #include "engine/linux/address_space.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     ENGINE_STACK_BYTES = 256 << 10,
     SIGNAL_STACK_BYTES = 128 << 10,
     /* Large enough that the program and the log's reader seldom take each other's cache. */
     LOG_BYTES = 512 << 10,
+    LOG_GUARD_BYTES = 64 << 10,
+    RECORD_BYTES = 256 * sizeof(uint64_t), /* the most that one block logs */
     FEW_THREADS = 4,
-    BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + PAGE_BYTES,
+    BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + LOG_GUARD_BYTES,
 };
 
-_Static_assert(LOG_BYTES <= BACKLOG_LOG_WORDS * sizeof(uint64_t), "the meters must hold a log");
+static bool has_address_limit(void)
+{
+    struct rlimit limit = {0};
+    KERNEL(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit);
+    return limit.rlim_cur != RLIM_INFINITY;
+}
 
-struct thread *all_threads;
-
-static uint32_t threads_started;
-
+/* From the bottom: the area, the stacks, the log and its guard, the thread, the shadow. */
 static struct thread *allocate(void)
 {
-    size_t bytes = BYTES_BELOW + CPU_AREA + settings.area.bytes;
+    size_t bytes = settings.area.bytes + BYTES_BELOW + THREAD_BYTES;
+    /* A reserved shadow would use up `ulimit -v`, so there it lies where nothing else is put. */
+    bool reserves = !has_address_limit();
+    size_t mapped = bytes + (reserves ? SHADOW_BYTES : 0);
     /* Left to the kernel, a crowd would fill the room that the stack and the heap grow into. */
     uint64_t index = session->count.areas;
-    uint64_t wish = index < FEW_THREADS ? 0 : ADDRESS_OF_THREADS - index * bytes;
-    long memory = KERNEL(SYS_mmap, wish, bytes, PROT_NONE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    uint64_t wish = index < FEW_THREADS && reserves
+                        ? 0
+                        : ADDRESS_OF_THREADS - (index + 1) * (bytes + SHADOW_BYTES);
+    long memory = KERNEL(
+        SYS_mmap, wish, mapped, PROT_NONE,
+        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (reserves ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
     if (kernel_failed(memory))
         return NULL;
-    struct thread *thread = (struct thread *)(memory + BYTES_BELOW);
-    if (KERNEL(SYS_mprotect, memory, BYTES_BELOW - PAGE_BYTES, PROT_READ | PROT_WRITE) ||
-        KERNEL(SYS_mprotect, (char *)thread - PAGE_BYTES, PAGE_BYTES, PROT_READ) ||
-        KERNEL(SYS_mprotect, thread, CPU_AREA, PROT_READ | PROT_WRITE) ||
-        !track_init(&thread->track, (char *)thread + CPU_AREA)) {
-        pages_free((void *)memory, bytes);
+    char *stacks = (char *)memory + settings.area.bytes;
+    struct thread *thread = (struct thread *)(stacks + BYTES_BELOW);
+    /* Only sites are logged. */
+    size_t writable = settings.site_counters ? BYTES_BELOW - LOG_GUARD_BYTES : BYTES_BELOW;
+    if (KERNEL(SYS_mprotect, stacks, BYTES_BELOW + THREAD_BYTES, PROT_READ | PROT_WRITE) ||
+        KERNEL(SYS_mprotect, stacks + writable, BYTES_BELOW - writable, PROT_READ) ||
+        !life_add_track(&thread->track, (void *)memory, (char *)thread + THREAD_BYTES, reserves)) {
+        pages_free((void *)memory, mapped);
         return NULL;
     }
-    thread->next = all_threads;
-    all_threads = thread;
     return thread;
-}
-
-static bool is_number_in_use(uint32_t number)
-{
-    for (const struct thread *thread = all_threads; thread; thread = thread->next)
-        if (thread_is_live(thread) && thread->track.area->thread == number)
-            return true;
-    return false;
-}
-
-static uint32_t next_number(uint32_t pid)
-{
-    if (pid != session->pid)
-        return 1;
-    if (!settings.like_valgrind || !settings.separate_threads)
-        return ++threads_started;
-    uint32_t number = 1;
-    while (is_number_in_use(number))
-        number++;
-    return number;
 }
 
 struct thread *thread_create(uint32_t pid)
 {
-    struct thread *thread = all_threads;
-    while (thread && thread_is_live(thread))
-        thread = thread->next;
+    struct thread *thread = thread_of(life_reuse_track());
     if (!thread && !(thread = allocate()))
         return NULL;
     char *base = (char *)thread - BYTES_BELOW;
+    uint64_t *log = (uint64_t *)(base + ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES);
     *thread = (struct thread){
         .cpu = {.self = thread, .engine_stack = (uint64_t)base + ENGINE_STACK_BYTES},
         .track = thread->track,
-        .log = base + ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES,
-        .log_end = (char *)thread - PAGE_BYTES,
-        .blocks_at_dump = thread->track.blocks_run,
+        .log = log,
+        .log_cursor = log,
+        .log_end = log + LOG_BYTES / sizeof *log,
         .instructions_on_clock = thread->track.instructions_run,
-        .next = thread->next,
     };
     arch_init_cpu(&thread->cpu);
-    track_assign(&thread->track, next_number(pid), pid);
+    life_start_thread(&thread->track, pid);
     return thread;
 }
 
 void thread_begin(struct thread *thread)
 {
-    /* Disarming makes the kernel switch stacks whatever rsp holds. */
-    stack_t signal_stack = {.ss_sp = thread->log - SIGNAL_STACK_BYTES,
+    /* Disarming makes the kernel switch stacks whatever the stack pointer holds. */
+    stack_t signal_stack = {.ss_sp = (char *)thread->log - SIGNAL_STACK_BYTES,
                             .ss_flags = STACK_AUTODISARM,
                             .ss_size = SIGNAL_STACK_BYTES};
     KERNEL(SYS_sigaltstack, &signal_stack, 0);
+    /* Saves the fault that the first call would take. */
+    shadow_map(&thread->track,
+               (uint64_t)shadow_entry(&thread->track, cpu_stack_pointer(&thread->cpu)));
     session_lock();
     thread->track.area->tid = (uint32_t)KERNEL(SYS_gettid);
     if (thread_is_foreign(thread))
         thread->track.area->pid = (uint32_t)KERNEL(SYS_getpid);
     signals_apply_mask(thread);
-    callstack_start(&thread->track, thread->cpu.pc, cpu_stack_pointer(&thread->cpu),
-                    thread->stack_low, thread->stack_high);
-    thread_load_tally(thread);
+    callstack_start(&thread->track, thread->cpu.pc, cpu_stack_pointer(&thread->cpu));
+    /* Until dispatch has read it back, the node must not be renewed by another thread. */
+    arch_resume(thread, NULL);
+    session_enter(thread->track.area);
     session_unlock();
 }
 
 void thread_release(struct thread *thread)
 {
     turns_leave(thread);
-    callstack_end(&thread->track);
-    if (!settings.serial)
-        simulation_settle(&thread->track);
-    thread->track.area->state = AREA_OUTSIDE;
-    thread->track.area->live = false;
+    life_end_thread(&thread->track);
 }
 
-void thread_drop_others(struct thread *thread)
+void collector_forget_thread(struct track *track)
 {
-    for (struct thread *other = all_threads, *next; other; other = next) {
-        next = other->next;
-        if (other != thread)
-            pages_free((char *)other - BYTES_BELOW, BYTES_BELOW + CPU_AREA);
-    }
-    thread->next = NULL;
-    thread->vfork_parent = NULL;
-    thread->track.area_index = 0;
-    all_threads = thread;
-    threads_started = 1;
+    pages_free((char *)thread_of(track) - BYTES_BELOW, BYTES_BELOW + THREAD_BYTES);
 }
 
-void thread_save_tally(struct thread *thread)
+void thread_drain_log(struct thread *thread)
 {
-    if (!settings.logs_exits) {
-        thread->track.area->totals[0] = thread->cpu.tally;
-        if (settings.traced)
-            tally_calls(&thread->track, thread->log, (const char *)thread->cpu.call_log);
+    uint64_t *cursor = thread->log_cursor;
+    if (cursor == thread->log)
         return;
-    }
-    char *cursor = (char *)thread->cpu.tally;
-    tally_log(&thread->track, thread->log, cursor);
-    thread->record = cursor == thread->log_end ? thread->log : cursor;
-}
-
-void thread_load_tally(struct thread *thread)
-{
-    thread->cpu.call_log = (uint64_t)thread->log;
-    thread->cpu.tally = settings.logs_exits ? (uint64_t)thread->log : thread->track.area->totals[0];
-}
-
-uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor)
-{
-    if (settings.logs_exits) {
-        tally_log(&thread->track, thread->log, (char *)cursor);
-        memcpy(thread->log, (const char *)cursor, (uint64_t)thread->log_end - cursor);
-        thread->wants_dispatcher = settings.dump_every_blocks || turns_is_due(thread);
-    } else {
-        tally_calls(&thread->track, thread->log, thread->log_end);
-    }
-    thread->wants_dispatcher |= splits_stage_is_over(&thread->track);
-    return (uint64_t)thread->log;
+    simulation_follow(&thread->track, thread->log, cursor);
+    size_t left = (size_t)((char *)thread->log_end - (char *)cursor);
+    memmove(thread->log, cursor, left < RECORD_BYTES ? left : RECORD_BYTES);
+    thread->log_cursor = thread->log;
 }

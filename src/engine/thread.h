@@ -1,9 +1,8 @@
-/* All that the engine keeps for one thread of the program. GS points at it, and the thread's area
- * follows at CPU_AREA. Its stacks and its log lie just below. */
+/* All that the engine keeps for one thread of the program. Its shadow follows at THREAD_BYTES. */
 #ifndef FINEGRIND_ENGINE_THREAD_H
 #define FINEGRIND_ENGINE_THREAD_H
 
-#include "collector/track.h"
+#include "collector/life.h"
 #include "engine/arch.h"
 #include "engine/linux/memory_limits.h"
 #include "engine/linux/signals.h"
@@ -20,13 +19,12 @@ struct thread {
     struct cpu cpu;
     struct track track;
 
-    char *log, *log_end;
-    char *record; /* what the unfinished block has logged, when the thread is outside */
-    uint64_t blocks_at_dump, instructions_on_clock;
+    /* With sites. What the unfinished block has logged lies at the cursor. */
+    uint64_t *log, *log_cursor, *log_end;
+    uint64_t instructions_on_clock;
+    bool after_stack_load; /* at cpu.pc; see struct origin */
 
-    /* Set by the signal handler, for the dispatcher. */
-    struct interruption interruption;
-    bool has_deep_frames, wants_dispatcher;
+    struct interruption interruption; /* set by the signal handler, for the dispatcher */
 
     struct signal_state signals;
     struct turn turn;
@@ -35,29 +33,37 @@ struct thread {
     struct memory_limits own_limits; /* of a vfork child */
 
     uint64_t clear_tid_address;
-    uint64_t stack_low, stack_high; /* of the program's stack for this thread */
     struct thread *vfork_parent;
     void *exec_memory; /* what a vfork child left behind */
     size_t exec_bytes;
-
-    struct thread *next; /* in the list of all, live or not */
 };
 
-_Static_assert(sizeof(struct thread) <= CPU_AREA, "the thread must end before its area");
+_Static_assert(sizeof(struct thread) <= THREAD_BYTES, "the thread must end before its shadow");
 
-extern struct thread *all_threads;
+static inline struct thread *thread_of(const struct track *track)
+{
+    return track ? (struct thread *)((char *)track - offsetof(struct thread, track)) : NULL;
+}
+
+/* The list of all, live or not. */
+static inline struct thread *thread_first(void)
+{
+    return thread_of(all_tracks);
+}
+
+static inline struct thread *thread_next(const struct thread *thread)
+{
+    return thread_of(thread->track.next);
+}
 
 /* Returns a new or reused thread for this process, live but not started; or NULL. */
 struct thread *thread_create(uint32_t pid);
 
-/* On the thread itself, with GS set and all signals blocked: readies it to be dispatched. */
+/* On the thread itself, adopted and all signals blocked: readies it to be dispatched. */
 void thread_begin(struct thread *thread);
 
 /* Ends a thread's counting, and makes it free for reuse. */
 void thread_release(struct thread *thread);
-
-/* In a forked child: forgets all others. */
-void thread_drop_others(struct thread *thread);
 
 static inline bool thread_is_live(const struct thread *thread)
 {
@@ -67,13 +73,10 @@ static inline bool thread_is_live(const struct thread *thread)
 /* Whether it is a process of its own that shares the program's memory, as after vfork. */
 static inline bool thread_is_foreign(const struct thread *thread)
 {
-    return thread->track.area->pid != session->pid;
+    return thread->track.is_foreign;
 }
 
-/* These three need no lock. The first brings the counts up to date from r10, and the second sets
- * r10 to go on. The third is for the handler of a full log, and returns the new cursor. */
-void thread_save_tally(struct thread *thread);
-void thread_load_tally(struct thread *thread);
-uint64_t thread_drain_full_log(struct thread *thread, uint64_t cursor);
+/* Simulates all that has been logged, and starts the log again. Needs no lock. */
+void thread_drain_log(struct thread *thread);
 
 #endif

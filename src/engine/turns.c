@@ -88,10 +88,15 @@ static void ask(struct thread *thread)
     turns_join(thread);
 }
 
-bool turns_is_due(const struct thread *thread)
+static bool is_due(const struct thread *thread)
 {
-    return settings.repeatable && (all_threads->next || timers_are_set) &&
+    return settings.repeatable && (all_tracks->next || timers_are_set) &&
            thread->track.instructions_run - thread->turn.began_at >= TURN_INSTRUCTIONS;
+}
+
+bool turns_must_pass(const struct thread *thread)
+{
+    return thread != holder || thread->turn.must_yield || is_due(thread);
 }
 
 /* A thread that runs, or waits for a processor or a disk, will go on by itself. */
@@ -125,7 +130,8 @@ static void set_outside(struct thread *thread, bool is_outside)
 
 void turns_collect_returned(void)
 {
-    for (struct thread *thread = all_threads; thread && outsiders; thread = thread->next) {
+    for (struct thread *thread = thread_first(); thread && outsiders;
+         thread = thread_next(thread)) {
         if (!thread->turn.is_outside)
             continue;
         turns_await_sleep(thread);
@@ -139,7 +145,7 @@ void turns_collect_returned(void)
 
 bool turns_others_are_outside(const struct thread *thread)
 {
-    for (const struct thread *other = all_threads; other; other = other->next)
+    for (const struct thread *other = thread_first(); other; other = thread_next(other))
         if (other != thread && thread_is_live(other) && !other->turn.is_outside)
             return false;
     return true;
@@ -230,7 +236,7 @@ struct timespec turns_patience(uint64_t nanoseconds)
 
 void turns_take(struct thread *thread)
 {
-    if (thread == holder && (thread->turn.must_yield || turns_is_due(thread)))
+    if (thread == holder && turns_must_pass(thread))
         turns_leave(thread);
     ask(thread);
     while (settings.serial && thread != holder) {

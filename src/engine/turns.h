@@ -72,8 +72,8 @@ void turns_collect_returned(void);
 /* The thread that holds the turn, or NULL. */
 struct thread *turns_holder(void);
 
-/* Whether a repeatable turn is over. Needs no lock. */
-bool turns_is_due(const struct thread *thread);
+/* Whether turns_take has something to do. */
+bool turns_must_pass(const struct thread *thread);
 
 /* In a forked child. */
 void turns_drop_others(struct thread *thread);

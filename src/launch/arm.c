@@ -241,7 +241,6 @@ static void start(const struct record_options *options, const char *path,
                   struct qemu_command *command, struct error *error)
 {
     struct record_options adapted = *options;
-    adapted.settings.logs_exits = true;
     /* The plugin does not watch the program's writes, which would run into a progress line. */
     adapted.settings.terminal_fds = 0;
     command->segment = launch_recorder(&adapted, command->plugin, error);

@@ -30,41 +30,27 @@ static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 
 static void lay_out_area(struct recording_settings *settings)
 {
-    uint64_t cursor = 0;
-    /* Each node may have one more for what is merged below it. */
-    uint64_t nodes =
-        settings->stack_node_limit + settings->stack_node_limit / RECORDING_STACK_RESERVE_DIVISOR;
-    uint64_t arc_bytes = (1 + settings->event_count) * sizeof(uint64_t);
-    place(&cursor, 1, sizeof(struct recording_area));
-    settings->area.active = place(&cursor, RECORDING_FUNCTION_LIMIT, 1);
-    settings->area.exits = place(&cursor, RECORDING_EXIT_LIMIT, sizeof(uint64_t));
-    settings->area.arcs = place(&cursor, RECORDING_ARC_LIMIT, arc_bytes);
-    settings->area.sites =
-        place(&cursor, RECORDING_SITE_LIMIT, settings->site_counters * sizeof(uint64_t));
-    place(&cursor, RECORDING_FRAME_LIMIT, sizeof(struct recording_frame));
-    settings->area.frames_end = cursor;
-    settings->area.tally_frames = place(&cursor, settings->traced ? RECORDING_FRAME_LIMIT : 0,
-                                        recording_tally_frame_bytes(settings));
-    uint64_t splits = settings->split_limit + 1UL;
-    settings->area.splits = place(&cursor, splits, sizeof(struct recording_split));
-    settings->area.split_index =
-        place(&cursor, splits, (1 + SPLIT_BUCKETS_AT_MOST) * sizeof(uint32_t));
-    uint64_t edges = settings->stacks ? 2 * nodes + 4 : 1;
-    settings->area.edge_words = place(&cursor, edges, sizeof(uint32_t));
-    settings->area.edges = place(&cursor, edges, recording_edge_bytes(settings));
-    settings->area.bytes = cursor;
-}
-
-static uint32_t split_limit(const struct recording_settings *settings)
-{
     enum {
-        ENOUGH_AT_FIRST = 1 << 16
+        UNITS_FOR_STACK_NODE = 2,
+        FEWEST_UNITS = 1 << 14,
+        MOST_UNITS = 1 << 21
     };
-    if (!settings->stacks || settings->splitting == SPLITTING_NEVER)
-        return 0;
-    return settings->splitting == SPLITTING_ALWAYS && settings->stack_node_limit > ENOUGH_AT_FIRST
-               ? settings->stack_node_limit
-               : ENOUGH_AT_FIRST;
+    uint32_t units = settings->stack_node_limit * UNITS_FOR_STACK_NODE;
+    settings->full_units = units < FEWEST_UNITS ? FEWEST_UNITS
+                           : units > MOST_UNITS ? MOST_UNITS
+                                                : units;
+    settings->full_bookings = settings->full_units;
+    uint64_t bookings =
+        settings->site_counters ? settings->full_bookings + RECORDING_SPARE_BOOKINGS : 0;
+    uint64_t cursor = 0;
+    place(&cursor, 1, sizeof(struct recording_area));
+    for (int arena = 0; arena < 2; arena++) {
+        settings->area.nodes[arena] =
+            place(&cursor, settings->full_units + RECORDING_SPARE_UNITS, NODE_UNIT_BYTES);
+        settings->area.bookings[arena] =
+            place(&cursor, bookings, recording_booking_bytes(settings));
+    }
+    settings->area.bytes = cursor;
 }
 
 void recording_derive_settings(struct recording_settings *settings)
@@ -77,15 +63,11 @@ void recording_derive_settings(struct recording_settings *settings)
         if (!collects(settings, event))
             settings->column[event] = settings->event_count;
 
-    settings->logs_exits |=
-        settings->event_count > 1 || settings->repeatable || settings->dump_every_blocks;
-    settings->traced = settings->logs_exits || settings->stacks;
     settings->site_counters = settings->event_count > 1 ? 2 : 0;
     if (collects(settings, EVENT_ILdmr))
         settings->site_counters = 3;
     if (collects(settings, EVENT_AcCost1))
-        settings->site_counters = 6;
-    settings->split_limit = split_limit(settings);
+        settings->site_counters = SITE_MOST_COUNTERS;
     lay_out_area(settings);
 }
 
@@ -95,6 +77,6 @@ void recording_init_session(struct recording_session *session,
     session->settings = *settings;
     session->instrumenting = instrumenting;
     session->objects[0].unnamed_rule = settings->default_rule;
-    session->count =
-        (struct recording_counts){.objects = 1, .functions = 1, .contexts = 1, .arcs = ARC_FIRST};
+    session->count = (struct recording_counts){
+        .objects = 1, .functions = 1, .contexts = 1, .arcs = 1, .blocks = 1, .exits = 1};
 }

@@ -7,13 +7,16 @@
  * System V segments (IPC_PRIVATE, SHM_NORESERVE, marked for removal at once), which need no
  * descriptor in the program and no file system. They are large and sparse.
  *
- * Code is translated once for each *context* in which it runs, so a counter needs no lookup: an
- * *exit* is one way of leaving a straight *block*, and its count applies to all before it.
+ * Code is translated once for each function. An *exit* is one way of leaving a straight *block*,
+ * and its count applies to all before it. The counts lie in the nodes of each thread's tree
+ * (tree.h).
  *
  * All addresses are run-time addresses. The program can scribble on this memory, so the recorder
  * checks every index. This header is freestanding. */
 #ifndef FINEGRIND_PROTOCOL_LAYOUT_H
 #define FINEGRIND_PROTOCOL_LAYOUT_H
+
+#include "protocol/tree.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -46,13 +49,6 @@ enum recording_systime {
     SYSTIME_NSEC
 };
 
-/* For how long inlined code is counted apart for each stack; see struct recording_split. */
-enum recording_splitting {
-    SPLITTING_NEVER,
-    SPLITTING_AT_FIRST,
-    SPLITTING_ALWAYS
-};
-
 enum {
     RULE_SKIP = 1,        /* cost goes to the call site in the nearest caller not skipped */
     RULE_POP_ON_JUMP = 2, /* _dl_runtime_resolve*: its frame ends when it jumps on */
@@ -72,7 +68,9 @@ struct recording_rule {
 
 /* What the collector must know of the options. Constant for a run. */
 struct recording_settings {
-    bool stacks, cache_sim, branch_sim, write_back, prefetch, cache_use, bus;
+    bool stacks, inlined_paths; /* what the recorder derives from the tree */
+    bool jumps;                 /* each target of an indirect jump needs its own count */
+    bool cache_sim, branch_sim, write_back, prefetch, cache_use, bus;
     bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
     bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
@@ -80,25 +78,21 @@ struct recording_settings {
     int isolation_segment;
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
-    uint8_t splitting;    /* enum recording_splitting */
     uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
     struct recording_rule default_rule;
     struct cache_geometry i1, d1, ll;
-    uint32_t stack_node_limit;  /* for each thread, at most RECORDING_EDGE_LIMIT / 2 */
+    uint32_t stack_node_limit;  /* of a profile; it sizes the arenas too */
     uint64_t dump_every_blocks; /* 0 for never */
     uint64_t main_stack_bytes;  /* 0 follows RLIMIT_STACK */
 
     /* Filled in by recording_derive_settings. */
-    bool logs_exits;     /* exits are counted from a log; a collector may ask for that */
-    bool traced;         /* at least calls and returns are; see struct recording_tally_frame */
-    uint8_t event_count; /* the columns of every row of events */
-    uint8_t column[EVENT_LIMIT]; /* event_count for an event that is not collected */
-    uint8_t site_counters;
-    uint32_t split_limit; /* for each thread; 0 if nothing is split */
+    uint8_t event_count;                /* the columns of every row of events */
+    uint8_t column[EVENT_LIMIT];        /* event_count for an event that is not collected */
+    uint8_t site_counters;              /* 0 unless blocks have sites */
+    uint32_t full_units, full_bookings; /* an arena that holds this many is full */
     struct {
-        uint64_t active, exits, arcs, sites, frames_end, tally_frames, splits, split_index;
-        uint64_t edge_words, edges, bytes;
-    } area; /* offsets from the start of an area */
+        uint64_t nodes[2], bookings[2], bytes;
+    } area; /* offsets from the start of an area, for each arena */
 };
 
 enum {
@@ -111,9 +105,12 @@ enum {
     RECORDING_EXIT_LIMIT = 1 << 22,
     RECORDING_LENGTH_LIMIT = 1 << 25,
     RECORDING_SITE_LIMIT = 1 << 23,
-    RECORDING_FRAME_LIMIT = 1 << 22,
-    RECORDING_EDGE_LIMIT = 1 << 23,
-    RECORDING_STACK_RESERVE_DIVISOR = 4, /* of stack_node_limit: for shallow or costly calls */
+    RECORDING_STACK_NODE_LIMIT = 1 << 22,
+    /* What a full arena still has room for, since it is noticed only between two blocks. The last
+     * of the units are never used, and serve as a node without tags. */
+    RECORDING_SPARE_UNITS = 1 << 18,
+    RECORDING_EMPTY_UNITS = 2 << NODE_CLASSES,
+    RECORDING_SPARE_BOOKINGS = 1 << 21,
     RECORDING_AREA_LIMIT = 1 << 16,
     RECORDING_TEXT_BYTES = 1 << 23,
     RECORDING_PATH_BYTES = 4096,
@@ -130,8 +127,6 @@ struct recording_object {
     struct recording_range skipped[2]; /* .plt and .plt.sec; empty under --skip-plt=no */
     uint32_t first_symbol, symbol_count;
     struct recording_rule unnamed_rule; /* for code outside the symbols */
-    uint8_t
-        split_stages; /* for how many its code is split; 0 if it has no inlined frames to name */
 };
 
 /* Sorted and disjoint within an object; written by the recorder. A jump to `start` is a call. */
@@ -142,9 +137,11 @@ struct recording_symbol {
     uint32_t namesake; /* how many entries back is the symbol whose function this one shares */
 };
 
-/* `address` is the start of a symbol, or the target of a call where there is no symbol. */
+/* `address` is the start of a symbol, or the target of a call where there is no symbol. Outside
+ * objects, code that has been replaced is a new function. */
 struct recording_function {
     uint64_t address;
+    uint64_t time; /* outside objects: CLOCK_MONOTONIC when it was first entered */
     uint32_t object;
     struct recording_rule rule;
 };
@@ -159,33 +156,41 @@ struct recording_context {
     uint32_t host_object;
     uint64_t host_address;
     uint8_t level;   /* 1 for the outermost activation */
-    bool collecting; /* if not, ignore its blocks' counts */
+    bool collecting; /* if not, ignore its nodes' counts */
     bool nested;     /* --skip-direct-rec: a function's call of itself, at the caller's level */
 };
 
-/* Reserved arcs, which are never written. */
-enum {
-    ARC_SILENT,    /* no call for the profile; in an exit, no call at all */
-    ARC_SIGNAL,    /* marks a frame: those beneath it are interrupted and gain no cost */
-    ARC_COROUTINE, /* marks a frame: those above it are on another stack */
-    ARC_MERGED,    /* in an edge: all calls that the node limit kept out of the tree */
-    ARC_FIRST
+enum recording_arc_kind {
+    ARC_CALL,
+    ARC_JUMP,      /* a tail call, which returns where its caller would have */
+    ARC_COROUTINE, /* to the first function on another stack */
+    ARC_OUTER,     /* to a former root, from the function that it has returned to */
+    /* These lead to roots, and have no caller. */
+    ARC_THREAD,
+    ARC_HANDLER,
 };
 
-/* Not written where the caller is 0 (a root) or the callee has a host. Where the caller has a
- * host, the call is the host's, at host_address. Counts apply if the callee collects or has cost.
- */
+/* One place from which a function is entered. Arc 0 is none. */
 struct recording_arc {
-    uint64_t address, target;
-    uint32_t caller, callee; /* contexts */
+    uint64_t address, target, return_address;
+    uint32_t caller, callee; /* functions */
     uint32_t object;         /* of address */
-    bool toggles;
+    uint32_t link;           /* its slot in the caller's nodes; 0 until it is needed */
+    uint8_t kind;
+
+    /* The collector's own. */
+    bool is_indirect;
+    uint8_t size_class;   /* that the callee's nodes have needed */
+    uint32_t exit;        /* counts the calls that generated code does not make */
+    uint32_t contexts[2]; /* of the callee, at its first level and deeper; or 0 */
+    const void *landing;  /* for the callee's nodes, or NULL */
 };
 
-/* Contiguous instructions; their sizes in bytes are lengths[first_length...]. */
+/* Contiguous instructions; their sizes in bytes are lengths[first_length...]. Block 0 has none. */
 struct recording_block {
     uint64_t address;
-    uint32_t context, object;
+    uint64_t time; /* as for a function */
+    uint32_t function, object;
     uint32_t first_length, first_site;
     uint16_t site_count;
     uint8_t instruction_count;
@@ -203,7 +208,8 @@ enum recording_exit_kind {
 struct recording_exit {
     uint64_t target;
     uint32_t block;
-    uint32_t arc; /* if not ARC_SILENT, each count is also one call of this arc, and no jump */
+    uint32_t function, slot; /* of its counter */
+    uint32_t arc;            /* unless 0, each count is also one call of this arc, and no jump */
     uint16_t sites;
     uint8_t instructions;
     uint8_t stub_instructions; /* further Ir of the last instruction: the PLT stub that it ran */
@@ -223,6 +229,11 @@ enum recording_site_kind {
     SITE_INDIRECT,       /* one Bi. Bim */
     SITE_BUS,            /* one Ge */
     SITE_SYSCALL,        /* one sysCount. sysTime, sysCpuTime, in nanoseconds */
+    SITE_KINDS
+};
+
+enum {
+    SITE_MOST_COUNTERS = 6
 };
 
 struct recording_site {
@@ -254,7 +265,7 @@ enum recording_request_kind {
     REQUEST_RELEASE,
     /* After a fork, from the parent; stopped if like_valgrind. a: the child's pid; b: the segment
      * of its session, a copy of this one; c: the segment of its only area, index 0, which has the
-     * open frames and no counts. Start a recorder for it, attached before the reply. */
+     * open calls and no counts. Start a recorder for it, attached before the reply. */
     REQUEST_FORK,
     /* About to exec. a: the asking area; b: whether the engine could run the new program. text:
      * its path, then its arguments. Write the profile. reply: the segment of a new session, with a
@@ -269,9 +280,9 @@ enum recording_request_kind {
     REQUEST_EXIT,
     /* Show text to the user. a: enum recording_message. */
     REQUEST_MESSAGE,
-    /* a: an object; b: an address in it. reply: 0 outside inlined code, else a 32-bit number that
-     * stands for the inlined functions which hold the address. */
-    REQUEST_INLINED,
+    /* Area a has moved to its other arena. The reply comes at once, and no further one until the
+     * arena that it left is zeroed. */
+    REQUEST_HARVEST,
 };
 
 enum recording_trigger {
@@ -333,10 +344,14 @@ struct recording_session {
     struct recording_settings settings;
     uint32_t pid;
     _Atomic uint32_t progress;
+    _Atomic uint32_t has_no_recorder; /* none was started, and the user has been told */
     _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
     /* Set by either side while stopped; each thread follows when it next runs. */
     _Atomic uint32_t instrumenting;
     struct recording_counts count;
+    /* For the collector to remove if the recorder dies: a file from before the run that the profile
+     * is to replace, and the file in which one is being written. Either may be empty. */
+    char older_path[RECORDING_PATH_BYTES], temporary_path[RECORDING_PATH_BYTES];
     char collector_path[RECORDING_PATH_BYTES]; /* the engine, for exec */
 
     struct recording_object objects[RECORDING_OBJECT_LIMIT];
@@ -359,79 +374,17 @@ enum recording_area_state {
     AREA_ASKED_TO_STOP
 };
 
-/* The head of an area. At the offsets in settings.area follow:
- *   active        uint8_t for each function; the collector's own
- *   exits         uint64_t for each exit
- *   arcs          for each arc, uint64_t: calls beyond those of exits, then each event's inclusive
- *   sites         site_counters uint64_t for each site
- *   frames_end    struct recording_frame, growing down from here to top_frame
- *   tally_frames  struct recording_tally_frame, tally_depth of them
- *   splits        struct recording_split: an unused one, then split_count
- *   split_index   uint32_t, 1 + SPLIT_BUCKETS_AT_MOST for each split; the collector's own
- *   edge_words    uint32_t for each edge
- *   edges         struct recording_edge, edge_count of them
- * The recorder takes counts by reading and zeroing them. An area outlives its thread: unless
- * REQUEST_RELEASE comes between, the next thread adds to it. */
+/* The head of an area; settings.area says where its arenas lie. The recorder takes counts by
+ * reading and zeroing them. An area outlives its thread: unless REQUEST_RELEASE comes between, the
+ * next thread adds to it. */
 struct recording_area {
-    uint64_t top_frame; /* an address in the collector, where the area starts at `address` */
-    uint64_t address;
     _Atomic uint32_t state;
     uint32_t pid, tid;
     uint32_t thread; /* from 1 */
     bool live;
-    bool inlines_folded; /* some path lacks an inlined function that was active on it */
-    uint32_t tally_depth, edge_count, split_count;
-    /* Running totals by column, less the cost of signal handlers that have ended, whose Ir add up
-     * in handlers_ir. Without logs_exits and not AREA_OUTSIDE (after a kill), totals[0] is stale:
-     * it is all the Ir ever counted in this area, less handlers_ir. */
-    uint64_t totals[EVENT_LIMIT + 1];
-    uint64_t handlers_ir;
-};
-
-/* An open call. To bring inclusive cost up to date, walk from the newest frame with `now` at the
- * area's totals: add now - entry to the arc and set entry to now; at ARC_SIGNAL change nothing and
- * go on with `now` at that frame's entry. Untraced runs use these frames; traced runs use the
- * tally frames in the same way, adding to the edge as well. */
-struct recording_frame {
-    uint64_t entry_ir;
-    uint64_t host_return;
-    uint64_t arc;
-    uint64_t return_address;
-    uint64_t stack_pointer;
-};
-
-struct recording_tally_frame {
-    uint32_t arc, edge;
-    uint64_t entry[]; /* event_count */
-};
-
-/* A step in a thread's calling-context tree. A node is named by the edge that made it. In an edge
- * that `folds`, recursion goes back to an older node, which is the edge's word in `edge_words`; the
- * other words are the collector's own. Edge 0 is the top, above all roots, and its numbers mean
- * nothing. A node's self cost is the inclusive cost of the edges into it less that of the edges out
- * of it, but for the four events of cache_use: in those, its own edge holds its self cost. */
-struct recording_edge {
-    uint32_t parent : 31, folds : 1;
-    uint32_t arc;
-    uint32_t first, next; /* the collector's own */
-    uint64_t calls;
-    uint64_t inclusive[]; /* event_count */
-};
-
-enum {
-    SPLIT_COUNTS = 7,
-    SPLIT_FIRST_SITE = RECORDING_EXIT_LIMIT,
-    SPLIT_BUCKETS_AT_MOST = 4,
-    SPLIT_STAGES = 2
-};
-
-/* One node's share of some neighbouring counters, from which follows its cost in each inlined
- * function. Counters are numbered as the exits and then, from SPLIT_FIRST_SITE, as the words of
- * `sites`. Splits may hold less than the counters, but never more. */
-struct recording_split {
-    uint32_t node;
-    uint32_t group; /* the number of its first counter, divided by SPLIT_COUNTS */
-    uint64_t counts[SPLIT_COUNTS];
+    uint8_t arena; /* the one in use */
+    uint32_t node; /* where the thread is, while it is AREA_OUTSIDE */
+    struct recording_arena arenas[2];
 };
 
 /* The engine is started with the program's arguments. Its environment is this variable, holding
@@ -442,14 +395,9 @@ struct recording_split {
 #define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
 #define RECORDING_HIDDEN_PREFIX '='
 
-static inline size_t recording_tally_frame_bytes(const struct recording_settings *settings)
+static inline size_t recording_booking_bytes(const struct recording_settings *settings)
 {
-    return sizeof(struct recording_tally_frame) + settings->event_count * sizeof(uint64_t);
-}
-
-static inline size_t recording_edge_bytes(const struct recording_settings *settings)
-{
-    return sizeof(struct recording_edge) + settings->event_count * sizeof(uint64_t);
+    return sizeof(struct recording_booking) + settings->site_counters * sizeof(uint64_t);
 }
 
 /* Completes settings whose options are set. */

@@ -1,6 +1,6 @@
 #include "qemu/blocks.h"
 
-#include "collector/contexts.h"
+#include "collector/functions.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
 #include "collector/table.h"
@@ -25,15 +25,15 @@ static void warn_of_client_requests(void)
     warned = true;
 }
 
-struct block *blocks_find(const struct code *code, uint32_t context)
+struct block *blocks_find(const struct code *code, uint32_t function)
 {
-    uint32_t *slot = table_slot(&by_code, code->index, context);
+    uint32_t *slot = table_slot(&by_code, code->index, function);
     if (!*slot) {
         *slot = session_claim(&block_count, RECORDING_BLOCK_LIMIT, "blocks");
         blocks[*slot] = (struct block){
             .code = code,
-            .context = context,
-            .returns = code->branch.kind == BRANCH_RETURN && contexts_has_calls(context),
+            .function = function,
+            .returns = code->branch.kind == BRANCH_RETURN,
         };
         if (code->has_client_request)
             warn_of_client_requests();
@@ -136,7 +136,8 @@ static uint32_t describe(const struct block *block, const struct run *run,
     *slot = session_claim(&session->count.blocks, RECORDING_BLOCK_LIMIT, "blocks");
     session->blocks[*slot] = (struct recording_block){
         .address = code->address,
-        .context = block->context,
+        .function = block->function,
+        .time = places_time(object),
         .object = object,
         .first_length = session->count.lengths,
         .first_site = session->count.sites,
@@ -146,7 +147,7 @@ static uint32_t describe(const struct block *block, const struct run *run,
         session->lengths[session_claim(&session->count.lengths, RECORDING_LENGTH_LIMIT,
                                        "instructions")] =
             (uint8_t)decode_length(code->set, code->words[i]);
-    if (settings.site_counters && block->context != CONTEXT_BARE)
+    if (settings.site_counters && !function_notes[block->function].is_bare)
         add_sites(code, run, departure);
     return *slot;
 }
@@ -157,13 +158,13 @@ uint32_t blocks_add_exit(const struct block *block, const struct run *run,
     uint32_t described = describe(block, run, departure);
     return tally_add_exit(&(struct recording_exit){.target = departure.target,
                                                    .block = described,
+                                                   .function = block->function,
                                                    .arc = departure.arc,
                                                    .sites = session->blocks[described].site_count,
                                                    .instructions = departure.instructions,
                                                    .kind = departure.kind,
                                                    .hides_jump = departure.hides_jump,
-                                                   .log_words = (uint8_t)(run->word_count + 1)},
-                          departure.closes_frame);
+                                                   .log_words = (uint8_t)(run->word_count + 1)});
 }
 
 uint32_t blocks_exit(const struct block *block, const struct run *run, struct departure departure)

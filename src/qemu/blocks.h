@@ -1,4 +1,5 @@
-/* Code in a context, and its description in the session. All here needs the session's lock.
+/* Code as one function runs it, and its description in the session. All here needs the session's
+ * lock.
  *
  * Which accesses an instruction makes can depend on a condition, so they are not decoded but
  * observed. A block is described to the session once for each *shape* that they take. */
@@ -15,22 +16,23 @@ enum {
 
 /* All that a shortcut needs of it lies in one cache line. */
 struct block {
-    /* Successors that take nothing but a record in the log. Each is written once, its `to` last. */
+    /* Successors that take nothing but a count. Each is written once, its `to` last. */
     _Alignas(64) struct {
         const struct code *_Atomic to;
         struct block *next;
     } shortcuts[BLOCK_SHORTCUTS];
-    uint32_t shortcut_records[BLOCK_SHORTCUTS];
+    uint32_t shortcut_slots[BLOCK_SHORTCUTS];
     const struct step *_Atomic first_step;
     const struct code *code;
-    _Atomic uint32_t return_record; /* or 0 */
-    uint32_t context : 31;
+    _Atomic uint32_t return_slot; /* or 0 */
+    uint32_t function : 31;
     uint32_t returns : 1; /* may end a call */
 };
 
 /* What a block has done to memory since it was entered. */
 struct run {
     struct block *interrupted; /* the block, while a signal handler runs */
+    uint64_t pointer;          /* the thread's, likewise */
     uint64_t shape;            /* a hash of `accesses` */
     uint32_t access_count, word_count;
     uintptr_t last_instruction;       /* its index plus one */
@@ -47,12 +49,12 @@ struct departure {
     uint32_t arc;
     uint8_t instructions; /* that ran */
     uint8_t kind;         /* enum recording_exit_kind */
-    bool branched, closes_frame, hides_jump;
+    bool branched, hides_jump;
 };
 
 void blocks_init(void);
 
-struct block *blocks_find(const struct code *code, uint32_t context);
+struct block *blocks_find(const struct code *code, uint32_t function);
 
 /* Adds an exit to the session. blocks_exit does so only once, and is not for calls and returns. */
 uint32_t blocks_add_exit(const struct block *block, const struct run *run,

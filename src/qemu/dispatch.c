@@ -1,5 +1,6 @@
 #include "qemu/dispatch.h"
 
+#include "collector/tree.h"
 #include "qemu/nameless.h"
 #include "qemu/signals.h"
 #include "qemu/steps.h"
@@ -40,9 +41,8 @@ static bool was_cut_short(const struct thread *thread, uint64_t address)
         return true;
     if (last->branch.kind == BRANCH_JUMP)
         return false;
-    bool is_recursion =
-        last->branch.kind == BRANCH_CALL || !thread->block->returns ||
-        address == (frames_top(&thread->track)->return_address & FRAME_ADDRESS_MASK);
+    bool is_recursion = last->branch.kind == BRANCH_CALL || !thread->block->returns ||
+                        address == unwind_return_address(&thread->track, thread->track.node);
     return address != last->address || !is_recursion;
 }
 
@@ -78,11 +78,9 @@ static struct transfer describe_transfer(const struct thread *thread, uint64_t t
         .kind = kind == BRANCH_CALL     ? TRANSFER_CALL
                 : kind == BRANCH_RETURN ? TRANSFER_RETURN
                                         : TRANSFER_JUMP,
-        .site = {code_address_of(last, last->count - 1U), target,
-                 collector_object_at(last->address)},
-        .return_address = last->end,
-        .stack_pointer = frames_top(&thread->track)->stack_pointer - THREAD_POINTER_STEP,
-        .keeps_frames = true,
+        .site = {code_address_of(last, last->count - 1U), target, last->end,
+                 collector_object_at(last->address), last->branch.indirect},
+        .stack_pointer = thread->pointer,
         /* As after a stub, whatever is at the target is entered. */
         .through_stub = kind == BRANCH_JUMP && nameless_is_tail_call(thread->block, target),
     };
@@ -96,10 +94,11 @@ static bool leave_block(struct thread *thread, const struct code *code)
     uint64_t target = code->address;
     struct departure departure = describe_departure(last, target);
     struct transfer transfer = describe_transfer(thread, target);
-    bool has_calls = contexts_has_calls(track->context);
+    uint32_t running = thread->block->function;
     bool is_foreseen = leads_to(last, target);
-    if (has_calls && transfer.kind == TRANSFER_RETURN &&
-        frames_top(track)->return_address == target) {
+    tree_prepare_return(track, track->node);
+    if (transfer.kind == TRANSFER_RETURN && track->node->minus_return == -target &&
+        !steps_find(thread->block, NULL, thread->run->shape)) {
         steps_add(thread, NULL, departure, &transfer, 0);
         return false;
     }
@@ -107,27 +106,24 @@ static bool leave_block(struct thread *thread, const struct code *code)
     bool is_astray = !is_foreseen && !last->branch.indirect;
     bool unwinds =
         transfer.kind == TRANSFER_RETURN ||
-        (transfer.kind == TRANSFER_JUMP && !is_foreseen && unwind_may_follow(&transfer.site));
-    if (is_astray || (has_calls && unwinds)) {
+        (transfer.kind == TRANSFER_JUMP && !is_foreseen && unwind_may_follow(running, &transfer));
+    if (is_astray || unwinds) {
         departure.hides_jump = true;
         thread_count_block(thread,
                            is_astray ? (struct departure){.instructions = last->count} : departure);
         transfer.kind = is_astray ? TRANSFER_JUMP : transfer.kind;
-        if (has_calls)
-            unwind_transfer(thread, transfer);
+        unwind_transfer(thread, transfer);
         return true;
     }
 
     /* Where QEMU ends a block without a branch depends on pages, and must make no call. */
-    uint32_t function =
-        last->branch.kind == BRANCH_NONE ? 0 : callstack_callee(track->context, &transfer);
+    uint32_t function = last->branch.kind == BRANCH_NONE ? 0 : callstack_callee(running, &transfer);
     if (transfer.kind == TRANSFER_CALL)
         nameless_note_call(target);
     /* A stripped loader's lazy binder has no name to know it by. */
     if (function && last->is_plt_header)
         session->functions[function].rule.flags |= RULE_POP_ON_JUMP;
-    bool is_special = function && (callstack_is_special(track->context, &transfer, function) ||
-                                   frames_top(track) - 1 < track->frame_limit);
+    bool is_special = function && callstack_is_special(running, &transfer, function);
     if (!is_special && (is_foreseen || !signals_is_handler(target))) {
         steps_add(thread, code, departure, &transfer, function);
         return false;
@@ -135,7 +131,9 @@ static bool leave_block(struct thread *thread, const struct code *code)
     departure.hides_jump = function;
     thread_count_block(thread, departure);
     if (function)
-        callstack_transfer(track, &transfer);
+        callstack_enter_target(track, transfer);
+    if (transfer.kind == TRANSFER_CALL)
+        thread->pointer -= THREAD_POINTER_STEP;
     return true;
 }
 
@@ -158,7 +156,7 @@ bool dispatch(struct thread *thread, const struct code *code)
     bool moved = move(thread, code);
     if (moved) {
         thread_do_chores(thread, code->address);
-        thread->block = blocks_find(code, thread->track.context);
+        thread->block = blocks_find(code, node_function(thread->track.node));
     }
     thread_unlock(thread);
     return moved;

@@ -1,7 +1,7 @@
 #include "qemu/guest.h"
 
 #include "base/kernel.h"
-#include "collector/contexts.h"
+#include "collector/places.h"
 #include "collector/table.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "qemu/nameless.h"
 
-#include "collector/contexts.h"
+#include "collector/functions.h"
 #include "collector/table.h"
 #include "qemu/guest.h"
 
@@ -55,13 +55,12 @@ static bool looks_like_tail_call(const struct code *code, uint64_t entry, uint64
 bool nameless_is_tail_call(const struct block *block, uint64_t target)
 {
     const struct code *code = block->code;
-    const struct recording_context *context = &session->contexts[block->context];
-    if (!contexts_has_calls(block->context) || context->host)
+    if (!functions_have_paths(block->function) || functions_rules(block->function) & RULE_SKIP)
         return false;
-    struct place from = contexts_locate(code->address);
-    const struct recording_function *function = &session->functions[context->function];
+    struct place from = places_locate(code->address);
+    const struct recording_function *function = &session->functions[block->function];
     bool is_bounded = from.symbol && from.symbol->bytes > 1;
-    if (is_bounded || contexts_locate(target).symbol || from.section != SECTION_TEXT ||
+    if (is_bounded || places_locate(target).symbol || from.section != SECTION_TEXT ||
         function->object != from.object || target == function->address)
         return false;
     if (target < function->address || table_get(&called, target, 0))

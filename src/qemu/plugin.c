@@ -1,5 +1,4 @@
 /* The plugin's start, and its part in each translation. */
-#include "collector/tally.h"
 #include "protocol/qemu_command.h"
 #include "qemu/flow.h"
 #include "qemu/guest.h"
@@ -76,17 +75,13 @@ static void end_probe(struct qemu_block *block)
 
 static void join_session(const struct qemu_command *command)
 {
-    if (!session_attach(command->segment))
+    if (!life_begin(command->segment))
         session_fail("cannot attach the recorder's shared memory; raise `ulimit -v`");
     session_lock();
-    contexts_init();
-    tally_init();
     code_init();
     blocks_init();
     steps_init();
-    for (char **argument = command->arguments; *argument; argument++)
-        session_add_text(*argument, strlen(*argument) + 1);
-    session_request(REQUEST_START, 0, 0, 0);
+    life_announce(command->arguments);
     session_unlock();
 }
 

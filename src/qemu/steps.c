@@ -2,6 +2,8 @@
 
 #include "collector/pages.h"
 
+#include <sys/param.h>
+
 const struct step *_Atomic *step_buckets;
 
 static struct step *steps;
@@ -13,32 +15,27 @@ void steps_init(void)
     steps = pages_allocate_dense(RECORDING_EXIT_LIMIT * sizeof *steps);
 }
 
-static void plan_call(struct step *step, const struct track *track, const struct transfer *transfer,
-                      uint32_t function)
+static void plan_call(struct step *step, const struct transfer *transfer, uint32_t function)
 {
     step->action = transfer->kind == TRANSFER_CALL ? STEP_CALL : STEP_TAIL_CALL;
-    step->arc = frames_arc_to(track, track->context, &transfer->site, function);
-    step->return_address = transfer->return_address;
-    uint32_t context = session->arcs[step->arc].callee;
-    const struct recording_context *callee = &session->contexts[context];
-    step->next = blocks_find(step->to, context);
-    if (callee->host || callee->nested)
-        return;
-    step->function = function;
-    step->active_before = track->active[function];
-    step->active_inside = contexts_marks_active(context) ? callee->level : step->active_before;
+    step->arc = callstack_arc(step->from->function, transfer, function);
+    struct recording_arc *arc = &session->arcs[step->arc];
+    step->link = arc->link;
+    step->next = blocks_find(step->to, function);
+    if (step->action == STEP_CALL && !arc->landing)
+        arc->landing = step;
 }
 
 static bool add_shortcut(struct block *from, const struct step *step)
 {
     if (step->action == STEP_RETURN) {
-        from->return_record = step->record;
+        from->return_slot = step->slot;
         return true;
     }
     for (int i = 0; step->action == STEP_PLAIN && i < BLOCK_SHORTCUTS; i++) {
         if (!from->shortcuts[i].to) {
             from->shortcuts[i].next = step->next;
-            from->shortcut_records[i] = step->record;
+            from->shortcut_slots[i] = step->slot;
             from->shortcuts[i].to = step->to;
             return true;
         }
@@ -53,16 +50,15 @@ void steps_add(struct thread *thread, const struct code *to, struct departure de
     struct step *step = &steps[session_claim(&step_count, RECORDING_EXIT_LIMIT, "block exits")];
     *step = (struct step){.from = from, .to = to, .shape = thread->run->shape};
     if (function)
-        plan_call(step, &thread->track, transfer, function);
+        plan_call(step, transfer, function);
     else if (to)
-        step->next = blocks_find(to, from->context);
+        step->next = blocks_find(to, from->function);
     else
         step->action = STEP_RETURN;
     departure.arc = step->arc;
-    departure.closes_frame = !to;
     step->exit = blocks_add_exit(from, thread->run, departure);
-    step->record = tally_record(step->exit);
-    step->call = plans[step->exit].call;
+    step->slot = session->exits[step->exit].slot;
+    step->size_class = (uint8_t)node_class_of(MAX(step->slot, step->link));
 
     const struct step *_Atomic *bucket = &step_buckets[steps_hash(from, to, step->shape)];
     step->chain = *bucket;

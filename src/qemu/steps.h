@@ -2,7 +2,6 @@
 #ifndef FINEGRIND_QEMU_STEPS_H
 #define FINEGRIND_QEMU_STEPS_H
 
-#include "collector/tally_plan.h"
 #include "qemu/thread.h"
 
 enum step_action {
@@ -12,18 +11,16 @@ enum step_action {
     STEP_RETURN
 };
 
-/* A frame that a step opens points to it with its `host_return`. */
+/* The landing of the node that a call enters is such a step. */
 struct step {
     const struct block *from;
     const struct code *to; /* NULL for a return to where the newest call was made */
     uint64_t shape;
     struct block *next;
-    uint32_t exit, record, arc;
-    struct call_plan call;
-    uint32_t function;                    /* 0, or the one whose `active` byte the step is for */
-    uint8_t active_before, active_inside; /* that byte outside the call and inside it */
+    uint32_t exit, slot;
+    uint32_t arc, link; /* or 0 */
+    uint8_t size_class; /* that has both slots */
     uint8_t action;
-    uint64_t return_address;
     struct block *_Atomic after_return; /* of a call, the last one seen */
     const struct step *chain;
 };
@@ -40,22 +37,20 @@ static inline size_t steps_hash(const struct block *from, const struct code *to,
            (64 - STEP_BUCKET_BITS);
 }
 
-static inline bool step_fits(const struct step *step, const struct track *track,
-                             const struct code *to, uint64_t shape)
+static inline bool step_fits(const struct step *step, const struct code *to, uint64_t shape)
 {
-    return step->to == to && step->shape == shape &&
-           track->active[step->function] == step->active_before;
+    return step->to == to && step->shape == shape;
 }
 
-/* The step that the track would take now, or NULL. */
-static inline const struct step *steps_find(const struct track *track, const struct block *from,
-                                            const struct code *to, uint64_t shape)
+/* NULL if there is none yet. */
+static inline const struct step *steps_find(const struct block *from, const struct code *to,
+                                            uint64_t shape)
 {
     const struct step *step = from->first_step;
-    if (step && step_fits(step, track, to, shape))
+    if (step && step_fits(step, to, shape))
         return step;
     step = step_buckets[steps_hash(from, to, shape)];
-    while (step && !(step->from == from && step_fits(step, track, to, shape)))
+    while (step && !(step->from == from && step_fits(step, to, shape)))
         step = step->chain;
     return step;
 }

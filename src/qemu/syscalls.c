@@ -1,6 +1,6 @@
 #include "qemu/syscalls.h"
 
-#include "collector/tally.h"
+#include "collector/bookings.h"
 #include "qemu/exec.h"
 #include "qemu/guest.h"
 #include "qemu/signals.h"
@@ -41,7 +41,7 @@ static _Thread_local struct {
     uint32_t timed_site; /* plus one */
     uint64_t started[2];
     bool is_exec, is_fork;
-    struct session_fork fork;
+    struct life_fork fork;
 } current;
 
 static bool makes_thread(uint64_t clone_flags)
@@ -64,7 +64,8 @@ static int clock_count(void)
 static void start_clocks(const struct thread *thread, uint32_t exit)
 {
     const struct recording_block *block = &session->blocks[session->exits[exit].block];
-    if (settings.systime == SYSTIME_NO || !block->site_count || !track_collecting(&thread->track))
+    if (settings.systime == SYSTIME_NO || !block->site_count ||
+        !callstack_is_collecting(&thread->track))
         return;
     current.timed_site = block->first_site + block->site_count;
     for (int counter = 0; counter < clock_count(); counter++)
@@ -119,25 +120,19 @@ static void before_fork(void)
         return;
     thread_step_out_all();
     thread_lock(thread);
-    if (settings.like_valgrind)
-        thread_settle_all();
-    if (!session_prepare_fork(&current.fork))
+    if (!life_prepare_fork(&current.fork, &thread->track))
         session_fail("no shared memory is left for another process; raise `ulimit -v` or "
                      "kernel.shmmni");
-    track_copy_for_fork(&thread->track, current.fork.area);
     current.is_fork = true;
 }
 
 static void after_fork(struct thread *thread, int64_t pid)
 {
-    if (pid) {
-        session_fork_parent(&current.fork, pid);
+    life_finish_fork(&current.fork, pid);
+    if (pid)
         return;
-    }
-    session_fork_child(&current.fork, thread->track.area);
     thread_drop_others(thread);
     trace_restart(thread);
-    frames_restore_guard(&thread->track);
     current.timed_site = 0;
 }
 
@@ -163,8 +158,9 @@ static void after_call(unsigned cpu, int64_t number, int64_t result)
     if (remaps && current.address)
         guest_forget_range(current.address, current.bytes);
     for (int counter = 0; current.timed_site && counter < clock_count(); counter++)
-        tally_syscall_time(&thread->track, current.timed_site - 1, counter,
-                           read_clock(counter) - current.started[counter]);
+        bookings_counters(&thread->track, nodes_number(&thread->track, thread->track.node),
+                          current.timed_site - 1)[counter] +=
+            read_clock(counter) - current.started[counter];
     current.timed_site = 0;
     current.is_exec = current.is_fork = false;
     session_unlock();

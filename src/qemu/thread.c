@@ -1,15 +1,15 @@
 #include "qemu/thread.h"
 
 #include "collector/pages.h"
-#include "collector/simulation.h"
-#include "collector/splits.h"
-#include "collector/tally.h"
+#include "collector/returns.h"
+#include "collector/shadow.h"
 #include "qemu/api.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 struct block no_block;
 static struct run no_run;
@@ -22,17 +22,30 @@ unsigned first_thread_cpu = UINT_MAX;
 uint32_t thread_count = 1;
 
 _Atomic uint32_t thread_active_count;
-struct thread *_Atomic all_threads;
-
-static uint32_t threads_started;
 
 static void count_log(struct thread *thread)
 {
-    if (settings.site_counters)
-        tally_log(&thread->track, thread->log, thread->cursor);
-    else
-        tally_calls(&thread->track, thread->log, thread->cursor);
+    simulation_follow(&thread->track, thread->log, (uint64_t *)thread->cursor);
     thread->cursor = (char *)thread->log;
+}
+
+void collector_catch_up(struct track *track)
+{
+    count_log(thread_of(track));
+}
+
+/* Its memory is little, and the first thread's is not allocated. */
+void collector_forget_thread(struct track *track)
+{
+    (void)track;
+}
+
+/* QEMU shows a plugin no registers, so there is no stack pointer to start from. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the engine's writes. */
+size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count)
+{
+    (void)words, (void)address, (void)count;
+    return 0;
 }
 
 void thread_drain(struct thread *thread)
@@ -59,6 +72,8 @@ void thread_step_in(struct thread *thread)
 /* Unlike session_leave, this may race with itself. */
 void thread_step_out(struct thread *thread)
 {
+    if (thread->track.node)
+        thread->track.area->node = nodes_number(&thread->track, thread->track.node);
     _Atomic uint32_t *word = &thread->track.area->state;
     for (uint32_t state = *word; state != AREA_OUTSIDE; state = *word)
         if (state == AREA_ASKING_TO_STOP ||
@@ -68,8 +83,8 @@ void thread_step_out(struct thread *thread)
 
 void thread_step_out_all(void)
 {
-    for (struct thread *thread = all_threads; thread && thread_logs(); thread = thread->next)
-        thread_step_out(thread);
+    for (struct track *track = all_tracks; track && thread_logs(); track = track->next)
+        thread_step_out(thread_of(track));
 }
 
 /* QEMU waits here whenever one thread must have the processors to itself. */
@@ -90,8 +105,6 @@ void thread_lock(struct thread *thread)
     thread_step_out(thread);
     session_lock();
     count_log(thread);
-    if (thread->block->code)
-        thread->track.context = thread->block->context;
 }
 
 void thread_unlock(struct thread *thread)
@@ -102,30 +115,30 @@ void thread_unlock(struct thread *thread)
 
 static struct thread *allocate(void)
 {
-    struct thread *thread = all_threads ? pages_allocate(sizeof *thread) : &first_thread;
-    if (!track_init(&thread->track, pages_allocate(settings.area.bytes)))
+    struct thread *thread = all_tracks ? pages_allocate(sizeof *thread) : &first_thread;
+    void *shadow =
+        mmap(NULL, SHADOW_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (shadow == MAP_FAILED ||
+        !life_add_track(&thread->track, pages_allocate(settings.area.bytes), shadow, true))
         session_fail("cannot get shared memory for a thread's counters; raise `ulimit -v`, or "
                      "kernel.shmmax and kernel.shmmni");
     thread->cursor = (char *)thread->log;
     thread->runs = pages_allocate((THREAD_HANDLER_LIMIT + 1) * sizeof *thread->runs);
-    thread->next = all_threads;
-    all_threads = thread;
     return thread;
 }
 
 struct thread *thread_begin(uint64_t pc)
 {
-    struct thread *thread = all_threads;
-    while (thread && thread->track.area->live)
-        thread = thread->next;
+    struct thread *thread = thread_of(life_reuse_track());
     if (!thread)
         thread = allocate();
     thread->block = &no_block;
     thread->run = thread->runs;
     thread->signals_due = 0;
     thread_active_count++;
-    track_assign(&thread->track, ++threads_started, session->pid);
-    callstack_start(&thread->track, pc, THREAD_FIRST_POINTER, 1, UINT64_MAX);
+    thread->pointer = THREAD_FIRST_POINTER;
+    life_start_thread(&thread->track, session->pid);
+    callstack_start(&thread->track, pc, thread->pointer);
     thread_self = thread;
     return thread;
 }
@@ -136,7 +149,9 @@ uint32_t thread_count_block(struct thread *thread, struct departure departure)
     uint32_t exit = 0;
     if (thread->block->code && departure.instructions) {
         exit = blocks_exit(thread->block, run, departure);
-        thread_log(thread, exit, run->word_count);
+        uint32_t slot = session->exits[exit].slot;
+        thread->track.node = nodes_fit(&thread->track, thread->track.node, node_class_of(slot));
+        thread_count_exit(thread, exit, slot);
         count_log(thread);
     }
     thread->block = &no_block;
@@ -152,8 +167,9 @@ uint32_t thread_finish_block(struct thread *thread)
 
 void thread_leave_handler(struct thread *thread)
 {
-    stacks_close(&thread->track, true);
     thread->run--;
+    thread->pointer = thread->run->pointer;
+    callstack_leave_handler(&thread->track, thread->pointer, &(struct transfer){0});
     thread->block = thread->run->interrupted;
 }
 
@@ -172,83 +188,42 @@ void thread_enter_handler(struct thread *thread, uint64_t pc)
     if (thread->run == &thread->runs[THREAD_HANDLER_LIMIT])
         abandon_handlers(thread);
     thread->run->interrupted = thread->block;
+    thread->run->pointer = thread->pointer;
     thread->block = &no_block;
     run_reset(++thread->run);
-    uint64_t pointer = frames_top(&thread->track)->stack_pointer;
-    callstack_enter_handler(&thread->track, pc, pointer - THREAD_POINTER_STEP, 0, 0, pointer);
-}
-
-static bool owes_dump(const struct thread *thread)
-{
-    return settings.dump_every_blocks &&
-           thread->track.blocks_run - thread->blocks_at_dump >= settings.dump_every_blocks;
-}
-
-static bool lags_instrumentation(uint32_t context)
-{
-    return !session->instrumenting != (context == CONTEXT_BARE);
-}
-
-bool thread_has_chores(const struct thread *thread)
-{
-    return owes_dump(thread) || lags_instrumentation(thread->block->context) ||
-           splits_stage_is_over(&thread->track);
+    callstack_enter_handler(&thread->track, pc, 0, thread->pointer);
+    thread->pointer -= THREAD_POINTER_STEP;
 }
 
 void thread_do_chores(struct thread *thread, uint64_t pc)
 {
-    struct track *track = &thread->track;
-    if (owes_dump(thread)) {
-        thread->blocks_at_dump = track->blocks_run;
-        thread_settle_all();
-        session_request(REQUEST_DUMP, track->area_index, TRIGGER_BLOCKS, 0);
-    }
-    if (splits_stage_is_over(track))
-        tally_next_split_stage(NULL);
-    if (lags_instrumentation(track->context)) {
-        callstack_follow_instrumentation(track, pc, THREAD_FIRST_POINTER);
+    if (callstack_lags_instrumentation(&thread->track)) {
+        thread->pointer = THREAD_FIRST_POINTER;
         thread->run = thread->runs;
         run_reset(thread->run);
     }
+    life_do_chores(&thread->track, pc, thread->pointer);
 }
 
 void thread_end(struct thread *thread)
 {
     abandon_handlers(thread);
-    callstack_end(&thread->track);
-    if (!settings.serial)
-        simulation_settle(&thread->track);
-    thread->track.area->live = false;
+    life_end_thread(&thread->track);
     thread_count--;
     if (thread == &first_thread)
         first_thread_cpu = UINT_MAX;
     thread_self = &no_thread;
 }
 
-void thread_settle_all(void)
-{
-    session_stop_threads();
-    for (struct thread *thread = all_threads; thread; thread = thread->next) {
-        count_log(thread);
-        simulation_settle(&thread->track);
-    }
-}
-
 int thread_finish_process(struct thread *thread, int code, int signal)
 {
     abandon_handlers(thread);
-    thread_settle_all();
-    int64_t reply =
-        session_request(REQUEST_EXIT, thread->track.area_index, (uint64_t)code, (uint64_t)signal);
-    return reply < 0 ? code : (int)reply;
+    return life_exit(&thread->track, code, signal);
 }
 
 void thread_drop_others(struct thread *thread)
 {
     if (thread != &first_thread)
         first_thread_cpu = UINT_MAX;
-    thread->next = NULL;
-    thread->track.area_index = 0;
-    all_threads = thread;
-    thread_active_count = threads_started = thread_count = 1;
+    thread_active_count = thread_count = 1;
 }

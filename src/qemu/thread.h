@@ -7,14 +7,15 @@
 #define FINEGRIND_QEMU_THREAD_H
 
 #include "collector/callstack.h"
-#include "collector/tally.h"
+#include "collector/life.h"
+#include "collector/simulation.h"
 #include "qemu/blocks.h"
 
 /* There is no stack pointer to read, so one is made up: it falls by a step with each call. */
 #define THREAD_FIRST_POINTER (UINT64_C(1) << 48)
 
 enum {
-    THREAD_POINTER_STEP = 16,
+    THREAD_POINTER_STEP = 8,
     THREAD_HANDLER_LIMIT = 64, /* signal handlers within each other */
     THREAD_LOG_BYTES = 8 << 10,
     THREAD_RECORD_BYTES = (CODE_LONGEST + 2) * sizeof(uint64_t),
@@ -34,10 +35,9 @@ struct thread {
     char *cursor; /* in the log */
     struct run *run;
     struct track track;
-    uint64_t blocks_at_dump;
+    uint64_t pointer;
     _Atomic uint32_t signals_due; /* have reached QEMU, and no handler yet */
-    struct run *runs;             /* one for each of the track's segments */
-    struct thread *next;
+    struct run *runs;             /* the thread's own, then one for each handler */
     uint64_t log[(THREAD_LOG_BYTES + 2 * THREAD_RECORD_BYTES) / sizeof(uint64_t)];
 };
 
@@ -53,8 +53,10 @@ extern struct thread no_thread;
 extern struct thread first_thread __attribute__((visibility("hidden")));
 extern unsigned first_thread_cpu __attribute__((visibility("hidden")));
 
-/* Ended ones included, which are used again. */
-extern struct thread *_Atomic all_threads;
+static inline struct thread *thread_of(const struct track *track)
+{
+    return track ? (struct thread *)((char *)track - offsetof(struct thread, track)) : NULL;
+}
 
 /* Those that are in no system call. */
 extern _Atomic uint32_t thread_active_count;
@@ -74,35 +76,20 @@ static inline bool thread_log_is_full(const struct thread *thread)
 /* Counts the log. The thread is running. */
 void thread_drain(struct thread *thread);
 
-/* Without sites, an exit is counted at once. Returns its instructions. */
-static inline uint32_t thread_count_record(uint64_t *exit_counts, uint32_t record)
+/* Counts an exit in the track's node, which is large enough, and logs its record. */
+static inline void thread_count_exit(struct thread *thread, uint32_t exit, uint32_t slot)
 {
-    exit_counts[record % (1U << RECORD_EXIT_BITS)]++;
-    return record >> RECORD_INSTRUCTIONS_SHIFT;
-}
-
-/* Logs a record with so many of the run's words; without sites, only an event. */
-static inline void thread_log(struct thread *thread, uint32_t exit, uint32_t word_count)
-{
+    node_slots(thread->track.node)[slot].count++;
+    thread->track.blocks_run++;
+    if (!settings.site_counters)
+        return;
     if (thread->cursor >= (const char *)thread->log + THREAD_LOG_BYTES + THREAD_RECORD_BYTES)
         thread_drain(thread);
-    uint32_t first = tally_record(exit);
-    if (settings.site_counters) {
-        uint64_t *record = (uint64_t *)thread->cursor;
-        record[0] = first;
-        for (uint32_t i = 1; i <= word_count; i++)
-            record[i] = thread->run->words[i];
-        thread->cursor += (word_count + 1) * sizeof *record;
-        return;
-    }
-    uint64_t *total = &thread->track.area->totals[0];
-    *total += thread_count_record(thread->track.exit_counts, first);
-    thread->track.blocks_run++;
-    if (first & RECORD_IS_EVENT) {
-        *(struct tally_call *)thread->cursor =
-            (struct tally_call){tally_call_word(exit), exit, *total};
-        thread->cursor += sizeof(struct tally_call);
-    }
+    uint64_t *record = (uint64_t *)thread->cursor;
+    record[0] = simulation_record_head(exit, thread->track.node);
+    for (uint32_t i = 1; i <= thread->run->word_count; i++)
+        record[i] = thread->run->words[i];
+    thread->cursor += (thread->run->word_count + 1) * sizeof *record;
 }
 
 /* Makes a thread AREA_RUNNING, and takes the lock only if someone else has it. */
@@ -112,7 +99,7 @@ void thread_step_in(struct thread *thread);
 void thread_step_out(struct thread *thread);
 void thread_step_out_all(void);
 
-/* Steps out and takes the session's lock, with the log counted and the track up to date. All below
+/* Steps out and takes the session's lock, with the log counted. All below
  * needs that lock. thread_unlock lets the thread run again. */
 void thread_lock(struct thread *thread);
 void thread_unlock(struct thread *thread);
@@ -132,21 +119,16 @@ void thread_leave_handler(struct thread *thread);
 
 static inline bool thread_is_in_handler(const struct thread *thread)
 {
-    return thread->track.segment_count > 1;
+    return thread->run != thread->runs;
 }
 
-/* Obeys `finegrind control`, --dump-every-bb and --exact-inlines. The thread is about to run the
- * code at `pc`. */
-bool thread_has_chores(const struct thread *thread);
+/* See life_do_chores. */
 void thread_do_chores(struct thread *thread, uint64_t pc);
 
 /* The process's threads, with those that have been asked for and have not run yet. */
 extern uint32_t thread_count;
 
 void thread_end(struct thread *thread);
-
-/* Stops all threads and counts what they have logged, before a profile is written. */
-void thread_settle_all(void);
 
 /* Writes the profile, and returns the exit code to use. The lock is to be kept from then on. */
 int thread_finish_process(struct thread *thread, int code, int signal);

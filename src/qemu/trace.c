@@ -132,9 +132,9 @@ void trace_finish_all(void)
 {
     static pthread_mutex_t finishing = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&finishing);
-    for (struct thread *thread = all_threads; thread; thread = thread->next)
-        if (thread->trace)
-            finish(thread);
+    for (struct track *track = all_tracks; track; track = track->next)
+        if (thread_of(track)->trace)
+            finish(thread_of(track));
 }
 
 /* If the follower does not get to it, as on a busy machine, this thread follows a batch itself. */

@@ -162,8 +162,6 @@ static uint32_t add_object(struct code_map *map, struct session *session,
         .first_symbol = map->symbol_count,
         .unnamed_rule = rules_for_object(map->options, loaded.file->path),
     };
-    if (info->has_debug_info && map->options->inlines)
-        object.split_stages = code_map_is_packaged(loaded.file->path) ? 1 : SPLIT_STAGES;
     if (map->options->skip_plt) {
         object.skipped[0] = loaded_range(info->plt, loaded.load_bias);
         object.skipped[1] = loaded_range(info->plt_sec, loaded.load_bias);

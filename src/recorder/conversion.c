@@ -6,18 +6,18 @@
 #include <sys/param.h>
 
 void conversion_begin(struct conversion *conversion, const struct session *session,
-                      const struct code_map *code, const struct counts *counts,
-                      struct naming *naming)
+                      const struct code_map *code, struct naming *naming)
 {
+    struct recording_counts limit = session_counts(session);
     *conversion = (struct conversion){
         .session = session,
         .code = code,
-        .counts = counts,
+        .limit = limit,
         .profile = naming_profile(naming),
         .naming = naming,
         .objects = memory_zeroed(code->objects.count + 1, sizeof(uint32_t)),
-        .functions = memory_zeroed(counts->limit.functions + 1, sizeof(uint32_t)),
-        .contexts = memory_zeroed(counts->limit.contexts + 1, sizeof(uint32_t)),
+        .functions = memory_zeroed(limit.functions + 1, sizeof(uint32_t)),
+        .contexts = memory_zeroed(limit.contexts + 1, sizeof(uint32_t)),
     };
     if (code->jit)
         jit_map_refresh(code->jit);
@@ -32,9 +32,8 @@ void conversion_end(struct conversion *conversion)
 
 struct recording_context conversion_context(const struct conversion *conversion, uint32_t context)
 {
-    return context < conversion->counts->limit.contexts
-               ? conversion->session->shared->contexts[context]
-               : (struct recording_context){0};
+    return context < conversion->limit.contexts ? conversion->session->shared->contexts[context]
+                                                : (struct recording_context){0};
 }
 
 struct code_address conversion_locate(struct conversion *conversion, uint32_t object,
@@ -90,21 +89,41 @@ uint32_t conversion_function_at(struct conversion *conversion, struct code_addre
 static uint32_t name_function(struct conversion *conversion, struct recording_function function)
 {
     struct code_address at = conversion_locate(conversion, function.object, function.address);
-    const struct object_function *generated = NULL;
+    const struct jit_code *generated = NULL;
     if (at.object == PROFILE_UNKNOWN && conversion->code->jit)
-        generated = jit_map_find(conversion->code->jit, at.address);
-    return generated ? naming_jit_function(conversion->naming, generated->raw_name)
+        generated = jit_map_code(conversion->code->jit, at.address, function.time);
+    return generated ? naming_generated_function(conversion->naming, generated)
                      : conversion_function_at(conversion, at);
 }
 
 uint32_t conversion_function(struct conversion *conversion, uint32_t function)
 {
-    if (function == 0 || function >= conversion->counts->limit.functions)
+    if (function == 0 || function >= conversion->limit.functions)
         return conversion_special_function(conversion->profile, "???");
     if (!conversion->functions[function])
         conversion->functions[function] =
             1 + name_function(conversion, conversion->session->shared->functions[function]);
     return conversion->functions[function] - 1;
+}
+
+uint32_t conversion_other_generated(struct conversion *conversion, uint32_t function,
+                                    uint64_t address, uint64_t time)
+{
+    const struct jit_map *map = conversion->code->jit;
+    const struct jit_code *code = map ? jit_map_code(map, address, time) : NULL;
+    uint32_t other = code ? naming_generated_function(conversion->naming, code) : PROFILE_NONE;
+    return code && other != conversion_function(conversion, function) ? other : PROFILE_NONE;
+}
+
+cost_value *conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee)
+{
+    struct profile *profile = conversion->profile;
+    uint32_t row = profile_call_row(
+        profile,
+        &(struct profile_call){.caller = caller, .callee = callee, .inlined = PROFILE_NONE});
+    /* The jumps were not known for calls when they ran, and the format needs a count. */
+    profile->calls.items[row].count = MAX(profile->calls.items[row].count, 1);
+    return profile_call_values(profile, row);
 }
 
 static const char *function_name(struct conversion *conversion, uint32_t function)
@@ -117,7 +136,7 @@ static uint32_t name_context(struct conversion *conversion, struct recording_con
 {
     uint32_t plain = conversion_function(conversion, context.function);
     unsigned level = 1;
-    if (context.function < conversion->counts->limit.functions)
+    if (context.function < conversion->limit.functions)
         level = MIN(context.level,
                     conversion->session->shared->functions[context.function].rule.recursion_levels);
     if (level <= 1 && !context.callers)
@@ -144,7 +163,7 @@ static uint32_t name_context(struct conversion *conversion, struct recording_con
 
 uint32_t conversion_context_function(struct conversion *conversion, uint32_t context)
 {
-    context = MIN(context, conversion->counts->limit.contexts);
+    context = MIN(context, conversion->limit.contexts);
     if (!conversion->contexts[context])
         conversion->contexts[context] =
             1 + name_context(conversion, conversion_context(conversion, context));

@@ -11,7 +11,7 @@
 struct conversion {
     const struct session *session;
     const struct code_map *code;
-    const struct counts *counts;
+    struct recording_counts limit;
     struct profile *profile;
     struct naming *naming;
     /* By the session's index: the profile's index plus one, or 0 until it is first needed. */
@@ -32,8 +32,7 @@ struct payer {
 };
 
 void conversion_begin(struct conversion *conversion, const struct session *session,
-                      const struct code_map *code, const struct counts *counts,
-                      struct naming *naming);
+                      const struct code_map *code, struct naming *naming);
 void conversion_end(struct conversion *conversion);
 
 /* These take any index or address that the session holds; a malformed one gives "???". */
@@ -50,22 +49,25 @@ uint32_t conversion_context_function(struct conversion *conversion, uint32_t con
 uint32_t conversion_function_at(struct conversion *conversion, struct code_address at);
 uint32_t conversion_special_function(struct profile *profile, const char *name);
 
+/* Generated code is entered by jumps as well as calls, and may be named only when the run ends, so
+ * it goes by address. Returns the function at an address outside all objects as of a time, if it is
+ * named and is not that of the session's `function`; else PROFILE_NONE. */
+uint32_t conversion_other_generated(struct conversion *conversion, uint32_t function,
+                                    uint64_t address, uint64_t time);
+
+/* The values of the call by which the profile's `caller` has passed into such a function. */
+cost_value *conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee);
+
 /* Adds a row for each instruction that ran, grouped by function and ascending in address. With
  * `merge`, rows go through profile_cost_row, so that several passes share them. */
-void conversion_add_costs(struct conversion *conversion, bool merge);
-
-struct waiting_call {
-    uint32_t arc;
-    uint64_t count;
-};
-typedef VECTOR(struct waiting_call) waiting_calls;
+void conversion_add_costs(struct conversion *conversion, const struct counts *counts, bool merge);
 
 /* As in Callgrind, calls that have no cost yet are not written, but wait for a pass in which they
- * have: `waiting` is added in, and then replaced. */
-void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting);
+ * have: they are all that is left in `counts`. */
+void conversion_add_calls(struct conversion *conversion, struct counts *counts);
 
 /* Counts only the jumps taken. conversion_finish_jumps adds how often each was reached. */
-void conversion_add_jumps(struct conversion *conversion);
+void conversion_add_jumps(struct conversion *conversion, const struct counts *counts);
 void conversion_finish_jumps(struct profile *profile);
 
 #endif

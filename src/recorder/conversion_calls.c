@@ -8,32 +8,53 @@ static struct profile_place place_of(struct conversion *conversion, struct code_
     return naming_place(conversion->naming, at.object, at.address);
 }
 
-static struct profile_call call_of(struct conversion *conversion, const struct recording_arc *arc)
+/* The profile's function that made the call from generated code, if not the context's own. */
+static uint32_t other_caller(struct conversion *conversion, const struct recording_arc *arc)
 {
-    struct payer payer = conversion_payer(conversion, arc->caller, arc->object, arc->address);
-    uint32_t function = conversion_context(conversion, arc->callee).function;
-    uint32_t target_object = function < conversion->counts->limit.functions
+    if (arc->object || arc->caller >= conversion->limit.functions)
+        return PROFILE_NONE;
+    return conversion_other_generated(conversion, arc->caller, arc->address,
+                                      conversion->session->shared->functions[arc->caller].time);
+}
+
+static struct profile_call call_of(struct conversion *conversion,
+                                   const struct counted_call *counted)
+{
+    struct recording_arc arc = conversion->session->shared->arcs[counted->arc];
+    struct payer payer = conversion_payer(conversion, counted->caller, arc.object, arc.address);
+    uint32_t function = conversion_context(conversion, counted->callee).function;
+    uint32_t target_object = function < conversion->limit.functions
                                  ? conversion->session->shared->functions[function].object
                                  : 0;
     return (struct profile_call){
         .place = place_of(conversion, payer.at),
         .inlined = naming_inlined(conversion->naming, payer.at.object, payer.at.address),
-        .target = place_of(conversion, conversion_locate(conversion, target_object, arc->target)),
+        .target = place_of(conversion, conversion_locate(conversion, target_object, arc.target)),
         .caller = conversion_context_function(conversion, payer.context),
-        .callee = conversion_context_function(conversion, arc->callee),
+        .callee = conversion_context_function(conversion, counted->callee),
     };
 }
 
-static void add_call(struct conversion *conversion, const struct recording_arc *arc, uint64_t count,
+static void add_inclusive(const struct profile *profile, cost_value *sums,
+                          const uint64_t *inclusive)
+{
+    for (size_t event = 0; event < profile->events.count; event++)
+        sums[event] = (cost_value)((uint64_t)sums[event] + inclusive[event]);
+}
+
+static void add_call(struct conversion *conversion, const struct counted_call *counted,
                      const uint64_t *inclusive)
 {
     struct profile *profile = conversion->profile;
-    struct profile_call call = call_of(conversion, arc);
+    struct profile_call call = call_of(conversion, counted);
+    uint32_t other = other_caller(conversion, &conversion->session->shared->arcs[counted->arc]);
+    if (other != PROFILE_NONE) {
+        add_inclusive(profile, conversion_passage(conversion, call.caller, other), inclusive);
+        call.caller = other;
+    }
     uint32_t row = profile_call_row(profile, &call);
-    profile->calls.items[row].count += count;
-    cost_value *sums = profile_call_values(profile, row);
-    for (size_t event = 0; event < profile->events.count; event++)
-        sums[event] = (cost_value)((uint64_t)sums[event] + inclusive[event]);
+    profile->calls.items[row].count += counted->count;
+    add_inclusive(profile, profile_call_values(profile, row), inclusive);
 }
 
 static uint64_t functions_of(const struct profile_call *call)
@@ -43,7 +64,7 @@ static uint64_t functions_of(const struct profile_call *call)
 
 /* Callgrind counts calls while collection is off too, and shows them where the same call has cost
  * from another time. Addresses are compared first, to spare naming what was never collected. */
-static void add_costless_calls(struct conversion *conversion, waiting_calls *waiting)
+static void add_costless_calls(struct conversion *conversion, counted_calls *waiting)
 {
     struct profile *profile = conversion->profile;
     struct map addresses = {0}, rows = {0};
@@ -56,10 +77,11 @@ static void add_costless_calls(struct conversion *conversion, waiting_calls *wai
     for (size_t i = 0; i < waiting->count; i++) {
         struct recording_arc arc = conversion->session->shared->arcs[waiting->items[i].arc];
         uint64_t address =
-            conversion_payer(conversion, arc.caller, arc.object, arc.address).at.address;
+            conversion_payer(conversion, waiting->items[i].caller, arc.object, arc.address)
+                .at.address;
         uint32_t row = map_get(&addresses, address, 0);
         if (row != MAP_ABSENT) {
-            struct profile_call call = call_of(conversion, &arc);
+            struct profile_call call = call_of(conversion, &waiting->items[i]);
             row = map_get(&rows, address, functions_of(&call));
         }
         if (row == MAP_ABSENT)
@@ -72,48 +94,37 @@ static void add_costless_calls(struct conversion *conversion, waiting_calls *wai
     map_free(&rows);
 }
 
-void conversion_add_calls(struct conversion *conversion, waiting_calls *waiting)
+void conversion_add_calls(struct conversion *conversion, struct counts *counts)
 {
-    const struct counts *counts = conversion->counts;
-    const struct recording_session *shared = conversion->session->shared;
-    bool like_valgrind = conversion->session->settings.like_valgrind;
-    size_t words = 1 + (size_t)conversion->session->settings.event_count;
-    for (size_t i = 0; i < waiting->count; i++)
-        if (waiting->items[i].arc < counts->limit.arcs)
-            counts->arcs[waiting->items[i].arc * words] += waiting->items[i].count;
-    waiting->count = 0;
-    for (uint32_t i = 0; i < counts->limit.exits; i++) {
-        uint32_t arc = counts->exits[i] ? shared->exits[i].arc : ARC_SILENT;
-        if (arc >= ARC_FIRST && arc < counts->limit.arcs)
-            counts->arcs[arc * words] += counts->exits[i];
-    }
-
-    for (uint32_t i = ARC_FIRST; i < counts->limit.arcs; i++) {
-        const uint64_t *counters = counts->arcs + i * words;
+    const struct recording_settings *settings = &conversion->session->settings;
+    counts_finish_calls(counts, conversion->session);
+    counted_calls waiting = {0};
+    for (size_t i = 0; i < counts->calls.count; i++) {
+        const struct counted_call *call = &counts->calls.items[i];
+        const uint64_t *inclusive = counts->inclusive.items + i * settings->event_count;
         uint64_t any_cost = 0;
-        for (size_t word = 1; word < words; word++)
-            any_cost |= counters[word];
-        if (!any_cost && !counters[0])
-            continue;
-        struct recording_arc arc = shared->arcs[i];
-        struct recording_context callee = conversion_context(conversion, arc.callee);
-        if (!arc.caller || !arc.callee || callee.host)
+        for (size_t event = 0; event < settings->event_count; event++)
+            any_cost |= inclusive[event];
+        struct recording_context callee = conversion_context(conversion, call->callee);
+        if (!call->caller || !call->callee || callee.host)
             continue;
         if (any_cost)
-            add_call(conversion, &arc, counters[0], counters + 1);
-        else if (like_valgrind || shared_flag(&callee.collecting))
-            VECTOR_PUSH(waiting, (struct waiting_call){i, counters[0]});
+            add_call(conversion, call, inclusive);
+        else if (call->count && (settings->like_valgrind || shared_flag(&callee.collecting)))
+            VECTOR_PUSH(&waiting, *call);
     }
-    if (like_valgrind)
-        add_costless_calls(conversion, waiting);
+    if (settings->like_valgrind)
+        add_costless_calls(conversion, &waiting);
+    counts_replace_calls(counts, conversion->session, &waiting);
+    VECTOR_FREE(&waiting);
 }
 
-static void add_jump(struct conversion *conversion, const struct recording_exit *exit,
-                     struct recording_block block, uint64_t taken)
+static void add_jump(struct conversion *conversion, uint32_t context,
+                     const struct recording_exit *exit, uint64_t taken)
 {
     const struct recording_session *shared = conversion->session->shared;
-    if (!exit->instructions || conversion_context(conversion, block.context).host ||
-        (uint64_t)block.first_length + exit->instructions > conversion->counts->limit.lengths)
+    struct recording_block block = shared->blocks[exit->block];
+    if ((uint64_t)block.first_length + exit->instructions > conversion->limit.lengths)
         return;
     uint64_t address = block.address;
     for (size_t i = 0; i + 1 < exit->instructions; i++)
@@ -121,7 +132,7 @@ static void add_jump(struct conversion *conversion, const struct recording_exit 
     struct profile_jump jump = {
         .place = place_of(conversion, conversion_locate(conversion, block.object, address)),
         .target = place_of(conversion, conversion_locate(conversion, block.object, exit->target)),
-        .function = conversion_context_function(conversion, block.context),
+        .function = conversion_context_function(conversion, context),
         .conditional = exit->kind == EXIT_BRANCH,
     };
     jump.target_function = jump.function;
@@ -129,18 +140,20 @@ static void add_jump(struct conversion *conversion, const struct recording_exit 
     conversion->profile->jumps.items[row].taken += taken;
 }
 
-void conversion_add_jumps(struct conversion *conversion)
+void conversion_add_jumps(struct conversion *conversion, const struct counts *counts)
 {
-    const struct counts *counts = conversion->counts;
-    const struct recording_session *shared = conversion->session->shared;
-    for (uint32_t i = 0; i < counts->limit.exits; i++) {
-        if (!counts->exits[i])
+    for (uint32_t context = 1; context < counts->contexts.count; context++) {
+        if (conversion_context(conversion, context).host)
             continue;
-        struct recording_exit exit = shared->exits[i];
-        const struct recording_block *block = counted_block(shared, &counts->limit, &exit);
-        if (block && exit.arc == ARC_SILENT && !exit.hides_jump &&
-            (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
-            add_jump(conversion, &exit, *block, counts->exits[i]);
+        struct counted_slots slots = counts_of_context(counts, conversion->session, context);
+        for (size_t slot = 0; slot < slots.count; slot++) {
+            if (!slots.counts[slot] || slots.uses[slot].arc)
+                continue;
+            struct recording_exit exit = conversion->session->shared->exits[slots.uses[slot].exit];
+            if (exit.block < conversion->limit.blocks && exit.instructions && !exit.hides_jump &&
+                (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
+                add_jump(conversion, context, &exit, slots.counts[slot]);
+        }
     }
 }
 

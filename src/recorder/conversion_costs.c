@@ -21,6 +21,8 @@ struct counted_block {
     uint64_t sort_key;
     uint64_t address;
     uint32_t function, object;
+    uint32_t context;
+    uint32_t passed_from; /* see conversion_passage; or PROFILE_NONE */
     uint32_t block : 31, hosted : 1;
     uint32_t first_exit;
 };
@@ -35,6 +37,7 @@ struct counted_exit {
 
 struct expansion {
     struct conversion *conversion;
+    const struct counts *counts;
     const struct recording_settings *settings;
     bool merge;
     size_t columns;                    /* the last takes the events that are not collected */
@@ -43,58 +46,76 @@ struct expansion {
     size_t instructions; /* in those blocks */
     VECTOR(uint64_t) site_runs;
 
-    uint32_t function, object; /* of the window */
+    uint32_t function, object, passed_from; /* of the window */
     VECTOR(uint64_t) addresses;
     VECTOR(uint64_t) values;
 };
 
-static void describe_block(struct expansion *expansion, uint32_t index, uint32_t first_exit)
+static void describe_block(struct expansion *expansion, uint32_t context, uint32_t index)
 {
     struct conversion *conversion = expansion->conversion;
-    const struct recording_block *block = &conversion->session->shared->blocks[index];
-    struct payer payer =
-        conversion_payer(conversion, block->context, block->object, block->address);
-    expansion->instructions += block->instruction_count;
-    VECTOR_PUSH(&expansion->blocks,
-                (struct counted_block){
-                    .sort_key = payer.at.address,
-                    .address = payer.at.address,
-                    .function = expansion->settings->cachegrind
-                                    ? PROFILE_NONE
-                                    : conversion_context_function(conversion, payer.context),
-                    .object = payer.at.object,
-                    .block = index,
-                    .hosted = payer.hosted,
-                    .first_exit = first_exit,
-                });
+    struct recording_block block = conversion->session->shared->blocks[index];
+    struct payer payer = conversion_payer(conversion, context, block.object, block.address);
+    struct counted_block counted = {
+        .sort_key = payer.at.address,
+        .address = payer.at.address,
+        .function = expansion->settings->cachegrind
+                        ? PROFILE_NONE
+                        : conversion_context_function(conversion, payer.context),
+        .object = payer.at.object,
+        .context = context,
+        .passed_from = PROFILE_NONE,
+        .block = index,
+        .hosted = payer.hosted,
+    };
+    uint32_t other =
+        block.object || payer.hosted
+            ? PROFILE_NONE
+            : conversion_other_generated(conversion, block.function, block.address, block.time);
+    if (other != PROFILE_NONE) {
+        counted.passed_from = counted.function;
+        counted.function = other;
+    }
+    expansion->instructions += block.instruction_count;
+    VECTOR_PUSH(&expansion->blocks, counted);
+}
+
+/* `places` has, for each block, its latest index in `blocks` plus one. */
+static void find_context_blocks(struct expansion *expansion, uint32_t context, uint32_t *places)
+{
+    const struct conversion *conversion = expansion->conversion;
+    size_t first_place = expansion->blocks.count;
+    struct counted_slots slots = counts_of_context(expansion->counts, conversion->session, context);
+    for (size_t slot = 0; slot < slots.count; slot++) {
+        if (!slots.counts[slot])
+            continue;
+        struct recording_exit exit = conversion->session->shared->exits[slots.uses[slot].exit];
+        if (!exit.block || exit.block >= conversion->limit.blocks)
+            continue;
+        if (places[exit.block] <= first_place) {
+            describe_block(expansion, context, exit.block);
+            places[exit.block] = (uint32_t)expansion->blocks.count;
+        }
+        struct counted_block *block = &expansion->blocks.items[places[exit.block] - 1];
+        VECTOR_PUSH(&expansion->exits,
+                    (struct counted_exit){slots.counts[slot], block->first_exit,
+                                          exit.kind == EXIT_ROUNDS, exit.sites, exit.instructions,
+                                          exit.stub_instructions});
+        block->first_exit = (uint32_t)expansion->exits.count - 1;
+    }
 }
 
 static void find_counted_blocks(struct expansion *expansion)
 {
-    const struct counts *counts = expansion->conversion->counts;
-    const struct recording_session *shared = expansion->conversion->session->shared;
-    uint32_t *first_exit = memory_zeroed(counts->limit.blocks + 1, sizeof *first_exit);
-    VECTOR_RESERVE(&expansion->exits, counts->limit.exits + 1);
+    const struct conversion *conversion = expansion->conversion;
+    uint32_t *places = memory_zeroed(conversion->limit.blocks + 1, sizeof *places);
     VECTOR_PUSH(&expansion->exits, (struct counted_exit){0});
-    for (uint32_t i = 0; i < counts->limit.exits; i++) {
-        if (!counts->exits[i])
-            continue;
-        struct recording_exit exit = shared->exits[i];
-        if (counted_block(shared, &counts->limit, &exit)) {
-            VECTOR_PUSH(&expansion->exits,
-                        (struct counted_exit){counts->exits[i], first_exit[exit.block],
-                                              exit.kind == EXIT_ROUNDS, exit.sites,
-                                              exit.instructions, exit.stub_instructions});
-            first_exit[exit.block] = (uint32_t)expansion->exits.count - 1;
-        }
-    }
-    session_unmap_pages(shared->exits, counts->limit.exits * sizeof *shared->exits);
-    session_unmap_pages(shared->arcs, counts->limit.arcs * sizeof *shared->arcs);
-    VECTOR_RESERVE(&expansion->blocks, counts->limit.blocks);
-    for (uint32_t block = 0; block < counts->limit.blocks; block++)
-        if (first_exit[block])
-            describe_block(expansion, block, first_exit[block]);
-    free(first_exit);
+    for (uint32_t context = 1; context < expansion->counts->contexts.count; context++)
+        find_context_blocks(expansion, context, places);
+    free(places);
+    const struct recording_session *shared = conversion->session->shared;
+    session_unmap_pages(shared->exits, conversion->limit.exits * sizeof *shared->exits);
+    session_unmap_pages(shared->arcs, conversion->limit.arcs * sizeof *shared->arcs);
 
     ADDRESS_TABLE_SORT(&expansion->blocks);
     for (size_t i = 0; i < expansion->blocks.count; i++) {
@@ -128,6 +149,11 @@ static void add_row(struct expansion *expansion, uint64_t address, const uint64_
     cost_value *sums = expansion->merge
                            ? profile_cost_values(profile, profile_cost_row(profile, &cost))
                            : profile_add_cost(profile, cost);
+    for (size_t event = 0; event < expansion->settings->event_count; event++)
+        sums[event] = (cost_value)((uint64_t)sums[event] + values[event]);
+    if (expansion->passed_from == PROFILE_NONE)
+        return;
+    sums = conversion_passage(conversion, expansion->passed_from, cost.function);
     for (size_t event = 0; event < expansion->settings->event_count; event++)
         sums[event] = (cost_value)((uint64_t)sums[event] + values[event]);
 }
@@ -168,24 +194,12 @@ static size_t window_row(struct expansion *expansion, size_t row, uint64_t addre
     return row;
 }
 
-static void book_site(const struct recording_settings *settings, uint64_t *values, uint8_t kind,
-                      uint64_t runs, const uint64_t *counters)
-{
-    struct site_event event = site_event_of_run(kind);
-    values[settings->column[event.event]] += runs * (uint64_t)event.sign;
-    for (unsigned i = 0; i < settings->site_counters; i++) {
-        event = site_event_of_counter(settings, kind, i);
-        values[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
-    }
-}
-
 /* `rows` is the place in the window of each of the block's instructions. */
 static void book_sites(struct expansion *expansion, const struct counted_block *counted,
                        const struct recording_block *block, const size_t *rows)
 {
-    const struct counts *counts = expansion->conversion->counts;
     const struct recording_session *shared = expansion->conversion->session->shared;
-    if ((uint64_t)block->first_site + block->site_count > counts->limit.sites)
+    if ((uint64_t)block->first_site + block->site_count > expansion->conversion->limit.sites)
         return;
     VECTOR_RESERVE(&expansion->site_runs, block->site_count + 1U);
     uint64_t *ending = expansion->site_runs.items;
@@ -200,20 +214,23 @@ static void book_sites(struct expansion *expansion, const struct counted_block *
         size_t index = block->first_site + i;
         struct recording_site site = shared->sites[index];
         runs += ending[i + 1];
-        if (site.instruction < block->instruction_count)
-            book_site(expansion->settings,
-                      expansion->values.items + rows[site.instruction] * expansion->columns,
-                      site.kind, runs, counts->sites + index * expansion->settings->site_counters);
+        if (site.instruction >= block->instruction_count)
+            continue;
+        uint64_t *row = expansion->values.items + rows[site.instruction] * expansion->columns;
+        const uint64_t *counters =
+            counts_of_site(expansion->counts, counted->context, (uint32_t)index);
+        site_events_add_runs(expansion->settings, site.kind, runs, row);
+        if (counters)
+            site_events_add_counters(expansion->settings, site.kind, counters, row);
     }
 }
 
 static void expand_block(struct expansion *expansion, const struct counted_block *counted)
 {
-    const struct counts *counts = expansion->conversion->counts;
     const struct recording_session *shared = expansion->conversion->session->shared;
     struct recording_block block = shared->blocks[counted->block];
     size_t count = block.instruction_count;
-    if (block.first_length + count > counts->limit.lengths)
+    if (block.first_length + count > expansion->conversion->limit.lengths)
         return;
 
     /* By instruction: how often a run of the block ended there, and its further Ir. */
@@ -267,19 +284,15 @@ static void prefetch_blocks(const struct expansion *expansion, const struct coun
     __builtin_prefetch(&expansion->exits.items[far->first_exit]);
     const struct recording_block *block = &shared->blocks[near->block];
     __builtin_prefetch(&shared->lengths[block->first_length % RECORDING_LENGTH_LIMIT]);
-    if (expansion->settings->site_counters &&
-        block->first_site < expansion->conversion->counts->limit.sites) {
-        __builtin_prefetch(&shared->sites[block->first_site]);
-        __builtin_prefetch(expansion->conversion->counts->sites +
-                           (size_t)block->first_site * expansion->settings->site_counters);
-    }
+    __builtin_prefetch(&shared->sites[block->first_site % RECORDING_SITE_LIMIT]);
 }
 
-void conversion_add_costs(struct conversion *conversion, bool merge)
+void conversion_add_costs(struct conversion *conversion, const struct counts *counts, bool merge)
 {
     const struct recording_settings *settings = &conversion->session->settings;
     struct expansion expansion = {
         .conversion = conversion,
+        .counts = counts,
         .settings = settings,
         .merge = merge,
         .columns = settings->event_count + 1U,
@@ -299,10 +312,12 @@ void conversion_add_costs(struct conversion *conversion, bool merge)
             prefetch_blocks(&expansion, block);
         size_t rows = expansion.addresses.count;
         if (block->function != expansion.function || block->object != expansion.object ||
+            block->passed_from != expansion.passed_from ||
             (rows && expansion.addresses.items[rows - 1] < block->address))
             empty_window(&expansion);
         expansion.function = block->function;
         expansion.object = block->object;
+        expansion.passed_from = block->passed_from;
         expand_block(&expansion, block);
     }
     empty_window(&expansion);

@@ -1,170 +1,194 @@
 #include "recorder/counts.h"
 
-#include "base/memory.h"
-
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-    PAGE_WORDS = SESSION_PAGE_BYTES / sizeof(uint64_t),
-    UNMAP_EVERY_PAGES = 512
-};
-
-static size_t arc_words(const struct session *session)
+static void lengthen(count_vector *vector, size_t count)
 {
-    return 1 + (size_t)session->settings.event_count;
+    if (count <= vector->count)
+        return;
+    VECTOR_RESERVE(vector, count - vector->count);
+    memset(vector->items + vector->count, 0, (count - vector->count) * sizeof *vector->items);
+    vector->count = count;
 }
 
-void counts_init(struct counts *counts, const struct session *session)
+static void add_exits(struct counts *counts, const struct session *session,
+                      const struct harvest *harvest, size_t node)
 {
-    struct recording_counts limit = session_counts(session);
-    *counts = (struct counts){
-        .limit = limit,
-        .exits = memory_zeroed(limit.exits + 1, sizeof(uint64_t)),
-        .arcs = memory_zeroed(limit.arcs * arc_words(session) + 1, sizeof(uint64_t)),
-        .sites = memory_zeroed((size_t)limit.sites * session->settings.site_counters + 1,
-                               sizeof(uint64_t)),
-    };
+    const struct harvested_node *from = &harvest->nodes.items[node];
+    const struct harvested_count *count = harvest->counts.items + from->first_count;
+    const struct harvested_count *end = harvest->counts.items + harvest_counts_end(harvest, node);
+    if (count == end)
+        return;
+    while (counts->contexts.count <= from->context)
+        VECTOR_PUSH(&counts->contexts, (count_vector){0});
+    count_vector *sums = &counts->contexts.items[from->context];
+    if (end[-1].slot >= sums->count)
+        lengthen(sums, session->slots.items[from->function].count);
+    for (; count < end; count++)
+        sums->items[count->slot] += count->count;
+}
+
+static void add_booking(struct counts *counts, uint32_t context,
+                        const struct harvested_booking *booking)
+{
+    uint32_t *row = map_slot(&counts->site_rows, context, booking->site);
+    if (*row == MAP_ABSENT) {
+        *row = (uint32_t)counts->site_counters.count;
+        lengthen(&counts->site_counters, *row + counts->site_counter_count);
+    }
+    for (unsigned i = 0; i < counts->site_counter_count; i++)
+        counts->site_counters.items[*row + i] += booking->counters[i];
+}
+
+/* Adds the call's count, and returns its inclusive cost. */
+static uint64_t *add_call(struct counts *counts, size_t events, struct counted_call call)
+{
+    struct hash_probe probe = hash_index_probe_group(
+        &counts->call_index, call.arc, hash_mix(call.arc, hash_pair(call.caller, call.callee)));
+    while (hash_probe_next(&probe)) {
+        struct counted_call *known = &counts->calls.items[probe.item];
+        if (known->arc == call.arc && known->caller == call.caller &&
+            known->callee == call.callee) {
+            known->count += call.count;
+            return counts->inclusive.items + probe.item * events;
+        }
+    }
+    hash_probe_insert(&probe, counts->calls.count);
+    VECTOR_PUSH(&counts->calls, call);
+    lengthen(&counts->inclusive, counts->calls.count * events);
+    return counts->inclusive.items + counts->inclusive.count - events;
+}
+
+/* Adds the share of `cost` that falls to so many of all calls. */
+static void add_share(const struct recording_settings *settings, uint64_t *sums,
+                      const uint64_t *cost, uint64_t calls, uint64_t all)
+{
+    for (size_t event = 0; event < settings->event_count; event++) {
+        /* As in Callgrind, calls have none of the events of --cacheuse. */
+        if (event < settings->column[EVENT_AcCost1] || event > settings->column[EVENT_SpLoss2])
+            sums[event] += calls >= all
+                               ? cost[event]
+                               : (uint64_t)((double)cost[event] * (double)calls / (double)all);
+    }
+}
+
+static void add_calls(struct counts *counts, const struct recording_settings *settings,
+                      const struct harvest *harvest)
+{
+    const struct harvested_node *nodes = harvest->nodes.items;
+    for (size_t i = 1; i < harvest->nodes.count; i++) {
+        const uint64_t *cost = harvest->inclusive.items + i * harvest->columns;
+        if (!nodes[i].own_calls && (nodes[i].is_member || !cost[0]))
+            continue;
+        uint64_t *sums =
+            add_call(counts, settings->event_count,
+                     (struct counted_call){nodes[i].own_calls, nodes[i].arc,
+                                           nodes[nodes[i].parent].context, nodes[i].context});
+        if (nodes[i].is_first)
+            add_share(settings, sums, cost, 1, 1);
+    }
+    for (size_t i = 0; i < harvest->calls.count; i++) {
+        struct harvested_call call = harvest->calls.items[i];
+        uint64_t *sums =
+            add_call(counts, settings->event_count,
+                     (struct counted_call){call.count, call.arc, nodes[call.from].context,
+                                           nodes[call.to].context});
+        if (nodes[call.to].is_member)
+            add_share(settings, sums, harvest->inclusive.items + call.to * harvest->columns,
+                      call.count, nodes[call.to].entries);
+    }
+}
+
+void counts_add(struct counts *counts, const struct session *session, const struct harvest *harvest)
+{
+    counts->site_counter_count = session->settings.site_counters;
+    for (size_t node = 1; node < harvest->nodes.count; node++)
+        add_exits(counts, session, harvest, node);
+    for (size_t i = 0; i < harvest->bookings.count; i++) {
+        const struct harvested_booking *booking = &harvest->bookings.items[i];
+        add_booking(counts, harvest->nodes.items[booking->node].context, booking);
+    }
+    if (!session->settings.cachegrind)
+        add_calls(counts, &session->settings, harvest);
+}
+
+struct counted_slots counts_of_context(const struct counts *counts, const struct session *session,
+                                       uint32_t context)
+{
+    const count_vector *sums = &counts->contexts.items[context];
+    uint32_t function = sums->count ? session->shared->contexts[context].function : UINT32_MAX;
+    if (function >= session->slots.count)
+        return (struct counted_slots){0};
+    const slot_uses *uses = &session->slots.items[function];
+    return (struct counted_slots){sums->items, uses->items, MIN(sums->count, uses->count)};
+}
+
+const uint64_t *counts_of_site(const struct counts *counts, uint32_t context, uint32_t site)
+{
+    uint32_t row = map_get(&counts->site_rows, context, site);
+    return row == MAP_ABSENT ? NULL : counts->site_counters.items + row;
+}
+
+void counts_finish_calls(struct counts *counts, const struct session *session)
+{
+    const struct counted_call *calls = counts->calls.items;
+    size_t events = session->settings.event_count;
+    VECTOR(uint32_t) outer = {0};
+    struct map roots = {0}; /* by context: a call that sums all of its cost as a root */
+    for (uint32_t i = 0; i < counts->calls.count; i++) {
+        uint8_t kind = session->shared->arcs[calls[i].arc].kind;
+        if (kind == ARC_OUTER)
+            VECTOR_PUSH(&outer, i);
+        else if (kind == ARC_THREAD)
+            *map_slot(&roots, calls[i].callee, 0) = i;
+    }
+    /* A root comes before the one that it has returned to. */
+    for (size_t i = 0; i < outer.count; i++) {
+        const struct counted_call *call = &calls[outer.items[i]];
+        uint32_t former = map_get(&roots, call->callee, 0), next = map_get(&roots, call->caller, 0);
+        uint64_t all = 0;
+        for (size_t k = 0; k < outer.count; k++)
+            all += calls[outer.items[k]].callee == call->callee ? calls[outer.items[k]].count : 0;
+        if (former == MAP_ABSENT)
+            continue;
+        const uint64_t *cost = counts->inclusive.items + former * events;
+        add_share(&session->settings, counts->inclusive.items + outer.items[i] * events, cost,
+                  call->count, all);
+        if (next != MAP_ABSENT && next != former)
+            add_share(&session->settings, counts->inclusive.items + next * events, cost,
+                      call->count, all);
+    }
+    VECTOR_FREE(&outer);
+    map_free(&roots);
+}
+
+static void free_calls(struct counts *counts)
+{
+    hash_index_free(&counts->call_index);
+    VECTOR_FREE(&counts->calls);
+    VECTOR_FREE(&counts->inclusive);
+}
+
+void counts_replace_calls(struct counts *counts, const struct session *session,
+                          const counted_calls *calls)
+{
+    free_calls(counts);
+    for (size_t i = 0; i < calls->count; i++)
+        add_call(counts, session->settings.event_count, calls->items[i]);
+}
+
+void counts_forget_exits(struct counts *counts)
+{
+    for (size_t i = 0; i < counts->contexts.count; i++)
+        VECTOR_FREE(&counts->contexts.items[i]);
+    VECTOR_FREE(&counts->contexts);
+    map_free(&counts->site_rows);
+    VECTOR_FREE(&counts->site_counters);
 }
 
 void counts_free(struct counts *counts)
 {
-    free(counts->exits);
-    free(counts->arcs);
-    free(counts->sites);
-}
-
-uint32_t area_edge_count(const struct session *session, const struct area *area)
-{
-    const struct recording_settings *settings = &session->settings;
-    size_t room = (settings->area.bytes - settings->area.edges) / recording_edge_bytes(settings);
-    return settings->stacks ? (uint32_t)MIN(area->head->edge_count, room) : 0;
-}
-
-struct executed {
-    uint64_t instructions, blocks;
-};
-
-static struct executed not_yet_taken(const struct session *session, const struct area *area,
-                                     bool only_blocks)
-{
-    struct recording_counts limit = session_counts(session);
-    const uint64_t *counters = area_at(area, session->settings.area.exits);
-    uint8_t *written = session_written_pages(counters, limit.exits * sizeof *counters);
-    struct executed executed = {0};
-    for (size_t i = 0; i < limit.exits; i++) {
-        if (!(written[i / PAGE_WORDS] & 1)) {
-            i += PAGE_WORDS - 1;
-            continue;
-        }
-        executed.blocks += counters[i];
-        if (only_blocks || !counters[i])
-            continue;
-        struct recording_exit exit = session->shared->exits[i];
-        if (counted_block(session->shared, &limit, &exit))
-            executed.instructions +=
-                counters[i] *
-                (exit.kind == EXIT_ROUNDS ? 1 : exit.instructions + exit.stub_instructions);
-    }
-    free(written);
-    return executed;
-}
-
-uint64_t area_instructions(const struct session *session, const struct area *area)
-{
-    return area->taken_ir + not_yet_taken(session, area, false).instructions;
-}
-
-uint64_t area_blocks(const struct session *session, const struct area *area)
-{
-    return area->taken_blocks + not_yet_taken(session, area, true).blocks;
-}
-
-static void settle_frames(struct counts *counts, const struct session *session, struct area *area)
-{
-    struct recording_area *head = area->head;
-    uint64_t end = session->settings.area.frames_end;
-    uint64_t bytes = end - (head->top_frame - head->address);
-    if (bytes > RECORDING_FRAME_LIMIT * sizeof(struct recording_frame))
-        return;
-    struct recording_frame *oldest_end = area_at(area, end);
-    uint64_t now = head->totals[0];
-    for (struct recording_frame *frame = oldest_end - bytes / sizeof *frame; frame < oldest_end;
-         frame++) {
-        uint64_t arc = frame->arc;
-        if (arc == ARC_SIGNAL) {
-            now = frame->entry_ir;
-            continue;
-        }
-        /* A kill may leave a frame half made. */
-        if (arc < counts->limit.arcs && (int64_t)(now - frame->entry_ir) > 0)
-            counts->arcs[arc * arc_words(session) + 1] += now - frame->entry_ir;
-        frame->entry_ir = now;
-    }
-}
-
-static void settle_tally_frames(struct counts *counts, const struct session *session,
-                                struct area *area)
-{
-    const struct recording_settings *settings = &session->settings;
-    const uint64_t *now = area->head->totals;
-    uint32_t edge_count = area_edge_count(session, area);
-    for (size_t depth = MIN(area->head->tally_depth, RECORDING_FRAME_LIMIT); depth-- > 0;) {
-        struct recording_tally_frame *frame = area_at(
-            area, settings->area.tally_frames + depth * recording_tally_frame_bytes(settings));
-        uint32_t arc = frame->arc, edge = frame->edge;
-        if (arc == ARC_SIGNAL) {
-            now = frame->entry;
-            continue;
-        }
-        for (size_t event = 0; event < settings->event_count; event++) {
-            uint64_t gained = MAX((int64_t)(now[event] - frame->entry[event]), 0);
-            frame->entry[event] = now[event];
-            if (arc < counts->limit.arcs)
-                counts->arcs[arc * arc_words(session) + 1 + event] += gained;
-            if (edge < edge_count)
-                area_edge(session, area, edge)->inclusive[event] += gained;
-        }
-    }
-}
-
-/* Returns their sum. */
-static uint64_t move_words(uint64_t *sums, uint64_t *words, size_t count)
-{
-    uint8_t *written = session_written_pages(words, count * sizeof *words);
-    size_t mapped = 0;
-    uint64_t total = 0;
-    for (size_t first = 0; first < count; first += PAGE_WORDS) {
-        if (!(written[first / PAGE_WORDS] & 1))
-            continue;
-        size_t end = MIN(first + PAGE_WORDS, count);
-        for (size_t i = first; i < end; i++) {
-            sums[i] += words[i];
-            total += words[i];
-        }
-        memset(words + first, 0, (end - first) * sizeof *words);
-        if (++mapped % UNMAP_EVERY_PAGES == 0)
-            session_unmap_pages(words, end * sizeof *words);
-    }
-    free(written);
-    return total;
-}
-
-void counts_take(struct counts *counts, const struct session *session, struct area *area)
-{
-    const struct recording_settings *settings = &session->settings;
-    struct recording_area *head = area->head;
-    if (!settings->logs_exits && head->state != AREA_OUTSIDE)
-        head->totals[0] = area_instructions(session, area) - head->handlers_ir;
-    if (settings->traced)
-        settle_tally_frames(counts, session, area);
-    else
-        settle_frames(counts, session, area);
-    area->taken_ir = head->totals[0] + head->handlers_ir;
-    area->taken_blocks +=
-        move_words(counts->exits, area_at(area, settings->area.exits), counts->limit.exits);
-    move_words(counts->arcs, area_at(area, settings->area.arcs),
-               counts->limit.arcs * arc_words(session));
-    move_words(counts->sites, area_at(area, settings->area.sites),
-               (size_t)counts->limit.sites * settings->site_counters);
+    counts_forget_exits(counts);
+    free_calls(counts);
 }

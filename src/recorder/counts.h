@@ -1,51 +1,54 @@
-/* Takes the counters of exits, arcs and sites out of areas, and sums them. */
+/* The sums over all paths that Callgrind's format holds: by context, each exit's count and each
+ * site's counters; by arc, the calls and their inclusive cost. They are exact however many arenas
+ * they come from. A zeroed one is empty. */
 #ifndef FINEGRIND_RECORDER_COUNTS_H
 #define FINEGRIND_RECORDER_COUNTS_H
 
-#include "recorder/session.h"
+#include "base/hash_index.h"
+#include "base/map.h"
+#include "recorder/harvest.h"
 
-/* The arrays are laid out as in an area. */
+struct counted_call {
+    uint64_t count;
+    uint32_t arc;
+    uint32_t caller, callee; /* contexts; a root's caller is 0 */
+};
+typedef VECTOR(struct counted_call) counted_calls;
+typedef VECTOR(uint64_t) count_vector;
+
 struct counts {
-    struct recording_counts limit;
-    uint64_t *exits, *arcs, *sites;
+    VECTOR(count_vector) contexts; /* for each, by slot */
+    struct map site_rows;
+    count_vector site_counters;
+    uint8_t site_counter_count;
+    struct hash_index call_index;
+    counted_calls calls;
+    count_vector inclusive; /* for each call. Within a recursion, each cost is there once */
 };
 
-void counts_init(struct counts *counts, const struct session *session);
+void counts_add(struct counts *counts, const struct session *session,
+                const struct harvest *harvest);
+
+struct counted_slots {
+    const uint64_t *counts;
+    const struct slot_use *uses;
+    size_t count;
+};
+struct counted_slots counts_of_context(const struct counts *counts, const struct session *session,
+                                       uint32_t context);
+
+/* NULL if they are all zero. */
+const uint64_t *counts_of_site(const struct counts *counts, uint32_t context, uint32_t site);
+
+/* Gives each call of a former root the cost that it had as a root. */
+void counts_finish_calls(struct counts *counts, const struct session *session);
+
+/* Keeps these calls alone, without cost. */
+void counts_replace_calls(struct counts *counts, const struct session *session,
+                          const counted_calls *calls);
+
+/* The first keeps the calls. */
+void counts_forget_exits(struct counts *counts);
 void counts_free(struct counts *counts);
-
-/* Brings the area's open calls up to date, and moves its counters here. Its edges stay, up to date
- * too. The area's thread must be stopped or dead. */
-void counts_take(struct counts *counts, const struct session *session, struct area *area);
-
-/* What an area has counted in its life. Approximate while its thread runs. */
-uint64_t area_instructions(const struct session *session, const struct area *area);
-uint64_t area_blocks(const struct session *session, const struct area *area);
-
-uint32_t area_edge_count(const struct session *session, const struct area *area);
-
-static inline struct recording_edge *area_edge(const struct session *session,
-                                               const struct area *area, uint32_t index)
-{
-    const struct recording_settings *settings = &session->settings;
-    return area_at(area, settings->area.edges + index * recording_edge_bytes(settings));
-}
-
-static inline uint32_t *area_edge_words(const struct session *session, const struct area *area)
-{
-    return area_at(area, session->settings.area.edge_words);
-}
-
-/* The block of an exit, or NULL if it is malformed or its counts are to be ignored. */
-static inline const struct recording_block *counted_block(const struct recording_session *shared,
-                                                          const struct recording_counts *limit,
-                                                          const struct recording_exit *exit)
-{
-    if (exit->block >= limit->blocks)
-        return NULL;
-    const struct recording_block *block = &shared->blocks[exit->block];
-    bool counted = block->context && block->context < limit->contexts &&
-                   shared_flag(&shared->contexts[block->context].collecting);
-    return counted ? block : NULL;
-}
 
 #endif

@@ -4,7 +4,7 @@
 #include "profile/select.h"
 #include "profile/stack_limits.h"
 #include "recorder/conversion.h"
-#include "recorder/stack_tree.h"
+#include "recorder/tree_stacks.h"
 
 #include <string.h>
 
@@ -13,8 +13,8 @@ struct account {
     uint32_t thread;
     struct profile profile;
     struct naming *naming; /* NULL while there is no profile */
-    struct stack_tree stacks;
-    waiting_calls waiting;
+    struct counts counts;
+    struct tree_stacks stacks;
 };
 
 typedef VECTOR(struct area *) area_list;
@@ -64,7 +64,8 @@ static void close_profile(struct account *account)
         return;
     naming_free(account->naming);
     account->naming = NULL;
-    stack_tree_free(&account->stacks);
+    tree_stacks_free(&account->stacks);
+    counts_forget_exits(&account->counts);
     profile_free(&account->profile);
 }
 
@@ -72,10 +73,11 @@ void pending_counts_clear(struct pending_counts *pending)
 {
     for (size_t i = 0; i < pending->accounts.count; i++) {
         close_profile(pending->accounts.items[i]);
-        VECTOR_FREE(&pending->accounts.items[i]->waiting);
+        counts_free(&pending->accounts.items[i]->counts);
         free(pending->accounts.items[i]);
     }
     VECTOR_FREE(&pending->accounts);
+    harvest_free(&pending->harvest);
 }
 
 static area_list areas_of(const struct pending_counts *pending, uint32_t thread)
@@ -90,86 +92,99 @@ static area_list areas_of(const struct pending_counts *pending, uint32_t thread)
     return areas;
 }
 
-static void open_accounts(struct pending_counts *pending, uint32_t thread)
+/* An arena that the thread has left is emptied. */
+static enum harvest_effect effect_on(const struct area *area, unsigned arena)
+{
+    return arena == area->head->arena ? HARVEST_TAKES : HARVEST_EMPTIES;
+}
+
+static void take_arena(struct pending_counts *pending, struct area *area, unsigned arena)
+{
+    struct account *account = account_of(pending, area->head->thread);
+    if (!account->naming)
+        open_profile(pending, account);
+    if (!area->head->arenas[arena].node_units)
+        return;
+    harvest_read(&pending->harvest, pending->session, area, arena, effect_on(area, arena));
+    counts_add(&account->counts, pending->session, &pending->harvest);
+    if (!pending->session->settings.stacks)
+        return;
+    struct conversion conversion;
+    conversion_begin(&conversion, pending->session, pending->code, account->naming);
+    tree_stacks_add(&account->stacks, &conversion, &pending->harvest);
+    conversion_end(&conversion);
+}
+
+void pending_counts_take_left_arena(struct pending_counts *pending, struct area *area)
+{
+    take_arena(pending, area, !area->head->arena);
+}
+
+static void take_areas(struct pending_counts *pending, uint32_t thread)
 {
     area_list areas = areas_of(pending, thread);
     for (size_t i = 0; i < areas.count; i++)
-        account_of(pending, areas.items[i]->head->thread);
+        for (unsigned arena = 0; arena < 2; arena++)
+            take_arena(pending, areas.items[i], arena);
     VECTOR_FREE(&areas);
+    harvest_free(&pending->harvest);
 }
 
-/* `last` promises that the profile gets no more counts, which spares an index of its rows. */
-static void take(struct pending_counts *pending, struct account *account, const area_list *areas,
-                 bool last)
+/* Makes rows of the counts. `last` promises that the profile gets no more, which spares an index of
+ * its rows. */
+static void convert(struct pending_counts *pending, struct account *account, bool last)
 {
-    const struct session *session = pending->session;
-    bool merge = !last || account->naming;
     if (!account->naming)
         open_profile(pending, account);
-    if (!areas->count)
-        return;
-    struct counts counts;
-    counts_init(&counts, session);
-    for (size_t i = 0; i < areas->count; i++)
-        counts_take(&counts, session, areas->items[i]);
-
     struct conversion conversion;
-    conversion_begin(&conversion, session, pending->code, &counts, account->naming);
-    struct stack_walk *walk =
-        session->settings.stacks
-            ? stack_walk_begin(&account->stacks, &conversion, areas->items, areas->count)
-            : NULL;
-    if (!session->settings.cachegrind) {
-        conversion_add_calls(&conversion, &account->waiting);
-        if (pending->code->options->collect_jumps)
-            conversion_add_jumps(&conversion);
+    conversion_begin(&conversion, pending->session, pending->code, account->naming);
+    if (last)
+        tree_stacks_write(&account->stacks, &conversion);
+    tree_stacks_forget_exits(&account->stacks);
+    if (!pending->session->settings.cachegrind) {
+        if (last)
+            conversion_add_calls(&conversion, &account->counts);
+        if (pending->session->settings.jumps)
+            conversion_add_jumps(&conversion, &account->counts);
     }
-    conversion_add_costs(&conversion, merge);
-    if (walk)
-        stack_walk_end(walk);
+    conversion_add_costs(&conversion, &account->counts, !last || account->profile.costs.count);
+    counts_forget_exits(&account->counts);
     conversion_end(&conversion);
-    counts_free(&counts);
-}
-
-static void take_account(struct pending_counts *pending, struct account *account, bool last)
-{
-    area_list areas = areas_of(pending, account->thread);
-    take(pending, account, &areas, last);
-    VECTOR_FREE(&areas);
 }
 
 void pending_counts_take_area(struct pending_counts *pending, struct area *area)
 {
+    for (unsigned arena = 0; arena < 2; arena++)
+        take_arena(pending, area, arena);
     /* Thousands of ended threads may wait for the next dump, so theirs are kept small. */
     const struct recording_settings *settings = &pending->session->settings;
-    bool last =
-        settings->separate_threads && !settings->like_valgrind && !shared_flag(&area->head->live);
-    struct account *account = account_of(pending, area->head->thread);
-    take(pending, account, &(area_list){&area, 1, 1}, last);
-    if (last)
+    if (settings->separate_threads && !settings->like_valgrind && !shared_flag(&area->head->live)) {
+        struct account *account = account_of(pending, area->head->thread);
+        convert(pending, account, true);
         profile_forget_rows(&account->profile);
+    }
 }
 
 void pending_counts_take_all(struct pending_counts *pending)
 {
-    open_accounts(pending, ALL_THREADS);
+    take_areas(pending, ALL_THREADS);
     for (size_t i = 0; i < pending->accounts.count; i++)
-        take_account(pending, pending->accounts.items[i], false);
+        if (pending->accounts.items[i]->naming)
+            convert(pending, pending->accounts.items[i], false);
 }
 
-static void note_totals(struct area *area)
+static void note_dump(struct area *area)
 {
-    memcpy(area->totals_at_dump, area->head->totals, sizeof area->totals_at_dump);
+    memset(area->taken_since_dump, 0, sizeof area->taken_since_dump);
 }
 
-void pending_counts_discard_area(const struct session *session, struct area *area)
+void pending_counts_discard_area(struct session *session, struct area *area)
 {
-    struct counts counts;
-    counts_init(&counts, session);
-    counts_take(&counts, session, area);
-    counts_free(&counts);
-    stack_tree_discard(session, area);
-    note_totals(area);
+    struct harvest harvest = {0};
+    for (unsigned arena = 0; arena < 2; arena++)
+        harvest_read(&harvest, session, area, arena, effect_on(area, arena));
+    harvest_free(&harvest);
+    note_dump(area);
 }
 
 void pending_counts_zero(struct pending_counts *pending, uint32_t thread)
@@ -182,7 +197,7 @@ void pending_counts_zero(struct pending_counts *pending, uint32_t thread)
         struct account *account = pending->accounts.items[i];
         if (covers(pending, thread, account->thread)) {
             close_profile(account);
-            account->waiting.count = 0;
+            counts_free(&account->counts);
         }
     }
 }
@@ -192,19 +207,16 @@ static uint64_t blocks_run(const struct pending_counts *pending)
     uint64_t blocks = 0;
     area_list areas = areas_of(pending, ALL_THREADS);
     for (size_t i = 0; i < areas.count; i++)
-        blocks += area_blocks(pending->session, areas.items[i]);
+        blocks += areas.items[i]->taken_blocks;
     VECTOR_FREE(&areas);
     return blocks;
 }
 
 static void write_account(struct pending_counts *pending, struct account *account)
 {
-    take_account(pending, account, true);
+    convert(pending, account, true);
     profile_forget_rows(&account->profile);
-    stack_tree_free(&account->stacks);
     conversion_finish_jumps(&account->profile);
-    if (pending->session->settings.stacks)
-        stack_tree_balance(&account->profile);
     profile_drop_idle_splits(&account->profile);
     stack_limits_warn(&account->profile);
     if (pending->code->options->compat_mode == COMPAT_NONE)
@@ -214,25 +226,25 @@ static void write_account(struct pending_counts *pending, struct account *accoun
 
 bool pending_counts_dump(struct pending_counts *pending, uint32_t thread, struct dump_reason reason)
 {
+    take_areas(pending, thread);
     reason.blocks = blocks_run(pending);
     if (!recording_output_begin(pending->output, reason))
         return true;
-    open_accounts(pending, thread);
     if (!pending->accounts.count)
         account_of(pending, 1);
     for (size_t i = 0; i < pending->accounts.count; i++) {
         struct account *account = pending->accounts.items[i];
         if (!covers(pending, thread, account->thread))
             continue;
-        area_list areas = areas_of(pending, account->thread);
         /* A thread that has ended gets no more files after the one with its last cost. */
-        if (areas.count || account->naming || pending->accounts.count == 1)
+        if (account->naming || pending->accounts.count == 1)
             write_account(pending, account);
-        for (size_t k = 0; k < areas.count; k++)
-            note_totals(areas.items[k]);
-        VECTOR_FREE(&areas);
         if (reason.cause != DUMP_EXIT || i + 1 < pending->accounts.count)
             close_profile(account);
     }
+    area_list areas = areas_of(pending, thread);
+    for (size_t i = 0; i < areas.count; i++)
+        note_dump(areas.items[i]);
+    VECTOR_FREE(&areas);
     return recording_output_end(pending->output);
 }

@@ -1,12 +1,10 @@
 #include "recorder/prereader.h"
 
 #include "base/clock.h"
-#include "base/hash_index.h"
 #include "base/memory.h"
 #include "symbols/lines.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -20,7 +18,6 @@ enum {
 struct read_file {
     struct object *object;
     bool busy, prepared;
-    _Atomic bool wanted; /* by a request, for which the program waits */
     uint64_t last_address;
     VECTOR(uint64_t) unread;
 };
@@ -43,7 +40,7 @@ struct prereader {
     size_t worker_count;
 
     pthread_mutex_t mutex; /* guards all below */
-    pthread_cond_t changed, freed;
+    pthread_cond_t changed;
     enum reader_state state;
     VECTOR(struct read_file *) files;
     VECTOR(struct read_object) objects;
@@ -57,7 +54,6 @@ struct prereader *prereader_create(const struct session *session, bool inlines)
     reader->inlines = inlines;
     pthread_mutex_init(&reader->mutex, NULL);
     pthread_cond_init(&reader->changed, NULL);
-    pthread_cond_init(&reader->freed, NULL);
     return reader;
 }
 
@@ -66,11 +62,11 @@ static void queue_new_blocks(struct prereader *reader)
 {
     const struct recording_session *shared = reader->session->shared;
     uint32_t count = MIN(shared->count.blocks, RECORDING_BLOCK_LIMIT);
+    if (!shared->instrumenting && reader->state == READER_RUNNING)
+        return;
     for (; reader->blocks_seen < count; reader->blocks_seen++) {
         struct recording_block block = shared->blocks[reader->blocks_seen];
-        if (block.object >= reader->objects.count || !reader->objects.items[block.object].file ||
-            block.context >= RECORDING_CONTEXT_LIMIT ||
-            !shared_flag(&shared->contexts[block.context].collecting))
+        if (block.object >= reader->objects.count || !reader->objects.items[block.object].file)
             continue;
         struct read_object object = reader->objects.items[block.object];
         uint64_t address = block.address - object.load_bias;
@@ -86,7 +82,7 @@ static struct read_file *find_work(const struct prereader *reader)
     bool speculate = reader->state == READER_RUNNING && reader->session->shared->instrumenting;
     for (size_t i = 0; i < reader->files.count; i++) {
         struct read_file *file = reader->files.items[i];
-        if (!file->busy && !file->wanted && (file->unread.count || (speculate && !file->prepared)))
+        if (!file->busy && (file->unread.count || (speculate && !file->prepared)))
             return file;
     }
     return NULL;
@@ -101,17 +97,13 @@ static void read_batch(struct prereader *reader, struct read_file *file)
     file->busy = file->prepared = true;
     pthread_mutex_unlock(&reader->mutex);
     lines_prepare(file->object);
-    size_t done = 0;
-    for (; done < count && !file->wanted; done++) {
+    for (size_t done = 0; done < count; done++) {
         lines_find(file->object, addresses[done]);
-        if (reader->inlines && !file->wanted)
+        if (reader->inlines)
             lines_find_inlined(file->object, addresses[done]);
     }
     pthread_mutex_lock(&reader->mutex);
-    while (count > done)
-        VECTOR_PUSH(&file->unread, addresses[--count]);
     file->busy = false;
-    pthread_cond_signal(&reader->freed);
 }
 
 static void nap(struct prereader *reader, long milliseconds)
@@ -198,33 +190,6 @@ void prereader_pause(struct prereader *reader)
 void prereader_finish(struct prereader *reader)
 {
     end_workers(reader, READER_FINISHING);
-}
-
-static uint32_t inlined_key(struct object *object, uint64_t address)
-{
-    uint64_t hash = 0;
-    for (uint32_t at = lines_find_inlined(object, address); at != LINES_NO_FRAME;) {
-        struct inlined_frame frame = lines_inlined_frame(object, at);
-        hash = hash_mix(hash, hash_bytes(frame.name, strlen(frame.name))) | 1;
-        at = frame.parent;
-    }
-    return (uint32_t)hash;
-}
-
-uint32_t prereader_inlined_key(struct prereader *reader, uint64_t index, uint64_t address)
-{
-    if (index >= reader->objects.count || !reader->objects.items[index].file)
-        return 0;
-    struct read_object object = reader->objects.items[index];
-    pthread_mutex_lock(&reader->mutex);
-    for (object.file->wanted = true; object.file->busy;)
-        pthread_cond_wait(&reader->freed, &reader->mutex);
-    pthread_mutex_unlock(&reader->mutex);
-    uint32_t key = inlined_key(object.file->object, address - object.load_bias);
-    pthread_mutex_lock(&reader->mutex);
-    object.file->wanted = false;
-    pthread_mutex_unlock(&reader->mutex);
-    return key;
 }
 
 void prereader_forget_blocks(struct prereader *reader)

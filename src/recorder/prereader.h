@@ -25,9 +25,6 @@ void prereader_resume(struct prereader *reader);
 void prereader_pause(struct prereader *reader);
 void prereader_finish(struct prereader *reader);
 
-/* Answers REQUEST_INLINED at any time, after waiting for the object to be free. */
-uint32_t prereader_inlined_key(struct prereader *reader, uint64_t index, uint64_t address);
-
 /* While paused: the session's blocks are about to be reused, or it is a new session. */
 void prereader_forget_blocks(struct prereader *reader);
 

@@ -1,6 +1,6 @@
 #include "recorder/progress.h"
 
-#include "recorder/counts.h"
+#include "recorder/harvest.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -27,13 +27,13 @@ void progress_open(struct progress *progress, const struct session *session, dou
         progress->terminal = fcntl(writable, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-uint64_t progress_instructions(const struct session *session)
+uint64_t progress_instructions(struct session *session)
 {
     uint64_t instructions = 0;
     uint32_t count = session_counts(session).areas;
     for (uint32_t i = 0; i < count; i++)
         if (session_area(session, i))
-            instructions += area_instructions(session, session_area(session, i));
+            instructions += harvest_instructions(session, session_area(session, i));
     return instructions;
 }
 

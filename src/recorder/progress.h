@@ -21,6 +21,6 @@ void progress_erase(struct progress *progress, struct session *session);
 void progress_close(struct progress *progress, struct session *session);
 
 /* The instructions that all threads have counted so far. */
-uint64_t progress_instructions(const struct session *session);
+uint64_t progress_instructions(struct session *session);
 
 #endif

@@ -82,8 +82,8 @@ bool recorder_end_all(struct recorder *recorder, int signal);
 /* Lets go of the log at once, because its reader waits for that, and exits. */
 _Noreturn void recorder_exit(void);
 
-/* Answers the collector's request, if there is one. Returns true in a recorder that was forked
- * for another session on the way. */
+/* Answers the collector's request, if there is one. Returns true if that took more than the
+ * answer: time has passed, or this is a recorder that was forked for another session. */
 bool requests_serve(struct recorder *recorder);
 
 void steering_open(struct recorder *recorder);

@@ -19,7 +19,7 @@ struct request {
     size_t text_bytes;
 };
 
-/* Returned in a recorder that a handler has forked off: the answer is its parent's to give. */
+/* Returned where the answer has been given, or is the parent's to give in a forked recorder. */
 #define NO_REPLY INT64_MIN
 
 static void warn(struct recorder *recorder, const char *consequence, const struct error *error)
@@ -124,12 +124,9 @@ static int64_t on_recycle(struct recorder *recorder, const struct request *reque
     (void)request;
     prereader_finish(recorder->prereader);
     pending_counts_take_all(&recorder->process.pending);
-    uint32_t count = session_counts(&recorder->session).areas;
-    for (uint32_t i = 0; i < count; i++) {
-        struct area *area = session_area(&recorder->session, i);
-        if (area && area->head->live && recorder_process_of(recorder, area) != &recorder->process)
-            pending_counts_take_area(&recorder_process_of(recorder, area)->pending, area);
-    }
+    for (size_t i = 0; i < recorder->vfork_children.count; i++)
+        pending_counts_take_all(&recorder->vfork_children.items[i]->pending);
+    session_forget_exits(&recorder->session);
     prereader_forget_blocks(recorder->prereader);
     prereader_resume(recorder->prereader);
     return 0;
@@ -315,9 +312,19 @@ static int64_t on_message(struct recorder *recorder, const struct request *reque
     return 0;
 }
 
-static int64_t on_inlined(struct recorder *recorder, const struct request *request)
+static int64_t on_harvest(struct recorder *recorder, const struct request *request)
 {
-    return prereader_inlined_key(recorder->prereader, request->a, request->b);
+    struct area *area = session_area(&recorder->session, request->a);
+    if (!area)
+        return 0;
+    session_answer(&recorder->session, request->asked, 0);
+    bool needs_names = recorder->session.settings.stacks;
+    if (needs_names)
+        prereader_finish(recorder->prereader);
+    pending_counts_take_left_arena(&recorder_process_of(recorder, area)->pending, area);
+    if (needs_names)
+        prereader_resume(recorder->prereader);
+    return NO_REPLY;
 }
 
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
@@ -327,7 +334,7 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_RELEASE] = on_release,   [REQUEST_FORK] = on_fork,
     [REQUEST_EXEC] = on_exec,         [REQUEST_EXEC_FAILED] = on_exec_failed,
     [REQUEST_EXIT] = on_exit_request, [REQUEST_MESSAGE] = on_message,
-    [REQUEST_INLINED] = on_inlined,
+    [REQUEST_HARVEST] = on_harvest,
 };
 
 bool requests_serve(struct recorder *recorder)

@@ -1,35 +1,16 @@
 #include "recorder/rules.h"
 
+#include "base/wildcard.h"
 #include "symbols/names.h"
 
 #include <elf.h>
 #include <string.h>
 #include <sys/param.h>
 
-bool rules_match(const char *pattern, const char *text)
-{
-    const char *after_star = NULL, *retry = NULL;
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (*pattern == '?' || *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
-            return false;
-        }
-    }
-    return pattern[strspn(pattern, "*")] == '\0';
-}
-
 static bool any_matches(const record_texts *patterns, const char *text)
 {
     for (size_t i = 0; i < patterns->count; i++)
-        if (rules_match(patterns->items[i], text))
+        if (wildcard_match(patterns->items[i], text))
             return true;
     return false;
 }
@@ -39,7 +20,7 @@ static struct recording_rule apply_patterns(const struct record_options *options
 {
     for (size_t i = 0; i < options->patterns.count; i++) {
         const struct record_pattern *pattern = &options->patterns.items[i];
-        if (!rules_match(pattern->pattern, name))
+        if (!wildcard_match(pattern->pattern, name))
             continue;
         rule.flags |= pattern->flags;
         if (pattern->recursion_levels >= 0)

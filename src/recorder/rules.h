@@ -5,9 +5,6 @@
 #include "protocol/options.h"
 #include "symbols/object.h"
 
-/* Whether the whole text matches; only `*` and `?` are special. */
-bool rules_match(const char *pattern, const char *text);
-
 /* The rule for the code of an object that no symbol covers; a NULL path is for other memory. */
 struct recording_rule rules_for_object(const struct record_options *options, const char *path);
 

@@ -82,6 +82,15 @@ bool session_attach_areas(struct session *session, int segment, uint64_t first, 
     return true;
 }
 
+void session_forget_exits(struct session *session)
+{
+    for (size_t i = 0; i < session->slots.count; i++)
+        VECTOR_FREE(&session->slots.items[i]);
+    VECTOR_FREE(&session->slots);
+    VECTOR_FREE(&session->work);
+    session->exits_read = 0;
+}
+
 void session_detach(struct session *session)
 {
     for (size_t i = 0; i < session->area_segments.count; i++)
@@ -91,6 +100,7 @@ void session_detach(struct session *session)
     session->shared = NULL;
     VECTOR_FREE(&session->area_segments);
     VECTOR_FREE(&session->areas);
+    session_forget_exits(session);
 }
 
 bool session_is_abandoned(const struct session *session)
@@ -173,23 +183,6 @@ void session_answer(struct session *session, uint32_t asked, int64_t reply)
     session->shared->request.reply = reply;
     atomic_store(&session->shared->request.answered, asked);
     wake(&session->shared->request.answered);
-}
-
-static bool nothing_is_swapped(void)
-{
-    struct shm_info usage;
-    return shmctl(0, SHM_INFO, (struct shmid_ds *)&usage) >= 0 && usage.shm_swp == 0;
-}
-
-uint8_t *session_written_pages(const void *start, size_t bytes)
-{
-    size_t pages = howmany(bytes, SESSION_PAGE_BYTES);
-    uint8_t *written = memory_zeroed(pages + 1, 1);
-    /* mincore cannot tell a page in swap from one that was never written. */
-    if (getpagesize() != SESSION_PAGE_BYTES || !nothing_is_swapped() ||
-        mincore((void *)start, bytes, written) != 0 || !nothing_is_swapped())
-        memset(written, 1, pages);
-    return written;
 }
 
 void session_map_pages(const void *start, size_t bytes)

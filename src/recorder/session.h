@@ -10,11 +10,24 @@
 #include <sys/types.h>
 
 struct area {
-    struct recording_area *head; /* NULL where no segment has this index */
-    uint64_t taken_ir;           /* totals[0] + handlers_ir when counts were last taken */
-    uint64_t taken_blocks;
-    uint64_t totals_at_dump[EVENT_LIMIT]; /* or at the last zeroing */
+    struct recording_area *head;               /* NULL where no segment has this index */
+    uint64_t taken_instructions, taken_blocks; /* in its life */
+    uint64_t taken_since_dump[EVENT_LIMIT];
 };
+
+/* How much one count of an exit, or of a part of it, stands for. */
+struct work {
+    uint16_t instructions;
+    uint16_t sites[SITE_KINDS];
+};
+
+/* A slot in a function's nodes. */
+struct slot_use {
+    uint32_t exit;      /* whose counter it is, or 0 */
+    uint32_t arc, link; /* of that exit, or 0 */
+    uint32_t instructions;
+};
+typedef VECTOR(struct slot_use) slot_uses;
 
 struct session {
     struct recording_session *shared;
@@ -22,6 +35,10 @@ struct session {
     struct recording_settings settings;
     VECTOR(struct area) areas;
     VECTOR(void *) area_segments;
+    /* See slots.h. */
+    VECTOR(slot_uses) slots;  /* by function */
+    VECTOR(struct work) work; /* by exit, if there are sites */
+    uint32_t exits_read;
 };
 
 /* Attaches a new segment, which lasts while any process has it attached. NULL on failure. */
@@ -35,6 +52,9 @@ bool session_attach(struct session *session, const struct recording_settings *se
 bool session_attach_areas(struct session *session, int segment, uint64_t first, uint64_t count,
                           struct error *error);
 void session_detach(struct session *session);
+
+/* The collector is about to reuse them. */
+void session_forget_exits(struct session *session);
 
 /* Whether no other process has the session attached. */
 bool session_is_abandoned(const struct session *session);
@@ -70,10 +90,6 @@ void session_answer(struct session *session, uint32_t asked, int64_t reply);
 enum {
     SESSION_PAGE_BYTES = 4096
 };
-
-/* Reading a shared page that was never written allocates it. Returns a byte for each page from the
- * aligned `start`, whose lowest bit is clear only if it is such a page. Released with free(). */
-uint8_t *session_written_pages(const void *start, size_t bytes);
 
 /* Maps a range that has been written in one go, which is cheaper than a fault for each page. */
 void session_map_pages(const void *start, size_t bytes);

@@ -10,7 +10,6 @@ struct site_event {
 };
 
 enum {
-    SITE_KINDS = SITE_SYSCALL + 1,
     SITE_LISTED_COUNTERS = 3,
     SITE_FIRST_USE_COUNTER = 2
 };
@@ -42,6 +41,25 @@ static inline struct site_event site_event_of_counter(const struct recording_set
         return (struct site_event){(uint8_t)(EVENT_AcCost1 + counter - SITE_FIRST_USE_COUNTER), 1};
     return kind < SITE_KINDS && counter < SITE_LISTED_COUNTERS ? site_event_table[kind][1 + counter]
                                                                : (struct site_event){0};
+}
+
+/* Adds a booking's counters to a row, which has one more column for events that are not collected.
+ */
+static inline void site_events_add_counters(const struct recording_settings *settings, uint8_t kind,
+                                            const uint64_t *counters, uint64_t *row)
+{
+    for (unsigned i = 0; i < settings->site_counters; i++) {
+        struct site_event event = site_event_of_counter(settings, kind, i);
+        row[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
+    }
+}
+
+/* Likewise for runs of a site. */
+static inline void site_events_add_runs(const struct recording_settings *settings, uint8_t kind,
+                                        uint64_t runs, uint64_t *row)
+{
+    struct site_event event = site_event_of_run(kind);
+    row[settings->column[event.event]] += runs * (uint64_t)event.sign;
 }
 
 #endif

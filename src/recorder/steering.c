@@ -142,7 +142,7 @@ static void carry_out(struct recorder *recorder)
 
 static void report_status(struct recorder *recorder, struct control_request *command)
 {
-    const struct session *session = &recorder->session;
+    struct session *session = &recorder->session;
     const struct recording_output *output = recorder->process.pending.output;
     uint32_t count = session_counts(session).areas;
     unsigned threads = 0;

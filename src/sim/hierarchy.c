@@ -8,7 +8,7 @@ enum {
 
 /* How a resident line has been used since it was loaded. */
 struct line_use {
-    struct hierarchy_owner owner;
+    uint64_t *owner;
     uint32_t accesses;
     uint32_t touched;    /* a bit for each of USE_PIECES equal parts */
     uint32_t last_level; /* in a first level: the line's slot in LL, which inherits its use */
@@ -170,10 +170,9 @@ static void add_use(uint64_t *counters, const struct line_use *use, uint32_t lin
 
 static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *use)
 {
-    for (size_t i = 0; i < OWNER_COUNTER_SETS; i++)
-        if (use->owner.counters[i] && use->accesses)
-            add_use(use->owner.counters[i] + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0), use,
-                    hierarchy->level[level].line_shift);
+    if (use->owner && use->accesses)
+        add_use(use->owner + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0), use,
+                hierarchy->level[level].line_shift);
     if (level != LEVEL_LL) {
         struct line_use *heir = &hierarchy->use[LEVEL_LL][use->last_level];
         heir->accesses += use->accesses;
@@ -184,7 +183,7 @@ static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *
 
 /* An access within one first-level line, with the use of lines followed. */
 static enum hierarchy_outcome use_line(struct hierarchy *hierarchy, int level, uint64_t first,
-                                       uint64_t last, struct hierarchy_owner owner)
+                                       uint64_t last, uint64_t *owner)
 {
     struct cache *cache = &hierarchy->level[level];
     struct cache_touch touched = touch(hierarchy, cache, first >> cache->line_shift);
@@ -209,7 +208,7 @@ static enum hierarchy_outcome use_line(struct hierarchy *hierarchy, int level, u
 }
 
 static enum hierarchy_outcome use_lines(struct hierarchy *hierarchy, int level, uint64_t first,
-                                        uint64_t last, struct hierarchy_owner owner)
+                                        uint64_t last, uint64_t *owner)
 {
     uint64_t line_end = first | ((1ULL << hierarchy->level[level].line_shift) - 1);
     if (last <= line_end)
@@ -220,8 +219,7 @@ static enum hierarchy_outcome use_lines(struct hierarchy *hierarchy, int level, 
 }
 
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
-                                        uint64_t address, uint32_t bytes,
-                                        struct hierarchy_owner owner)
+                                        uint64_t address, uint32_t bytes, uint64_t *owner)
 {
     int level = access == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1;
     uint64_t last = address + bytes - 1;
@@ -238,12 +236,23 @@ enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierar
     return touch_last_level(hierarchy, address, last, writes);
 }
 
-void hierarchy_settle_use(struct hierarchy *hierarchy)
+void hierarchy_charge_use(struct hierarchy *hierarchy)
 {
     for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
         const struct cache *cache = &hierarchy->level[level];
         for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
             if (cache->slot_tags[slot])
                 charge_use(hierarchy, level, &hierarchy->use[level][slot]);
+    }
+}
+
+void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data)
+{
+    for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
+        const struct cache *cache = &hierarchy->level[level];
+        struct line_use *use = hierarchy->use[level];
+        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
+            if (use[slot].owner)
+                use[slot].owner = move(use[slot].owner, data);
     }
 }

@@ -33,17 +33,6 @@ enum {
     USE_SPATIAL_LOSS_2
 };
 
-enum {
-    OWNER_INSTRUCTION,
-    OWNER_CALL_PATH,
-    OWNER_COUNTER_SETS
-};
-
-/* Who loaded a line. Each points at four such counters, or is NULL. */
-struct hierarchy_owner {
-    uint64_t *counters[OWNER_COUNTER_SETS];
-};
-
 struct hierarchy_config {
     struct {
         uint32_t size_bytes, ways, line_bytes; /* the line size and set count are powers of two */
@@ -74,11 +63,10 @@ size_t hierarchy_bytes(const struct hierarchy_config *config);
 void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *config,
                     void *memory);
 
-/* `bytes` is at most the smallest line size. With line_use, `owner` is charged, later, for the
- * lines that this access loads. */
+/* `bytes` is at most the smallest line size. With line_use, the four counters at `owner` are
+ * charged, later, for the lines that this access loads; it may be NULL. */
 enum hierarchy_outcome hierarchy_access(struct hierarchy *hierarchy, enum hierarchy_access access,
-                                        uint64_t address, uint32_t bytes,
-                                        struct hierarchy_owner owner);
+                                        uint64_t address, uint32_t bytes, uint64_t *owner);
 
 /* For the inline functions below. */
 struct cache_touch hierarchy_touch_any(const struct cache *cache, uint64_t address, uint64_t now);
@@ -117,6 +105,10 @@ static inline bool hierarchy_access_last(struct hierarchy *hierarchy, const stru
 }
 
 /* Charges the use of all resident lines to their owners, and forgets the owners. */
-void hierarchy_settle_use(struct hierarchy *hierarchy);
+void hierarchy_charge_use(struct hierarchy *hierarchy);
+
+/* Replaces the owner of each resident line that has one. */
+typedef uint64_t *hierarchy_owner_move(uint64_t *owner, void *data);
+void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data);
 
 #endif

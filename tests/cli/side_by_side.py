@@ -36,7 +36,9 @@ def own_figures(profile: Profile) -> dict[tuple[object, ...], int]:
             caller = call.source.function
             caller = caller if is_own(caller) else caller.removesuffix("'2")
             figures[caller, "calls", call.target] += call.count
-            figures[caller, "spends in", call.target] += call.inclusive["Ir"]
+            # Callgrind counts a call within a recursion once for each level that is open.
+            if not ("'2" in caller and "'2" in call.target):
+                figures[caller, "spends in", call.target] += call.inclusive["Ir"]
     for jump in profile.jumps:
         if is_own(jump.source.function):
             figures[jump.source.function, jump.source.line, "jumps"] += jump.count

@@ -26,10 +26,21 @@ def self_contained(profile, own):
     return own
 
 
+def in_cycles(profile, own):
+    """The functions of `own` that reach themselves. With levels, only the last of each does."""
+    reached = {name: {c.target for c in profile.calls if c.source.function == name} for name in own}
+    for middle in own:
+        for name in own:
+            if middle in reached[name]:
+                reached[name] |= reached[middle]
+    return {name for name in own if name in reached[name]}
+
+
 def tables(profile, own, contained):
     """The figures to compare, from the coarsest to the finest."""
     names = ("self cost", "calls", "inclusive cost", "cost by line", "cost by address")
     found = {name: Counter() for name in (*names, "calls by site", "jumps taken")}
+    recursing = in_cycles(profile, own)
     for place, costs in profile.costs.items():
         for event in ADDRESS_INDEPENDENT if place.function in own else ():
             found["self cost"][place.function, event] += costs[event]
@@ -41,7 +52,9 @@ def tables(profile, own, contained):
             found["calls"][arc] += call.count
         if call.source.function in own:
             found["calls by site"][(*arc, hex(call.source.address), call.source.line)] += call.count
-        for event in ADDRESS_INDEPENDENT if call.target in contained else ():
+        # Callgrind counts a call within a recursion once for each level that is open.
+        repeats = call.source.function in recursing and call.target in recursing
+        for event in ADDRESS_INDEPENDENT if call.target in contained and not repeats else ():
             found["inclusive cost"][(*arc, event)] += call.inclusive[event]
     for jump in profile.jumps:
         if jump.source.function in own:

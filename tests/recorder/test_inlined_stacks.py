@@ -55,20 +55,14 @@ class InlinedStacks(RecordTest):
         self.assertIn(NOTE, self.finegrind("convert", "out", "--to=folded").stderr)
         self.assertNotIn(NOTE, self.finegrind("tree", "--inlines=no", "out").stdout)
 
-    def test_a_long_run_is_exact_on_request_and_counts_the_same_otherwise(self):
+    def test_a_long_run_is_exact(self):
         for options in ((), ("--repeatable",)):
             with self.subTest(options):
-                exact = self.record("--exact-inlines=yes", *options, *LONG)
+                self.record(*options, *LONG)
                 assert_exact(self)
                 self.assertEqual(self.guessed(), 0)
-                usual = self.record(*options, *LONG)
-                self.assertEqual(usual.self_cost("shared"), exact.self_cost("shared"))
-                self.assertGreater(self.guessed(), 0)
-                found, right = inlined_costs(self, "out", "Ir")
-                for path in ("reader;shared;stride", "writer;shared;fill"):
-                    self.assertAlmostEqual(found[path] / right[path], 1, delta=0.01)
 
-    def test_simulation_counts_the_same_when_splitting_ends(self):
+    def test_simulation_counts_the_same_without_inlined_paths(self):
         run = (*SIMULATE, "--repeatable", PROGRAM, "r3000000", "w300000")
         without = self.record("--exact-inlines=no", *run)
         self.assert_same(self.record(*run).costs, without.costs, "cost by address")

@@ -105,7 +105,7 @@ class Stacks(RecordTest):
         warnings = " ".join(self.finegrind_json("report", "out")["warnings"])
         for text in (" ".join(summary.split()), warnings):
             self.assertRegex(text, r"\d+% of the cost lies past the limit of stack nodes")
-            self.assertIn("whose inclusive cost may be too low", text)
+            self.assertIn("inlined functions there have estimates", text)
 
     def record_stripped(self, *arguments):
         """Leaves the symbolized profile as `out`."""

@@ -1,12 +1,12 @@
 /* The recorder, driven by a pretend collector that fills in sessions directly. The functions that
  * it claims to have run are this program's own, so they have names. */
 #include "base/memory.h"
+#include "base/wildcard.h"
 #include "formats/load.h"
 #include "launch/start_recorder.h"
 #include "process/control_channel.h"
 #include "protocol/stop_request.h"
 #include "recorder/counts.h"
-#include "recorder/rules.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -35,7 +35,8 @@ SUBJECT(omega, 22)
 #define REQUIRE(condition) ((condition) ? (void)0 : _exit(100))
 
 enum {
-    INSTRUCTION_BYTES = 4
+    INSTRUCTION_BYTES = 4,
+    SIZE_CLASS = 2 /* of every node */
 };
 
 static struct record_options options;
@@ -77,11 +78,10 @@ static int attach_area(struct session *owner, uint32_t index, uint32_t thread)
     REQUIRE(session_attach_areas(owner, segment, index, 1, &error));
     shmctl(segment, IPC_RMID, NULL);
     *session_area(owner, index)->head = (struct recording_area){
-        .top_frame = owner->settings.area.frames_end,
         .pid = (uint32_t)getpid(),
         .thread = thread,
         .live = true,
-        .edge_count = 1,
+        .arenas[0].node_units = 1,
     };
     owner->shared->count.areas = index + 1;
     return segment;
@@ -107,81 +107,126 @@ static void begin(int segment)
     REQUIRE(own_object && ask(REQUEST_OBJECT, ADDRESS(beta), 0, 0) == own_object);
 }
 
-static uint32_t add_context(uint64_t address, uint8_t level)
+static uint32_t slots_used[16];
+
+static uint32_t add_function(uint64_t address)
 {
-    shared->functions[shared->count.functions] =
-        (struct recording_function){address, own_object, options.settings.default_rule};
-    shared->contexts[shared->count.contexts] = (struct recording_context){
-        .function = shared->count.functions++, .level = level, .collecting = true};
+    shared->functions[shared->count.functions] = (struct recording_function){
+        .address = address, .object = own_object, .rule = options.settings.default_rule};
+    slots_used[shared->count.functions] = NODE_FIRST_SLOT;
+    return shared->count.functions++;
+}
+
+static struct recording_context *context_of(const struct recording_node *node)
+{
+    return &shared->contexts[node->context];
+}
+
+static uint32_t number_of(const struct recording_node *node)
+{
+    const char *nodes = area_at(area, session.settings.area.nodes[0]);
+    return node ? (uint32_t)(((const char *)node - nodes) / NODE_UNIT_BYTES) : 0;
+}
+
+static struct recording_node *add_node(const struct recording_node *parent, uint32_t arc,
+                                       uint32_t context)
+{
+    uint32_t *units = &area->head->arenas[0].node_units;
+    struct recording_node *node =
+        area_at(area, session.settings.area.nodes[0] + (size_t)*units * NODE_UNIT_BYTES);
+    *node = (struct recording_node){.parent = number_of(parent),
+                                    .arc = arc,
+                                    .context = context,
+                                    .size_class = SIZE_CLASS,
+                                    .is_first = true};
+    *units += 1 << SIZE_CLASS;
+    return node;
+}
+
+static uint32_t add_context(uint32_t function, uint8_t level)
+{
+    shared->contexts[shared->count.contexts] =
+        (struct recording_context){.function = function, .level = level, .collecting = true};
     return shared->count.contexts++;
 }
 
-static uint32_t add_block(uint32_t context, uint64_t address, uint8_t instructions)
+static struct recording_node *add_root(uint64_t address, uint8_t level)
 {
-    shared->blocks[shared->count.blocks] = (struct recording_block){
-        address, context, own_object, shared->count.lengths, shared->count.sites, 0, instructions};
+    return add_node(NULL, 0, add_context(add_function(address), level));
+}
+
+static uint32_t add_block(const struct recording_node *node, uint64_t address, uint8_t instructions)
+{
+    shared->blocks[shared->count.blocks] =
+        (struct recording_block){.address = address,
+                                 .function = context_of(node)->function,
+                                 .object = own_object,
+                                 .first_length = shared->count.lengths,
+                                 .first_site = shared->count.sites,
+                                 .instruction_count = instructions};
     memset(shared->lengths + shared->count.lengths, INSTRUCTION_BYTES, instructions);
     shared->count.lengths += instructions;
     return shared->count.blocks++;
 }
 
-static uint64_t *exit_counts(void)
+/* Returns the exit's slot. */
+static uint32_t add_exit(struct recording_node *node, struct recording_exit exit, uint64_t count)
 {
-    return area_at(area, session.settings.area.exits);
+    exit.function = context_of(node)->function;
+    exit.slot = slots_used[exit.function]++;
+    shared->exits[shared->count.exits++] = exit;
+    node_slots(node)[exit.slot].count = count;
+    return exit.slot;
 }
 
-static uint32_t add_exit(struct recording_exit exit, uint64_t count)
+static uint32_t run_block(struct recording_node *node, uint64_t address, uint8_t instructions,
+                          uint64_t count)
 {
-    shared->exits[shared->count.exits] = exit;
-    exit_counts()[shared->count.exits] = count;
-    return shared->count.exits++;
+    uint32_t block = add_block(node, address, instructions);
+    return add_exit(node, (struct recording_exit){.block = block, .instructions = instructions},
+                    count);
 }
 
-static uint32_t run_block(uint32_t context, uint64_t address, uint8_t instructions, uint64_t count)
+static void add_site(const struct recording_node *node, uint8_t kind, uint8_t instruction,
+                     uint64_t first, uint64_t second)
 {
-    uint32_t block = add_block(context, address, instructions);
-    return add_exit((struct recording_exit){.block = block, .instructions = instructions}, count);
-}
-
-static void add_site(uint8_t kind, uint8_t instruction, uint64_t first, uint64_t second)
-{
-    uint64_t *counters = area_at(area, session.settings.area.sites);
-    counters[2 * shared->count.sites] = first;
-    counters[2 * shared->count.sites + 1] = second;
+    size_t index = area->head->arenas[0].booking_count++;
+    struct recording_booking *booking =
+        area_at(area, session.settings.area.bookings[0] +
+                          index * recording_booking_bytes(&session.settings));
+    *booking = (struct recording_booking){number_of(node), shared->count.sites};
+    booking->counters[0] = first;
+    booking->counters[1] = second;
     shared->sites[shared->count.sites++] =
         (struct recording_site){.kind = kind, .instruction = instruction};
     shared->blocks[shared->count.blocks - 1].site_count++;
 }
 
-static uint32_t add_arc(uint32_t caller, uint64_t address, uint32_t callee, uint64_t calls,
-                        uint64_t inclusive)
+/* Counts calls that cost the caller nothing. They lead to `callee`, or else to a new node. */
+static struct recording_node *add_calls(struct recording_node *caller, uint64_t address,
+                                        uint32_t context, uint64_t count,
+                                        struct recording_node *callee)
 {
-    uint64_t target = shared->functions[shared->contexts[callee].function].address;
-    shared->arcs[shared->count.arcs] =
-        (struct recording_arc){address, target, caller, callee, own_object, false};
-    uint64_t *counters = area_at(area, session.settings.area.arcs);
-    counters += shared->count.arcs * (1 + session.settings.event_count);
-    counters[0] = calls;
-    counters[1] = inclusive;
-    return shared->count.arcs++;
+    uint32_t from = context_of(caller)->function, to = shared->contexts[context].function;
+    uint32_t arc = shared->count.arcs++, link = slots_used[from]++;
+    shared->arcs[arc] = (struct recording_arc){.address = address,
+                                               .target = shared->functions[to].address,
+                                               .caller = from,
+                                               .callee = to,
+                                               .object = own_object,
+                                               .link = link};
+    add_exit(caller, (struct recording_exit){.arc = arc}, count);
+    callee = callee ? callee : add_node(caller, arc, context);
+    node_slots(caller)[link] = (union recording_slot){
+        .distance = (int32_t)((char *)callee - (char *)caller) + NODE_LINK_SKEW,
+        .mark = NODE_LINK_MARK};
+    return callee;
 }
 
-static uint32_t add_edge(uint32_t parent, uint32_t arc, uint32_t folds_to, uint64_t inclusive)
+static struct recording_node *call(struct recording_node *caller, uint64_t address, uint64_t target,
+                                   uint64_t count)
 {
-    uint32_t index = area->head->edge_count++;
-    struct recording_edge *edge = area_edge(&session, area, index);
-    *edge =
-        (struct recording_edge){.parent = parent, .folds = folds_to != 0, .arc = arc, .calls = 1};
-    area_edge_words(&session, area)[index] = folds_to;
-    edge->inclusive[0] = inclusive;
-    return index;
-}
-
-static void push_frame(uint32_t arc, uint64_t entry_ir)
-{
-    area->head->top_frame -= sizeof(struct recording_frame);
-    *(struct recording_frame *)area_at(area, area->head->top_frame) =
-        (struct recording_frame){.entry_ir = entry_ir, .arc = arc};
+    return add_calls(caller, address, add_context(add_function(target), 1), count, NULL);
 }
 
 /* The test's side. */
@@ -309,19 +354,22 @@ static uint32_t assert_node(uint32_t parent, const char *function, cost_value se
 
 static void collect_overlapping_blocks(void)
 {
-    uint32_t context = add_context(ADDRESS(alpha), 1);
-    uint32_t block = add_block(context, ADDRESS(alpha), 4);
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t block = add_block(node, ADDRESS(alpha), 4);
     add_exit(
+        node,
         (struct recording_exit){ADDRESS(alpha) + 12, block, .instructions = 2, .kind = EXIT_BRANCH},
         3);
-    add_exit((struct recording_exit){.block = block, .instructions = 4, .stub_instructions = 1},
+    add_exit(node,
+             (struct recording_exit){.block = block, .instructions = 4, .stub_instructions = 1},
              10);
-    add_exit((struct recording_exit){.block = block, .instructions = 3, .kind = EXIT_ROUNDS}, 500);
-    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha) + 4, 2, 100);
-    run_block(context, ADDRESS(alpha) + 5, 1, 7); /* as after a jump over a prefix */
-    run_block(add_context(ADDRESS(alpha), 5), ADDRESS(alpha), 1, 9);
-    uint32_t idle = add_context(ADDRESS(beta), 1);
-    shared->contexts[idle].collecting = false;
+    add_exit(node, (struct recording_exit){.block = block, .instructions = 3, .kind = EXIT_ROUNDS},
+             500);
+    run_block(add_root(ADDRESS(alpha), 1), ADDRESS(alpha) + 4, 2, 100);
+    run_block(node, ADDRESS(alpha) + 5, 1, 7); /* as after a jump over a prefix */
+    run_block(add_root(ADDRESS(alpha), 5), ADDRESS(alpha), 1, 9);
+    struct recording_node *idle = add_root(ADDRESS(beta), 1);
+    context_of(idle)->collecting = false;
     run_block(idle, ADDRESS(beta), 1, 1000);
 }
 
@@ -344,14 +392,15 @@ static void overlapping_blocks_make_one_row_each(void **state)
 
 static void collect_sites(void)
 {
-    uint32_t block = add_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2);
-    add_site(SITE_FETCH, 0, 2, 1);
-    add_site(SITE_CONDITIONAL, 0, 4, 0);
-    add_site(SITE_READ, 1, 5, 3);
-    add_site(SITE_READ, 1, 1, 0);
-    add_site(SITE_READ_DISABLED, 1, 6, 0);
-    add_exit((struct recording_exit){.block = block, .instructions = 1, .sites = 2}, 100);
-    add_exit((struct recording_exit){.block = block, .instructions = 2, .sites = 5}, 10);
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t block = add_block(node, ADDRESS(alpha), 2);
+    add_site(node, SITE_FETCH, 0, 2, 1);
+    add_site(node, SITE_CONDITIONAL, 0, 4, 0);
+    add_site(node, SITE_READ, 1, 5, 3);
+    add_site(node, SITE_READ, 1, 1, 0);
+    add_site(node, SITE_READ_DISABLED, 1, 6, 0);
+    add_exit(node, (struct recording_exit){.block = block, .instructions = 1, .sites = 2}, 100);
+    add_exit(node, (struct recording_exit){.block = block, .instructions = 2, .sites = 5}, 10);
 }
 
 static void sites_give_their_events(void **state)
@@ -372,14 +421,13 @@ static void sites_give_their_events(void **state)
 
 static void collect_through_skipped(void)
 {
-    uint32_t host = add_context(ADDRESS(alpha), 1), skipped = add_context(ADDRESS(beta), 1);
-    uint32_t callee = add_context(ADDRESS(omega), 1);
-    shared->contexts[skipped].host = shared->contexts[callee].callers = host;
-    shared->contexts[skipped].host_object = own_object;
-    shared->contexts[skipped].host_address = ADDRESS(alpha) + 8;
-    add_arc(host, ADDRESS(alpha) + 8, skipped, 2, 16);
-    uint32_t exit = run_block(skipped, ADDRESS(beta), 3, 2);
-    shared->exits[exit].arc = add_arc(skipped, ADDRESS(beta) + 8, callee, 1, 10);
+    struct recording_node *host = add_root(ADDRESS(alpha), 1);
+    struct recording_node *skipped = call(host, ADDRESS(alpha) + 8, ADDRESS(beta), 2);
+    struct recording_node *callee = call(skipped, ADDRESS(beta) + 8, ADDRESS(omega), 3);
+    context_of(skipped)->host = context_of(callee)->callers = host->context;
+    context_of(skipped)->host_object = own_object;
+    context_of(skipped)->host_address = ADDRESS(alpha) + 8;
+    run_block(skipped, ADDRESS(beta), 3, 2);
     run_block(callee, ADDRESS(omega), 5, 2);
 }
 
@@ -395,19 +443,16 @@ static void skipped_code_is_paid_by_its_host(void **state)
 
 static void collect_until_killed(void)
 {
-    uint32_t outer = add_context(ADDRESS(alpha), 1), inner = add_context(ADDRESS(beta), 1);
-    uint32_t handler = add_context(ADDRESS(omega), 1);
+    struct recording_node *outer = add_root(ADDRESS(alpha), 1);
     run_block(outer, ADDRESS(alpha), 5, 1);
-    push_frame(add_arc(outer, ADDRESS(alpha), inner, 1, 0), 5);
-    run_block(inner, ADDRESS(beta), 2, 10);
-    push_frame(ARC_SIGNAL, 25);
-    push_frame(add_arc(handler, ADDRESS(omega), outer, 1, 0), 25);
-    run_block(outer, ADDRESS(alpha), 5, 8);
+    run_block(call(outer, ADDRESS(alpha), ADDRESS(beta), 1), ADDRESS(beta), 2, 10);
+    struct recording_node *handler = add_root(ADDRESS(omega), 1);
+    run_block(call(handler, ADDRESS(omega), ADDRESS(alpha), 1), ADDRESS(alpha), 5, 8);
     area->head->state = AREA_RUNNING;
     raise(SIGKILL);
 }
 
-static void a_kill_closes_open_calls(void **state)
+static void a_kill_loses_no_call(void **state)
 {
     (void)state;
     assert_int_equal(record(collect_until_killed), SIGKILL);
@@ -418,44 +463,42 @@ static void a_kill_closes_open_calls(void **state)
 
 static void collect_tree(void)
 {
-    uint32_t a = add_context(ADDRESS(alpha), 1), b = add_context(ADDRESS(beta), 1);
-    uint32_t o = add_context(ADDRESS(omega), 1);
-    run_block(a, ADDRESS(alpha), 1, 103);
-    uint32_t root = add_edge(0, add_arc(0, 0, a, 0, 0), 0, 100);
-    uint32_t first = add_edge(root, add_arc(a, ADDRESS(alpha), b, 0, 0), 0, 30);
-    add_edge(root, add_arc(a, ADDRESS(alpha) + 4, b, 0, 0), 0, 20);
-    add_edge(first, add_arc(b, ADDRESS(beta), a, 0, 0), root, 8);
-    add_edge(first, ARC_MERGED, 0, 5);
-    add_edge(root, add_arc(a, ADDRESS(alpha) + 8, o, 0, 0), 0, 0);
+    struct recording_node *root = add_root(ADDRESS(alpha), 1);
+    uint32_t context = add_context(add_function(ADDRESS(beta)), 1);
+    struct recording_node *first = add_calls(root, ADDRESS(alpha), context, 1, NULL);
+    struct recording_node *second = add_calls(root, ADDRESS(alpha) + 4, context, 1, NULL);
+    struct recording_node *inner = call(first, ADDRESS(beta), ADDRESS(omega), 1);
+    add_calls(inner, ADDRESS(omega), inner->context, 6, inner);
+    run_block(root, ADDRESS(alpha), 1, 58);
+    node_slots(second)[run_block(first, ADDRESS(beta), 1, 30)].count = 7;
+    run_block(inner, ADDRESS(omega), 1, 5);
 }
 
-static void stacks_merge_and_sum_to_the_total(void **state)
+static void calls_from_two_sites_share_a_stack(void **state)
 {
     (void)state;
     options.settings.stacks = true;
     record_and_load(collect_tree);
     uint32_t merged = assert_node(assert_node(PROFILE_NONE, "alpha", 58), "beta", 37);
     assert_int_equal(profile.stacks.items[merged].count, 2);
-    assert_node(merged, "(merged contexts)", 5);
-    assert_node(PROFILE_NONE, "(no stack)", 3);
-    assert_int_equal(profile.stacks.count, 4);
-    assert_true(profile.stacks_merged);
+    assert_int_equal(profile.stacks.items[assert_node(merged, "omega", 5)].count, 7);
+    assert_int_equal(profile.stacks.count, 3);
+    assert_false(profile.stacks_merged);
 }
 
 static void collect_in_parts(void)
 {
-    uint32_t a = add_context(ADDRESS(alpha), 1), b = add_context(ADDRESS(beta), 1);
-    uint32_t exit = run_block(a, ADDRESS(alpha), 1, 1000);
+    struct recording_node *a = add_root(ADDRESS(alpha), 1);
+    uint32_t slot = run_block(a, ADDRESS(alpha), 1, 1000);
     ask(REQUEST_ZERO, 0, 0, 0);
-    exit_counts()[exit] = 3;
-    push_frame(add_arc(a, ADDRESS(alpha), b, 1, 0), 0);
+    node_slots(a)[slot].count = 3;
     ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);
-    exit_counts()[exit] = 5;
+    node_slots(a)[slot].count = 5;
     ask(REQUEST_RECYCLE, 0, 0, 0);
-    shared->count.blocks = shared->count.exits = shared->count.lengths = 0;
-    run_block(b, ADDRESS(beta), 1, 7);
+    shared->count.blocks = shared->count.exits = 1;
+    shared->count.lengths = 0;
+    run_block(call(a, ADDRESS(alpha), ADDRESS(beta), 1), ADDRESS(beta), 1, 7);
     run_block(a, ADDRESS(alpha), 1, 6);
-    area->head->totals[0] = 7;
 }
 
 static void each_part_has_the_cost_since_the_last(void **state)
@@ -470,12 +513,14 @@ static void each_part_has_the_cost_since_the_last(void **state)
 
 static void collect_in_threads(void)
 {
-    uint32_t exit = run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t slot = run_block(node, ADDRESS(alpha), 1, 1);
     add_area(2);
-    exit_counts()[exit] = 20;
+    node = add_node(NULL, 0, node->context);
+    node_slots(node)[slot].count = 20;
     ask(REQUEST_RELEASE, 1, 0, 0);
     area->head->thread = 3;
-    exit_counts()[exit] = 300;
+    node_slots(node)[slot].count = 300;
 }
 
 static void threads_are_summed(void **state)
@@ -498,7 +543,7 @@ static void threads_are_kept_apart(void **state)
 /* The child counts 20 more, and its file becomes "child". */
 static void collect_and_fork(void)
 {
-    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    run_block(add_root(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
     struct session copy;
     struct error error;
     REQUIRE(session_create(&copy, &session.settings, true, &error));
@@ -512,7 +557,7 @@ static void collect_and_fork(void)
         shared = copy.shared;
         area = session_area(&session, 0);
         shared->pid = area->head->pid = (uint32_t)getpid();
-        run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 20);
+        run_block(add_root(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 20);
         _exit((int)ask(REQUEST_EXIT, 0, 0, 0));
     }
     ask(REQUEST_FORK, (uint64_t)child, (uint64_t)copy.segment, (uint64_t)area_segment);
@@ -545,14 +590,15 @@ static void a_child_inherits_as_in_valgrind(void **state)
 
 static void collect_and_exec(void)
 {
-    uint32_t exit = run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 1, 1);
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t slot = run_block(node, ADDRESS(alpha), 1, 1);
     int64_t segment = ask_with(REQUEST_EXEC, 0, true, 0, "/missing");
     ask(REQUEST_EXEC_FAILED, 0, (uint64_t)segment, 0);
-    exit_counts()[exit] = 20;
+    node_slots(node)[slot].count = 20;
     segment = ask_with(REQUEST_EXEC, 0, true, 0, "/next");
     session_detach(&session);
     begin((int)segment);
-    run_block(add_context(ADDRESS(beta), 1), ADDRESS(beta), 1, 300);
+    run_block(add_root(ADDRESS(beta), 1), ADDRESS(beta), 1, 300);
 }
 
 static void an_exec_loses_nothing(void **state)
@@ -578,7 +624,7 @@ static void stop_when_asked(int signal)
 static void collect_and_steer(void)
 {
     struct error error;
-    run_block(add_context(ADDRESS(alpha), 1), ADDRESS(alpha), 2, 21);
+    run_block(add_root(ADDRESS(alpha), 1), ADDRESS(alpha), 2, 21);
     char *status = control_send(getpid(), CONTROL_STATUS, NULL, &error);
     REQUIRE(status && strstr(status, "instructions: 42\n"));
     signal(STOP_REQUEST_SIGNAL, stop_when_asked);
@@ -617,12 +663,9 @@ static void collect_nonsense(void)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         scribble(tables[i], BYTES);
     const struct recording_settings *settings = &session.settings;
-    uint64_t offsets[] = {settings->area.exits, settings->area.arcs, settings->area.sites,
-                          settings->area.tally_frames, settings->area.edges};
-    for (size_t i = 0; i < COUNT_OF(offsets); i++)
-        scribble(area_at(area, offsets[i]), BYTES);
-    area->head->tally_depth = 100;
-    area->head->edge_count = UINT32_MAX;
+    scribble(area_at(area, settings->area.nodes[0]), BYTES);
+    scribble(area_at(area, settings->area.bookings[0]), BYTES);
+    area->head->arenas[0] = (struct recording_arena){UINT32_MAX, 500};
 }
 
 static void a_scribbled_session_still_ends_in_a_file(void **state)
@@ -636,11 +679,11 @@ static void a_scribbled_session_still_ends_in_a_file(void **state)
 static void patterns_match_whole_names(void **state)
 {
     (void)state;
-    assert_true(rules_match("*::wrapper::*", "a::b::wrapper::c"));
-    assert_true(rules_match("operator[](?nt)", "operator[](int)"));
-    assert_true(rules_match("a*b*", "aab"));
-    assert_false(rules_match("main", "main2"));
-    assert_false(rules_match("a?", "a"));
+    assert_true(wildcard_match("*::wrapper::*", "a::b::wrapper::c"));
+    assert_true(wildcard_match("operator[](?nt)", "operator[](int)"));
+    assert_true(wildcard_match("a*b*", "aab"));
+    assert_false(wildcard_match("main", "main2"));
+    assert_false(wildcard_match("a?", "a"));
 }
 
 int main(void)
@@ -650,8 +693,8 @@ int main(void)
         TEST(overlapping_blocks_make_one_row_each),
         TEST(sites_give_their_events),
         TEST(skipped_code_is_paid_by_its_host),
-        TEST(a_kill_closes_open_calls),
-        TEST(stacks_merge_and_sum_to_the_total),
+        TEST(a_kill_loses_no_call),
+        TEST(calls_from_two_sites_share_a_stack),
         TEST(each_part_has_the_cost_since_the_last),
         TEST(threads_are_summed),
         TEST(threads_are_kept_apart),

@@ -353,11 +353,12 @@ static void vector_operands(void **state)
 static void vector_stores(void **state)
 {
     (void)state;
+    const struct memory place = {64, NO_REGISTER, NO_REGISTER, .segment = 0x65};
     for (unsigned number = 0; number < 32; number++) {
         for (unsigned bytes = 16; bytes <= 64; bytes *= 2) {
             struct emitter emitter = {code};
             struct step step;
-            x86_store_vector(&emitter, 64, number, bytes);
+            x86_store_vector(&emitter, place, number, bytes);
             assert_true(decode_step(code, (size_t)(emitter.at - code), 0, &step));
             assert_int_equal(step.instruction.length, emitter.at - code);
             assert_int_equal(step.operands[0].mem.segment, ZYDIS_REGISTER_GS);

@@ -154,8 +154,8 @@ static void run_in_one_step(struct trial *trial)
     uint64_t use[4] = {0};
     for (size_t i = 0; i < ACCESSES; i++) {
         struct access access = trial->accesses[i];
-        trial->outcomes[i] = hierarchy_access(&trial->fast, access.kind, access.address,
-                                              access.bytes, (struct hierarchy_owner){{use}});
+        trial->outcomes[i] =
+            hierarchy_access(&trial->fast, access.kind, access.address, access.bytes, use);
     }
 }
 

@@ -3,15 +3,12 @@
 #ifndef FINEGRIND_COLLECTOR_X86_EMIT_H
 #define FINEGRIND_COLLECTOR_X86_EMIT_H
 
+#include "collector/emitter.h"
 #include "collector/x86/registers.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
-
-struct emitter {
-    uint8_t *at;
-};
 
 enum {
     PREFIX_FS = 0x64,
@@ -24,6 +21,7 @@ enum {
 };
 
 enum condition {
+    CONDITION_NOT_BELOW = 3,
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5
 };
@@ -47,11 +45,6 @@ EMIT struct memory memory_indexed(int base, int index, int scale_shift, int32_t 
 {
     return (struct memory){displacement, (uint8_t)base, (uint8_t)index, (uint8_t)scale_shift, 0,
                            false};
-}
-
-EMIT struct memory memory_gs(uint64_t offset)
-{
-    return (struct memory){(int32_t)offset, NO_REGISTER, NO_REGISTER, 0, PREFIX_GS, false};
 }
 
 EMIT bool fits_32(int64_t value)
@@ -162,16 +155,15 @@ EMIT void x86_store(struct emitter *e, struct memory to, int from)
     emit_operation(e, true, 0x89, from, to);
 }
 
+EMIT void x86_store_32(struct emitter *e, struct memory to, int from)
+{
+    emit_operation(e, false, 0x89, from, to);
+}
+
 /* From al, cl, dl or bl. */
 EMIT void x86_store_byte(struct emitter *e, struct memory to, int from)
 {
     emit_operation(e, false, 0x88, from, to);
-}
-
-EMIT void x86_store_constant_8(struct emitter *e, struct memory to, uint8_t value)
-{
-    emit_operation(e, false, 0xc6, 0, to);
-    emit_8(e, value);
 }
 
 EMIT void x86_store_constant(struct emitter *e, bool wide, struct memory to, uint32_t value)
@@ -283,17 +275,6 @@ EMIT void x86_pop(struct emitter *e, int to)
     emit_with_register(e, false, 0x58, to);
 }
 
-EMIT void x86_push_memory(struct emitter *e, struct memory from)
-{
-    emit_operation(e, false, 0xff, 6, from);
-}
-
-EMIT void x86_push_constant(struct emitter *e, int32_t value)
-{
-    emit_8(e, 0x68);
-    emit_32(e, (uint32_t)value);
-}
-
 EMIT void x86_nop(struct emitter *e)
 {
     emit_8(e, 0x90);
@@ -326,8 +307,8 @@ EMIT void x86_set_eax_if(struct emitter *e, unsigned condition)
     emit_on_registers(e, false, 0x1b6, RAX, RAX);
 }
 
-/* Stores xmm, ymm or zmm number `from`; `bytes` says which. */
-EMIT void x86_store_vector(struct emitter *e, uint32_t gs_offset, unsigned from, unsigned bytes)
+/* Stores xmm, ymm or zmm number `from` behind GS; `bytes` says which. */
+EMIT void x86_store_vector(struct emitter *e, struct memory to, unsigned from, unsigned bytes)
 {
     emit_8(e, PREFIX_GS);
     if (from < 16 && bytes <= 32) {
@@ -340,7 +321,7 @@ EMIT void x86_store_vector(struct emitter *e, uint32_t gs_offset, unsigned from,
         emit_8(e, 0x08 | bytes / 32 << 5);
     }
     emit_8(e, 0x7f);
-    emit_address(e, (int)from, memory_gs(gs_offset));
+    emit_address(e, (int)from, to);
 }
 
 /* A near branch's displacement is changed while other threads run it, which is atomic only within
@@ -461,12 +442,6 @@ EMIT void x86_shift_right(struct emitter *e, bool wide, int operand, unsigned bi
     emit_8(e, bits);
 }
 
-EMIT void x86_shift_left(struct emitter *e, int operand, unsigned bits)
-{
-    emit_on_registers(e, true, 0xc1, 4, operand);
-    emit_8(e, bits);
-}
-
 enum operation {
     OPERATION_ADD = 0,
     OPERATION_OR = 1,
@@ -490,6 +465,17 @@ EMIT void x86_add_to_memory(struct emitter *e, struct memory to, int from)
     emit_operation(e, true, 0x01, from, to);
 }
 
+EMIT void x86_add_from_memory(struct emitter *e, int to, struct memory from)
+{
+    emit_operation(e, true, 0x03, to, from);
+}
+
+/* xor on 32 bits, which sets the flags as it would on 64. */
+EMIT void x86_clear(struct emitter *e, int operand)
+{
+    emit_on_registers(e, false, 0x31, operand, operand);
+}
+
 /* bextr, on 32 bits of one of the first 8 registers into another. */
 EMIT void x86_extract_bits(struct emitter *e, int to, int from, int control)
 {
@@ -505,6 +491,11 @@ EMIT void x86_compare(struct emitter *e, int left, int right)
 EMIT void x86_compare_memory(struct emitter *e, int left, struct memory right)
 {
     emit_operation(e, true, 0x3b, left, right);
+}
+
+EMIT void x86_compare_relative(struct emitter *e, int left, uint64_t address)
+{
+    emit_relative(e, 0x3b, left, address);
 }
 
 /* `bytes` is 1 or 4. */

@@ -1,5 +1,5 @@
 /* The fast path of cache simulation: an exit that is logged often gets code of its own, which does
- * for one record what tally_log would, with every offset a constant and no loop.
+ * for one record what simulation_run would, with every offset a constant and no loop.
  *
  * It looks each access up in its cache's index, and calls C (backlog.h) for those that are not
  * there. Since neighbouring lines lie in different sets, a run of accesses from one register, such
@@ -20,8 +20,7 @@ void replay_add_exit(uint32_t exit);
 /* Notes one more record of this exit, and returns whether it now has code. */
 bool replay_has_code(const struct track *track, uint32_t exit);
 
-/* Counts records for as long as they have code, which EXIT_END_OF_LOG never gets. Returns the first
- * that is left. The log has at most BACKLOG_LOG_WORDS. */
+/* Simulates records for as long as they have code. Returns the first that is left. */
 uint64_t *replay_run(struct track *track, uint64_t *log);
 
 #endif

@@ -29,7 +29,7 @@ static uint8_t *emit_slow_path(struct emitter *e, const struct replay_job *job, 
         if (site->kind > SITE_WRITE)
             continue;
         emit_address_of(e, RAX, job, site->word, site->offset);
-        x86_move_constant(e, RDX, backlog_pack(job->block->first_site + i, job->collecting));
+        x86_move_constant(e, RDX, backlog_pack(job->block->first_site + i));
         x86_call(e, thunk);
     }
     return x86_jump(e, e->at);

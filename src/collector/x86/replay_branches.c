@@ -1,10 +1,14 @@
 /* The code that takes an exit's branches through the predictors of sim/branch.h. */
 #include "collector/x86/replay_code.h"
 
-static struct memory site_counter(const struct replay_job *job, uint32_t site)
+/* Notes a misprediction if eax is 1, and none if it is 0.
+ *     mov dword [end], site; mov [end + 4], node
+ *     lea end, [end + 8 * rax] */
+static void emit_note(const struct replay_job *job, uint32_t site)
 {
-    return memory_at(AREA, (int32_t)(settings.area.sites +
-                                     2 * sizeof(uint64_t) * (job->block->first_site + site)));
+    x86_store_constant(HOT, false, memory_at(MISPREDICTIONS_END, 0), job->block->first_site + site);
+    x86_store_32(HOT, memory_at(MISPREDICTIONS_END, sizeof(uint32_t)), NODE);
+    x86_lea(HOT, MISPREDICTIONS_END, memory_indexed(MISPREDICTIONS_END, RAX, 3, 0));
 }
 
 static struct memory in_predictor(size_t offset)
@@ -17,7 +21,6 @@ static struct memory in_predictor(size_t offset)
  *     mov edx, eax; cmp eax, 3; adc edx, 0          or   cmp eax, 1; adc edx, -1
  *     mov [counters + history], dl
  *     shr eax, 1; xor eax, taken
- *     add [site], rax; add bcm, rax
  *     lea history, [2 * history + taken]; and history, 127 */
 static void emit_conditional(const struct replay_job *job, uint32_t site, bool taken)
 {
@@ -32,13 +35,10 @@ static void emit_conditional(const struct replay_job *job, uint32_t site, bool t
     x86_store_byte(HOT, counter, RDX);
     x86_lea_32(HOT, HISTORY, memory_indexed(HISTORY, HISTORY, 0, taken));
     x86_operate(HOT, OPERATION_AND, HISTORY, BRANCH_HISTORIES - 1);
-    if (!job->collecting)
-        return;
     x86_shift_right(HOT, false, RAX, 1);
     if (taken)
         x86_operate(HOT, OPERATION_XOR, RAX, 1);
-    x86_add_to_memory(HOT, site_counter(job, site), RAX);
-    x86_lea(HOT, BCM_BI_BIM, memory_indexed(BCM_BI_BIM, RAX, 0, 0));
+    emit_note(job, site);
 }
 
 /* As branch_indirect. */
@@ -50,20 +50,24 @@ static void emit_indirect(const struct replay_job *job, uint32_t site, uint64_t 
     x86_move_constant(HOT, RAX, target);
     x86_compare_memory(HOT, RAX, last);
     x86_store(HOT, last, RAX);
-    if (!job->collecting)
-        return;
     x86_set_eax_if(HOT, CONDITION_NOT_EQUAL);
-    x86_add_to_memory(HOT, site_counter(job, site), RAX);
-    x86_shift_left(HOT, RAX, METER_THIRD_SHIFT);
-    x86_lea(HOT, BCM_BI_BIM, memory_indexed(BCM_BI_BIM, RAX, 0, 1 << METER_SECOND_SHIFT));
+    emit_note(job, site);
 }
 
-void replay_emit_branches(const struct replay_job *job)
+bool replay_emit_branches(const struct replay_job *job)
 {
+    bool has_any = false;
     for (uint32_t i = 0; i < job->exit->sites; i++) {
-        if (job->sites[i].kind == SITE_CONDITIONAL)
+        uint8_t kind = job->sites[i].kind;
+        if (kind != SITE_CONDITIONAL && kind != SITE_INDIRECT)
+            continue;
+        if (!has_any)
+            x86_load_32(HOT, NODE, logged_node());
+        has_any = true;
+        if (kind == SITE_CONDITIONAL)
             emit_conditional(job, i, simulation_outcome(job->exit, i));
-        else if (job->sites[i].kind == SITE_INDIRECT)
+        else
             emit_indirect(job, i, job->exit->target);
     }
+    return has_any;
 }

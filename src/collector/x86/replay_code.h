@@ -17,19 +17,14 @@ enum {
     LOG = RBP,
     TAGS = RBX, /* of D1's index; all of the simulator is reached from there */
     CLOCK = R12,
-    AREA = R13,
-    IR_DR = R14,
-    DW_BC = R15,
-    /* These live in the backlog meanwhile. */
-    MISSES = R9,
-    CALLS_END = R10,
+    MISPREDICTIONS_END = R13,
+    MISPREDICTIONS_LIMIT = R14,
+    NODE = R15, /* in a record with branches */
     /* These are pushed. */
     STAMPS = RSI, /* of D1's index */
     ENTRIES = RDI,
     INDEX_BITS = R8,
     HISTORY = RCX,
-    CALLS_LIMIT = RCX, /* where branches leave the register free */
-    BCM_BI_BIM = R11,
 };
 
 struct replay_code {
@@ -49,7 +44,6 @@ struct replay_job {
     const struct recording_exit *exit;
     const struct recording_block *block;
     const struct recording_site *sites;
-    bool collecting;
 
     uint64_t fetched_line;
     bool has_stamped_data;     /* with the clock as it stands */
@@ -63,7 +57,8 @@ struct replay_job {
 };
 
 void replay_emit_accesses(struct replay_job *job);
-void replay_emit_branches(const struct replay_job *job);
+/* Returns whether it has any. */
+bool replay_emit_branches(const struct replay_job *job);
 
 /* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */
 void replay_emit_fetch_misses(struct replay_job *job, struct emitter *e);
@@ -85,6 +80,11 @@ static inline size_t offset_in(const struct simulator *simulator, const uint64_t
 static inline struct memory logged(int word)
 {
     return memory_at(LOG, 8 * word);
+}
+
+static inline struct memory logged_node(void)
+{
+    return memory_at(LOG, sizeof(uint32_t));
 }
 
 static inline uint64_t fixed_address(const struct replay_job *job, int64_t offset)

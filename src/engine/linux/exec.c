@@ -139,7 +139,8 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
         return SYSCALL_NOT_MADE;
     terminal_give_up(2);
     timers_give_up();
-    process_settle(thread);
+    if (!thread_is_foreign(thread))
+        life_settle();
     if (cannot_follow && settings.follows_exec)
         session_warn("%s runs unprofiled, because %s", staging->path, cannot_follow);
     session_add_text(staging->path, strlen(staging->path) + 1);

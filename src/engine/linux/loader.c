@@ -117,8 +117,9 @@ static void note_vdso(uint64_t address)
                                         .is_file = true});
 }
 
-/* A mapping that grows on demand, within RLIMIT_STACK, as the kernel's own does. */
-static void map_stack(struct thread *thread, const struct program_image *image, uint64_t needed)
+/* A mapping that grows on demand, within RLIMIT_STACK, as the kernel's own does. Returns its top.
+ */
+static uint64_t map_stack(const struct program_image *image, uint64_t needed)
 {
     int protection = PROT_READ | PROT_WRITE;
     FOR_SEGMENTS(segment, image)
@@ -126,12 +127,12 @@ static void map_stack(struct thread *thread, const struct program_image *image, 
         protection |= PROT_EXEC;
     uint64_t bytes = page_up(needed + SPARE_STACK_BYTES);
     bytes = settings.main_stack_bytes > bytes ? page_up(settings.main_stack_bytes) : bytes;
-    thread->stack_high = bytes + map_or_fail("the stack", ADDRESS_OF_STACK_TOP - bytes, bytes,
-                                             protection, MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
-    bool has_room = thread->stack_high == ADDRESS_OF_STACK_TOP && bytes < LARGEST_STACK_BYTES;
-    thread->stack_low = thread->stack_high - (has_room ? LARGEST_STACK_BYTES : bytes);
-    regions_add((struct region){
-        .start = thread->stack_low, .end = thread->stack_high, .protection = (uint8_t)protection});
+    uint64_t top = bytes + map_or_fail("the stack", ADDRESS_OF_STACK_TOP - bytes, bytes, protection,
+                                       MAP_ANONYMOUS | MAP_GROWSDOWN, -1, 0);
+    bool has_room = top == ADDRESS_OF_STACK_TOP && bytes < LARGEST_STACK_BYTES;
+    uint64_t low = top - (has_room ? LARGEST_STACK_BYTES : bytes);
+    regions_add((struct region){.start = low, .end = top, .protection = (uint8_t)protection});
+    return top;
 }
 
 /* The strings go upwards from `text`, and the words that point at them upwards from `word`. */
@@ -233,9 +234,9 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
     put_auxv(&size, put_environment(&size, environment), NULL, 0);
     put_text(&size, path);
     size_t word_bytes = (1 + size.words) * sizeof(uint64_t);
-    map_stack(thread, &program.image, size.text_bytes + word_bytes);
+    uint64_t top = map_stack(&program.image, size.text_bytes + word_bytes);
 
-    uint64_t texts = thread->stack_high - sizeof(uint64_t) - size.text_bytes;
+    uint64_t texts = top - sizeof(uint64_t) - size.text_bytes;
     uint64_t platform_address = (texts & ~(uint64_t)15) - sizeof platform;
     uint64_t random_address = platform_address - RANDOM_BYTES;
     uint64_t stack_pointer = (random_address - word_bytes) & ~(uint64_t)15;
@@ -262,7 +263,5 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
 
     thread->cpu.pc = loader.entry;
     cpu_set_stack_pointer(&thread->cpu, stack_pointer);
-    for (; *arguments; arguments++)
-        session_add_text(*arguments, strlen(*arguments) + 1);
-    session_request(REQUEST_START, 0, 0, 0);
+    life_announce(arguments);
 }

@@ -13,7 +13,7 @@
 /* Whether another thread or a timer may need the turn and the clock meanwhile. */
 static bool has_company(const struct thread *thread)
 {
-    for (const struct thread *other = all_threads; other; other = other->next)
+    for (const struct thread *other = thread_first(); other; other = thread_next(other))
         if (other != thread && thread_is_live(other))
             return true;
     return timers_are_set;

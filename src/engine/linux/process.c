@@ -2,15 +2,12 @@
 
 #include "collector/callstack.h"
 #include "collector/pages.h"
-#include "collector/simulation.h"
 #include "engine/linux/futexes.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/isolation/ids.h"
-#include "engine/linux/regions.h"
 #include "engine/linux/terminal.h"
 #include "engine/linux/timers.h"
 #include "engine/linux/waits.h"
-#include "engine/slow_exit.h"
 
 #include <errno.h>
 #include <linux/sched.h>
@@ -28,22 +25,7 @@ static unsigned threads_awaiting_children;
 
 struct clone {
     uint64_t flags, stack, parent_tid, child_tid, tls;
-    uint64_t stack_bytes; /* 0 if the call does not say */
 };
-
-/* Where the child's stack ends, or 0 if that is unknown. Go cuts its threads' stacks from the same
- * mapping as its goroutines', so a mapping is taken for a stack only if it looks like one. */
-static uint64_t stack_bottom(const struct clone *clone)
-{
-    const uint64_t thread_data_bytes = 64 << 10;
-    if (clone->stack_bytes)
-        return clone->stack - clone->stack_bytes;
-    const struct region *region = regions_from(clone->stack - 1);
-    if (!region || region->start >= clone->stack)
-        return 0;
-    bool has_guard = regions_protection(region->start - 1) == PROT_NONE;
-    return has_guard || region->end - clone->stack <= thread_data_bytes ? region->start : 0;
-}
 
 static void set_up_child(struct thread *child, const struct clone *clone)
 {
@@ -53,10 +35,6 @@ static void set_up_child(struct thread *child, const struct clone *clone)
     if (clone->flags & CLONE_SETTLS)
         arch_set_thread_pointer(&child->cpu, clone->tls);
     child->clear_tid_address = clone->flags & CLONE_CHILD_CLEARTID ? clone->child_tid : 0;
-    if (!clone->stack)
-        return;
-    child->stack_low = stack_bottom(clone);
-    child->stack_high = clone->stack;
 }
 
 static long lack_resources(void)
@@ -76,52 +54,42 @@ static void keep_shared_state(struct thread *thread)
     thread->signals.actions = memmove(actions, thread->signals.actions, sizeof actions);
 }
 
-static void become_forked_child(struct thread *thread, struct session_fork *fork,
-                                const struct clone *clone)
+static void become_forked_child(struct thread *thread, const struct clone *clone)
 {
     struct track *track = &thread->track;
-    session_fork_child(fork, track->area);
-    keep_shared_state(thread);
-    thread_drop_others(thread);
+    thread->vfork_parent = NULL;
     turns_drop_others(thread);
     waits_drop_others();
     threads_awaiting_children = 0;
     memory_limits_forget_locks();
-    frames_restore_guard(track);
-    session->pid = track->area->pid = track->area->tid = (uint32_t)KERNEL(SYS_getpid);
+    track->area->tid = session->pid;
     thread->signals.held_mask = 0;
     set_up_child(thread, clone);
-    if (clone->stack) {
-        callstack_end(track);
-        callstack_start(track, thread->cpu.pc, clone->stack, thread->stack_low, thread->stack_high);
-    }
+    if (clone->stack)
+        callstack_start(track, thread->cpu.pc, clone->stack);
 }
 
 static long fork_process(struct thread *thread, const struct clone *clone)
 {
-    struct session_fork fork;
-    if (settings.like_valgrind)
-        process_settle(thread);
-    if (!session_prepare_fork(&fork))
+    struct life_fork fork;
+    if (!life_prepare_fork(&fork, &thread->track))
         return lack_resources();
-    track_copy_for_fork(&thread->track, fork.area);
     /* The child cannot run before its parent has asked for a recorder, so the parent cannot wait.
      */
     uint64_t last[] = {[ARCH_CLONE_CHILD_TID] = clone->child_tid, [ARCH_CLONE_TLS] = clone->tls};
     long pid = KERNEL(SYS_clone, clone->flags & ~(uint64_t)CLONE_VFORK, 0, clone->parent_tid,
                       last[3], last[4]);
-    if (pid)
-        session_fork_parent(&fork, pid);
-    else
-        become_forked_child(thread, &fork, clone);
+    if (!pid)
+        keep_shared_state(thread);
+    life_finish_fork(&fork, pid);
+    if (!pid)
+        become_forked_child(thread, clone);
     return pid;
 }
 
 static void inherit(struct thread *child, const struct thread *parent, uint64_t flags)
 {
     arch_inherit(&child->cpu, &parent->cpu);
-    child->stack_low = parent->stack_low;
-    child->stack_high = parent->stack_high;
     child->filter = parent->filter;
     child->own_limits = *parent->limits;
     child->limits = flags & CLONE_THREAD ? parent->limits : &child->own_limits;
@@ -186,7 +154,9 @@ static void let_others_run(struct thread *thread)
 
 static bool has_vfork_child(void)
 {
-    for (const struct thread *other = all_threads; other; other = other->next)
+    if (!life_thread_count(false))
+        return false;
+    for (const struct thread *other = thread_first(); other; other = thread_next(other))
         if (thread_is_live(other) && other->vfork_parent && thread_is_foreign(other))
             return true;
     return false;
@@ -242,8 +212,7 @@ static long clone_with(struct thread *thread, const struct clone *clone)
 long process_clone(struct call *call)
 {
     const uint64_t *a = call->arguments;
-    struct clone clone = {(uint32_t)a[0],    a[1], a[2], a[ARCH_CLONE_CHILD_TID],
-                          a[ARCH_CLONE_TLS], 0};
+    struct clone clone = {(uint32_t)a[0], a[1], a[2], a[ARCH_CLONE_CHILD_TID], a[ARCH_CLONE_TLS]};
     if (call->number != SYS_clone)
         clone = (struct clone){.flags = SIGCHLD |
                                         (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
@@ -270,7 +239,7 @@ long process_clone3(struct call *call)
     return clone_with(call->thread, &(struct clone){asked.flags | asked.exit_signal,
                                                     asked.stack + asked.stack_size,
                                                     wants_pidfd ? asked.pidfd : asked.parent_tid,
-                                                    asked.child_tid, asked.tls, asked.stack_size});
+                                                    asked.child_tid, asked.tls});
 }
 
 long process_set_tid_address(struct call *call)
@@ -279,21 +248,11 @@ long process_set_tid_address(struct call *call)
     return KERNEL(SYS_set_tid_address, call->arguments[0]);
 }
 
-void process_settle(struct thread *thread)
-{
-    if (thread_is_foreign(thread))
-        return;
-    session_stop_threads();
-    for (struct thread *other = all_threads; other; other = other->next) {
-        if (thread_is_live(other))
-            slow_exit_complete(other);
-        simulation_settle(&other->track);
-    }
-}
-
 static bool has_live_thread(const struct thread *thread, bool in_same_process)
 {
-    for (const struct thread *other = all_threads; other; other = other->next)
+    if (!thread_is_foreign(thread))
+        return in_same_process ? life_thread_count(true) > 1 : life_thread_count(false) > 0;
+    for (const struct thread *other = thread_first(); other; other = thread_next(other))
         if (other != thread && thread_is_live(other) &&
             (other->track.area->pid == thread->track.area->pid) == in_same_process)
             return true;
@@ -306,20 +265,19 @@ int process_finish(struct thread *thread, int code, int signal)
     if (!thread_is_foreign(thread))
         terminal_give_up(2);
     timers_give_up();
-    process_settle(thread);
-    int64_t reply =
-        session_request(REQUEST_EXIT, thread->track.area_index, (uint64_t)code, (uint64_t)signal);
+    code = life_exit(&thread->track, code, signal);
     /* Holding the lock keeps our own threads still; a process that shares the memory needs it. */
     if (thread_is_foreign(thread) || has_live_thread(thread, false)) {
         turns_leave(thread);
         session_unlock();
     }
-    return reply < 0 ? code : (int)reply;
+    return code;
 }
 
 long process_exit(struct call *call)
 {
-    for (const struct thread *other = all_threads; other && settings.isolate; other = other->next)
+    for (const struct thread *other = thread_first(); other && settings.isolate;
+         other = thread_next(other))
         if (thread_is_live(other) && other->track.area->pid == call->thread->track.area->pid)
             futexes_abandon(other);
     if (!signals_block_all(call->thread))

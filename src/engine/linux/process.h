@@ -11,9 +11,6 @@
 syscall_handler process_clone, process_clone3, process_set_tid_address, process_exit_thread,
     process_exit;
 
-/* Stops the process's threads and brings their counts up to date, before an exec or the end. */
-void process_settle(struct thread *thread);
-
 /* Has the profile written, and returns the exit code to use. The caller must then end the process,
  * and touch nothing that others may share. */
 int process_finish(struct thread *thread, int code, int signal);

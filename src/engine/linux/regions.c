@@ -1,11 +1,12 @@
 #include "engine/linux/regions.h"
 
 #include "base/kernel.h"
-#include "collector/contexts.h"
 #include "collector/pages.h"
+#include "collector/places.h"
 #include "engine/code_cache.h"
 #include "engine/linux/address_space.h"
 
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
@@ -96,6 +97,21 @@ static void merge_upwards(size_t index)
     erase(index, index + 1);
 }
 
+/* By object: whether its code has been changed in place. */
+static bool is_patched[RECORDING_OBJECT_LIMIT];
+
+/* Any of an object's translations may rest on what flags its other code reads. */
+static void distrust(uint32_t object)
+{
+    if (!object || is_patched[object])
+        return;
+    is_patched[object] = true;
+    code_cache_retire_callers(object);
+    for (size_t i = 0; i < count; i++)
+        if (regions[i].object == object && regions[i].has_code)
+            code_cache_retire_range(regions[i].start, regions[i].end);
+}
+
 void regions_discard_code(uint64_t start, uint64_t end)
 {
     for (size_t i = count_above(start); i-- && regions[i].start < end;) {
@@ -114,7 +130,7 @@ void regions_remove(uint64_t start, uint64_t end)
     size_t last = split_at(start);
     for (size_t i = first; i < last; i++)
         if (regions[i].object)
-            code_cache_forget_targets(regions[i].start, regions[i].end);
+            code_cache_retire_callers(regions[i].object);
     erase(first, last);
 }
 
@@ -142,6 +158,8 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
     size_t last = split_at(start);
     for (size_t i = first; i < last; i++) {
         struct region *region = &regions[i];
+        if (protection & PROT_WRITE && region->has_code)
+            distrust(region->object);
         /* Code that checks itself may stay, unless it is no longer to run or to be checked. */
         if ((region->protection ^ protection) & (PROT_EXEC | (region->is_shared ? 0 : PROT_WRITE)))
             regions_discard_code(region->start, region->end);
@@ -175,6 +193,16 @@ uint32_t collector_object_at(uint64_t address)
         region->knows_object = true;
     }
     return region->object;
+}
+
+size_t regions_fetch_steady(uint64_t pc, size_t wanted, uint32_t *object)
+{
+    struct region *region = region_at(pc);
+    if (!region || can_change(region) || !(*object = collector_object_at(pc)) ||
+        is_patched[*object])
+        return 0;
+    region->has_code = true;
+    return region->end - pc < wanted ? region->end - pc : wanted;
 }
 
 uint64_t regions_find_room(uint64_t bytes)

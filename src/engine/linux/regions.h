@@ -41,6 +41,9 @@ void regions_discard_code(uint64_t start, uint64_t end);
 /* How many of the wanted bytes at `pc` are executable. They are then watched as code. */
 size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change);
 
+/* The same for code of one object that has never been writable, and 0 for any other. */
+size_t regions_fetch_steady(uint64_t pc, size_t wanted, uint32_t *object);
+
 /* The highest free place for a mapping. */
 uint64_t regions_find_room(uint64_t bytes);
 

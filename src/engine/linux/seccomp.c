@@ -148,7 +148,7 @@ static long add_filter(struct thread *thread, uint64_t flags, uint64_t address)
         pages_free(filter, sizeof *filter);
         return is_read ? -EINVAL : -EFAULT;
     }
-    for (struct thread *other = all_threads; other; other = other->next)
+    for (struct thread *other = thread_first(); other; other = thread_next(other))
         if (other == thread || (flags & SECCOMP_FILTER_FLAG_TSYNC &&
                                 other->track.area->pid == thread->track.area->pid))
             other->filter = filter;

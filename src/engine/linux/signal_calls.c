@@ -1,6 +1,5 @@
 #include "engine/linux/signal_calls.h"
 
-#include "collector/callstack.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/polls.h"
 #include "engine/linux/uring.h"
@@ -132,14 +131,13 @@ long signal_calls_return(struct call *call)
 {
     struct thread *thread = call->thread;
     struct kernel_context context;
-    uint64_t old_pointer = cpu_stack_pointer(&thread->cpu);
+    uint64_t frame = arch_signal_context(cpu_stack_pointer(&thread->cpu), true);
     bool is_readable = arch_read_signal_frame(thread, &context);
     if (is_readable && !change_mask(thread, context.mask))
         return SYSCALL_NOT_MADE;
     if (is_readable && arch_restore_signal_frame(thread, &context)) {
         set_stack(thread, context.stack);
-        callstack_leave_handler(&thread->track, old_pointer, thread->cpu.pc,
-                                cpu_stack_pointer(&thread->cpu));
+        signals_leave_handler(thread, frame);
     } else {
         signals_note(thread, &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL},
                      &(struct fault){.is_forced = true});

@@ -185,10 +185,32 @@ static bool run_handler(struct thread *thread, const struct pending_signal *sign
         state->stack = (stack_t){.ss_flags = SS_DISABLE};
     *mask |= action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
     state->mask = *mask &= ~SIGNALS_UNCATCHABLE;
-    callstack_enter_handler(&thread->track, action.handler, cpu_stack_pointer(&thread->cpu),
-                            bottom ? bottom : stacks_current(&thread->track)->low, pc,
-                            stack_pointer);
+    uint64_t frame = arch_signal_context(cpu_stack_pointer(&thread->cpu), false);
+    state->interrupted[state->handlers_run++ % INTERRUPTED_KEPT] =
+        (struct interrupted){frame, pc, stack_pointer};
+    thread->after_stack_load = false;
+    callstack_enter_handler(&thread->track, action.handler, arch_return_address(&thread->cpu),
+                            frame);
     return true;
+}
+
+void signals_leave_handler(struct thread *thread, uint64_t frame)
+{
+    struct signal_state *state = &thread->signals;
+    struct cpu *cpu = &thread->cpu;
+    struct interrupted was = {frame, cpu->pc, cpu_stack_pointer(cpu)};
+    for (unsigned back = INTERRUPTED_KEPT; back; back--)
+        if (state->interrupted[(state->handlers_run - back) % INTERRUPTED_KEPT].frame == frame)
+            was = state->interrupted[(state->handlers_run - back) % INTERRUPTED_KEPT];
+    struct transfer onward = {
+        .site = {was.pc, cpu->pc, arch_return_address(cpu), collector_object_at(was.pc)},
+        .stack_pointer = cpu_stack_pointer(cpu),
+        .after_stack_load = cpu_stack_pointer(cpu) != was.stack_pointer,
+        .switched = callstack_is_far(was.stack_pointer, cpu_stack_pointer(cpu))};
+    if (arch_has_faked_call(cpu, was.pc, was.stack_pointer))
+        onward = (struct transfer){
+            .kind = TRANSFER_CALL, .site = onward.site, .stack_pointer = was.stack_pointer};
+    callstack_leave_handler(&thread->track, frame, &onward);
 }
 
 static void deliver(struct thread *thread, const struct pending_signal *signal, uint64_t *mask)

@@ -15,6 +15,7 @@ struct thread;
 enum {
     SIGNAL_COUNT = 64,
     PENDING_LIMIT = 16,
+    INTERRUPTED_KEPT = 8,
     STACK_AUTODISARM = INT32_MIN
 };
 
@@ -44,6 +45,11 @@ struct pending_signal {
     struct fault fault;
 };
 
+/* Where a handler has taken the thread from, to tell whether it sends it elsewhere. */
+struct interrupted {
+    uint64_t frame, pc, stack_pointer;
+};
+
 struct signal_state {
     struct signal_action *actions; /* by number; shared as CLONE_SIGHAND says */
     uint64_t mask;
@@ -52,6 +58,8 @@ struct signal_state {
     stack_t stack;
     struct pending_signal pending[PENDING_LIMIT]; /* cpu.pending_signals of them */
     uint64_t held_mask; /* the engine's signals, sent while the program blocks them */
+    struct interrupted interrupted[INTERRUPTED_KEPT]; /* the latest */
+    unsigned handlers_run;
     siginfo_t held[SIGSEGV + 1];
     struct signal_action own_actions[SIGNAL_COUNT + 1]; /* of a vfork child */
 };
@@ -64,6 +72,9 @@ void signals_note(struct thread *thread, const siginfo_t *info, const struct fau
 
 /* Delivers all that is queued. */
 void signals_deliver(struct thread *thread);
+
+/* After rt_sigreturn has loaded the context at `frame`. */
+void signals_leave_handler(struct thread *thread, uint64_t frame);
 
 bool signals_has_handler(const struct thread *thread, int number);
 

@@ -1,6 +1,7 @@
 #include "engine/linux/syscalls.h"
 
-#include "collector/tally.h"
+#include "collector/bookings.h"
+#include "collector/callstack.h"
 #include "engine/code_cache.h"
 #include "engine/linux/exec.h"
 #include "engine/linux/futexes.h"
@@ -317,7 +318,9 @@ static long make_timed(struct call *call, uint32_t site)
     for (int i = count; i-- && generation == code_cache.generation;) {
         /* A forked child's processor time starts again. */
         uint64_t now = nanoseconds(clocks[i]);
-        tally_syscall_time(&call->thread->track, site, i, now > began[i] ? now - began[i] : 0);
+        struct track *track = &call->thread->track;
+        bookings_counters(track, nodes_number(track, track->node), site)[i] +=
+            now > began[i] ? now - began[i] : 0;
     }
     return result;
 }
@@ -327,7 +330,7 @@ bool syscalls_run(struct thread *thread, unsigned instruction_bytes, uint32_t si
     struct cpu *cpu = &thread->cpu;
     struct call call = {.thread = thread};
     arch_begin_syscall(cpu, &call);
-    bool is_timed = settings.systime && site != NO_SITE && track_collecting(&thread->track);
+    bool is_timed = settings.systime && site != NO_SITE && callstack_is_collecting(&thread->track);
     long result = is_timed ? make_timed(&call, site) : syscalls_make(&call);
     if (result == SYSCALL_NOT_MADE)
         cpu->pc -= instruction_bytes;

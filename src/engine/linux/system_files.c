@@ -111,7 +111,7 @@ static void write_statm(struct text *out, const char *real)
 static uint64_t live_threads(void)
 {
     uint64_t count = 0;
-    for (const struct thread *thread = all_threads; thread; thread = thread->next)
+    for (const struct thread *thread = thread_first(); thread; thread = thread_next(thread))
         count += thread_is_live(thread) && !thread_is_foreign(thread);
     return count;
 }

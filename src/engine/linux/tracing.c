@@ -19,9 +19,9 @@ enum {
 
 static struct thread *thread_with(uint32_t tid)
 {
-    struct thread *thread = all_threads;
+    struct thread *thread = thread_first();
     while (thread && !(thread_is_live(thread) && thread->track.area->tid == tid))
-        thread = thread->next;
+        thread = thread_next(thread);
     return thread;
 }
 

@@ -1,6 +1,8 @@
 /* The small parts of arch.h: which register holds what. */
 #include "engine/arch.h"
 
+#include "collector/nodes.h"
+#include "engine/code_cache.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/syscalls.h"
 #include "engine/x86/cpuid.h"
@@ -51,7 +53,7 @@ void arch_set_thread_pointer(struct cpu *cpu, uint64_t value)
 
 void arch_adopt(struct thread *thread)
 {
-    KERNEL(SYS_arch_prctl, ARCH_SET_GS, thread);
+    KERNEL(SYS_arch_prctl, ARCH_SET_GS, (char *)thread + THREAD_BYTES);
 }
 
 void arch_start(struct thread *thread)
@@ -141,4 +143,72 @@ bool arch_own_syscall(struct call *call, long *result)
         return false;
     *result = arch_prctl(&call->thread->cpu, (int)call->arguments[0], call->arguments[1]);
     return true;
+}
+
+uint64_t arch_signal_context(uint64_t stack_pointer, bool has_returned)
+{
+    return stack_pointer + (has_returned ? 0 : sizeof(uint64_t));
+}
+
+bool arch_has_faked_call(const struct cpu *cpu, uint64_t pc, uint64_t stack_pointer)
+{
+    return cpu->registers[RSP] == stack_pointer - sizeof(uint64_t) &&
+           arch_return_address(cpu) == pc;
+}
+
+void arch_leave_code(struct thread *thread)
+{
+    struct cpu *cpu = &thread->cpu;
+    /* The program may have set its trap flag just before it left. */
+    cpu->traps |= (cpu->flags & FLAG_TRAP) != 0;
+    cpu->flags &= ~(uint64_t)FLAG_TRAP;
+    thread->track.node = node_of_handle(settings.site_counters ? cpu->node : cpu->own_r10);
+    if (settings.site_counters)
+        thread->log_cursor = (uint64_t *)cpu->own_r10;
+}
+
+void arch_resume(struct thread *thread, const uint8_t *code)
+{
+    struct cpu *cpu = &thread->cpu;
+    cpu->resume = code;
+    cpu->flags = cpu_flags(cpu);
+    cpu->awaits_first_step = cpu->traps;
+    cpu->node = node_handle(thread->track.node);
+    cpu->own_r10 = settings.site_counters ? (uint64_t)thread->log_cursor : cpu->node;
+}
+
+bool arch_is_stepping(const struct cpu *cpu)
+{
+    return cpu->traps || cpu->owes_step;
+}
+
+void arch_complete_call(struct cpu *cpu, uint64_t return_address)
+{
+    cpu->registers[RSP] -= sizeof return_address;
+    guest_write(cpu->registers[RSP], &return_address, sizeof return_address);
+}
+
+bool arch_return_target(const struct cpu *cpu, const struct link *link, uint64_t *target)
+{
+    (void)link;
+    return guest_read(target, cpu->registers[RSP], sizeof *target);
+}
+
+uint64_t arch_complete_return(struct cpu *cpu, const struct link *link)
+{
+    const struct form *form = link->form;
+    uint64_t before_call = cpu->registers[RSP] + sizeof(uint64_t);
+    uint16_t popped = 0;
+    if (form->immediate_bytes)
+        guest_read(&popped,
+                   session->blocks[link->block].address + link->guest_bytes - sizeof popped,
+                   sizeof popped);
+    cpu->registers[RSP] = before_call + popped;
+    return before_call;
+}
+
+uint64_t arch_return_address(const struct cpu *cpu)
+{
+    uint64_t address = 0;
+    return guest_read(&address, cpu->registers[RSP], sizeof address) ? address : 0;
 }

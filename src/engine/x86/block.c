@@ -1,8 +1,10 @@
-#include "engine/x86/block.h"
-
+/* Translates a block, instruction by instruction. */
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/regions.h"
+#include "engine/x86/counting.h"
 #include "engine/x86/cpuid.h"
 #include "engine/x86/rewrite.h"
+#include "engine/x86/scan.h"
 #include "engine/x86/sites.h"
 
 static const struct successor nowhere;
@@ -11,16 +13,31 @@ static const struct successor nowhere;
 static struct link link_after(const struct builder *builder, const struct instruction *instruction,
                               enum link_kind kind, enum recording_exit_kind exit_kind)
 {
-    const struct recording_block *block = &session->blocks[builder->block];
-    return (struct link){.kind = (uint8_t)kind,
-                         .exit_kind = exit_kind,
-                         .transfer_kind = TRANSFER_JUMP,
-                         .block = builder->block,
-                         .sites = block->site_count,
-                         .guest_bytes = (uint16_t)(instruction_end(instruction) - block->address),
-                         .instructions = builder->index + 1,
-                         .log_words = builder->log_words,
-                         .starts_block = true};
+    uint64_t bytes = instruction_end(instruction) - session->blocks[builder->block].address;
+    struct link link = exits_link(builder->block, builder->index + 1U, (unsigned)bytes);
+    link.kind = kind;
+    link.exit_kind = exit_kind;
+    link.log_words = builder->log_words;
+    return link;
+}
+
+/* The link that leaves before it. */
+static struct link link_before(const struct builder *builder, const struct instruction *instruction)
+{
+    struct link link = link_after(builder, instruction, LINK_STALE, EXIT_PLAIN);
+    link.instructions--;
+    link.guest_bytes -= instruction->form->length;
+    return link;
+}
+
+/* No later code of the block can fault for the guest. Retiring it will need room for a jump. */
+static void end_body(const struct builder *builder)
+{
+    struct translation *translation = &code_cache.translations[builder->block];
+    while (builder->e->at - translation->entry < JUMP_BYTES)
+        x86_nop(builder->e);
+    if (!translation->body_bytes)
+        translation->body_bytes = (uint16_t)(builder->e->at - translation->entry);
 }
 
 static struct link link_to(const struct builder *builder, const struct instruction *instruction,
@@ -31,15 +48,6 @@ static struct link link_to(const struct builder *builder, const struct instructi
     return link;
 }
 
-static struct successor emit_transfer(struct track *track, const struct link *link)
-{
-    uint32_t function = 0;
-    if (exits_can_compile(link, link->target, &function))
-        return exits_emit_transfer(track, link, link->target, function);
-    exits_emit_link(link);
-    return nowhere;
-}
-
 static void emit_branch_to_link(struct emitter *e, unsigned condition, const struct link *link)
 {
     struct link *added = code_cache_add_link(link);
@@ -47,13 +55,13 @@ static void emit_branch_to_link(struct emitter *e, unsigned condition, const str
 }
 
 /* A backward branch is likely to be taken, so that way is the one that runs straight on. */
-static struct successor emit_loop(struct track *track, struct builder *builder,
-                                  const struct instruction *instruction, uint64_t target)
+static struct successor emit_loop(struct builder *builder, const struct instruction *instruction,
+                                  uint64_t target)
 {
     struct link falls = link_to(builder, instruction, EXIT_PLAIN, instruction_end(instruction));
     struct link taken = link_to(builder, instruction, EXIT_BRANCH, target);
     emit_branch_to_link(builder->e, instruction->form->condition ^ 1U, &falls);
-    return emit_transfer(track, &taken);
+    return exits_emit_direct(&taken);
 }
 
 /* The instruction is copied with its target changed to a jump that lies just behind it. */
@@ -85,10 +93,13 @@ static void emit_native_repeat(struct builder *builder, const struct instruction
 {
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
-    if (!session->contexts[session->blocks[builder->block].context].collecting) {
+    uint32_t exit = exits_add_rounds(builder->block, builder->index);
+    if (!exit) {
         emit_copy(e, instruction->bytes, form->length);
         return;
     }
+    struct link stop = link_before(builder, instruction);
+    counting_emit_room_check(&stop, exit);
     struct mark *mark = builder_mark(builder);
     uint8_t *no_rounds = skip_if_count_is_zero(e, form);
     if (form->address_32)
@@ -107,13 +118,13 @@ static void emit_native_repeat(struct builder *builder, const struct instruction
         x86_lea(e, R11, memory_at(R11, -1));
         x86_land(e, ran_out);
     }
-    exits_emit_rounds(builder->block, builder->index);
+    counting_emit_rounds(exit);
     x86_land(e, no_rounds);
     builder->r11_holds = NO_REGISTER;
 }
 
 /* For the simulators a `rep` is a loop of single rounds, each a block's execution. */
-static struct successor emit_simulated_repeat(struct track *track, struct builder *builder,
+static struct successor emit_simulated_repeat(struct builder *builder,
                                               const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
@@ -138,11 +149,11 @@ static struct successor emit_simulated_repeat(struct track *track, struct builde
         x86_lea(e, RCX, memory_at(RCX, -1));
     if (form->compares) {
         sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
-        return emit_loop(track, builder, instruction, instruction->pc);
+        return emit_loop(builder, instruction, instruction->pc);
     }
     struct link again = link_to(builder, instruction, EXIT_PLAIN, instruction->pc);
     again.starts_block = false;
-    return emit_transfer(track, &again);
+    return exits_emit_direct(&again);
 }
 
 static void spill_rcx(struct builder *builder)
@@ -151,47 +162,82 @@ static void spill_rcx(struct builder *builder)
     builder_mark(builder)->state = RCX + 1;
 }
 
-static void push_return_address(struct emitter *e, uint64_t address, int scratch)
+/* Faults where the push of a call would, while all is as before the instruction. */
+static void emit_probe(struct builder *builder)
 {
-    if (address <= INT32_MAX) {
-        x86_push_constant(e, (int32_t)address);
-    } else {
-        x86_move_constant(e, scratch, address);
-        x86_push(e, scratch);
-    }
+    x86_store(builder->e, memory_at(RSP, -(int32_t)sizeof(uint64_t)), R11);
+    end_body(builder);
+}
+
+static void emit_indirect_operand(struct builder *builder, const struct instruction *jump)
+{
+    spill_rcx(builder);
+    rewrite_target(builder, jump);
+}
+
+/* A slot of a PLT, or one that the program cannot write, is compared at the cost of the flags.
+ *     mov r11, target; cmp r11, [slot]; jne elsewhere */
+static bool emit_slot_check(struct builder *builder, const struct instruction *jump,
+                            const struct link *link, uint64_t target)
+{
+    struct emitter *e = builder->e;
+    uint64_t slot = instruction_fixed_address(jump);
+    bool is_steady = link->stub_instructions ||
+                     (regions_protection(slot) == PROT_READ && flags_are_dead(target, 0));
+    if (!is_steady || !(fits_32((int64_t)slot) || x86_reaches(e, slot)))
+        return false;
+    x86_move_constant(e, R11, target);
+    if (fits_32((int64_t)slot))
+        x86_compare_memory(e, R11, memory_at(NO_REGISTER, (int32_t)slot));
+    else
+        x86_compare_relative(e, R11, slot);
+    if (link->transfer_kind == TRANSFER_CALL)
+        emit_probe(builder);
+    struct emitter *cold = &code_cache.cold;
+    x86_jump_if(e, CONDITION_NOT_EQUAL, cold->at);
+    x86_store(cold, MEMORY_CPU(spill), RCX);
+    x86_load_absolute(cold, R11, slot);
+    uint8_t *branch = x86_jump(cold, cold->at);
+    struct link *added = code_cache_add_link(link);
+    x86_retarget(branch, code_cache_at(added->stub));
+    code_cache_attach(added, branch);
+    return true;
 }
 
 /* `jump` holds the operand: it is the instruction itself, or the end of the stub that it leads to.
  * A slot's present value is likely to stay, so the code for that target follows at once. */
-static struct successor emit_indirect(struct track *track, struct builder *builder,
+static struct successor emit_indirect(struct builder *builder,
                                       const struct instruction *instruction,
                                       const struct instruction *jump, unsigned stub_instructions)
 {
     uint8_t kind = instruction->form->kind;
     bool is_call = kind == FORM_CALL || kind == FORM_CALL_INDIRECT;
     sites_add_event(builder, SITE_INDIRECT, jump->pc, TAKEN_NEVER);
-    spill_rcx(builder);
-    rewrite_target(builder, jump);
-    if (is_call)
-        push_return_address(builder->e, instruction_end(instruction), RCX);
     struct link link =
         link_after(builder, instruction, LINK_INDIRECT, is_call ? EXIT_PLAIN : EXIT_JUMP);
     link.transfer_kind = is_call ? TRANSFER_CALL : TRANSFER_JUMP;
     link.stub_instructions = (uint8_t)stub_instructions;
+    link.is_indirect = !stub_instructions;
 
     uint64_t target = 0;
-    uint32_t function = 0;
-    if (jump->form->base != RIP || jump->form->segment ||
-        !guest_read(&target, instruction_fixed_address(jump), sizeof target) ||
-        !collector_object_at(target) || !exits_can_compile(&link, target, &function)) {
+    uint32_t callee = 0;
+    bool is_foreseen = jump->form->base == RIP && !jump->form->segment &&
+                       guest_read(&target, instruction_fixed_address(jump), sizeof target) &&
+                       collector_object_at(target) && exits_can_compile(&link, target, &callee);
+    if (is_foreseen && emit_slot_check(builder, jump, &link, target))
+        return exits_emit_transfer(&link, target, callee);
+    emit_indirect_operand(builder, jump);
+    if (is_call)
+        emit_probe(builder);
+    if (!is_foreseen) {
         exits_emit_link(&link);
         return nowhere;
     }
-    uint8_t *miss = exits_emit_target_check(&link, target);
+    uint8_t *miss = arch_emit_target_check(target);
     struct link *added = code_cache_add_link(&link);
     x86_retarget(miss, code_cache_at(added->stub));
     code_cache_attach(added, miss);
-    return exits_emit_transfer(track, &link, target, function);
+    return exits_emit_transfer(&link, target, callee);
 }
 
 /* A call of the next instruction, which pops the address. */
@@ -200,45 +246,46 @@ static bool only_reads_pc(const struct instruction *call)
     uint64_t next = instruction_end(call);
     if (instruction_target(call) != next)
         return false;
-    const struct recording_symbol *symbol = contexts_locate(next).symbol;
+    const struct recording_symbol *symbol = places_locate(next).symbol;
     return !symbol || symbol->start != next;
 }
 
-static struct successor emit_direct(struct track *track, struct builder *builder,
-                                    const struct instruction *instruction)
+static struct successor emit_direct(struct builder *builder, const struct instruction *instruction)
 {
     const struct recording_block *block = &session->blocks[builder->block];
     uint64_t target = instruction_target(instruction);
     struct scan stub;
-    if (contexts_section(block->object, target) == SECTION_SKIPPED &&
-        contexts_has_calls(block->context) && scan_stub(&stub, target)) {
+    if (places_section(block->object, target) == SECTION_SKIPPED && !settings.cachegrind &&
+        scan_stub(&stub, target)) {
         for (unsigned i = 0; i < stub.count; i++)
             sites_add_fetch(builder, stub.instructions[i].pc, stub.instructions[i].form->length);
         sites_add_accesses(builder, &stub.instructions[stub.count - 1]);
-        return emit_indirect(track, builder, instruction, &stub.instructions[stub.count - 1],
-                             stub.count);
+        return emit_indirect(builder, instruction, &stub.instructions[stub.count - 1], stub.count);
     }
     bool is_call = instruction->form->kind == FORM_CALL;
     struct link link = link_to(builder, instruction, is_call ? EXIT_PLAIN : EXIT_JUMP, target);
-    if (is_call)
-        push_return_address(builder->e, instruction_end(instruction), R11);
-    if (is_call && !only_reads_pc(instruction))
+    if (is_call && only_reads_pc(instruction)) {
+        x86_move_constant(builder->e, R11, target);
+        x86_push(builder->e, R11);
+    } else if (is_call) {
         link.transfer_kind = TRANSFER_CALL;
-    return emit_transfer(track, &link);
+        emit_probe(builder);
+    }
+    return exits_emit_direct(&link);
 }
 
 static void emit_return(struct builder *builder, const struct instruction *instruction)
 {
-    spill_rcx(builder);
-    x86_load(builder->e, R11, memory_at(RSP, 0));
-    struct link link = link_after(builder, instruction, LINK_INDIRECT, EXIT_RETURN);
+    struct link link = link_after(builder, instruction, LINK_RETURN, EXIT_RETURN);
     link.transfer_kind = TRANSFER_RETURN;
-    link.return_bytes =
-        sizeof(uint64_t) + (uint16_t)form_immediate(instruction->form, instruction->bytes);
-    if (code_cache.translations[builder->block].stack_load == NO_STACK_LOAD)
-        exits_emit_return(&link);
-    else
+    link.form = instruction->form;
+    if (link.after_stack_load || instruction->form->immediate_bytes) {
+        x86_load(builder->e, R11, memory_at(RSP, 0));
         exits_emit_link(&link);
+        return;
+    }
+    struct flags_recipe recipe = flags_find_recipe(instruction - builder->index, instruction);
+    counting_emit_return(&link, &recipe);
 }
 
 static void emit_plain(struct builder *builder, const struct instruction *instruction)
@@ -253,13 +300,11 @@ static void emit_plain(struct builder *builder, const struct instruction *instru
         rewrite_state_move(builder, instruction, HASWELL_XCR0);
     else
         rewrite_instruction(builder, instruction);
-    if (builder->index >= stack_load && instruction->form->loads_stack_pointer)
-        x86_store(builder->e, MEMORY_CPU(new_stack_pointer), RSP);
 }
 
 /* Returns false if the instruction has ended the block, and set the successor. */
-static bool emit_instruction(struct track *track, struct builder *builder,
-                             const struct instruction *instruction, struct successor *successor)
+static bool emit_instruction(struct builder *builder, const struct instruction *instruction,
+                             struct successor *successor)
 {
     const struct form *form = instruction->form;
     *successor = nowhere;
@@ -275,7 +320,7 @@ static bool emit_instruction(struct track *track, struct builder *builder,
         uint64_t target = instruction_target(instruction);
         sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
         if (target <= instruction->pc) {
-            *successor = emit_loop(track, builder, instruction, target);
+            *successor = emit_loop(builder, instruction, target);
             return false;
         }
         struct link link = link_to(builder, instruction, EXIT_BRANCH, target);
@@ -288,17 +333,17 @@ static bool emit_instruction(struct track *track, struct builder *builder,
         return true;
     case FORM_REPEAT:
         if (builder->simulates)
-            *successor = emit_simulated_repeat(track, builder, instruction);
+            *successor = emit_simulated_repeat(builder, instruction);
         else
             emit_native_repeat(builder, instruction);
         return !builder->simulates;
     case FORM_JUMP:
     case FORM_CALL:
-        *successor = emit_direct(track, builder, instruction);
+        *successor = emit_direct(builder, instruction);
         return false;
     case FORM_JUMP_INDIRECT:
     case FORM_CALL_INDIRECT:
-        *successor = emit_indirect(track, builder, instruction, instruction, 0);
+        *successor = emit_indirect(builder, instruction, instruction, 0);
         return false;
     case FORM_RETURN:
         emit_return(builder, instruction);
@@ -326,9 +371,7 @@ static unsigned emit_code_check(struct builder *builder, const struct scan *scan
     const struct instruction *last = first;
     while (last < &scan->instructions[scan->count - 1] && !last->form->writes_memory)
         last++;
-    struct link link = link_after(builder, first, LINK_STALE, EXIT_PLAIN);
-    link.instructions--;
-    link.guest_bytes -= first->form->length;
+    struct link link = link_before(builder, first);
     const uint8_t *stale = code_cache.cold.at;
     x86_flags_from_rax(&code_cache.cold);
     x86_load(&code_cache.cold, RAX, MEMORY_CPU(temporary));
@@ -352,36 +395,24 @@ static unsigned emit_code_check(struct builder *builder, const struct scan *scan
     return (unsigned)(last - scan->instructions) + 1;
 }
 
-static uint32_t describe_block(const struct scan *scan, uint32_t context)
-{
-    uint32_t first_length = session->count.lengths;
-    for (unsigned i = 0; i < scan->count; i++)
-        session->lengths[first_length + i] = scan->instructions[i].form->length;
-    session->count.lengths += scan->count + 1;
-    return code_cache_add_block(
-        &(struct recording_block){.address = scan->instructions[0].pc,
-                                  .context = context,
-                                  .object = scan->object,
-                                  .first_length = first_length,
-                                  .first_site = session->count.sites,
-                                  .instruction_count = (uint8_t)scan->count});
-}
-
-uint32_t block_translate(struct track *track, const struct scan *scan, uint32_t context,
-                         struct successor *successor)
+static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
+                                  struct successor *successor)
 {
     struct emitter *e = &code_cache.hot;
     struct builder builder = {.e = e,
-                              .block = describe_block(scan, context),
+                              .block = code_cache_add_block(origin, scan->object, scan->count),
                               .r11_holds = NO_REGISTER,
-                              .simulates = settings.site_counters && context != CONTEXT_BARE,
+                              .simulates = settings.site_counters &&
+                                           !function_notes[origin.function].is_bare,
                               .log_words = 1};
+    for (unsigned i = 0; i < scan->count; i++)
+        session->lengths[session->blocks[builder.block].first_length + i] =
+            scan->instructions[i].form->length;
     struct translation *translation = &code_cache.translations[builder.block];
     struct mark *marks = builder_mark(&builder);
     const struct instruction *last = &scan->instructions[scan->count - 1];
     translation->guest_bytes = (uint16_t)(instruction_end(last) - scan->instructions[0].pc);
     translation->stack_load = scan->stack_load;
-    code_cache_publish(builder.block);
 
     bool falls_through = true;
     unsigned checked = scan->may_change ? 0 : scan->count;
@@ -390,7 +421,7 @@ uint32_t block_translate(struct track *track, const struct scan *scan, uint32_t 
         marks[i] = (struct mark){.offset = (uint16_t)(e->at - translation->entry)};
         if (i == checked)
             checked = emit_code_check(&builder, scan);
-        falls_through = emit_instruction(track, &builder, &scan->instructions[i], successor);
+        falls_through = emit_instruction(&builder, &scan->instructions[i], successor);
     }
     /* Only a trap is reported after its instruction. */
     marks[scan->count] = (struct mark){.offset = last->form->kind == FORM_TRAP
@@ -399,11 +430,15 @@ uint32_t block_translate(struct track *track, const struct scan *scan, uint32_t 
     if (falls_through) {
         struct link link = link_to(&builder, last, EXIT_PLAIN, instruction_end(last));
         link.starts_block = scan->starts_block;
-        *successor = emit_transfer(track, &link);
+        *successor = exits_emit_direct(&link);
     }
-    /* Retiring the block will need room for a jump. */
-    while (e->at - translation->entry < JUMP_BYTES)
-        x86_nop(e);
-    translation->body_bytes = (uint16_t)(e->at - translation->entry);
+    end_body(&builder);
     return builder.block;
+}
+
+uint32_t arch_translate(struct origin origin, struct successor *successor)
+{
+    struct scan scan;
+    scan_block(&scan, origin.pc, origin.function);
+    return scan.count ? translate_scanned(&scan, origin, successor) : 0;
 }

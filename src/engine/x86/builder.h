@@ -3,6 +3,8 @@
 #define FINEGRIND_ENGINE_X86_BUILDER_H
 
 #include "engine/code_cache.h"
+#include "engine/x86/emit.h"
+#include "engine/x86/form.h"
 
 /* Beside the general registers, the bases of FS and GS can be logged. */
 enum {

@@ -1,11 +1,10 @@
-/* The guest's processor state, at the start of the memory that GS points to. Also included by
- * assembly.
+/* The guest's processor state, at the start of its thread. GS points THREAD_BYTES further on, at
+ * the shadow. Also included by assembly.
  *
  * Translated code keeps every guest register in the real one, but for two that it takes:
  *   r11  scratch;
- *   r10  the running total of instructions or, where exits are logged, the end of the log.
- * The guest's r10 and r11 always live in `registers`. Generated code never changes the flags, and
- * the engine never touches vector registers, so neither is saved or analysed. */
+ *   r10  the handle of the running function's node or, with sites, the end of the log.
+ * The guest's r10 and r11 always live in `registers`. The engine never touches vector registers. */
 #ifndef FINEGRIND_ENGINE_X86_CPU_H
 #define FINEGRIND_ENGINE_X86_CPU_H
 
@@ -16,11 +15,11 @@
 #define CPU_ATTENTION 28
 #define CPU_REGISTERS 32
 #define CPU_FLAGS 160
-#define CPU_TALLY 168
+#define CPU_OWN_R10 168
 #define CPU_ENGINE_STACK 176
 #define CPU_RESUME 184
 #define CPU_PENDING_SIGNALS 192
-#define CPU_AREA 65536 /* the thread's recording_area, whose first field is top_frame */
+#define THREAD_BYTES 65536
 
 #define LINK_NONE 0
 #define SYSCALL_NOT_MADE (-513) /* in the kernel's private range, so no result */
@@ -66,6 +65,7 @@ struct vector_format {
 
 enum {
     FLAG_CARRY = 1 << 0,
+    FLAG_ADJUST = 1 << 4,
     FLAG_ZERO = 1 << 6,
     FLAG_TRAP = 1 << 8,
     FLAG_DIRECTION = 1 << 10,
@@ -80,6 +80,21 @@ enum {
     TRAP_INVALID_OPCODE = 6,
     TRAP_PAGE_FAULT = 14,
     FETCH_BY_USER = 0x14
+};
+
+enum {
+    CODE_CACHE_BYTES = 256 << 20,
+    MARK_SPILLED_MASK = 0x1f, /* the register, plus one, whose value is in cpu.spill */
+    MARK_R10_SAVED = 0x20,    /* r10 is the guest's, and ours is in cpu.own_r10 */
+    MARK_REPEAT = 0x40,       /* a native `rep`, during which r11 holds the first count */
+};
+
+/* Where a guest instruction's code begins, and the state while that instruction itself runs. At
+ * the beginning every guest register is in its usual place. */
+struct mark {
+    uint16_t offset;
+    uint16_t state : 7;
+    uint16_t repeat_offset : 9; /* of the `rep` itself, from `offset` */
 };
 
 /* The ways from generated code into the engine; see switch.S. */
@@ -98,15 +113,15 @@ struct cpu {
     volatile uint32_t attention; /* set by signal handlers: do not resume yet */
     uint64_t registers[REGISTER_COUNT];
     uint64_t flags;
-    uint64_t tally; /* the engine's r10 */
+    uint64_t own_r10;
     uint64_t engine_stack;
     const uint8_t *resume;
     volatile uint32_t pending_signals;
     bool traps; /* the guest's trap flag, which `flags` holds only while resuming */
     uint64_t pc;
-    uint64_t call_log;         /* the end of the log, where that holds only calls and returns */
+    uint64_t node, cursor;     /* with sites: the homes of whichever r10 does not hold */
     uint64_t fs_base, gs_base; /* fs_base is kept only for simulation */
-    uint64_t old_stack_pointer, new_stack_pointer; /* around the latest load of rsp */
+    uint64_t old_stack_pointer;
     void (*entries[ENTRY_COUNT])(void);
     uint64_t temporary; /* for sequences that cannot fault */
     uint8_t vector[64], vector_mask[32];
@@ -122,7 +137,7 @@ _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&
                    offsetof(struct cpu, attention) == CPU_ATTENTION &&
                    offsetof(struct cpu, registers) == CPU_REGISTERS &&
                    offsetof(struct cpu, flags) == CPU_FLAGS &&
-                   offsetof(struct cpu, tally) == CPU_TALLY &&
+                   offsetof(struct cpu, own_r10) == CPU_OWN_R10 &&
                    offsetof(struct cpu, engine_stack) == CPU_ENGINE_STACK &&
                    offsetof(struct cpu, resume) == CPU_RESUME &&
                    offsetof(struct cpu, pending_signals) == CPU_PENDING_SIGNALS,
@@ -131,7 +146,7 @@ _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&
 static inline struct thread *cpu_current_thread(void)
 {
     struct thread *thread;
-    __asm__ volatile("mov %%gs:0, %0" : "=r"(thread));
+    __asm__ volatile("mov %%gs:%c1, %0" : "=r"(thread) : "i"(CPU_SELF - THREAD_BYTES));
     return thread;
 }
 

@@ -5,6 +5,13 @@
 #include "collector/x86/emit.h"
 #include "engine/x86/cpu.h"
 
+/* A place in the thread. */
+static inline struct memory memory_gs(uint64_t offset)
+{
+    return (struct memory){
+        (int32_t)offset - THREAD_BYTES, NO_REGISTER, NO_REGISTER, 0, PREFIX_GS, false};
+}
+
 #define MEMORY_CPU(field) memory_gs(offsetof(struct cpu, field))
 
 static inline struct memory memory_register(int guest_register)

@@ -1,12 +1,13 @@
-#include "engine/x86/emulate.h"
-
+/* The instructions that the engine does itself, and what happens where there is none. */
 #include "base/kernel.h"
 #include "collector/callstack.h"
 #include "collector/format.h"
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/syscalls.h"
 #include "engine/x86/cpuid.h"
+#include "engine/x86/scan.h"
 
 #include <asm/prctl.h>
 #include <errno.h>
@@ -97,8 +98,17 @@ static void syscall_32(struct thread *thread, const struct form *form)
     refuse(thread, form, "this 32-bit system call is not translated");
 }
 
-void emulate_instruction(struct thread *thread, const struct form *form)
+enum emulation arch_emulation_of(const struct link *link)
 {
+    const struct form *form = link->form;
+    return form->kind == FORM_SYSCALL          ? EMULATE_SYSCALL
+           : form->kind == FORM_CLIENT_REQUEST ? EMULATE_CLIENT_REQUEST
+                                               : EMULATE_OTHER;
+}
+
+void arch_emulate(struct thread *thread, const struct link *link)
+{
+    const struct form *form = link->form;
     struct cpu *cpu = &thread->cpu;
     switch (form->kind) {
     case FORM_CPUID:
@@ -144,7 +154,7 @@ void emulate_instruction(struct thread *thread, const struct form *form)
     }
 }
 
-bool emulate_vsyscall(struct thread *thread)
+static bool emulate_vsyscall(struct thread *thread)
 {
     static const long numbers[] = {SYS_gettimeofday, SYS_time, SYS_getcpu};
     struct cpu *cpu = &thread->cpu;
@@ -159,9 +169,36 @@ bool emulate_vsyscall(struct thread *thread)
         return true;
     cpu->registers[RAX] = (uint64_t)result;
     cpu->registers[RSP] += sizeof return_address;
-    callstack_transfer(&thread->track, &(struct transfer){.kind = TRANSFER_RETURN,
-                                                          .site = {cpu->pc, return_address, 0},
-                                                          .stack_pointer = cpu->registers[RSP]});
+    callstack_transfer(&thread->track,
+                       &(struct transfer){.kind = TRANSFER_RETURN,
+                                          .site = {.address = cpu->pc, .target = return_address},
+                                          .stack_pointer = cpu->registers[RSP]});
     cpu->pc = return_address;
     return result != -EFAULT;
+}
+
+void arch_fail_fetch(struct thread *thread)
+{
+    if (emulate_vsyscall(thread))
+        return;
+    struct scan scan;
+    scan_block(&scan, thread->cpu.pc, 0);
+    if (scan.count)
+        return;
+    siginfo_t info = {.si_signo = SIGILL, .si_code = ILL_ILLOPN};
+    struct fault fault = {.trap = TRAP_INVALID_OPCODE, .is_forced = true};
+    info.si_addr = (void *)thread->cpu.pc;
+    if (scan.failure == FORM_CUT_SHORT) {
+        int protection = regions_protection(scan.readable_end);
+        info.si_signo = protection > 0 && protection & PROT_EXEC ? SIGBUS : SIGSEGV;
+        info.si_code = protection < 0 ? SEGV_MAPERR : SEGV_ACCERR; /* the latter is BUS_ADRERR */
+        info.si_addr = (void *)scan.readable_end;
+        fault = (struct fault){TRAP_PAGE_FAULT, FETCH_BY_USER | (protection > 0), scan.readable_end,
+                               true};
+    } else if (!signals_has_handler(thread, SIGILL)) {
+        session_warn("the bytes at 0x%x are no instruction that is known here; if the program runs "
+                     "natively, use `finegrind sample` for it",
+                     thread->cpu.pc);
+    }
+    signals_note(thread, &info, &fault);
 }

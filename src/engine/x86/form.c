@@ -368,6 +368,48 @@ static void note_stack_load(const struct decoded *d, struct form *form)
         source == RBP || (mnemonic == ZYDIS_MNEMONIC_LEA && (source == R10 || source == R13));
 }
 
+static enum flags_source flags_source_of(const struct decoded *d, const struct form *form)
+{
+    const ZydisDecodedOperand *second = &d->operands[1];
+    if (form->has_memory)
+        return FLAGS_OF_OTHER;
+    switch (d->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_XOR:
+        return second->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                       second->reg.value == d->operands[0].reg.value
+                   ? FLAGS_OF_ZEROING
+                   : FLAGS_OF_OTHER;
+    case ZYDIS_MNEMONIC_ADD:
+        return form->operand_register == RSP && form->is_wide && form->immediate_bytes
+                   ? FLAGS_OF_ADDING_TO_RSP
+                   : FLAGS_OF_OTHER;
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+        return FLAGS_OF_COMPARING;
+    default:
+        return FLAGS_OF_OTHER;
+    }
+}
+
+static void note_flags(const struct decoded *d, struct form *form)
+{
+    const ZydisAccessedFlags *flags = d->instruction.cpu_flags;
+    ZydisInstructionCategory category = d->instruction.meta.category;
+    if (!flags)
+        return;
+    unsigned written = (flags->modified | flags->set_0 | flags->set_1) & FLAGS_ARITHMETIC;
+    form->flags_read = flags->tested & FLAGS_ARITHMETIC;
+    form->changes_flags = written || flags->undefined & FLAGS_ARITHMETIC;
+    form->flags_source = (uint8_t)flags_source_of(d, form);
+    /* A count of zero changes no flag. */
+    if (category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE ||
+        category == ZYDIS_CATEGORY_STRINGOP)
+        return;
+    /* Processors keep some undefined flags, but all clear AF in a logical operation. */
+    unsigned cleared = category == ZYDIS_CATEGORY_LOGICAL ? flags->undefined & FLAG_ADJUST : 0;
+    form->flags_killed = (uint16_t)(written | cleared);
+}
+
 static void note_layout(const ZydisDecodedInstruction *instruction, struct form *form)
 {
     form->length = instruction->length;
@@ -407,6 +449,7 @@ static void describe(const struct decoded *d, struct form *form)
     note_operands(d, form);
     refine_use(d, form);
     note_stack_load(d, form);
+    note_flags(d, form);
     form->is_lea_64 = mnemonic == ZYDIS_MNEMONIC_LEA && form->is_wide && !form->address_32;
     form->is_string = instruction->meta.category == ZYDIS_CATEGORY_STRINGOP;
     if (form->is_string)

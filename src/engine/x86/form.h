@@ -64,6 +64,14 @@ enum operand_use {
     USE_XRSTOR,
 };
 
+/* What sets the flags, where they can be had again from the registers. */
+enum flags_source {
+    FLAGS_OF_OTHER,
+    FLAGS_OF_ZEROING,       /* xor of a register with itself */
+    FLAGS_OF_ADDING_TO_RSP, /* a constant */
+    FLAGS_OF_COMPARING      /* cmp or test, without memory */
+};
+
 /* An access through a register that the instruction does not name. */
 struct implied_access {
     uint8_t use; /* USE_NONE, USE_READ, USE_WRITE or USE_MODIFY */
@@ -77,6 +85,11 @@ struct form {
     bool compares, loads_stack_pointer, writes_memory, is_lea_64, is_string, is_wide, address_32;
     bool may_be_epilogue; /* if it loads the stack pointer: from a frame pointer */
     int8_t stack_step;    /* what a push or pop adds to rsp */
+
+    /* Of FLAGS_ARITHMETIC. Those that may keep their value are not killed. */
+    uint16_t flags_read, flags_killed;
+    bool changes_flags;
+    uint8_t flags_source;
 
     /* Registers, a bit for each. `needs` leaves out those that are only overwritten, whole. */
     uint16_t uses, needs, changes;

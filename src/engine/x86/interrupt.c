@@ -2,7 +2,7 @@
  * the guest's state. Any other signal may arrive in the middle of our own sequences. The thread is
  * then stepped, with the trap flag, the few instructions to the next mark or into the engine. */
 #include "base/kernel.h"
-#include "collector/frames.h"
+#include "collector/shadow.h"
 #include "engine/code_cache.h"
 #include "engine/thread.h"
 #include "engine/x86/signal_frame.h"
@@ -63,8 +63,8 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     cpu->registers[R11] = guest_r11;
     cpu->traps &= (machine->eflags & FLAG_TRAP) != 0;
     cpu->flags = machine->eflags & ~(uint64_t)(FLAG_TRAP | FLAG_RESUME);
-    if (!(state & MARK_TALLY_SAVED))
-        cpu->tally = machine->r10;
+    if (!(state & MARK_R10_SAVED))
+        cpu->own_r10 = machine->r10;
     if (state & MARK_SPILLED_MASK)
         cpu->registers[(state & MARK_SPILLED_MASK) - 1] = cpu->spill;
 
@@ -85,6 +85,13 @@ static void note_guest_step(struct thread *thread, uint64_t pc)
     siginfo_t info = {.si_signo = SIGTRAP, .si_code = TRAP_TRACE};
     info.si_addr = (void *)pc;
     signals_note(thread, &info, &(struct fault){.trap = TRAP_DEBUG, .is_forced = true});
+}
+
+void arch_note_owed_signals(struct thread *thread)
+{
+    if (thread->cpu.owes_step)
+        note_guest_step(thread, thread->cpu.pc);
+    thread->cpu.owes_step = false;
 }
 
 /* Leaves the cache here if that is possible, and else arranges to look again one step on. */
@@ -128,24 +135,31 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
     }
 }
 
-/* Generated code runs into a guard page, instead of checking for room. */
+/* Generated code runs into a guard page or an unmapped shadow, instead of checking for room. */
 static bool make_room(struct thread *thread, struct kernel_context *context, uint64_t address)
 {
-    if (address - (uint64_t)thread->log_end < PAGE_BYTES) {
-        uint64_t *cursor = settings.logs_exits ? &context->machine.r10 : &context->machine.rcx;
-        if (!settings.logs_exits && context->machine.r11 == (uint64_t)thread->log_end)
-            cursor = &context->machine.r11;
-        *cursor = thread_drain_full_log(thread, *cursor);
-        if (thread->wants_dispatcher)
-            head_for_dispatcher(thread, context);
-        return true;
-    }
-    uint64_t guard_end = page_down((uint64_t)thread->track.frame_limit);
-    if (address >= guard_end || address < guard_end - PAGE_BYTES)
+    struct sigcontext *machine = &context->machine;
+    if (address - (uint64_t)thread->log_end >= PAGE_BYTES)
+        return shadow_map(&thread->track, address);
+    bool is_in_r10 =
+        machine->r10 - (uint64_t)thread->log <= (uint64_t)thread->log_end - (uint64_t)thread->log;
+    uint64_t *cursor = is_in_r10 ? &machine->r10 : &machine->r11;
+    thread->log_cursor = (uint64_t *)*cursor;
+    thread_drain_log(thread);
+    *cursor = (uint64_t)thread->log_cursor;
+    if (nodes_are_full(&thread->track))
+        head_for_dispatcher(thread, context);
+    return true;
+}
+
+/* A landing reads a tag through whatever the shadow holds. Returns whether this was that. */
+static bool excuse_landing(const struct thread *thread, struct sigcontext *machine)
+{
+    uint64_t nowhere = node_handle(nodes_nowhere(&thread->track));
+    if (!code_cache_holds(machine->rip) || machine->r11 == nowhere ||
+        shadow_node(&thread->track, machine->r11))
         return false;
-    frames_make_room(&thread->track);
-    thread->has_deep_frames = true;
-    head_for_dispatcher(thread, context);
+    machine->r11 = nowhere;
     return true;
 }
 
@@ -159,6 +173,8 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
     if (info->si_signo == SIGSEGV && make_room(thread, context, (uint64_t)info->si_addr))
         return;
     struct position position = find_position(machine->rip);
+    if (!position.block && excuse_landing(thread, machine))
+        return;
     if (!position.block)
         session_fail("internal error: signal %u at 0x%x (address 0x%x) in thread %u, near the "
                      "program's 0x%x; please report this",

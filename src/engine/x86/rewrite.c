@@ -165,9 +165,9 @@ static void load_taken(struct builder *builder, const struct form *form, uint8_t
 {
     unsigned taken = form->uses & TAKEN;
     if (taken == TAKEN) {
-        x86_store(builder->e, MEMORY_CPU(tally), R10);
+        x86_store(builder->e, MEMORY_CPU(own_r10), R10);
         x86_load(builder->e, R10, memory_register(R10));
-        builder_mark(builder)->state |= MARK_TALLY_SAVED;
+        builder_mark(builder)->state |= MARK_R10_SAVED;
     }
     int in_r11 = taken == 1 << R10 ? R10 : R11;
     if (form->needs & 1U << in_r11)
@@ -185,7 +185,7 @@ static void store_taken(struct builder *builder, const struct form *form)
         return;
     if (form->changes & 1 << R10)
         x86_store(builder->e, memory_register(R10), R10);
-    x86_load(builder->e, R10, MEMORY_CPU(tally));
+    x86_load(builder->e, R10, MEMORY_CPU(own_r10));
 }
 
 void rewrite_instruction(struct builder *builder, const struct instruction *instruction)

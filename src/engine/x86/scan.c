@@ -1,6 +1,6 @@
 #include "engine/x86/scan.h"
 
-#include "collector/contexts.h"
+#include "collector/functions.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/x86/decode.h"
@@ -29,29 +29,28 @@ static bool decode_next(struct scan *scan, uint64_t pc, size_t offset)
     return scan->failure == FORM_DECODED;
 }
 
-static bool ends_block(const struct instruction *instruction, bool after_stack_load)
+static bool ends_block(const struct instruction *instruction)
 {
     uint8_t kind = instruction->form->kind;
     if (kind == FORM_PLAIN)
         return false;
     if (kind == FORM_REPEAT)
         return settings.site_counters;
-    return kind != FORM_BRANCH || after_stack_load ||
-           instruction_target(instruction) <= instruction->pc;
+    return kind != FORM_BRANCH || instruction_target(instruction) <= instruction->pc;
 }
 
-/* An epilogue pops the frame pointer or returns; anything else that loads rsp may end frames. */
+/* An epilogue pops the frame pointer or returns; anything else that loads rsp may end calls. */
 static bool ends_epilogue(const struct form *form)
 {
     return form->kind == FORM_RETURN || (form->stack_step > 0 && form->operand_register == RBP);
 }
 
-void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
+void scan_block(struct scan *scan, uint64_t pc, uint32_t function)
 {
     read_code(scan, pc, SCAN_BYTES);
-    struct place place = contexts_locate(pc);
+    struct place place = places_locate(pc);
     scan->object = place.object;
-    uint64_t stop = contexts_has_calls(context) ? place.next_symbol : UINT64_MAX;
+    uint64_t stop = functions_have_paths(function) ? place.next_symbol : UINT64_MAX;
     unsigned callgrind_start = 0;
     unsigned words = 0;
     scan->stack_load = NO_STACK_LOAD;
@@ -69,7 +68,7 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
             callgrind_start = scan->count;
         if (may_be_epilogue && ends_epilogue(form))
             scan->stack_load = NO_STACK_LOAD;
-        if (ends_block(last, scan->stack_load != NO_STACK_LOAD))
+        if (ends_block(last))
             break;
         if (form->loads_stack_pointer) {
             scan->stack_load =
@@ -79,9 +78,10 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t context)
         words += 2U + form->elements;
         offset += form->length;
     }
-    if (scan->stack_load >= scan->count || (may_be_epilogue && callgrind_start != scan->count))
+    if (!functions_have_paths(function) || scan->stack_load >= scan->count ||
+        (may_be_epilogue && callgrind_start != scan->count))
         scan->stack_load = NO_STACK_LOAD;
-    scan->starts_block = callgrind_start == scan->count || scan->stack_load != NO_STACK_LOAD;
+    scan->starts_block = callgrind_start == scan->count;
 }
 
 unsigned scan_stub(struct scan *scan, uint64_t pc)

@@ -23,7 +23,7 @@ struct scan {
     uint8_t bytes[SCAN_BYTES + SCAN_PADDING];
 };
 
-void scan_block(struct scan *scan, uint64_t pc, uint32_t context);
+void scan_block(struct scan *scan, uint64_t pc, uint32_t function);
 
 /* A PLT stub that only jumps through its slot: perhaps endbr64, then the jump. Returns the number
  * of its instructions, the jump being the last, or 0 if there is no such stub at `pc`. */

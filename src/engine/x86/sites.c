@@ -172,7 +172,7 @@ static void add_masked(struct builder *builder, const struct instruction *instru
     struct emitter *e = builder->e;
     bool reads = form->use == USE_MASKED_READ;
     rewrite_address(builder, instruction);
-    x86_store_vector(e, offsetof(struct cpu, vector_mask), form->mask, form->vector_bytes);
+    x86_store_vector(e, MEMORY_CPU(vector_mask), form->mask, form->vector_bytes);
     x86_store(e, MEMORY_CPU(temporary), RCX);
     for (unsigned i = 0; i < form->elements; i++) {
         uint8_t *disabled = skip_if_disabled(e, form, i);
@@ -193,9 +193,9 @@ static void add_gathered(struct builder *builder, const struct instruction *inst
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
     rewrite_address(builder, instruction);
-    x86_store_vector(e, offsetof(struct cpu, vector), form->vector, form->vector_bytes);
+    x86_store_vector(e, MEMORY_CPU(vector), form->vector, form->vector_bytes);
     if (form->has_vector_mask)
-        x86_store_vector(e, offsetof(struct cpu, vector_mask), form->mask, 32);
+        x86_store_vector(e, MEMORY_CPU(vector_mask), form->mask, 32);
     x86_store(e, MEMORY_CPU(temporary), RCX);
     for (unsigned i = 0; i < form->elements; i++) {
         struct location element = log_register(builder, RSP);

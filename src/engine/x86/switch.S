@@ -3,7 +3,8 @@
 
 #include <sys/syscall.h>
 
-#define REGISTER(n) gs:[CPU_REGISTERS + 8 * (n)]
+#define CPU(offset) gs:[(offset) - THREAD_BYTES]
+#define REGISTER(n) CPU(CPU_REGISTERS + 8 * (n))
 #define ARCH_SET_GS 0x1001
 #define FUTEX_WAKE 1
 #define FLAG_ALIGNMENT_BIT 18
@@ -22,22 +23,20 @@
     .intel_syntax noprefix
     .text
 
-/* From a call whose callee has no translation: finish its frame. The link is already stored. */
+/* From a call whose callee has no translation: complete it. The link is already stored. */
 routine x86_enter_callee
-    push r10
-    mov gs:[CPU_AREA], rsp
-    mov rsp, r11
+    mov [rsp], r11
     jmp save
 
 /* The target is in r11, rcx is spilled, and the link is already stored. */
 routine x86_enter_indirect
-    mov gs:[CPU_TARGET], r11
-    mov rcx, gs:[CPU_SPILL]
+    mov CPU(CPU_TARGET), r11
+    mov rcx, CPU(CPU_SPILL)
     jmp save
 
 /* The link is in r11. */
 routine x86_enter_direct
-    mov gs:[CPU_LINK], r11d
+    mov CPU(CPU_LINK), r11d
 save:
     mov REGISTER(0), rax
     mov REGISTER(1), rcx
@@ -53,11 +52,11 @@ save:
     mov REGISTER(13), r13
     mov REGISTER(14), r14
     mov REGISTER(15), r15
-    mov gs:[CPU_TALLY], r10
-    mov rsp, gs:[CPU_ENGINE_STACK]
+    mov CPU(CPU_OWN_R10), r10
+    mov rsp, CPU(CPU_ENGINE_STACK)
     pushfq
     pop rax
-    mov gs:[CPU_FLAGS], rax
+    mov CPU(CPU_FLAGS), rax
     cld
     bt eax, FLAG_ALIGNMENT_BIT
     jnc x86_dispatch
@@ -65,8 +64,8 @@ save:
     popfq
 
 routine x86_dispatch
-    mov rsp, gs:[CPU_ENGINE_STACK]
-    mov rdi, gs:[CPU_SELF]
+    mov rsp, CPU(CPU_ENGINE_STACK)
+    mov rdi, CPU(CPU_SELF)
     call dispatch
     mov rax, REGISTER(0)
     mov rdx, REGISTER(2)
@@ -80,20 +79,19 @@ routine x86_dispatch
     mov r13, REGISTER(13)
     mov r14, REGISTER(14)
     mov r15, REGISTER(15)
-    mov r10, gs:[CPU_TALLY]
-    push qword ptr gs:[CPU_FLAGS]
+    mov r10, CPU(CPU_OWN_R10)
+    push qword ptr CPU(CPU_FLAGS)
     popfq
 
 /* A signal before this point is seen in `attention`. One after it steps on into the code cache. */
 label x86_resume_begin
     mov rsp, REGISTER(4)
-    mov ecx, gs:[CPU_ATTENTION]
+    mov ecx, CPU(CPU_ATTENTION)
     jrcxz 1f
     mov rcx, REGISTER(1)
-    mov r11d, LINK_NONE
-    jmp x86_enter_direct
+    jmp save
 1:  mov rcx, REGISTER(1)
-    jmp qword ptr gs:[CPU_RESUME]
+    jmp qword ptr CPU(CPU_RESUME)
 label x86_resume_end
 
 /* A signal that finds the pc between the next two labels, both included, moves it to the third:
@@ -108,7 +106,7 @@ routine arch_guarded_syscall
     mov r8, [r11 + 32]
     mov r9, [r11 + 40]
 label x86_syscall_begin
-    cmp dword ptr gs:[CPU_PENDING_SIGNALS], 0
+    cmp dword ptr CPU(CPU_PENDING_SIGNALS), 0
     jne x86_syscall_abandon
 label x86_syscall_instruction
     syscall
@@ -127,7 +125,7 @@ routine arch_clone
     jz 1f
     ret
 1:  mov edi, ARCH_SET_GS
-    mov rsi, r9
+    lea rsi, [r9 + THREAD_BYTES]
     mov eax, SYS_arch_prctl
     syscall
     mov rdi, r9

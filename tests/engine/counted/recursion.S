@@ -10,9 +10,9 @@ FUNCTION(main)
     finish
 END(main)
 
-// Four activations of 4, 4, 4 and 3. The calls of the inner three cost 11, 7 and 3.
+// Four activations of 4, 4, 4 and 3. The second costs 11; the call from it, 7 with all below.
 // expect countdown: self 4, calls 1, inclusive 15
-// expect countdown'2: self 11, calls 3, inclusive 21
+// expect countdown'2: self 11, calls 3, inclusive 18
 FUNCTION(countdown)
     dec %edi
     jz 1f

@@ -1,0 +1,66 @@
+#include "collector/bookings.h"
+
+#include "collector/pages.h"
+
+enum {
+    FIRST_BUCKETS = 1 << 12
+};
+
+static size_t index_bytes(const struct track *track)
+{
+    return (track->booking_mask + 1UL) * sizeof *track->booking_index;
+}
+
+static void make_index(struct track *track, uint32_t buckets)
+{
+    pages_free(track->booking_index, index_bytes(track));
+    track->booking_mask = buckets - 1;
+    track->booking_index = pages_allocate_dense(index_bytes(track));
+}
+
+void bookings_start(struct track *track)
+{
+    if (settings.site_counters)
+        make_index(track, track->booking_index ? track->booking_mask + 1 : FIRST_BUCKETS);
+}
+
+/* A bucket holds a booking's index plus one, or 0. */
+static uint32_t *find(const struct track *track, uint32_t node, uint32_t site)
+{
+    uint32_t *bucket = bookings_bucket(track, node, site);
+    for (; *bucket; bucket += bucket - track->booking_index == track->booking_mask
+                                  ? -(ptrdiff_t)track->booking_mask
+                                  : 1) {
+        const struct recording_booking *booking = bookings_at(track, *bucket - 1);
+        if (booking->node == node && booking->site == site)
+            break;
+    }
+    return bucket;
+}
+
+static void grow_index(struct track *track)
+{
+    make_index(track, 4 * (track->booking_mask + 1));
+    for (uint32_t index = 0; index < track->arena->booking_count; index++) {
+        const struct recording_booking *booking = bookings_at(track, index);
+        *find(track, booking->node, booking->site) = index + 1;
+    }
+}
+
+uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
+{
+    uint32_t *bucket = find(track, node, site);
+    if (*bucket)
+        return bookings_at(track, *bucket - 1)->counters;
+    uint32_t count = track->arena->booking_count;
+    if (count == settings.full_bookings + RECORDING_SPARE_BOOKINGS)
+        session_fail("the simulated caches have too many lines to follow their use; choose a "
+                     "smaller --LL, or a larger --stack-nodes");
+    struct recording_booking *booking = bookings_at(track, count);
+    booking->node = node;
+    booking->site = site;
+    *bucket = track->arena->booking_count = count + 1;
+    if (count > track->booking_mask / 2)
+        grow_index(track);
+    return booking->counters;
+}

@@ -1,0 +1,50 @@
+#include "collector/places.h"
+
+#include "base/kernel.h"
+
+#include <time.h>
+
+static bool within(const struct recording_range *range, uint64_t address)
+{
+    return address >= range->start && address < range->end;
+}
+
+enum section places_section(uint32_t object, uint64_t address)
+{
+    const struct recording_object *file = &session->objects[object];
+    if (within(&file->text, address))
+        return SECTION_TEXT;
+    if (within(&file->skipped[0], address) || within(&file->skipped[1], address))
+        return SECTION_SKIPPED;
+    return SECTION_OTHER;
+}
+
+struct place places_locate(uint64_t address)
+{
+    uint32_t object = collector_object_at(address);
+    const struct recording_symbol *symbols =
+        &session->symbols[session->objects[object].first_symbol];
+    uint32_t count = session->objects[object].symbol_count;
+    uint32_t above = 0;
+    for (uint32_t left = count; left;) {
+        uint32_t half = left / 2;
+        bool higher = symbols[above + half].start <= address;
+        above += higher ? left - half : 0;
+        left = half;
+    }
+    bool inside = above && address - symbols[above - 1].start < symbols[above - 1].bytes;
+    return (struct place){
+        .object = object,
+        .section = places_section(object, address),
+        .symbol = inside ? &symbols[above - 1] : NULL,
+        .next_symbol = above < count ? symbols[above].start : UINT64_MAX,
+    };
+}
+
+uint64_t places_time(uint32_t object)
+{
+    struct timespec now = {0};
+    if (!object)
+        KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

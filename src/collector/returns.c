@@ -1,0 +1,134 @@
+#include "collector/returns.h"
+
+#include "collector/functions.h"
+
+enum {
+    PIECE_WORDS = 64,
+    LARGEST_FRAME_BYTES = 1 << 20,
+    USUAL_FRAME_BYTES = 1 << 11,
+    /* A word this near the stack pointer points into the stack. */
+    STACK_REACH_BYTES = 1 << 16,
+    JUMPS_TRIED = 8,
+};
+
+/* What the index holds for an address and a function. */
+enum key_kind {
+    KEY_ANY,    /* a call that returns there, for function 0 */
+    KEY_CALLER, /* one that the function has made */
+    KEY_CALLEE, /* one that has entered the function */
+    KEY_JUMP,   /* for the numbers from 0 in place of an address: jumps into the function */
+    /* For address 0. */
+    KEY_DISTANCE, /* how far above its stack pointer the function's call last lay */
+    KEY_ENTERED,  /* some arc could explain the function */
+    KEY_FAILURES  /* how many searches have found nothing */
+};
+
+/* Most programs never ask, so arcs are indexed only when one does. */
+static struct table arcs_by_key;
+static uint32_t arcs_indexed = 1;
+
+static uint32_t *entry(enum key_kind kind, uint64_t address, uint32_t function)
+{
+    return table_slot(&arcs_by_key, address, function << 3 | kind);
+}
+
+static uint32_t lookup(enum key_kind kind, uint64_t address, uint32_t function)
+{
+    return table_get(&arcs_by_key, address, function << 3 | kind);
+}
+
+static void index_new_arcs(void)
+{
+    for (; arcs_indexed < session->count.arcs; arcs_indexed++) {
+        const struct recording_arc *arc = &session->arcs[arcs_indexed];
+        if (!functions_have_paths(arc->callee))
+            continue;
+        if (arc->kind == ARC_CALL) {
+            *entry(KEY_ANY, arc->return_address, 0) = arcs_indexed;
+            *entry(KEY_CALLER, arc->return_address, arc->caller) = arcs_indexed;
+        }
+        if (arc->kind == ARC_JUMP || (arc->kind <= ARC_COROUTINE && arc->return_address))
+            *entry(KEY_ENTERED, 0, arc->callee) = true;
+        if (arc->kind == ARC_JUMP) {
+            uint64_t number = 0;
+            while (number < JUMPS_TRIED - 1 && lookup(KEY_JUMP, number, arc->callee))
+                number++;
+            *entry(KEY_JUMP, number, arc->callee) = arcs_indexed;
+        } else if (arc->kind <= ARC_COROUTINE && arc->return_address) {
+            *entry(KEY_CALLEE, arc->return_address, arc->callee) = arcs_indexed;
+            if (!lookup(KEY_ANY, arc->return_address, 0))
+                *entry(KEY_ANY, arc->return_address, 0) = arcs_indexed;
+        }
+    }
+}
+
+uint32_t returns_function_at(uint64_t address)
+{
+    index_new_arcs();
+    const struct recording_arc *arc = &session->arcs[lookup(KEY_ANY, address, 0)];
+    return arc->kind == ARC_CALL ? arc->caller : 0;
+}
+
+bool returns_lead_into(uint64_t address, uint32_t function)
+{
+    index_new_arcs();
+    return lookup(KEY_CALLER, address, function);
+}
+
+/* Whether the word is the return address of a call that led to the function. */
+static bool explains(uint64_t word, uint32_t function, struct found_call *call)
+{
+    if (!word || word >> 48 ||
+        word - call->stack_pointer + STACK_REACH_BYTES < 2 * STACK_REACH_BYTES ||
+        !lookup(KEY_ANY, word, 0))
+        return false;
+    call->jump = 0;
+    call->arc = lookup(KEY_CALLEE, word, function);
+    for (uint64_t number = 0; !call->arc && number < JUMPS_TRIED; number++) {
+        if (!(call->jump = lookup(KEY_JUMP, number, function)))
+            break;
+        call->arc = lookup(KEY_CALLEE, word, session->arcs[call->jump].caller);
+    }
+    return call->arc;
+}
+
+/* Looks at the words from one distance above the stack pointer to another. */
+static bool search(uint32_t function, uint64_t stack_pointer, uint32_t from, uint32_t to,
+                   struct found_call *call)
+{
+    uint64_t words[PIECE_WORDS];
+    call->stack_pointer = stack_pointer;
+    while (from < to) {
+        size_t wanted = (to - from) / sizeof *words;
+        size_t count = collector_read_stack(words, stack_pointer + from,
+                                            wanted < PIECE_WORDS ? wanted : PIECE_WORDS);
+        if (!count)
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            from += sizeof *words;
+            if (explains(words[i], function, call)) {
+                *entry(KEY_DISTANCE, 0, function) = from;
+                call->stack_pointer += from;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call)
+{
+    index_new_arcs();
+    if (!lookup(KEY_ENTERED, 0, function))
+        return false;
+    uint32_t usual = lookup(KEY_DISTANCE, 0, function);
+    if (usual && search(function, stack_pointer, usual - sizeof(uint64_t), usual, call))
+        return true;
+    /* Where a stack ends, the search fails each time, so it looks far ever more seldom. */
+    uint32_t failures = lookup(KEY_FAILURES, 0, function);
+    uint32_t reach = failures & (failures - 1) ? usual + USUAL_FRAME_BYTES : LARGEST_FRAME_BYTES;
+    if (search(function, stack_pointer, 0, reach, call))
+        return true;
+    ++*entry(KEY_FAILURES, 0, function);
+    return false;
+}

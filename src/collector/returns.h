@@ -1,0 +1,28 @@
+/* What the calls that have run say about return addresses: whose code they lead to, and which
+ * functions return there. With that, a stack whose shadow is missing can be read back into a path,
+ * as when Go has moved it, or a coroutine goes on in another thread. */
+#ifndef FINEGRIND_COLLECTOR_RETURNS_H
+#define FINEGRIND_COLLECTOR_RETURNS_H
+
+#include "collector/nodes.h"
+
+/* Each collector defines this: copies up to `count` words of the program's stack, and returns how
+ * many it could. */
+size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count);
+
+/* A function that has made a call which returns to the address, or 0. */
+uint32_t returns_function_at(uint64_t address);
+bool returns_lead_into(uint64_t address, uint32_t function);
+
+/* One open call that was found on a stack. */
+struct found_call {
+    uint64_t stack_pointer; /* the caller's */
+    uint32_t arc;
+    uint32_t jump; /* the tail call that followed, or 0 */
+};
+
+/* Finds the call by which a function was entered, above its stack pointer. Its arc is an ARC_CALL,
+ * or the ARC_COROUTINE that began the stack. Returns false if there is none. */
+bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call);
+
+#endif

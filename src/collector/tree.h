@@ -1,0 +1,34 @@
+/* Which node an arc leads to.
+ *
+ * Recursion is folded by one rule: a call goes back to the nearest node above that the same arc
+ * entered, between the same contexts, if no other such arc has joined the path since. A path thus
+ * holds every call that is open, so inclusive cost is exact for functions, arcs and inlined code.
+ *
+ * A chain of tail calls never ends in an interpreter that threads its code. Once a chain comes back
+ * to one of its functions it *loops*: all that follow hang side by side under the first such node.
+ *
+ * Functions without paths have a node for each arc, and no parent but the start of their chain. */
+#ifndef FINEGRIND_COLLECTOR_TREE_H
+#define FINEGRIND_COLLECTOR_TREE_H
+
+#include "collector/nodes.h"
+
+/* Returns the node that the arc leads to, with the link set. `from` is moved to a twin that has the
+ * link. Without the lock this may return NULL. */
+struct recording_node *tree_follow(struct track *track, struct recording_node **from, uint32_t arc,
+                                   bool has_lock);
+
+/* The node for an arc without a caller. */
+struct recording_node *tree_root(struct track *track, uint32_t arc, bool collecting);
+
+/* A node in the same place that collects if this one does not. Generated code does not return from
+ * it, so that its callers can be turned over too. */
+struct recording_node *tree_turn_over(struct track *track, struct recording_node *node);
+
+/* The node that a call entered, at the start of this one's chain of tail calls. */
+struct recording_node *tree_chain_start(const struct track *track, struct recording_node *node);
+
+/* Lets generated code return from the node, if its call has a landing by now. */
+void tree_prepare_return(const struct track *track, struct recording_node *node);
+
+#endif

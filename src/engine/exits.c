@@ -1,0 +1,197 @@
+#include "engine/exits.h"
+
+#include "collector/pages.h"
+#include "collector/tally.h"
+
+/* By arc: the offset of its call's code after the count, or 0. A node has one landing, and the
+ * processor predicts a return only to the call that it has seen, so overlapping blocks share it. */
+static uint32_t *calls;
+
+void exits_forget(void)
+{
+    if (calls)
+        pages_zero(calls, RECORDING_ARC_LIMIT * sizeof *calls);
+    else
+        calls = pages_allocate(RECORDING_ARC_LIMIT * sizeof *calls);
+}
+
+static uint32_t function_of(const struct link *link)
+{
+    return session->blocks[link->block].function;
+}
+
+struct link exits_link(uint32_t block, unsigned instructions, unsigned guest_bytes)
+{
+    const struct translation *translation = &code_cache.translations[block];
+    return (struct link){
+        .block = block,
+        .sites = session->blocks[block].site_count,
+        .guest_bytes = (uint16_t)guest_bytes,
+        .instructions = (uint8_t)instructions,
+        .log_words = 1,
+        .size_class = translation->size_class,
+        .starts_block = true,
+        .after_stack_load = translation->after_stack_load || translation->stack_load < instructions,
+    };
+}
+
+struct transfer exits_transfer(const struct link *link, uint64_t target)
+{
+    const struct recording_block *block = &session->blocks[link->block];
+    uint64_t end = block->address + link->guest_bytes;
+    uint8_t last_length =
+        link->instructions ? session->lengths[block->first_length + link->instructions - 1] : 0;
+    return (struct transfer){
+        .kind = link->transfer_kind,
+        .site = {end - last_length, target, end, block->object, link->is_indirect},
+        .after_stack_load = link->after_stack_load,
+        .through_stub = link->stub_instructions};
+}
+
+struct recording_exit exits_describe(const struct link *link, uint64_t target)
+{
+    return (struct recording_exit){.target = target,
+                                   .block = link->block,
+                                   .function = function_of(link),
+                                   .sites = link->sites,
+                                   .instructions = link->instructions,
+                                   .stub_instructions = link->stub_instructions,
+                                   .kind = link->exit_kind,
+                                   .log_words = link->log_words};
+}
+
+void exits_emit_link(const struct link *link)
+{
+    struct link *added = code_cache_add_link(link);
+    code_cache_attach(added, arch_emit_jump(&code_cache.hot, code_cache_at(added->stub)));
+}
+
+bool exits_can_compile(const struct link *link, uint64_t target, uint32_t *callee)
+{
+    *callee = 0;
+    if (!link->starts_block)
+        return true;
+    struct transfer transfer = exits_transfer(link, target);
+    /* A stub that leads into its own section is about to be bound, and will not do so again. */
+    if (transfer.through_stub && places_section(transfer.site.object, target) == SECTION_SKIPPED)
+        return false;
+    *callee = callstack_callee(function_of(link), &transfer);
+    /* Only a look at the stack pointer tells a tail call from the start of a coroutine. */
+    if (*callee && transfer.kind == TRANSFER_JUMP && link->after_stack_load && link->is_indirect &&
+        transfer.site.object && functions_have_paths(*callee))
+        return false;
+    return !callstack_is_special(function_of(link), &transfer, *callee);
+}
+
+static unsigned larger(unsigned one, unsigned other)
+{
+    return one > other ? one : other;
+}
+
+static struct exit_plan plan_exit(const struct link *link, uint64_t target, uint32_t exit,
+                                  uint32_t arc)
+{
+    unsigned needed =
+        larger(node_class_of(session->exits[exit].slot), node_class_of(session->arcs[arc].link));
+    struct exit_plan plan = {
+        .repair = *link, .target = target, .checks_size = needed > link->size_class};
+    plan.repair.exit = exit;
+    plan.repair.arc = arc;
+    plan.repair.size_class = (uint8_t)larger(needed, link->size_class);
+    plan.repair.is_repair = true;
+    plan.repair.retry = code_cache_offset(code_cache.hot.at);
+    return plan;
+}
+
+static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc)
+{
+    struct recording_exit exit = exits_describe(link, target);
+    exit.arc = arc;
+    return function_notes[exit.function].is_bare ? 0 : tally_add_exit(&exit);
+}
+
+/* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
+static uint32_t choose_exit(struct link *link, uint64_t target, uint32_t arc)
+{
+    if (link->kind != LINK_INDIRECT || arc || settings.jumps || settings.branch_sim)
+        return add_exit(link, target, arc);
+    if (!link->exit)
+        link->exit = add_exit(link, 0, 0);
+    return link->exit;
+}
+
+static struct successor emit_call(struct exit_plan *plan, uint32_t function, uint32_t callee)
+{
+    uint32_t index = plan->repair.arc;
+    struct recording_arc *arc = &session->arcs[index];
+    bool is_usual = arc->target == plan->target;
+    if (is_usual && calls[index]) {
+        plan->shared_call = code_cache_at(calls[index]);
+        arch_emit_call(plan);
+        return (struct successor){0};
+    }
+    struct origin entry = {plan->target, callee, false};
+    uint32_t code = code_cache.translations[code_cache_find(entry)].call_entry;
+    struct link *unlinked =
+        code ? NULL
+             : code_cache_add_link(
+                   &(struct link){.kind = LINK_CALLEE, .target = entry.pc, .function = callee});
+    plan->callee = code_cache_at(code ? code : unlinked->stub);
+    uint8_t size_class = plan->repair.size_class;
+    plan->landing = (struct link){.kind = LINK_LANDING,
+                                  .target = arc->return_address,
+                                  .function = function,
+                                  .size_class = size_class,
+                                  .is_repair = true};
+    struct emitted_call call = arch_emit_call(plan);
+    if (unlinked)
+        code_cache_attach(unlinked, call.branch);
+    if (is_usual)
+        calls[index] = code_cache_offset(call.after_count);
+    if (is_usual || !arc->landing)
+        arc->landing = call.landing;
+    return (struct successor){{arc->return_address, function, false}, size_class, true};
+}
+
+struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee)
+{
+    uint32_t function = function_of(link);
+    struct transfer transfer = exits_transfer(link, target);
+    uint32_t arc = callee ? callstack_arc(function, &transfer, callee) : 0;
+    struct exit_plan plan = plan_exit(link, target, choose_exit(link, target, arc), arc);
+    plan.repair.kind = LINK_TRANSFER;
+    plan.repair.target = target;
+    plan.checks_meters =
+        plan.repair.exit && (arc || link->is_indirect || target <= transfer.site.address);
+    uint32_t object = session->functions[callee].object;
+    if (callee && (!object || object != transfer.site.object))
+        code_cache_depend(link->block, callee);
+    if (transfer.kind == TRANSFER_CALL)
+        return emit_call(&plan, function, callee);
+    arch_emit_jump_exit(&plan);
+    if (callee)
+        return (struct successor){{target, callee, false}, 0, true};
+    return (struct successor){{target, function, link->after_stack_load && !link->is_indirect},
+                              plan.repair.size_class,
+                              true};
+}
+
+struct successor exits_emit_direct(struct link *link)
+{
+    uint32_t callee = 0;
+    if (exits_can_compile(link, link->target, &callee))
+        return exits_emit_transfer(link, link->target, callee);
+    exits_emit_link(link);
+    return (struct successor){0};
+}
+
+struct exit_plan exits_plan_return(const struct link *link)
+{
+    return plan_exit(link, 0, add_exit(link, 0, 0), 0);
+}
+
+uint32_t exits_add_rounds(uint32_t block, uint8_t index)
+{
+    return add_exit(
+        &(struct link){.block = block, .instructions = index + 1, .exit_kind = EXIT_ROUNDS}, 0, 0);
+}

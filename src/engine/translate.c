@@ -1,0 +1,109 @@
+#include "engine/translate.h"
+
+enum {
+    BLOCKS_AHEAD = 6
+};
+
+static struct link link_to(struct successor next)
+{
+    return (struct link){.kind = LINK_GOTO,
+                         .target = next.origin.pc,
+                         .function = next.origin.function,
+                         .size_class = next.size_class,
+                         .after_stack_load = next.origin.after_stack_load};
+}
+
+static unsigned class_of(struct successor next, uint32_t block)
+{
+    return block ? code_cache.translations[block].size_class
+                 : functions_next_class(next.origin.function);
+}
+
+/* `block` is the successor's translation, or 0 if that is about to be made. */
+static void emit_size_check(struct successor *next, uint32_t block)
+{
+    unsigned needed = class_of(*next, block);
+    if (needed <= next->size_class)
+        return;
+    next->size_class = (uint8_t)needed;
+    struct link repair = link_to(*next);
+    repair.is_repair = true;
+    repair.retry = code_cache_offset(code_cache.hot.at);
+    arch_emit_size_check(&repair);
+}
+
+static void emit_successors(struct successor next)
+{
+    for (unsigned ahead = 0; next.exists; ahead++) {
+        uint32_t block = code_cache_find(next.origin);
+        if (block || ahead < BLOCKS_AHEAD)
+            emit_size_check(&next, block);
+        if (block) {
+            arch_emit_jump(&code_cache.hot, code_cache.translations[block].entry);
+            return;
+        }
+        struct link link = link_to(next);
+        if (ahead == BLOCKS_AHEAD || !arch_translate(next.origin, &next)) {
+            exits_emit_link(&link);
+            return;
+        }
+    }
+}
+
+uint32_t translate_at(struct origin origin)
+{
+    uint32_t block = code_cache_find(origin);
+    struct successor next;
+    if (!block && (block = arch_translate(origin, &next)))
+        emit_successors(next);
+    return block;
+}
+
+/* Returns code that goes on at the link's target, or NULL if there is no instruction there. */
+static const uint8_t *emit_way_in(const struct link *link)
+{
+    struct successor next = {
+        {link->target, link->function, link->after_stack_load}, link->size_class, true};
+    bool is_call = link->kind == LINK_CALLEE;
+    uint32_t block = code_cache_find(next.origin);
+    const struct translation *found = &code_cache.translations[block];
+    if (block && is_call && found->call_entry)
+        return code_cache_at(found->call_entry);
+    if (block && !is_call && found->size_class <= next.size_class)
+        return found->entry;
+    uint8_t *code = code_cache.hot.at;
+    if (is_call)
+        arch_emit_prologue();
+    emit_successors(next);
+    if (!(block = code_cache_find(next.origin)))
+        return NULL;
+    if (is_call)
+        code_cache.translations[block].call_entry = code_cache_offset(code);
+    return code;
+}
+
+const uint8_t *translate_link(struct link *link, uint64_t target)
+{
+    uint8_t *branch = code_cache_at(link->branch);
+    /* Another thread may have come first, or have retired the block. */
+    if (link->kind != LINK_INDIRECT && arch_branch_target(branch) != code_cache_at(link->stub))
+        return NULL;
+    if (link->kind <= LINK_CALLEE) {
+        const uint8_t *code = emit_way_in(link);
+        if (code)
+            arch_retarget(branch, code);
+        return NULL;
+    }
+    uint32_t callee = 0;
+    if (code_cache.translations[link->block].retired || !exits_can_compile(link, target, &callee))
+        return NULL;
+    const uint8_t *code = code_cache.hot.at;
+    uint8_t *miss = link->kind == LINK_INDIRECT ? arch_emit_target_check(target) : NULL;
+    const uint8_t *checks = code_cache.hot.at;
+    emit_successors(exits_emit_transfer(link, target, callee));
+    if (miss)
+        arch_add_target(link, target, code, miss);
+    else
+        arch_retarget(branch, code);
+    return checks;
+}

@@ -1,0 +1,309 @@
+#include "engine/x86/counting.h"
+
+#include "collector/shadow.h"
+#include "collector/tally.h"
+#include "engine/thread.h"
+#include "engine/x86/compare.h"
+
+#define HOT (&code_cache.hot)
+#define COLD (&code_cache.cold)
+
+/* One exit's code. */
+struct sequence {
+    const struct link *repair;
+    const uint8_t *failure; /* where its checks go, once there is one */
+    bool flags_are_dead;
+    bool holds_node; /* in r10, which with sites is otherwise the cursor */
+};
+
+static bool logs(void)
+{
+    return settings.site_counters;
+}
+
+static struct memory in_node(int node, size_t offset)
+{
+    return memory_at(node, (int32_t)offset - NODE_HANDLE_BIAS);
+}
+
+static struct memory slot_of(int node, uint32_t slot)
+{
+    return in_node(node, slot * sizeof(union recording_slot));
+}
+
+static struct memory tag_of(int node, unsigned size_class)
+{
+    return in_node(node, node_tag_slot(size_class) * sizeof(union recording_slot) +
+                             offsetof(union recording_slot, mark));
+}
+
+static struct memory shadow(void)
+{
+    return (struct memory){SHADOW_SKEW, RSP, NO_REGISTER, 0, PREFIX_GS, true};
+}
+
+static struct memory meter_cell(enum meter meter, uint32_t exit)
+{
+    return memory_gs(offsetof(struct thread, track.meters) +
+                     (meter * METER_CELLS + exit % METER_CELLS) * sizeof(int64_t));
+}
+
+static void take_node(struct sequence *sequence)
+{
+    if (logs() && !sequence->holds_node) {
+        x86_store(HOT, MEMORY_CPU(cursor), R10);
+        x86_load(HOT, R10, MEMORY_CPU(node));
+    }
+    sequence->holds_node = true;
+}
+
+static void put_node_away(struct emitter *e, bool has_moved)
+{
+    if (logs() && has_moved)
+        x86_store(e, MEMORY_CPU(node), R10);
+    if (logs())
+        x86_load(e, R10, MEMORY_CPU(cursor));
+}
+
+/* Leaves by the repair link unless a 32-bit word has a value. */
+static void emit_check(struct sequence *sequence, struct memory word, uint32_t value)
+{
+    if (!sequence->failure) {
+        sequence->failure = code_cache.cold.at;
+        if (!sequence->flags_are_dead)
+            x86_load(COLD, RCX, MEMORY_CPU(spill));
+        if (sequence->holds_node)
+            put_node_away(COLD, false);
+        code_cache_add_link(sequence->repair);
+    }
+    if (sequence->flags_are_dead) {
+        x86_compare_constant(HOT, word, sizeof value, value);
+        x86_jump_if(HOT, CONDITION_NOT_EQUAL, sequence->failure);
+        return;
+    }
+    x86_store(HOT, MEMORY_CPU(spill), RCX);
+    x86_load_32(HOT, RCX, word);
+    x86_lea_32(HOT, RCX, memory_at(RCX, (int32_t)((uint32_t)compare_rcx_if_equal() - value)));
+    compare_emit_jump_unless_equal(HOT, sequence->failure);
+    x86_load(HOT, RCX, MEMORY_CPU(spill));
+}
+
+static void emit_size_check(struct sequence *sequence, int node, uint32_t function)
+{
+    unsigned size_class = sequence->repair->size_class;
+    emit_check(sequence, tag_of(node, size_class), node_tag(function, size_class));
+}
+
+/* Returns the register that has the node. */
+static int reach_node(const struct sequence *sequence)
+{
+    if (!logs() || sequence->holds_node)
+        return R10;
+    x86_load(HOT, R11, MEMORY_CPU(node));
+    return R11;
+}
+
+void arch_emit_size_check(const struct link *repair)
+{
+    struct sequence sequence = {repair, .flags_are_dead = flags_are_dead(repair->target, 0)};
+    emit_size_check(&sequence, reach_node(&sequence), repair->function);
+}
+
+/* Clobbers r11 unless the flags are dead. */
+static void emit_add(const struct sequence *sequence, struct memory word, int32_t amount)
+{
+    if (sequence->flags_are_dead && amount == 1) {
+        x86_increment_memory(HOT, word);
+    } else if (sequence->flags_are_dead) {
+        x86_add_constant(HOT, word, amount);
+    } else {
+        x86_load(HOT, R11, word);
+        x86_lea(HOT, R11, memory_at(R11, amount));
+        x86_store(HOT, word, R11);
+    }
+}
+
+/* Ends the block's record in the log.
+ *     mov dword [cursor], exit; mov [cursor + 4], node
+ *     lea cursor, [cursor + size] */
+static void emit_record(int node, uint32_t exit)
+{
+    int cursor = node == R10 ? R11 : R10;
+    if (cursor == R11)
+        x86_load(HOT, R11, MEMORY_CPU(cursor));
+    x86_store_constant(HOT, false, memory_at(cursor, 0), exit);
+    x86_store_32(HOT, memory_at(cursor, sizeof exit), node);
+    x86_lea(HOT, cursor, memory_at(cursor, 8 * session->exits[exit].log_words));
+    if (cursor == R11)
+        x86_store(HOT, MEMORY_CPU(cursor), R11);
+}
+
+/* Returns whether r11 is as it was. */
+static bool emit_count(const struct sequence *sequence, int node)
+{
+    uint32_t index = sequence->repair->exit;
+    const struct recording_exit *exit = &session->exits[index];
+    if (!index)
+        return true;
+    emit_add(sequence, slot_of(node, exit->slot), 1);
+    if (logs())
+        emit_record(node, index);
+    for (int meter = 0; meter < METER_KINDS; meter++)
+        if (tally_has_meter(meter))
+            emit_add(sequence, meter_cell(meter, index), -(int32_t)tally_metered(exit, meter));
+    return sequence->flags_are_dead && !logs();
+}
+
+/* All but a return's comparison. With an arc, leaves the link in r11. */
+static void emit_checks_and_count(struct sequence *sequence, const struct exit_plan *plan)
+{
+    const struct recording_arc *arc = &session->arcs[plan->repair.arc];
+    if (plan->repair.arc || !sequence->flags_are_dead)
+        take_node(sequence);
+    int node = reach_node(sequence);
+    if (plan->checks_size)
+        emit_size_check(sequence, node, session->blocks[plan->repair.block].function);
+    for (int meter = 0; plan->checks_meters && meter < METER_KINDS; meter++) {
+        struct memory upper_half = meter_cell(meter, plan->repair.exit);
+        upper_half.displacement += sizeof(uint32_t);
+        if (tally_has_meter(meter))
+            emit_check(sequence, upper_half, 0);
+    }
+    if (plan->repair.arc) {
+        struct memory tag = tag_of(R10, 0);
+        tag.index = R11;
+        tag.displacement -= NODE_LINK_SKEW;
+        x86_load_signed_32(HOT, R11, slot_of(R10, arc->link));
+        emit_check(sequence, tag, node_tag(arc->callee, 0));
+    }
+    if (!emit_count(sequence, node) && plan->repair.arc)
+        x86_load_signed_32(HOT, R11, slot_of(R10, arc->link));
+}
+
+static void emit_step(void)
+{
+    x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
+    put_node_away(HOT, true);
+}
+
+void arch_emit_jump_exit(const struct exit_plan *plan)
+{
+    if (!plan->repair.exit && !plan->repair.arc)
+        return;
+    struct sequence sequence = {&plan->repair, .flags_are_dead = flags_are_dead(plan->target, 0)};
+    emit_checks_and_count(&sequence, plan);
+    if (plan->repair.arc)
+        emit_step();
+    else if (sequence.holds_node)
+        put_node_away(HOT, false);
+}
+
+static void emit_landing(struct link repair)
+{
+    x86_move(HOT, RSP, R11);
+    repair.retry = code_cache_offset(code_cache.hot.at);
+    struct sequence sequence = {&repair, .flags_are_dead = flags_are_dead(repair.target, 0)};
+    x86_load(HOT, R11, shadow());
+    emit_size_check(&sequence, R11, repair.function);
+    if (logs())
+        x86_store(HOT, MEMORY_CPU(node), R11);
+    else
+        x86_move(HOT, R10, R11);
+}
+
+struct emitted_call arch_emit_call(const struct exit_plan *plan)
+{
+    uint64_t return_address = session->arcs[plan->repair.arc].return_address;
+    struct sequence sequence = {&plan->repair,
+                                .flags_are_dead = plan->repair.stub_instructions ||
+                                                  flags_are_dead(plan->target, return_address)};
+    emit_checks_and_count(&sequence, plan);
+    struct emitted_call call = {.after_count = code_cache.hot.at};
+    if (plan->shared_call) {
+        x86_jump(HOT, plan->shared_call);
+        return call;
+    }
+    x86_store(HOT, shadow(), R10);
+    emit_step();
+    x86_move_constant(HOT, R11, return_address);
+    call.branch = x86_call(HOT, plan->callee);
+    call.landing = code_cache.hot.at;
+    emit_landing(plan->landing);
+    return call;
+}
+
+void arch_emit_prologue(void)
+{
+    x86_store(HOT, memory_at(RSP, 0), R11);
+}
+
+/* Leaves by the link unless the return address is the node's. */
+static void emit_return_check(const struct link *link, const struct flags_recipe *recipe)
+{
+    struct memory expected = in_node(R10, offsetof(struct recording_node, minus_return));
+    const uint8_t *failure = code_cache.cold.at;
+    if (recipe->kind) {
+        flags_emit_recipe(COLD, recipe);
+        x86_add_from_memory(HOT, R11, expected);
+        x86_jump_if(HOT, CONDITION_NOT_EQUAL, failure);
+    } else {
+        x86_load(COLD, RCX, MEMORY_CPU(spill));
+        x86_store(HOT, MEMORY_CPU(spill), RCX);
+        x86_load(HOT, RCX, expected);
+        x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, compare_rcx_if_equal()));
+        compare_emit_jump_unless_equal(HOT, failure);
+        x86_load(HOT, RCX, MEMORY_CPU(spill));
+    }
+    put_node_away(COLD, false);
+    code_cache_add_link(link);
+}
+
+void counting_emit_return(const struct link *link, const struct flags_recipe *recipe)
+{
+    struct exit_plan plan = exits_plan_return(link);
+    struct sequence sequence = {.repair = &plan.repair};
+    if (plan.checks_size)
+        emit_size_check(&sequence, reach_node(&sequence), session->blocks[link->block].function);
+    x86_load(HOT, R11, memory_at(RSP, 0));
+    take_node(&sequence);
+    struct link unexpected = *link;
+    unexpected.exit = plan.repair.exit;
+    emit_return_check(&unexpected, recipe);
+    sequence.flags_are_dead = recipe->kind;
+    emit_count(&sequence, R10);
+    if (recipe->kind)
+        flags_emit_recipe(HOT, recipe);
+    x86_lea(HOT, R11, memory_at(RSP, sizeof(uint64_t)));
+    x86_lea(HOT, RSP, in_node(R10, offsetof(struct recording_node, landing)));
+    put_node_away(HOT, false);
+    x86_return(HOT);
+}
+
+void counting_emit_room_check(const struct link *stop, uint32_t exit)
+{
+    struct link repair = *stop;
+    repair.size_class = (uint8_t)node_class_of(session->exits[exit].slot);
+    repair.is_repair = true;
+    repair.retry = code_cache_offset(code_cache.hot.at);
+    if (repair.size_class > stop->size_class)
+        emit_size_check(&(struct sequence){.repair = &repair}, R10, session->exits[exit].function);
+}
+
+static void emit_add_r11(struct memory word)
+{
+    x86_load(HOT, RCX, word);
+    x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, 0));
+    x86_store(HOT, word, RCX);
+}
+
+void counting_emit_rounds(uint32_t exit)
+{
+    x86_store(HOT, MEMORY_CPU(temporary), RCX);
+    emit_add_r11(slot_of(R10, session->exits[exit].slot));
+    if (tally_has_meter(METER_INSTRUCTIONS)) {
+        x86_not(HOT, R11);
+        x86_lea(HOT, R11, memory_at(R11, 1));
+        emit_add_r11(meter_cell(METER_INSTRUCTIONS, exit));
+    }
+    x86_load(HOT, RCX, MEMORY_CPU(temporary));
+}

@@ -1,0 +1,114 @@
+/* The code between translations: stubs, jumps, and the targets of indirect branches. Such a branch
+ * has its target in r11 and rcx spilled. It compares with the first few that it has seen, and then
+ * hashes into a table of its own. */
+#include "engine/code_cache.h"
+#include "engine/x86/compare.h"
+
+enum {
+    CHAINED_TARGETS = 2,
+    SMALL_TABLE_TARGETS = 1024,
+};
+
+uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target)
+{
+    return x86_jump(emitter, target);
+}
+
+void arch_retarget(uint8_t *branch, const uint8_t *target)
+{
+    x86_retarget(branch, target);
+}
+
+const uint8_t *arch_branch_target(const uint8_t *branch)
+{
+    return x86_branch_target(branch);
+}
+
+void arch_redirect(uint8_t *entry, const uint8_t *branch)
+{
+    entry[0] = OPCODE_JUMP;
+    x86_retarget(entry + 1, branch - 1);
+}
+
+/*     mov r11d, link            or   mov dword gs:[link], link
+ *     jmp gs:[entries + ...]         jmp gs:[entries + ...]     where r11 is in use */
+void arch_emit_stub(const struct link *link, uint32_t index)
+{
+    struct emitter *e = &code_cache.cold;
+    enum engine_entry entry = link->kind == LINK_INDIRECT ? ENTRY_INDIRECT
+                              : link->kind == LINK_CALLEE ? ENTRY_CALLEE
+                                                          : ENTRY_DIRECT;
+    if (entry == ENTRY_DIRECT)
+        x86_move_constant(e, R11, index);
+    else
+        x86_store_constant(e, false, MEMORY_CPU(link), index);
+    x86_jump_memory(e, memory_gs(offsetof(struct cpu, entries) + entry * sizeof(void (*)(void))));
+}
+
+/*     mov rcx, -target; lea rcx, [rcx + r11]
+ *     unless equal:  jmp elsewhere
+ *     mov rcx, gs:[spill] */
+uint8_t *arch_emit_target_check(uint64_t target)
+{
+    struct emitter *e = &code_cache.hot;
+    if (target <= INT32_MAX) {
+        x86_lea(e, RCX, memory_at(R11, compare_rcx_if_equal() - (int32_t)target));
+    } else {
+        x86_move_constant_64(e, RCX, (uint64_t)compare_rcx_if_equal() - target);
+        x86_lea(e, RCX, memory_indexed(RCX, R11, 0, 0));
+    }
+    uint8_t *miss = compare_emit_jump_unless_equal(e, e->at);
+    x86_load(e, RCX, MEMORY_CPU(spill));
+    return miss;
+}
+
+static unsigned table_bits(const struct link *link)
+{
+    return link->targets > SMALL_TABLE_TARGETS ? 16 : 8;
+}
+
+/* Starts an empty table; the targets that were known come back as they are used.
+ *     mov gs:[target], r11
+ *     mov ecx, 0; crc32 ecx, r11d; movzx ecx, cl
+ *     lea r11, [table]
+ *     mov rcx, [r11 + 8 * rcx]
+ *     mov r11, gs:[target]
+ *     jmp rcx */
+static void emit_table(struct link *link)
+{
+    size_t entries = (size_t)1 << table_bits(link);
+    code_cache.cold.at += -(uintptr_t)code_cache.cold.at % 64;
+    link->table = (const uint8_t **)code_cache.cold.at;
+    code_cache.cold.at += entries * sizeof *link->table;
+    for (size_t i = 0; i < entries; i++)
+        link->table[i] = code_cache_at(link->stub);
+
+    struct emitter *e = &code_cache.hot;
+    const uint8_t *code = e->at;
+    x86_store(e, MEMORY_CPU(target), R11);
+    x86_move_constant(e, RCX, 0);
+    x86_hash_r11_into_rcx(e);
+    x86_narrow_rcx(e, table_bits(link) == 8 ? PART_CL : PART_CX);
+    x86_move_constant(e, R11, (uint64_t)link->table);
+    x86_load(e, RCX, memory_indexed(R11, RCX, 3, 0));
+    x86_load(e, R11, MEMORY_CPU(target));
+    x86_jump_register(e, RCX);
+    x86_retarget(code_cache_at(link->branch), code);
+}
+
+void arch_add_target(struct link *link, uint64_t target, const uint8_t *code, uint8_t *miss)
+{
+    link->targets += link->targets < UINT16_MAX;
+    if (link->targets <= CHAINED_TARGETS) {
+        x86_retarget(miss, x86_branch_target(code_cache_at(link->branch)));
+        x86_retarget(code_cache_at(link->branch), code);
+        return;
+    }
+    if (link->targets == CHAINED_TARGETS + 1 || link->targets == SMALL_TABLE_TARGETS + 1)
+        emit_table(link);
+    uint32_t hash = 0;
+    __asm__("crc32l %1, %0" : "+r"(hash) : "r"((uint32_t)target));
+    const uint8_t *volatile *entry = &link->table[hash % (1U << table_bits(link))];
+    x86_retarget(miss, *entry);
+    *entry = code;
+}

@@ -1,0 +1,72 @@
+/* One arena's nodes, read into plain arrays with their self and inclusive cost. Nodes that are
+ * malformed are left out, and what does not collect has no cost. */
+#ifndef FINEGRIND_RECORDER_HARVEST_H
+#define FINEGRIND_RECORDER_HARVEST_H
+
+#include "recorder/slots.h"
+
+enum harvest_effect {
+    HARVEST_LOOKS,
+    HARVEST_TAKES,  /* zeroes the counts; the thread must be stopped or dead */
+    HARVEST_EMPTIES /* zeroes all of an arena that the thread has left */
+};
+
+/* Parents come first. Node 0 stands above the roots. */
+struct harvested_node {
+    uint32_t parent, arc, context, function;
+    uint32_t first_count; /* its counts end where the next node's begin */
+    bool is_first;
+    bool is_member; /* of a loop of tail calls, and so entered by many arcs */
+    bool loops, is_hosted;
+    uint64_t own_calls; /* from its parent, by its arc */
+    uint64_t entries;
+};
+
+struct harvested_count {
+    uint64_t count;
+    uint32_t slot, exit;
+};
+
+/* Calls that are no node's own_calls. */
+struct harvested_call {
+    uint64_t count;
+    uint32_t from, to, arc;
+};
+
+struct harvested_booking {
+    uint32_t node, site;
+    uint64_t counters[SITE_MOST_COUNTERS];
+};
+
+/* A zeroed one is empty. It keeps its memory from one arena to the next. */
+struct harvest {
+    size_t columns; /* of a row: the events, and one for those that are not collected */
+    VECTOR(struct harvested_node) nodes;
+    VECTOR(uint64_t) self, inclusive;
+    VECTOR(struct harvested_count) counts;
+    VECTOR(struct harvested_call) calls;
+    VECTOR(struct harvested_booking) bookings;
+    VECTOR(uint32_t) indices; /* for each node's number */
+    uint64_t blocks;
+};
+
+void harvest_read(struct harvest *harvest, struct session *session, struct area *area,
+                  unsigned arena, enum harvest_effect effect);
+void harvest_free(struct harvest *harvest);
+
+/* The index of the node with this number, or 0. */
+static inline uint32_t harvest_index(const struct harvest *harvest, uint64_t number)
+{
+    return number < harvest->indices.count ? harvest->indices.items[number] : 0;
+}
+
+static inline uint32_t harvest_counts_end(const struct harvest *harvest, size_t node)
+{
+    return node + 1 < harvest->nodes.count ? harvest->nodes.items[node + 1].first_count
+                                           : (uint32_t)harvest->counts.count;
+}
+
+/* What an area has counted in its life. Approximate while its thread runs. */
+uint64_t harvest_instructions(struct session *session, struct area *area);
+
+#endif

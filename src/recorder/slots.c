@@ -1,0 +1,58 @@
+#include "recorder/slots.h"
+
+#include "recorder/site_events.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+struct work slots_work(const struct session *session, const struct recording_exit *exit,
+                       unsigned first, unsigned end)
+{
+    bool has_last = end >= exit->instructions && exit->instructions;
+    if (exit->kind == EXIT_ROUNDS)
+        return (struct work){.instructions = has_last};
+    struct work work = {.instructions =
+                            (uint16_t)(end - first + (has_last ? exit->stub_instructions : 0))};
+    if (!session->settings.site_counters)
+        return work;
+    uint32_t first_site = session->shared->blocks[exit->block % RECORDING_BLOCK_LIMIT].first_site;
+    for (uint32_t i = 0; i < exit->sites; i++) {
+        struct recording_site site =
+            session->shared->sites[(first_site + i) % RECORDING_SITE_LIMIT];
+        if (site.instruction >= first && site.instruction < end && site.kind < SITE_KINDS)
+            work.sites[site.kind]++;
+    }
+    return work;
+}
+
+void slots_add_work(const struct recording_settings *settings, const struct work *work,
+                    uint64_t times, uint64_t *row)
+{
+    row[0] += times * work->instructions;
+    for (uint8_t kind = SITE_READ; settings->site_counters && kind < SITE_KINDS; kind++)
+        if (work->sites[kind])
+            site_events_add_runs(settings, kind, times * work->sites[kind], row);
+}
+
+void slots_read_exits(struct session *session)
+{
+    struct recording_counts limit = session_counts(session);
+    while (session->slots.count < limit.functions)
+        VECTOR_PUSH(&session->slots, (slot_uses){0});
+    for (; session->exits_read < limit.exits; session->exits_read++) {
+        struct recording_exit exit = session->shared->exits[session->exits_read];
+        struct work work = slots_work(session, &exit, 0, exit.instructions);
+        if (session->settings.site_counters)
+            VECTOR_PUSH(&session->work, work);
+        if (exit.function >= limit.functions || exit.slot < NODE_FIRST_SLOT ||
+            exit.slot >= NODE_SLOT_LIMIT)
+            continue;
+        slot_uses *uses = &session->slots.items[exit.function];
+        while (uses->count <= exit.slot)
+            VECTOR_PUSH(uses, (struct slot_use){0});
+        /* An arc is older than its exits, but the count of arcs may have been read first. */
+        uint32_t arc = exit.arc < RECORDING_ARC_LIMIT ? exit.arc : 0;
+        uses->items[exit.slot] = (struct slot_use){
+            session->exits_read, arc, session->shared->arcs[arc].link, work.instructions};
+    }
+}

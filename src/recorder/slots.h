@@ -1,0 +1,18 @@
+/* What the slots of each function's nodes count, from the session's exits. */
+#ifndef FINEGRIND_RECORDER_SLOTS_H
+#define FINEGRIND_RECORDER_SLOTS_H
+
+#include "recorder/session.h"
+
+/* Brings session->slots and session->work up to date. The collector may be running. */
+void slots_read_exits(struct session *session);
+
+/* The exit's work in some of its block's instructions. A stub's counts as the last one's. */
+struct work slots_work(const struct session *session, const struct recording_exit *exit,
+                       unsigned first, unsigned end);
+
+/* Adds to a row, which has one more column for events that are not collected. */
+void slots_add_work(const struct recording_settings *settings, const struct work *work,
+                    uint64_t times, uint64_t *row);
+
+#endif
