@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from callgrind_file import Profile
-from recording import EXACT_VALGRIND, RecordTest
+from recording import EXACT_VALGRIND, RecordTest, in_cycles
 from support import BUILD, COMPAT, VALGRIND, Word
 
 LINK = COMPAT / "valgrind"
@@ -29,6 +29,7 @@ def own_figures(profile: Profile) -> dict[tuple[object, ...], int]:
         if is_own(place.function):
             for event in EXACT_EVENTS:
                 figures[place.function, place.line, event] += costs[event]
+    recursing = in_cycles(profile, {c.target for c in profile.calls if is_own(c.target)})
     for call in profile.calls:
         if is_own(call.target):
             # After a thread's end or a stop of instrumentation, Callgrind sees recursion in the
@@ -37,7 +38,7 @@ def own_figures(profile: Profile) -> dict[tuple[object, ...], int]:
             caller = caller if is_own(caller) else caller.removesuffix("'2")
             figures[caller, "calls", call.target] += call.count
             # Callgrind counts a call within a recursion once for each level that is open.
-            if not ("'2" in caller and "'2" in call.target):
+            if not {caller, call.target} <= recursing:
                 figures[caller, "spends in", call.target] += call.inclusive["Ir"]
     for jump in profile.jumps:
         if is_own(jump.source.function):

@@ -44,6 +44,16 @@ def end_adopted_processes() -> None:
             os.waitpid(pid, 0)
 
 
+def in_cycles(profile: Profile, own: set[str]) -> set[str]:
+    """The functions of `own` that reach themselves. With levels, only the last of each does."""
+    reached = {name: {c.target for c in profile.calls if c.source.function == name} for name in own}
+    for middle in own:
+        for name in own:
+            if middle in reached[name]:
+                reached[name] |= reached[middle]
+    return {name for name in own if name in reached[name]}
+
+
 class RecordTest(ProgramTest):
     @classmethod
     def add_test(cls, name: str, check: Callable[..., None], *arguments: object) -> None:

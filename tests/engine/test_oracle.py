@@ -8,7 +8,7 @@ import unittest
 from collections import Counter
 from functools import partial
 
-from recording import PROGRAMS, SIMULATE, SOURCES, RecordTest, built_programs
+from recording import PROGRAMS, SIMULATE, SOURCES, RecordTest, built_programs, in_cycles
 from support import COMPAT, ROOT
 
 ADDRESS_INDEPENDENT = ("Ir", "Dr", "Dw", "Bc", "Bi")
@@ -24,16 +24,6 @@ def self_contained(profile, own):
     while leaving := {c.source.function for c in profile.calls if c.target not in own} & own:
         own = own - leaving
     return own
-
-
-def in_cycles(profile, own):
-    """The functions of `own` that reach themselves. With levels, only the last of each does."""
-    reached = {name: {c.target for c in profile.calls if c.source.function == name} for name in own}
-    for middle in own:
-        for name in own:
-            if middle in reached[name]:
-                reached[name] |= reached[middle]
-    return {name for name in own if name in reached[name]}
 
 
 def tables(profile, own, contained):

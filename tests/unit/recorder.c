@@ -376,7 +376,7 @@ static void collect_overlapping_blocks(void)
 static void overlapping_blocks_make_one_row_each(void **state)
 {
     (void)state;
-    options.collect_jumps = true;
+    options.collect_jumps = options.settings.jumps = true;
     record_and_load(collect_overlapping_blocks);
     assert_int_equal(cost_at("alpha", ADDRESS(alpha), "Ir"), 13);
     assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "Ir"), 113);
@@ -671,7 +671,8 @@ static void collect_nonsense(void)
 static void a_scribbled_session_still_ends_in_a_file(void **state)
 {
     (void)state;
-    options.collect_jumps = options.settings.stacks = options.settings.branch_sim = true;
+    options.collect_jumps = options.settings.jumps = options.settings.stacks =
+        options.settings.branch_sim = true;
     assert_int_equal(record(collect_nonsense), 0);
     assert_int_equal(access("out", R_OK), 0);
 }

@@ -11,6 +11,7 @@ FUNCTION(main)
 END(main)
 
 // Four activations of 4, 4, 4 and 3. The second costs 11; the call from it, 7 with all below.
+// Callgrind differs: it gives countdown'2 21, since it counts the last activation once more.
 // expect countdown: self 4, calls 1, inclusive 15
 // expect countdown'2: self 11, calls 3, inclusive 18
 FUNCTION(countdown)
