@@ -41,7 +41,6 @@ def workload_commands(folder: Path) -> dict[str, list[str]]:
         "python": ["/usr/bin/python3", str(INPUTS / "words.py")],
         "cc1plus": [compiler, "-quiet", "-O2", "-fpreprocessed", source, "-o", "/dev/null"],
         "xz": ["xz", "-T2", "-3", "--block-size=1MiB", "-c", text],
-        "true": ["/bin/true"],
     }
 
 

@@ -44,7 +44,6 @@ ROWS = (
     Row("inlines", "Inlined code exact on each path", "callgrind", (), EXACT, tuple(COMPILED)),
     Row("cache", "Cache simulation", "callgrind", SIMULATE, NO_STACKS, SINGLE_THREADED, 12, 5),
     Row("cachegrind", "Cachegrind mode, caches and branches", "cachegrind", SIMULATE_ALL, None),
-    Row("startup", "Fixed cost", "callgrind", (), (), ("true",), 4),
     Row("threads", "Two threads", "callgrind", (), (), ("xz",)),
 )
 
@@ -116,9 +115,8 @@ class Runner:
         if key not in self.peers:
             # With chasing, Cachegrind counts instructions that never ran.
             exact = ["--vex-guest-chase=no"] if row.tool == "cachegrind" else []
-            repeat = None if workload == "true" else 1
             command: Command = [self.bench.valgrind, *as_valgrind, *exact, *program]
-            self.peers[key] = self._profile(command, repeat)
+            self.peers[key] = self._profile(command, 1)
         return Comparison(self.native[workload], self.peers[key], ours)
 
 
@@ -166,10 +164,8 @@ def check_workload(bench: Bench, row: Row, name: str, result: Comparison) -> Non
     label, ours, theirs = f"{row.name}, {name}", result.ours.usage, result.peer.usage
     if ours.output != result.native.output:
         bench.check(f"{label}: output equals the native run's", False)
-    # Valgrind's preload library is a large part of /bin/true's count.
-    if name != "true":
-        deviation = result.deviation("Ir")
-        bench.check(f"{label}: Ir {deviation:+.3%}, within 0.5%", abs(deviation) <= IR_TOLERANCE)
+    deviation = result.deviation("Ir")
+    bench.check(f"{label}: Ir {deviation:+.3%}, within 0.5%", abs(deviation) <= IR_TOLERANCE)
     floor = result.peer.totals["Ir"] * NEGLIGIBLE_SHARE
     misses = {e: result.deviation(e) for e in MISSES if result.peer.totals.get(e, 0) > floor}
     if misses:

@@ -1,7 +1,10 @@
 #include "collector/places.h"
 
+#include "base/digits.h"
 #include "base/kernel.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <time.h>
 
 static bool within(const struct recording_range *range, uint64_t address)
@@ -41,10 +44,27 @@ struct place places_locate(uint64_t address)
     };
 }
 
+/* The lines of a perf map bear no time, so the recorder must read them before new code runs. */
+static void announce_new_names(void)
+{
+    static uint64_t inode, bytes;
+    char path[48] = "/tmp/perf-";
+    __builtin_memcpy(digits_decimal(path + sizeof "/tmp/perf-" - 1, (uint64_t)KERNEL(SYS_getpid)),
+                     ".map", sizeof ".map");
+    struct stat status = {0};
+    KERNEL(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
+    if (status.st_ino != inode || (uint64_t)status.st_size != bytes)
+        session_request(REQUEST_NAMES, 0, 0, 0);
+    inode = status.st_ino;
+    bytes = (uint64_t)status.st_size;
+}
+
 uint64_t places_time(uint32_t object)
 {
     struct timespec now = {0};
-    if (!object)
-        KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    if (object || settings.like_valgrind)
+        return 0;
+    announce_new_names();
+    KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

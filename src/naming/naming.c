@@ -265,8 +265,3 @@ struct profile_place naming_generated_place(struct naming *naming, const struct 
     return (struct profile_place){address, line.file ? file_name(naming, line.file) : entry->file,
                                   line.line ? line.line : entry->line};
 }
-
-uint32_t naming_jit_function(struct naming *naming, const char *name)
-{
-    return naming_generated_function(naming, &(struct jit_code){.name = name});
-}

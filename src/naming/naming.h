@@ -44,8 +44,6 @@ uint32_t naming_generated_function(struct naming *naming, const struct jit_code 
 struct profile_place naming_generated_place(struct naming *naming, const struct jit_code *code,
                                             uint64_t address);
 
-uint32_t naming_jit_function(struct naming *naming, const char *name);
-
 /* Adds a warning to the profile for the objects that lack symbols or lines and hold a notable
  * share of its first event: the share, the build id, and what would fix it. Call it once the
  * profile has its costs. */

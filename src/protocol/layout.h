@@ -283,6 +283,8 @@ enum recording_request_kind {
     /* Area a has moved to its other arena. The reply comes at once, and no further one until the
      * arena that it left is zeroed. */
     REQUEST_HARVEST,
+    /* The program's perf map has changed, and code outside any object is about to run. */
+    REQUEST_NAMES,
 };
 
 enum recording_trigger {

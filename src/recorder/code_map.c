@@ -23,8 +23,7 @@ static void leave_process(struct code_map *map)
 {
     if (map->maps)
         fclose(map->maps);
-    if (map->jit)
-        jit_map_close(map->jit);
+    jit_map_close(map->jit);
     map->maps = NULL;
     map->jit = NULL;
 }
@@ -53,12 +52,23 @@ void code_map_save_tables(struct code_map *map)
 
 void code_map_follow(struct code_map *map, pid_t pid)
 {
+    struct jit_map *inherited = map->jit;
+    map->jit = NULL;
     leave_process(map);
     map->pid = pid;
     map->maps = mappings_open(pid);
     /* Valgrind leaves generated code as addresses, and its users' tools name them afterwards. */
     if (map->options->compat_mode == COMPAT_NONE)
-        map->jit = jit_map_open(pid);
+        map->jit = jit_map_open(pid, JIT_READ_PROMPTLY);
+    if (inherited)
+        jit_map_inherit(map->jit, inherited, jit_map_refreshed_at(inherited));
+    jit_map_close(inherited);
+}
+
+void code_map_read_generated(const struct code_map *map)
+{
+    if (map->jit)
+        jit_map_refresh(map->jit);
 }
 
 void code_map_restart(struct code_map *map, struct session *session)
@@ -80,11 +90,6 @@ static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
-bool code_map_is_packaged(const char *path)
-{
-    return object_is_packaged(path);
 }
 
 /* `source` is where to read the file; NULL for the vDSO. */

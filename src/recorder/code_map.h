@@ -41,14 +41,15 @@ void code_map_free(struct code_map *map);
 /* Keeps what has been read of the files for later runs. The prereader must be paused. */
 void code_map_save_tables(struct code_map *map);
 
-/* Looks at this process from now on; it must be running the collector already. */
+/* Looks at this process from now on; it must be running the collector already. Unless the map
+ * was restarted, it is a child of the last, forked when that one's generated code was last read. */
 void code_map_follow(struct code_map *map, pid_t pid);
+
+/* Reads the names that a JIT compiler has given since the last time. */
+void code_map_read_generated(const struct code_map *map);
 
 /* For a new session: forgets where files were loaded, but keeps them open. */
 void code_map_restart(struct code_map *map, struct session *session);
-
-/* Whether a file is the system's, by its place. */
-bool code_map_is_packaged(const char *path);
 
 /* Answers REQUEST_OBJECT. */
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,

@@ -19,8 +19,7 @@ void conversion_begin(struct conversion *conversion, const struct session *sessi
         .functions = memory_zeroed(limit.functions + 1, sizeof(uint32_t)),
         .contexts = memory_zeroed(limit.contexts + 1, sizeof(uint32_t)),
     };
-    if (code->jit)
-        jit_map_refresh(code->jit);
+    code_map_read_generated(code);
 }
 
 void conversion_end(struct conversion *conversion)
@@ -67,6 +66,21 @@ struct payer conversion_payer(struct conversion *conversion, uint32_t context, u
     return (struct payer){conversion_locate(conversion, object, address), context, false};
 }
 
+static const struct jit_code *generated_at(const struct conversion *conversion,
+                                           struct code_address at, uint64_t time)
+{
+    const struct jit_map *map = conversion->code->jit;
+    return at.object == PROFILE_UNKNOWN && map ? jit_map_code(map, at.address, time) : NULL;
+}
+
+struct profile_place conversion_place(struct conversion *conversion, struct code_address at,
+                                      uint64_t time)
+{
+    const struct jit_code *generated = generated_at(conversion, at, time);
+    return generated ? naming_generated_place(conversion->naming, generated, at.address)
+                     : naming_place(conversion->naming, at.object, at.address);
+}
+
 uint32_t conversion_special_function(struct profile *profile, const char *name)
 {
     return profile_add_function(profile,
@@ -89,9 +103,7 @@ uint32_t conversion_function_at(struct conversion *conversion, struct code_addre
 static uint32_t name_function(struct conversion *conversion, struct recording_function function)
 {
     struct code_address at = conversion_locate(conversion, function.object, function.address);
-    const struct jit_code *generated = NULL;
-    if (at.object == PROFILE_UNKNOWN && conversion->code->jit)
-        generated = jit_map_code(conversion->code->jit, at.address, function.time);
+    const struct jit_code *generated = generated_at(conversion, at, function.time);
     return generated ? naming_generated_function(conversion->naming, generated)
                      : conversion_function_at(conversion, at);
 }
@@ -109,8 +121,8 @@ uint32_t conversion_function(struct conversion *conversion, uint32_t function)
 uint32_t conversion_other_generated(struct conversion *conversion, uint32_t function,
                                     uint64_t address, uint64_t time)
 {
-    const struct jit_map *map = conversion->code->jit;
-    const struct jit_code *code = map ? jit_map_code(map, address, time) : NULL;
+    const struct jit_code *code =
+        generated_at(conversion, (struct code_address){address, PROFILE_UNKNOWN}, time);
     uint32_t other = code ? naming_generated_function(conversion->naming, code) : PROFILE_NONE;
     return code && other != conversion_function(conversion, function) ? other : PROFILE_NONE;
 }

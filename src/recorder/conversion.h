@@ -70,4 +70,8 @@ void conversion_add_calls(struct conversion *conversion, struct counts *counts);
 void conversion_add_jumps(struct conversion *conversion, const struct counts *counts);
 void conversion_finish_jumps(struct profile *profile);
 
+/* The time says which generated code is meant. */
+struct profile_place conversion_place(struct conversion *conversion, struct code_address at,
+                                      uint64_t time);
+
 #endif

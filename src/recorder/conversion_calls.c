@@ -3,9 +3,13 @@
 
 #include <sys/param.h>
 
-static struct profile_place place_of(struct conversion *conversion, struct code_address at)
+/* Calls and jumps have no time of their own, so generated code is as of a function's. */
+static struct profile_place place_of(struct conversion *conversion, struct code_address at,
+                                     uint32_t function)
 {
-    return naming_place(conversion->naming, at.object, at.address);
+    const struct recording_function *functions = conversion->session->shared->functions;
+    return conversion_place(conversion, at,
+                            function < conversion->limit.functions ? functions[function].time : 0);
 }
 
 /* The profile's function that made the call from generated code, if not the context's own. */
@@ -26,10 +30,12 @@ static struct profile_call call_of(struct conversion *conversion,
     uint32_t target_object = function < conversion->limit.functions
                                  ? conversion->session->shared->functions[function].object
                                  : 0;
+    struct code_address target = conversion_locate(conversion, target_object, arc.target);
     return (struct profile_call){
-        .place = place_of(conversion, payer.at),
+        .place = place_of(conversion, payer.at, arc.caller),
         .inlined = naming_inlined(conversion->naming, payer.at.object, payer.at.address),
-        .target = place_of(conversion, conversion_locate(conversion, target_object, arc.target)),
+        .target = target_object ? naming_entry(conversion->naming, target.object, target.address)
+                                : place_of(conversion, target, function),
         .caller = conversion_context_function(conversion, payer.context),
         .callee = conversion_context_function(conversion, counted->callee),
     };
@@ -130,8 +136,10 @@ static void add_jump(struct conversion *conversion, uint32_t context,
     for (size_t i = 0; i + 1 < exit->instructions; i++)
         address += shared->lengths[block.first_length + i];
     struct profile_jump jump = {
-        .place = place_of(conversion, conversion_locate(conversion, block.object, address)),
-        .target = place_of(conversion, conversion_locate(conversion, block.object, exit->target)),
+        .place = place_of(conversion, conversion_locate(conversion, block.object, address),
+                          block.function),
+        .target = place_of(conversion, conversion_locate(conversion, block.object, exit->target),
+                           block.function),
         .function = conversion_context_function(conversion, context),
         .conditional = exit->kind == EXIT_BRANCH,
     };

@@ -47,6 +47,7 @@ struct expansion {
     VECTOR(uint64_t) site_runs;
 
     uint32_t function, object, passed_from; /* of the window */
+    uint64_t time;
     VECTOR(uint64_t) addresses;
     VECTOR(uint64_t) values;
 };
@@ -140,7 +141,8 @@ static void add_row(struct expansion *expansion, uint64_t address, const uint64_
     struct conversion *conversion = expansion->conversion;
     struct profile *profile = conversion->profile;
     struct profile_cost cost = {
-        .place = naming_place(conversion->naming, expansion->object, address),
+        .place = conversion_place(conversion, (struct code_address){address, expansion->object},
+                                  expansion->time),
         .inlined = naming_inlined(conversion->naming, expansion->object, address),
         .function = expansion->function,
     };
@@ -318,6 +320,7 @@ void conversion_add_costs(struct conversion *conversion, const struct counts *co
         expansion.function = block->function;
         expansion.object = block->object;
         expansion.passed_from = block->passed_from;
+        expansion.time = conversion->session->shared->blocks[block->block].time;
         expand_block(&expansion, block);
     }
     empty_window(&expansion);

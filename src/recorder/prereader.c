@@ -12,7 +12,8 @@ enum {
     BATCH_ADDRESSES = 64,
     NEARBY_BYTES = 256,
     SHORTEST_NAP_MS = 4,
-    LONGEST_NAP_MS = 500
+    LONGEST_NAP_MS = 500,
+    SHORT_RUN_MS = 15
 };
 
 struct read_file {
@@ -38,6 +39,7 @@ struct prereader {
     bool inlines;
     pthread_t workers[WORKERS];
     size_t worker_count;
+    uint64_t start_at; /* of the workers, while it runs without them */
 
     pthread_mutex_t mutex; /* guards all below */
     pthread_cond_t changed;
@@ -136,6 +138,15 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* Without threads, all is read when it is needed. */
+static void start_workers(struct prereader *reader)
+{
+    reader->start_at = UINT64_MAX;
+    while (reader->state == READER_RUNNING && reader->worker_count < WORKERS &&
+           pthread_create(&reader->workers[reader->worker_count], NULL, work, reader) == 0)
+        reader->worker_count++;
+}
+
 static struct read_file *file_of(struct prereader *reader, struct object *object)
 {
     for (size_t i = 0; i < reader->files.count; i++)
@@ -151,12 +162,15 @@ void prereader_add(struct prereader *reader, uint32_t index, struct object *obje
                    uint64_t load_bias)
 {
     bool has_lines = object_info(object)->has_debug_info;
+    size_t known_files = reader->files.count;
     pthread_mutex_lock(&reader->mutex);
     while (reader->objects.count <= index)
         VECTOR_PUSH(&reader->objects, (struct read_object){0});
     reader->objects.items[index] =
         (struct read_object){has_lines ? file_of(reader, object) : NULL, load_bias};
     pthread_mutex_unlock(&reader->mutex);
+    if (has_lines && !object_info(object)->was_cached && reader->files.count > known_files)
+        start_workers(reader);
     if (has_lines)
         pthread_cond_signal(&reader->changed);
 }
@@ -166,10 +180,14 @@ void prereader_resume(struct prereader *reader)
     if (reader->worker_count)
         return;
     reader->state = READER_RUNNING;
-    /* Without threads, all is read when it is needed. */
-    while (reader->worker_count < WORKERS &&
-           pthread_create(&reader->workers[reader->worker_count], NULL, work, reader) == 0)
-        reader->worker_count++;
+    reader->start_at = clock_now() + SHORT_RUN_MS * MILLISECOND;
+}
+
+double prereader_update(struct prereader *reader)
+{
+    if (reader->start_at <= clock_now())
+        start_workers(reader);
+    return (double)reader->start_at / SECOND;
 }
 
 static void end_workers(struct prereader *reader, enum reader_state state)

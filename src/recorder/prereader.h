@@ -20,6 +20,10 @@ void prereader_add(struct prereader *reader, uint32_t index, struct object *obje
 
 void prereader_resume(struct prereader *reader);
 
+/* A short run finds its tables in the cache, so the threads start only for an object that is new,
+ * or after a while. Returns the time at which to call again. */
+double prereader_update(struct prereader *reader);
+
 /* Both end its threads, after which the objects are free and the process may fork. The second
  * first reads all that the blocks need. */
 void prereader_pause(struct prereader *reader);

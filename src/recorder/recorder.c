@@ -109,10 +109,12 @@ bool recorder_end_all(struct recorder *recorder, int signal)
     return recorder_end_process(recorder, &recorder->process, signal) && written;
 }
 
-void recorder_exit(void)
+void recorder_exit(struct recorder *recorder)
 {
     /* The kernel would close them only after it has freed the memory. */
     closefrom(0);
+    prereader_pause(recorder->prereader);
+    code_map_save_tables(&recorder->code);
     _exit(0);
 }
 
@@ -142,12 +144,13 @@ static _Noreturn void serve(struct recorder *recorder)
         pid_t pid = recorder->process.pid;
         double wake = fmin(steering_update(recorder, ready & WATCHED_CONTROL, now),
                            progress_update(&recorder->progress, session, pid, now));
+        wake = fmin(wake, prereader_update(recorder->prereader));
         session_wait(session, doorbell, fmin(wake, recorder->next_check) - recorder_now());
     }
     /* The collector announces every end that it can see coming. */
     if (recorder->started)
         recorder_end_all(recorder, session->shared->failed ? 0 : SIGKILL);
-    recorder_exit();
+    recorder_exit(recorder);
 }
 
 /* A pipe of the program's that stayed open here would never show its end to the other side. */

@@ -80,7 +80,7 @@ bool recorder_end_process(struct recorder *recorder, struct process *process, in
 bool recorder_end_all(struct recorder *recorder, int signal);
 
 /* Lets go of the log at once, because its reader waits for that, and exits. */
-_Noreturn void recorder_exit(void);
+_Noreturn void recorder_exit(struct recorder *recorder);
 
 /* Answers the collector's request, if there is one. Returns true if that took more than the
  * answer: time has passed, or this is a recorder that was forked for another session. */

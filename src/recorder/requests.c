@@ -190,7 +190,7 @@ static void take_over(struct recorder *recorder, pid_t pid, struct recording_out
     struct error error;
     if (!recorder_watch(recorder, pid, &error)) {
         warn(recorder, "a child process is not profiled", &error);
-        recorder_exit();
+        recorder_exit(recorder);
     }
 }
 
@@ -208,6 +208,7 @@ static int64_t on_fork(struct recorder *recorder, const struct request *request)
             prereader_finish(recorder->prereader);
             pending_counts_take_all(pending);
         }
+        code_map_read_generated(&recorder->code);
         child = fork_recorder(recorder, &session, &error);
     } else {
         session_detach(&session);
@@ -301,7 +302,7 @@ static int64_t on_exit_request(struct recorder *recorder, const struct request *
     if (!last)
         return code;
     session_answer(&recorder->session, request->asked, code);
-    recorder_exit();
+    recorder_exit(recorder);
 }
 
 static int64_t on_message(struct recorder *recorder, const struct request *request)
@@ -327,6 +328,13 @@ static int64_t on_harvest(struct recorder *recorder, const struct request *reque
     return NO_REPLY;
 }
 
+static int64_t on_names(struct recorder *recorder, const struct request *request)
+{
+    (void)request;
+    code_map_read_generated(&recorder->code);
+    return 0;
+}
+
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
     [REQUEST_START] = on_start,       [REQUEST_AREAS] = on_areas,
     [REQUEST_OBJECT] = on_object,     [REQUEST_DUMP] = on_dump,
@@ -334,7 +342,7 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_RELEASE] = on_release,   [REQUEST_FORK] = on_fork,
     [REQUEST_EXEC] = on_exec,         [REQUEST_EXEC_FAILED] = on_exec_failed,
     [REQUEST_EXIT] = on_exit_request, [REQUEST_MESSAGE] = on_message,
-    [REQUEST_HARVEST] = on_harvest,
+    [REQUEST_HARVEST] = on_harvest,   [REQUEST_NAMES] = on_names,
 };
 
 bool requests_serve(struct recorder *recorder)

@@ -54,7 +54,7 @@ static uint64_t spot_of_call(struct tree_stacks *stacks, struct conversion *conv
     if (info && !info->has_debug_info) {
         bool awaits_frames =
             conversion->code->options->inlines &&
-            !code_map_is_packaged(conversion->code->objects.items[object].file->path);
+            !object_is_packaged(conversion->code->objects.items[object].file->path);
         return awaits_frames ? SPOT_SITE | (address & ~SPOT_KIND) : 0;
     }
     uint64_t time = conversion->session->shared->functions[caller % RECORDING_FUNCTION_LIMIT].time;

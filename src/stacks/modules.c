@@ -113,7 +113,8 @@ static struct jit_map *open_jit_map(struct modules *modules, uint32_t index)
         if (!was_open)
             find_parent(modules, at);
         struct module *all = modules->all.items;
-        all[at].jit_map = was_open ? all[at].jit_map : jit_map_open(all[at].process);
+        all[at].jit_map =
+            was_open ? all[at].jit_map : jit_map_open(all[at].process, JIT_READ_AT_TIMES);
         if (child)
             jit_map_inherit(all[child].jit_map, all[at].jit_map, all[child].forked_at);
         if (was_open)

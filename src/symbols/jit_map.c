@@ -22,25 +22,24 @@ struct jit_map {
     struct jit_map *parent;
     uint64_t forked_at;
     unsigned references;
-    struct object_function found;
 };
 
-struct jit_map *jit_map_open(pid_t pid)
+struct jit_map *jit_map_open(pid_t pid, enum jit_reading reading)
 {
     struct jit_map *map = memory_zeroed(1, sizeof *map);
     map->references = 1;
     map->dumped.file = -1;
-    perf_map_open(&map->listed, pid);
+    perf_map_open(&map->listed, pid, reading);
     return map;
 }
 
 void jit_map_inherit(struct jit_map *map, struct jit_map *parent, uint64_t time)
 {
-    jit_map_refresh(parent);
     parent->references++;
     jit_map_close(map->parent);
     map->parent = parent;
     map->forked_at = time;
+    map->refreshed_at = 0;
 }
 
 void jit_map_close(struct jit_map *map)
@@ -61,20 +60,26 @@ bool jit_map_is_dump(const char *mapped_path)
 
 void jit_map_add_dump(struct jit_map *map, const char *mapped_path, const char *source)
 {
-    if (strtol(path_suffix(mapped_path, 1) + strlen("jit-"), NULL, 10) != map->listed.own_pid)
-        return;
-    jit_dump_open(&map->dumped, source);
+    long writer = strtol(path_suffix(mapped_path, 1) + strlen("jit-"), NULL, 10);
     map->refreshed_at = 0;
+    for (int depth = 0; map && depth < MOST_ANCESTORS; depth++, map = map->parent)
+        if (map->listed.own_pid == writer)
+            jit_dump_open(&map->dumped, source);
 }
 
 /* An ancestor's files may be written long after the code that they name. */
 void jit_map_refresh(struct jit_map *map)
 {
     for (int depth = 0; map && depth < MOST_ANCESTORS; depth++, map = map->parent) {
-        map->refreshed_at = clock_now();
         perf_map_read(&map->listed);
         jit_dump_read(&map->dumped);
+        map->refreshed_at = clock_now();
     }
+}
+
+uint64_t jit_map_refreshed_at(const struct jit_map *map)
+{
+    return map->refreshed_at;
 }
 
 /* A dump has better times than a map, and lines. */
@@ -129,11 +134,4 @@ struct source_line jit_code_line(const struct jit_code *code, uint64_t address)
     size_t rank = address_table_rank(code->lines, code->line_count, sizeof *code->lines,
                                      address - code->range.start);
     return code->lines[rank ? rank - 1 : 0].line;
-}
-
-const struct object_function *jit_map_find(struct jit_map *map, uint64_t address)
-{
-    const struct jit_code *code = jit_map_code(map, address, UINT64_MAX);
-    map->found.raw_name = code ? code->name : NULL;
-    return code ? &map->found : NULL;
 }

@@ -24,23 +24,31 @@ struct jit_code {
 
 struct jit_map;
 
+/* The lines of a map bear no time, so they are dated by when they are read. */
+enum jit_reading {
+    JIT_READ_AT_TIMES, /* between the last refresh and this: the more often, the better */
+    JIT_READ_PROMPTLY  /* at this refresh, which comes before their code runs */
+};
+
 /* No file need exist yet. Call this while the process lives, so that its map is found in a
  * container too. */
-struct jit_map *jit_map_open(pid_t pid);
+struct jit_map *jit_map_open(pid_t pid, enum jit_reading reading);
 
 /* For a process that began as a copy of another at that time. Either may be closed first. */
 void jit_map_inherit(struct jit_map *map, struct jit_map *parent, uint64_t time);
 
 void jit_map_close(struct jit_map *map);
 
-/* A process announces its jitdump file by mapping it as code. One that bears another process's id
- * was inherited, and is ignored. `source` is where to read it. */
+/* A process announces its jitdump file by mapping it as code. Its name says whether it is the
+ * process's own or an ancestor's. `source` is where to read it. */
 bool jit_map_is_dump(const char *mapped_path);
 void jit_map_add_dump(struct jit_map *map, const char *mapped_path, const char *source);
 
-/* Reads what has been added to the files. The lines of a map bear no time, so they are dated
- * between the last refresh and this: the more often it is called, the better. */
+/* Reads what has been added to the files, and to those of the ancestors. */
 void jit_map_refresh(struct jit_map *map);
+
+/* When the last refresh ended. */
+uint64_t jit_map_refreshed_at(const struct jit_map *map);
 
 /* The code that was at a run-time address at that time, or else the first to be named there
  * afterwards, as by a runtime that writes its map when it ends; or NULL. It lasts until the map is
@@ -50,9 +58,6 @@ const struct jit_code *jit_map_code(const struct jit_map *map, uint64_t address,
 /* For a caller that cannot keep each time until all names are known: returns one of few times that
  * will lead to the same code. Refreshes the map if the time is later than the last refresh. */
 uint64_t jit_map_moment(struct jit_map *map, uint64_t address, uint64_t time);
-
-/* The last code at an address. */
-const struct object_function *jit_map_find(struct jit_map *map, uint64_t address);
 
 struct source_line jit_code_line(const struct jit_code *code, uint64_t address);
 

@@ -90,7 +90,8 @@ static struct object *adopt(struct elf_file *file, struct object_search *search)
         read_code_sections(info, object->debug_file);
     }
     object->go = info->has_debug_info ? NULL : go_table_open(object);
-    if (!stored_symbols_load(object))
+    info->was_cached = stored_symbols_load(object);
+    if (!info->was_cached)
         symbol_table_read(object);
     if (object->go)
         info->has_debug_info = info->has_symbol_table = true;

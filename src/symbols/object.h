@@ -59,6 +59,7 @@ struct object_info {
     uint64_t entry;
     bool has_symbol_table; /* here or in the debug file; else only exported names */
     bool has_debug_info;   /* DWARF or Go's table is present, though it may prove unreadable */
+    bool was_cached;       /* an earlier run has left tables for it */
 
     /* Size 0 where absent. Without section headers `text` is the executable segment. */
     struct address_range text, plt, plt_sec, plt_got;

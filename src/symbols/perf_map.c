@@ -27,9 +27,9 @@ static void read_identity(pid_t pid, long *own_pid, uid_t *owner)
         fclose(status);
 }
 
-void perf_map_open(struct perf_map *map, pid_t pid)
+void perf_map_open(struct perf_map *map, pid_t pid, enum jit_reading reading)
 {
-    *map = (struct perf_map){.own_pid = pid, .owner = geteuid()};
+    *map = (struct perf_map){.reading = reading, .own_pid = pid, .owner = geteuid()};
     read_identity(pid, &map->own_pid, &map->owner);
     char folder[64];
     snprintf(folder, sizeof folder, "/proc/%d/root/tmp", (int)pid);
@@ -130,7 +130,9 @@ void perf_map_read(struct perf_map *map)
     read_tail(map, file, tail);
     if (memcmp(tail, map->tail, sizeof tail) != 0)
         map->read_bytes = 0;
-    uint64_t earliest = MIN(MAX(last_read_at, time_of_birth(file)), map->read_at);
+    uint64_t earliest = map->reading == JIT_READ_PROMPTLY
+                            ? map->read_at
+                            : MIN(MAX(last_read_at, time_of_birth(file)), map->read_at);
     uint64_t latest = MIN(MAX(earliest, clock_from_calendar(status.st_mtim)), map->read_at);
     read_lines(map, file, earliest, latest);
     read_tail(map, file, map->tail);

@@ -10,6 +10,7 @@ enum {
 
 struct perf_map {
     struct jit_history history;
+    enum jit_reading reading;
     int folder; /* the process's /tmp, which outlives the process this way */
     char *name;
     long own_pid;     /* as the process knows itself */
@@ -21,7 +22,7 @@ struct perf_map {
     char tail[PERF_MAP_TAIL_BYTES]; /* what came before `read_bytes` */
 };
 
-void perf_map_open(struct perf_map *map, pid_t pid);
+void perf_map_open(struct perf_map *map, pid_t pid, enum jit_reading reading);
 void perf_map_read(struct perf_map *map);
 void perf_map_close(struct perf_map *map);
 

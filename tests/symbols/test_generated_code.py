@@ -26,7 +26,7 @@ class Generated(CollectingTest):
         return {n: row for n, row in rows.items() if row["object"] == "[jit]" and row["cost"] > 0.02}
 
     def test_code_keeps_the_name_that_it_had_when_it_ran(self):
-        for collector in ("sample",):
+        for collector in COLLECTORS:
             for kind in ("map", "dump", "buffered-dump"):
                 with self.subTest(collector=collector, kind=kind):
                     rows = self.generated(collector, kind)
@@ -41,7 +41,7 @@ class Generated(CollectingTest):
                         self.assertEqual({at.line for at in costs if at.function == "second"}, {20})
 
     def test_a_child_has_the_names_that_its_parent_had_given(self):
-        for collector in ("sample",):
+        for collector in COLLECTORS:
             for kind in ("map", "dump"):
                 with self.subTest(collector=collector, kind=kind):
                     rows = self.generated(collector, kind, "fork")
@@ -52,7 +52,7 @@ class Moved(CollectingTest):
     def test_code_that_was_moved_to_other_pages(self):
         for flags in ([], ["-fuse-ld=lld"], ["-no-pie", "-Wl,-z,noseparate-code"]):
             self.execute("gcc", "-g", "-O1", *flags, FIXTURES / "moving_text.c", "-o", "app")
-            for collector in ("sample",):
+            for collector in COLLECTORS:
                 row = self.collect(collector, "./app").get("run_query", {})
                 self.assertEqual(row.get("file"), str(FIXTURES / "moving_text.c"), flags)
                 self.assertGreater(row["cost"], 0.5)

@@ -50,7 +50,7 @@ static struct jit_map *read_dump(const struct dump *dump)
     assert_int_equal(write(file, dump->bytes, dump->count), dump->count);
     snprintf(name, sizeof name, "jit-%d.dump", (int)getpid());
     snprintf(source, sizeof source, "/proc/self/fd/%d", file);
-    struct jit_map *map = jit_map_open(getpid());
+    struct jit_map *map = jit_map_open(getpid(), JIT_READ_AT_TIMES);
     jit_map_add_dump(map, name, source);
     close(file);
     jit_map_refresh(map);

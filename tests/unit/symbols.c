@@ -114,7 +114,7 @@ static void later_jit_entries_win(void **state)
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
     FILE *file = fopen(path, "w");
     assert_non_null(file);
-    struct jit_map *map = jit_map_open(getpid());
+    struct jit_map *map = jit_map_open(getpid(), JIT_READ_AT_TIMES);
     fputs("1000 100 old code\r\nnonsense\n0x1040 0x10 inner\n2000 10 hal", file);
     fflush(file);
     assert_string_equal(jit_name(map, 0x103f), "old code");

@@ -90,10 +90,11 @@ static void merge_upwards(size_t index)
     struct region *upper = &regions[index - 1];
     const struct region *lower = &regions[index];
     if (lower->end != upper->start || lower->protection != upper->protection || lower->is_file ||
-        upper->is_file || lower->is_shared || upper->is_shared)
+        upper->is_file || lower->is_shared || upper->is_shared || lower->object != upper->object)
         return;
     upper->start = lower->start;
     upper->has_code |= lower->has_code;
+    upper->knows_object &= lower->knows_object;
     erase(index, index + 1);
 }
 
@@ -134,8 +135,12 @@ void regions_remove(uint64_t start, uint64_t end)
     erase(first, last);
 }
 
+/* Since the recorder was last asked about memory that is no file's. */
+static bool mapped_file_as_code;
+
 void regions_add(struct region region)
 {
+    mapped_file_as_code |= region.is_file && region.protection & PROT_EXEC;
     regions_remove(region.start, region.end);
     size_t index = count_above(region.start);
     insert(index, (struct region){.start = region.start,
@@ -182,13 +187,28 @@ size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change)
     return reached - pc < wanted ? reached - pc : wanted;
 }
 
+/* A program may put a copy of its code in the original's place, and a JIT compiler announces its
+ * jitdump file by mapping it. To ask each time would slow one that maps much. */
+static bool is_worth_asking_about(const struct region *anonymous)
+{
+    bool is_worth = mapped_file_as_code;
+    mapped_file_as_code = false;
+    for (uint32_t i = 1; i < session->count.objects; i++)
+        is_worth |= session->objects[i].text.start < anonymous->end &&
+                    anonymous->start < session->objects[i].text.end;
+    return is_worth;
+}
+
 uint32_t collector_object_at(uint64_t address)
 {
     struct region *region = region_at(address);
-    if (!region || !region->is_file || !(region->protection & PROT_EXEC))
+    if (!region || !(region->protection & PROT_EXEC))
         return 0;
-    if (!region->knows_object) {
-        int64_t object = session_request(REQUEST_OBJECT, address, 0, (uint64_t)KERNEL(SYS_gettid));
+    if (!region->knows_object || (!region->is_file && mapped_file_as_code)) {
+        int64_t object =
+            region->is_file || is_worth_asking_about(region)
+                ? session_request(REQUEST_OBJECT, address, 0, (uint64_t)KERNEL(SYS_gettid))
+                : 0;
         region->object = object > 0 ? (uint32_t)object : 0;
         region->knows_object = true;
     }
