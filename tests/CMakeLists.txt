@@ -10,6 +10,8 @@ foreach(source ${unit_tests})
   add_test(NAME unit_${name} COMMAND unit_${name})
   set_tests_properties(unit_${name} PROPERTIES LABELS unit)
 endforeach()
+target_sources(unit_heap_tables PRIVATE ../src/collector/memory/live_blocks.c
+  ../src/collector/memory/peak.c)
 target_sources(unit_rewriting PRIVATE ../src/engine/x86/form.c ../src/engine/x86/rewrite.c)
 
 # Each test_NAME.py in a folder below is a unittest module that drives the built program.

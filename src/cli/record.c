@@ -34,6 +34,7 @@ const struct command record_command = {
             {"Calls and threads", record_context_options, 0},
             {"Simulation", record_simulation_options, 0},
             {NULL, record_rare_simulation_options, 0},
+            {"Memory", record_memory_options, 0},
             {"Names", record_lookup_options, 0},
             {"Messages", record_log_options, 0},
             {NULL, record_inert_options, 0},

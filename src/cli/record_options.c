@@ -179,6 +179,19 @@ const struct command_option record_simulation_options[] = {
     {0},
 };
 
+const struct command_option record_memory_options[] = {
+    SWITCH("heap", settings.heap,
+           "count blocks and bytes allocated, live at the peak and live at the end [no]"),
+    SWITCH("data", settings.data,
+           "simulate the caches, and book accesses and misses to the data accessed too [no]"),
+    {"alloc-fn", 0, "FUNCTION[:N]", OPTION_CUSTOM, AT(allocating),
+     "a pool or a wrapper of malloc, whose argument N is the size; may be repeated, and turns on "
+     "--heap", record_parse_allocator},
+    {"free-fn", 0, "FUNCTION[:N]", OPTION_CUSTOM, AT(freeing),
+     "gives a block, its argument N, back to such a pool", record_parse_allocator},
+    {0},
+};
+
 const struct command_option record_rare_simulation_options[] = {
     {"simulate-wb", 0, "yes|no", OPTION_CUSTOM, 0,
      "count misses that write back a dirty line [no]", record_parse_write_back},
@@ -267,7 +280,9 @@ static uint8_t find_terminal_descriptors(const struct record_options *options)
 static bool complete_simulation_options(struct record_request *request, struct error *error)
 {
     struct recording_settings *settings = &request->options.settings;
-    settings->cache_sim |= request->chose_cache && !request->chose_cache_sim;
+    settings->cache_sim |= (request->chose_cache || settings->data) && !request->chose_cache_sim;
+    if (settings->data && !settings->cache_sim)
+        return error_set(error, "--data needs the simulated caches; leave out --cache-sim=no");
     if (!settings->cache_sim) {
         settings->write_back = settings->prefetch = settings->cache_use = false;
         return true;
@@ -300,6 +315,7 @@ bool record_request_finish(struct record_request *request, char **command, struc
     settings->serial |= settings->repeatable;
     settings->inlined_paths &= options->inlines && settings->stacks;
     settings->jumps = options->collect_jumps;
+    settings->heap |= options->allocating.count + options->freeing.count > 0;
     if (options->verbosity < 0)
         options->verbosity = 0;
     /* A cost line needs some position. */

@@ -15,7 +15,8 @@ struct record_request {
 
 /* For all modes. */
 extern const struct command_option record_run_options[], record_log_options[],
-    record_lookup_options[], record_simulation_options[], record_inert_options[];
+    record_lookup_options[], record_simulation_options[], record_memory_options[],
+    record_inert_options[];
 /* For all but Cachegrind's. */
 extern const struct command_option record_file_options[], record_dump_options[],
     record_collection_options[], record_context_options[], record_rare_simulation_options[];

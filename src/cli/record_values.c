@@ -4,6 +4,7 @@
 #include "cli/record_options.h"
 #include "process/caches.h"
 #include "protocol/isolation.h"
+#include "protocol/memory.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -281,6 +282,17 @@ bool record_parse_cache_use(void *field, const char *value, struct error *error)
         return false;
     options_of(field)->dump_instr |= settings_of(field)->cache_use;
     return true;
+}
+
+bool record_parse_allocator(void *field, const char *value, struct error *error)
+{
+    uint8_t argument;
+    VECTOR_PUSH((record_texts *)field, value);
+    return (record_allocator_pattern(value, &argument) && argument <= ALLOCATOR_ARGUMENTS) ||
+           error_set(error,
+                     "give a function, and perhaps one of its first %d arguments, as in "
+                     "pool_take:2",
+                     ALLOCATOR_ARGUMENTS);
 }
 
 bool record_parse_patterns(void *field, const char *value, struct error *error)

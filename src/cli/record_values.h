@@ -25,6 +25,9 @@ record_value_parser record_parse_cache_sim, record_parse_i1, record_parse_d1, re
 /* record_texts, from a list with commas. */
 record_value_parser record_parse_patterns;
 
+/* record_texts, to which it adds one FUNCTION[:N]. */
+record_value_parser record_parse_allocator;
+
 /* For features of Valgrind's that finegrind lacks: each takes only the value that asks for none. */
 record_value_parser record_only_no, record_only_yes, record_only_none;
 

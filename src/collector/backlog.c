@@ -1,6 +1,7 @@
 #include "collector/backlog.h"
 
 #include "collector/bookings.h"
+#include "collector/memory/data_uses.h"
 #include "collector/simulation.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -63,8 +64,12 @@ static void book_misses(struct simulator *simulator)
         union packed_access access = {.bits = miss->packed};
         uint64_t *counters = bookings_counters(track, miss->node, access.site);
         counters[0]++;
-        counters[1] +=
+        bool missed_last =
             hierarchy_access_last(&simulator->caches, &last, miss->address, access.last_byte + 1U);
+        counters[1] += missed_last;
+        if (settings.data && access.kind != SITE_FETCH)
+            data_uses_add(track->data_uses, miss->node, access.site, miss->address, 0,
+                          1 + missed_last);
     }
 }
 

@@ -3,6 +3,8 @@
 #include "base/kernel.h"
 #include "collector/bookings.h"
 #include "collector/callstack.h"
+#include "collector/memory/data_uses.h"
+#include "collector/memory/heap.h"
 #include "collector/pages.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
@@ -94,6 +96,7 @@ void life_start_thread(struct track *track, uint32_t pid)
     track->blocks_at_dump = track->blocks_run;
     track->collecting_when_bare = settings.collect_at_start;
     simulation_assign(track);
+    heap_start_thread(track);
 }
 
 void life_end_thread(struct track *track)
@@ -163,12 +166,14 @@ bool life_prepare_fork(struct life_fork *fork, struct track *track)
     fork->session.area->thread = 1;
     fork->session.area->live = true;
     renewal_prepare_fork(&fork->renewal, track, fork->session.area);
+    heap_prepare_fork(fork->session.session);
     return true;
 }
 
 void life_finish_fork(struct life_fork *fork, long result)
 {
     struct track *track = fork->renewal.track;
+    heap_finish_fork(!result);
     if (result) {
         table_clear(&fork->renewal.copies);
         session_fork_parent(&fork->session, result);
@@ -176,6 +181,7 @@ void life_finish_fork(struct life_fork *fork, long result)
     }
     session_fork_child(&fork->session, track->area);
     renewal_finish_fork(&fork->renewal);
+    data_uses_forget();
     for (struct track *other = all_tracks, *next; other; other = next) {
         next = other->next;
         if (other != track) {

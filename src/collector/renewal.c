@@ -1,6 +1,7 @@
 #include "collector/renewal.h"
 
 #include "collector/bookings.h"
+#include "collector/memory/origins.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
 #include "collector/simulation.h"
@@ -79,6 +80,7 @@ static void move_in(struct renewal *renewal, unsigned arena)
     if (track->node)
         track->node = nodes_at(track, table_get(&renewal->copies, node_handle(track->node), 0));
     table_clear(&track->unlinked);
+    origins_forget_nodes(track);
     table_clear(&renewal->copies);
 }
 

@@ -3,6 +3,7 @@
 #include "base/kernel.h"
 #include "collector/format.h"
 #include "collector/pages.h"
+#include "protocol/memory.h"
 #include "protocol/stop_request.h"
 
 #include <errno.h>
@@ -54,7 +55,7 @@ bool session_is_reachable(void)
 {
     struct shmid_ds status = {0};
     long result = KERNEL(SYS_shmctl, own_segment, IPC_STAT, &status);
-    return result ? result != -EINVAL : status.shm_segsz == sizeof *session;
+    return result ? result != -EINVAL : status.shm_segsz == recording_session_bytes(&settings);
 }
 
 static bool recorder_died(void)
@@ -309,10 +310,10 @@ static void copy_session(struct recording_session *copy)
 
 bool session_prepare_fork(struct session_fork *fork)
 {
-    fork->session = create_segment(sizeof *session, &fork->session_segment);
+    fork->session = create_segment(recording_session_bytes(&settings), &fork->session_segment);
     fork->area = fork->session ? create_segment(settings.area.bytes, &fork->area_segment) : NULL;
     if (!fork->area) {
-        pages_free(fork->session, sizeof *session);
+        pages_free(fork->session, recording_session_bytes(&settings));
         return false;
     }
     copy_session(fork->session);
@@ -345,7 +346,7 @@ void session_fork_parent(struct session_fork *fork, long child_pid)
     }
     change_lock(fork->session, LOCK_OF_PARENT, LOCK_FREE);
     KERNEL(SYS_futex, &fork->session->lock, FUTEX_WAKE, INT32_MAX);
-    pages_free(fork->session, sizeof *session);
+    pages_free(fork->session, recording_session_bytes(&settings));
     pages_free(fork->area, settings.area.bytes);
 }
 
@@ -366,7 +367,7 @@ void session_fork_child(struct session_fork *fork, struct recording_area *place)
     if (spare.count)
         pages_free(spare.next, spare.count * settings.area.bytes);
     spare.count = 0;
-    move_mapping(fork->session, page_up(sizeof *session), session);
+    move_mapping(fork->session, page_up(recording_session_bytes(&settings)), session);
     move_mapping(fork->area, settings.area.bytes, place);
     areas[0] = place;
     session_lock();

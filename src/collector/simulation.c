@@ -1,6 +1,7 @@
 #include "collector/simulation.h"
 
 #include "collector/bookings.h"
+#include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/x86/replay.h"
 
@@ -31,6 +32,7 @@ void simulation_init(void)
     config.write_back = settings.write_back && !config.line_use;
     config.prefetch = settings.prefetch;
     replay_init();
+    data_uses_init();
     simulation_add_exit(0);
 }
 
@@ -140,6 +142,8 @@ static void run_access(struct track *track, uint32_t node, uint32_t site, uint64
         counters = bookings_counters(track, node, site);
     for (unsigned level = 0; level < outcome; level++)
         counters[level]++;
+    if (settings.data && access->kind != SITE_FETCH)
+        data_uses_add(track->data_uses, node, site, address, 1, outcome);
 }
 
 bool simulation_outcome(const struct recording_exit *exit, uint32_t site)
@@ -166,6 +170,8 @@ void simulation_run(struct track *track, const uint64_t *record)
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[exit->block];
     uint32_t node = simulation_node(track, (uint32_t)(record[0] >> 32));
+    if (settings.data)
+        data_uses_begin(track);
     for (uint32_t i = 0; i < exit->sites; i++) {
         const struct recording_site *site = &session->sites[block->first_site + i];
         uint64_t base = site->word ? record[site->word] : block->address;
@@ -181,6 +187,8 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
 {
     if (log == end)
         return;
+    if (settings.data)
+        data_uses_begin(track);
     /* Exit 0 never gets code, so it stops a replay. */
     uint64_t displaced = *end;
     if (displaced)

@@ -45,6 +45,11 @@ struct track {
     uint64_t shadow_chunks[SHADOW_CHUNKS / 64]; /* a bit for each that is mapped */
 
     struct simulator *simulator;
+    /* Under --heap and --data; see memory/. */
+    struct heap_thread *heap;
+    struct origin_note *origin_notes;
+    struct data_uses *data_uses;
+
     struct track *next, *next_free; /* see life.h */
 };
 

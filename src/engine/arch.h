@@ -3,13 +3,18 @@
  *
  *   struct cpu             the guest's state, first in struct thread, with at least `self`, `pc`,
  *                          `link`, `target`, `resume`, `attention`, `pending_signals`,
- *                          `engine_stack`, and `old_stack_pointer`, from before the latest load of
- * it; THREAD_BYTES, the offset from the thread to its shadow struct kernel_context  the kernel's
- * ucontext, with `stack` and `mask` struct guest_list      the program's va_list ARCH_PLATFORM,
- * ARCH_AUDIT, ARCH_RED_ZONE_BYTES, ARCH_LEAST_SIGNAL_STACK_BYTES ARCH_CLONE_TLS and
- * ARCH_CLONE_CHILD_TID, the places of those among clone's arguments struct mark            what the
- * signal handler must know of one translated instruction CODE_CACHE_BYTES cpu_current_thread(),
- * cpu_stack_pointer() and cpu_set_stack_pointer()
+ *                          `engine_stack`, and `old_stack_pointer`, from before its latest load
+ *   THREAD_BYTES           the offset from the thread to its shadow
+ *   struct kernel_context  the kernel's ucontext, with `stack` and `mask`
+ *   struct guest_list      the program's va_list
+ *   ARCH_PLATFORM, ARCH_AUDIT, ARCH_RED_ZONE_BYTES, ARCH_LEAST_SIGNAL_STACK_BYTES
+ *   ARCH_CLONE_TLS and ARCH_CLONE_CHILD_TID, the places of those among clone's arguments
+ *   struct mark            what the signal handler must know of one translated instruction
+ *   CODE_CACHE_BYTES
+ *   cpu_current_thread(), cpu_stack_pointer() and cpu_set_stack_pointer()
+ *   cpu_call_arguments()   at a function's entry: copies its first six, and returns the stack
+ *                          pointer as it will be after the return
+ *   cpu_call_result()      after that return
  *
  * System calls go by the names in <sys/syscall.h>, under #ifdef where a processor may lack one. */
 #ifndef FINEGRIND_ENGINE_ARCH_H
@@ -150,7 +155,7 @@ void arch_note_owed_signals(struct thread *thread);
 /* Translating. All code goes to the end of the hot code unless an emitter is given. */
 
 /* Translates one block, with exits.h for its exits, and returns it; or returns 0 and emits nothing
- * if there is no instruction. */
+ * if there is no instruction. heap_hooks_emit comes before the first mark. */
 uint32_t arch_translate(struct origin origin, struct successor *successor);
 
 /* A branch is whatever the other two need to find its target. It can be changed while it runs. */

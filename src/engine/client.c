@@ -3,6 +3,7 @@
 #include "collector/callstack.h"
 #include "collector/format.h"
 #include "engine/client_print.h"
+#include "engine/heap_hooks.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/slow_exit.h"
@@ -160,7 +161,7 @@ void client_request(struct thread *thread, const struct link *link)
     bool counts_after = request[0] >> 16 == CALLGRIND_DUMP >> 16 && !settings.cachegrind;
     if (!counts_after)
         slow_exit_count(thread, link);
-    *result = act(thread, request, *result);
+    *result = heap_hooks_take_request(thread, link, request) ? 0 : act(thread, request, *result);
     /* A switch of instrumentation has left the block's function. */
     if (counts_after && node_function(thread->track.node) == session->blocks[link->block].function)
         slow_exit_count(thread, link);

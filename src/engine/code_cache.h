@@ -74,6 +74,7 @@ struct link {
     uint8_t kind : 3, exit_kind : 3, transfer_kind : 2;
     bool starts_block : 1; /* Callgrind would start a block at the target, and apply its rules */
     bool is_indirect : 1, after_stack_load : 1, is_repair : 1;
+    bool is_hook : 1, hooks_entry : 1; /* see heap_hooks.h */
 };
 
 struct code_cache {

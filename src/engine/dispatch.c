@@ -3,6 +3,7 @@
 #include "collector/life.h"
 #include "collector/tally.h"
 #include "engine/client.h"
+#include "engine/heap_hooks.h"
 #include "engine/linux/syscalls.h"
 #include "engine/slow_exit.h"
 #include "engine/translate.h"
@@ -57,6 +58,8 @@ static const uint8_t *follow_link(struct thread *thread)
         emulate(thread);
         return NULL;
     }
+    if (link->is_hook)
+        heap_hooks_run(thread, link, true);
     if (link->is_repair) {
         if (!has_chores(thread) && slow_exit_repair(thread, link, true))
             retry = code_cache_at(link->retry);
@@ -110,8 +113,11 @@ static const uint8_t *find_code(struct thread *thread)
 /* A new node is by far the commonest reason to come here, and concerns no other thread. */
 static bool repair_quickly(struct thread *thread, const struct link *link)
 {
-    if (!link->is_repair || thread->cpu.attention || arch_is_stepping(&thread->cpu) ||
-        tally_meters_ran_out(&thread->track) || !slow_exit_repair(thread, link, false))
+    if (!link->is_repair || thread->cpu.attention || arch_is_stepping(&thread->cpu))
+        return false;
+    if (link->is_hook
+            ? nodes_are_full(&thread->track) || !heap_hooks_run(thread, link, false)
+            : tally_meters_ran_out(&thread->track) || !slow_exit_repair(thread, link, false))
         return false;
     arch_resume(thread, code_cache_at(link->retry));
     return true;

@@ -6,6 +6,7 @@
 #include "collector/tally.h"
 #include "collector/tree.h"
 #include "engine/exits.h"
+#include "engine/heap_hooks.h"
 #include "engine/linux/guest_memory.h"
 
 static struct table exits;
@@ -48,6 +49,8 @@ static void stop_short(struct thread *thread, uint32_t index, unsigned instructi
            session->sites[block->first_site + link.sites - 1].instruction >= instructions)
         link.sites--;
     thread->cpu.pc = block->address + bytes;
+    if (!instructions)
+        heap_hooks_expect_repeat(thread);
     thread->after_stack_load = link.after_stack_load;
     slow_exit_count(thread, &link);
 }

@@ -5,6 +5,7 @@
 #include "formats/loader.h"
 #include "formats/perf/perf_data.h"
 #include "profile/formula.h"
+#include "profile/lacks.h"
 #include "profile/select.h"
 #include "profile/stack_limits.h"
 
@@ -218,6 +219,7 @@ static bool finish(struct loader *loader, const char *name)
     }
     profile_lift_cold_calls(profile);
     stack_limits_warn(profile);
+    lack_warn_of_heap(profile);
     if (!evaluate_formulas(loader, name))
         return false;
     const char *event = call_counts_overflow(profile) ? "calls" : find_inclusive_overflow(profile);

@@ -52,6 +52,11 @@ static bool check_options(const struct record_options *options, struct error *er
     if (settings->serial && options->compat_mode == COMPAT_NONE)
         return error_set(error, "--threads=serial is not available for ARM programs, whose "
                                 "threads QEMU runs in parallel; leave it out");
+    if (settings->heap || settings->data)
+        return error_set(error,
+                         "%s is not available under QEMU; leave it out, or record a build "
+                         "for this machine",
+                         settings->data ? "--data" : "--heap");
     if (settings->host_cpu)
         return error_set(error, "--cpu=host is not available for ARM programs; name the processor "
                                 "in QEMU_CPU, as in QEMU_CPU=cortex-a53");

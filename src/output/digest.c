@@ -1,6 +1,7 @@
 #include "output/digest.h"
 
 #include "base/memory.h"
+#include "profile/lacks.h"
 
 static uint32_t copy_name(struct profile *to, const struct profile *from, uint32_t name)
 {
@@ -32,21 +33,21 @@ void digest_add_functions(struct digest *digest, const struct profile *profile)
 {
     struct profile *summary = &digest->summary;
     size_t owners = profile->functions.count + profile->inlines.count;
-    cost_value *costs = memory_zeroed(owners, sizeof *costs);
+    size_t events = summary->events.count;
+    uint32_t *rows = memory_zeroed(owners, sizeof *rows); /* in the summary, plus one */
     for (size_t row = 0; row < profile->costs.count; row++) {
         const struct profile_cost *cost = &profile->costs.items[row];
-        costs[cost->inlined == PROFILE_NONE ? cost->function
-                                            : profile->functions.count + cost->inlined] +=
-            profile_cost_values(profile, row)[0];
+        size_t owner = cost->inlined == PROFILE_NONE ? cost->function
+                                                     : profile->functions.count + cost->inlined;
+        if (!rows[owner]) {
+            struct profile_cost key = copy_owner(summary, profile, owner);
+            rows[owner] = 1 + profile_cost_row(summary, &key);
+        }
+        for (size_t event = 0; event < events; event++)
+            profile_cost_values(summary, rows[owner] - 1)[event] +=
+                profile_cost_values(profile, row)[event];
     }
-    for (size_t owner = 0; owner < owners; owner++) {
-        if (!costs[owner])
-            continue;
-        struct profile_cost key = copy_owner(summary, profile, owner);
-        uint32_t row = profile_cost_row(summary, &key);
-        profile_cost_values(summary, row)[0] += costs[owner];
-    }
-    free(costs);
+    free(rows);
 }
 
 void digest_add_totals(struct digest *digest, const struct profile *profile,
@@ -60,10 +61,18 @@ void digest_add_totals(struct digest *digest, const struct profile *profile,
         digest->totals[event] += sums[settings->column[event]];
 
     /* Each dump advises anew, with percentages of its own: keep the advice of the weightiest. */
-    if (sums[0] < digest->weightiest)
-        return;
-    digest->weightiest = sums[0];
-    digest->summary.warnings.count = 0;
-    for (size_t i = 0; i < profile->warnings.count; i++)
-        profile_warn(&digest->summary, "%s", profile_name(profile, profile->warnings.items[i]));
+    struct profile *summary = &digest->summary;
+    if (sums[0] >= digest->weightiest) {
+        digest->weightiest = sums[0];
+        summary->warnings.count = 0;
+        for (size_t i = 0; i < profile->warnings.count; i++)
+            profile_warn(summary, "%s", profile_name(profile, profile->warnings.items[i]));
+    }
+    for (size_t i = 0; i < profile->descriptions.count; i++) {
+        struct profile_note note = profile->descriptions.items[i];
+        VECTOR_PUSH(&summary->descriptions,
+                    (struct profile_note){copy_name(summary, profile, note.key),
+                                          copy_name(summary, profile, note.value), 0});
+    }
+    lack_warn_of_heap(summary);
 }

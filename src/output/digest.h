@@ -15,7 +15,7 @@ struct digest {
 void digest_add_totals(struct digest *digest, const struct profile *profile,
                        const struct recording_settings *settings);
 
-/* Adds the first event of each function, real or inlined, to the summary. */
+/* Adds the costs of each function, real or inlined, to the summary. */
 void digest_add_functions(struct digest *digest, const struct profile *profile);
 
 #endif

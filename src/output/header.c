@@ -10,10 +10,16 @@ void header_add_events(struct profile *profile, const struct recording_settings 
 {
     static const char *const units[] = {
         [SYSTIME_MSEC] = "ms", [SYSTIME_USEC] = "us", [SYSTIME_NSEC] = "ns"};
+    static const char *const heap_events[] = {"Blocks allocated",       "Bytes allocated",
+                                              "Bytes live at the peak", "Bytes live at the end",
+                                              "Short-lived blocks",     "Blocks resized"};
     for (int event = 0; event < EVENT_LIMIT; event++) {
         if (!recording_collects(settings, event))
             continue;
         uint32_t index = profile_add_event(profile, recording_event_names[event]);
+        if (event >= EVENT_Allocs && event <= EVENT_Reallocs)
+            profile->events.items[index].long_name =
+                profile_intern(profile, heap_events[event - EVENT_Allocs]);
         if (event == EVENT_sysTime || event == EVENT_sysCpuTime)
             profile->events.items[index].long_name = profile_intern_and_free(
                 profile, memory_format("%s (%s %s)", recording_event_names[event],

@@ -341,6 +341,8 @@ static void print_own_summary(struct recording_output *output)
             log,
             "wrote %u files whose names start with %s; 'finegrind report FILE...' adds them up",
             output->files, shown_path(output, output->destination.name));
+    if (output->options.settings.data)
+        log_line(log, "'finegrind report --group-by=data' says which data missed the cache");
     if (exec)
         log_line(log, "the program then ran %s, which is not profiled%s", reason->text,
                  output->options.trace_children ? "" : "; --trace-children=yes follows it");

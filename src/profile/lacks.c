@@ -15,3 +15,12 @@ bool lack_is_subject_of(const char *warning)
             return true;
     return false;
 }
+
+void lack_warn_of_heap(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->descriptions.count; i++) {
+        struct profile_note note = profile->descriptions.items[i];
+        if (strcmp(profile_name(profile, note.key), LACK_OF_HEAP_KEY) == 0)
+            profile_warn(profile, "%s", profile_name(profile, note.value));
+    }
+}

@@ -2,7 +2,7 @@
 #ifndef FINEGRIND_PROFILE_LACKS_H
 #define FINEGRIND_PROFILE_LACKS_H
 
-#include <stdbool.h>
+#include "profile/profile.h"
 
 enum lack {
     LACKS_SYMBOLS,
@@ -14,5 +14,9 @@ enum lack {
 extern const char *const lack_phrases[LACK_KINDS];
 
 bool lack_is_subject_of(const char *warning);
+
+/* Descriptions with this key say what a heap's figures leave out, and are repeated as warnings. */
+#define LACK_OF_HEAP_KEY "Heap"
+void lack_warn_of_heap(struct profile *profile);
 
 #endif

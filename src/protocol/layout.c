@@ -12,6 +12,8 @@ static bool collects(const struct recording_settings *settings, enum recording_e
         return settings->cache_sim && settings->cache_use;
     if (event <= EVENT_Bim)
         return settings->branch_sim;
+    if (event >= EVENT_Allocs && event <= EVENT_Reallocs)
+        return settings->heap;
     if (event == EVENT_Ge)
         return settings->bus;
     return event == EVENT_sysCpuTime ? settings->systime == SYSTIME_NSEC
@@ -63,7 +65,8 @@ void recording_derive_settings(struct recording_settings *settings)
         if (!collects(settings, event))
             settings->column[event] = settings->event_count;
 
-    settings->site_counters = settings->event_count > 1 ? 2 : 0;
+    unsigned heap_events = settings->heap ? EVENT_Reallocs - EVENT_Allocs + 1 : 0;
+    settings->site_counters = settings->event_count > 1 + heap_events ? 2 : 0;
     if (collects(settings, EVENT_ILdmr))
         settings->site_counters = 3;
     if (collects(settings, EVENT_AcCost1))

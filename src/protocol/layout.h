@@ -28,7 +28,8 @@
 #define RECORDING_EVENTS(X)                                                                        \
     X(Ir) X(Dr) X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw)   \
     X(AcCost1) X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge)                    \
-    X(sysCount) X(sysTime) X(sysCpuTime)
+    X(sysCount) X(sysTime) X(sysCpuTime)                                                           \
+    X(Allocs) X(AllocBytes) X(PeakBytes) X(LeakBytes) X(ShortAllocs) X(Reallocs)
 // clang-format on
 
 enum recording_event {
@@ -63,7 +64,7 @@ struct recording_rule {
     uint8_t flags;
     uint8_t recursion_levels; /* --separate-recs, at least 1 */
     uint8_t callers;          /* --separate-callers */
-    uint8_t unused;
+    uint8_t allocator;        /* see memory.h; 0 for none */
 };
 
 /* What the collector must know of the options. Constant for a run. */
@@ -74,7 +75,8 @@ struct recording_settings {
     bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
     bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
-    bool isolate; /* see isolation.h */
+    bool heap, data; /* see memory.h */
+    bool isolate;    /* see isolation.h */
     int isolation_segment;
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */

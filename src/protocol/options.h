@@ -8,6 +8,7 @@
 #include "protocol/layout.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* The release of Valgrind whose defaults, files and messages the link follows. */
 #define VALGRIND_VERSION "3.27.1"
@@ -54,12 +55,23 @@ struct record_options {
     VECTOR(struct record_pattern) patterns;
     record_texts skipped_objects, skipped_children, skipped_children_by_argument;
     record_texts sysroots, debug_dirs;
-    bool no_debuginfod; /* whatever DEBUGINFOD_URLS says */
+    record_texts allocating, freeing; /* --alloc-fn and --free-fn */
+    bool no_debuginfod;               /* whatever DEBUGINFOD_URLS says */
     const char *qemu;
 
     /* Under --isolate. */
     int cpus;
     record_texts variables; /* NAME to keep, or NAME=VALUE */
 };
+
+/* Splits FUNCTION[:N]. Returns the length of the pattern, and sets N or 0. */
+static inline size_t record_allocator_pattern(const char *text, uint8_t *argument)
+{
+    size_t length = strlen(text);
+    bool has_number =
+        length > 2 && text[length - 2] == ':' && text[length - 1] >= '1' && text[length - 1] <= '9';
+    *argument = has_number ? (uint8_t)(text[length - 1] - '0') : 0;
+    return length - (has_number ? 2 : 0);
+}
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "naming/code_mappings.h"
+#include "recorder/memory/allocators.h"
 #include "recorder/namesakes.h"
 #include "recorder/rules.h"
 
@@ -177,6 +178,7 @@ static uint32_t add_object(struct code_map *map, struct session *session,
                         object.symbol_count * sizeof(struct recording_symbol));
     session->shared->objects[map->objects.count] = object;
     VECTOR_PUSH(&map->objects, loaded);
+    allocators_describe(map, session, (uint32_t)map->objects.count - 1);
     session->shared->count.symbols = map->symbol_count;
     session->shared->count.objects = (uint32_t)map->objects.count;
     return (uint32_t)map->objects.count - 1;

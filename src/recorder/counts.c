@@ -79,7 +79,7 @@ static void add_calls(struct counts *counts, const struct recording_settings *se
     const struct harvested_node *nodes = harvest->nodes.items;
     for (size_t i = 1; i < harvest->nodes.count; i++) {
         const uint64_t *cost = harvest->inclusive.items + i * harvest->columns;
-        if (!nodes[i].own_calls && (nodes[i].is_member || !cost[0]))
+        if (!nodes[i].own_calls && (nodes[i].is_member || !harvest_has_cost(harvest, cost)))
             continue;
         uint64_t *sums =
             add_call(counts, settings->event_count,

@@ -169,7 +169,7 @@ static void resolve_calls(struct harvest *harvest)
     harvest->calls.count = kept;
 }
 
-static void sum_subtrees(struct harvest *harvest)
+void harvest_sum_subtrees(struct harvest *harvest)
 {
     size_t columns = harvest->columns;
     harvest->inclusive.count = 0;
@@ -208,7 +208,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     if (settings->site_counters)
         read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);
     resolve_calls(harvest);
-    sum_subtrees(harvest);
+    harvest_sum_subtrees(harvest);
     if (effect == HARVEST_LOOKS)
         return;
     area->taken_instructions += harvest->inclusive.items[0];

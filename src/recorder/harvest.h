@@ -54,10 +54,21 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
                   unsigned arena, enum harvest_effect effect);
 void harvest_free(struct harvest *harvest);
 
+/* Sets `inclusive` from `self`, in a harvest that was put together otherwise. */
+void harvest_sum_subtrees(struct harvest *harvest);
+
 /* The index of the node with this number, or 0. */
 static inline uint32_t harvest_index(const struct harvest *harvest, uint64_t number)
 {
     return number < harvest->indices.count ? harvest->indices.items[number] : 0;
+}
+
+static inline bool harvest_has_cost(const struct harvest *harvest, const uint64_t *row)
+{
+    for (size_t event = 0; event + 1 < harvest->columns; event++)
+        if (row[event])
+            return true;
+    return false;
 }
 
 static inline uint32_t harvest_counts_end(const struct harvest *harvest, size_t node)

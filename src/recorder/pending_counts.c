@@ -4,6 +4,8 @@
 #include "profile/select.h"
 #include "profile/stack_limits.h"
 #include "recorder/conversion.h"
+#include "recorder/memory/heap_rows.h"
+#include "recorder/memory/memory_counts.h"
 #include "recorder/tree_stacks.h"
 
 #include <string.h>
@@ -130,6 +132,36 @@ static void take_areas(struct pending_counts *pending, uint32_t thread)
     harvest_free(&pending->harvest);
 }
 
+/* A vfork child's allocations count for its parent, whose heap they are on. */
+static bool has_memory(const struct pending_counts *pending)
+{
+    return recording_follows_heap(&pending->session->settings) &&
+           pending->pid == pending->session->shared->pid;
+}
+
+static memory_shares find_memory(const struct pending_counts *pending, uint32_t thread, bool is_end)
+{
+    return has_memory(pending)
+               ? memory_counts_find(pending->session, account_thread(pending, thread), is_end)
+               : (memory_shares){0};
+}
+
+static void take_memory(struct pending_counts *pending, uint32_t thread, bool is_end)
+{
+    memory_shares shares = find_memory(pending, thread, is_end);
+    for (size_t i = 0; i < shares.count; i++) {
+        struct account *account = account_of(pending, shares.items[i].thread);
+        if (!account->naming)
+            open_profile(pending, account);
+        struct conversion conversion;
+        conversion_begin(&conversion, pending->session, pending->code, account->naming);
+        memory_counts_add(&shares.items[i], &conversion, &account->counts, &account->stacks,
+                          is_end);
+        conversion_end(&conversion);
+    }
+    memory_counts_finish(pending->session, &shares);
+}
+
 /* Makes rows of the counts. `last` promises that the profile gets no more, which spares an index of
  * its rows. */
 static void convert(struct pending_counts *pending, struct account *account, bool last)
@@ -168,6 +200,7 @@ void pending_counts_take_area(struct pending_counts *pending, struct area *area)
 void pending_counts_take_all(struct pending_counts *pending)
 {
     take_areas(pending, ALL_THREADS);
+    take_memory(pending, ALL_THREADS, false);
     for (size_t i = 0; i < pending->accounts.count; i++)
         if (pending->accounts.items[i]->naming)
             convert(pending, pending->accounts.items[i], false);
@@ -189,6 +222,8 @@ void pending_counts_discard_area(struct session *session, struct area *area)
 
 void pending_counts_zero(struct pending_counts *pending, uint32_t thread)
 {
+    memory_shares shares = find_memory(pending, thread, false);
+    memory_counts_finish(pending->session, &shares);
     area_list areas = areas_of(pending, thread);
     for (size_t i = 0; i < areas.count; i++)
         pending_counts_discard_area(pending->session, areas.items[i]);
@@ -232,6 +267,13 @@ bool pending_counts_dump(struct pending_counts *pending, uint32_t thread, struct
         return true;
     if (!pending->accounts.count)
         account_of(pending, 1);
+    bool is_end = reason.cause == DUMP_EXIT || reason.cause == DUMP_EXEC;
+    take_memory(pending, thread, is_end);
+    if (is_end && has_memory(pending)) {
+        if (!pending->accounts.items[0]->naming)
+            open_profile(pending, pending->accounts.items[0]);
+        heap_rows_conclude(pending->session, &pending->accounts.items[0]->profile);
+    }
     for (size_t i = 0; i < pending->accounts.count; i++) {
         struct account *account = pending->accounts.items[i];
         if (!covers(pending, thread, account->thread))

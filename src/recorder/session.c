@@ -1,6 +1,7 @@
 #include "recorder/session.h"
 
 #include "base/memory.h"
+#include "protocol/memory.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -35,7 +36,7 @@ bool session_attach(struct session *session, const struct recording_settings *se
                     struct error *error)
 {
     *session = (struct session){.segment = segment, .settings = *settings};
-    session->shared = attach(segment, sizeof *session->shared, error);
+    session->shared = attach(segment, recording_session_bytes(settings), error);
     return session->shared != NULL;
 }
 
@@ -60,7 +61,8 @@ bool session_create(struct session *session, const struct recording_settings *se
                     bool instrumenting, struct error *error)
 {
     *session = (struct session){.settings = *settings};
-    session->shared = session_create_segment(sizeof *session->shared, &session->segment, error);
+    session->shared =
+        session_create_segment(recording_session_bytes(settings), &session->segment, error);
     if (session->shared)
         recording_init_session(session->shared, settings, instrumenting);
     return session->shared != NULL;

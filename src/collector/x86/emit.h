@@ -470,6 +470,11 @@ EMIT void x86_add_from_memory(struct emitter *e, int to, struct memory from)
     emit_operation(e, true, 0x03, to, from);
 }
 
+EMIT void x86_subtract_memory(struct emitter *e, int from, struct memory amount)
+{
+    emit_operation(e, true, 0x2b, from, amount);
+}
+
 /* xor on 32 bits, which sets the flags as it would on 64. */
 EMIT void x86_clear(struct emitter *e, int operand)
 {

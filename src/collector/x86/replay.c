@@ -1,6 +1,7 @@
 #include "collector/x86/replay.h"
 
 #include "base/kernel.h"
+#include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/x86/replay_code.h"
 
@@ -37,7 +38,7 @@ static void emit_dispatch(void)
 
 static const uint8_t *emit_thunk(__typeof__(backlog_access) *function)
 {
-    static const uint8_t pushed[] = {STAMPS, ENTRIES, INDEX_BITS, HISTORY, R11};
+    static const uint8_t pushed[] = {STAMPS, ENTRIES, INDEX_BITS, HISTORY, CURSORS};
     const uint8_t *thunk = replay_code.hot.at;
     for (size_t i = 0; i < sizeof pushed; i++)
         x86_push(HOT, pushed[i]);
@@ -84,12 +85,15 @@ static void emit_frame(const struct simulator *simulator)
     x86_load(HOT, CLOCK, IN_SIMULATOR(caches.clock));
     if (settings.branch_sim)
         x86_load(HOT, HISTORY, IN_SIMULATOR(branches.history));
+    if (settings.data)
+        replay_emit_data_entry();
     x86_move_constant(HOT, ENTRIES, (uint64_t)entries);
     x86_move_constant(HOT, INDEX_BITS, HIERARCHY_INDEX_BITS << 8 | LINE_SHIFT);
     emit_dispatch();
 
     replay_code.access_thunk = emit_thunk(backlog_access);
     replay_code.fetch_thunk = emit_thunk(backlog_fetch);
+    replay_emit_data_thunk();
 }
 
 static bool host_has_bit_fields(void)
@@ -132,6 +136,8 @@ static void compile(const struct simulator *simulator, uint32_t exit)
         emit_frame(simulator);
     const uint8_t *entry = replay_code.hot.at;
     replay_emit_accesses(&job);
+    if (settings.data)
+        replay_emit_data(&job);
     bool has_branches = replay_emit_branches(&job);
     x86_operate(HOT, OPERATION_ADD, LOG, 8 * taken->log_words);
     if (has_branches) {
@@ -167,7 +173,7 @@ static bool suits_exit(uint32_t exit)
         if (site->kind <= SITE_WRITE && !site->word && (address < LOWEST_FIXED || address >> 47))
             return false;
     }
-    return count < BACKLOG_RECORD_BRANCHES;
+    return count < BACKLOG_RECORD_BRANCHES && data_uses_have_room(count);
 }
 
 bool replay_has_code(const struct track *track, uint32_t exit)

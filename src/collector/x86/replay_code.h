@@ -25,6 +25,7 @@ enum {
     ENTRIES = RDI,
     INDEX_BITS = R8,
     HISTORY = RCX,
+    CURSORS = R11, /* the track's struct data_uses */
 };
 
 struct replay_code {
@@ -59,6 +60,11 @@ struct replay_job {
 void replay_emit_accesses(struct replay_job *job);
 /* Returns whether it has any. */
 bool replay_emit_branches(const struct replay_job *job);
+
+/* For --data: what the way in loads, what slow paths call, and an exit's code. */
+void replay_emit_data_entry(void);
+void replay_emit_data_thunk(void);
+void replay_emit_data(const struct replay_job *job);
 
 /* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */
 void replay_emit_fetch_misses(struct replay_job *job, struct emitter *e);

@@ -1,6 +1,7 @@
 #include "engine/linux/loader.h"
 
 #include "base/kernel.h"
+#include "engine/heap_hooks.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/identity.h"
 #include "engine/linux/isolation/isolation.h"
@@ -132,6 +133,7 @@ static uint64_t map_stack(const struct program_image *image, uint64_t needed)
     bool has_room = top == ADDRESS_OF_STACK_TOP && bytes < LARGEST_STACK_BYTES;
     uint64_t low = top - (has_room ? LARGEST_STACK_BYTES : bytes);
     regions_add((struct region){.start = low, .end = top, .protection = (uint8_t)protection});
+    heap_hooks_note_mapping(low, top, 0, MAP_ANONYMOUS | MAP_STACK, -1);
     return top;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/linux/mappings.h"
 
 #include "base/kernel.h"
+#include "engine/heap_hooks.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/regions.h"
 
@@ -95,6 +96,8 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
                                 .protection = (uint8_t)protection,
                                 .is_shared = is_shared,
                                 .is_file = !(flags & MAP_ANONYMOUS)});
+    heap_hooks_note_mapping((uint64_t)start, (uint64_t)start + page_up(bytes), protection, flags,
+                            file);
     memory_limits_note_mapping((uint64_t)start, bytes);
     return start;
 }
@@ -119,9 +122,11 @@ static long unmap(uint64_t start, uint64_t end)
             KERNEL(SYS_munmap, from, (region->end < end ? region->end : end) - from);
         }
     }
-    if (!result)
-        regions_remove(start, end);
-    return result;
+    if (result)
+        return result;
+    regions_remove(start, end);
+    heap_hooks_note_move(start, end, 0, 0);
+    return 0;
 }
 
 long mappings_munmap(struct call *call)
@@ -196,6 +201,7 @@ long mappings_mremap(struct call *call)
     moved.start = (uint64_t)result;
     moved.end = moved.start + bytes;
     regions_add(moved);
+    heap_hooks_note_move(start, start + old_bytes, moved.start, moved.end);
     return result;
 }
 

@@ -1,4 +1,5 @@
 /* Translates a block, instruction by instruction. */
+#include "engine/heap_hooks.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/x86/counting.h"
@@ -413,6 +414,7 @@ static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
     const struct instruction *last = &scan->instructions[scan->count - 1];
     translation->guest_bytes = (uint16_t)(instruction_end(last) - scan->instructions[0].pc);
     translation->stack_load = scan->stack_load;
+    heap_hooks_emit(builder.block);
 
     bool falls_through = true;
     unsigned checked = scan->may_change ? 0 : scan->count;

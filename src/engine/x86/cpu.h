@@ -160,6 +160,20 @@ static inline void cpu_set_stack_pointer(struct cpu *cpu, uint64_t value)
     cpu->registers[RSP] = value;
 }
 
+static inline uint64_t cpu_call_arguments(const struct cpu *cpu, uint64_t arguments[6])
+{
+    static const uint8_t registers[] = {RDI, RSI, RDX, RCX, R8, R9};
+#pragma GCC unroll 6
+    for (size_t i = 0; i < sizeof registers; i++)
+        arguments[i] = cpu->registers[registers[i]];
+    return cpu->registers[RSP] + sizeof(uint64_t);
+}
+
+static inline uint64_t cpu_call_result(const struct cpu *cpu)
+{
+    return cpu->registers[RAX];
+}
+
 static inline uint64_t cpu_flags(const struct cpu *cpu)
 {
     return cpu->flags | (cpu->traps ? FLAG_TRAP : 0);

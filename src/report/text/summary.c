@@ -18,15 +18,15 @@ struct leader {
 };
 
 /* A cost row belongs to its innermost inlined function, else to its real one, as in `report`. */
-static cost_value *sum_by_owner(const struct profile *profile, cost_value *total)
+static cost_value *sum_by_owner(const struct profile *profile, size_t event, cost_value *total)
 {
     cost_value *costs = values_allocate(profile->functions.count + profile->inlines.count, 1);
     for (size_t row = 0; row < profile->costs.count; row++) {
         const struct profile_cost *cost = &profile->costs.items[row];
         size_t owner = cost->inlined == PROFILE_NONE ? cost->function
                                                      : profile->functions.count + cost->inlined;
-        costs[owner] += *profile_cost_values(profile, row);
-        *total += *profile_cost_values(profile, row);
+        costs[owner] += profile_cost_values(profile, row)[event];
+        *total += profile_cost_values(profile, row)[event];
     }
     return costs;
 }
@@ -74,17 +74,27 @@ static void find_leaders(const struct profile *profile, const cost_value *costs,
     VECTOR_FREE(&functions);
 }
 
-static void print_leaders(const struct terminal *terminal, const struct profile *profile)
+static cost_value total_of(const struct profile *profile, const char *name)
+{
+    uint32_t event = profile_find_event(profile, name);
+    cost_value total = 0;
+    for (size_t row = 0; event != PROFILE_NONE && row < profile->costs.count; row++)
+        total += profile_cost_values(profile, row)[event];
+    return total;
+}
+
+/* `remark` follows the total. */
+static void print_leaders(const struct terminal *terminal, const struct profile *profile,
+                          size_t event, const char *remark)
 {
     cost_value total = 0;
-    cost_value *costs = sum_by_owner(profile, &total);
+    cost_value *costs = sum_by_owner(profile, event, &total);
     struct leader leaders[LEADER_COUNT] = {{0}};
     find_leaders(profile, costs, leaders);
     free(costs);
 
-    const char *event = profile_name(profile, profile->events.items[0].name);
-    terminal_line(terminal, STYLE_HEADING, "finegrind: %s %s%s", text_count(total).text, event,
-                  strcmp(event, "Ir") == 0 ? " (instructions)" : "");
+    terminal_line(terminal, STYLE_HEADING, "finegrind: %s %s%s", text_count(total).text,
+                  profile_name(profile, profile->events.items[event].name), remark);
     int count_width = (int)strlen(text_count(leaders[0].cost).text);
     size_t taken = (size_t)count_width + strlen("  100.0%     (inlined)");
     size_t width = terminal->width > taken + 20 ? terminal->width - taken : NAME_WIDTH;
@@ -101,6 +111,19 @@ static void print_leaders(const struct terminal *terminal, const struct profile 
     }
 }
 
+static void print_heap(const struct terminal *terminal, const struct profile *profile)
+{
+    cost_value blocks = total_of(profile, "Allocs");
+    if (!blocks)
+        return;
+    char *remark = memory_format(" in %s block%s; %s bytes live at the peak, %s at the end",
+                                 text_count(blocks).text, blocks == 1 ? "" : "s",
+                                 text_count(total_of(profile, "PeakBytes")).text,
+                                 text_count(total_of(profile, "LeakBytes")).text);
+    print_leaders(terminal, profile, profile_find_event(profile, "AllocBytes"), remark);
+    free(remark);
+}
+
 void summary_print(FILE *out, const struct profile *profile, const char *path)
 {
     /* Standard error is unbuffered, and other processes of the run may be writing to it too. */
@@ -112,7 +135,9 @@ void summary_print(FILE *out, const struct profile *profile, const char *path)
         terminal.out = buffer;
 
     if (profile->events.count > 0)
-        print_leaders(&terminal, profile);
+        print_leaders(&terminal, profile, 0,
+                      profile_find_event(profile, "Ir") == 0 ? " (instructions)" : "");
+    print_heap(&terminal, profile);
     for (size_t i = 0; i < profile->warnings.count; i++)
         terminal_line(&terminal, STYLE_WARM, "finegrind: %s",
                       profile_name(profile, profile->warnings.items[i]));

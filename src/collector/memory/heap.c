@@ -1,0 +1,370 @@
+#include "collector/memory/heap.h"
+
+#include "collector/memory/data_map.h"
+#include "collector/memory/peak.h"
+#include "collector/pages.h"
+#include "collector/returns.h"
+
+#include <string.h>
+
+enum {
+    OPEN_CALLS = 8, /* signal handlers and the user's allocators nest */
+    SHORT_LIFE = 8, /* in allocations by the same thread */
+    /* A function of the user's that takes a larger block than this, and several times what it was
+     * asked for, has only begun a pool there. */
+    LARGEST_WRAPPED_BYTES = 1023,
+    POOL_FACTOR = 4,
+};
+
+struct open_call {
+    uint64_t stack_pointer, bytes;
+    uint64_t product;        /* of the first two arguments of a function of the user's */
+    uint64_t result_address; /* for ALLOCATOR_STORES */
+    struct live_block old;   /* that is being resized, and is out of the table meanwhile */
+    uint64_t inner;          /* the last block that an allocator beneath it has handed out */
+    uint32_t origin;
+    uint8_t action;
+    bool is_hidden; /* beneath a function of the user's */
+};
+
+struct heap_thread {
+    unsigned depth;
+    struct open_call calls[OPEN_CALLS];
+    unsigned births;
+    uint64_t youngest[SHORT_LIFE];
+};
+
+static struct live_blocks blocks;
+static bool has_missed_blocks; /* while instrumentation was off */
+
+/* By origin: which argument gives the size for an --alloc-fn, or 0. */
+static uint8_t *size_arguments;
+
+void heap_start_thread(struct track *track)
+{
+    if (!recording_follows_heap(&settings))
+        return;
+    if (!track->heap)
+        track->heap = pages_allocate(sizeof *track->heap);
+    *track->heap = (struct heap_thread){0};
+    origins_forget_nodes(track);
+}
+
+/* The rest of these, up to `argument`, need the heap lock. */
+
+static struct heap_counters *counters_of(struct live_block block)
+{
+    struct recording_memory *memory = shared_memory();
+    return block.is_counted && block.origin > memory->inherited_origins
+               ? &memory->origins[block.origin].counters
+               : NULL;
+}
+
+static struct live_block take_block(uint64_t key)
+{
+    struct live_block block = live_blocks_take(&blocks, key);
+    if (settings.data && block.key)
+        data_map_remove_block(block);
+    return block;
+}
+
+static void end_block(struct heap_thread *thread, struct live_block block, bool is_freed)
+{
+    struct heap_counters *counters = counters_of(block);
+    if (!counters)
+        return;
+    counters->short_lived += is_freed && thread->youngest[block.birth] == block.key;
+    peak_subtract(&shared_memory()->totals, counters, block.bytes);
+}
+
+static void put_block(struct heap_thread *thread, struct live_block block)
+{
+    /* The allocator has let go of it by a way that is not followed. */
+    struct live_block former = live_blocks_put(&blocks, block);
+    if (former.key)
+        end_block(thread, former, false);
+    if (!settings.data)
+        return;
+    if (former.key)
+        data_map_remove_block(former);
+    data_map_add_block(block);
+    struct recording_origin *origin = &shared_memory()->origins[block.origin];
+    origin->largest = block.bytes > origin->largest ? block.bytes : origin->largest;
+    origin->size_divisor = common_divisor(origin->size_divisor, block.bytes);
+}
+
+static void begin_block(struct heap_thread *thread, const struct open_call *call, uint64_t key)
+{
+    struct recording_memory *memory = shared_memory();
+    struct live_block block = {
+        .key = key,
+        .birth = thread->births++ % SHORT_LIFE,
+        .is_counted = memory->origins[call->origin].is_counted && !call->is_hidden,
+        .bytes = call->bytes < BLOCK_MOST_BYTES ? call->bytes : BLOCK_MOST_BYTES,
+        .origin = call->origin};
+    thread->youngest[block.birth] = key;
+    if (call->old.key)
+        end_block(thread, call->old, false);
+    put_block(thread, block);
+    memory->allocator_calls++;
+    struct heap_counters *counters = counters_of(block);
+    if (!counters)
+        return;
+    counters->blocks++;
+    counters->bytes += block.bytes;
+    counters->resized += call->old.key != 0;
+    peak_add(&memory->totals, counters, block.bytes);
+}
+
+static void fail(struct heap_thread *thread, const struct open_call *call)
+{
+    shared_memory()->failures += !call->is_hidden && call->bytes;
+    if (call->old.key && call->bytes)
+        put_block(thread, call->old);
+    else if (call->old.key)
+        end_block(thread, call->old, true);
+}
+
+/* A function of the user's either hands on the block that it got, or has one from its pool. */
+static void finish_own(struct heap_thread *thread, struct open_call *call, uint64_t result)
+{
+    struct live_block inner = take_block(call->inner);
+    bool begins_pool = call->bytes && inner.bytes > LARGEST_WRAPPED_BYTES &&
+                       inner.bytes / POOL_FACTOR >= call->bytes && inner.bytes != call->product;
+    if (inner.key && !begins_pool && result - live_block_start(inner) <= inner.bytes) {
+        call->bytes = inner.bytes;
+        begin_block(thread, call, inner.key);
+        return;
+    }
+    if (inner.key)
+        put_block(thread, inner);
+    call->inner = result | BLOCK_OF_POOL;
+    begin_block(thread, call, call->inner);
+}
+
+static void note_bad_free(const struct track *track, const struct recording_allocator *allocator)
+{
+    const struct recording_node *node = track->node;
+    bool is_own = allocator->is_library &&
+                  node_arc(node)->object == session->functions[node_function(node)].object;
+    shared_memory()->bad_frees += !is_own && !has_missed_blocks;
+}
+
+static uint64_t argument(const struct heap_call *call, unsigned number)
+{
+    return number ? call->arguments[(number - 1) % ALLOCATOR_ARGUMENTS] : 0;
+}
+
+static void enter_free(struct track *track, const struct recording_allocator *allocator,
+                       const struct heap_call *call)
+{
+    uint64_t address = argument(call, allocator->block);
+    if (!address)
+        return;
+    heap_lock();
+    struct live_block block = take_block(address);
+    /* A pool's blocks may go to the usual `free`. */
+    if (!block.key)
+        block = take_block(address | BLOCK_OF_POOL);
+    if (block.key)
+        end_block(track->heap, block, true);
+    else if (!call->may_repeat)
+        note_bad_free(track, allocator);
+    heap_unlock();
+}
+
+/* The pool itself may be the first argument, and lie where its first block does. */
+static void enter_own_free(struct track *track, const struct recording_allocator *allocator,
+                           const struct heap_call *call)
+{
+    enum {
+        ARGUMENTS_TRIED = 2
+    };
+    struct live_block block = {0};
+    heap_lock();
+    for (unsigned i = 1; i <= (allocator->block ? 1 : ARGUMENTS_TRIED) && !block.key; i++)
+        block = take_block(argument(call, allocator->block ? allocator->block : i) | BLOCK_OF_POOL);
+    end_block(track->heap, block, true);
+    heap_unlock();
+}
+
+/* Calls at or below this stack pointer have ended without a return, as by std::bad_alloc. */
+static void abandon_calls(struct heap_thread *thread, uint64_t stack_pointer)
+{
+    while (thread->depth && (thread->calls[thread->depth - 1].stack_pointer <= stack_pointer ||
+                             thread->depth == OPEN_CALLS)) {
+        heap_lock();
+        fail(thread, &thread->calls[--thread->depth]);
+        heap_unlock();
+    }
+}
+
+static void enter_allocation(struct track *track, const struct recording_allocator *allocator,
+                             const struct heap_call *call, struct origin_note note)
+{
+    struct heap_thread *thread = track->heap;
+    if (thread->depth) {
+        if (call->may_repeat &&
+            thread->calls[thread->depth - 1].stack_pointer == call->stack_pointer &&
+            thread->calls[thread->depth - 1].origin == note.origin)
+            return;
+        /* A tail call from a function of the user's has its stack pointer. */
+        abandon_calls(thread, call->stack_pointer - note.is_in_own);
+    }
+    struct open_call *open = &thread->calls[thread->depth++];
+    *open = (struct open_call){.stack_pointer = call->stack_pointer,
+                               .bytes = argument(call, allocator->size),
+                               .result_address = argument(call, allocator->block),
+                               .origin = note.origin,
+                               .action = allocator->action,
+                               .is_hidden = note.is_in_own};
+    if (allocator->count &&
+        __builtin_mul_overflow(open->bytes, argument(call, allocator->count), &open->bytes))
+        open->bytes = UINT64_MAX;
+    if (allocator->action == ALLOCATOR_OWN_RETURNS) {
+        open->bytes = argument(call, size_arguments[note.origin]);
+        open->product = call->arguments[0] * call->arguments[1];
+    } else if (allocator->action == ALLOCATOR_RESIZES && open->result_address) {
+        heap_lock();
+        if (!(open->old = take_block(open->result_address)).key)
+            note_bad_free(track, allocator);
+        heap_unlock();
+    }
+}
+
+bool heap_enter(struct track *track, const struct heap_call *call)
+{
+    const struct recording_node *node = track->node;
+    const struct recording_allocator *allocator = origins_allocator(node_function(node));
+    struct origin_note note = *origins_note(track, node);
+    if (note.is_nested)
+        return true;
+    if (!node->context)
+        has_missed_blocks = true;
+    if (allocator->action == ALLOCATOR_OWN_FREES)
+        enter_own_free(track, allocator, call);
+    else if (allocator->action == ALLOCATOR_FREES ||
+             (allocator->action == ALLOCATOR_RESIZES && !node->context))
+        enter_free(track, allocator, call);
+    else if (note.origin)
+        enter_allocation(track, allocator, call, note);
+    else
+        return !node->context || !node->parent;
+    return true;
+}
+
+void heap_prepare_call(struct track *track, const struct heap_call *call, uint64_t return_address)
+{
+    enum {
+        ARGUMENTS_TRIED = 3
+    };
+    const struct recording_node *node = track->node;
+    const struct recording_allocator *allocator = origins_allocator(node_function(node));
+    uint32_t origin = origins_of_call(track, nodes_parent(track, node), node->arc);
+    origins_note(track, node)->origin = origin;
+    shared_memory()->origins[origin].return_address = return_address;
+    if (allocator->action != ALLOCATOR_OWN_RETURNS)
+        return;
+    if (!size_arguments)
+        size_arguments = pages_allocate(RECORDING_ORIGIN_LIMIT);
+    size_arguments[origin] = allocator->size;
+    for (uint8_t i = 1; i <= ARGUMENTS_TRIED && !size_arguments[origin]; i++)
+        if (argument(call, i) && !collector_read_stack(&(uint64_t){0}, argument(call, i), 1))
+            size_arguments[origin] = i;
+}
+
+static void finish_call(struct heap_thread *thread, uint64_t result)
+{
+    struct open_call *call = &thread->calls[--thread->depth];
+    if (call->action == ALLOCATOR_STORES &&
+        ((uint32_t)result || !collector_read_stack(&result, call->result_address, 1)))
+        result = 0;
+    result &= BLOCK_OF_POOL - 1;
+    heap_lock();
+    if (!result)
+        fail(thread, call);
+    else if (call->action == ALLOCATOR_OWN_RETURNS)
+        finish_own(thread, call, result);
+    else
+        begin_block(thread, call, call->inner = result);
+    heap_unlock();
+    if (call->is_hidden && thread->depth && result)
+        call[-1].inner = call->inner;
+}
+
+void heap_return(struct track *track, uint64_t address, uint64_t stack_pointer, uint64_t result)
+{
+    struct heap_thread *thread = track->heap;
+    abandon_calls(thread, stack_pointer - 1);
+    /* Several end together after a tail call. */
+    while (thread->depth && thread->calls[thread->depth - 1].stack_pointer == stack_pointer &&
+           shared_memory()->origins[thread->calls[thread->depth - 1].origin].return_address ==
+               address)
+        finish_call(thread, result);
+}
+
+/* Whether the running function is an allocator or lies beneath one, which then does the counting.
+ */
+static bool is_within_allocator(struct track *track)
+{
+    struct origin_note note = *origins_note(track, track->node);
+    return note.is_nested || note.is_in_own ||
+           origins_allocator(node_function(track->node))->action;
+}
+
+void heap_announce(struct track *track, uint32_t arc, uint64_t address, uint64_t bytes,
+                   bool resizes)
+{
+    has_missed_blocks |= !track->node->context;
+    if (!track->node->context || is_within_allocator(track))
+        return;
+    struct open_call call = {.bytes = bytes, .origin = origins_of_call(track, track->node, arc)};
+    heap_lock();
+    if (resizes)
+        call.old = take_block(address | BLOCK_OF_POOL);
+    if (address)
+        begin_block(track->heap, &call, address | BLOCK_OF_POOL);
+    else
+        fail(track->heap, &call);
+    heap_unlock();
+}
+
+void heap_withdraw(struct track *track, uint64_t address)
+{
+    if (!address)
+        return;
+    heap_lock();
+    struct live_block block = take_block(address | BLOCK_OF_POOL);
+    end_block(track->heap, block, true);
+    shared_memory()->bad_frees += !block.key && !has_missed_blocks && !is_within_allocator(track);
+    heap_unlock();
+}
+
+void heap_prepare_fork(struct recording_session *copy)
+{
+    if (!recording_follows_heap(&settings))
+        return;
+    heap_lock();
+    const struct recording_memory *own = shared_memory();
+    struct recording_memory *child = recording_memory_of(copy);
+#define COPY(table, count) memcpy(child->table, own->table, (count) * sizeof own->table[0])
+    COPY(allocators, RECORDING_ALLOCATOR_LIMIT);
+    child->allocator_count = own->allocator_count;
+    child->origin_count = child->inherited_origins = own->origin_count;
+    child->allocator_calls = own->allocator_calls;
+    if (!settings.data)
+        return;
+    /* The child's accesses to the blocks that it inherits are booked to these. */
+    COPY(origins, own->origin_count + 1);
+    COPY(images, session->count.objects);
+    COPY(variables, child->variable_count = own->variable_count);
+    COPY(places, PLACE_FIRST_NAMED + (child->place_bytes = own->place_bytes));
+#undef COPY
+}
+
+void heap_finish_fork(bool is_child)
+{
+    heap_unlock();
+    if (is_child)
+        origins_start_afresh();
+}

@@ -1,0 +1,79 @@
+/* The code that books an exit's accesses to their data, under --data. */
+#include "collector/memory/data_uses.h"
+#include "collector/x86/replay_code.h"
+
+static const uint8_t *thunk;
+
+void replay_emit_data_entry(void)
+{
+    x86_load(HOT, CURSORS, IN_SIMULATOR(backlog.track));
+    x86_load(HOT, CURSORS, memory_at(CURSORS, offsetof(struct track, data_uses)));
+}
+
+/* Takes the word in rax and the group in edx. */
+void replay_emit_data_thunk(void)
+{
+    static const uint8_t pushed[] = {STAMPS, ENTRIES, INDEX_BITS, HISTORY, CURSORS};
+    thunk = replay_code.hot.at;
+    for (size_t i = 0; i < sizeof pushed; i++)
+        x86_push(HOT, pushed[i]);
+    x86_move(HOT, RDI, CURSORS);
+    x86_move_32(HOT, RSI, RDX);
+    x86_move(HOT, RDX, RAX);
+    x86_load_32(HOT, RCX, logged_node());
+    x86_move_constant(HOT, RAX, (uint64_t)data_uses_add_to_group);
+    x86_call_register(HOT, RAX);
+    for (size_t i = sizeof pushed; i--;)
+        x86_pop(HOT, pushed[i]);
+    x86_return(HOT);
+}
+
+static void emit_word(struct emitter *e, const struct replay_job *job, uint8_t word)
+{
+    if (word)
+        x86_load(e, RAX, logged(word));
+    else
+        x86_move_constant(e, RAX, job->block->address);
+}
+
+#define IN_CURSOR(group, field)                                                                    \
+    memory_at(CURSORS, (int32_t)((group) * sizeof(struct data_cursor) +                            \
+                                 offsetof(struct data_cursor, field)))
+
+/*     mov rax, [log + word]; sub rax, [first]
+ *     cmp rax, [span]; jae slow
+ *     mov rax, [use]; inc qword [rax]
+ * A fixed address lies within any span that its cursor has. */
+static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group)
+{
+    struct emitter *cold = &replay_code.cold;
+    if (word) {
+        emit_word(HOT, job, word);
+        x86_subtract_memory(HOT, RAX, IN_CURSOR(group, first));
+        x86_compare_memory(HOT, RAX, IN_CURSOR(group, span));
+    } else {
+        x86_compare_constant(HOT, IN_CURSOR(group, span), sizeof(uint32_t), 0);
+    }
+    x86_jump_if(HOT, word ? CONDITION_NOT_BELOW : CONDITION_EQUAL, cold->at);
+    x86_load(HOT, RAX, IN_CURSOR(group, use));
+    x86_increment_memory(HOT, memory_at(RAX, offsetof(struct recording_use, count)));
+
+    emit_word(cold, job, word);
+    x86_move_constant(cold, RDX, group);
+    x86_call(cold, thunk);
+    x86_jump(cold, replay_code.hot.at);
+}
+
+void replay_emit_data(const struct replay_job *job)
+{
+    bool has_group[UINT8_MAX + 1] = {false};
+    for (uint32_t i = 0; i < job->exit->sites; i++) {
+        const struct recording_site *site = &job->sites[i];
+        if ((site->kind != SITE_READ && site->kind != SITE_WRITE) || has_group[site->word])
+            continue;
+        has_group[site->word] = site->word != 0;
+        emit_group(job, site->word,
+                   data_uses_add_group((uint32_t)(job->exit - session->exits),
+                                       job->block->first_site + i));
+    }
+}

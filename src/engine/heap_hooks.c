@@ -1,0 +1,133 @@
+#include "engine/heap_hooks.h"
+
+#include "base/kernel.h"
+#include "collector/format.h"
+#include "collector/memory/data_map.h"
+#include "collector/memory/heap.h"
+#include "engine/exits.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+enum {
+    MALLOCLIKE_BLOCK = 0x1301,
+    FREELIKE_BLOCK = 0x1302,
+    RESIZEINPLACE_BLOCK = 0x130b,
+};
+
+static struct table return_addresses;
+
+void heap_hooks_emit(uint32_t block)
+{
+    if (!recording_follows_heap(&settings))
+        return;
+    const struct recording_block *code = &session->blocks[block];
+    uint8_t action = origins_allocator(code->function)->action;
+    struct place place = action ? places_locate(code->address) : (struct place){0};
+    struct link hook = exits_link(block, 0, 0);
+    hook.hooks_entry = action != ALLOCATOR_HIDES && places_is_entry(&place, code->address);
+    if (!hook.hooks_entry && !table_get(&return_addresses, code->address, 0))
+        return;
+    hook.kind = LINK_STALE;
+    hook.target = code->address;
+    hook.is_repair = hook.is_hook = true;
+    struct link *added = code_cache_add_link(&hook);
+    arch_emit_jump(&code_cache.hot, code_cache_at(added->stub));
+    added->retry = code_cache_offset(code_cache.hot.at);
+}
+
+void heap_hooks_expect_repeat(struct thread *thread)
+{
+    thread->repeated_pc = thread->cpu.pc;
+    thread->repeated_stack_pointer = cpu_stack_pointer(&thread->cpu);
+}
+
+static __attribute__((noinline)) void prepare_call(struct thread *thread,
+                                                   const struct heap_call *call)
+{
+    uint64_t address = arch_return_address(&thread->cpu);
+    heap_prepare_call(&thread->track, call, address);
+    if (table_get(&return_addresses, address, 0))
+        return;
+    *table_slot(&return_addresses, address, 0) = true;
+    code_cache_retire_range(address, address + 1);
+}
+
+bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_lock)
+{
+    struct cpu *cpu = &thread->cpu;
+    if (settings.data)
+        thread_drain_log(thread);
+    if (!hook->hooks_entry) {
+        heap_return(&thread->track, hook->target, cpu_stack_pointer(cpu), cpu_call_result(cpu));
+        return true;
+    }
+    struct heap_call call;
+    call.stack_pointer = cpu_call_arguments(cpu, call.arguments);
+    call.may_repeat = has_lock && cpu->attention;
+    if (thread->repeated_pc == hook->target &&
+        thread->repeated_stack_pointer == cpu_stack_pointer(cpu)) {
+        call.may_repeat = true;
+        thread->repeated_pc = 0;
+    }
+    if (heap_enter(&thread->track, &call))
+        return true;
+    if (has_lock)
+        prepare_call(thread, &call);
+    return has_lock && heap_enter(&thread->track, &call);
+}
+
+bool heap_hooks_take_request(struct thread *thread, const struct link *link,
+                             const uint64_t request[])
+{
+    bool resizes = request[0] == RESIZEINPLACE_BLOCK;
+    if (!recording_follows_heap(&settings) ||
+        (request[0] != MALLOCLIKE_BLOCK && request[0] != FREELIKE_BLOCK && !resizes))
+        return false;
+    if (request[0] == FREELIKE_BLOCK) {
+        heap_withdraw(&thread->track, request[1]);
+        return true;
+    }
+    /* An arc without a caller has no link, and here only names the place. */
+    struct call_site site = exits_transfer(link, 0).site;
+    uint32_t function = node_function(thread->track.node);
+    heap_announce(&thread->track, functions_arc(ARC_THREAD, function, &site, function), request[1],
+                  request[resizes ? 3 : 2], resizes);
+    return true;
+}
+
+static uint32_t place_of_file(int file)
+{
+    static char name[RECORDING_PATH_BYTES];
+    char link[sizeof "/proc/thread-self/fd/4294967295"];
+    format_text(link, sizeof link, "/proc/thread-self/fd/%u", (uint64_t)file);
+    long length = KERNEL(SYS_readlinkat, AT_FDCWD, link, name, sizeof name - 1);
+    if (kernel_failed(length))
+        return data_map_name_place("a file");
+    name[length] = '\0';
+    return data_map_name_place(name);
+}
+
+void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int flags, int file)
+{
+    if (!settings.data)
+        return;
+    data_map_add_mapping(start, end,
+                         !(flags & MAP_ANONYMOUS)              ? place_of_file(file)
+                         : flags & (MAP_STACK | MAP_GROWSDOWN) ? PLACE_STACK
+                                                               : PLACE_ANONYMOUS);
+    /* The loader touches a library's variables before any of its code runs. */
+    uint32_t object = protection & PROT_EXEC ? collector_object_at(start) : 0;
+    if (object)
+        data_map_add_object(object, start);
+}
+
+void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)
+{
+    if (!settings.data)
+        return;
+    uint32_t place = data_map_place_at(from);
+    data_map_remove_mapping(from, from_end);
+    if (end)
+        data_map_add_mapping(start, end, place);
+}

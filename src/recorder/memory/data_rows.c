@@ -1,0 +1,153 @@
+#include "recorder/memory/data_rows.h"
+
+#include "base/memory.h"
+#include "recorder/memory/datum_namer.h"
+#include "recorder/site_events.h"
+
+enum {
+    TYPED_BLOCKS = 200, /* each takes a search through debug information */
+    MISS_WEIGHT = 16
+};
+
+struct found_datum {
+    uint32_t datum, entry;
+    uint64_t weight;
+    struct recording_use heaviest;
+    struct data_type type;
+};
+
+struct converter {
+    struct datum_namer namer;
+    struct map index;
+    VECTOR(struct found_datum) data;
+};
+
+static uint64_t weight_of(const struct recording_use *use)
+{
+    return use->count + MISS_WEIGHT * (use->misses[0] + use->misses[1]);
+}
+
+static struct found_datum *find_datum(struct converter *converter, uint32_t datum)
+{
+    uint32_t *slot = map_slot(&converter->index, datum, 0);
+    if (*slot == MAP_ABSENT) {
+        *slot = (uint32_t)converter->data.count;
+        VECTOR_PUSH(&converter->data, (struct found_datum){.datum = datum});
+    }
+    return &converter->data.items[*slot];
+}
+
+/* Blocks hold their sites in order. */
+static const struct recording_block *block_of(const struct conversion *conversion, uint32_t site)
+{
+    const struct recording_block *blocks = conversion->session->shared->blocks;
+    uint32_t low = 0;
+    for (uint32_t high = conversion->limit.blocks; high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        *(blocks[middle].first_site <= site ? &low : &high) = middle;
+    }
+    return &blocks[low];
+}
+
+static struct code_address locate_site(struct conversion *conversion,
+                                       const struct recording_block *block, uint32_t site)
+{
+    const struct recording_session *shared = conversion->session->shared;
+    uint64_t address = block->address;
+    for (unsigned i = 0; i < shared->sites[site].instruction; i++)
+        address += shared->lengths[(block->first_length + i) % RECORDING_LENGTH_LIMIT];
+    return conversion_locate(conversion, block->object, address);
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+    const struct found_datum *a = *(struct found_datum *const *)left;
+    const struct found_datum *b = *(struct found_datum *const *)right;
+    return a->weight != b->weight ? (a->weight < b->weight) - (a->weight > b->weight)
+                                  : (a > b) - (a < b);
+}
+
+static void name_data(struct converter *converter)
+{
+    struct conversion *conversion = converter->namer.conversion;
+    struct found_datum **order = memory_zeroed(converter->data.count, sizeof(struct found_datum *));
+    for (size_t i = 0; i < converter->data.count; i++)
+        order[i] = &converter->data.items[i];
+    qsort((void *)order, converter->data.count, sizeof(struct found_datum *), compare_weights);
+    for (size_t i = 0, typed = 0; i < converter->data.count; i++) {
+        struct found_datum *found = order[i];
+        if ((found->datum & ~DATUM_INDEX_MASK) != DATUM_OF_ORIGIN || typed++ < TYPED_BLOCKS) {
+            uint32_t site = found->heaviest.site;
+            struct code_address at = locate_site(conversion, block_of(conversion, site), site);
+            struct block_evidence evidence = {
+                .user = {naming_object(conversion->naming, at.object), at.address},
+                .user_stride = found->heaviest.stride};
+            datum_namer_find_type(&converter->namer, found->datum, evidence, &found->type);
+        }
+        found->entry = datum_namer_add(&converter->namer, found->datum, &found->type);
+    }
+    free((void *)order);
+}
+
+static void add_use(struct converter *converter, const struct recording_use *use)
+{
+    struct conversion *conversion = converter->namer.conversion;
+    struct profile *profile = conversion->profile;
+    const struct recording_settings *settings = &conversion->session->settings;
+    const struct recording_session *shared = conversion->session->shared;
+    const struct found_datum *found = find_datum(converter, use->datum);
+    const struct recording_block *block = block_of(conversion, use->site);
+    uint32_t end = recording_use_end(shared, use->exit, use->site);
+    for (uint32_t index = use->site; index < end && index < conversion->limit.sites; index++) {
+        if (!recording_use_holds(shared, use->site, index))
+            continue;
+        struct recording_site site = shared->sites[index];
+        struct code_address at = locate_site(conversion, block, index);
+        struct profile_access access = {
+            .at = {.place = naming_place(conversion->naming, at.object, at.address),
+                   .inlined = naming_inlined(conversion->naming, at.object, at.address),
+                   .function = conversion_function(conversion, block->function)},
+            .datum = datum_namer_add_field(profile, found->entry, &found->type, use,
+                                           (int64_t)site.offset - shared->sites[use->site].offset,
+                                           site.bytes)};
+        uint64_t row[EVENT_LIMIT + 1] = {0};
+        uint64_t counters[SITE_MOST_COUNTERS] = {use->misses[0], use->misses[1]};
+        site_events_add_runs(settings, site.kind, use->count, row);
+        site_events_add_counters(settings, site.kind, counters, row);
+        cost_value *sums = profile_access_values(profile, profile_access_row(profile, &access));
+        for (size_t event = 0; event < settings->event_count; event++)
+            sums[event] = (cost_value)((uint64_t)sums[event] + row[event]);
+    }
+}
+
+/* A copy whose indices can be trusted. */
+static struct recording_use read_use(const struct conversion *conversion, uint32_t index)
+{
+    struct recording_use use = recording_memory_of(conversion->session->shared)->uses[index];
+    use.site %= RECORDING_SITE_LIMIT;
+    use.exit %= RECORDING_EXIT_LIMIT;
+    return use;
+}
+
+void data_rows_add(struct conversion *conversion, const uint32_t *uses, size_t count)
+{
+    struct converter converter = {.namer.conversion = conversion};
+    for (size_t i = 0; i < count; i++) {
+        struct recording_use use = read_use(conversion, uses[i]);
+        struct found_datum *found = find_datum(&converter, use.datum);
+        found->weight += weight_of(&use);
+        /* Misses alone would show the stride of a cache line. */
+        if (use.count > found->heaviest.count)
+            found->heaviest = use;
+    }
+    name_data(&converter);
+    for (size_t i = 0; i < count; i++) {
+        struct recording_use use = read_use(conversion, uses[i]);
+        add_use(&converter, &use);
+    }
+    for (size_t i = 0; i < converter.data.count; i++)
+        data_type_free(&converter.data.items[i].type);
+    VECTOR_FREE(&converter.data);
+    map_free(&converter.index);
+    datum_namer_free(&converter.namer);
+}

@@ -1,0 +1,70 @@
+#include "recorder/memory/memory_counts.h"
+
+#include "recorder/memory/data_rows.h"
+#include "recorder/memory/heap_rows.h"
+
+#include <sys/param.h>
+
+static struct memory_share *share_of(memory_shares *shares, struct map *index, uint32_t thread)
+{
+    uint32_t *slot = map_slot(index, thread, 0);
+    if (*slot == MAP_ABSENT) {
+        *slot = (uint32_t)shares->count;
+        VECTOR_PUSH(shares, (struct memory_share){.thread = thread});
+    }
+    return &shares->items[*slot];
+}
+
+memory_shares memory_counts_find(const struct session *session, uint32_t thread, bool is_end)
+{
+    memory_shares shares = {0};
+    const struct recording_memory *memory = recording_memory_of(session->shared);
+    struct map index = {0};
+    uint64_t row[EVENT_LIMIT + 1];
+    for (uint32_t i = 1, count = heap_rows_origin_count(session); i <= count; i++) {
+        if (!heap_rows_read(session, i, is_end, row) ||
+            (thread && memory->origins[i].thread != thread))
+            continue;
+        struct memory_share *share = share_of(&shares, &index, memory->origins[i].thread);
+        VECTOR_PUSH(&share->origins, i);
+    }
+    uint32_t use_count = session->settings.data ? memory->use_count : 0;
+    for (uint32_t i = 0; i < MIN(use_count, RECORDING_USE_LIMIT); i++) {
+        const struct recording_use *use = &memory->uses[i];
+        if (!(use->count | use->misses[0]) || (thread && use->thread != thread))
+            continue;
+        struct memory_share *share = share_of(&shares, &index, use->thread);
+        VECTOR_PUSH(&share->uses, i);
+    }
+    map_free(&index);
+    return shares;
+}
+
+void memory_counts_add(const struct memory_share *share, struct conversion *conversion,
+                       struct counts *counts, struct tree_stacks *stacks, bool is_end)
+{
+    if (share->origins.count)
+        heap_rows_add(conversion, counts, stacks, share->origins.items, share->origins.count,
+                      is_end);
+    if (share->uses.count)
+        data_rows_add(conversion, share->uses.items, share->uses.count);
+}
+
+void memory_counts_finish(const struct session *session, memory_shares *shares)
+{
+    struct recording_memory *memory = recording_memory_of(session->shared);
+    for (size_t i = 0; i < shares->count; i++) {
+        struct memory_share *share = &shares->items[i];
+        for (size_t k = 0; k < share->origins.count; k++) {
+            struct heap_counters *counters = &memory->origins[share->origins.items[k]].counters;
+            counters->blocks = counters->bytes = counters->short_lived = counters->resized = 0;
+        }
+        for (size_t k = 0; k < share->uses.count; k++) {
+            struct recording_use *use = &memory->uses[share->uses.items[k]];
+            use->count = use->misses[0] = use->misses[1] = 0;
+        }
+        VECTOR_FREE(&share->origins);
+        VECTOR_FREE(&share->uses);
+    }
+    VECTOR_FREE(shares);
+}

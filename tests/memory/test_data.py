@@ -1,0 +1,87 @@
+"""record --data, on a program whose accesses can be counted from its text."""
+
+import unittest
+from typing import Any
+
+from memory_programs import MemoryTest
+from support import Word
+
+CACHES = "--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"
+LARGE, SMALL, PARTICLES, NODES = 1 << 19, 1 << 10, 1 << 14, 5000
+
+
+class Data(MemoryTest):
+    def run_accesses(self, *options: str, flags: tuple[str, ...] = ()) -> None:
+        self.write("mapped", "x" * 8192)
+        self.record("--data", *CACHES, *options, self.build("accesses.c", *flags), "mapped")
+
+    def rows(self, *arguments: Word) -> dict[str, Any]:
+        """By the first word of a row's name."""
+        report = self.finegrind_json("report", "--group-by=data", *arguments, "run.out")
+        return {row["name"].split(":")[0]: row for row in report["data"]}
+
+    def assert_rows_sum_to_the_total(self, *files: Word) -> None:
+        report = self.finegrind_json("report", "--group-by=data", *files)
+        for event, total in report["totals"].items():
+            self.assertEqual(sum(row["self"][event] for row in report["data"]), total, event)
+
+    def test_one_function_on_many_data(self) -> None:
+        for flags in (), ("-static",):
+            self.run_accesses(flags=flags)
+            rows = self.rows("--filter=sum", "--exclude=_")
+            self.assertEqual(
+                {name: (row["kind"], row["self"]["Dr"]) for name, row in rows.items()},
+                {
+                    "make_large": ("heap", LARGE),
+                    "make_small": ("heap", 50 * SMALL),
+                    "first_tenant": ("heap", 3000),
+                    "second_tenant": ("heap", 7000),
+                    "(stack)": ("stack", 40 * 200 + 6),  # and six returns
+                    str(self.folder / "mapped"): ("mapping", 3 * 1024),
+                },
+            )
+            self.assertEqual(rows["make_large"]["self"]["D1mr"], LARGE // 8)
+            self.assertEqual(rows["make_large"]["self"]["DLmr"], LARGE // 8)
+            self.assertEqual(rows["make_small"]["self"]["D1mr"], SMALL // 8)
+            self.assertEqual(self.rows()["counter"]["self"]["Dw"], 777)
+            self.assert_rows_sum_to_the_total("run.out")
+
+    def test_fields(self) -> None:
+        self.run_accesses()
+        rows = self.rows("--filter=weigh", "--filter=walk")
+        reads = {n: {f["name"]: f["self"]["Dr"] for f in row["fields"]} for n, row in rows.items()}
+        of_particles = {"mass": PARTICLES, "position.y": PARTICLES // 2}
+        self.assertEqual(reads["particles"], of_particles)
+        self.assertEqual(reads["make_dust"], of_particles)
+        self.assertEqual(reads["make_list"], {"next": NODES, "key": NODES})
+        self.assertEqual((rows["particles"]["kind"], rows["particles"]["type"]), ("global", "particle"))
+        self.assertEqual(self.rows()["make_large"]["fields"], [])
+
+    def test_rows_sum_to_the_total_under_other_options(self) -> None:
+        for option in "--toggle-collect=sum*", "--cacheuse=yes", "--branch-sim=yes", "--heap":
+            with self.subTest(option):
+                self.run_accesses(option)
+                self.assert_rows_sum_to_the_total("run.out")
+        self.run_accesses("--dump-before=walk")
+        for part in "run.out.1", "run.out":
+            self.assert_rows_sum_to_the_total(part)
+
+    def test_threads_and_a_fork(self) -> None:
+        program = self.build("crowd.c")
+        for options in [], ["--threads=serial", "--separate-threads=yes"]:
+            self.record("--data", *options, "-o", "run.%p", program)
+            for profile in self.folder.glob("run.*"):
+                if profile.stat().st_size:
+                    self.assert_rows_sum_to_the_total(profile)
+                profile.unlink()
+
+    def test_simulation_is_the_same_with_and_without(self) -> None:
+        totals = []
+        for option in "--data=no", "--data":
+            self.run_accesses("--repeatable", option)
+            totals.append(self.finegrind_json("report", "run.out")["totals"])
+        self.assertEqual(totals[0], totals[1])
+
+
+if __name__ == "__main__":
+    unittest.main()
