@@ -60,6 +60,8 @@ const struct command_option record_run_options[] = {
     PARSED("cpus", "N", record_parse_cpus, "the number of processors under --isolate [1]"),
     PARSED("env", "NAME[=VALUE]", record_parse_variable,
            "keep or set a variable under --isolate; may be repeated"),
+    SWITCH("deterministic-rng", settings.fixed_random,
+           "fix the random bytes, and nothing else [no]"),
     SWITCH("trace-children", trace_children, "also profile the programs that exec starts [no]"),
     {"trace-children-skip", 0, "PATTERNS", OPTION_CUSTOM, AT(skipped_children),
      "but not those whose path matches one of these, separated by commas", record_parse_patterns},
@@ -128,8 +130,9 @@ const struct command_option record_dump_options[] = {
 };
 
 const struct command_option record_collection_options[] = {
-    SWITCH("instr-atstart", instrument_at_start,
-           "no runs uncounted and fast until the program or `finegrind control` says on [yes]"),
+    PARSED("instr-atstart", "yes|no|inherit", record_parse_instrumenting,
+           "no runs uncounted and fast until the program or `finegrind control` says on; inherit "
+           "is no, but an exec keeps the state [yes]"),
     SWITCH("collect-atstart", settings.collect_at_start, "whether each thread starts counted [yes]"),
     PARSED("toggle-collect", "FUNCTION", record_parse_toggle,
            "count only inside FUNCTION: flips counting on entry and exit, and sets "
@@ -313,6 +316,7 @@ bool record_request_finish(struct record_request *request, char **command, struc
         return error_set(error, "%s runs one thread at a time; leave out --threads=parallel",
                          settings->isolate ? "--isolate" : "--repeatable");
     settings->serial |= settings->repeatable;
+    settings->fixed_random |= settings->repeatable;
     settings->inlined_paths &= options->inlines && settings->stacks;
     settings->jumps = options->collect_jumps;
     settings->heap |= options->allocating.count + options->freeing.count > 0;

@@ -112,6 +112,15 @@ bool record_parse_stack_nodes(void *field, const char *value, struct error *erro
     return true;
 }
 
+bool record_parse_instrumenting(void *field, const char *value, struct error *error)
+{
+    struct record_options *options = options_of(field);
+    options->inherit_instrumenting = value && strcmp(value, "inherit") == 0;
+    return parse_yes_no(options->inherit_instrumenting ? "no" : value,
+                        &options->instrument_at_start, error) ||
+           error_set(error, "give one of yes|no|inherit");
+}
+
 bool record_parse_cpus(void *field, const char *value, struct error *error)
 {
     return parse_number(value, 0, 1, ISOLATION_MOST_CPUS, &options_of(field)->cpus, error);

@@ -48,7 +48,7 @@ void arch_init_cpu(struct cpu *cpu);
 void arch_inherit(struct cpu *child, const struct cpu *parent);
 void arch_set_thread_pointer(struct cpu *cpu, uint64_t value);
 
-/* Makes this the thread that cpu_current_thread finds. Only the first needs it. */
+/* Makes this the thread that cpu_current_thread finds. */
 void arch_adopt(struct thread *thread);
 
 /* Takes the real registers from the engine's libc, and dispatches the first thread. */

@@ -5,6 +5,7 @@
 #include "engine/client_print.h"
 #include "engine/heap_hooks.h"
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/isolation/paths.h"
 #include "engine/linux/regions.h"
 #include "engine/slow_exit.h"
 
@@ -25,6 +26,7 @@ enum {
     CALLGRIND_DUMP_AT,
     CALLGRIND_START,
     CALLGRIND_STOP,
+    CALLGRIND_SKIP_OBJECT, /* CodSpeed's CALLGRIND_ADD_OBJ_SKIP */
     CACHEGRIND_START = 0x43470000,
     CACHEGRIND_STOP,
     HINT_BYTES = 4096,
@@ -53,6 +55,16 @@ static void dump_or_zero(struct thread *thread, enum recording_request_kind kind
     session_request(kind, thread->track.area_index, trigger, 0);
 }
 
+static void skip_object(uint64_t path)
+{
+    char given[RECORDING_PATH_BYTES], real[RECORDING_PATH_BYTES];
+    guest_read_text(given, path, sizeof given);
+    paths_reveal(real, sizeof real, given);
+    life_settle();
+    session_add_text(real, strlen(real));
+    session_request(REQUEST_SKIP_OBJECT, 0, 0, 0);
+}
+
 static void act_for_callgrind(struct thread *thread, const uint64_t request[])
 {
     switch (request[0]) {
@@ -63,6 +75,9 @@ static void act_for_callgrind(struct thread *thread, const uint64_t request[])
         break;
     case CALLGRIND_ZERO:
         dump_or_zero(thread, REQUEST_ZERO, TRIGGER_CLIENT, 0);
+        break;
+    case CALLGRIND_SKIP_OBJECT:
+        skip_object(request[1]);
         break;
     case CALLGRIND_TOGGLE:
         callstack_toggle_collection(&thread->track);
@@ -120,7 +135,8 @@ static uint64_t copy_tool_name(uint64_t buffer, uint64_t capacity)
 /* Returns the result; `fallback` for a request that is unknown, or another tool's. */
 static uint64_t act(struct thread *thread, const uint64_t request[], uint64_t fallback)
 {
-    if (request[0] >= CALLGRIND_DUMP && request[0] <= CALLGRIND_STOP && !settings.cachegrind) {
+    if (request[0] >= CALLGRIND_DUMP && request[0] <= CALLGRIND_SKIP_OBJECT &&
+        !settings.cachegrind) {
         act_for_callgrind(thread, request);
         return 0;
     }

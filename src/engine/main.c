@@ -40,6 +40,7 @@ int main(int argc, char **argv, char **environment)
 {
     (void)argc;
     const char *path = join_session(environment[0]);
+    address_space_keep_clear(argv, environment);
     arch_init();
     session_lock();
     code_cache_init(ADDRESS_OF_CODE_CACHE);

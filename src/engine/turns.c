@@ -14,6 +14,8 @@
 
 enum {
     TURN_INSTRUCTIONS = 1000000,
+    /* Enough that a lock which spins a little before it sleeps does not pass the turn twice. */
+    TURN_SPINS = 128,
     PATIENCE_NANOSECONDS = 10000000,
     /* A call that sleeps for less, as for a slow reader of the program's output, changes nothing.
      */
@@ -47,11 +49,17 @@ static void pass_on(void)
         return;
     unqueue(holder);
     holder->turn.must_yield = false;
+    holder->turn.spins = 0;
     holder->turn.is_new = true;
     holder->turn.began_at = holder->track.instructions_run;
     holder->turn.granted = 1;
     if (holder != cpu_current_thread())
         KERNEL(SYS_futex, &holder->turn.granted, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void turns_note_spin(struct thread *thread)
+{
+    thread->turn.must_yield |= ++thread->turn.spins >= TURN_SPINS;
 }
 
 void turns_join(struct thread *thread)

@@ -22,6 +22,7 @@ struct turn {
     struct thread *next;      /* in the queue */
     bool queued, must_yield, is_suspended;
     bool is_new;       /* it has been granted, and the thread has not yet gone on */
+    unsigned spins;    /* in this turn */
     uint64_t began_at; /* the track's instructions_run */
 
     /* In a repeatable run. */
@@ -33,6 +34,9 @@ struct turn {
 /* Returns when the thread holds the turn, after letting others run if its own has ended. Releases
  * the lock while it waits. */
 void turns_take(struct thread *thread);
+
+/* The thread has said that it waits in a loop, which only another thread's turn can end. */
+void turns_note_spin(struct thread *thread);
 
 /* Puts a thread that does not hold the turn in the queue, if it is not there. */
 void turns_join(struct thread *thread);

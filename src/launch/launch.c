@@ -4,6 +4,7 @@
 #include "launch/arm.h"
 #include "launch/isolate.h"
 #include "launch/start_recorder.h"
+#include "process/descriptors.h"
 #include "process/find_program.h"
 #include "protocol/program.h"
 
@@ -38,7 +39,8 @@ static void exec_engine(const char *engine, int segment, const char *program, ch
 int launch_recording(const struct record_options *options, struct error *error)
 {
     int status = EXIT_FAILURE;
-    char *program = find_program(options->command[0], &status, error);
+    char *program =
+        descriptors_suffice(error) ? find_program(options->command[0], &status, error) : NULL;
     bool is_arm = false;
     char *engine = program && can_load(program, &is_arm, &status, error)
                        ? launch_find_collector("engine", error)

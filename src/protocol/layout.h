@@ -75,8 +75,9 @@ struct recording_settings {
     bool cachegrind;    /* book as Cachegrind does, take its client requests, keep no calls */
     bool like_valgrind; /* no vDSO, no rseq or clone3; thread numbers are reused */
     bool host_cpu, serial, repeatable, separate_threads, collect_at_start, skip_direct_recursion;
-    bool heap, data; /* see memory.h */
-    bool isolate;    /* see isolation.h */
+    bool heap, data;   /* see memory.h */
+    bool isolate;      /* see isolation.h */
+    bool fixed_random; /* a part of `repeatable` that may be asked for alone */
     int isolation_segment;
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
@@ -287,6 +288,8 @@ enum recording_request_kind {
     REQUEST_HARVEST,
     /* The program's perf map has changed, and code outside any object is about to run. */
     REQUEST_NAMES,
+    /* Stopped. text: the path of a file, whose functions are to be skipped from now on. */
+    REQUEST_SKIP_OBJECT,
 };
 
 enum recording_trigger {
@@ -357,6 +360,9 @@ struct recording_session {
      * is to replace, and the file in which one is being written. Either may be empty. */
     char older_path[RECORDING_PATH_BYTES], temporary_path[RECORDING_PATH_BYTES];
     char collector_path[RECORDING_PATH_BYTES]; /* the engine, for exec */
+    struct recording_restarts {
+        uint64_t count, address, stack_limit;
+    } restarts; /* the engine's own; see address_space_keep_clear */
 
     struct recording_object objects[RECORDING_OBJECT_LIMIT];
     struct recording_symbol symbols[RECORDING_SYMBOL_LIMIT];

@@ -49,7 +49,7 @@ struct record_options {
 
     bool dump_line, dump_instr, compress_strings, compress_positions, combine_dumps;
     bool collect_jumps, skip_plt, demangle, inlines, show_below_main;
-    bool instrument_at_start, trace_children, silent_after_fork;
+    bool instrument_at_start, inherit_instrumenting, trace_children, silent_after_fork;
     double dump_every_seconds; /* 0 for never */
 
     VECTOR(struct record_pattern) patterns;

@@ -41,6 +41,7 @@ void code_map_free(struct code_map *map)
     }
     VECTOR_FREE(&map->files);
     VECTOR_FREE(&map->objects);
+    VECTOR_FREE(&map->skipped);
     object_search_free(&map->search);
 }
 
@@ -75,7 +76,7 @@ void code_map_read_generated(const struct code_map *map)
 void code_map_restart(struct code_map *map, struct session *session)
 {
     leave_process(map);
-    map->objects.count = 0;
+    map->objects.count = map->skipped.count = 0;
     map->symbol_count = 0;
     VECTOR_PUSH(&map->objects, (struct loaded_object){0});
     session->shared->objects[0].unnamed_rule = rules_for_object(map->options, NULL);
@@ -152,6 +153,34 @@ static struct recording_range loaded_range(struct address_range range, uint64_t 
     return (struct recording_range){start, start + range.size};
 }
 
+static void skip_if_asked(const struct code_map *map, struct session *session, uint32_t index)
+{
+    bool is_asked = false;
+    for (size_t i = 0; i < map->skipped.count; i++)
+        is_asked |= same_file(&map->skipped.items[i], &map->objects.items[index].file->status);
+    if (!is_asked)
+        return;
+    struct recording_session *shared = session->shared;
+    struct recording_object *object = &shared->objects[index];
+    object->unnamed_rule.flags |= RULE_SKIP;
+    for (uint32_t i = 0; i < object->symbol_count && object->first_symbol + i < map->symbol_count;
+         i++)
+        shared->symbols[object->first_symbol + i].rule.flags |= RULE_SKIP;
+    for (uint32_t i = session_counts(session).functions; i--;)
+        if (shared->functions[i].object == index)
+            shared->functions[i].rule.flags |= RULE_SKIP;
+}
+
+void code_map_skip(struct code_map *map, struct session *session, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return;
+    VECTOR_PUSH(&map->skipped, status);
+    for (uint32_t i = 1; i < map->objects.count; i++)
+        skip_if_asked(map, session, i);
+}
+
 static uint32_t add_object(struct code_map *map, struct session *session,
                            struct loaded_object loaded)
 {
@@ -179,6 +208,7 @@ static uint32_t add_object(struct code_map *map, struct session *session,
     session->shared->objects[map->objects.count] = object;
     VECTOR_PUSH(&map->objects, loaded);
     allocators_describe(map, session, (uint32_t)map->objects.count - 1);
+    skip_if_asked(map, session, (uint32_t)map->objects.count - 1);
     session->shared->count.symbols = map->symbol_count;
     session->shared->count.objects = (uint32_t)map->objects.count;
     return (uint32_t)map->objects.count - 1;

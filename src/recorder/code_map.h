@@ -30,6 +30,7 @@ struct code_map {
     VECTOR(struct code_file *) files;
     VECTOR(struct loaded_object) objects; /* as numbered in the session */
     uint32_t symbol_count;
+    VECTOR(struct stat) skipped; /* the files that the program itself has asked to skip */
     pid_t pid;
     FILE *maps;
     struct jit_map *jit;
@@ -50,6 +51,9 @@ void code_map_read_generated(const struct code_map *map);
 
 /* For a new session: forgets where files were loaded, but keeps them open. */
 void code_map_restart(struct code_map *map, struct session *session);
+
+/* Answers REQUEST_SKIP_OBJECT. */
+void code_map_skip(struct code_map *map, struct session *session, const char *path);
 
 /* Answers REQUEST_OBJECT. */
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -195,10 +196,21 @@ static void set_up_signals(void)
     sigprocmask(SIG_UNBLOCK, &bus, NULL);
 }
 
+/* They would follow `ulimit -s`, which is for the program, and may be more than can be mapped. */
+static void limit_thread_stacks(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 8 << 20);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
 void recorder_main(const struct record_options *options, struct session session,
                    struct recording_output *output, pid_t pid, int ready)
 {
     set_up_signals();
+    limit_thread_stacks();
     prctl(PR_SET_NAME, "finegrind-rec");
     /* Otherwise the heaps of the threads that read DWARF grow by a system call for each page. */
     mallopt(M_TOP_PAD, 8 << 20);

@@ -233,7 +233,10 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process)
     pid_t pid = process->pid, successor = -1;
     struct session session;
     struct error error;
-    if (session_create(&session, &settings, recorder->options->instrument_at_start, &error)) {
+    bool instrumenting = recorder->options->inherit_instrumenting
+                             ? recorder->session.shared->instrumenting
+                             : recorder->options->instrument_at_start;
+    if (session_create(&session, &settings, instrumenting, &error)) {
         session.shared->pid = (uint32_t)pid;
         snprintf(session.shared->collector_path, sizeof session.shared->collector_path, "%s",
                  recorder->collector_path);
@@ -335,14 +338,28 @@ static int64_t on_names(struct recorder *recorder, const struct request *request
     return 0;
 }
 
+static int64_t on_skip_object(struct recorder *recorder, const struct request *request)
+{
+    code_map_skip(&recorder->code, &recorder->session, request->text);
+    return 0;
+}
+
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
-    [REQUEST_START] = on_start,       [REQUEST_AREAS] = on_areas,
-    [REQUEST_OBJECT] = on_object,     [REQUEST_DUMP] = on_dump,
-    [REQUEST_ZERO] = on_zero,         [REQUEST_RECYCLE] = on_recycle,
-    [REQUEST_RELEASE] = on_release,   [REQUEST_FORK] = on_fork,
-    [REQUEST_EXEC] = on_exec,         [REQUEST_EXEC_FAILED] = on_exec_failed,
-    [REQUEST_EXIT] = on_exit_request, [REQUEST_MESSAGE] = on_message,
-    [REQUEST_HARVEST] = on_harvest,   [REQUEST_NAMES] = on_names,
+    [REQUEST_START] = on_start,
+    [REQUEST_AREAS] = on_areas,
+    [REQUEST_OBJECT] = on_object,
+    [REQUEST_DUMP] = on_dump,
+    [REQUEST_ZERO] = on_zero,
+    [REQUEST_RECYCLE] = on_recycle,
+    [REQUEST_RELEASE] = on_release,
+    [REQUEST_FORK] = on_fork,
+    [REQUEST_EXEC] = on_exec,
+    [REQUEST_EXEC_FAILED] = on_exec_failed,
+    [REQUEST_EXIT] = on_exit_request,
+    [REQUEST_MESSAGE] = on_message,
+    [REQUEST_HARVEST] = on_harvest,
+    [REQUEST_NAMES] = on_names,
+    [REQUEST_SKIP_OBJECT] = on_skip_object,
 };
 
 bool requests_serve(struct recorder *recorder)

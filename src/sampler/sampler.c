@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "output/output_name.h"
 #include "process/control_channel.h"
+#include "process/descriptors.h"
 #include "process/find_program.h"
 #include "sampler/program.h"
 #include "sampler/tracer.h"
@@ -343,7 +344,10 @@ struct sample_outcome sampler_run(struct sample_options *options, struct error *
     options->search->largest_copy = LARGEST_COPY;
     if (samples_init(&session->samples, options, error)) {
         take_over_process(&driver);
-        run_all(&driver);
+        if (descriptors_suffice(error))
+            run_all(&driver);
+        else
+            driver.outcome.failure = 1;
         close(driver.waits.items[WAIT_SIGNALS].fd);
     } else {
         driver.outcome.failure = 1;

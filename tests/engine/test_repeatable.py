@@ -57,6 +57,11 @@ class Repeatable(RecordTest):
     def test_a_write_that_waits_for_another_thread(self):
         self.assert_repeats(4, SUBJECTS / "waiting", "full_pipe")
 
+    def test_a_thread_that_spins_gives_way(self):
+        for option in ("--repeatable", "--threads=serial"):
+            # Each of 200 waits is at most 128 rounds of a few instructions, once both threads run.
+            self.assertLess(self.record(option, SUBJECTS / "token").self_cost("play"), 1_000_000)
+
     def test_timers(self):
         self.assert_repeats(4, SUBJECTS / "waiting", "timers")
 

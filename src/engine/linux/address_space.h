@@ -1,7 +1,7 @@
 /* Where the program's memory goes. The addresses are the same in every run, so that counts and
  * simulated misses are too, and lie where the sanitizers expect a program. The code cache sits
  * between the executable and the libraries, within reach of both for rip-relative operands. The
- * rest of the engine is wherever the kernel puts it, far above. */
+ * rest of the engine is wherever the kernel puts it, far away. */
 #ifndef FINEGRIND_ENGINE_LINUX_ADDRESS_SPACE_H
 #define FINEGRIND_ENGINE_LINUX_ADDRESS_SPACE_H
 
@@ -29,5 +29,9 @@ static inline bool addresses_are_short(void)
 /* The engine's part of all but a few threads, downwards. */
 #define ADDRESS_OF_THREADS ADDRESS_BY_WIDTH(0x7a0000000000ULL, 0x7800000000ULL)
 #define LARGEST_STACK_BYTES (16ULL << 30)
+
+/* With 32 bits of randomness, as on Ubuntu 24.04, or a huge `ulimit -s`, the kernel may put the
+ * engine among those addresses. This starts it again until it is elsewhere. */
+void address_space_keep_clear(char **arguments, char **environment);
 
 #endif

@@ -21,8 +21,7 @@ enum {
     SPARE_STACK_BYTES = 128 << 10
 };
 enum {
-    AT_RSEQ_SIZE = 27,
-    AT_RSEQ_ALIGNMENT = 28
+    AT_RSEQ_SIZE = 27 /* its alignment follows, then two more words of features */
 };
 
 #define FOR_SEGMENTS(segment, image)                                                               \
@@ -58,7 +57,7 @@ static void map_segment(const char *path, int file, const Elf64_Phdr *segment, u
     int protection = protection_of(segment);
     if (segment->p_filesz) {
         map_or_fail(path, page_down(address), zero_start - page_down(address), protection,
-                    MAP_FIXED, file, page_down(segment->p_offset));
+                    MAP_FIXED | MAP_DENYWRITE, file, page_down(segment->p_offset));
         if (segment->p_memsz > segment->p_filesz && protection & PROT_WRITE)
             memset((void *)file_end, 0, zero_start - file_end);
     }
@@ -189,13 +188,19 @@ static const Elf64_auxv_t *put_environment(struct stack_writer *writer, char **e
 static bool is_left_out(uint64_t type)
 {
     bool varies = type == AT_SYSINFO_EHDR || type == AT_MINSIGSTKSZ || type == AT_HWCAP2 ||
-                  type == AT_RSEQ_SIZE || type == AT_RSEQ_ALIGNMENT;
+                  (type >= AT_RSEQ_SIZE && type < AT_EXECFN);
     return varies && (settings.like_valgrind || settings.repeatable);
 }
 
 static void put_auxv(struct stack_writer *writer, const Elf64_auxv_t *host, const Elf64_auxv_t *own,
                      size_t own_count)
 {
+    /* Enough for any processor's usual state. The C library's own guess is below the kernel's
+     * least. */
+    if (settings.repeatable) {
+        put_word(writer, AT_MINSIGSTKSZ);
+        put_word(writer, 2 * ARCH_LEAST_SIGNAL_STACK_BYTES);
+    }
     do {
         Elf64_auxv_t entry = *host;
         for (size_t i = 0; i < own_count; i++)
@@ -211,7 +216,7 @@ static void put_auxv(struct stack_writer *writer, const Elf64_auxv_t *host, cons
 
 static void fill_random(void *bytes)
 {
-    if (settings.repeatable)
+    if (settings.fixed_random)
         repeatable_fill((uint64_t)bytes, RANDOM_BYTES);
     else
         KERNEL(SYS_getrandom, bytes, RANDOM_BYTES, 0);

@@ -3,6 +3,7 @@
 #include "base/kernel.h"
 #include "engine/heap_hooks.h"
 #include "engine/linux/address_space.h"
+#include "engine/linux/isa_level.h"
 #include "engine/linux/regions.h"
 
 #include <errno.h>
@@ -99,6 +100,9 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
     heap_hooks_note_mapping((uint64_t)start, (uint64_t)start + page_up(bytes), protection, flags,
                             file);
     memory_limits_note_mapping((uint64_t)start, bytes);
+    /* Only loaders give this flag, which the kernel ignores. */
+    if (flags & MAP_DENYWRITE && !offset)
+        isa_level_check((uint64_t)start);
     return start;
 }
 

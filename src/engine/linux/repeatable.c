@@ -200,7 +200,7 @@ bool repeatable_fill(uint64_t address, size_t bytes)
 long repeatable_getrandom(struct call *call)
 {
     long got = syscalls_pass(call);
-    if (got > 0)
+    if (got > 0 && settings.fixed_random)
         repeatable_fill(call->arguments[0], (size_t)got);
     return got;
 }
@@ -212,7 +212,8 @@ long repeatable_read(struct call *call)
     KERNEL(SYS_fstat, a[0], &status);
     if (!S_ISCHR(status.st_mode) ||
         (status.st_rdev != DEVICE_RANDOM && status.st_rdev != DEVICE_URANDOM))
-        return S_ISREG(status.st_mode) ? syscalls_pass(call) : polls_for_input(call);
+        return S_ISREG(status.st_mode) || !settings.repeatable ? syscalls_pass(call)
+                                                               : polls_for_input(call);
     bool is_scattered = call->number != SYS_read && call->number != SYS_pread64;
     long got = syscalls_pass(call);
     struct iovec piece = {(void *)a[1], a[2]};

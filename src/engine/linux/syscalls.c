@@ -123,7 +123,7 @@ static long prctl(struct call *call)
 static long read_input(struct call *call)
 {
     terminal_give_up((int)call->arguments[0]);
-    return settings.repeatable ? repeatable_read(call) : syscalls_pass(call);
+    return settings.fixed_random ? repeatable_read(call) : syscalls_pass(call);
 }
 
 static long follow_path(struct call *call)
@@ -186,6 +186,10 @@ static syscall_handler *const handlers[] = {
 
     [SYS_read] = read_input,
     [SYS_readv] = read_input,
+    [SYS_pread64] = read_input,
+    [SYS_preadv] = read_input,
+    [SYS_preadv2] = read_input,
+    [SYS_getrandom] = repeatable_getrandom,
     [SYS_write] = terminal_write,
     [SYS_writev] = terminal_write,
     [SYS_ioctl] = control_device,
@@ -218,10 +222,6 @@ static syscall_handler *const repeatable_handlers[] = {
     [SYS_wait4] = repeatable_wait_for_child,
     [SYS_waitid] = repeatable_wait_for_child,
     [SYS_getcpu] = repeatable_cpu,
-    [SYS_getrandom] = repeatable_getrandom,
-    [SYS_pread64] = repeatable_read,
-    [SYS_preadv] = repeatable_read,
-    [SYS_preadv2] = repeatable_read,
 
     [SYS_futex] = futexes_call,
     [SYS_FUTEX_WAITV] = futexes_wait_for_any,

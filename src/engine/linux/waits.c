@@ -165,6 +165,9 @@ long waits_wait(struct waiter *waiter)
     *place = waiter;
     turns_leave(thread);
     turn_was_idle = false;
+    /* A short wait may be over already. */
+    if (!turns_holder() && waiter->result == STILL_WAITING && !waiter->polls)
+        look_outside(waiter);
     while (waiter->result == STILL_WAITING) {
         struct timespec patience = patience_of(waiter);
         const uint64_t arguments[6] = {(uint64_t)&thread->turn.granted, FUTEX_WAIT_PRIVATE, 0,

@@ -51,9 +51,19 @@ void arch_set_thread_pointer(struct cpu *cpu, uint64_t value)
     cpu->fs_base = value;
 }
 
+/* gVisor refuses the system call, or ignores it, and does not say that it allows the instruction.
+ */
 void arch_adopt(struct thread *thread)
 {
-    KERNEL(SYS_arch_prctl, ARCH_SET_GS, (char *)thread + THREAD_BYTES);
+    uint64_t base = (uint64_t)thread + THREAD_BYTES, found = 0;
+    KERNEL(SYS_arch_prctl, ARCH_SET_GS, base);
+    KERNEL(SYS_arch_prctl, ARCH_GET_GS, &found);
+    if (found == base)
+        return;
+    if (!cpuid_can_write_gs())
+        session_fail(
+            "this system does not let a program set its GS register; use `finegrind sample`");
+    __asm__ volatile("wrgsbase %0" : : "r"(base) : "memory");
 }
 
 void arch_start(struct thread *thread)

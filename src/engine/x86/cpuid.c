@@ -32,7 +32,7 @@ static const struct {
     {7, 0, {0, 0x000427aa, 0, 0}},
     {0xb, 0, {1, 2, 0x100, 2}},
     {0xb, 1, {4, 8, 0x201, 2}},
-    {0xd, 0, {HASWELL_XCR0, 0x340, 0x340, 0}},
+    {0xd, 0, {HASWELL_XCR0, HASWELL_STATE_BYTES, HASWELL_STATE_BYTES, 0}},
     {0xd, 2, {0x100, 0x240, 0, 0}},
     {EXTENDED, ANY_SUBLEAF, {EXTENDED + 8, 0, 0, 0}},
     {EXTENDED + 1, ANY_SUBLEAF, {0, 0, 0x21, 0x2c100800}},
@@ -98,6 +98,23 @@ void cpuid_emulate_xgetbv(struct cpu *cpu)
     __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
     cpu->registers[RAX] = low & HASWELL_XCR0;
     cpu->registers[RDX] = 0;
+}
+
+bool cpuid_can_write_gs(void)
+{
+    return ask_host(7, 0).ebx & bit_FSGSBASE;
+}
+
+uint64_t cpuid_state_in_use(void)
+{
+    const uint32_t tells_use = 1 << 2;
+    static uint32_t abilities = UINT32_MAX;
+    if (abilities == UINT32_MAX)
+        abilities = ask_host(0xd, 1).eax;
+    uint32_t low = UINT32_MAX, high = UINT32_MAX;
+    if (abilities & tells_use)
+        __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(1));
+    return (uint64_t)high << 32 | low;
 }
 
 bool cpuid_has_quick_loop;

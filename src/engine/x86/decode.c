@@ -54,9 +54,11 @@ void decode_init(bool has_fs_instructions)
 /* Some instructions need the engine only under certain options. */
 static void apply_settings(struct form *form)
 {
-    bool virtual = form->kind == FORM_RDTSC || form->kind == FORM_RDTSCP ||
-                   form->kind == FORM_RANDOM;
-    if ((virtual && !settings.repeatable) || (form->kind == FORM_XGETBV && settings.host_cpu) ||
+    bool reads_clock = form->kind == FORM_RDTSC || form->kind == FORM_RDTSCP;
+    if ((reads_clock && !settings.repeatable) ||
+        (form->kind == FORM_RANDOM && !settings.fixed_random) ||
+        (form->kind == FORM_PAUSE && !settings.serial) ||
+        (form->kind == FORM_XGETBV && settings.host_cpu) ||
         (form->kind == FORM_WRITE_FS_BASE && !settings.site_counters))
         form->kind = FORM_PLAIN;
 }

@@ -129,6 +129,9 @@ void arch_emulate(struct thread *thread, const struct link *link)
         set_result(cpu, form, repeatable_random());
         cpu->flags = (cpu->flags & ~(uint64_t)FLAGS_ARITHMETIC) | FLAG_CARRY;
         break;
+    case FORM_PAUSE:
+        turns_note_spin(thread);
+        break;
     case FORM_READ_GS_BASE:
         set_result(cpu, form, cpu->gs_base);
         break;

@@ -79,6 +79,8 @@ static enum form_kind kind_of(const struct decoded *d)
     case ZYDIS_MNEMONIC_RDRAND:
     case ZYDIS_MNEMONIC_RDSEED:
         return FORM_RANDOM;
+    case ZYDIS_MNEMONIC_PAUSE:
+        return FORM_PAUSE;
     case ZYDIS_MNEMONIC_RDGSBASE:
         return FORM_READ_GS_BASE;
     case ZYDIS_MNEMONIC_WRGSBASE:

@@ -32,6 +32,7 @@ enum form_kind {
     FORM_RDTSC,
     FORM_RDTSCP,
     FORM_RANDOM,
+    FORM_PAUSE,
     FORM_READ_GS_BASE,
     FORM_WRITE_GS_BASE,
     FORM_WRITE_FS_BASE,

@@ -1,6 +1,7 @@
 #include "engine/x86/signal_frame.h"
 
 #include "engine/linux/guest_memory.h"
+#include "engine/x86/cpuid.h"
 
 #include <string.h>
 
@@ -57,10 +58,27 @@ void signal_frame_reset_vectors(const struct thread *thread)
         __asm__ volatile("wrpkru" : : "a"(format->handler_keys), "c"(0), "d"(0));
 }
 
-static bool save_vectors(const struct thread *thread, uint64_t area)
+/* Programs size their alternate stacks by the processor that they are shown. So the frame is that
+ * processor's, unless the program has used state that it would not hold. */
+static struct _fpx_sw_bytes frame_format(const struct vector_format *format)
+{
+    struct _fpx_sw_bytes software = format->software;
+    uint32_t keys = format->handler_keys;
+    if (software.xstate_bv & FEATURE_PKRU)
+        __asm__ volatile("rdpkru" : "=a"(keys) : "c"(0) : "rdx");
+    if (settings.host_cpu || software.xstate_size <= HASWELL_STATE_BYTES ||
+        keys != format->handler_keys ||
+        cpuid_state_in_use() & software.xstate_bv & ~(uint64_t)(HASWELL_XCR0 | FEATURE_PKRU))
+        return software;
+    software.xstate_bv &= HASWELL_XCR0;
+    software.xstate_size = HASWELL_STATE_BYTES;
+    software.extended_size = HASWELL_STATE_BYTES + FP_XSTATE_MAGIC2_SIZE;
+    return software;
+}
+
+static bool save_vectors(const struct _fpx_sw_bytes *software, uint64_t area)
 {
     static const char empty_header[HEADER_BYTES];
-    const struct _fpx_sw_bytes *software = &thread->cpu.vector_format.software;
     const uint32_t end_mark = FP_XSTATE_MAGIC2;
     uint64_t present = 0;
     if (!guest_write(area + HEADER_OFFSET, empty_header, sizeof empty_header) ||
@@ -79,7 +97,8 @@ bool arch_push_signal_frame(struct thread *thread, const struct pending_signal *
                             uint64_t top, uint64_t bottom)
 {
     struct cpu *cpu = &thread->cpu;
-    uint64_t vectors = (top - thread->cpu.vector_format.software.extended_size) & ~(uint64_t)63;
+    const struct _fpx_sw_bytes software = frame_format(&cpu->vector_format);
+    uint64_t vectors = (top - software.extended_size) & ~(uint64_t)63;
     uint64_t address = ((vectors - sizeof(struct frame)) & ~(uint64_t)15) - sizeof(uint64_t);
     context->flags = CONTEXT_FLAGS;
     context->machine = (struct sigcontext){
@@ -98,7 +117,7 @@ bool arch_push_signal_frame(struct thread *thread, const struct pending_signal *
         ((uint64_t *)&context->machine)[register_slots[i]] = cpu->registers[i];
     struct frame frame = {action->restorer, *context, signal->info};
     if (!(action->flags & ACTION_HAS_RESTORER) || address <= bottom ||
-        !save_vectors(thread, vectors) || !guest_write(address, &frame, sizeof frame))
+        !save_vectors(&software, vectors) || !guest_write(address, &frame, sizeof frame))
         return false;
 
     signal_frame_reset_vectors(thread);
@@ -131,9 +150,11 @@ bool arch_restore_signal_frame(struct thread *thread, const struct kernel_contex
     }
     if (!guest_read(&software, (uint64_t)vectors + SOFTWARE_BYTES_OFFSET, sizeof software))
         return false;
-    if (software.magic1 == FP_XSTATE_MAGIC1)
-        return !x86_restore_vectors(vectors, software.xstate_bv &
-                                                 thread->cpu.vector_format.software.xstate_bv);
-    signal_frame_reset_vectors(thread);
-    return !x86_restore_legacy_vectors(vectors);
+    /* What the frame does not hold goes back to its first state. */
+    uint64_t all = cpu->vector_format.software.xstate_bv;
+    uint64_t held = software.magic1 == FP_XSTATE_MAGIC1 ? software.xstate_bv & all : 0;
+    if (held != all)
+        signal_frame_reset_vectors(thread);
+    return !(software.magic1 == FP_XSTATE_MAGIC1 ? x86_restore_vectors(vectors, held)
+                                                 : x86_restore_legacy_vectors(vectors));
 }

@@ -5,7 +5,6 @@
 
 #define CPU(offset) gs:[(offset) - THREAD_BYTES]
 #define REGISTER(n) CPU(CPU_REGISTERS + 8 * (n))
-#define ARCH_SET_GS 0x1001
 #define FUTEX_WAKE 1
 #define FLAG_ALIGNMENT_BIT 18
 
@@ -124,11 +123,10 @@ routine arch_clone
     test rax, rax
     jz 1f
     ret
-1:  mov edi, ARCH_SET_GS
-    lea rsi, [r9 + THREAD_BYTES]
-    mov eax, SYS_arch_prctl
-    syscall
-    mov rdi, r9
+1:  mov rbx, r9
+    mov rdi, rbx
+    call arch_adopt
+    mov rdi, rbx
     call thread_begin
     jmp x86_dispatch
 

@@ -1,0 +1,18 @@
+/* The least size that the C library gives for an alternate stack holds a signal's frame. */
+#include "guest.h"
+
+static volatile int handled;
+
+static void handler(int number, siginfo_t *info, void *context)
+{
+    handled++;
+}
+
+int main(void)
+{
+    long bytes = sysconf(_SC_MINSIGSTKSZ) + 256;
+    use_alternate_stack(map_pages(1 + bytes / PAGE, READ_WRITE), bytes, 0);
+    on_signal(SIGUSR1, handler, SA_ONSTACK);
+    raise(SIGUSR1);
+    CHECK_EQUAL(handled, 1);
+}
