@@ -94,6 +94,11 @@ bool recording_output_uses(const struct recording_output *output, int descriptor
     return descriptor == fileno(output->log.stream) || descriptor == output->destination.descriptor;
 }
 
+bool recording_output_is_stream(const struct recording_output *output)
+{
+    return output->destination.descriptor >= 0;
+}
+
 static void report_failure(struct recording_output *output, const struct error *error)
 {
     output->failed = true;

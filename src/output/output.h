@@ -23,6 +23,9 @@ void recording_output_free(struct recording_output *output);
  * close or redirect every other. */
 bool recording_output_uses(const struct recording_output *output, int descriptor);
 
+/* Whether all profiles of the run go to one device or pipe. */
+bool recording_output_is_stream(const struct recording_output *output);
+
 /* At REQUEST_START, with that request's text: notes the command and prints any banner. */
 void recording_output_start(struct recording_output *output, const char *arguments, size_t bytes);
 

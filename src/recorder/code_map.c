@@ -94,6 +94,16 @@ static bool same_file(const struct stat *a, const struct stat *b)
            a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+bool code_map_is_all_packaged(const struct code_map *map)
+{
+    for (size_t i = 1; i < map->objects.count; i++) {
+        const char *path = map->objects.items[i].file->path;
+        if (!object_is_packaged(path) && strcmp(path, OBJECT_VDSO_NAME) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* `source` is where to read the file; NULL for the vDSO. */
 static const struct code_file *open_file(struct code_map *map, const char *path, const char *source)
 {

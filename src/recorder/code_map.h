@@ -55,6 +55,9 @@ void code_map_restart(struct code_map *map, struct session *session);
 /* Answers REQUEST_SKIP_OBJECT. */
 void code_map_skip(struct code_map *map, struct session *session, const char *path);
 
+/* Whether all code of this session has come from the system's files. */
+bool code_map_is_all_packaged(const struct code_map *map);
+
 /* Answers REQUEST_OBJECT. */
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
                            uint64_t host_offset);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "process/mappings.h"
+#include "recorder/late_profiles.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -100,7 +101,7 @@ bool recorder_end_process(struct recorder *recorder, struct process *process, in
 bool recorder_end_all(struct recorder *recorder, int signal)
 {
     steering_close(recorder);
-    bool written = true;
+    bool written = !recorder->is_first || late_profiles_wait(recorder->late_profiles, true);
     uint32_t areas = session_counts(&recorder->session).areas;
     for (uint32_t i = 0; i < areas; i++) {
         struct process *owner = recorder_process_of(recorder, session_area(&recorder->session, i));
@@ -229,6 +230,8 @@ void recorder_main(const struct record_options *options, struct session session,
     code_map_restart(&recorder->code, &recorder->session);
     progress_open(&recorder->progress, &session, recorder_now());
     close_foreign_descriptors(recorder, ready);
+    recorder->late_profiles = late_profiles_open();
+    recorder->is_first = true;
 
     struct error error;
     if (!recorder_watch(recorder, pid, &error)) {

@@ -40,6 +40,8 @@ struct recorder {
     struct progress progress;
     struct steering steering;
     char *collector_path;
+    int late_profiles; /* see late_profiles.h */
+    bool is_first;     /* its process is the one that the user started */
 
     struct process process;
     VECTOR(struct process *) vfork_children;

@@ -1,6 +1,7 @@
 /* A handler for each of the collector's requests; layout.h says what they mean. */
 #include "base/memory.h"
 #include "process/mappings.h"
+#include "recorder/late_profiles.h"
 #include "recorder/recorder.h"
 #include "recorder/rules.h"
 #include "symbols/names.h"
@@ -182,6 +183,7 @@ static pid_t fork_recorder(struct recorder *recorder, struct session *session, s
  */
 static void take_over(struct recorder *recorder, pid_t pid, struct recording_output *output)
 {
+    recorder->is_first &= pid == recorder->process.pid;
     while (recorder->vfork_children.count)
         forget_vfork_child(recorder, recorder->vfork_children.items[0]);
     recording_output_free(recorder->process.pending.output);
@@ -270,6 +272,8 @@ static int64_t on_exec(struct recorder *recorder, const struct request *request)
     process->ended = true;
     if (process == &recorder->process)
         steering_close(recorder);
+    if (process == &recorder->process && recorder->is_first)
+        late_profiles_wait(recorder->late_profiles, !follow);
     recorder_dump(recorder, process, ALL_THREADS,
                   (struct dump_reason){DUMP_EXEC, request->text, .followed = follow});
     int64_t reply = follow ? follow_exec(recorder, process) : -1;
@@ -295,10 +299,30 @@ static int64_t on_exec_failed(struct recorder *recorder, const struct request *r
     return 0;
 }
 
+/* Harnesses that use Valgrind's command line read a child's file as soon as it has ended, and a
+ * parent may overwrite a program that is not the system's. */
+static bool may_write_late(const struct recorder *recorder)
+{
+    return !recorder->is_first && recorder->options->compat_mode == COMPAT_NONE &&
+           !recording_output_is_stream(recorder->process.pending.output) &&
+           code_map_is_all_packaged(&recorder->code);
+}
+
+static _Noreturn void exit_before_writing(struct recorder *recorder, const struct request *request)
+{
+    steering_close(recorder);
+    code_map_read_generated(&recorder->code);
+    session_answer(&recorder->session, request->asked, (int64_t)request->b);
+    late_profiles_end(recorder->late_profiles, recorder_end_all(recorder, (int)request->c));
+    recorder_exit(recorder);
+}
+
 static int64_t on_exit_request(struct recorder *recorder, const struct request *request)
 {
     struct process *process = asking_process(recorder, request);
     bool last = process == &recorder->process;
+    if (last && may_write_late(recorder) && late_profiles_begin(recorder->late_profiles))
+        exit_before_writing(recorder, request);
     bool written = last ? recorder_end_all(recorder, (int)request->c)
                         : recorder_end_process(recorder, process, (int)request->c);
     int64_t code = written || request->b & 0xff ? (int64_t)request->b : EXIT_FAILURE;

@@ -137,6 +137,16 @@ class Launching(RecordTest):
         profile = self.record(ENDING, env={"LD_PRELOAD": str(self.folder / "hook.so")})
         self.assertEqual(profile.call_count("hook"), 1)
 
+    def test_the_profiles_of_a_scripts_commands_are_whole_when_it_ends(self):
+        script = "for i in 1 2 3 4; do /bin/true; done; /usr/bin/python3 -c pass; :"
+        record = '"$0" record -q --trace-children=yes -o out.%p sh -c "$1" >log 2>&1'
+        done = self.execute("sh", "-c", f"{record}; grep -l ^totals: out.*", FINEGRIND, script)
+        self.assertEqual(len([name for name in done.stdout.split() if "exec" not in name]), 6)
+
+    def test_a_childs_lost_profile_fails_the_run(self):
+        record = 'mkdir $$; exec "$0" record -q -o %p/out sh -c "(:); :"'
+        self.assertIn("cannot write", self.execute("sh", "-c", record, FINEGRIND, status=1).stderr)
+
     def test_script(self):
         self.write("script", '#!/bin/sh -e\necho "$0 $1"; false; echo never\n').chmod(0o755)
         result = self.finegrind("record", "-q", "./script", "word", status=1)
