@@ -12,6 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 target_sources(unit_heap_tables PRIVATE ../src/collector/memory/live_blocks.c
   ../src/collector/memory/peak.c)
+target_sources(unit_core_x86 PRIVATE ../src/engine/x86/operation.c ../src/collector/x86/cycles_code.c)
 target_sources(unit_rewriting PRIVATE ../src/engine/x86/form.c ../src/engine/x86/rewrite.c)
 
 # Each test_NAME.py in a folder below is a unittest module that drives the built program.

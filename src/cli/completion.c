@@ -30,7 +30,8 @@ static enum value_kind value_kind(const struct command_option *option)
 /* A switch takes its value only after `=`. */
 static bool is_switch(const struct command_option *option)
 {
-    return option->kind == OPTION_YES_NO || (option->value && strcmp(option->value, "yes|no") == 0);
+    return option->kind == OPTION_YES_NO || option_value_is_optional(option) ||
+           (option->value && strcmp(option->value, "yes|no") == 0);
 }
 
 static void put_words(FILE *out, const struct command_option *option)

@@ -34,7 +34,8 @@ static void print_option(FILE *out, const struct command_option *option)
     int column = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "  ");
     column += fprintf(out, "--%s", option->name);
     if (option->value)
-        column += fprintf(out, "=%s", option->value);
+        column += fprintf(out, option_value_is_optional(option) ? "[=%s" : "=%s",
+                          option->value + option_value_is_optional(option));
     if (column + 2 > HELP_TEXT_COLUMN) {
         fputc('\n', out);
         column = 0;

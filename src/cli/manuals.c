@@ -68,7 +68,9 @@ static void put_options(FILE *out, const struct command *command)
             if (option->letter)
                 fprintf(out, "\\fB\\-%c\\fR, ", option->letter);
             put(out, "\\fB\\-\\-", option->name, "\\fR");
-            if (option->value)
+            if (option_value_is_optional(option))
+                put(out, "[=\\fI", option->value + 1, "\\fR");
+            else if (option->value)
                 put(out, "=\\fI", option->value, "\\fR");
             put(out, "\n", option->help, "\n");
         }

@@ -138,7 +138,7 @@ static bool store_value(struct found_option found, const char *value, struct err
 static bool needs_value(const struct command_option *option)
 {
     if (option->kind == OPTION_CUSTOM)
-        return option->value && !is_switch(option);
+        return option->value && !is_switch(option) && !option_value_is_optional(option);
     return option->kind != OPTION_FLAG && option->kind != OPTION_YES_NO;
 }
 

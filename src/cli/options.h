@@ -37,6 +37,12 @@ struct command_option {
     bool (*parse)(void *field, const char *value, struct error *error);
 };
 
+/* A `value` such as "[MODEL]" may be left out, and is given only after `=`. */
+static inline bool option_value_is_optional(const struct command_option *option)
+{
+    return option->value && option->value[0] == '[';
+}
+
 /* A table that several commands may share. A list of groups ends with NULL `options`. */
 struct option_group {
     const char *title;

@@ -195,6 +195,15 @@ const struct command_option record_memory_options[] = {
     {0},
 };
 
+const struct command_option record_cycles_options[] = {
+    PARSED("cycles", "[MODEL]", record_parse_cycles,
+           "count Cycles, and why they were spent, on a model of a core: zen5, golden-cove, "
+           "neoverse-v2, cortex-a53 or a file [off; without MODEL, zen5 on every machine]"),
+    PARSED("print-core", "[MODEL]", record_print_core,
+           "print such a core's parameters, as a file to change, and exit"),
+    {0},
+};
+
 const struct command_option record_rare_simulation_options[] = {
     {"simulate-wb", 0, "yes|no", OPTION_CUSTOM, 0,
      "count misses that write back a dirty line [no]", record_parse_write_back},
@@ -202,6 +211,7 @@ const struct command_option record_rare_simulation_options[] = {
      "simulate a stream prefetcher [no]", record_parse_prefetch},
     {"cacheuse", 0, "yes|no", OPTION_CUSTOM, 0,
      "measure how much of each loaded line is used, and how often [no]", record_parse_cache_use},
+    PARSED("cycle-estimation", "yes|no", record_parse_cycles, NULL),
     PARSED("simulate-cache", "yes|no", record_parse_cache_sim, NULL),
     PARSED("simulate-sectors", "no", record_only_no, NULL),
     {0},

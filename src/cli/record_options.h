@@ -19,7 +19,8 @@ extern const struct command_option record_run_options[], record_log_options[],
     record_inert_options[];
 /* For all but Cachegrind's. */
 extern const struct command_option record_file_options[], record_dump_options[],
-    record_collection_options[], record_context_options[], record_rare_simulation_options[];
+    record_collection_options[], record_context_options[], record_rare_simulation_options[],
+    record_cycles_options[];
 /* For `record` alone, and for Cachegrind's mode alone. */
 extern const struct command_option record_own_options[], record_cachegrind_options[];
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "cli/record_options.h"
+#include "launch/core_file.h"
 #include "process/caches.h"
 #include "protocol/isolation.h"
 #include "protocol/memory.h"
@@ -245,6 +246,22 @@ bool record_parse_cache_sim(void *field, const char *value, struct error *error)
 {
     ((struct record_request *)field)->chose_cache_sim = true;
     return parse_yes_no(value, &settings_of(field)->cache_sim, error);
+}
+
+bool record_parse_cycles(void *field, const char *value, struct error *error)
+{
+    struct recording_settings *settings = settings_of(field);
+    settings->cycles = !value || strcmp(value, "no") != 0;
+    bool is_default = !value || !settings->cycles || strcmp(value, "yes") == 0;
+    return core_file_choose(&settings->core, is_default ? NULL : value, error);
+}
+
+bool record_print_core(void *field, const char *value, struct error *error)
+{
+    if (!record_parse_cycles(field, value, error))
+        return false;
+    core_file_write(stdout, &settings_of(field)->core);
+    exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 /* Callgrind simulates once it meets any option of the simulator, even after --cache-sim=no. */

@@ -22,6 +22,9 @@ record_value_parser record_parse_callers, record_parse_recursion, record_parse_c
 record_value_parser record_parse_cache_sim, record_parse_i1, record_parse_d1, record_parse_ll,
     record_parse_write_back, record_parse_prefetch, record_parse_cache_use;
 
+/* A named core, a file, or NULL. The second prints its parameters, and exits. */
+record_value_parser record_parse_cycles, record_print_core;
+
 /* record_texts, from a list with commas. */
 record_value_parser record_parse_patterns;
 

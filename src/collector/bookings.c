@@ -40,7 +40,7 @@ static uint32_t *find(const struct track *track, uint32_t node, uint32_t site)
 
 static void grow_index(struct track *track)
 {
-    make_index(track, 4 * (track->booking_mask + 1));
+    make_index(track, 8U << (31 - __builtin_clz(track->arena->booking_count)));
     for (uint32_t index = 0; index < track->arena->booking_count; index++) {
         const struct recording_booking *booking = bookings_at(track, index);
         *find(track, booking->node, booking->site) = index + 1;
@@ -52,6 +52,15 @@ uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
     uint32_t *bucket = find(track, node, site);
     if (*bucket)
         return bookings_at(track, *bucket - 1)->counters;
+    struct recording_booking *booking = bookings_add(track, node, site);
+    *bucket = track->arena->booking_count;
+    if (*bucket > track->booking_mask / 2)
+        grow_index(track);
+    return booking->counters;
+}
+
+struct recording_booking *bookings_add(struct track *track, uint32_t node, uint32_t site)
+{
     uint32_t count = track->arena->booking_count;
     if (count == settings.full_bookings + RECORDING_SPARE_BOOKINGS)
         session_fail("the simulated caches have too many lines to follow their use; choose a "
@@ -59,8 +68,6 @@ uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
     struct recording_booking *booking = bookings_at(track, count);
     booking->node = node;
     booking->site = site;
-    *bucket = track->arena->booking_count = count + 1;
-    if (count > track->booking_mask / 2)
-        grow_index(track);
-    return booking->counters;
+    track->arena->booking_count = count + 1;
+    return booking;
 }

@@ -19,6 +19,9 @@ static inline uint32_t *bookings_bucket(const struct track *track, uint32_t node
  * until the arena is renewed. */
 uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site);
 
+/* Adds one without a search. The recorder sums those of one node and site. */
+struct recording_booking *bookings_add(struct track *track, uint32_t node, uint32_t site);
+
 /* For an arena without bookings. */
 void bookings_start(struct track *track);
 

@@ -5,6 +5,7 @@
 #include "collector/callstack.h"
 #include "collector/memory/data_uses.h"
 #include "collector/memory/heap.h"
+#include "collector/cycles.h"
 #include "collector/pages.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
@@ -102,6 +103,7 @@ void life_start_thread(struct track *track, uint32_t pid)
 void life_end_thread(struct track *track)
 {
     struct recording_area *area = track->area;
+    cycles_book(track);
     if (!settings.serial)
         simulation_charge_use(track);
     --*(track->is_foreign ? &foreign_threads : &own_threads);

@@ -34,6 +34,14 @@ void *pages_allocate_huge(size_t bytes)
     return pages + -(uintptr_t)pages % huge;
 }
 
+void *pages_allocate_code(size_t bytes)
+{
+    void *pages = pages_allocate_huge(bytes);
+    if (KERNEL(SYS_mprotect, pages, bytes, PROT_READ | PROT_WRITE | PROT_EXEC))
+        session_fail("cannot make memory executable; allow that in the security policy");
+    return pages;
+}
+
 void pages_zero(void *pages, size_t bytes)
 {
     KERNEL(SYS_madvise, pages, bytes, MADV_DONTNEED);

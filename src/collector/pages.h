@@ -13,6 +13,9 @@ void *pages_allocate_dense(size_t bytes) __attribute__((returns_nonnull));
 /* Huge pages throughout. Never to be freed. */
 void *pages_allocate_huge(size_t bytes) __attribute__((returns_nonnull));
 
+/* Likewise, and executable. */
+void *pages_allocate_code(size_t bytes) __attribute__((returns_nonnull));
+
 void pages_zero(void *pages, size_t bytes);
 void pages_free(void *pages, size_t bytes);
 

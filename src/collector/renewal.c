@@ -2,6 +2,7 @@
 
 #include "collector/bookings.h"
 #include "collector/memory/origins.h"
+#include "collector/cycles.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
 #include "collector/simulation.h"
@@ -121,6 +122,7 @@ void renewal_run(struct track *track, bool keeps_landings)
 {
     struct renewal renewal = {.track = track, .keeps_landings = keeps_landings};
     unsigned arena = !track->area->arena;
+    cycles_book(track);
     await_empty(track, arena);
     copy_open_calls(&renewal, track->area, arena);
     renewal.target.booking_index = track->booking_index;

@@ -2,6 +2,7 @@
 
 #include "collector/bookings.h"
 #include "collector/memory/data_uses.h"
+#include "collector/cycles.h"
 #include "collector/pages.h"
 #include "collector/x86/replay.h"
 
@@ -33,12 +34,16 @@ void simulation_init(void)
     config.prefetch = settings.prefetch;
     replay_init();
     data_uses_init();
+    if (settings.cycles)
+        cycles_init();
     simulation_add_exit(0);
 }
 
 void simulation_add_exit(uint32_t exit)
 {
     replay_add_exit(exit);
+    if (settings.cycles)
+        cycles_add_exit(exit);
 }
 
 static size_t simulator_bytes(void)
@@ -50,6 +55,8 @@ void simulation_assign(struct track *track)
 {
     if (!settings.site_counters)
         return;
+    if (settings.cycles)
+        cycles_assign(track);
     if (shared_simulator) {
         track->simulator = shared_simulator;
         return;
@@ -69,6 +76,7 @@ void simulation_assign(struct track *track)
 
 void simulation_charge_use(struct track *track)
 {
+    cycles_book(track);
     if (track->simulator)
         hierarchy_charge_use(&track->simulator->caches);
 }
@@ -94,6 +102,7 @@ void simulation_disown(struct track *track)
 void simulation_empty_caches(struct track *track)
 {
     struct simulator *simulator = track->simulator;
+    cycles_reset(track);
     if (!simulator || !simulator->caches.clock)
         return;
     simulation_charge_use(track);
@@ -165,7 +174,7 @@ static bool is_mispredicted(const struct track *track, const struct recording_ex
            branch_conditional(branches, address, simulation_outcome(exit, index));
 }
 
-void simulation_run(struct track *track, const uint64_t *record)
+static void run_sites(struct track *track, const uint64_t *record)
 {
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[exit->block];
@@ -183,9 +192,18 @@ void simulation_run(struct track *track, const uint64_t *record)
     }
 }
 
+void simulation_run(struct track *track, const uint64_t *record)
+{
+    if (settings.cycles)
+        cycles_follow(track, record, record + 1);
+    run_sites(track, record);
+}
+
 void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
 {
-    if (log == end)
+    if (settings.cycles)
+        cycles_follow(track, log, end);
+    if (log == end || !(settings.cache_sim || settings.branch_sim))
         return;
     if (settings.data)
         data_uses_begin(track);
@@ -197,7 +215,7 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
         if (replay_has_code(track, (uint32_t)log[0])) {
             log = replay_run(track, log);
         } else {
-            simulation_run(track, log);
+            run_sites(track, log);
             log += session->exits[(uint32_t)log[0]].log_words;
         }
     }

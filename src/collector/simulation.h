@@ -42,7 +42,7 @@ void simulation_add_exit(uint32_t exit);
 void simulation_assign(struct track *track);
 void simulation_empty_caches(struct track *track);
 
-/* With --cacheuse, books the lines that are still resident. */
+/* Books what is held back: cycles, and with --cacheuse the lines that are still resident. */
 void simulation_charge_use(struct track *track);
 
 /* Gives those lines other counters to be booked to, or none. */

@@ -45,6 +45,7 @@ struct track {
     uint64_t shadow_chunks[SHADOW_CHUNKS / 64]; /* a bit for each that is mapped */
 
     struct simulator *simulator;
+    struct cycles_ledger *cycles;
     /* Under --heap and --data; see memory/. */
     struct heap_thread *heap;
     struct origin_note *origin_notes;

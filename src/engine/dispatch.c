@@ -1,5 +1,6 @@
 #include "engine/dispatch.h"
 
+#include "collector/cycles.h"
 #include "collector/life.h"
 #include "collector/tally.h"
 #include "engine/client.h"
@@ -26,6 +27,7 @@ static void emulate(struct thread *thread)
         arch_emulate(thread, &link);
         return;
     }
+    cycles_book(&thread->track);
     uint32_t last_site = session->blocks[link.block].first_site + link.sites - 1;
     if (!syscalls_run(thread, (unsigned)(thread->cpu.pc - transfer.site.address),
                       link.sites ? last_site : NO_SITE))
@@ -132,6 +134,8 @@ void dispatch(struct thread *thread)
     if (repair_quickly(thread, link))
         return;
     thread_drain_log(thread);
+    if (cpu->attention || (settings.serial && turns_must_pass(thread)))
+        cycles_book(track);
     tally_read_meters(track);
     track->area->node = nodes_number(track, track->node);
     session_leave(track->area);

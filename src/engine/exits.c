@@ -113,7 +113,8 @@ static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc)
 /* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
 static uint32_t choose_exit(struct link *link, uint64_t target, uint32_t arc)
 {
-    if (link->kind != LINK_INDIRECT || arc || settings.jumps || settings.branch_sim)
+    if (link->kind != LINK_INDIRECT || arc || settings.jumps || settings.branch_sim ||
+        settings.cycles)
         return add_exit(link, target, arc);
     if (!link->exit)
         link->exit = add_exit(link, 0, 0);

@@ -22,7 +22,8 @@ static void count(struct thread *thread, const struct recording_exit *exit, uint
         return;
     _Static_assert(RECORDING_BLOCK_LIMIT <= 1 << 21, "a block must fit its part of the key");
     /* A slot for each target would make the nodes of longjmp as large as the program. */
-    bool needs_target = settings.branch_sim || (settings.jumps && !exit->hides_jump);
+    bool needs_target =
+        settings.branch_sim || settings.cycles || (settings.jumps && !exit->hides_jump);
     uint32_t *index = table_slot(
         &exits, (needs_target ? exit->target << 16 : 0) | exit->sites << 1 | exit->hides_jump,
         exit->block << 11 | (uint32_t)exit->instructions << 3 | exit->kind);

@@ -57,6 +57,9 @@ static bool check_options(const struct record_options *options, struct error *er
                          "%s is not available under QEMU; leave it out, or record a build "
                          "for this machine",
                          settings->data ? "--data" : "--heap");
+    if (settings->cycles)
+        return error_set(error, "--cycles is not available for ARM programs; --cache-sim=yes "
+                                "--branch-sim=yes give the cruder estimate CEst");
     if (settings->host_cpu)
         return error_set(error, "--cpu=host is not available for ARM programs; name the processor "
                                 "in QEMU_CPU, as in QEMU_CPU=cortex-a53");

@@ -13,6 +13,10 @@ void header_add_events(struct profile *profile, const struct recording_settings 
     static const char *const heap_events[] = {"Blocks allocated",       "Bytes allocated",
                                               "Bytes live at the peak", "Bytes live at the end",
                                               "Short-lived blocks",     "Blocks resized"};
+    static const char *const cycles[1 + CAUSE_COUNT] = {
+        "Cycles of a modelled core",     "Cycles at full throughput", "Cycles waiting for results",
+        "Cycles lost to mispredictions", "Cycles waiting for code",   "Cycles waiting for L2",
+        "Cycles waiting for L3",         "Cycles waiting for memory", "Cycles waiting for the TLB"};
     for (int event = 0; event < EVENT_LIMIT; event++) {
         if (!recording_collects(settings, event))
             continue;
@@ -20,6 +24,9 @@ void header_add_events(struct profile *profile, const struct recording_settings 
         if (event >= EVENT_Allocs && event <= EVENT_Reallocs)
             profile->events.items[index].long_name =
                 profile_intern(profile, heap_events[event - EVENT_Allocs]);
+        if (event >= EVENT_Cycles && event <= EVENT_CyTLB)
+            profile->events.items[index].long_name =
+                profile_intern(profile, cycles[event - EVENT_Cycles]);
         if (event == EVENT_sysTime || event == EVENT_sysCpuTime)
             profile->events.items[index].long_name = profile_intern_and_free(
                 profile, memory_format("%s (%s %s)", recording_event_names[event],
@@ -55,24 +62,37 @@ void header_scale_times(struct profile *profile, const struct recording_settings
     divide_column(&profile->call_values, column, columns, divisor, false);
 }
 
-void header_order_for_cachegrind(struct profile *profile)
+static void move_column(struct profile_values *values, size_t columns, size_t from, size_t to)
 {
-    static const char *const order[] = {"Ir",   "I1mr", "ILmr", "Dr",  "D1mr",
-                                        "DLmr", "Dw",   "D1mw", "DLmw"};
-    uint32_t source[COUNT_OF(order)];
-    struct profile_event events[COUNT_OF(order)];
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        source[i] = profile_find_event(profile, order[i]);
-        if (source[i] == PROFILE_NONE)
-            return;
-        events[i] = profile->events.items[source[i]];
+    for (size_t row = 0; row < values->count; row += columns) {
+        cost_value *items = values->items + row, moved = items[from];
+        memmove(items + to + 1, items + to, (from - to) * sizeof *items);
+        items[to] = moved;
     }
-    memcpy(profile->events.items, events, sizeof events);
-    for (size_t row = 0; row < profile->costs.count; row++) {
-        cost_value *values = profile_cost_values(profile, row), moved[COUNT_OF(order)];
-        for (size_t i = 0; i < COUNT_OF(order); i++)
-            moved[i] = values[source[i]];
-        memcpy(values, moved, sizeof moved);
+}
+
+static void move_forward(struct profile *profile, size_t from, size_t to)
+{
+    struct profile_event *events = profile->events.items, moved = events[from];
+    memmove(events + to + 1, events + to, (from - to) * sizeof *events);
+    events[to] = moved;
+    move_column(&profile->cost_values, profile->events.count, from, to);
+    move_column(&profile->stack_values, profile->events.count, from, to);
+    move_column(&profile->split_values, profile->events.count, from, to);
+    move_column(&profile->call_values, profile->events.count, from, to);
+}
+
+void header_order_events(struct profile *profile, enum compat_mode mode)
+{
+    static const char *const orders[][10] = {
+        [COMPAT_NONE] = {"Cycles"},
+        [COMPAT_CACHEGRIND] = {"Ir", "I1mr", "ILmr", "Dr", "D1mr", "DLmr", "Dw", "D1mw", "DLmw"}};
+    for (size_t place = 0; orders[mode][place]; place++) {
+        uint32_t event = profile_find_event(profile, orders[mode][place]);
+        if (event == PROFILE_NONE)
+            return;
+        if (event != place)
+            move_forward(profile, event, place);
     }
 }
 
@@ -138,6 +158,18 @@ static void add_patterns(struct profile *profile, const struct record_options *o
     VECTOR_FREE(&patterns);
 }
 
+/* A file may change or move, so a core of the user's is known by its parameters. */
+static char *core_title(const struct core_model *core)
+{
+    for (unsigned i = 0; i < CORE_NAMED_COUNT; i++) {
+        struct core_model named;
+        core_model_named(&named, i);
+        if (memcmp(&named, core, sizeof named) == 0)
+            return memory_copy_text(core_names[i]);
+    }
+    return memory_format("custom-%08x", (uint32_t)hash_bytes((const char *)core, sizeof *core));
+}
+
 /* Those that change the counts, so that two profiles can be told apart. */
 static void add_settings(struct profile *profile, const struct record_options *options)
 {
@@ -160,6 +192,8 @@ static void add_settings(struct profile *profile, const struct record_options *o
         add_setting(profile, "instr-atstart", "no");
     if (!options->skip_plt)
         add_setting(profile, "skip-plt", "no");
+    if (settings->cycles)
+        VECTOR_PUSH(&profile->settings, make_note(profile, "cycles", core_title(&settings->core)));
     if (settings->prefetch)
         add_setting(profile, "simulate-hwpref", "yes");
 }

@@ -11,8 +11,8 @@ void header_add_events(struct profile *profile, const struct recording_settings 
 /* Turns system times from nanoseconds into the unit that was asked for. */
 void header_scale_times(struct profile *profile, const struct recording_settings *settings);
 
-/* Moves the columns of the cost rows into Cachegrind's order. */
-void header_order_for_cachegrind(struct profile *profile);
+/* Moves the columns into the order of the file: Cachegrind's, or in our own mode Cycles first. */
+void header_order_events(struct profile *profile, enum compat_mode mode);
 
 /* Makes `part` the profile's only one, with its trigger and notes. */
 void header_describe(struct profile *profile, const struct record_options *options,

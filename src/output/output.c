@@ -55,6 +55,7 @@ static struct recording_output *create(const struct record_options *options, pid
     output->pid = pid;
     output->destination.descriptor = -1;
     recording_output_init_profile(output, &output->digest.summary);
+    header_order_events(&output->digest.summary, COMPAT_NONE);
     return output;
 }
 
@@ -237,7 +238,6 @@ static void write_stream(const struct record_options *options, struct profile *p
                          bool continues, FILE *stream)
 {
     if (options->compat_mode == COMPAT_CACHEGRIND) {
-        header_order_for_cachegrind(profile);
         cachegrind_write(profile, stream);
         return;
     }
@@ -262,6 +262,7 @@ void recording_output_write(struct recording_output *output, struct profile *pro
     header_scale_times(profile, &options->settings);
     digest_add_totals(&output->digest, profile, &options->settings);
     patterns_note_dump(&output->matches, options, profile);
+    header_order_events(profile, options->compat_mode);
     if (is_own_mode(output) && options->verbosity > 0 && !output->destination.is_child)
         digest_add_functions(&output->digest, profile);
     struct profile_part part = {.number = output->dumps,

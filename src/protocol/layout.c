@@ -14,6 +14,8 @@ static bool collects(const struct recording_settings *settings, enum recording_e
         return settings->branch_sim;
     if (event >= EVENT_Allocs && event <= EVENT_Reallocs)
         return settings->heap;
+    if (event >= EVENT_Cycles && event <= EVENT_CyTLB)
+        return settings->cycles;
     if (event == EVENT_Ge)
         return settings->bus;
     return event == EVENT_sysCpuTime ? settings->systime == SYSTIME_NSEC
@@ -69,6 +71,8 @@ void recording_derive_settings(struct recording_settings *settings)
     settings->site_counters = settings->event_count > 1 + heap_events ? 2 : 0;
     if (collects(settings, EVENT_ILdmr))
         settings->site_counters = 3;
+    if (settings->cycles)
+        settings->site_counters = SITE_CYCLE_COUNTERS;
     if (collects(settings, EVENT_AcCost1))
         settings->site_counters = SITE_MOST_COUNTERS;
     lay_out_area(settings);

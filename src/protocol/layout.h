@@ -18,18 +18,21 @@
 
 #include "protocol/tree.h"
 
+#include "sim/core/model.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* In Callgrind's order. */
+/* In Callgrind's order; then Cycles, and its causes in the order of enum core_cause. */
 // clang-format off
 #define RECORDING_EVENTS(X)                                                                        \
     X(Ir) X(Dr) X(Dw) X(I1mr) X(D1mr) X(D1mw) X(ILmr) X(DLmr) X(DLmw) X(ILdmr) X(DLdmr) X(DLdmw)   \
     X(AcCost1) X(SpLoss1) X(AcCost2) X(SpLoss2) X(Bc) X(Bcm) X(Bi) X(Bim) X(Ge)                    \
     X(sysCount) X(sysTime) X(sysCpuTime)                                                           \
-    X(Allocs) X(AllocBytes) X(PeakBytes) X(LeakBytes) X(ShortAllocs) X(Reallocs)
+    X(Allocs) X(AllocBytes) X(PeakBytes) X(LeakBytes) X(ShortAllocs) X(Reallocs)                 \
+    X(Cycles) X(CyBase) X(CyDep) X(CyBranch) X(CyFetch) X(CyL2) X(CyL3) X(CyMem) X(CyTLB)
 // clang-format on
 
 enum recording_event {
@@ -84,6 +87,8 @@ struct recording_settings {
     uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
     struct recording_rule default_rule;
     struct cache_geometry i1, d1, ll;
+    bool cycles;
+    struct core_model core;
     uint32_t stack_node_limit;  /* of a profile; it sizes the arenas too */
     uint64_t dump_every_blocks; /* 0 for never */
     uint64_t main_stack_bytes;  /* 0 follows RLIMIT_STACK */
@@ -232,10 +237,14 @@ enum recording_site_kind {
     SITE_INDIRECT,       /* one Bi. Bim */
     SITE_BUS,            /* one Ge */
     SITE_SYSCALL,        /* one sysCount. sysTime, sysCpuTime, in nanoseconds */
+    SITE_OPERATION,      /* CyBase, CyDep, CyBranch, CyFetch; each adds to Cycles too */
+    SITE_LOAD,           /* an access of that operation. Likewise CyL2, CyL3, CyMem, CyTLB */
+    SITE_STORE,
     SITE_KINDS
 };
 
 enum {
+    SITE_CYCLE_COUNTERS = CAUSE_L2,
     SITE_MOST_COUNTERS = 6
 };
 

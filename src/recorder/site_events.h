@@ -32,10 +32,18 @@ static inline struct site_event site_event_of_run(uint8_t kind)
     return kind < SITE_KINDS ? site_event_table[kind][0] : (struct site_event){0};
 }
 
+static inline bool site_has_cycles(uint8_t kind)
+{
+    return kind >= SITE_OPERATION && kind <= SITE_STORE;
+}
+
 /* The counter is below settings.site_counters. */
 static inline struct site_event site_event_of_counter(const struct recording_settings *settings,
                                                       uint8_t kind, unsigned counter)
 {
+    if (site_has_cycles(kind) && counter < SITE_CYCLE_COUNTERS)
+        return (struct site_event){
+            (uint8_t)((kind == SITE_OPERATION ? EVENT_CyBase : EVENT_CyL2) + counter), 1};
     if (settings->cache_sim && settings->cache_use && kind <= SITE_WRITE &&
         counter >= SITE_FIRST_USE_COUNTER)
         return (struct site_event){(uint8_t)(EVENT_AcCost1 + counter - SITE_FIRST_USE_COUNTER), 1};
@@ -51,6 +59,7 @@ static inline void site_events_add_counters(const struct recording_settings *set
     for (unsigned i = 0; i < settings->site_counters; i++) {
         struct site_event event = site_event_of_counter(settings, kind, i);
         row[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
+        row[settings->column[EVENT_Cycles]] += site_has_cycles(kind) ? counters[i] : 0;
     }
 }
 

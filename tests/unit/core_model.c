@@ -236,7 +236,7 @@ static uint64_t mispredicted(unsigned period, bool is_indirect, bool is_loop)
             seed = 1;
         if (round == ROUNDS)
             ticks[CAUSE_BRANCH] = 0;
-        core_set_target(core, draw() % 4);
+        core->target = core_target(draw() % 4);
         run(ways[is_indirect || (is_loop ? round % period > 0 : draw() % 2)], 0, 0);
     }
     return 100 * ticks[CAUSE_BRANCH] / model.mispredict_penalty / ROUNDS;

@@ -22,6 +22,7 @@ enum {
 
 enum condition {
     CONDITION_NOT_BELOW = 3,
+    CONDITION_BELOW = 2,
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5
 };
@@ -166,6 +167,12 @@ EMIT void x86_store_byte(struct emitter *e, struct memory to, int from)
     emit_operation(e, false, 0x88, from, to);
 }
 
+EMIT void x86_store_constant_8(struct emitter *e, struct memory to, uint8_t value)
+{
+    emit_operation(e, false, 0xc6, 0, to);
+    emit_8(e, value);
+}
+
 EMIT void x86_store_constant(struct emitter *e, bool wide, struct memory to, uint32_t value)
 {
     emit_operation(e, wide, 0xc7, 0, to);
@@ -243,6 +250,21 @@ EMIT void x86_load_absolute(struct emitter *e, int to, uint64_t address)
 EMIT void x86_not(struct emitter *e, int operand)
 {
     emit_on_registers(e, true, 0xf7, 2, operand);
+}
+
+EMIT void x86_load_16(struct emitter *e, int to, struct memory from)
+{
+    emit_operation(e, false, 0x1b7, to, from);
+}
+
+EMIT void x86_move_if(struct emitter *e, unsigned condition, int to, int from)
+{
+    emit_on_registers(e, true, 0x140 | condition, to, from);
+}
+
+EMIT void x86_load_if(struct emitter *e, unsigned condition, int to, struct memory from)
+{
+    emit_operation(e, true, 0x140 | condition, to, from);
 }
 
 /* ecx = cl, ch or cx. */
@@ -447,6 +469,7 @@ enum operation {
     OPERATION_OR = 1,
     OPERATION_ADD_WITH_CARRY = 2,
     OPERATION_AND = 4,
+    OPERATION_SUBTRACT = 5,
     OPERATION_XOR = 6,
     OPERATION_COMPARE = 7
 };
@@ -458,6 +481,38 @@ EMIT void x86_operate(struct emitter *e, enum operation operation, int operand, 
         emit_8(e, (unsigned)value);
     else
         emit_32(e, (uint32_t)value);
+}
+
+EMIT void x86_operate_on(struct emitter *e, enum operation operation, int left, int right)
+{
+    emit_on_registers(e, true, operation << 3 | 3, left, right);
+}
+
+EMIT void x86_operate_with_memory(struct emitter *e, enum operation operation, bool wide, int left,
+                                  struct memory right)
+{
+    emit_operation(e, wide, operation << 3 | 3, left, right);
+}
+
+EMIT void x86_multiply_32(struct emitter *e, int to, int from, uint32_t factor)
+{
+    emit_on_registers(e, false, 0x69, to, from);
+    emit_32(e, factor);
+}
+
+EMIT void x86_multiply(struct emitter *e, int to, int factor)
+{
+    emit_on_registers(e, true, 0x1af, to, factor);
+}
+
+EMIT void x86_test_al(struct emitter *e)
+{
+    emit_on_registers(e, false, 0x84, RAX, RAX);
+}
+
+EMIT void x86_subtract_from_memory(struct emitter *e, struct memory from, int value)
+{
+    emit_operation(e, true, 0x29, value, from);
 }
 
 EMIT void x86_add_to_memory(struct emitter *e, struct memory to, int from)

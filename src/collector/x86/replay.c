@@ -1,12 +1,10 @@
 #include "collector/x86/replay.h"
 
-#include "base/kernel.h"
 #include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/x86/replay_code.h"
 
 #include <cpuid.h>
-#include <sys/mman.h>
 
 enum {
     CODE_BYTES = 512 << 20,
@@ -108,10 +106,7 @@ void replay_init(void)
     if (!start) {
         entries = pages_allocate_dense(RECORDING_EXIT_LIMIT * sizeof *entries);
         records_seen = pages_allocate(RECORDING_EXIT_LIMIT * sizeof *records_seen);
-        start = pages_allocate(CODE_BYTES);
-        if (KERNEL(SYS_mprotect, start, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC))
-            session_fail("cannot make memory executable; allow that in the security policy");
-        KERNEL(SYS_madvise, start, CODE_BYTES, MADV_HUGEPAGE);
+        start = pages_allocate_code(CODE_BYTES);
         has_bit_fields = host_has_bit_fields();
     }
     replay_code.hot.at = start;

@@ -1,8 +1,10 @@
 #include "engine/x86/decode.h"
 
 #include "base/kernel.h"
+#include "collector/cycles.h"
 #include "collector/pages.h"
 #include "collector/session.h"
+#include "engine/x86/operation.h"
 
 #include <asm/prctl.h>
 #include <cpuid.h>
@@ -71,6 +73,11 @@ static enum form_result learn(const uint8_t *bytes, size_t available, const stru
     x86_save_vectors(host.vectors, LIBRARY_FEATURES);
     uint64_t guest_fs_base = exchange_fs_base(host.fs_base);
     enum form_result result = form_analyse(bytes, available, form);
+    if (result == FORM_DECODED && settings.cycles) {
+        struct core_operation operation = operation_analyse(bytes, available);
+        form->operation = cycles_add_operation(&operation);
+        form->prefetches = operation.prefetches;
+    }
     exchange_fs_base(guest_fs_base);
     x86_restore_vectors(host.vectors, LIBRARY_FEATURES);
     if (result != FORM_DECODED)

@@ -115,6 +115,8 @@ struct form {
     struct implied_access implied[2];
 
     uint8_t r10_to_r11[16]; /* exclusive-or with this renames the register */
+    int32_t operation;      /* with --cycles; see collector/cycles.h */
+    bool prefetches;
     const char *mnemonic;
 };
 

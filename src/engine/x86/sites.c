@@ -42,6 +42,13 @@ void sites_add_event(struct builder *builder, enum recording_site_kind kind, uin
                                                     0, (int32_t)block_offset(builder, pc)});
 }
 
+void sites_add_operation(struct builder *builder, int32_t operation)
+{
+    if (builder->simulates && settings.cycles)
+        simulation_add_site(
+            (struct recording_site){SITE_OPERATION, builder->index, 0, 0, operation});
+}
+
 static struct memory next_word(struct builder *builder)
 {
     return memory_at(R10, 8 * builder->log_words++);
@@ -126,8 +133,13 @@ static void add_access(const struct builder *builder, enum operand_use use, stru
                        int32_t offset, unsigned bytes)
 {
     bool is_read = use == USE_READ || (use == USE_MODIFY && settings.cachegrind);
-    simulation_add_site((struct recording_site){is_read ? SITE_READ : SITE_WRITE, builder->index,
-                                                (uint8_t)bytes, at.word, at.offset + offset});
+    struct recording_site site = {use == USE_READ || use == USE_NONE ? SITE_LOAD : SITE_STORE,
+                                  builder->index, (uint8_t)bytes, at.word, at.offset + offset};
+    if (settings.cycles)
+        simulation_add_site(site);
+    site.kind = is_read ? SITE_READ : SITE_WRITE;
+    if (settings.cache_sim && use != USE_NONE)
+        simulation_add_site(site);
 }
 
 static void add_vector_registers(const struct builder *builder, enum operand_use use,
@@ -228,6 +240,8 @@ static void add_operand(struct builder *builder, const struct instruction *instr
     const struct form *form = instruction->form;
     switch (form->use) {
     case USE_NONE:
+        if (form->prefetches)
+            add_access(builder, USE_NONE, locate_operand(builder, instruction), 0, 1);
         return;
     case USE_BIT_TEST:
     case USE_BIT_CHANGE:
@@ -276,7 +290,8 @@ void sites_add_accesses(struct builder *builder, const struct instruction *instr
     const struct form *form = instruction->form;
     if (!builder->simulates)
         return;
-    if (settings.cache_sim) {
+    sites_add_operation(builder, form->operation);
+    if (settings.cache_sim || settings.cycles) {
         add_implied(builder, form, true);
         add_operand(builder, instruction);
         add_implied(builder, form, false);

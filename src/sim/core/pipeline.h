@@ -33,7 +33,7 @@ struct core {
     uint64_t places;            /* of the window, all that were ever taken */
     uint64_t marks[CORE_MARKS]; /* when each few of the last places were freed */
     uint64_t free_at[UNIT_COUNT];
-    uint64_t target; /* see core_set_target */
+    uint64_t target; /* see core_target */
     core_charge *charge;
     void *context;
     struct core_model model;
@@ -51,10 +51,10 @@ size_t core_bytes(const struct core_model *model);
 void core_init(struct core *core, const struct core_model *model, core_charge *charge,
                void *context);
 
-/* Tells where the indirect branch at the end of the next path goes. */
-static inline void core_set_target(struct core *core, uint64_t address)
+/* What `target` must be while a path runs that ends in an indirect branch to this address. */
+static inline uint16_t core_target(uint64_t address)
 {
-    core->target = core_hash(address) >> 48;
+    return (uint16_t)(core_hash(address) >> 48);
 }
 
 /* Runs a path, which was planned for the same model. `record` has the words of its addresses.
