@@ -1,8 +1,8 @@
 #include "collector/renewal.h"
 
 #include "collector/bookings.h"
-#include "collector/memory/origins.h"
 #include "collector/cycles.h"
+#include "collector/memory/origins.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
 #include "collector/simulation.h"

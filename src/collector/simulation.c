@@ -1,8 +1,8 @@
 #include "collector/simulation.h"
 
 #include "collector/bookings.h"
-#include "collector/memory/data_uses.h"
 #include "collector/cycles.h"
+#include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/x86/replay.h"
 

@@ -80,6 +80,7 @@ static void move_forward(struct profile *profile, size_t from, size_t to)
     move_column(&profile->stack_values, profile->events.count, from, to);
     move_column(&profile->split_values, profile->events.count, from, to);
     move_column(&profile->call_values, profile->events.count, from, to);
+    move_column(&profile->access_values, profile->events.count, from, to);
 }
 
 void header_order_events(struct profile *profile, enum compat_mode mode)

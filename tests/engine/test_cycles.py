@@ -49,6 +49,15 @@ class Cycles(RecordTest):
             alone = self.record("--repeatable", *options, TIMED).total()
             self.assertEqual({event: both[event] for event in alone}, dict(alone))
 
+    def test_rows_of_data_and_the_heap_keep_their_columns(self):
+        found = []
+        for cycles in ("--cycles=no", "--cycles"):
+            self.finegrind("record", "--repeatable", "--heap", "--data", cycles, "-o", "out", TIMED)
+            shown = ("--group-by=data", "--show=D1mr,Dw,AllocBytes", "out")
+            found.append(self.finegrind_json("report", *shown)["data"])
+        self.assertEqual(found[0][0]["name"], "lines")
+        self.assertEqual(*found)
+
     def test_repeatable_runs_agree_in_every_line(self):
         runs = []
         for name in "ab":
