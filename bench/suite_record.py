@@ -14,9 +14,6 @@ from bench.programs import (
     workload_commands,
 )
 
-CACHES = ("--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
-SIMULATE = ("--cache-sim=yes", *CACHES)
-SIMULATE_ALL = (*SIMULATE, "--branch-sim=yes")
 NO_STACKS = ("--stacks=no",)
 EXACT = ("--exact-inlines=yes",)
 MISSES = ("I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bcm", "Bim")
@@ -42,8 +39,6 @@ ROWS = (
     Row("stacks", "Default, with stacks", "callgrind", (), (), SINGLE_THREADED, 14, 5),
     Row("debug", "Default, with debug information", "callgrind", (), (), tuple(COMPILED), 8, 5),
     Row("inlines", "Inlined code exact on each path", "callgrind", (), EXACT, tuple(COMPILED)),
-    Row("cache", "Cache simulation", "callgrind", SIMULATE, NO_STACKS, SINGLE_THREADED, 12, 5),
-    Row("cachegrind", "Cachegrind mode, caches and branches", "cachegrind", SIMULATE_ALL, None),
     Row("threads", "Two threads", "callgrind", (), (), ("xz",)),
 )
 
