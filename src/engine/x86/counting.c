@@ -13,7 +13,6 @@ struct sequence {
     const struct link *repair;
     const uint8_t *failure; /* where its checks go, once there is one */
     bool flags_are_dead;
-    bool holds_node; /* in r10, which with sites is otherwise the cursor */
 };
 
 static bool logs(void)
@@ -48,23 +47,6 @@ static struct memory meter_cell(enum meter meter, uint32_t exit)
                      (meter * METER_CELLS + exit % METER_CELLS) * sizeof(int64_t));
 }
 
-static void take_node(struct sequence *sequence)
-{
-    if (logs() && !sequence->holds_node) {
-        x86_store(HOT, MEMORY_CPU(cursor), R10);
-        x86_load(HOT, R10, MEMORY_CPU(node));
-    }
-    sequence->holds_node = true;
-}
-
-static void put_node_away(struct emitter *e, bool has_moved)
-{
-    if (logs() && has_moved)
-        x86_store(e, MEMORY_CPU(node), R10);
-    if (logs())
-        x86_load(e, R10, MEMORY_CPU(cursor));
-}
-
 /* Leaves by the repair link unless a 32-bit word has a value. */
 static void emit_check(struct sequence *sequence, struct memory word, uint32_t value)
 {
@@ -72,8 +54,6 @@ static void emit_check(struct sequence *sequence, struct memory word, uint32_t v
         sequence->failure = code_cache.cold.at;
         if (!sequence->flags_are_dead)
             x86_load(COLD, RCX, MEMORY_CPU(spill));
-        if (sequence->holds_node)
-            put_node_away(COLD, false);
         code_cache_add_link(sequence->repair);
     }
     if (sequence->flags_are_dead) {
@@ -94,28 +74,34 @@ static void emit_size_check(struct sequence *sequence, int node, uint32_t functi
     emit_check(sequence, tag_of(node, size_class), node_tag(function, size_class));
 }
 
-/* Returns the register that has the node. */
-static int reach_node(const struct sequence *sequence)
+/* Returns the register that has the node: with sites, the spare one. */
+static int reach_node(int spare)
 {
-    if (!logs() || sequence->holds_node)
+    if (!logs())
         return R10;
-    x86_load(HOT, R11, MEMORY_CPU(node));
-    return R11;
+    x86_load(HOT, spare, MEMORY_CPU(node));
+    return spare;
 }
 
 void arch_emit_size_check(const struct link *repair)
 {
     struct sequence sequence = {repair, .flags_are_dead = flags_are_dead(repair->target, 0)};
-    emit_size_check(&sequence, reach_node(&sequence), repair->function);
+    emit_size_check(&sequence, reach_node(R11), repair->function);
 }
 
-/* Clobbers r11 unless the flags are dead. */
+/* Clobbers r11 unless the flags are dead, or there are sites. */
 static void emit_add(const struct sequence *sequence, struct memory word, int32_t amount)
 {
     if (sequence->flags_are_dead && amount == 1) {
         x86_increment_memory(HOT, word);
     } else if (sequence->flags_are_dead) {
         x86_add_constant(HOT, word, amount);
+    } else if (logs()) {
+        x86_store(HOT, MEMORY_CPU(spill), RCX);
+        x86_load(HOT, RCX, word);
+        x86_lea(HOT, RCX, memory_at(RCX, amount));
+        x86_store(HOT, word, RCX);
+        x86_load(HOT, RCX, MEMORY_CPU(spill));
     } else {
         x86_load(HOT, R11, word);
         x86_lea(HOT, R11, memory_at(R11, amount));
@@ -124,18 +110,13 @@ static void emit_add(const struct sequence *sequence, struct memory word, int32_
 }
 
 /* Ends the block's record in the log.
- *     mov dword [cursor], exit; mov [cursor + 4], node
- *     lea cursor, [cursor + size] */
-static void emit_record(int node, uint32_t exit)
+ *     mov dword [r10], exit; mov [r10 + 4], r11d
+ *     lea r10, [r10 + size] */
+static void emit_record(uint32_t exit)
 {
-    int cursor = node == R10 ? R11 : R10;
-    if (cursor == R11)
-        x86_load(HOT, R11, MEMORY_CPU(cursor));
-    x86_store_constant(HOT, false, memory_at(cursor, 0), exit);
-    x86_store_32(HOT, memory_at(cursor, sizeof exit), node);
-    x86_lea(HOT, cursor, memory_at(cursor, 8 * session->exits[exit].log_words));
-    if (cursor == R11)
-        x86_store(HOT, MEMORY_CPU(cursor), R11);
+    x86_store_constant(HOT, false, memory_at(R10, 0), exit);
+    x86_store_32(HOT, memory_at(R10, sizeof exit), R11);
+    x86_lea(HOT, R10, memory_at(R10, 8 * session->exits[exit].log_words));
 }
 
 /* Returns whether r11 is as it was. */
@@ -147,20 +128,35 @@ static bool emit_count(const struct sequence *sequence, int node)
         return true;
     emit_add(sequence, slot_of(node, exit->slot), 1);
     if (logs())
-        emit_record(node, index);
+        emit_record(index);
     for (int meter = 0; meter < METER_KINDS; meter++)
         if (tally_has_meter(meter))
             emit_add(sequence, meter_cell(meter, index), -(int32_t)tally_metered(exit, meter));
-    return sequence->flags_are_dead && !logs();
+    return sequence->flags_are_dead || logs();
 }
 
-/* All but a return's comparison. With an arc, leaves the link in r11. */
+/* With sites, r11 is the only register to spare. It has the node before and after. */
+static void emit_callee_check(struct sequence *sequence, const struct recording_arc *arc)
+{
+    x86_load_signed_32(HOT, R11, slot_of(R11, arc->link));
+    if (sequence->flags_are_dead) {
+        x86_add_from_memory(HOT, R11, MEMORY_CPU(node));
+    } else {
+        x86_store(HOT, MEMORY_CPU(spill), RCX);
+        x86_lea(HOT, R11, memory_indexed(R11, reach_node(RCX), 0, 0));
+        x86_load(HOT, RCX, MEMORY_CPU(spill));
+    }
+    x86_lea(HOT, R11, memory_at(R11, -NODE_LINK_SKEW));
+    emit_check(sequence, tag_of(R11, 0), node_tag(arc->callee, 0));
+    x86_store(HOT, MEMORY_CPU(callee), R11);
+    reach_node(R11);
+}
+
+/* All but a return's comparison. Leaves in r11 the arc's link or, with sites, the node. */
 static void emit_checks_and_count(struct sequence *sequence, const struct exit_plan *plan)
 {
     const struct recording_arc *arc = &session->arcs[plan->repair.arc];
-    if (plan->repair.arc || !sequence->flags_are_dead)
-        take_node(sequence);
-    int node = reach_node(sequence);
+    int node = reach_node(R11);
     if (plan->checks_size)
         emit_size_check(sequence, node, session->blocks[plan->repair.block].function);
     for (int meter = 0; plan->checks_meters && meter < METER_KINDS; meter++) {
@@ -169,7 +165,9 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
         if (tally_has_meter(meter))
             emit_check(sequence, upper_half, 0);
     }
-    if (plan->repair.arc) {
+    if (plan->repair.arc && logs()) {
+        emit_callee_check(sequence, arc);
+    } else if (plan->repair.arc) {
         struct memory tag = tag_of(R10, 0);
         tag.index = R11;
         tag.displacement -= NODE_LINK_SKEW;
@@ -182,8 +180,12 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
 
 static void emit_step(void)
 {
-    x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
-    put_node_away(HOT, true);
+    if (logs()) {
+        x86_load(HOT, R11, MEMORY_CPU(callee));
+        x86_store(HOT, MEMORY_CPU(node), R11);
+    } else {
+        x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
+    }
 }
 
 void arch_emit_jump_exit(const struct exit_plan *plan)
@@ -194,8 +196,6 @@ void arch_emit_jump_exit(const struct exit_plan *plan)
     emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
-    else if (sequence.holds_node)
-        put_node_away(HOT, false);
 }
 
 static void emit_landing(struct link repair)
@@ -223,7 +223,7 @@ struct emitted_call arch_emit_call(const struct exit_plan *plan)
         x86_jump(HOT, plan->shared_call);
         return call;
     }
-    x86_store(HOT, shadow(), R10);
+    x86_store(HOT, shadow(), logs() ? R11 : R10);
     emit_step();
     x86_move_constant(HOT, R11, return_address);
     call.branch = x86_call(HOT, plan->callee);
@@ -240,21 +240,22 @@ void arch_emit_prologue(void)
 /* Leaves by the link unless the return address is the node's. */
 static void emit_return_check(const struct link *link, const struct flags_recipe *recipe)
 {
-    struct memory expected = in_node(R10, offsetof(struct recording_node, minus_return));
+    const size_t expected = offsetof(struct recording_node, minus_return);
     const uint8_t *failure = code_cache.cold.at;
     if (recipe->kind) {
         flags_emit_recipe(COLD, recipe);
-        x86_add_from_memory(HOT, R11, expected);
+        x86_load(HOT, R11, in_node(reach_node(R11), expected));
+        x86_add_from_memory(HOT, R11, memory_at(RSP, 0));
         x86_jump_if(HOT, CONDITION_NOT_EQUAL, failure);
     } else {
         x86_load(COLD, RCX, MEMORY_CPU(spill));
+        x86_load(HOT, R11, memory_at(RSP, 0));
         x86_store(HOT, MEMORY_CPU(spill), RCX);
-        x86_load(HOT, RCX, expected);
+        x86_load(HOT, RCX, in_node(reach_node(RCX), expected));
         x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, compare_rcx_if_equal()));
         compare_emit_jump_unless_equal(HOT, failure);
         x86_load(HOT, RCX, MEMORY_CPU(spill));
     }
-    put_node_away(COLD, false);
     code_cache_add_link(link);
 }
 
@@ -263,19 +264,16 @@ void counting_emit_return(const struct link *link, const struct flags_recipe *re
     struct exit_plan plan = exits_plan_return(link);
     struct sequence sequence = {.repair = &plan.repair};
     if (plan.checks_size)
-        emit_size_check(&sequence, reach_node(&sequence), session->blocks[link->block].function);
-    x86_load(HOT, R11, memory_at(RSP, 0));
-    take_node(&sequence);
+        emit_size_check(&sequence, reach_node(R11), session->blocks[link->block].function);
     struct link unexpected = *link;
     unexpected.exit = plan.repair.exit;
     emit_return_check(&unexpected, recipe);
     sequence.flags_are_dead = recipe->kind;
-    emit_count(&sequence, R10);
+    emit_count(&sequence, reach_node(R11));
     if (recipe->kind)
         flags_emit_recipe(HOT, recipe);
     x86_lea(HOT, R11, memory_at(RSP, sizeof(uint64_t)));
-    x86_lea(HOT, RSP, in_node(R10, offsetof(struct recording_node, landing)));
-    put_node_away(HOT, false);
+    x86_lea(HOT, RSP, in_node(reach_node(RSP), offsetof(struct recording_node, landing)));
     x86_return(HOT);
 }
 

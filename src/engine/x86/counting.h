@@ -11,7 +11,7 @@
  *               call callee
  *     callee:   mov [rsp], r11                         the program's stack holds its own address
  *               ...
- *               mov r11, [rsp]; add r11, [r10 + minus_return]; jne engine
+ *               mov r11, [r10 + minus_return]; add r11, [rsp]; jne engine
  *               inc qword [r10 + counter]
  *               lea r11, [rsp + 8]; lea rsp, [r10 + landing]; ret
  *     landing:  mov rsp, r11
@@ -20,7 +20,8 @@
  *               mov r10, r11
  *
  * The processor thus sees paired calls and returns. Where the flags are live, longer forms leave
- * them alone. With sites, r10 is the cursor of the log between these sequences. */
+ * them alone. With sites, r10 is the cursor of the log, and the node is loaded into r11: a cursor
+ * that went through memory would make every block wait for the last. */
 #ifndef FINEGRIND_ENGINE_X86_COUNTING_H
 #define FINEGRIND_ENGINE_X86_COUNTING_H
 

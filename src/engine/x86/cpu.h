@@ -119,7 +119,7 @@ struct cpu {
     volatile uint32_t pending_signals;
     bool traps; /* the guest's trap flag, which `flags` holds only while resuming */
     uint64_t pc;
-    uint64_t node, cursor;     /* with sites: the homes of whichever r10 does not hold */
+    uint64_t node, callee;     /* with sites: handles; the second is being entered */
     uint64_t fs_base, gs_base; /* fs_base is kept only for simulation */
     uint64_t old_stack_pointer;
     void (*entries[ENTRY_COUNT])(void);

@@ -141,12 +141,9 @@ static bool make_room(struct thread *thread, struct kernel_context *context, uin
     struct sigcontext *machine = &context->machine;
     if (address - (uint64_t)thread->log_end >= PAGE_BYTES)
         return shadow_map(&thread->track, address);
-    bool is_in_r10 =
-        machine->r10 - (uint64_t)thread->log <= (uint64_t)thread->log_end - (uint64_t)thread->log;
-    uint64_t *cursor = is_in_r10 ? &machine->r10 : &machine->r11;
-    thread->log_cursor = (uint64_t *)*cursor;
+    thread->log_cursor = (uint64_t *)machine->r10;
     thread_drain_log(thread);
-    *cursor = (uint64_t)thread->log_cursor;
+    machine->r10 = (uint64_t)thread->log_cursor;
     if (nodes_are_full(&thread->track))
         head_for_dispatcher(thread, context);
     return true;
