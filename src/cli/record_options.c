@@ -211,7 +211,7 @@ const struct command_option record_rare_simulation_options[] = {
      "simulate a stream prefetcher [no]", record_parse_prefetch},
     {"cacheuse", 0, "yes|no", OPTION_CUSTOM, 0,
      "measure how much of each loaded line is used, and how often [no]", record_parse_cache_use},
-    PARSED("cycle-estimation", "yes|no", record_parse_cycles, NULL),
+    PARSED("cycle-estimation", "yes|no", record_parse_cycle_estimation, NULL),
     PARSED("simulate-cache", "yes|no", record_parse_cache_sim, NULL),
     PARSED("simulate-sectors", "no", record_only_no, NULL),
     {0},

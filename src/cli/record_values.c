@@ -256,6 +256,14 @@ bool record_parse_cycles(void *field, const char *value, struct error *error)
     return core_file_choose(&settings->core, is_default ? NULL : value, error);
 }
 
+bool record_parse_cycle_estimation(void *field, const char *value, struct error *error)
+{
+    struct record_options *options = options_of(field);
+    options->cycles_as_codspeed = options->compat_mode == COMPAT_CALLGRIND;
+    return parse_yes_no(value, &options->settings.cycles, error) &&
+           record_parse_cycles(field, value, error);
+}
+
 bool record_print_core(void *field, const char *value, struct error *error)
 {
     if (!record_parse_cycles(field, value, error))

@@ -9,8 +9,9 @@ typedef bool record_value_parser(void *field, const char *value, struct error *e
 
 record_value_parser record_parse_quiet, record_parse_verbose, record_parse_log_fd,
     record_parse_log_file, record_parse_log_socket, record_parse_cpu, record_parse_threads,
-    record_parse_stack_nodes, record_parse_instrumenting, record_parse_cpus, record_parse_variable,
-    record_parse_exact_inlines, record_parse_systime, record_parse_debuginfod;
+    record_parse_stack_nodes, record_parse_cycle_estimation, record_parse_instrumenting,
+    record_parse_cpus, record_parse_variable, record_parse_exact_inlines, record_parse_systime,
+    record_parse_debuginfod;
 
 record_value_parser record_parse_toggle, record_parse_skip, record_parse_pop_on_jump,
     record_parse_dump_before, record_parse_zero_before, record_parse_dump_after;

@@ -62,6 +62,18 @@ void header_scale_times(struct profile *profile, const struct recording_settings
     divide_column(&profile->call_values, column, columns, divisor, false);
 }
 
+enum {
+    VALUE_TABLES = 5
+};
+
+static struct profile_values *value_table(struct profile *profile, size_t index)
+{
+    struct profile_values *tables[VALUE_TABLES] = {&profile->cost_values, &profile->stack_values,
+                                                   &profile->split_values, &profile->call_values,
+                                                   &profile->access_values};
+    return tables[index];
+}
+
 static void move_column(struct profile_values *values, size_t columns, size_t from, size_t to)
 {
     for (size_t row = 0; row < values->count; row += columns) {
@@ -76,11 +88,37 @@ static void move_forward(struct profile *profile, size_t from, size_t to)
     struct profile_event *events = profile->events.items, moved = events[from];
     memmove(events + to + 1, events + to, (from - to) * sizeof *events);
     events[to] = moved;
-    move_column(&profile->cost_values, profile->events.count, from, to);
-    move_column(&profile->stack_values, profile->events.count, from, to);
-    move_column(&profile->split_values, profile->events.count, from, to);
-    move_column(&profile->call_values, profile->events.count, from, to);
-    move_column(&profile->access_values, profile->events.count, from, to);
+    for (size_t i = 0; i < VALUE_TABLES; i++)
+        move_column(value_table(profile, i), profile->events.count, from, to);
+}
+
+static void fold_cycle_columns(struct profile_values *values, size_t columns, size_t first)
+{
+    size_t kept = 0;
+    for (size_t row = 0; row < values->count; row += columns) {
+        const cost_value *old = values->items + row, *causes = old + first + 1;
+        cost_value throughput = causes[CAUSE_BASE], latency = throughput + causes[CAUSE_DEPENDENCE];
+        for (size_t column = 0; column < columns; column++)
+            if (column < first || column > first + CAUSE_COUNT)
+                values->items[kept++] = old[column];
+        values->items[kept++] = 100 * throughput;
+        values->items[kept++] = 100 * latency;
+    }
+    values->count = kept;
+}
+
+void header_fold_cycles(struct profile *profile)
+{
+    size_t first = profile_find_event(profile, "Cycles"), columns = profile->events.count;
+    if (first == PROFILE_NONE)
+        return;
+    for (size_t i = 0; i < VALUE_TABLES; i++)
+        fold_cycle_columns(value_table(profile, i), columns, first);
+    struct profile_event *events = profile->events.items + first;
+    profile->events.count -= 1 + CAUSE_COUNT;
+    memmove(events, events + 1 + CAUSE_COUNT, (profile->events.count - first) * sizeof *events);
+    VECTOR_PUSH(&profile->events, (struct profile_event){.name = profile_intern(profile, "Ct")});
+    VECTOR_PUSH(&profile->events, (struct profile_event){.name = profile_intern(profile, "Cl")});
 }
 
 void header_order_events(struct profile *profile, enum compat_mode mode)

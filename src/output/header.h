@@ -11,6 +11,10 @@ void header_add_events(struct profile *profile, const struct recording_settings 
 /* Turns system times from nanoseconds into the unit that was asked for. */
 void header_scale_times(struct profile *profile, const struct recording_settings *settings);
 
+/* Replaces Cycles and its causes by CodSpeed's Ct and Cl: hundredths of a cycle, bound by
+ * throughput and by latency. Neither includes misses, which have events of their own. */
+void header_fold_cycles(struct profile *profile);
+
 /* Moves the columns into the order of the file: Cachegrind's, or in our own mode Cycles first. */
 void header_order_events(struct profile *profile, enum compat_mode mode);
 

@@ -263,6 +263,8 @@ void recording_output_write(struct recording_output *output, struct profile *pro
     digest_add_totals(&output->digest, profile, &options->settings);
     patterns_note_dump(&output->matches, options, profile);
     header_order_events(profile, options->compat_mode);
+    if (options->cycles_as_codspeed)
+        header_fold_cycles(profile);
     if (is_own_mode(output) && options->verbosity > 0 && !output->destination.is_child)
         digest_add_functions(&output->digest, profile);
     struct profile_part part = {.number = output->dumps,

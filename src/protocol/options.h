@@ -50,6 +50,7 @@ struct record_options {
     bool dump_line, dump_instr, compress_strings, compress_positions, combine_dumps;
     bool collect_jumps, skip_plt, demangle, inlines, show_below_main;
     bool instrument_at_start, inherit_instrumenting, trace_children, silent_after_fork;
+    bool cycles_as_codspeed;   /* its two events in place of Cycles and the causes */
     double dump_every_seconds; /* 0 for never */
 
     VECTOR(struct record_pattern) patterns;

@@ -102,10 +102,20 @@ class Cycles(RecordTest):
         self.assertIn("none of zen5, golden-cove", refused.stderr)
 
     def test_the_link_adds_them_behind_callgrind_s_events(self):
-        arguments = ("--cycle-estimation=yes", TIMED)
+        arguments = ("--cycles", TIMED)
         profile = self.valgrind("callgrind", *arguments, launcher=COMPAT / "valgrind")
         self.assertEqual(profile.header["events"].split()[:2], ["Ir", "Cycles"])
         self.assertAlmostEqual(by_function(profile)["multiply"]["Cycles"], 4 * CHAIN, delta=SLACK)
+
+    def test_codspeed_gets_its_two_events_in_hundredths(self):
+        arguments = ("--cycle-estimation=yes", "--collect-systime=nsec", "--cache-sim=yes", TIMED)
+        profile = self.valgrind("callgrind", *arguments, launcher=COMPAT / "valgrind")
+        events = "Ir Dr Dw I1mr D1mr D1mw ILmr DLmr DLmw sysCount sysTime sysCpuTime Ct Cl"
+        self.assertEqual(profile.header["events"], events)
+        self.assertEqual(profile.stated_total(), profile.total())
+        chain = by_function(profile)["multiply"]
+        self.assertAlmostEqual(chain["Cl"], 400 * CHAIN, delta=100 * SLACK)
+        self.assertTrue(0 < chain["Ct"] < chain["Cl"] / 2, chain)
 
 
 if __name__ == "__main__":
