@@ -8,6 +8,7 @@
 
 enum {
     FRAMES_NAMED = 3,
+    FRAMES_COMPARED = 12,
     FRAMES_SEARCHED = 64
 };
 
@@ -18,10 +19,19 @@ static bool is_in_system_header(const struct profile *profile, const struct prof
     return strstr(file, "/include/c++/") || starts_with_any(file, folders);
 }
 
+/* Passes by PLT stubs, and ends where the program's own code begins. */
 static const struct profile_datum *caller_of(const struct profile *profile,
                                              const struct profile_datum *frame)
 {
-    return frame->parent == PROFILE_NONE ? NULL : &profile->data.items[frame->parent];
+    if (strcmp(profile_name(profile, frame->name), "main") == 0)
+        return NULL;
+    for (int i = 0; frame->parent != PROFILE_NONE && i < FRAMES_SEARCHED; i++) {
+        frame = &profile->data.items[frame->parent];
+        const char *name = profile_name(profile, frame->name);
+        if (!strstr(name, "@plt"))
+            return strcmp(name, "(below main)") == 0 ? NULL : frame;
+    }
+    return NULL;
 }
 
 const struct profile_datum *data_names_home(const struct profile *profile, uint32_t datum)
@@ -52,27 +62,55 @@ static void write_frame(FILE *out, const struct profile *profile, const struct p
         fprintf(out, ":%u", frame->line);
 }
 
-/* The library's frames are left out, but for the real function that called the allocator. */
-static uint32_t name_blocks(struct profile *profile, uint32_t datum, bool with_lines)
+/* Names the nearest frames, and then the one at `reach` if that lies further. Returns the same name
+ * for any reach past the last. The library's frames are left out, but for the real function that
+ * called the allocator. */
+static uint32_t name_blocks(struct profile *profile, uint32_t datum, bool with_lines, int reach)
 {
     char *text = NULL;
     size_t length = 0;
     FILE *out = memory_checked(open_memstream(&text, &length));
     bool has_real = false;
-    const struct profile_datum *frame = &profile->data.items[datum];
-    for (int named = 0, i = 0; frame && i < FRAMES_SEARCHED && (named < FRAMES_NAMED || !has_real);
+    int met = 0, nearest = with_lines ? FRAMES_NAMED : FRAMES_COMPARED;
+    const struct profile_datum *frame = &profile->data.items[datum], *far = NULL;
+    for (int i = 0; frame && i < FRAMES_SEARCHED && (met < nearest || met < reach || !has_real);
          frame = caller_of(profile, frame), i++) {
         bool is_first_real = !has_real && !frame->is_inlined;
         has_real |= is_first_real;
-        if (!is_first_real && (named >= FRAMES_NAMED || is_in_system_header(profile, frame)))
+        if (!is_first_real && is_in_system_header(profile, frame))
             continue;
-        fputs(named++ ? " from " : "", out);
-        write_frame(out, profile, frame, with_lines);
-        if (strcmp(profile_name(profile, frame->name), "main") == 0)
-            break;
+        if (++met <= nearest || is_first_real) {
+            fputs(met > 1 ? " from " : "", out);
+            write_frame(out, profile, frame, with_lines);
+        } else if (met <= reach) {
+            far = frame;
+        }
+    }
+    if (far) {
+        fputs(" under ", out);
+        write_frame(out, profile, far, with_lines);
     }
     fclose(out);
     return profile_intern_and_free(profile, memory_checked(text));
+}
+
+/* Looks further out for what tells blocks of one name apart. */
+static void distinguish(struct profile *profile, uint32_t *names, const uint32_t *data,
+                        size_t count)
+{
+    bool has_changed = true;
+    for (int reach = FRAMES_NAMED + 1; has_changed && reach <= FRAMES_COMPARED; reach++) {
+        uint32_t *uses = memory_zeroed(profile->names.count, sizeof *uses);
+        for (size_t i = 0; i < count; i++)
+            uses[names[data[i]]]++;
+        has_changed = false;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t old = names[data[i]];
+            if (uses[old] > 1 && profile->data.items[data[i]].kind == DATUM_HEAP)
+                has_changed |= (names[data[i]] = name_blocks(profile, data[i], true, reach)) != old;
+        }
+        free(uses);
+    }
 }
 
 static int compare_by_lines(const void *left, const void *right, void *data)
@@ -96,10 +134,12 @@ uint32_t *data_names_make(struct profile *profile, bool with_lines)
     uint32_t *order = indices_allocate(profile->data.count);
     for (uint32_t i = 0; i < profile->data.count; i++) {
         const struct profile_datum *datum = &profile->data.items[i];
-        names[i] = datum->kind == DATUM_HEAP ? name_blocks(profile, i, with_lines) : datum->name;
+        names[i] = datum->kind == DATUM_HEAP ? name_blocks(profile, i, with_lines, 0) : datum->name;
         if (datum->kind < DATUM_FIELD)
             order[count++] = i;
     }
+    if (with_lines)
+        distinguish(profile, names, order, count);
     qsort_r(order, count, sizeof *order, compare_by_lines, profile);
     uint32_t *seen = memory_zeroed(profile->names.count, sizeof *seen);
     for (size_t i = 0; i < count; i++) {

@@ -5,8 +5,8 @@
 #include "profile/profile.h"
 
 /* Returns a name in the profile for each datum, to be freed. Heap blocks are named by their nearest
- * calls, as in "grow:12 from main:30". Equal names are told apart by " #2", in the order of their
- * lines, which edits seldom change. */
+ * calls, as in "grow:12 from main:30". Without lines a name has more calls, and does not depend on
+ * the other data. What is still equal gets " #2", in the order of its lines. */
 uint32_t *data_names_make(struct profile *profile, bool with_lines);
 
 /* The frame of heap blocks that a user would look at; any other datum itself. */

@@ -118,7 +118,7 @@ static bool repair_quickly(struct thread *thread, const struct link *link)
     if (!link->is_repair || thread->cpu.attention || arch_is_stepping(&thread->cpu))
         return false;
     if (link->is_hook
-            ? nodes_are_full(&thread->track) || !heap_hooks_run(thread, link, false)
+            ? !heap_hooks_run(thread, link, false)
             : tally_meters_ran_out(&thread->track) || !slow_exit_repair(thread, link, false))
         return false;
     arch_resume(thread, code_cache_at(link->retry));

@@ -4,6 +4,7 @@
 #include "collector/format.h"
 #include "collector/memory/data_map.h"
 #include "collector/memory/heap.h"
+#include "collector/simulation.h"
 #include "engine/exits.h"
 
 #include <fcntl.h>
@@ -56,8 +57,14 @@ static __attribute__((noinline)) void prepare_call(struct thread *thread,
 bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_lock)
 {
     struct cpu *cpu = &thread->cpu;
-    if (settings.data)
-        thread_drain_log(thread);
+    if (settings.data) {
+        /* The log's guard page would notice that, but is not reached while hooks drain it. */
+        if (!has_lock && nodes_are_full(&thread->track))
+            return false;
+        /* No block is unfinished, so nothing lies past the cursor. */
+        simulation_follow(&thread->track, thread->log, thread->log_cursor);
+        thread->log_cursor = thread->log;
+    }
     if (!hook->hooks_entry) {
         heap_return(&thread->track, hook->target, cpu_stack_pointer(cpu), cpu_call_result(cpu));
         return true;

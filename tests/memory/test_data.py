@@ -58,7 +58,7 @@ class Data(MemoryTest):
         self.assertEqual(self.rows()["make_large"]["fields"], [])
 
     def test_rows_sum_to_the_total_under_other_options(self) -> None:
-        for option in "--toggle-collect=sum*", "--cacheuse=yes", "--branch-sim=yes", "--heap":
+        for option in "--toggle-collect=sum*", "--cacheuse=yes", "--branch-sim=yes", "--cycles":
             with self.subTest(option):
                 self.run_accesses(option)
                 self.assert_rows_sum_to_the_total("run.out")

@@ -43,6 +43,10 @@ class Heap(MemoryTest):
                 else:
                     self.assertEqual(self.costs(), FAMILY)
 
+    def test_a_stub_that_is_not_skipped_allocates_nothing(self) -> None:
+        self.record("--heap", "--skip-plt=no", self.build("family.c"))
+        self.assertEqual(self.costs(), FAMILY)
+
     def test_other_allocators(self) -> None:
         program = self.build("family.c")
         for name in "jemalloc", "tcmalloc_minimal", "mimalloc":

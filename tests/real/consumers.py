@@ -39,6 +39,11 @@ class Consumers(ProgramTest):
                 named = self.write("converted", re.sub(r"fn=\(1\) .*", "fn=(1) main", text))
                 self.assertNotIn("Loading", self.kcachegrind_log(named))
 
+    def test_kcachegrind_opens_a_profile_of_memory(self):
+        self.execute("gcc", "-g", "-O2", ROOT / "examples" / "memory" / "orders.c", "-o", "orders")
+        self.finegrind("record", "--heap", "--data", "-o", "memory.out", "./orders")
+        self.assertNotIn("Loading", self.kcachegrind_log(self.folder / "memory.out"))
+
     def pprof_top(self, path, *options):
         self.finegrind("convert", path, "--to=pprof", "-o", "converted")
         result = self.execute("go", "tool", "pprof", "-top", "-nodefraction=0", *options, "converted")

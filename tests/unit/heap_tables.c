@@ -45,7 +45,7 @@ static void blocks_are_found_until_they_are_taken(void **state)
         sizes[i] = size;
     }
     /* Its size has followed the live blocks, and not the half million that there were. */
-    assert_true(blocks.mask < 2 * ADDRESSES);
+    assert_true(blocks.limit < 2 * ADDRESSES);
     free(blocks.slots);
 }
 

@@ -3,6 +3,7 @@
 #include "collector/memory/data_map.h"
 #include "collector/memory/peak.h"
 #include "collector/pages.h"
+#include "collector/places.h"
 #include "collector/returns.h"
 
 #include <string.h>
@@ -116,7 +117,7 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
     peak_add(&memory->totals, counters, block.bytes);
 }
 
-static void fail(struct heap_thread *thread, const struct open_call *call)
+static __attribute__((noinline)) void fail(struct heap_thread *thread, const struct open_call *call)
 {
     shared_memory()->failures += !call->is_hidden && call->bytes;
     if (call->old.key && call->bytes)
@@ -126,7 +127,8 @@ static void fail(struct heap_thread *thread, const struct open_call *call)
 }
 
 /* A function of the user's either hands on the block that it got, or has one from its pool. */
-static void finish_own(struct heap_thread *thread, struct open_call *call, uint64_t result)
+static __attribute__((noinline)) void finish_own(struct heap_thread *thread, struct open_call *call,
+                                                 uint64_t result)
 {
     struct live_block inner = take_block(call->inner);
     bool begins_pool = call->bytes && inner.bytes > LARGEST_WRAPPED_BYTES &&
@@ -142,7 +144,8 @@ static void finish_own(struct heap_thread *thread, struct open_call *call, uint6
     begin_block(thread, call, call->inner);
 }
 
-static void note_bad_free(const struct track *track, const struct recording_allocator *allocator)
+static __attribute__((noinline)) void note_bad_free(const struct track *track,
+                                                    const struct recording_allocator *allocator)
 {
     const struct recording_node *node = track->node;
     bool is_own = allocator->is_library &&
@@ -152,7 +155,7 @@ static void note_bad_free(const struct track *track, const struct recording_allo
 
 static uint64_t argument(const struct heap_call *call, unsigned number)
 {
-    return number ? call->arguments[(number - 1) % ALLOCATOR_ARGUMENTS] : 0;
+    return number - 1 < ALLOCATOR_ARGUMENTS ? call->arguments[number - 1] : 0;
 }
 
 static void enter_free(struct track *track, const struct recording_allocator *allocator,
@@ -174,8 +177,9 @@ static void enter_free(struct track *track, const struct recording_allocator *al
 }
 
 /* The pool itself may be the first argument, and lie where its first block does. */
-static void enter_own_free(struct track *track, const struct recording_allocator *allocator,
-                           const struct heap_call *call)
+static __attribute__((noinline)) void enter_own_free(struct track *track,
+                                                     const struct recording_allocator *allocator,
+                                                     const struct heap_call *call)
 {
     enum {
         ARGUMENTS_TRIED = 2
@@ -189,7 +193,8 @@ static void enter_own_free(struct track *track, const struct recording_allocator
 }
 
 /* Calls at or below this stack pointer have ended without a return, as by std::bad_alloc. */
-static void abandon_calls(struct heap_thread *thread, uint64_t stack_pointer)
+static __attribute__((noinline)) void abandon_calls(struct heap_thread *thread,
+                                                    uint64_t stack_pointer)
 {
     while (thread->depth && (thread->calls[thread->depth - 1].stack_pointer <= stack_pointer ||
                              thread->depth == OPEN_CALLS)) {
@@ -212,12 +217,16 @@ static void enter_allocation(struct track *track, const struct recording_allocat
         abandon_calls(thread, call->stack_pointer - note.is_in_own);
     }
     struct open_call *open = &thread->calls[thread->depth++];
-    *open = (struct open_call){.stack_pointer = call->stack_pointer,
-                               .bytes = argument(call, allocator->size),
-                               .result_address = argument(call, allocator->block),
-                               .origin = note.origin,
-                               .action = allocator->action,
-                               .is_hidden = note.is_in_own};
+    /* Field by field, since without vector registers a whole one is cleared by a slow `rep stos`.
+     */
+    open->stack_pointer = call->stack_pointer;
+    open->bytes = argument(call, allocator->size);
+    open->result_address = argument(call, allocator->block);
+    open->old = (struct live_block){0};
+    open->inner = 0;
+    open->origin = note.origin;
+    open->action = allocator->action;
+    open->is_hidden = note.is_in_own;
     if (allocator->count &&
         __builtin_mul_overflow(open->bytes, argument(call, allocator->count), &open->bytes))
         open->bytes = UINT64_MAX;
@@ -232,7 +241,7 @@ static void enter_allocation(struct track *track, const struct recording_allocat
     }
 }
 
-bool heap_enter(struct track *track, const struct heap_call *call)
+__attribute__((flatten)) bool heap_enter(struct track *track, const struct heap_call *call)
 {
     const struct recording_node *node = track->node;
     const struct recording_allocator *allocator = origins_allocator(node_function(node));
@@ -253,6 +262,12 @@ bool heap_enter(struct track *track, const struct heap_call *call)
     return true;
 }
 
+/* Whether a jump is that of a PLT stub, which stands for its caller. */
+static bool leaves_stub(const struct recording_arc *arc)
+{
+    return arc->kind == ARC_JUMP && places_section(arc->object, arc->address) != SECTION_TEXT;
+}
+
 void heap_prepare_call(struct track *track, const struct heap_call *call, uint64_t return_address)
 {
     enum {
@@ -260,7 +275,10 @@ void heap_prepare_call(struct track *track, const struct heap_call *call, uint64
     };
     const struct recording_node *node = track->node;
     const struct recording_allocator *allocator = origins_allocator(node_function(node));
-    uint32_t origin = origins_of_call(track, nodes_parent(track, node), node->arc);
+    const struct recording_node *called = node;
+    while (leaves_stub(node_arc(called)) && nodes_parent(track, called)->parent)
+        called = nodes_parent(track, called);
+    uint32_t origin = origins_of_call(track, nodes_parent(track, called), called->arc);
     origins_note(track, node)->origin = origin;
     shared_memory()->origins[origin].return_address = return_address;
     if (allocator->action != ALLOCATOR_OWN_RETURNS)
@@ -292,10 +310,12 @@ static void finish_call(struct heap_thread *thread, uint64_t result)
         call[-1].inner = call->inner;
 }
 
-void heap_return(struct track *track, uint64_t address, uint64_t stack_pointer, uint64_t result)
+__attribute__((flatten)) void heap_return(struct track *track, uint64_t address,
+                                          uint64_t stack_pointer, uint64_t result)
 {
     struct heap_thread *thread = track->heap;
-    abandon_calls(thread, stack_pointer - 1);
+    if (thread->depth && thread->calls[thread->depth - 1].stack_pointer < stack_pointer)
+        abandon_calls(thread, stack_pointer - 1);
     /* Several end together after a tail call. */
     while (thread->depth && thread->calls[thread->depth - 1].stack_pointer == stack_pointer &&
            shared_memory()->origins[thread->calls[thread->depth - 1].origin].return_address ==

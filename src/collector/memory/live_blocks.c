@@ -4,6 +4,8 @@
 
 enum {
     FIRST_BITS = 12,
+    /* A small table is kept nearly empty, so that searches end at once and predictably. */
+    SPARSE_SLOTS = 1 << 18,
     /* Neighbours are often allocated and freed together, so they share the table's cache lines. */
     NEIGHBOURHOOD_SHIFT = 8,
     SPACING_SHIFT = 5
@@ -15,7 +17,7 @@ static size_t home_of(const struct live_blocks *blocks, uint64_t key)
     return (hash + (key % (1 << NEIGHBOURHOOD_SHIFT) >> SPACING_SHIFT)) & blocks->mask;
 }
 
-static size_t find(const struct live_blocks *blocks, uint64_t key)
+static inline size_t find(const struct live_blocks *blocks, uint64_t key)
 {
     size_t slot = home_of(blocks, key);
     while (blocks->slots[slot].key && blocks->slots[slot].key != key)
@@ -28,6 +30,7 @@ static __attribute__((noinline)) void grow(struct live_blocks *blocks)
     struct live_blocks old = *blocks;
     blocks->shift = old.slots ? old.shift - 1 : 64 - FIRST_BITS;
     blocks->mask = UINT64_MAX >> blocks->shift;
+    blocks->limit = blocks->mask < SPARSE_SLOTS ? blocks->mask / 8 : blocks->mask / 8 * 5;
     blocks->slots = pages_allocate_dense((blocks->mask + 1) * sizeof *blocks->slots);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].key)
@@ -37,7 +40,7 @@ static __attribute__((noinline)) void grow(struct live_blocks *blocks)
 
 struct live_block live_blocks_put(struct live_blocks *blocks, struct live_block block)
 {
-    if (blocks->count >= blocks->mask / 4 * 3)
+    if (blocks->count >= blocks->limit)
         grow(blocks);
     struct live_block *slot = &blocks->slots[find(blocks, block.key)];
     struct live_block former = *slot;

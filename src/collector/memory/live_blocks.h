@@ -1,5 +1,6 @@
-/* The heap's live blocks, by address. Its memory follows the most that were live at once, at 21 to
- * 43 bytes each. A zeroed table is empty. Freestanding; the caller locks. */
+/* The heap's live blocks, by address. Its memory follows the most that were live at once, at 26 to
+ * 52 bytes each beyond the first few megabytes. A zeroed table is empty. Freestanding; the caller
+ * locks. */
 #ifndef FINEGRIND_COLLECTOR_MEMORY_LIVE_BLOCKS_H
 #define FINEGRIND_COLLECTOR_MEMORY_LIVE_BLOCKS_H
 
@@ -21,7 +22,7 @@ struct live_block {
 
 struct live_blocks {
     struct live_block *slots;
-    size_t count, mask;
+    size_t count, limit, mask;
     unsigned shift;
 };
 

@@ -102,6 +102,7 @@ enum engine_entry {
     ENTRY_DIRECT,
     ENTRY_INDIRECT,
     ENTRY_CALLEE,
+    ENTRY_HOOK,
     ENTRY_COUNT
 };
 
@@ -192,6 +193,11 @@ static inline void cpu_set_flags(struct cpu *cpu, uint64_t flags)
 void x86_enter_direct(void);
 void x86_enter_indirect(void);
 void x86_enter_callee(void);
+void x86_enter_hook(void);
+extern const uint8_t x86_enter_linked[]; /* with cpu.link set */
+
+/* Is called by x86_enter_hook, and returns where that goes on. */
+const uint8_t *x86_run_hook(struct thread *thread, uint32_t link);
 
 /* Calls dispatch on the thread's own stack, with `cpu` complete, and resumes the guest. */
 _Noreturn void x86_dispatch(void);

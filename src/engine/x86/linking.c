@@ -37,8 +37,9 @@ void arch_emit_stub(const struct link *link, uint32_t index)
     struct emitter *e = &code_cache.cold;
     enum engine_entry entry = link->kind == LINK_INDIRECT ? ENTRY_INDIRECT
                               : link->kind == LINK_CALLEE ? ENTRY_CALLEE
+                              : link->is_hook             ? ENTRY_HOOK
                                                           : ENTRY_DIRECT;
-    if (entry == ENTRY_DIRECT)
+    if (entry == ENTRY_DIRECT || entry == ENTRY_HOOK)
         x86_move_constant(e, R11, index);
     else
         x86_store_constant(e, false, MEMORY_CPU(link), index);

@@ -33,9 +33,43 @@ routine x86_enter_indirect
     mov rcx, CPU(CPU_SPILL)
     jmp save
 
+/* A hook is taken at every allocation, so it saves only what C may change, and spares the slow popfq.
+ * It lies where the calling convention has the direction flag clear. The link is in r11. */
+routine x86_enter_hook
+    mov CPU(CPU_LINK), r11d
+    mov REGISTER(0), rax
+    mov REGISTER(1), rcx
+    mov REGISTER(2), rdx
+    mov REGISTER(4), rsp
+    mov REGISTER(6), rsi
+    mov REGISTER(7), rdi
+    mov REGISTER(8), r8
+    mov REGISTER(9), r9
+    mov CPU(CPU_OWN_R10), r10
+    lahf
+    seto al
+    mov CPU(CPU_SPILL), eax
+    mov rsp, CPU(CPU_ENGINE_STACK)
+    mov rdi, CPU(CPU_SELF)
+    mov esi, r11d
+    call x86_run_hook
+    mov CPU(CPU_RESUME), rax
+    mov eax, CPU(CPU_SPILL)
+    add al, 0x7f
+    sahf
+    mov rax, REGISTER(0)
+    mov rdx, REGISTER(2)
+    mov rsi, REGISTER(6)
+    mov rdi, REGISTER(7)
+    mov r8, REGISTER(8)
+    mov r9, REGISTER(9)
+    mov r10, CPU(CPU_OWN_R10)
+    jmp x86_resume_begin
+
 /* The link is in r11. */
 routine x86_enter_direct
     mov CPU(CPU_LINK), r11d
+label x86_enter_linked
 save:
     mov REGISTER(0), rax
     mov REGISTER(1), rcx

@@ -305,7 +305,7 @@ static void print_table(const struct report *report)
     table_column(&table, COLUMN_TEXT, false, "Kind");
     table_column(&table, COLUMN_NUMBER, true, "Bytes");
     table_column(&table, COLUMN_NAME, false, "Data");
-    table_column(&table, COLUMN_TEXT, true, "Where");
+    table_column(&table, COLUMN_TEXT, false, "Where");
     table_column(&table, COLUMN_TEXT, true, "Type");
     size_t limit = view_row_limit(view, SIZE_MAX, heading_lines + 3), shown = 0;
     while (shown < report->order.count &&

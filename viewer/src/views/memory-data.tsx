@@ -49,11 +49,16 @@ function Home({ datum: { place, kind, offset, bytes } }: { datum: Datum }): VNod
 
 function datumColumns({ profile }: Page, title: string): Column<Use>[] {
   return [
-    textColumn(title, [110, 3], ({ datum }) => datum.name),
+    {
+      ...textColumn(title, [100, 3], ({ datum }: Use) => datum.name),
+      render: ({ datum: { name, kind } }) => (
+        <span title={visible(name)}>{visible(kind === "mapping" ? baseName(name) : name)}</span>
+      ),
+    },
     countColumn("Bytes", ({ datum }) => datum.bytes || undefined),
     {
       title: "Where",
-      width: [84, 1],
+      width: [104, 1.5],
       value: ({ datum: { place, kind, offset } }) =>
         kind === "field" ? offset : `${profile.filePath(place.file)}:${place.line}`,
       render: ({ datum }) => <Home datum={datum} />,
@@ -127,7 +132,7 @@ export function DataTables(): VNode {
         isSelected={({ datum }) => datum.id === chosen?.owner}
         {...{ onPick, sortBy }}
       />
-      <div class="stack">
+      <div class="stack details">
         {fields.length > 0 && (
           <DataTable<Use>
             title="Fields"

@@ -4,6 +4,7 @@ import { useMemo } from "preact/hooks";
 import { heaviest, NONE, range } from "../data/collections";
 import { at, magnitude, type Count } from "../data/count";
 import { heapOverTime, peakOf } from "../data/memory";
+import type { Item } from "../data/profile";
 import { formatCompact, formatCount } from "../layout/text";
 import { usePage } from "../state/page";
 import { selecting } from "../state/state";
@@ -15,6 +16,10 @@ import { useSize } from "../widgets/hooks";
 const MARGIN = { left: 62, right: 14, top: 22, bottom: 22 };
 const MOST_HOLDERS = 2000;
 const CALLERS_SHOWN = 12;
+
+function isInLibrary({ name, file }: Item): boolean {
+  return /\/include\/c\+\+\/|^\/rustc\//.test(file) || /^(\S+ )?std::/.test(name);
+}
 
 export function LiveBytes(): VNode {
   const { profile } = usePage();
@@ -68,7 +73,7 @@ export function LiveBytes(): VNode {
 
 export function PeakHolders(): VNode {
   const page = usePage();
-  const { figures, metrics, state, label, go, adjust } = page;
+  const { profile, figures, metrics, state, label, go, adjust } = page;
   const named = (name: string): typeof page.metric =>
     metrics.find((one) => one.name === name) ?? page.metric;
   const [peak, bytes] = [named("PeakBytes"), named("AllocBytes")];
@@ -87,9 +92,15 @@ export function PeakHolders(): VNode {
   }, [figures, tree, peak, bytes]);
   const pathOf = (node: number): number[] =>
     tree.pathTo(node).map((step) => tree.functions[step] ?? 0);
-  const idOf = (node: number): number => tree.functions[node] ?? 0;
+  /** Up to the program's own function, past the containers that allocate for it. */
+  const ownPathOf = (node: number): number[] => {
+    const path = pathOf(node);
+    const isOwn = path.map((id) => !isInLibrary(profile.item(id)));
+    return path.slice(0, isOwn.lastIndexOf(true) + 1 || path.length);
+  };
+  const idOf = (node: number): number => ownPathOf(node).at(-1) ?? 0;
   const callersOf = (node: number): string =>
-    pathOf(node)
+    ownPathOf(node)
       .slice(-CALLERS_SHOWN - 1, -1)
       .reverse()
       .map(label)
@@ -109,8 +120,11 @@ export function PeakHolders(): VNode {
         countColumn("Allocated", countOf("AllocBytes"), figures.total(bytes)),
         countColumn("Blocks", countOf("Allocs"), figures.total(named("Allocs"))),
         countColumn("At end", countOf("LeakBytes"), figures.total(named("LeakBytes"))),
-        { ...nameColumn(page, idOf), width: [110, 2] },
-        textColumn("Called from", [110, 2], callersOf),
+        { ...nameColumn(page, idOf), width: [110, 1.7] },
+        textColumn("Called from", [90, 1.5], callersOf),
+        textColumn("Through", [90, 1.5], (node) =>
+          pathOf(node).slice(ownPathOf(node).length).map(label).join(" › "),
+        ),
       ]}
       sortBy="At peak"
       opensAtTop
