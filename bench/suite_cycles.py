@@ -6,11 +6,13 @@ import subprocess
 from collections.abc import Sequence
 
 from bench.harness import Bench, BenchError, Command, print_table
-from bench.suite_record import SIMULATE_ALL, read_totals
+from bench.suite_record import read_totals
 from bench.timed_programs import Program, timed_programs
 
 ENVIRONMENT = {"LC_ALL": "C", "PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
 EVENTS = ("Cycles", "Ir", "CEst")
+CACHES = ("--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
+SIMULATE_ALL = ("--cache-sim=yes", "--branch-sim=yes", *CACHES)
 NATIVE_RUNS_FOR_EACH_REPEAT = 5
 RACED = ("sqlite", "bzip2", "perl", "python", "cc1", "lua")
 NOTABLE_CHANGE = 1.15
