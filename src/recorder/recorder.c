@@ -108,15 +108,17 @@ bool recorder_end_all(struct recorder *recorder, int signal)
         if (owner != &recorder->process)
             written &= recorder_end_process(recorder, owner, SIGKILL);
     }
-    return recorder_end_process(recorder, &recorder->process, signal) && written;
+    written &= recorder_end_process(recorder, &recorder->process, signal);
+    /* Before the program ends, so that the next run finds them and a clean-up meets no writer. */
+    prereader_pause(recorder->prereader);
+    code_map_save_tables(&recorder->code);
+    return written;
 }
 
-void recorder_exit(struct recorder *recorder)
+void recorder_exit(void)
 {
     /* The kernel would close them only after it has freed the memory. */
     closefrom(0);
-    prereader_pause(recorder->prereader);
-    code_map_save_tables(&recorder->code);
     _exit(0);
 }
 
@@ -152,7 +154,7 @@ static _Noreturn void serve(struct recorder *recorder)
     /* The collector announces every end that it can see coming. */
     if (recorder->started)
         recorder_end_all(recorder, session->shared->failed ? 0 : SIGKILL);
-    recorder_exit(recorder);
+    recorder_exit();
 }
 
 /* A pipe of the program's that stayed open here would never show its end to the other side. */

@@ -78,11 +78,11 @@ bool recorder_dump(struct recorder *recorder, struct process *process, uint32_t 
 /* Writes the last profile of a process unless it has ended before; false if any was not written. */
 bool recorder_end_process(struct recorder *recorder, struct process *process, int signal);
 
-/* Ends every process of the session, as recorder_end_process does. */
+/* Ends every process of the session, as recorder_end_process does, and fills the cache. */
 bool recorder_end_all(struct recorder *recorder, int signal);
 
 /* Lets go of the log at once, because its reader waits for that, and exits. */
-_Noreturn void recorder_exit(struct recorder *recorder);
+_Noreturn void recorder_exit(void);
 
 /* Answers the collector's request, if there is one. Returns true if that took more than the
  * answer: time has passed, or this is a recorder that was forked for another session. */

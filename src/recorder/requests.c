@@ -192,7 +192,7 @@ static void take_over(struct recorder *recorder, pid_t pid, struct recording_out
     struct error error;
     if (!recorder_watch(recorder, pid, &error)) {
         warn(recorder, "a child process is not profiled", &error);
-        recorder_exit(recorder);
+        recorder_exit();
     }
 }
 
@@ -314,7 +314,7 @@ static _Noreturn void exit_before_writing(struct recorder *recorder, const struc
     code_map_read_generated(&recorder->code);
     session_answer(&recorder->session, request->asked, (int64_t)request->b);
     late_profiles_end(recorder->late_profiles, recorder_end_all(recorder, (int)request->c));
-    recorder_exit(recorder);
+    recorder_exit();
 }
 
 static int64_t on_exit_request(struct recorder *recorder, const struct request *request)
@@ -329,7 +329,7 @@ static int64_t on_exit_request(struct recorder *recorder, const struct request *
     if (!last)
         return code;
     session_answer(&recorder->session, request->asked, code);
-    recorder_exit(recorder);
+    recorder_exit();
 }
 
 static int64_t on_message(struct recorder *recorder, const struct request *request)

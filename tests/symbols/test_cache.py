@@ -51,6 +51,26 @@ class Cache(SymbolsTest):
         self.named(program)
         self.assertEqual(self.files(), kept)
 
+    def test_recordings_are_equal_with_and_without_it_even_in_parallel(self):
+        self.build()
+        record = '"$0" record -q --repeatable -o "$1" ./app >/dev/null 2>&1'
+        self.execute("sh", "-c", record, FINEGRIND, "a", env={"FINEGRIND_CACHE": "off"})
+        at_once = " & ".join(record.replace('"$1"', name) for name in "bcde")
+        self.execute("sh", "-c", f"{at_once}; wait", FINEGRIND, env=self.env)
+        self.assertTrue(any(self.build_id("app") in path.name for path in self.files()))
+        self.execute("sh", "-c", record, FINEGRIND, "f", env=self.env)
+
+        def own_rows(profile):
+            rows = self.finegrind_json("report", "--top=0", profile)["functions"]
+            return {
+                (row["name"], row["file"], row["inlined"], row["self"]["Ir"])
+                for row in rows
+                if row["object"].endswith("/app") or "printf" in row["name"]
+            }
+
+        for name in "bcdef":
+            self.assertEqual(own_rows(name), own_rows("a"))
+
     def test_runs_that_need_different_parts_add_up(self):
         program = self.build()
         everything = self.addresses
