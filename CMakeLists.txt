@@ -5,6 +5,7 @@ option(FINEGRIND_WERROR "Treat compiler warnings as errors" OFF)
 option(FINEGRIND_SANITIZE "Build the library and its tests with ASan and UBSan" OFF)
 option(FINEGRIND_TESTS "Build the tests" OFF)
 option(FINEGRIND_BOARD "Build one static program for an ARM board; see `make board`" OFF)
+option(FINEGRIND_ONLY_ENGINE "Build only a static engine, to run under qemu-user" OFF)
 set(FINEGRIND_PORTABLE "" CACHE PATH "Link against the old glibc in this root; see `make portable`")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,10 @@ if(FINEGRIND_WERROR)
   add_compile_options(-Werror)
 endif()
 include_directories(src)
+if(FINEGRIND_ONLY_ENGINE)
+  include(cmake/engine.cmake)
+  return()
+endif()
 
 # Every source file in these folders is part of the library.
 set(library_folders base profile formats analysis export symbols sim protocol process naming
@@ -52,6 +57,7 @@ foreach(link ${compat_links})
 endforeach()
 
 include(cmake/engine.cmake)
+add_dependencies(finegrind engine)
 include(cmake/qemu.cmake)
 include(cmake/install.cmake)
 

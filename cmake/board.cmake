@@ -1,9 +1,17 @@
-# One static program with the readers and `sample`. scripts/build-board sets the cross compiler,
-# and unpacks the board's libraries.
+# One static program with the readers and `sample`, and for AArch64 the engine beside it.
+# scripts/build-board sets the cross compiler, and unpacks the board's libraries.
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS src/cli/*.c)
 set(board_sources ${library_sources} ${command_sources})
-list(FILTER board_sources EXCLUDE REGEX
-  "/src/(cli/(record|view|compat/valgrind)|launch/|recorder/|protocol/(program|qemu_command)|report/page|symbols/disassembly_x86)")
+list(FILTER board_sources EXCLUDE REGEX "/src/(cli/view|report/page|symbols/disassembly_x86)")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  include(${CMAKE_CURRENT_LIST_DIR}/engine.cmake)
+  set_target_properties(engine PROPERTIES OUTPUT_NAME finegrind-engine RUNTIME_OUTPUT_DIRECTORY .)
+  target_link_options(engine PRIVATE -s)
+else()
+  list(FILTER board_sources EXCLUDE REGEX
+    "/src/(cli/(record|compat/valgrind)|launch/|recorder/|protocol/(program|qemu_command))")
+  add_compile_definitions(FINEGRIND_NO_RECORD)
+endif()
 
 add_executable(finegrind ${board_sources})
 target_compile_definitions(finegrind PRIVATE FINEGRIND_BOARD _TIME_BITS=64)

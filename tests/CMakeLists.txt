@@ -32,6 +32,7 @@ set_tests_properties(test_arm_board test_sample_machine PROPERTIES RESOURCE_LOCK
 if(NOT FINEGRIND_SANITIZE AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subdirectory(engine)
   add_subdirectory(cli)
+  add_subdirectory(aarch64)
 endif()
 
 # Each fuzz/NAME.c is a libFuzzer target, which scripts/fuzz builds with clang.

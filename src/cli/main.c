@@ -9,7 +9,7 @@
 /* In the order of the help text. */
 /* clang-format off */
 static const struct command *const commands[] = {
-#ifndef FINEGRIND_BOARD
+#ifndef FINEGRIND_NO_RECORD
     &record_command,
     &valgrind_command,
 #endif
@@ -54,7 +54,7 @@ static void print_overview(FILE *out)
         if (!(*command)->is_link)
             fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
     fputs("\nTo start:\n"
-#ifdef FINEGRIND_BOARD
+#ifdef FINEGRIND_NO_RECORD
           "  finegrind sample ./program   see where the program spends its time\n"
 #else
           "  finegrind record ./program   count what the program does\n"
@@ -99,7 +99,7 @@ static int dispatch(int argc, char **argv)
     const char *name = argv[wants_help ? 2 : 1];
     const struct command *command = find_command(name, false);
 #ifdef FINEGRIND_BOARD
-    if (strcmp(name, "record") == 0 || strcmp(name, "view") == 0) {
+    if (!command && (strcmp(name, "record") == 0 || strcmp(name, "view") == 0)) {
         command_note("this build is for boards, and has no '%s'; use 'sample' and 'report' here, "
                      "or run it on an x86-64 workstation",
                      name);

@@ -1,9 +1,9 @@
 #include "collector/cycles.h"
 
 #include "collector/bookings.h"
+#include "collector/cycles_code.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
-#include "collector/x86/cycles_code.h"
 
 #include <string.h>
 

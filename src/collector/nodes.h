@@ -5,7 +5,11 @@
 #include "collector/track.h"
 
 /* Generated code points this far into a node, so that more slots lie within a short offset. */
+#if defined(__x86_64__)
 #define NODE_HANDLE_BIAS 128
+#else
+#define NODE_HANDLE_BIAS 0
+#endif
 
 static inline uint64_t node_handle(const struct recording_node *node)
 {

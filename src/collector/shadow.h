@@ -1,5 +1,5 @@
-/* A thread's shadow of the program's stacks: for each call, the caller's node, at the low 32 bits
- * of the caller's stack pointer. Nothing is ever popped, so longjmp, exceptions and coroutines find
+/* A thread's shadow of the program's stacks: for each call, the caller's node, at the low bits of
+ * the caller's stack pointer. Nothing is ever popped, so longjmp, exceptions and coroutines find
  * their callers where they left them. An entry may be stale, and is checked against a tag before
  * use. The window is mapped a chunk at a time, as it is touched. Needs no lock. */
 #ifndef FINEGRIND_COLLECTOR_SHADOW_H
@@ -9,20 +9,25 @@
 
 /* Zen predicts that a load takes its value from a store by their base register and displacement,
  * whatever the segment. With a small displacement it would take the shadow for the stack. */
+#if defined(__x86_64__)
 #define SHADOW_SKEW 0x12340800U
+#else
+#define SHADOW_SKEW 0
+#endif
 
 /* An entry that starts at the window's last byte ends in one more chunk. */
 #define SHADOW_BYTES ((SHADOW_CHUNKS + 1UL) << SHADOW_CHUNK_SHIFT)
 
 static inline uint64_t *shadow_entry(const struct track *track, uint64_t stack_pointer)
 {
-    return (uint64_t *)(track->shadow + (uint32_t)(stack_pointer + SHADOW_SKEW));
+    const uint64_t window = (1UL << SHADOW_BITS) - (1UL << SHADOW_GRAIN_BITS);
+    return (uint64_t *)(track->shadow + ((stack_pointer + SHADOW_SKEW) & window));
 }
 
 /* Whether that entry is mapped. */
 static inline bool shadow_has(const struct track *track, uint64_t stack_pointer)
 {
-    uint32_t chunk = (uint32_t)(stack_pointer + SHADOW_SKEW) >> SHADOW_CHUNK_SHIFT;
+    uint64_t chunk = ((stack_pointer + SHADOW_SKEW) >> SHADOW_CHUNK_SHIFT) % SHADOW_CHUNKS;
     return track->shadow_chunks[chunk / 64] >> chunk % 64 & 1;
 }
 

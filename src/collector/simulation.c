@@ -4,9 +4,12 @@
 #include "collector/cycles.h"
 #include "collector/memory/data_uses.h"
 #include "collector/pages.h"
-#include "collector/x86/replay.h"
+#include "collector/replay.h"
 
 #include <string.h>
+
+/* AArch64 ignores the top byte of an address. */
+#define UNTAGGED_BITS (UINT64_MAX >> 8)
 
 enum {
     USE_COUNTERS_START = 2,
@@ -174,29 +177,48 @@ static bool is_mispredicted(const struct track *track, const struct recording_ex
            branch_conditional(branches, address, simulation_outcome(exit, index));
 }
 
-static void run_sites(struct track *track, const uint64_t *record)
+void simulation_run_some(struct track *track, const uint64_t *record, uint32_t first, uint32_t end,
+                         unsigned kinds)
 {
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[exit->block];
     uint32_t node = simulation_node(track, (uint32_t)(record[0] >> 32));
     if (settings.data)
         data_uses_begin(track);
-    for (uint32_t i = 0; i < exit->sites; i++) {
+    for (uint32_t i = first; i < end; i++) {
         const struct recording_site *site = &session->sites[block->first_site + i];
+        if (!(kinds >> site->kind & 1))
+            continue;
         uint64_t base = site->word ? record[site->word] : block->address;
         uint64_t address = base + (uint64_t)(int64_t)site->offset;
         if (site->kind <= SITE_WRITE)
-            run_access(track, node, block->first_site + i, address);
+            run_access(track, node, block->first_site + i, address & UNTAGGED_BITS);
         else if (is_mispredicted(track, exit, i, address))
             ++*bookings_counters(track, node, block->first_site + i);
     }
+}
+
+void simulation_run_sites(struct track *track, const uint64_t *record)
+{
+    simulation_run_some(track, record, 0, session->exits[(uint32_t)record[0]].sites, UINT32_MAX);
 }
 
 void simulation_run(struct track *track, const uint64_t *record)
 {
     if (settings.cycles)
         cycles_follow(track, record, record + 1);
-    run_sites(track, record);
+    simulation_run_sites(track, record);
+}
+
+bool simulation_has_usual_caches(const struct hierarchy *caches)
+{
+    for (int level = LEVEL_I1; level <= LEVEL_D1; level++) {
+        const struct cache *cache = &caches->level[level];
+        if (cache->index_mask != (1 << HIERARCHY_INDEX_BITS) - 1 ||
+            cache->line_shift != SIMULATION_USUAL_LINE_SHIFT || !cache->set_mask)
+            return !settings.cache_sim;
+    }
+    return true;
 }
 
 void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
@@ -215,7 +237,7 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
         if (replay_has_code(track, (uint32_t)log[0])) {
             log = replay_run(track, log);
         } else {
-            run_sites(track, log);
+            simulation_run_sites(track, log);
             log += session->exits[(uint32_t)log[0]].log_words;
         }
     }

@@ -12,11 +12,20 @@ enum meter {
     METER_KINDS
 };
 
+/* Which bits of a stack pointer index the shadow. A board's addresses leave less room for it. */
+#if defined(__x86_64__)
+#define SHADOW_BITS 32
+#define SHADOW_GRAIN_BITS 0
+#else
+#define SHADOW_BITS 28
+#define SHADOW_GRAIN_BITS 4
+#endif
+
 enum {
     /* Exits take turns at a meter's cells, so that one block need not wait for the last. */
     METER_CELLS = 8,
     SHADOW_CHUNK_SHIFT = 18,
-    SHADOW_CHUNKS = 1 << (32 - SHADOW_CHUNK_SHIFT)
+    SHADOW_CHUNKS = 1 << (SHADOW_BITS - SHADOW_CHUNK_SHIFT)
 };
 
 struct track {

@@ -22,6 +22,8 @@
 
 #if defined(__x86_64__)
 #include "engine/x86/cpu.h"
+#elif defined(__aarch64__)
+#include "engine/aarch64/cpu.h"
 #else
 #error "The engine has no folder for this processor."
 #endif
@@ -42,6 +44,9 @@ struct successor;
 
 /* Checks the real processor, and chooses the model that the program sees. May use libc. */
 void arch_init(void);
+
+/* What the program is told in this entry of the auxiliary vector. */
+uint64_t arch_show_auxv(uint64_t type, uint64_t value);
 
 /* Fills a zeroed cpu as at the start of a program; then, for a child, from its parent. */
 void arch_init_cpu(struct cpu *cpu);
@@ -83,7 +88,8 @@ void arch_show_registers(const struct cpu *cpu, uint64_t address, size_t bytes);
 void arch_begin_syscall(struct cpu *cpu, struct call *call);
 void arch_set_result(struct cpu *cpu, long result);
 
-/* Serves a call that only this processor has. Returns false if it is none. */
+/* Serves a call that only this processor has. For others it returns false, and may have brought
+ * their arguments into the common form. */
 bool arch_own_syscall(struct call *call, long *result);
 
 /* A system call for the guest. Returns SYSCALL_NOT_MADE if a signal is pending, or arrives before
@@ -157,6 +163,9 @@ void arch_note_owed_signals(struct thread *thread);
 /* Translates one block, with exits.h for its exits, and returns it; or returns 0 and emits nothing
  * if there is no instruction. heap_hooks_emit comes before the first mark. */
 uint32_t arch_translate(struct origin origin, struct successor *successor);
+
+/* The cache is empty, and both emitters stand at their starts. */
+void arch_start_cache(void);
 
 /* A branch is whatever the other two need to find its target. It can be changed while it runs. */
 uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target);

@@ -39,6 +39,7 @@ static void start_afresh(void)
     code_cache.link_count = LINK_NONE + 1;
     code_cache.finished = 0;
     dependent_count = EMPTIED + 1;
+    arch_start_cache();
 }
 
 void code_cache_init(uint64_t address)

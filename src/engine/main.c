@@ -36,9 +36,25 @@ static const char *join_session(const char *variable)
     return end + 1;
 }
 
+/* QEMU 7.2 hands the environment over backwards. */
+static void put_session_first(char **environment)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    if (!count || *environment[0] != RECORDING_HIDDEN_PREFIX)
+        return;
+    for (char **first = environment, **last = first + count - 1; first < last; first++, last--) {
+        char *swapped = *first;
+        *first = *last;
+        *last = swapped;
+    }
+}
+
 int main(int argc, char **argv, char **environment)
 {
     (void)argc;
+    put_session_first(environment);
     const char *path = join_session(environment[0]);
     address_space_keep_clear(argv, environment);
     arch_init();

@@ -49,9 +49,9 @@ static struct thread *allocate(void)
     char *stacks = (char *)memory + settings.area.bytes;
     struct thread *thread = (struct thread *)(stacks + BYTES_BELOW);
     /* Only sites are logged. */
-    size_t writable = settings.site_counters ? BYTES_BELOW - LOG_GUARD_BYTES : BYTES_BELOW;
     if (KERNEL(SYS_mprotect, stacks, BYTES_BELOW + THREAD_BYTES, PROT_READ | PROT_WRITE) ||
-        KERNEL(SYS_mprotect, stacks + writable, BYTES_BELOW - writable, PROT_READ) ||
+        (settings.site_counters &&
+         KERNEL(SYS_mprotect, (char *)thread - LOG_GUARD_BYTES, LOG_GUARD_BYTES, PROT_READ)) ||
         !life_add_track(&thread->track, (void *)memory, (char *)thread + THREAD_BYTES, reserves)) {
         pages_free((void *)memory, mapped);
         return NULL;
@@ -85,7 +85,10 @@ void thread_begin(struct thread *thread)
     stack_t signal_stack = {.ss_sp = (char *)thread->log - SIGNAL_STACK_BYTES,
                             .ss_flags = STACK_AUTODISARM,
                             .ss_size = SIGNAL_STACK_BYTES};
-    KERNEL(SYS_sigaltstack, &signal_stack, 0);
+    if (KERNEL(SYS_sigaltstack, &signal_stack, 0)) {
+        signal_stack.ss_flags = 0; /* for QEMU */
+        KERNEL(SYS_sigaltstack, &signal_stack, 0);
+    }
     /* Saves the fault that the first call would take. */
     shadow_map(&thread->track,
                (uint64_t)shadow_entry(&thread->track, cpu_stack_pointer(&thread->cpu)));
@@ -99,6 +102,11 @@ void thread_begin(struct thread *thread)
     arch_resume(thread, NULL);
     session_enter(thread->track.area);
     session_unlock();
+}
+
+struct thread *thread_of_signal_stack(void *start)
+{
+    return (struct thread *)((char *)start - ENGINE_STACK_BYTES + BYTES_BELOW);
 }
 
 void thread_release(struct thread *thread)

@@ -63,6 +63,8 @@ struct thread *thread_create(uint32_t pid);
 /* On the thread itself, adopted and all signals blocked: readies it to be dispatched. */
 void thread_begin(struct thread *thread);
 
+struct thread *thread_of_signal_stack(void *start);
+
 /* Ends a thread's counting, and makes it free for reuse. */
 void thread_release(struct thread *thread);
 

@@ -1,6 +1,7 @@
 #include "launch/arm.h"
 
 #include "base/memory.h"
+#include "launch/engine.h"
 #include "launch/start_recorder.h"
 #include "process/find_program.h"
 #include "protocol/qemu_command.h"
@@ -15,10 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define GOOD_QEMU "Debian 12's qemu-user or conda-forge's qemu-execve-aarch64"
+#define GOOD_QEMU "Debian 12's qemu-user"
 
 enum {
-    STATUS_BAD_OPTION = 2
+    PROBE_BYTES = 2048
 };
 
 struct family {
@@ -35,35 +36,28 @@ struct arm_program {
     char loader[PATH_MAX]; /* empty for a static program */
 };
 
-bool launch_is_arm(unsigned machine)
+bool launch_needs_qemu(unsigned machine)
 {
+#if defined(__x86_64__)
     return machine == EM_ARM || machine == EM_AARCH64 || machine == bswap_16(EM_ARM) ||
            machine == bswap_16(EM_AARCH64);
+#else
+    (void)machine;
+    return false;
+#endif
 }
 
-static bool check_options(const struct record_options *options, struct error *error)
+/* The option that the plugin cannot serve, or NULL. */
+static const char *option_for_engine(const struct record_options *options)
 {
     const struct recording_settings *settings = &options->settings;
     if (settings->repeatable)
-        return error_set(error,
-                         "%s is not available for ARM programs; leave it out: "
-                         "with one thread and the same input, counts vary little",
-                         settings->isolate ? "--isolate" : "--repeatable");
+        return settings->isolate ? "--isolate" : "--repeatable";
     if (settings->serial && options->compat_mode == COMPAT_NONE)
-        return error_set(error, "--threads=serial is not available for ARM programs, whose "
-                                "threads QEMU runs in parallel; leave it out");
+        return "--threads=serial";
     if (settings->heap || settings->data)
-        return error_set(error,
-                         "%s is not available under QEMU; leave it out, or record a build "
-                         "for this machine",
-                         settings->data ? "--data" : "--heap");
-    if (settings->cycles)
-        return error_set(error, "--cycles is not available for ARM programs; --cache-sim=yes "
-                                "--branch-sim=yes give the cruder estimate CEst");
-    if (settings->host_cpu)
-        return error_set(error, "--cpu=host is not available for ARM programs; name the processor "
-                                "in QEMU_CPU, as in QEMU_CPU=cortex-a53");
-    return true;
+        return settings->data ? "--data" : "--heap";
+    return settings->host_cpu ? "--cpu=host" : NULL;
 }
 
 /* Returns what is wrong with the file, or NULL. */
@@ -171,6 +165,11 @@ static char *find_qemu(const struct record_options *options, const struct family
     int ignored;
     struct error reason;
     char *path = find_program(options->qemu ? options->qemu : name, &ignored, &reason);
+    if (!path && !options->qemu) {
+        char *static_name = memory_format("%s-static", name);
+        path = find_program(static_name, &ignored, &reason);
+        free(static_name);
+    }
     if (!path && options->qemu)
         error_set(error, "--qemu=%s; give the path of a %s", reason.message, name);
     else if (!path)
@@ -214,48 +213,103 @@ static bool run_probe(struct qemu_command command, const char *path, char *outpu
     return status == 0;
 }
 
-static bool probe(struct qemu_command *command, const char *path, const struct family *family,
-                  struct error *error)
+enum probe_result {
+    PROBE_STARTED,
+    PROBE_FAILED,
+    PROBE_NO_PLUGIN
+};
+
+static enum probe_result probe(struct qemu_command *command, const char *path,
+                               const struct family *family, struct error *error)
 {
-    char output[2048];
+    char output[PROBE_BYTES];
     bool loads = run_probe(*command, path, output, sizeof output);
     command->needs_newest_api = strstr(output, "API version") != NULL;
     if (command->needs_newest_api)
         loads = run_probe(*command, path, output, sizeof output);
     char *reply = strstr(output, QEMU_PROBE_REPLY);
     long version = reply ? strtol(reply + strlen(QEMU_PROBE_REPLY), &reply, 10) : 0;
-    if (reply ? version > QEMU_NEWEST_API : strstr(output, "API version") != NULL)
-        return error_set(error,
-                         "%s has a plugin API that finegrind does not know; give --qemu a "
-                         "QEMU from 7.2 to 11.1, such as " GOOD_QEMU,
-                         command->qemu);
-    if (!reply)
-        return error_set(error,
-                         "%s cannot load plugins (%.*s); give --qemu a dynamically linked one "
-                         "with plugin support, such as " GOOD_QEMU,
-                         command->qemu, (int)strcspn(output, "\n"),
-                         *output ? output : "it printed nothing");
+    if (reply ? version > QEMU_NEWEST_API : strstr(output, "API version") != NULL) {
+        error_set(error,
+                  "%s has a plugin API that finegrind does not know; give --qemu a "
+                  "QEMU from 7.2 to 11.1, such as " GOOD_QEMU,
+                  command->qemu);
+        return PROBE_NO_PLUGIN;
+    }
+    if (!reply) {
+        error_set(error,
+                  "%s cannot load plugins (%.*s); give --qemu a dynamically linked one "
+                  "with plugin support, such as " GOOD_QEMU,
+                  command->qemu, (int)strcspn(output, "\n"),
+                  *output ? output : "it printed nothing");
+        return PROBE_NO_PLUGIN;
+    }
     const char *name = strsep(&reply, "\n") + 1, *complaint = reply ? reply : "";
     if (strcmp(name, family->name) != 0)
-        return error_set(error, "%s runs programs for %s, and this one is for %s; use qemu-%s",
-                         command->qemu, name, family->name, family->name);
-    return loads ||
-           error_set(error,
-                     "QEMU cannot start %s (%.*s); check QEMU_CPU, --sysroot and `ulimit -v`", path,
-                     (int)strcspn(complaint, "\n"), complaint);
+        error_set(error, "%s runs programs for %s, and this one is for %s; use qemu-%s",
+                  command->qemu, name, family->name, family->name);
+    else if (!loads)
+        error_set(error, "QEMU cannot start %s (%.*s); check QEMU_CPU, --sysroot and `ulimit -v`",
+                  path, (int)strcspn(complaint, "\n"), complaint);
+    else
+        return PROBE_STARTED;
+    return PROBE_FAILED;
 }
 
-static void start(const struct record_options *options, const char *path,
-                  struct qemu_command *command, struct error *error)
+/* Returns only on failure: false if this QEMU does not take the plugin at all. */
+static bool try_plugin(const struct record_options *options, const char *path,
+                       const struct family *family, struct qemu_command command,
+                       struct error *error)
 {
+    char *plugin = launch_find_collector("qemu-plugin.so", error);
+    command.plugin = plugin;
+    command.stack_bytes = options->settings.main_stack_bytes;
+    enum probe_result result = plugin ? probe(&command, path, family, error) : PROBE_FAILED;
     struct record_options adapted = *options;
     /* The plugin does not watch the program's writes, which would run into a progress line. */
     adapted.settings.terminal_fds = 0;
-    command->segment = launch_recorder(&adapted, command->plugin, error);
-    if (command->segment < 0)
-        return;
-    qemu_command_exec(command, path, options->command, environ);
-    error_set(error, "cannot start %s: %s", command->qemu, strerror(errno));
+    command.segment = result == PROBE_STARTED ? launch_recorder(&adapted, plugin, error) : -1;
+    if (command.segment >= 0) {
+        qemu_command_exec(&command, path, options->command, environ);
+        error_set(error, "cannot start %s: %s", command.qemu, strerror(errno));
+    }
+    free(plugin);
+    return result != PROBE_NO_PLUGIN;
+}
+
+/* Whether the engine gets as far as saying that it is not to be run by hand. */
+static bool runs_engine(struct qemu_command command, const char *engine, struct error *error)
+{
+    char output[PROBE_BYTES];
+    run_probe(command, engine, output, sizeof output);
+    return strncmp(output, "finegrind: ", strlen("finegrind: ")) == 0 ||
+           error_set(error, "%s cannot run AArch64 programs (%.*s); check --qemu and QEMU_CPU",
+                     command.qemu, (int)strcspn(output, "\n"),
+                     *output ? output : "it printed nothing");
+}
+
+/* Returns only on failure. */
+static void try_engine(const struct record_options *options, const char *path,
+                       struct qemu_command command, bool names_cpu, struct error *error)
+{
+    char *engine = launch_find_collector("engine-aarch64", error);
+    /* The program may change its working directory before an exec. */
+    char *qemu = realpath(command.qemu, NULL);
+    struct record_options adapted = *options;
+    adapted.settings.host_cpu |= names_cpu;
+    command.qemu = qemu ? qemu : command.qemu;
+    if (options->settings.host_cpu && !names_cpu)
+        command.cpu = "max,pauth-impdef=on";
+    if (!engine)
+        error_set(error,
+                  "%s needs the engine for AArch64, which this build lacks; install "
+                  "gcc-aarch64-linux-gnu and build finegrind again",
+                  option_for_engine(options) ? option_for_engine(options)
+                                             : "a QEMU without plugins");
+    else if (runs_engine(command, engine, error))
+        launch_engine(&adapted, engine, path, &command, error);
+    free(qemu);
+    free(engine);
 }
 
 int launch_arm(const struct record_options *options, const char *path, struct error *error)
@@ -263,8 +317,11 @@ int launch_arm(const struct record_options *options, const char *path, struct er
     struct arm_program program;
     if (!read_program(path, &program, error))
         return STATUS_CANNOT_RUN;
-    if (!check_options(options, error))
+    if (option_for_engine(options) && program.family != &aarch64) {
+        error_set(error, "%s is not available for 32-bit ARM programs; leave it out",
+                  option_for_engine(options));
         return STATUS_BAD_OPTION;
+    }
     const char *chosen = choose_sysroot(options, path, &program, error);
     if (!chosen)
         return STATUS_NOT_FOUND;
@@ -273,16 +330,13 @@ int launch_arm(const struct record_options *options, const char *path, struct er
     if (!sysroot)
         error_set(error, "the sysroot %s: %s; check --sysroot", chosen, strerror(errno));
     char *qemu = sysroot ? find_qemu(options, program.family, error) : NULL;
-    char *plugin = qemu ? launch_find_collector("qemu-plugin.so", error) : NULL;
     const char *cpu = getenv("QEMU_CPU");
-    struct qemu_command command = {.qemu = qemu,
-                                   .cpu = cpu && *cpu ? cpu : program.family->cpu,
-                                   .sysroot = sysroot,
-                                   .stack_bytes = options->settings.main_stack_bytes,
-                                   .plugin = plugin};
-    if (plugin && probe(&command, path, program.family, error))
-        start(options, path, &command, error);
-    free(plugin);
+    struct qemu_command command = {
+        .qemu = qemu, .cpu = cpu && *cpu ? cpu : program.family->cpu, .sysroot = sysroot};
+    bool is_tried = qemu && !option_for_engine(options) &&
+                    try_plugin(options, path, program.family, command, error);
+    if (qemu && !is_tried && program.family == &aarch64)
+        try_engine(options, path, command, cpu && *cpu, error);
     free(qemu);
     free(sysroot);
     return EXIT_FAILURE;

@@ -1,39 +1,34 @@
 #include "launch/launch.h"
 
-#include "base/memory.h"
 #include "launch/arm.h"
-#include "launch/isolate.h"
+#include "launch/engine.h"
 #include "launch/start_recorder.h"
 #include "process/descriptors.h"
 #include "process/find_program.h"
 #include "protocol/program.h"
 
 #include <errno.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 static bool can_load(const char *path, bool *is_arm, int *status, struct error *error)
 {
     static struct program program;
     int result = program_resolve(&program, path);
-    *is_arm = program.path == path && launch_is_arm(program.machine);
+    *is_arm = program.path == path && launch_needs_qemu(program.machine);
     if (result)
         *status = result == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     return !result || error_set(error, "%s %s", program.path, program.problem);
 }
 
-/* Returns only on failure. */
-static void exec_engine(const char *engine, int segment, const char *program, char **arguments)
+/* Only x86 instructions are described to the model of a core. */
+static bool can_serve(const struct record_options *options, bool is_arm, struct error *error)
 {
-    VECTOR(char *) environment = {0};
-    VECTOR_PUSH(&environment, memory_format(RECORDING_SESSION_VARIABLE "%d:%s", segment, program));
-    for (char **variable = environ; variable && *variable; variable++)
-        VECTOR_PUSH(&environment, memory_format("%c%s", RECORDING_HIDDEN_PREFIX, *variable));
-    VECTOR_PUSH(&environment, NULL);
-    execve(engine, arguments, environment.items);
-    for (size_t i = 0; i < environment.count; i++)
-        free(environment.items[i]);
-    VECTOR_FREE(&environment);
+#if defined(__aarch64__)
+    is_arm = true;
+#endif
+    return !is_arm || !options->settings.cycles ||
+           error_set(error, "--cycles is not available for ARM programs; --cache-sim=yes "
+                            "--branch-sim=yes give the cruder estimate CEst");
 }
 
 int launch_recording(const struct record_options *options, struct error *error)
@@ -45,19 +40,12 @@ int launch_recording(const struct record_options *options, struct error *error)
     char *engine = program && can_load(program, &is_arm, &status, error)
                        ? launch_find_collector("engine", error)
                        : NULL;
-    if (is_arm)
+    if (!can_serve(options, is_arm, error))
+        status = STATUS_BAD_OPTION;
+    else if (is_arm)
         status = launch_arm(options, program, error);
-    struct record_options prepared = *options;
-    bool isolates = options->settings.isolate;
-    int segment = engine && (!isolates || isolate_prepare(&prepared, program, error))
-                      ? launch_recorder(&prepared, engine, error)
-                      : -1;
-    if (segment >= 0) {
-        if (isolates)
-            isolate_process(options);
-        exec_engine(engine, segment, program, options->command);
-        error_set(error, "cannot start %s: %s", engine, strerror(errno));
-    }
+    else if (engine)
+        launch_engine(options, engine, program, NULL, error);
     free(engine);
     free(program);
     return status;

@@ -20,11 +20,17 @@ char *launch_find_collector(const char *name, struct error *error)
         error_set(error, "cannot read /proc/self/exe: %s; mount /proc", strerror(errno));
         return NULL;
     }
+#ifdef FINEGRIND_BOARD
+    char *path = memory_format("%s/finegrind-%s", dirname(program), name);
+    const char *cure = "copy it there from where `make board` has put it";
+#else
     char *path = memory_format("%s/libexec/finegrind/%s", dirname(dirname(program)), name);
+    const char *cure = "build or install finegrind again";
+#endif
     free(program);
     if (strlen(path) < RECORDING_PATH_BYTES && access(path, R_OK) == 0)
         return path;
-    error_set(error, "%s is missing; build or install finegrind again", path);
+    error_set(error, "%s is missing; %s", path, cure);
     free(path);
     return NULL;
 }

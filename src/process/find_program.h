@@ -6,6 +6,7 @@
 
 /* As a shell has them. */
 enum {
+    STATUS_BAD_OPTION = 2,
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127
 };

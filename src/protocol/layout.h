@@ -70,6 +70,10 @@ struct recording_rule {
     uint8_t allocator;        /* see memory.h; 0 for none */
 };
 
+enum {
+    RECORDING_EMULATOR_BYTES = 2048
+};
+
 /* What the collector must know of the options. Constant for a run. */
 struct recording_settings {
     bool stacks, inlined_paths; /* what the recorder derives from the tree */
@@ -101,6 +105,9 @@ struct recording_settings {
     struct {
         uint64_t nodes[2], bookings[2], bytes;
     } area; /* offsets from the start of an area, for each arena */
+
+    /* If the engine runs under qemu-user: its path and options, each ended by a NUL. */
+    char emulator[RECORDING_EMULATOR_BYTES];
 };
 
 enum {
@@ -412,7 +419,7 @@ struct recording_area {
  * an exec, four numbers follow the segment, each behind a comma: the program's soft and hard
  * RLIMIT_AS and RLIMIT_DATA. */
 #define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
-#define RECORDING_HIDDEN_PREFIX '='
+#define RECORDING_HIDDEN_PREFIX '#'
 
 static inline size_t recording_booking_bytes(const struct recording_settings *settings)
 {

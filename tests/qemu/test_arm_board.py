@@ -63,15 +63,17 @@ class Checks:
 
     def test_says_what_it_lacks(self):
         self.assertIn("--pid", self.on_board("sample", "--help").stdout)
-        self.assertIn("use 'sample'", self.on_board("record", "true", status=2).stderr)
+        self.assertIn("use 'sample'", self.on_board(self.lacks, "true", status=2).stderr)
 
 
 class AArch64(Checks, OnTerminal):
     target = AARCH64
+    lacks = "view"
 
 
 class Armhf(Checks, OnTerminal):
     target = ARMHF
+    lacks = "record"
 
 
 if __name__ == "__main__":

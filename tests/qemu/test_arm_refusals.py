@@ -31,12 +31,17 @@ class Refusals(ProgramTest):
     def test_qemu(self):
         self.refused([], 1, "qemu-aarch64", "install qemu-user", env={"PATH": "/nowhere"})
         self.refused(["--qemu=./absent"], 1, "./absent", "give the path")
+        self.refused(ARMHF.qemu_options or ["--qemu=qemu-arm"], 1, "use qemu-aarch64")
+        broken = self.mock_qemu("out of order")
+        self.refused([broken], 1, "cannot run AArch64 programs", "out of order", "check --qemu")
+
+    def test_qemu_for_the_plugin(self):
+        self.program = ARMHF.build(self.folder, "life.c", "-O0")
         static = self.mock_qemu("qemu: unknown option 'plugin'")
         self.refused([static], 1, "cannot load plugins", "unknown option", "dynamically linked")
         newer = self.mock_qemu("plugin requires API version 2, but this QEMU supports only 8")
         self.refused([newer], 1, "plugin API", "7.2 to 11.1")
         self.refused([self.mock_qemu("finegrind plugin 8 aarch64")], 1, "plugin API")
-        self.refused(ARMHF.qemu_options or ["--qemu=qemu-arm"], 1, "use qemu-aarch64")
 
     def test_qemu_11_is_no_obstacle(self):
         self.execute("cc", "-rdynamic", "-o", "qemu", SOURCES.parent / "mock_qemu_11.c")
@@ -54,10 +59,12 @@ class Refusals(ProgramTest):
         self.refused(["--sysroot=root"], 127, "is for arm, and the program for aarch64")
 
     def test_options(self):
+        self.refused(AARCH64.qemu_options, 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
+        self.refused(["--repeatable"], 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
+        self.program = ARMHF.build(self.folder, "life.c", "-O0")
         self.refused(["--repeatable"], 2, "--repeatable", "leave it out")
         self.refused(["--threads=serial"], 2, "--threads=serial", "leave it out")
-        self.refused(["--cpu=host"], 2, "--cpu=host", "QEMU_CPU")
-        self.refused(AARCH64.qemu_options, 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
+        self.refused(["--cpu=host"], 2, "--cpu=host", "32-bit")
 
     def test_damaged_program(self):
         os.truncate(self.program, 1000)

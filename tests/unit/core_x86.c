@@ -1,5 +1,5 @@
 /* How x86 instructions are described to the model of cycles, and the code generated for it. */
-#include "collector/x86/cycles_code.h"
+#include "collector/cycles_code.h"
 #include "engine/x86/operation.h"
 
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "collector/x86/cycles_code.h"
+#include "collector/cycles_code.h"
 
 #include "collector/x86/emit.h"
 

@@ -1,4 +1,4 @@
-#include "collector/x86/replay.h"
+#include "collector/replay.h"
 
 #include "collector/memory/data_uses.h"
 #include "collector/pages.h"
@@ -144,17 +144,6 @@ static void compile(const struct simulator *simulator, uint32_t exit)
     __atomic_store_n(&entries[exit], entry, __ATOMIC_RELEASE);
 }
 
-static bool suits_caches(const struct hierarchy *caches)
-{
-    for (int level = LEVEL_I1; level <= LEVEL_D1; level++) {
-        const struct cache *cache = &caches->level[level];
-        if (cache->index_mask != (1 << HIERARCHY_INDEX_BITS) - 1 ||
-            cache->line_shift != LINE_SHIFT || !cache->set_mask)
-            return !settings.cache_sim;
-    }
-    return true;
-}
-
 /* Whether the backlog can hold the exit's branches, and the comparisons tell its fixed addresses.
  */
 static bool suits_exit(uint32_t exit)
@@ -176,7 +165,7 @@ bool replay_has_code(const struct track *track, uint32_t exit)
     if (entries[exit] != start)
         return true;
     if (++records_seen[exit] != RECORDS_BEFORE_CODE || !has_bit_fields ||
-        !suits_caches(&track->simulator->caches) || !suits_exit(exit) ||
+        !simulation_has_usual_caches(&track->simulator->caches) || !suits_exit(exit) ||
         atomic_exchange(&is_compiling, true))
         return false;
     if (replay_code.hot.at < start + HOT_BYTES - SPARE_BYTES &&

@@ -29,6 +29,8 @@ struct staging {
     char path[RECORDING_PATH_BYTES];
     char session_variable[RECORDING_PATH_BYTES + 128];
     const char *arguments[MOST_STRINGS], *environment[MOST_STRINGS];
+    const char *emulator_words[RECORDING_EMULATOR_BYTES + MOST_STRINGS];
+    bool needs_emulator;
     size_t used;
     char strings[STRINGS_BYTES];
 };
@@ -92,7 +94,7 @@ static const char *obstacle(const struct thread *thread, const struct staging *s
         return "it is set-user-ID or set-group-ID";
     if (thread->filter)
         return "it is to run under a seccomp filter";
-    if (KERNEL(SYS_access, session->collector_path, X_OK))
+    if (KERNEL(SYS_faccessat, AT_FDCWD, session->collector_path, X_OK))
         return "the profiler's own files are out of its reach";
     if (!session_is_reachable())
         return "it is in another IPC namespace";
@@ -101,13 +103,30 @@ static const char *obstacle(const struct thread *thread, const struct staging *s
                                                                        : NULL;
 }
 
+/* No kernel here runs the file, so QEMU does. */
+static long exec_in_emulator(struct staging *staging, const char *path, const void *environment)
+{
+    size_t count = 0;
+    for (const char *word = settings.emulator; *word; word += strlen(word) + 1)
+        staging->emulator_words[count++] = word;
+    const char **argument = staging->arguments;
+    const char *const naming[] = {"-0", *argument ? *argument++ : "", "--", path};
+    for (size_t i = 0; i < sizeof naming / sizeof naming[0]; i++)
+        staging->emulator_words[count++] = naming[i];
+    while (*argument)
+        staging->emulator_words[count++] = *argument++;
+    const uint64_t arguments[6] = {(uint64_t)settings.emulator, (uint64_t)staging->emulator_words,
+                                   (uint64_t)environment};
+    return arch_guarded_syscall(SYS_execve, arguments);
+}
+
 static long make_exec(struct call *call, struct staging *staging, int64_t next_session)
 {
     const struct memory_limits *limits = call->thread->limits;
     if (next_session < 0) {
         struct memory_limits real = memory_limits_of_kernel();
+        uint64_t *lists = call->arguments + (call->number == SYS_execveat ? 2 : 1);
         if (settings.isolate) {
-            uint64_t *lists = call->arguments + (call->number == SYS_execveat ? 2 : 1);
             reveal_paths(staging, staging->arguments, 0);
             reveal_paths(staging, staging->environment + 1, 1);
             lists[0] = (uint64_t)staging->arguments;
@@ -115,7 +134,9 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
         }
         memory_limits_install(limits);
         seccomp_install_for_real(call->thread);
-        long result = arch_guarded_syscall(call->number, call->arguments);
+        long result = staging->needs_emulator
+                          ? exec_in_emulator(staging, staging->path, (void *)lists[1])
+                          : arch_guarded_syscall(call->number, call->arguments);
         memory_limits_install(&real);
         return result;
     }
@@ -124,6 +145,8 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
                 limits->space.soft, limits->space.hard, limits->data.soft, limits->data.hard,
                 staging->path);
     staging->environment[0] = staging->session_variable;
+    if (*settings.emulator)
+        return exec_in_emulator(staging, session->collector_path, staging->environment);
     const uint64_t arguments[6] = {(uint64_t)session->collector_path, (uint64_t)staging->arguments,
                                    (uint64_t)staging->environment};
     return arch_guarded_syscall(SYS_execve, arguments);
@@ -168,7 +191,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
 static bool is_plainly_refused(const struct program *program)
 {
     return program->is_unknown_format &&
-           KERNEL(SYS_access, "/proc/sys/fs/binfmt_misc/status", F_OK);
+           KERNEL(SYS_faccessat, AT_FDCWD, "/proc/sys/fs/binfmt_misc/status", F_OK);
 }
 
 static long stage_and_exec(struct call *call, struct staging *staging)
@@ -188,6 +211,7 @@ static long stage_and_exec(struct call *call, struct staging *staging)
     if (resolved && !may_be_nameless &&
         (resolved != -ENOEXEC || is_plainly_refused(&staging->program)))
         return has_directory ? arch_guarded_syscall(call->number, call->arguments) : resolved;
+    staging->needs_emulator = *settings.emulator && !resolved && !staging->program.prefix_count;
     long copied = copy_strings(staging, staging->arguments, a[1], 0);
     if (!copied)
         copied = copy_strings(staging, staging->environment + 1, a[2], RECORDING_HIDDEN_PREFIX);

@@ -91,7 +91,7 @@ static struct loaded map_image(const char *path, const struct program_image *ima
         regions_remove(room, room + bytes);
         loaded.bias = room - loaded.start;
     }
-    int file = (int)KERNEL(SYS_open, path, O_RDONLY | O_CLOEXEC);
+    int file = (int)KERNEL(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     FOR_SEGMENTS(segment, image)
     if (segment->p_type == PT_LOAD)
         map_segment(path, file, segment, loaded.bias);
@@ -210,7 +210,7 @@ static void put_auxv(struct stack_writer *writer, const Elf64_auxv_t *host, cons
         if (entry.a_type == AT_SYSINFO_EHDR && writer->text)
             note_vdso(entry.a_un.a_val);
         put_word(writer, entry.a_type);
-        put_word(writer, entry.a_un.a_val);
+        put_word(writer, arch_show_auxv(entry.a_type, entry.a_un.a_val));
     } while (host++->a_type != AT_NULL);
 }
 

@@ -213,9 +213,14 @@ long process_clone(struct call *call)
 {
     const uint64_t *a = call->arguments;
     struct clone clone = {(uint32_t)a[0], a[1], a[2], a[ARCH_CLONE_CHILD_TID], a[ARCH_CLONE_TLS]};
+#ifdef SYS_vfork
     if (call->number != SYS_clone)
         clone = (struct clone){.flags = SIGCHLD |
                                         (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
+#endif
+    /* QEMU would make a fork of it, behind our back. */
+    if (*settings.emulator && clone.flags & CLONE_VFORK)
+        clone.flags &= ~(uint64_t)(CLONE_VM | CLONE_VFORK);
     return clone_with(call->thread, &clone);
 }
 
@@ -224,7 +229,7 @@ long process_clone3(struct call *call)
 {
     struct clone_args asked = {0};
     uint64_t bytes = call->arguments[1];
-    if (settings.like_valgrind || bytes > sizeof asked)
+    if (settings.like_valgrind || *settings.emulator || bytes > sizeof asked)
         return -ENOSYS;
     if (bytes < CLONE_ARGS_SIZE_VER0)
         return -EINVAL;

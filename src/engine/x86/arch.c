@@ -29,6 +29,13 @@ void arch_init(void)
     decode_init(getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE);
 }
 
+/* Programs ask cpuid instead. */
+uint64_t arch_show_auxv(uint64_t type, uint64_t value)
+{
+    (void)type;
+    return value;
+}
+
 void arch_init_cpu(struct cpu *cpu)
 {
     cpu->flags = FLAGS_INITIAL;
@@ -185,6 +192,10 @@ const uint8_t *x86_run_hook(struct thread *thread, uint32_t link)
     if (settings.site_counters)
         thread->cpu.own_r10 = (uint64_t)thread->log_cursor;
     return is_done ? code_cache_at(hook->retry) : x86_enter_linked;
+}
+
+void arch_start_cache(void)
+{
 }
 
 void arch_leave_code(struct thread *thread)

@@ -2,6 +2,7 @@
 #include "base/kernel.h"
 #include "collector/callstack.h"
 #include "collector/format.h"
+#include "engine/interruption.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
@@ -23,15 +24,10 @@ enum {
 
 static _Noreturn void refuse(struct thread *thread, const struct form *form, const char *reason)
 {
-    uint64_t pc = thread->cpu.pc - form->length;
-    uint8_t bytes[LONGEST_INSTRUCTION] = {0};
-    char text[3 * LONGEST_INSTRUCTION + 1];
-    guest_read(bytes, pc, form->length);
-    for (size_t i = 0; i < form->length; i++)
-        format_text(text + 3 * i, 4, " %x%x", (uint64_t)bytes[i] / 16, (uint64_t)bytes[i] % 16);
-    session_warn("cannot run `%s` at 0x%x (bytes%s): %s; use `finegrind sample` for this program",
-                 form->mnemonic, pc, text, reason);
-    signals_die(thread, SIGILL);
+    char name[64];
+    format_text(name, sizeof name, "`%s`", form->mnemonic);
+    thread->cpu.pc -= form->length;
+    interruption_refuse(thread, name, form->length, reason);
 }
 
 static void set_result(struct cpu *cpu, const struct form *form, uint64_t value)
@@ -193,9 +189,7 @@ void arch_fail_fetch(struct thread *thread)
     info.si_addr = (void *)thread->cpu.pc;
     if (scan.failure == FORM_CUT_SHORT) {
         int protection = regions_protection(scan.readable_end);
-        info.si_signo = protection > 0 && protection & PROT_EXEC ? SIGBUS : SIGSEGV;
-        info.si_code = protection < 0 ? SEGV_MAPERR : SEGV_ACCERR; /* the latter is BUS_ADRERR */
-        info.si_addr = (void *)scan.readable_end;
+        info = interruption_fetch_fault(scan.readable_end);
         fault = (struct fault){TRAP_PAGE_FAULT, FETCH_BY_USER | (protection > 0), scan.readable_end,
                                true};
     } else if (!signals_has_handler(thread, SIGILL)) {

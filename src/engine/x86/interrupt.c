@@ -2,50 +2,13 @@
  * the guest's state. Any other signal may arrive in the middle of our own sequences. The thread is
  * then stepped, with the trap flag, the few instructions to the next mark or into the engine. */
 #include "base/kernel.h"
-#include "collector/shadow.h"
-#include "engine/code_cache.h"
-#include "engine/thread.h"
+#include "engine/interruption.h"
 #include "engine/x86/signal_frame.h"
-#include "protocol/stop_request.h"
 
-static bool within(uint64_t pc, const uint8_t *begin, const uint8_t *end)
+static bool is_at_repeat(const struct position *position)
 {
-    return pc >= (uint64_t)begin && pc < (uint64_t)end;
-}
-
-/* A place in a block's code: the guest instruction that it belongs to. */
-struct position {
-    uint32_t block;
-    uint8_t index;
-    struct mark mark;
-    bool at_start, at_repeat;
-};
-
-static struct position find_position(uint64_t host_pc)
-{
-    struct position position = {.block =
-                                    code_cache_holds(host_pc) ? code_cache_find_host(host_pc) : 0};
-    if (!position.block)
-        return position;
-    const struct recording_block *block = &session->blocks[position.block];
-    const struct mark *marks = &code_cache.marks[block->first_length];
-    uint64_t offset = host_pc - (uint64_t)code_cache.translations[position.block].entry;
-    while (position.index < block->instruction_count && marks[position.index + 1].offset <= offset)
-        position.index++;
-    position.mark = marks[position.index];
-    position.at_start = offset == position.mark.offset;
-    position.at_repeat = position.mark.state & MARK_REPEAT &&
-                         offset == (uint64_t)position.mark.offset + position.mark.repeat_offset;
-    return position;
-}
-
-static uint64_t guest_pc(const struct position *position)
-{
-    const struct recording_block *block = &session->blocks[position->block];
-    uint64_t pc = block->address;
-    for (unsigned i = 0; i < position->index; i++)
-        pc += session->lengths[block->first_length + i];
-    return pc;
+    return position->mark.state & MARK_REPEAT &&
+           position->past_mark == position->mark.repeat_offset;
 }
 
 /* Makes the thread go to the dispatcher when the handler returns, as of the start of this guest
@@ -68,13 +31,8 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     if (state & MARK_SPILLED_MASK)
         cpu->registers[(state & MARK_SPILLED_MASK) - 1] = cpu->spill;
 
-    cpu->pc = guest_pc(position);
-    cpu->link = LINK_NONE;
-    thread->interruption = (struct interruption){
-        .block = position->block,
-        .instructions = position->index,
-        .rounds = position->at_repeat ? machine->r11 - machine->rcx : 0,
-    };
+    interruption_stop_at(thread, position,
+                         is_at_repeat(position) ? machine->r11 - machine->rcx : 0);
     thread->cpu.stepping = false;
     machine->rip = (uint64_t)x86_dispatch;
     machine->eflags = FLAGS_INITIAL;
@@ -99,8 +57,8 @@ static void head_for_dispatcher(struct thread *thread, struct kernel_context *co
 {
     struct sigcontext *machine = &context->machine;
     thread->cpu.attention = 1;
-    struct position position = find_position(machine->rip);
-    if (position.at_start || position.at_repeat) {
+    struct position position = interruption_locate(machine->rip);
+    if (position.at_start || is_at_repeat(&position)) {
         leave_cache(thread, context, &position);
     } else if (code_cache_holds(machine->rip) ||
                within(machine->rip, x86_resume_begin, x86_resume_end)) {
@@ -125,7 +83,7 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
         thread->cpu.awaits_first_step &= !not_begun;
         return;
     }
-    struct position position = find_position(machine->rip);
+    struct position position = interruption_locate(machine->rip);
     if (position.at_start) {
         leave_cache(thread, context, &position);
         note_guest_step(thread, thread->cpu.pc);
@@ -169,17 +127,14 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
     }
     if (info->si_signo == SIGSEGV && make_room(thread, context, (uint64_t)info->si_addr))
         return;
-    struct position position = find_position(machine->rip);
+    struct position position = interruption_locate(machine->rip);
     if (!position.block && excuse_landing(thread, machine))
         return;
     if (!position.block)
-        session_fail("internal error: signal %u at 0x%x (address 0x%x) in thread %u, near the "
-                     "program's 0x%x; please report this",
-                     (uint64_t)info->si_signo, machine->rip, (uint64_t)info->si_addr,
-                     (uint64_t)thread->track.area->thread, thread->cpu.pc);
+        interruption_fail(thread, info, machine->rip);
     /* The check of changeable code reads it through r11, at any alignment. */
     if (info->si_signo == SIGBUS && info->si_code == BUS_ADRALN && !position.at_start &&
-        machine->eflags & FLAG_ALIGNMENT && machine->r11 == guest_pc(&position)) {
+        machine->eflags & FLAG_ALIGNMENT && machine->r11 == interruption_guest_pc(&position)) {
         thread->cpu.owes_alignment_check = true;
         machine->eflags = (machine->eflags & ~(uint64_t)FLAG_ALIGNMENT) | FLAG_TRAP;
         return;
@@ -205,33 +160,20 @@ static void handle_step(struct thread *thread, struct kernel_context *context)
         context->machine.eflags &= ~(uint64_t)FLAG_TRAP;
 }
 
-static bool is_stop_request(const struct thread *thread, const siginfo_t *info, uint64_t host_pc)
-{
-    if (info->si_signo != STOP_REQUEST_SIGNAL)
-        return false;
-    if (info->si_code == SI_QUEUE)
-        return info->si_int == STOP_REQUEST_VALUE;
-    /* At RLIMIT_SIGPENDING the kernel drops the siginfo, so only the moment tells. */
-    return info->si_code == SI_USER && !info->si_pid && thread->track.area->state != AREA_RUNNING &&
-           !within(host_pc, x86_syscall_begin, x86_syscall_abandon);
-}
-
 void arch_signal_handler(int number, siginfo_t *info, void *context_pointer)
 {
     struct kernel_context *context = context_pointer;
     struct thread *thread = cpu_current_thread();
     __asm__ volatile("pushq %0; popfq" : : "i"(FLAGS_INITIAL) : "cc"); /* clears AC */
     signal_frame_note_format(thread, context);
-    /* A program can send itself any siginfo; that arrives as its system call returns. */
-    bool is_fault = SIGNAL_BIT(number) & SIGNALS_OF_ENGINE && info->si_code > 0 &&
-                    !within(context->machine.rip, x86_syscall_begin, x86_syscall_abandon);
+    bool in_syscall = within(context->machine.rip, x86_syscall_begin, x86_syscall_abandon);
+    bool is_fault = interruption_is_fault(info, in_syscall);
     if (is_fault && number == SIGTRAP && info->si_code == TRAP_TRACE) {
         handle_step(thread, context);
     } else if (is_fault) {
         handle_fault(thread, info, context);
     } else {
-        if (!is_stop_request(thread, info, context->machine.rip))
-            signals_note(thread, info, NULL);
+        interruption_note_signal(thread, info, in_syscall);
         head_for_dispatcher(thread, context);
     }
     /* One at a time: the next signal waits in the kernel, where other threads may take it. */

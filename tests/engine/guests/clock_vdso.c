@@ -1,8 +1,6 @@
 /* Clocks answer, and agree with the syscall whether or not they go through the vDSO. */
 #include "guest.h"
 
-#include <x86intrin.h>
-
 static long nanoseconds(struct timespec time)
 {
     return time.tv_sec * 1000000000 + time.tv_nsec;
@@ -10,7 +8,7 @@ static long nanoseconds(struct timespec time)
 
 int main(void)
 {
-    uint64_t cycles = __rdtsc();
+    uint64_t cycles = read_ticks();
     for (int i = 0; i < 1000; i++) {
         struct timespec before, during, after;
         clock_gettime(CLOCK_MONOTONIC, &before);
@@ -22,5 +20,5 @@ int main(void)
     struct timeval now;
     gettimeofday(&now, NULL);
     CHECK(labs(time(NULL) - now.tv_sec) < 20);
-    CHECK(__rdtsc() > cycles);
+    CHECK(read_ticks() > cycles);
 }

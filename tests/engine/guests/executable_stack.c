@@ -4,7 +4,7 @@
 int main(void)
 {
     for (int i = 0; i < 10; i++) {
-        char code[6];
+        _Alignas(4) char code[FUNCTION_BYTES];
         write_function(code, i);
         CHECK_EQUAL(call_code(code), i);
     }

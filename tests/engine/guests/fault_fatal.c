@@ -18,8 +18,8 @@ int main(void)
             else if (way == 1)
                 signal(SIGSEGV, SIG_IGN);
             else
-                __asm__ volatile("mov $4096, %esp");
-            __asm__ volatile("movl $0, 0");
+                __asm__ volatile(BY_PROCESSOR("mov $4096, %esp", "mov x0, 4096; mov sp, x0"));
+            __asm__ volatile(BY_PROCESSOR("movl $0, 0", "mov x0, 0; str w0, [x0]"));
         }
         CHECK_EQUAL(wait_for(child), -SIGSEGV);
     }

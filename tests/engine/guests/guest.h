@@ -29,12 +29,22 @@
 #define CHECK_EQUAL(actual, expected)                                                              \
     check_equal((long)(actual), (long)(expected), #actual, __FILE__, __LINE__)
 #define CHECK_FAILS(call, error) (CHECK_EQUAL(call, -1), CHECK_EQUAL(errno, error))
-#define REGISTER(context, name) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_##name])
+#define MACHINE(context) (((ucontext_t *)(context))->uc_mcontext)
 #define NOINLINE __attribute__((noipa))
 #define ASSEMBLY(...) __asm__(".pushsection .text\n" __VA_ARGS__ "\n.popsection")
 
+#ifdef __x86_64__
+#define BY_PROCESSOR(x86, aarch64) x86
+#define REGISTER(context, name) (MACHINE(context).gregs[REG_##name])
+#else
+#define BY_PROCESSOR(x86, aarch64) aarch64
+#endif
+#define PC(context) BY_PROCESSOR(REGISTER(context, RIP), *(long *)&MACHINE(context).pc)
+#define SP(context) BY_PROCESSOR(REGISTER(context, RSP), *(long *)&MACHINE(context).sp)
+#define PAGE BY_PROCESSOR(4096, getpagesize())
+
 enum {
-    PAGE = 4096,
+    FUNCTION_BYTES = BY_PROCESSOR(6, 12),
     READ_WRITE = PROT_READ | PROT_WRITE,
     READ_EXECUTE = PROT_READ | PROT_EXEC,
     READ_WRITE_EXECUTE = READ_WRITE | PROT_EXEC,
@@ -148,12 +158,37 @@ static inline int wait_for(pid_t child)
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-/* Writes the six bytes of "mov $value, %eax; ret". */
+/* x86 needs nothing of the kind. */
+static inline void announce_code(const volatile void *code, size_t bytes)
+{
+    __builtin___clear_cache((char *)code, (char *)code + bytes);
+}
+
+/* Writes the FUNCTION_BYTES of a function that returns the value. */
 static inline void write_function(char *code, int32_t value)
 {
+#ifdef __x86_64__
     code[0] = (char)0xb8;
     memcpy(code + 1, &value, 4);
     code[5] = (char)0xc3;
+#else
+    const uint32_t words[] = {0x52800000 | ((uint32_t)value & 0xffff) << 5,
+                              0x72a00000 | (uint32_t)value >> 16 << 5, 0xd65f03c0};
+    memcpy(code, words, sizeof words);
+#endif
+    announce_code(code, FUNCTION_BYTES);
+}
+
+/* A counter that the processor itself advances. */
+static inline uint64_t read_ticks(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    uint64_t ticks;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+#endif
 }
 
 static inline int call_code(const void *code)

@@ -17,7 +17,7 @@ int main(int argc, char **argv)
     CHECK_EQUAL(getauxval(AT_PAGESZ), PAGE);
     CHECK_EQUAL(getauxval(AT_UID), getuid());
     CHECK(strcmp((char *)getauxval(AT_EXECFN), argv[0]) == 0);
-    CHECK(strcmp((char *)getauxval(AT_PLATFORM), "x86_64") == 0);
+    CHECK(strcmp((char *)getauxval(AT_PLATFORM), BY_PROCESSOR("x86_64", "aarch64")) == 0);
     CHECK(memcmp((char *)getauxval(AT_RANDOM), (char[16]){0}, 16) != 0);
 
     char **end = environ, copy[1024];

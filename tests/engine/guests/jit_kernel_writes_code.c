@@ -3,13 +3,14 @@
 
 int main(void)
 {
-    char *code = map_pages(1, READ_WRITE_EXECUTE), fresh[6];
+    char *code = map_pages(1, READ_WRITE_EXECUTE), fresh[FUNCTION_BYTES];
     int ends[2];
     CHECK_EQUAL(pipe(ends), 0);
     for (int i = 0; i < 10; i++) {
         write_function(fresh, i);
-        CHECK_EQUAL(write(ends[1], fresh, 6), 6);
-        CHECK_EQUAL(read(ends[0], code, 6), 6);
+        CHECK_EQUAL(write(ends[1], fresh, sizeof fresh), sizeof fresh);
+        CHECK_EQUAL(read(ends[0], code, sizeof fresh), sizeof fresh);
+        announce_code(code, sizeof fresh);
         CHECK_EQUAL(call_code(code), i);
     }
 }

@@ -8,12 +8,13 @@ static void *spin(void *code)
 
 int main(void)
 {
-    volatile char *code = map_pages(1, READ_WRITE_EXECUTE);
-    /* 1: jmp 1b, whose displacement then becomes 0 */
-    code[0] = (char)0xeb, code[1] = -2;
-    write_function((char *)code + 2, 42);
+    /* A jump to itself, whose distance is then changed to reach the next instruction. */
+    const char jump[] = BY_PROCESSOR("\xeb\xfe", "\0\0\0\x14");
+    volatile char *code = memcpy(map_pages(1, READ_WRITE_EXECUTE), jump, sizeof jump);
+    write_function((char *)code + sizeof jump - 1, 42);
     pthread_t thread = start_thread(spin, (char *)code);
     usleep(20000);
-    code[1] = 0;
+    BY_PROCESSOR(code[1] = 0, code[0] = 1);
+    announce_code(code, sizeof jump);
     CHECK_EQUAL(join_thread(thread), 42);
 }

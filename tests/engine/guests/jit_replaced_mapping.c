@@ -5,10 +5,10 @@
 
 static char *map_function(char *address, int flags, int value)
 {
-    char bytes[6];
+    char bytes[FUNCTION_BYTES];
     int file = memfd_create("code", 0);
     write_function(bytes, value);
-    CHECK_EQUAL(write(file, bytes, 6), 6);
+    CHECK_EQUAL(write(file, bytes, sizeof bytes), sizeof bytes);
     char *code = mmap(address, PAGE, READ_EXECUTE, MAP_PRIVATE | flags, file, 0);
     CHECK_EQUAL(call_code(code), value);
     return code;

@@ -5,7 +5,8 @@
 int main(void)
 {
     char *entry = map_pages(2, READ_WRITE), *code = entry + PAGE;
-    memcpy(entry, "\xe9\xfb\x0f\x00\x00", 5);
+    const uint64_t jump = BY_PROCESSOR(0xe9 | (PAGE - 5) << 8, 0x14000000 | PAGE / 4);
+    memcpy(entry, &jump, sizeof jump);
     mprotect(entry, PAGE, READ_EXECUTE);
     for (int i = 0; i < 300; i++) {
         mprotect(code, PAGE, READ_WRITE);

@@ -16,6 +16,8 @@ int main(void)
     }
     CHECK_FAILS(mmap((void *)0x400000, PAGE, PROT_READ, flags | MAP_FIXED_NOREPLACE, -1, 0),
                 EEXIST);
+#ifdef MAP_32BIT
     CHECK((uintptr_t)mmap(NULL, PAGE, PROT_READ, flags | MAP_32BIT, -1, 0) < 1UL << 31);
+#endif
     CHECK(mmap(NULL, 1UL << 42, PROT_NONE, flags, -1, 0) != MAP_FAILED);
 }

@@ -2,13 +2,13 @@
 #include "guest.h"
 
 enum {
-    STACK_BYTES = 32 * PAGE
+    STACK_BYTES = 128 << 10
 };
 static volatile int delivered;
 
 static void handler(int number, siginfo_t *info, void *context)
 {
-    CHECK((long)__builtin_frame_address(0) > REGISTER(context, RSP));
+    CHECK((long)__builtin_frame_address(0) > SP(context));
     delivered++;
 }
 
@@ -25,7 +25,7 @@ static void *worker(void *alternate)
 
 int main(void)
 {
-    char *stacks = map_pages(96, READ_WRITE);
+    char *stacks = map_pages(3 * STACK_BYTES / PAGE, READ_WRITE);
     pthread_attr_t attributes;
     pthread_t thread;
     use_alternate_stack(stacks + 2 * STACK_BYTES, STACK_BYTES, 0);

@@ -1,7 +1,7 @@
 /* The main stack overflows near its limit, and the handler runs on the alternate stack. */
 #include "guest.h"
 
-static char alternate[16 * PAGE];
+static char alternate[64 << 10];
 static char *top;
 static volatile bool endless = true;
 

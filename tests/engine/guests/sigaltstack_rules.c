@@ -4,7 +4,7 @@
 enum {
     AUTODISARM = INT_MIN
 };
-static char alternate[16 * PAGE];
+static char alternate[64 << 10];
 
 static int stack_flags(void)
 {
@@ -15,7 +15,7 @@ static int stack_flags(void)
 
 static void nested(int number, siginfo_t *info, void *context)
 {
-    CHECK((char *)context > alternate && (long)context < REGISTER(context, RSP));
+    CHECK((char *)context > alternate && (long)context < SP(context));
 }
 
 static void in_use(int number, siginfo_t *info, void *context)

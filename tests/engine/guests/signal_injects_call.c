@@ -4,18 +4,29 @@
 volatile int preemptions;
 void spin(void), preempt(void);
 extern char spin_end[];
+#ifdef __x86_64__
 ASSEMBLY("spin: cmpl $200, preemptions(%rip); jl spin\n"
          "spin_end: ret\n"
          "preempt: pushf; incl preemptions(%rip); popf; ret");
+#else
+ASSEMBLY("spin: adrp x0, preemptions; 1: ldr w1, [x0, :lo12:preemptions]; cmp w1, 200; b.lt 1b\n"
+         "spin_end: ret\n"
+         "preempt: adrp x2, preemptions; ldr w3, [x2, :lo12:preemptions]; add w3, w3, 1\n"
+         "  str w3, [x2, :lo12:preemptions]; mov x2, x30; ldr x30, [sp], 16; br x2");
+#endif
 
 static void handler(int number, siginfo_t *info, void *context)
 {
-    long pc = REGISTER(context, RIP);
+    long pc = PC(context);
     if (pc < (long)spin || pc >= (long)spin_end)
         return;
-    REGISTER(context, RSP) -= 8;
-    *(long *)REGISTER(context, RSP) = pc;
-    REGISTER(context, RIP) = (long)preempt;
+#ifdef __x86_64__
+    *(long *)(SP(context) -= 8) = pc;
+#else
+    *(long *)(SP(context) -= 16) = MACHINE(context).regs[30];
+    MACHINE(context).regs[30] = pc;
+#endif
+    PC(context) = (long)preempt;
 }
 
 int main(void)

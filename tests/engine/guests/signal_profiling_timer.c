@@ -4,11 +4,13 @@
 volatile int samples;
 void spin(void);
 extern char spin_end[];
-ASSEMBLY("spin: cmpl $3, samples(%rip); jl spin; spin_end: ret");
+ASSEMBLY(BY_PROCESSOR(
+    "spin: cmpl $3, samples(%rip); jl spin",
+    "spin: adrp x0, samples; ldr w0, [x0, :lo12:samples]; cmp w0, 3; b.lt spin") "; spin_end: ret");
 
 static void handler(int number, siginfo_t *info, void *context)
 {
-    long pc = REGISTER(context, RIP);
+    long pc = PC(context);
     samples += pc >= (long)spin && pc < (long)spin_end;
 }
 

@@ -11,7 +11,9 @@ struct kernel_action {
 
 volatile int restored;
 void restorer(void);
-ASSEMBLY("restorer: incl restored(%rip); mov $15, %eax; syscall");
+ASSEMBLY(BY_PROCESSOR("restorer: incl restored(%rip); mov $15, %eax; syscall",
+                      "restorer: adrp x0, restored; ldr w1, [x0, :lo12:restored]; add w1, w1, 1\n"
+                      "str w1, [x0, :lo12:restored]; mov x8, 139; svc 0"));
 
 static volatile int last;
 

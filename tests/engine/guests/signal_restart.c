@@ -6,8 +6,10 @@ static volatile int interruptions;
 
 static void handler(int number, siginfo_t *info, void *context)
 {
-    bool rewound = memcmp((void *)REGISTER(context, RIP), "\x0f\x05", 2) == 0 &&
-                   REGISTER(context, RAX) == SYS_read;
+    const char call[] = BY_PROCESSOR("\x0f\x05", "\x01\0\0\xd4");
+    bool rewound = memcmp((void *)PC(context), call, sizeof call - 1) == 0 &&
+                   BY_PROCESSOR(REGISTER(context, RAX) == SYS_read,
+                                MACHINE(context).regs[0] == (unsigned)ends[0]);
     if (rewound && ++interruptions == 3)
         CHECK_EQUAL(write(ends[1], "x", 1), 1);
 }

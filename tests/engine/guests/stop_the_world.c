@@ -27,6 +27,7 @@ static volatile int is_over;
 static void *work(void *argument)
 {
     struct worker *worker = argument;
+#ifdef __x86_64__
     __asm__ volatile("   mov %[value], %%r13\n"
                      "   mov %%rsp, %[stack_pointer]\n"
                      "   mov %[tid], %[published]\n"
@@ -42,6 +43,18 @@ static void *work(void *argument)
                      : [value] "i"(KEPT_VALUE), [tid] "r"(gettid()), [number] "r"(worker->syscall),
                        [is_over] "m"(is_over)
                      : "rax", "rcx", "r11", "r13", "cc", "memory");
+#else
+    __asm__ volatile("   mov x15, %[value]; mov x0, sp; str x0, %[stack_pointer]\n"
+                     "   stlr %w[tid], %[published]\n"
+                     "1: ldr x0, %[rounds]; add x0, x0, 1; str x0, %[rounds]\n"
+                     "   mov x8, %[number]; cbz x8, 2f; svc 0\n"
+                     "2: ldr w0, %[is_over]; cbz w0, 1b\n"
+                     : [stack_pointer] "=m"(worker->stack_pointer), [published] "=Q"(worker->tid),
+                       [rounds] "+m"(worker->rounds)
+                     : [value] "r"((long)KEPT_VALUE), [tid] "r"(gettid()),
+                       [number] "r"(worker->syscall), [is_over] "m"(is_over)
+                     : "x0", "x8", "x15", "memory");
+#endif
     return NULL;
 }
 
@@ -58,11 +71,11 @@ static void check_registers(const struct worker *worker, bool as_set)
     struct user_regs_struct registers;
     struct iovec set = {&registers, sizeof registers};
     CHECK_EQUAL(as_set ? ptrace(PTRACE_GETREGSET, worker->tid, NT_PRSTATUS, &set)
-                       : ptrace(PTRACE_GETREGS, worker->tid, 0, &registers),
+                       : BY_PROCESSOR(ptrace(PTRACE_GETREGS, worker->tid, 0, &registers), -1),
                 0);
-    CHECK_EQUAL(registers.r13, KEPT_VALUE);
-    CHECK_EQUAL(registers.rsp, worker->stack_pointer);
-    CHECK(registers.rip - (uintptr_t)work < PAGE);
+    CHECK_EQUAL(registers.BY_PROCESSOR(r13, regs[15]), KEPT_VALUE);
+    CHECK_EQUAL(registers.BY_PROCESSOR(rsp, sp), worker->stack_pointer);
+    CHECK(registers.BY_PROCESSOR(rip, pc) - (uintptr_t)work < PAGE);
 }
 
 static int trace(void *unused)
@@ -72,7 +85,7 @@ static int trace(void *unused)
             stop(&workers[i]);
         for (int i = 0; i < WORKERS; i++) {
             uint64_t before = workers[i].rounds;
-            check_registers(&workers[i], round % 2);
+            check_registers(&workers[i], BY_PROCESSOR(round % 2, true));
             sched_yield();
             CHECK_EQUAL(workers[i].rounds, before);
         }

@@ -5,8 +5,9 @@ SPENDER(work);
 
 /* Three instructions run before the one that faults. */
 void crash(void);
-ASSEMBLY(".type crash, @function; crash: nop; nop; nop; movl $0, 0; nop; nop; nop; nop; ret; .size "
-         "crash, . - crash");
+ASSEMBLY(".type crash, @function; crash: nop; nop; " BY_PROCESSOR(
+    "nop; movl $0, 0", "mov x0, 0; str w0, [x0]") "; nop; nop; nop; nop; ret; .size "
+                                                  "crash, . - crash");
 
 static volatile bool forever = true;
 

@@ -6,8 +6,8 @@ SPENDER(in_handler);
 
 /* Five instructions, of which the third faults once. */
 void touch(char *page);
-ASSEMBLY(
-    ".type touch, @function; touch: nop; nop; movb $1, (%rdi); nop; ret; .size touch, . - touch");
+ASSEMBLY(".type touch, @function; touch: nop; nop; " BY_PROCESSOR(
+    "movb $1, (%rdi)", "strb w0, [x0]") "; nop; ret; .size touch, . - touch");
 
 static char *page;
 static volatile int handled;

@@ -3,7 +3,6 @@
 
 #include <sys/auxv.h>
 #include <sys/random.h>
-#include <x86intrin.h>
 
 SPENDER(work);
 
@@ -40,7 +39,7 @@ int main(void)
     memcpy(&bytes, (void *)getauxval(AT_RANDOM), 8);
     absorb(bytes);
     gettimeofday(&now, NULL);
-    absorb(__rdtsc() + (uint64_t)now.tv_usec + (uint64_t)time(NULL) + (uint64_t)clock());
+    absorb(read_ticks() + (uint64_t)now.tv_usec + (uint64_t)time(NULL) + (uint64_t)clock());
     absorb((uint64_t)&bytes + (uint64_t)main + (uint64_t)malloc(1) + (uint64_t)map_pages(1, 0));
 
     pthread_t threads[4];

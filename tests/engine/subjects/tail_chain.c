@@ -3,8 +3,10 @@
 #include "subject.h"
 
 void ping(long rounds);
-ASSEMBLY(".type ping, @function; ping: nop; jmp pong; .size ping, . - ping;"
-         ".type pong, @function; pong: dec %rdi; jnz ping; ret; .size pong, . - pong");
+ASSEMBLY(".type ping, @function; ping: nop; " BY_PROCESSOR(
+    "jmp", "b") " pong; .size ping, . - ping;"
+                ".type pong, @function; pong: " BY_PROCESSOR(
+                    "dec %rdi; jnz", "subs x0, x0, 1; b.ne") " ping; ret; .size pong, . - pong");
 
 SPENDER(afterwards);
 

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Usage, in the virtual machine: run_guests.sh 'OPTION...' GUEST...
+# Runs each guest natively and recorded, each time in an empty folder, and keeps all in out/GUEST.
+options=$1
+shift
+run() {
+    kept=/job/out/$guest/$1
+    shift
+    mkdir -p "$kept" && cd "$kept" || exit
+    timeout -s KILL 600 "$@" >../output 2>../errors
+    echo $? >status
+    mv ../output ../errors .
+}
+for guest; do
+    run native "/job/guests/$guest"
+    # shellcheck disable=SC2086 # one word for each option
+    run recorded /job/finegrind record -q -o out $options "/job/guests/$guest"
+done

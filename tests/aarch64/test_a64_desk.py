@@ -1,0 +1,101 @@
+"""The engine for AArch64 under a qemu-user that loads no plugins, beside the plugin."""
+
+import re
+import signal
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from machine import PROGRAMS, calls, self_costs
+from recording import CACHES, SIMULATE, RecordTest, spent
+from support import FINEGRIND, ROOT
+
+SUBJECTS = PROGRAMS / "subjects"
+ACCESSES = ("Ir", "Dr", "Dw", "Ge", "Bc", "Bi")
+
+
+class Desk(RecordTest):
+    @classmethod
+    def setUpClass(cls):
+        folder = tempfile.TemporaryDirectory(prefix="finegrind-desk-")
+        cls.addClassCleanup(folder.cleanup)
+        cls.programs = Path(folder.name)
+        source = Path(__file__).with_name("static_qemu.c")
+        subprocess.run(["cc", "-static", "-o", cls.programs / "qemu", source], check=True)
+        cls.qemu = f"--qemu={cls.programs / 'qemu'}"
+
+    def build(self, name, *options):
+        source = ROOT / "tests" / "qemu" / "programs" / name
+        compiler = "aarch64-linux-gnu-" + ("g++" if source.suffix == ".cpp" else "gcc")
+        self.execute(compiler, "-g", "-O2", *options, "-o", "program", source)
+        return "./program"
+
+    def by_engine(self, *arguments, **options):
+        return self.record(self.qemu, *arguments, **options)
+
+    def test_every_event_equals_the_plugins(self):
+        run = (*SIMULATE, "--show-below-main=yes", self.build("counted_aarch64.S", "-nostdlib", "-static"))
+        self.assert_same(self.by_engine(*run).costs, self.record(*run).costs, "costs")
+
+    def check_beside_plugin(self, program, names):
+        run = (*SIMULATE, "--collect-bus=yes", program)
+        ours, theirs = self.by_engine(*run), self.record(*run)
+        for event in ACCESSES:
+            costs = [self_costs(profile, event) for profile in (ours, theirs)]
+            self.assertEqual(*([cost.get(name) for name in names] for cost in costs), event)
+        arcs = [{k: n for k, n in calls(p).items() if k[0] in names} for p in (ours, theirs)]
+        self.assert_same(*arcs, "calls")
+        self.assertEqual(self_costs(self.by_engine(program)), self_costs(ours))
+
+    def test_calls_equal_the_plugins(self):
+        source = (ROOT / "tests/qemu/programs/calls.c").read_text()
+        names = re.findall(r"^\w.*?(\w+)\(.*\)\n\{", source, re.MULTILINE)
+        self.assertGreater(len(names), 8)
+        self.check_beside_plugin(self.build("calls.c"), names)
+
+    def test_nothing_comes_between_exclusive_load_and_store(self):
+        for options in ((), (*CACHES, "--dump-every-bb=100000000")):
+            record = ("record", "-q", "-o", "out", self.qemu, *options)
+            self.execute("sh", "-c", '"$@" >copy', "-", FINEGRIND, *record, SUBJECTS / "exclusive_copy")
+            listing = self.execute("aarch64-linux-gnu-objdump", "-Dz", "-bbinary", "-maarch64", "copy")
+            mnemonics = re.findall(r":\t\w+ \t(\S+)", listing.stdout)
+            self.assertEqual(mnemonics, ["ldaxr", "cmn", "b.eq", "add", "stlxr"])
+
+    def test_unsupported_instruction(self):
+        run = ("record", "-q", "-o", "out", self.qemu, SUBJECTS / "unsupported")
+        errors = self.finegrind(*run, status=-signal.SIGILL).stderr
+        self.assertRegex(errors, r"MOPS at 0x[0-9a-f]+ \(bytes 40 04 01 19\)")
+        self.assertEqual(self.load("out").self_cost("work"), spent(1000))
+
+    def test_a_fault_counts_what_ran(self):
+        profile = self.by_engine(SUBJECTS / "ending", "crash", status=-signal.SIGSEGV)
+        self.assertEqual(profile.self_cost("crash"), 3)
+        self.assertEqual(profile.self_cost("work"), spent(1000000))
+
+    def test_client_requests(self):
+        rest = self.by_engine(SUBJECTS / "requests")
+        names = ("zeroed", "dumped", "uncollected", "uninstrumented", "last")
+        self.assertEqual([self.load("out.1").self_cost(n) for n in names], [0, spent(200), 0, 0, 0])
+        self.assertEqual([rest.self_cost(n) for n in names], [0, 0, 0, 0, spent(400) + spent(600)])
+
+    def test_repeatable(self):
+        run = ("record", "-q", "-o", "out", "--repeatable", SUBJECTS / "racy")
+        first = self.finegrind(*run).stdout, self.load("out").costs
+        self.assertEqual((self.finegrind(*run).stdout, self.load("out").costs), first)
+
+    def test_processor_model(self):
+        run = ("record", "-q", "-o", "out", self.qemu)
+        self.assertEqual(self.finegrind(*run, SUBJECTS / "cpu_model").stdout, "411fd070\n")
+        self.assertIn("atomics", self.finegrind(*run, "--cpu=host", SUBJECTS / "cpu_model").stdout)
+
+    def test_children(self):
+        for follows in ("yes", "no"):
+            for guest in ("exec_from_thread", "fork_memory"):
+                run = (self.qemu, f"--trace-children={follows}", PROGRAMS / "guests" / guest)
+                self.finegrind("record", "-q", "-o", "out", *run)
+                self.wait_for_recorders()
+
+
+if __name__ == "__main__":
+    unittest.main()
