@@ -7,6 +7,7 @@ void builder_start(struct builder *builder, struct origin origin, uint32_t objec
                    unsigned instructions, uint64_t end, uint8_t stack_load)
 {
     uint32_t block = builder->block = code_cache_add_block(origin, object, instructions);
+    builder->e = &code_cache.hot;
     builder->guest_bytes = 0;
     builder->simulates = settings.site_counters && !function_notes[origin.function].is_bare;
     builder->log_words = 1;

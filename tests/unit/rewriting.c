@@ -167,12 +167,12 @@ static struct machine run_rewritten(void (*rewrite)(struct builder *, const stru
                                     uint64_t *r11)
 {
     struct emitter emitter = {code};
-    struct builder builder = {.e = &emitter, .r11_holds = ONE_OF(NO_REGISTER, R10, R11)};
+    struct builder builder = {.e = &emitter, .scratch_holds = ONE_OF(NO_REGISTER, R10, R11)};
     uint64_t tally = any();
     host.is_host = true;
     memcpy(host.cpu.registers, host.registers, sizeof host.registers);
     host.registers[R11] =
-        builder.r11_holds == NO_REGISTER ? any() : host.registers[builder.r11_holds];
+        builder.scratch_holds == NO_REGISTER ? any() : host.registers[builder.scratch_holds];
     host.registers[R10] = tally;
     rewrite(&builder, instruction);
 
@@ -184,7 +184,8 @@ static struct machine run_rewritten(void (*rewrite)(struct builder *, const stru
     }
     *r11 = host.registers[R11];
     require(host.registers[R10] == tally, "the tally is lost", instruction);
-    require(builder.r11_holds == NO_REGISTER || *r11 == host.cpu.registers[builder.r11_holds],
+    require(builder.scratch_holds == NO_REGISTER ||
+                *r11 == host.cpu.registers[builder.scratch_holds],
             "r11 is not the copy that it is said to be", instruction);
     host.registers[R10] = host.cpu.registers[R10];
     host.registers[R11] = host.cpu.registers[R11];

@@ -1,6 +1,4 @@
 /* Translates a block, instruction by instruction. */
-#include "engine/heap_hooks.h"
-#include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/x86/counting.h"
 #include "engine/x86/cpuid.h"
@@ -10,22 +8,10 @@
 
 static const struct successor nowhere;
 
-/* The link that leaves after the current instruction. */
-static struct link link_after(const struct builder *builder, const struct instruction *instruction,
-                              enum link_kind kind, enum recording_exit_kind exit_kind)
-{
-    uint64_t bytes = instruction_end(instruction) - session->blocks[builder->block].address;
-    struct link link = exits_link(builder->block, builder->index + 1U, (unsigned)bytes);
-    link.kind = kind;
-    link.exit_kind = exit_kind;
-    link.log_words = builder->log_words;
-    return link;
-}
-
 /* The link that leaves before it. */
 static struct link link_before(const struct builder *builder, const struct instruction *instruction)
 {
-    struct link link = link_after(builder, instruction, LINK_STALE, EXIT_PLAIN);
+    struct link link = builder_link_after(builder, LINK_STALE, EXIT_PLAIN);
     link.instructions--;
     link.guest_bytes -= instruction->form->length;
     return link;
@@ -41,14 +27,6 @@ static void end_body(const struct builder *builder)
         translation->body_bytes = (uint16_t)(builder->e->at - translation->entry);
 }
 
-static struct link link_to(const struct builder *builder, const struct instruction *instruction,
-                           enum recording_exit_kind exit_kind, uint64_t target)
-{
-    struct link link = link_after(builder, instruction, LINK_TRANSFER, exit_kind);
-    link.target = target;
-    return link;
-}
-
 static void emit_branch_to_link(struct emitter *e, unsigned condition, const struct link *link)
 {
     struct link *added = code_cache_add_link(link);
@@ -59,8 +37,8 @@ static void emit_branch_to_link(struct emitter *e, unsigned condition, const str
 static struct successor emit_loop(struct builder *builder, const struct instruction *instruction,
                                   uint64_t target)
 {
-    struct link falls = link_to(builder, instruction, EXIT_PLAIN, instruction_end(instruction));
-    struct link taken = link_to(builder, instruction, EXIT_BRANCH, target);
+    struct link falls = builder_link_to(builder, EXIT_PLAIN, instruction_end(instruction));
+    struct link taken = builder_link_to(builder, EXIT_BRANCH, target);
     emit_branch_to_link(builder->e, instruction->form->condition ^ 1U, &falls);
     return exits_emit_direct(&taken);
 }
@@ -73,7 +51,7 @@ static void emit_short_branch(struct builder *builder, const struct instruction 
     uint8_t *taken = e->at;
     uint8_t *falls = x86_skip(e, SHORT_ALWAYS);
     x86_land(e, taken);
-    struct link link = link_to(builder, instruction, EXIT_BRANCH, instruction_target(instruction));
+    struct link link = builder_link_to(builder, EXIT_BRANCH, instruction_target(instruction));
     exits_emit_link(&link);
     x86_land(e, falls);
 }
@@ -121,7 +99,7 @@ static void emit_native_repeat(struct builder *builder, const struct instruction
     }
     counting_emit_rounds(exit);
     x86_land(e, no_rounds);
-    builder->r11_holds = NO_REGISTER;
+    builder->scratch_holds = NO_REGISTER;
 }
 
 /* For the simulators a `rep` is a loop of single rounds, each a block's execution. */
@@ -132,12 +110,12 @@ static struct successor emit_simulated_repeat(struct builder *builder,
     struct emitter *e = builder->e;
     sites_add_operation(builder, OPERATION_STRING_START);
     bool inverted = form->compares && !settings.cachegrind;
-    sites_add_event(builder, SITE_CONDITIONAL, instruction->pc,
-                    inverted ? TAKEN_IF_BRANCHED : TAKEN_UNLESS_BRANCHED);
+    builder_add_event(builder, SITE_CONDITIONAL, instruction->pc,
+                      inverted ? TAKEN_IF_BRANCHED : TAKEN_UNLESS_BRANCHED);
     uint8_t *finished = skip_if_count_is_zero(e, form);
     uint8_t *round = x86_skip(e, SHORT_ALWAYS);
     x86_land(e, finished);
-    struct link out = link_to(builder, instruction, EXIT_BRANCH, instruction_end(instruction));
+    struct link out = builder_link_to(builder, EXIT_BRANCH, instruction_end(instruction));
     exits_emit_link(&out);
     x86_land(e, round);
 
@@ -150,10 +128,10 @@ static struct successor emit_simulated_repeat(struct builder *builder,
     else
         x86_lea(e, RCX, memory_at(RCX, -1));
     if (form->compares) {
-        sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
+        builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
         return emit_loop(builder, instruction, instruction->pc);
     }
-    struct link again = link_to(builder, instruction, EXIT_PLAIN, instruction->pc);
+    struct link again = builder_link_to(builder, EXIT_PLAIN, instruction->pc);
     again.starts_block = false;
     return exits_emit_direct(&again);
 }
@@ -214,18 +192,13 @@ static struct successor emit_indirect(struct builder *builder,
 {
     uint8_t kind = instruction->form->kind;
     bool is_call = kind == FORM_CALL || kind == FORM_CALL_INDIRECT;
-    sites_add_event(builder, SITE_INDIRECT, jump->pc, TAKEN_NEVER);
-    struct link link =
-        link_after(builder, instruction, LINK_INDIRECT, is_call ? EXIT_PLAIN : EXIT_JUMP);
-    link.transfer_kind = is_call ? TRANSFER_CALL : TRANSFER_JUMP;
-    link.stub_instructions = (uint8_t)stub_instructions;
-    link.is_indirect = !stub_instructions;
+    builder_add_event(builder, SITE_INDIRECT, jump->pc, TAKEN_NEVER);
+    struct link link = builder_indirect_link(builder, is_call, stub_instructions);
 
     uint64_t target = 0;
     uint32_t callee = 0;
     bool is_foreseen = jump->form->base == RIP && !jump->form->segment &&
-                       guest_read(&target, instruction_fixed_address(jump), sizeof target) &&
-                       collector_object_at(target) && exits_can_compile(&link, target, &callee);
+                       builder_foresee(&link, instruction_fixed_address(jump), &target, &callee);
     if (is_foreseen && emit_slot_check(builder, jump, &link, target))
         return exits_emit_transfer(&link, target, callee);
     emit_indirect_operand(builder, jump);
@@ -242,31 +215,19 @@ static struct successor emit_indirect(struct builder *builder,
     return exits_emit_transfer(&link, target, callee);
 }
 
-/* A call of the next instruction, which pops the address. */
-static bool only_reads_pc(const struct instruction *call)
-{
-    uint64_t next = instruction_end(call);
-    if (instruction_target(call) != next)
-        return false;
-    const struct recording_symbol *symbol = places_locate(next).symbol;
-    return !symbol || symbol->start != next;
-}
-
 static struct successor emit_direct(struct builder *builder, const struct instruction *instruction)
 {
-    const struct recording_block *block = &session->blocks[builder->block];
     uint64_t target = instruction_target(instruction);
     struct scan stub;
-    if (places_section(block->object, target) == SECTION_SKIPPED && !settings.cachegrind &&
-        scan_stub(&stub, target)) {
+    if (builder_may_inline_stub(builder, target) && scan_stub(&stub, target)) {
         for (unsigned i = 0; i < stub.count; i++)
-            sites_add_fetch(builder, stub.instructions[i].pc, stub.instructions[i].form->length);
+            builder_add_fetch(builder, stub.instructions[i].pc, stub.instructions[i].form->length);
         sites_add_accesses(builder, &stub.instructions[stub.count - 1]);
         return emit_indirect(builder, instruction, &stub.instructions[stub.count - 1], stub.count);
     }
     bool is_call = instruction->form->kind == FORM_CALL;
-    struct link link = link_to(builder, instruction, is_call ? EXIT_PLAIN : EXIT_JUMP, target);
-    if (is_call && only_reads_pc(instruction)) {
+    struct link link = builder_link_to(builder, is_call ? EXIT_PLAIN : EXIT_JUMP, target);
+    if (is_call && builder_only_reads_pc(instruction_end(instruction), target)) {
         x86_move_constant(builder->e, R11, target);
         x86_push(builder->e, R11);
     } else if (is_call) {
@@ -278,7 +239,7 @@ static struct successor emit_direct(struct builder *builder, const struct instru
 
 static void emit_return(struct builder *builder, const struct instruction *instruction)
 {
-    struct link link = link_after(builder, instruction, LINK_RETURN, EXIT_RETURN);
+    struct link link = builder_link_after(builder, LINK_RETURN, EXIT_RETURN);
     link.transfer_kind = TRANSFER_RETURN;
     link.form = instruction->form;
     if (link.after_stack_load || instruction->form->immediate_bytes) {
@@ -310,7 +271,7 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
 {
     const struct form *form = instruction->form;
     *successor = nowhere;
-    sites_add_fetch(builder, instruction->pc, form->length);
+    builder_add_fetch(builder, instruction->pc, form->length);
     if (form->kind != FORM_REPEAT)
         sites_add_accesses(builder, instruction);
     switch (form->kind) {
@@ -320,17 +281,17 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
         return true;
     case FORM_BRANCH: {
         uint64_t target = instruction_target(instruction);
-        sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
+        builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
         if (target <= instruction->pc) {
             *successor = emit_loop(builder, instruction, target);
             return false;
         }
-        struct link link = link_to(builder, instruction, EXIT_BRANCH, target);
+        struct link link = builder_link_to(builder, EXIT_BRANCH, target);
         emit_branch_to_link(builder->e, form->condition, &link);
         return true;
     }
     case FORM_LOOP:
-        sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
+        builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
         emit_short_branch(builder, instruction);
         return true;
     case FORM_REPEAT:
@@ -352,8 +313,8 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
         return false;
     default: {
         if (form->kind == FORM_SYSCALL)
-            sites_add_event(builder, SITE_SYSCALL, instruction->pc, TAKEN_NEVER);
-        struct link link = link_after(builder, instruction, LINK_EMULATE, EXIT_PLAIN);
+            builder_add_event(builder, SITE_SYSCALL, instruction->pc, TAKEN_NEVER);
+        struct link link = builder_link_after(builder, LINK_EMULATE, EXIT_PLAIN);
         link.form = form;
         exits_emit_link(&link);
         return false;
@@ -393,48 +354,32 @@ static unsigned emit_code_check(struct builder *builder, const struct scan *scan
     }
     x86_flags_from_rax(e);
     x86_load(e, RAX, MEMORY_CPU(temporary));
-    builder->r11_holds = NO_REGISTER;
+    builder->scratch_holds = NO_REGISTER;
     return (unsigned)(last - scan->instructions) + 1;
 }
 
 static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
                                   struct successor *successor)
 {
-    struct emitter *e = &code_cache.hot;
-    struct builder builder = {.e = e,
-                              .block = code_cache_add_block(origin, scan->object, scan->count),
-                              .r11_holds = NO_REGISTER,
-                              .simulates = settings.site_counters &&
-                                           !function_notes[origin.function].is_bare,
-                              .log_words = 1};
-    for (unsigned i = 0; i < scan->count; i++)
-        session->lengths[session->blocks[builder.block].first_length + i] =
-            scan->instructions[i].form->length;
-    struct translation *translation = &code_cache.translations[builder.block];
-    struct mark *marks = builder_mark(&builder);
     const struct instruction *last = &scan->instructions[scan->count - 1];
-    translation->guest_bytes = (uint16_t)(instruction_end(last) - scan->instructions[0].pc);
-    translation->stack_load = scan->stack_load;
-    heap_hooks_emit(builder.block);
-
+    struct builder builder;
+    builder_start(&builder, origin, scan->object, scan->count, instruction_end(last),
+                  scan->stack_load);
+    builder.scratch_holds = NO_REGISTER;
     bool falls_through = true;
     unsigned checked = scan->may_change ? 0 : scan->count;
     for (unsigned i = 0; i < scan->count; i++) {
-        builder.index = (uint8_t)i;
-        marks[i] = (struct mark){.offset = (uint16_t)(e->at - translation->entry)};
+        builder_begin_instruction(&builder, i, scan->instructions[i].form->length);
         if (i == checked)
             checked = emit_code_check(&builder, scan);
         falls_through = emit_instruction(&builder, &scan->instructions[i], successor);
     }
     /* Only a trap is reported after its instruction. */
-    marks[scan->count] = (struct mark){.offset = last->form->kind == FORM_TRAP
-                                                     ? (uint16_t)(e->at - translation->entry)
-                                                     : UINT16_MAX};
-    if (falls_through) {
-        struct link link = link_to(&builder, last, EXIT_PLAIN, instruction_end(last));
-        link.starts_block = scan->starts_block;
-        *successor = exits_emit_direct(&link);
-    }
+    if (last->form->kind == FORM_TRAP)
+        builder_mark(&builder)[1].offset =
+            (uint16_t)(builder.e->at - code_cache.translations[builder.block].entry);
+    if (falls_through)
+        *successor = builder_emit_fall_through(&builder, scan->starts_block);
     end_body(&builder);
     return builder.block;
 }

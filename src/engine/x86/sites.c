@@ -14,34 +14,6 @@ enum {
     YMM_OFFSET = 576
 };
 
-/* An address, as a logged word and a constant. */
-struct location {
-    uint8_t word;
-    int32_t offset;
-};
-
-static int64_t block_offset(const struct builder *builder, uint64_t address)
-{
-    return (int64_t)(address - session->blocks[builder->block].address);
-}
-
-void sites_add_fetch(struct builder *builder, uint64_t pc, uint8_t length)
-{
-    if (builder->simulates && settings.cache_sim)
-        simulation_add_fetch(builder->index, (int32_t)block_offset(builder, pc), length);
-}
-
-void sites_add_event(struct builder *builder, enum recording_site_kind kind, uint64_t pc,
-                     enum site_outcome outcome)
-{
-    bool wanted = kind == SITE_BUS       ? settings.bus
-                  : kind == SITE_SYSCALL ? settings.systime != SYSTIME_NO
-                                         : settings.branch_sim;
-    if (builder->simulates && wanted)
-        simulation_add_site((struct recording_site){(uint8_t)kind, builder->index, (uint8_t)outcome,
-                                                    0, (int32_t)block_offset(builder, pc)});
-}
-
 void sites_add_operation(struct builder *builder, int32_t operation)
 {
     if (builder->simulates && settings.cycles)
@@ -67,15 +39,14 @@ static struct location locate_base(struct builder *builder, int base, int32_t di
         if (base >= LOGGED_FS) {
             x86_load(builder->e, R11,
                      base == LOGGED_FS ? MEMORY_CPU(fs_base) : MEMORY_CPU(gs_base));
-            builder->r11_holds = NO_REGISTER;
+            builder->scratch_holds = NO_REGISTER;
         }
         int real_register = base >= LOGGED_FS ? R11 : rewrite_register(builder, base);
-        builder->logged[base].word = log_register(builder, real_register).word;
-        builder->logged[base].change = 0;
+        builder->logged[base] = log_register(builder, real_register);
         builder->logged_mask |= 1U << base;
     }
     return (struct location){builder->logged[base].word,
-                             builder->logged[base].change + displacement};
+                             builder->logged[base].offset + displacement};
 }
 
 /* Leaves room for the offsets of pieces and pushes. */
@@ -99,7 +70,7 @@ static struct location locate_bit(struct builder *builder, const struct instruct
     x86_lea(e, R11, memory_indexed(NO_REGISTER, R11, 3, 0));
     x86_lea(e, R11, memory_indexed(NO_REGISTER, R11, 2, 0));
     x86_store(e, vector_byte(0), R11);
-    builder->r11_holds = NO_REGISTER;
+    builder->scratch_holds = NO_REGISTER;
     rewrite_address(builder, instruction);
     x86_store(e, MEMORY_CPU(temporary), RCX);
     x86_load_signed_32(e, RCX, vector_byte(1));
@@ -116,7 +87,7 @@ static struct location locate_operand(struct builder *builder,
     if (form->bit_register != NO_REGISTER)
         return locate_bit(builder, instruction);
     if (form->index == NO_REGISTER && !form->address_32 && is_small(displacement)) {
-        int64_t from_block = block_offset(builder, instruction_fixed_address(instruction));
+        int64_t from_block = builder_offset(builder, instruction_fixed_address(instruction));
         if (!form->segment && form->base < REGISTER_COUNT)
             return locate_base(builder, form->base, (int32_t)displacement);
         if (!form->segment && is_small(from_block))
@@ -297,9 +268,9 @@ void sites_add_accesses(struct builder *builder, const struct instruction *instr
         add_implied(builder, form, false);
     }
     if (form->use == USE_LOCKED || form->use == USE_SWAP)
-        sites_add_event(builder, SITE_BUS, instruction->pc, TAKEN_NEVER);
+        builder_add_event(builder, SITE_BUS, instruction->pc, TAKEN_NEVER);
     if (form->use == USE_LOCKED)
-        sites_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_NEVER);
-    builder->logged[RSP].change += form->stack_step;
+        builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_NEVER);
+    builder->logged[RSP].offset += form->stack_step;
     builder->logged_mask &= ~(form->changes & ~(form->stack_step ? 1U << RSP : 0));
 }

@@ -13,16 +13,10 @@ enum {
     SITES_OF_INSTRUCTION = 40
 };
 
-void sites_add_fetch(struct builder *builder, uint64_t pc, uint8_t length);
-
 /* An operation that is not the instruction's own; see collector/cycles.h. */
 void sites_add_operation(struct builder *builder, int32_t operation);
 
 /* Call before the instruction is emitted. */
 void sites_add_accesses(struct builder *builder, const struct instruction *instruction);
-
-/* A SITE_CONDITIONAL with its outcome, a SITE_INDIRECT, a SITE_BUS or a SITE_SYSCALL. */
-void sites_add_event(struct builder *builder, enum recording_site_kind kind, uint64_t pc,
-                     enum site_outcome outcome);
 
 #endif
