@@ -300,7 +300,7 @@ static bool complete_simulation_options(struct record_request *request, struct e
         settings->write_back = settings->prefetch = settings->cache_use = false;
         return true;
     }
-    caches_complete(settings);
+    caches_complete(settings, request->options.compat_mode != COMPAT_NONE);
     if (settings->cache_use && (settings->write_back || settings->prefetch)) {
         const char *other = settings->write_back ? "--simulate-wb" : "--simulate-hwpref";
         if (request->options.compat_mode == COMPAT_NONE)

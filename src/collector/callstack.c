@@ -68,7 +68,7 @@ static void act(struct track *track, enum recording_request_kind kind,
                 enum recording_trigger trigger, const struct recording_node *node)
 {
     session_stop_threads();
-    simulation_charge_use(track);
+    simulation_settle(track);
     session_request(kind, track->area_index, trigger, node_function(node));
 }
 

@@ -3,7 +3,6 @@
 #include "base/kernel.h"
 #include "collector/bookings.h"
 #include "collector/callstack.h"
-#include "collector/cycles.h"
 #include "collector/memory/data_uses.h"
 #include "collector/memory/heap.h"
 #include "collector/pages.h"
@@ -103,7 +102,7 @@ void life_start_thread(struct track *track, uint32_t pid)
 void life_end_thread(struct track *track)
 {
     struct recording_area *area = track->area;
-    cycles_book(track);
+    simulation_settle(track);
     if (!settings.serial)
         simulation_charge_use(track);
     --*(track->is_foreign ? &foreign_threads : &own_threads);
@@ -128,6 +127,13 @@ void life_settle(void)
         if (track->area->live)
             collector_catch_up(track);
     for (struct track *track = all_tracks; track; track = track->next)
+        simulation_settle(track);
+}
+
+void life_conclude(void)
+{
+    life_settle();
+    for (struct track *track = all_tracks; track; track = track->next)
         simulation_charge_use(track);
 }
 
@@ -150,7 +156,7 @@ void life_do_chores(struct track *track, uint64_t pc, uint64_t stack_pointer)
 
 void life_recycle(void)
 {
-    life_settle();
+    life_conclude();
     for (struct track *track = all_tracks; track; track = track->next)
         renewal_run(track, false);
     session_request(REQUEST_RECYCLE, 0, 0, 0);
@@ -206,7 +212,7 @@ void life_finish_fork(struct life_fork *fork, long result)
 int life_exit(struct track *track, int code, int signal)
 {
     if (!track->is_foreign)
-        life_settle();
+        life_conclude();
     int64_t reply =
         session_request(REQUEST_EXIT, track->area_index, (uint64_t)code, (uint64_t)signal);
     if (reply >= 0)

@@ -38,6 +38,9 @@ uint32_t life_thread_count(bool of_session);
 /* Stops all threads and brings their counts up to date, as before a profile is written. */
 void life_settle(void);
 
+/* The same where the session's sites end: at exit, exec and recycling. */
+void life_conclude(void);
+
 static inline bool life_owes_dump(const struct track *track)
 {
     return settings.dump_every_blocks &&

@@ -1,7 +1,6 @@
 #include "collector/renewal.h"
 
 #include "collector/bookings.h"
-#include "collector/cycles.h"
 #include "collector/memory/origins.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
@@ -122,7 +121,7 @@ void renewal_run(struct track *track, bool keeps_landings)
 {
     struct renewal renewal = {.track = track, .keeps_landings = keeps_landings};
     unsigned arena = !track->area->arena;
-    cycles_book(track);
+    simulation_settle(track);
     await_empty(track, arena);
     copy_open_calls(&renewal, track->area, arena);
     renewal.target.booking_index = track->booking_index;

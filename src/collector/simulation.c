@@ -77,9 +77,36 @@ void simulation_assign(struct track *track)
         shared_simulator = track->simulator;
 }
 
-void simulation_charge_use(struct track *track)
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is hierarchy_owner_move. */
+static uint64_t *unless_in_area(uint64_t *owner, void *area)
+{
+    return area && (uint64_t)owner - (uint64_t)area >= settings.area.bytes ? owner : NULL;
+}
+
+void simulation_disown(struct track *track)
+{
+    if (track->simulator)
+        hierarchy_move_owners(&track->simulator->caches, unless_in_area, NULL, false);
+}
+
+/* Lines that were loaded before the counts were zeroed are no part of what is measured. */
+static void notice_zeroing(const struct track *track)
+{
+    if (!config.line_use || !track->area->was_zeroed)
+        return;
+    track->area->was_zeroed = false;
+    hierarchy_move_owners(&track->simulator->caches, unless_in_area, track->area, false);
+}
+
+void simulation_settle(struct track *track)
 {
     cycles_book(track);
+    notice_zeroing(track);
+}
+
+void simulation_charge_use(struct track *track)
+{
+    simulation_settle(track);
     if (track->simulator)
         hierarchy_charge_use(&track->simulator->caches);
 }
@@ -87,19 +114,7 @@ void simulation_charge_use(struct track *track)
 void simulation_move_owners(struct track *track, hierarchy_owner_move *move, void *data)
 {
     if (track->simulator)
-        hierarchy_move_owners(&track->simulator->caches, move, data);
-}
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): the type is hierarchy_owner_move. */
-static uint64_t *no_owner(uint64_t *owner, void *data)
-{
-    (void)owner, (void)data;
-    return NULL;
-}
-
-void simulation_disown(struct track *track)
-{
-    simulation_move_owners(track, no_owner, NULL);
+        hierarchy_move_owners(&track->simulator->caches, move, data, true);
 }
 
 void simulation_empty_caches(struct track *track)
@@ -183,6 +198,7 @@ void simulation_run_some(struct track *track, const uint64_t *record, uint32_t f
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[exit->block];
     uint32_t node = simulation_node(track, (uint32_t)(record[0] >> 32));
+    notice_zeroing(track);
     if (settings.data)
         data_uses_begin(track);
     for (uint32_t i = first; i < end; i++) {
@@ -215,7 +231,7 @@ bool simulation_has_usual_caches(const struct hierarchy *caches)
     for (int level = LEVEL_I1; level <= LEVEL_D1; level++) {
         const struct cache *cache = &caches->level[level];
         if (cache->index_mask != (1 << HIERARCHY_INDEX_BITS) - 1 ||
-            cache->line_shift != SIMULATION_USUAL_LINE_SHIFT || !cache->set_mask)
+            cache->line_shift != SIMULATION_USUAL_LINE_SHIFT || cache->sets == 1)
             return !settings.cache_sim;
     }
     return true;

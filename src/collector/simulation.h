@@ -42,7 +42,11 @@ void simulation_add_exit(uint32_t exit);
 void simulation_assign(struct track *track);
 void simulation_empty_caches(struct track *track);
 
-/* Books what is held back: cycles, and with --cacheuse the lines that are still resident. */
+/* Books all that is held back, so that the recorder can take it. */
+void simulation_settle(struct track *track);
+
+/* With --cacheuse, also books the lines that are still resident. That is for the end of the caches
+ * or of the sites, and never for a dump: the parts of a run would not add up to the whole. */
 void simulation_charge_use(struct track *track);
 
 /* Gives those lines other counters to be booked to, or none. */

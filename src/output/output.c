@@ -7,6 +7,7 @@
 #include "output/header.h"
 #include "output/patterns.h"
 #include "output/valgrind_log.h"
+#include "process/caches.h"
 #include "profile/source_text.h"
 
 #include <errno.h>
@@ -324,6 +325,16 @@ static void explain_absences(struct recording_output *output)
                  "or CALLGRIND_START_INSTRUMENTATION");
 }
 
+static void print_caches(struct log *log, const struct recording_settings *settings)
+{
+    char *i1 = caches_describe(settings->i1), *d1 = caches_describe(settings->d1);
+    char *ll = caches_describe(settings->ll);
+    log_line(log, "simulated caches: I1 %s, D1 %s, LL %s", i1, d1, ll);
+    free(i1);
+    free(d1);
+    free(ll);
+}
+
 static void print_own_summary(struct recording_output *output)
 {
     struct log *log = &output->log;
@@ -344,6 +355,8 @@ static void print_own_summary(struct recording_output *output)
         print_signal(output);
     output->options.print_summary(log->stream, &output->digest.summary,
                                   output->files > 1 ? NULL : path);
+    if (output->options.settings.cache_sim)
+        print_caches(log, &output->options.settings);
     if (output->files > 1)
         log_line(
             log,

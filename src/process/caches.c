@@ -1,18 +1,19 @@
 #include "process/caches.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 enum {
-    SMALLEST_LINE_BYTES = 32
-};
-
-struct caches {
-    struct cache_geometry i1, d1, ll;
+    SMALLEST_LINE_BYTES = 32,
+    WORD_BYTES = 32
 };
 
 static bool is_power_of_two(uint64_t value)
@@ -28,8 +29,8 @@ static bool check(struct cache_geometry cache, struct error *error)
                          SMALLEST_LINE_BYTES);
     if (cache.size_bytes <= cache.line_bytes || !set_bytes || set_bytes > cache.size_bytes)
         return error_set(error, "the cache must hold more than one line, and at least one set");
-    if (cache.size_bytes % set_bytes || !is_power_of_two(cache.size_bytes / set_bytes))
-        return error_set(error, "the number of sets, size / (ways * line), must be a power of two");
+    if (cache.size_bytes % set_bytes)
+        return error_set(error, "the size must be a multiple of ways * line");
     return true;
 }
 
@@ -109,32 +110,97 @@ static struct caches read_amd_caches(void)
     return found;
 }
 
-static struct caches read_host_caches(void)
+static struct caches read_like_valgrind(void)
 {
     struct caches found = read_intel_caches();
-    return found.d1.size_bytes ? found : read_amd_caches();
+    found = found.d1.size_bytes ? found : read_amd_caches();
+    return (struct caches){caches_round(found.i1), caches_round(found.d1), caches_round(found.ll)};
 }
 #else
-static struct caches read_host_caches(void)
+static struct caches read_like_valgrind(void)
 {
     return (struct caches){0};
 }
 #endif
 
-static void complete(struct cache_geometry *cache, struct cache_geometry found,
-                     struct cache_geometry fallback)
+/* The first word of one of the kernel's files about a cache; empty if there is none. */
+static const char *read_word(char word[static WORD_BYTES], const char *folder, unsigned index,
+                             const char *name)
 {
-    struct error error;
-    if (!cache->size_bytes)
-        *cache = check(caches_round(found), &error) ? caches_round(found) : fallback;
+    char *path = memory_format("%s/index%u/%s", folder, index, name);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file || !fgets(word, WORD_BYTES, file))
+        *word = '\0';
+    if (file)
+        fclose(file);
+    word[strcspn(word, "\n")] = '\0';
+    return word;
 }
 
-void caches_complete(struct recording_settings *settings)
+static uint32_t read_number(const char *folder, unsigned index, const char *name)
+{
+    char word[WORD_BYTES], *unit;
+    uint64_t value = strtoull(read_word(word, folder, index, name), &unit, 10);
+    value <<= *unit == 'K' ? 10 : 0;
+    return value <= INT32_MAX ? (uint32_t)value : 0;
+}
+
+struct caches caches_read(const char *folder)
+{
+    struct caches found = {0};
+    uint32_t level, last_level = 1;
+    for (unsigned i = 0; (level = read_number(folder, i, "level")); i++) {
+        char type[WORD_BYTES];
+        bool holds_code = strcmp(read_word(type, folder, i, "type"), "Instruction") == 0;
+        struct cache_geometry cache = {read_number(folder, i, "size"),
+                                       read_number(folder, i, "ways_of_associativity"),
+                                       read_number(folder, i, "coherency_line_size")};
+        /* A hypervisor may give its guest a share of the cache that is no whole number of sets. */
+        if (cache.ways && cache.line_bytes)
+            cache.size_bytes -=
+                (uint32_t)(cache.size_bytes % ((uint64_t)cache.ways * cache.line_bytes));
+        if (level == 1) {
+            *(holds_code ? &found.i1 : &found.d1) = cache;
+        } else if (level > last_level && !holds_code) {
+            found.ll = cache;
+            last_level = level;
+        }
+    }
+    return found;
+}
+
+static bool is_complete(const struct recording_settings *settings)
+{
+    return settings->i1.size_bytes && settings->d1.size_bytes && settings->ll.size_bytes;
+}
+
+static void complete(struct recording_settings *settings, struct caches found)
+{
+    struct cache_geometry *wanted[] = {&settings->i1, &settings->d1, &settings->ll};
+    const struct cache_geometry offered[] = {found.i1, found.d1, found.ll};
+    struct error error;
+    for (size_t i = 0; i < sizeof offered / sizeof *offered; i++)
+        if (!wanted[i]->size_bytes && check(offered[i], &error))
+            *wanted[i] = offered[i];
+}
+
+void caches_complete(struct recording_settings *settings, bool as_valgrind)
 {
     static const struct caches haswell = {{32768, 8, 64}, {32768, 8, 64}, {8388608, 16, 64}};
-    static const struct caches fallback = {{65536, 2, 64}, {65536, 2, 64}, {262144, 8, 64}};
-    struct caches found = settings->repeatable ? haswell : read_host_caches();
-    complete(&settings->i1, found.i1, fallback.i1);
-    complete(&settings->d1, found.d1, fallback.d1);
-    complete(&settings->ll, found.ll, fallback.ll);
+    static const struct caches valgrinds = {{65536, 2, 64}, {65536, 2, 64}, {262144, 8, 64}};
+    if (!settings->repeatable && !is_complete(settings))
+        complete(settings, as_valgrind ? read_like_valgrind()
+                                       : caches_read("/sys/devices/system/cpu/cpu0/cache"));
+    complete(settings, as_valgrind && !settings->repeatable ? valgrinds : haswell);
+}
+
+char *caches_describe(struct cache_geometry cache)
+{
+    unsigned shift = cache.size_bytes % (1 << 20) == 0 ? 20 : cache.size_bytes % 1024 == 0 ? 10 : 0;
+    return memory_format("%u %s %u-way", cache.size_bytes >> shift,
+                         shift == 20 ? "MB"
+                         : shift     ? "KB"
+                                     : "B",
+                         cache.ways);
 }

@@ -6,14 +6,25 @@
 #include "base/error.h"
 #include "protocol/layout.h"
 
+struct caches {
+    struct cache_geometry i1, d1, ll;
+};
+
 /* Reads "size,ways,line" and refuses what cannot be simulated. */
 bool caches_parse(const char *text, struct cache_geometry *cache, struct error *error);
 
-/* Lowers a number of sets that is no power of two, and adds ways to keep about the same size. */
+/* As Valgrind does: lowers a number of sets that is no power of two, and adds ways to keep about
+ * the same size. */
 struct cache_geometry caches_round(struct cache_geometry cache);
 
-/* Fills in each cache whose size is 0: from this machine's CPUID, with the results that Valgrind
- * gets from it, or under `repeatable` with those of the Haswell that programs see. */
-void caches_complete(struct recording_settings *settings);
+/* From a processor's `cache` folder in sysfs. What that does not tell is 0. */
+struct caches caches_read(const char *folder);
+
+/* Fills in each cache whose size is 0: with this machine's, or `as_valgrind` with what Valgrind
+ * makes of CPUID. Under `repeatable`, and where the kernel tells nothing, it is a Haswell's. */
+void caches_complete(struct recording_settings *settings, bool as_valgrind);
+
+/* As in "32 KB 8-way". The caller frees it. */
+char *caches_describe(struct cache_geometry cache);
 
 #endif

@@ -408,8 +408,9 @@ struct recording_area {
     uint32_t pid, tid;
     uint32_t thread; /* from 1 */
     bool live;
-    uint8_t arena; /* the one in use */
-    uint32_t node; /* where the thread is, while it is AREA_OUTSIDE */
+    bool was_zeroed; /* set when the recorder discards counts, and cleared by the collector */
+    uint8_t arena;   /* the one in use */
+    uint32_t node;   /* where the thread is, while it is AREA_OUTSIDE */
     struct recording_arena arenas[2];
 };
 

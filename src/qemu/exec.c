@@ -52,7 +52,7 @@ static bool suits_this_qemu(const char *path)
 static bool hand_over(struct thread *thread, const char *path, char **arguments, char **environment)
 {
     bool is_arm = suits_this_qemu(path);
-    life_settle();
+    life_conclude();
     if (!is_arm && settings.follows_exec)
         session_warn("%s runs unprofiled, because it is not for the same processor", path);
     session_add_text(path, strlen(path) + 1);

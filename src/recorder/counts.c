@@ -35,6 +35,7 @@ static void add_booking(struct counts *counts, uint32_t context,
     uint32_t *row = map_slot(&counts->site_rows, context, booking->site);
     if (*row == MAP_ABSENT) {
         *row = (uint32_t)counts->site_counters.count;
+        VECTOR_PUSH(&counts->sites, (struct counted_site){context, booking->site});
         lengthen(&counts->site_counters, *row + counts->site_counter_count);
     }
     for (unsigned i = 0; i < counts->site_counter_count; i++)
@@ -184,6 +185,7 @@ void counts_forget_exits(struct counts *counts)
         VECTOR_FREE(&counts->contexts.items[i]);
     VECTOR_FREE(&counts->contexts);
     map_free(&counts->site_rows);
+    VECTOR_FREE(&counts->sites);
     VECTOR_FREE(&counts->site_counters);
 }
 

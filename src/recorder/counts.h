@@ -16,9 +16,14 @@ struct counted_call {
 typedef VECTOR(struct counted_call) counted_calls;
 typedef VECTOR(uint64_t) count_vector;
 
+struct counted_site {
+    uint32_t context, site;
+};
+
 struct counts {
     VECTOR(count_vector) contexts; /* for each, by slot */
     struct map site_rows;
+    VECTOR(struct counted_site) sites; /* in the order of their rows */
     count_vector site_counters;
     uint8_t site_counter_count;
     struct hash_index call_index;

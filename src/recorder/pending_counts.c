@@ -217,6 +217,7 @@ void pending_counts_discard_area(struct session *session, struct area *area)
     for (unsigned arena = 0; arena < 2; arena++)
         harvest_read(&harvest, session, area, arena, effect_on(area, arena));
     harvest_free(&harvest);
+    area->head->was_zeroed = true;
     note_dump(area);
 }
 

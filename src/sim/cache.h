@@ -25,7 +25,7 @@ struct cache {
     uint64_t *entry_tags; /* NULL if there is no index */
     uint64_t *entry_stamps;
     uint64_t last_byte; /* of a line, from its start */
-    uint32_t set_mask, index_mask, ways, line_shift;
+    uint32_t sets, index_mask, ways, line_shift;
 };
 
 struct cache_touch {
@@ -40,7 +40,10 @@ CACHE_INLINE uint32_t cache_entry_of(const struct cache *cache, uint64_t address
 
 CACHE_INLINE uint32_t cache_first_slot(const struct cache *cache, uint64_t address, uint32_t ways)
 {
-    return ((uint32_t)(address >> cache->line_shift) & cache->set_mask) * ways;
+    uint64_t line = address >> cache->line_shift;
+    uint32_t mask = cache->sets - 1;
+    return (uint32_t)(__builtin_expect(cache->sets & mask, 0) ? line % cache->sets : line & mask) *
+           ways;
 }
 
 CACHE_INLINE bool cache_is_indexed(const struct cache *cache, uint64_t address)
@@ -173,9 +176,11 @@ CACHE_INLINE struct cache_touch cache_touch(const struct cache *cache, uint64_t 
     uint32_t entry = cache_entry_of(cache, address);
     cache->entry_tags[cache->slot_entries[touch.slot]] = 0;
     uint64_t rival = cache->entry_tags[entry];
-    if (rival)
+    if (rival) {
+        first = cache_first_slot(cache, rival, ways);
         cache_keep_in_slot(cache, first + cache_find(&cache->slot_tags[first], rival, ways),
                            cache->entry_stamps[entry]);
+    }
     cache->slot_entries[touch.slot] = entry;
     cache->entry_tags[entry] = tag;
     cache->entry_stamps[entry] = now;

@@ -26,16 +26,23 @@ static size_t slot_count(const struct hierarchy_config *config, int level)
     return ((size_t)set_count(config, level) * config->level[level].ways + 63) / 64 * 64;
 }
 
+/* Whether every line has a place of its own in an index as large as the cache. */
+static bool is_directly_indexed(const struct hierarchy_config *config, int level)
+{
+    uint32_t sets = set_count(config, level);
+    return config->level[level].ways == 1 && !(sets & (sets - 1));
+}
+
 /* The models that follow each slot search for it, and have no use for an index. */
 static uint32_t index_size(const struct hierarchy_config *config, int level)
 {
     if (config->write_back || config->line_use)
         return 0;
-    uint32_t size = set_count(config, level);
-    size_t wanted = level != LEVEL_LL               ? 1 << HIERARCHY_INDEX_BITS
-                    : config->level[level].ways > 1 ? 2 * slot_count(config, level)
-                                                    : 0;
-    while (size < wanted)
+    uint32_t size = 1;
+    size_t wanted = level != LEVEL_LL                    ? 1 << HIERARCHY_INDEX_BITS
+                    : is_directly_indexed(config, level) ? 0
+                                                         : 2 * slot_count(config, level);
+    while (size < wanted || size < set_count(config, level))
         size *= 2;
     return size;
 }
@@ -51,8 +58,7 @@ static size_t lay_out(struct hierarchy *hierarchy, const struct hierarchy_config
         /* Keeps an entry's tag and stamp at different offsets in their pages: a load would wait
          * for an earlier store at the same offset. */
         const size_t stagger = 136;
-        /* With one way, a line never loses its place in the index. */
-        bool needs_own = config->level[level].ways > 1 || !index_size(config, level);
+        bool needs_own = !is_directly_indexed(config, level) || !index_size(config, level);
         size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) +
                          (needs_own ? slot_count(config, level) : 0);
         if (index_size(config, level))
@@ -82,7 +88,7 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *
     lay_out(hierarchy, config, memory);
     for (int level = 0; level < LEVEL_COUNT; level++) {
         struct cache *cache = &hierarchy->level[level];
-        cache->set_mask = set_count(config, level) - 1;
+        cache->sets = set_count(config, level);
         cache->ways = config->level[level].ways;
         cache->index_mask = cache->entry_tags ? index_size(config, level) - 1 : 0;
         cache->last_byte = config->level[level].line_bytes - 1;
@@ -159,20 +165,22 @@ void hierarchy_follow_stream(struct hierarchy *hierarchy, uint64_t address)
         touch_last_line(hierarchy, line + (uint64_t)(int64_t)(PREFETCH_DISTANCE * step), false);
 }
 
-static void add_use(uint64_t *counters, const struct line_use *use, uint32_t line_shift)
+static void add_use(const struct hierarchy *hierarchy, int level, const struct line_use *use)
 {
+    if (!use->owner || !use->accesses)
+        return;
+    uint64_t *counters = use->owner + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0);
     uint32_t unused_pieces = 0;
     for (uint32_t unused = ~use->touched; unused; unused &= unused - 1)
         unused_pieces++;
     counters[USE_ACCESS_COST_1] += 1000 / use->accesses;
-    counters[USE_SPATIAL_LOSS_1] += (unused_pieces << line_shift) / USE_PIECES;
+    counters[USE_SPATIAL_LOSS_1] +=
+        (unused_pieces << hierarchy->level[level].line_shift) / USE_PIECES;
 }
 
 static void charge_use(struct hierarchy *hierarchy, int level, struct line_use *use)
 {
-    if (use->owner && use->accesses)
-        add_use(use->owner + (level == LEVEL_LL ? USE_ACCESS_COST_2 : 0), use,
-                hierarchy->level[level].line_shift);
+    add_use(hierarchy, level, use);
     if (level != LEVEL_LL) {
         struct line_use *heir = &hierarchy->use[LEVEL_LL][use->last_level];
         heir->accesses += use->accesses;
@@ -240,19 +248,25 @@ void hierarchy_charge_use(struct hierarchy *hierarchy)
 {
     for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
         const struct cache *cache = &hierarchy->level[level];
-        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
+        for (size_t slot = 0; slot < (size_t)cache->sets * cache->ways; slot++)
             if (cache->slot_tags[slot])
                 charge_use(hierarchy, level, &hierarchy->use[level][slot]);
     }
 }
 
-void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data)
+void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data,
+                           bool charges)
 {
     for (int level = 0; level < LEVEL_COUNT && hierarchy->use[level]; level++) {
         const struct cache *cache = &hierarchy->level[level];
         struct line_use *use = hierarchy->use[level];
-        for (size_t slot = 0; slot < (size_t)(cache->set_mask + 1) * cache->ways; slot++)
-            if (use[slot].owner)
-                use[slot].owner = move(use[slot].owner, data);
+        for (size_t slot = 0; slot < (size_t)cache->sets * cache->ways; slot++) {
+            if (!use[slot].owner)
+                continue;
+            uint64_t *owner = move(use[slot].owner, data);
+            if (!owner && charges)
+                add_use(hierarchy, level, &use[slot]);
+            use[slot].owner = owner;
+        }
     }
 }

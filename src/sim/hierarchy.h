@@ -35,7 +35,7 @@ enum {
 
 struct hierarchy_config {
     struct {
-        uint32_t size_bytes, ways, line_bytes; /* the line size and set count are powers of two */
+        uint32_t size_bytes, ways, line_bytes; /* the line size is a power of two */
     } level[LEVEL_COUNT];
     bool write_back, prefetch, line_use;
 };
@@ -107,8 +107,10 @@ static inline bool hierarchy_access_last(struct hierarchy *hierarchy, const stru
 /* Charges the use of all resident lines to their owners, and forgets the owners. */
 void hierarchy_charge_use(struct hierarchy *hierarchy);
 
-/* Replaces the owner of each resident line that has one. */
+/* Replaces the owner of each resident line that has one. With `charges`, an owner that is
+ * replaced by NULL pays for the use so far. */
 typedef uint64_t *hierarchy_owner_move(uint64_t *owner, void *data);
-void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data);
+void hierarchy_move_owners(struct hierarchy *hierarchy, hierarchy_owner_move *move, void *data,
+                           bool charges);
 
 #endif

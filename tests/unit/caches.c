@@ -13,7 +13,7 @@ static void assert_geometry(struct cache_geometry cache, uint32_t size, uint32_t
     assert_int_equal(cache.line_bytes, line);
 }
 
-static void takes_any_number_of_ways(void **state)
+static void takes_any_number_of_ways_and_sets(void **state)
 {
     (void)state;
     struct cache_geometry cache;
@@ -22,6 +22,8 @@ static void takes_any_number_of_ways(void **state)
     assert_geometry(cache, 24576, 6, 64);
     assert_true(caches_parse("4096,128,32", &cache, &error));
     assert_geometry(cache, 4096, 128, 32);
+    assert_true(caches_parse("49152,8,64", &cache, &error));
+    assert_geometry(cache, 49152, 8, 64);
 }
 
 static void refuses_impossible_geometries(void **state)
@@ -29,7 +31,7 @@ static void refuses_impossible_geometries(void **state)
     (void)state;
     static const char *const texts[] = {
         "",           "32768",      "32768,8",     "32768,8,64,",     "32768,0,64", "32768,8,0",
-        "32768,8,48", "32768,8,16", "49152,8,64",  "64,1,64",         "128,4,64",   "-32768,8,64",
+        "32768,8,48", "32768,8,16", "49216,8,64",  "64,1,64",         "128,4,64",   "-32768,8,64",
         "32769,8,64", "32k,8,64",   "32768, 8,64", "4295000064,8,64", NULL};
     struct cache_geometry cache;
     struct error error;
@@ -52,7 +54,7 @@ static void rounds_a_hosts_sets_down(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(takes_any_number_of_ways),
+        cmocka_unit_test(takes_any_number_of_ways_and_sets),
         cmocka_unit_test(refuses_impossible_geometries),
         cmocka_unit_test(rounds_a_hosts_sets_down),
     };

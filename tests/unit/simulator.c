@@ -87,7 +87,8 @@ static void plain_prefetch(struct plain_hierarchy *plain, uint64_t address)
         .downs = line == stream->line - 1 && !stream->ups ? stream->downs + 1 : 0,
     };
     if (stream->ups >= 2 || stream->downs >= 2)
-        plain_touch(last, stream->ups ? line + 5 : line - 5, false);
+        plain_touch(last, (stream->ups ? line + 5 : line - 5) & UINT64_MAX / last->line_bytes,
+                    false);
 }
 
 static enum hierarchy_outcome plain_access(struct plain_hierarchy *plain, struct access access)
@@ -114,7 +115,9 @@ static struct hierarchy_config random_geometry(struct hierarchy_config config, i
         uint32_t line_bytes = config.line_use ? 64 : 16U << below(5);
         config.level[level].ways = chosen;
         config.level[level].line_bytes = line_bytes;
-        config.level[level].size_bytes = chosen * line_bytes << below(level == LEVEL_LL ? 8 : 5);
+        uint32_t sets = 1U << below(level == LEVEL_LL ? 8 : 5);
+        sets += number % 3 == 1 ? (uint32_t)below(sets) : 0;
+        config.level[level].size_bytes = chosen * line_bytes * sets;
     }
     return config;
 }

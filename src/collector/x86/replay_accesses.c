@@ -112,7 +112,7 @@ static void emit_fetch(struct replay_job *job, uint32_t index)
         /* Lines in different sets can have one stamp. */
         if (job->lines_since_tick &&
             (line != job->fetched_line + 1 ||
-             job->lines_since_tick > job->simulator->caches.level[LEVEL_I1].set_mask))
+             job->lines_since_tick >= job->simulator->caches.level[LEVEL_I1].sets))
             emit_tick(job);
         job->lines_since_tick++;
         job->fetched_line = line;

@@ -163,7 +163,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     terminal_give_up(2);
     timers_give_up();
     if (!thread_is_foreign(thread))
-        life_settle();
+        life_conclude();
     if (cannot_follow && settings.follows_exec)
         session_warn("%s runs unprofiled, because %s", staging->path, cannot_follow);
     session_add_text(staging->path, strlen(staging->path) + 1);
