@@ -12,7 +12,7 @@ enum {
     PATH_BYTES = 1 << 30,
     MOST_ITEMS = UINT8_MAX,
     MOST_ACCESSES = 1 << 12,
-    RUNS_BEFORE_CODE = 100,
+    RUNS_BEFORE_CODE = 50,
 
     ACCOUNT_WORDS = 7 << 16,
     BUCKET_BITS = 16,

@@ -1,10 +1,15 @@
+/* A large program's code is bound by how fast the host fetches it. So a path's own code holds only
+ * what is quick and short, and calls shared *routines* for the rest. */
 #include "collector/cycles_code.h"
 
 #include "collector/x86/emit.h"
 
 enum {
     HOT_BYTES = CYCLES_CODE_BYTES / 2,
-    MOST_BYTES_OF_PART = 256, /* a step, a branch or a line */
+    MOST_BYTES_OF_PART = 512, /* a step, a branch or a line, with its routine */
+    BIAS = 128,               /* of CORE, so that the usual slots have short displacements */
+    /* Loads and stores, of two latencies and any size; and prefetches. */
+    ACCESS_ROUTINES = 5 << 8,
 };
 
 /* The first four are core_runner's arguments. Only registers that a call may change are used. */
@@ -21,10 +26,9 @@ enum {
     RETIREMENT = R11,
 };
 
-#define IN_CORE(field) memory_at(CORE, (int32_t)offsetof(struct core, field))
+#define IN_CORE(field) at_offset(NO_REGISTER, 0, offsetof(struct core, field))
 #define IN_STORE(field)                                                                            \
-    memory_indexed(CORE, ENTRY, 3,                                                                 \
-                   (int32_t)(offsetof(struct core, stores) + offsetof(struct core_store, field)))
+    at_offset(ENTRY, 3, offsetof(struct core, stores) + offsetof(struct core_store, field))
 
 _Static_assert(sizeof(struct memory_line) == 3 * 8 && sizeof(struct core_store) == 2 * 8,
                "generated code scales their indices");
@@ -33,12 +37,21 @@ static const uint8_t kept[] = {CORE, RECORD, WAITS};
 
 static uint8_t *start;
 static struct emitter hot, cold;
+static const struct core *example; /* for its layout */
+
+/* Those that return whether all went as usual clear the carry flag if so. */
+static struct routines {
+    const uint8_t *fetch, *run_step, *finish;
+    const uint8_t *memo[BRANCH_INDIRECT + 1];
+    const uint8_t *begin[2]; /* by is_indirect */
+    struct {
+        uint32_t key;
+        const uint8_t *code;
+    } accesses[ACCESS_ROUTINES];
+} routines;
 
 struct generator {
-    const struct core *core;
     const struct core_path *path;
-    const uint8_t *run_step;
-    const uint8_t *slow; /* leaves the current part to the model */
     unsigned time_holds; /* the slot that TIME is a copy of, or SLOT_UNUSED */
     /* Each slot is known to be ready this long before retirement, and perhaps not before dispatch.
      */
@@ -46,20 +59,30 @@ struct generator {
     bool is_fresh[SLOT_COUNT];
 };
 
+static struct memory at_offset(int index, int scale_shift, size_t offset)
+{
+    return memory_indexed(CORE, index, scale_shift, (int32_t)offset - BIAS);
+}
+
+static size_t offset_of(const void *part)
+{
+    return (size_t)((const char *)part - (const char *)example);
+}
+
 static struct memory slot_of(unsigned slot)
 {
-    return memory_at(CORE, (int32_t)(offsetof(struct core, ready) + slot * sizeof(uint64_t)));
+    return at_offset(NO_REGISTER, 0, offset_of(&example->ready[slot]));
 }
 
-static int32_t offset_of(const struct generator *g, const void *part)
+/* Calls or jumps to one of the model's functions. */
+static void emit_to_model(struct emitter *e, uintptr_t function, bool calls)
 {
-    return (int32_t)((const char *)part - (const char *)g->core);
-}
-
-static void emit_leave_for(uintptr_t function)
-{
-    x86_move_constant(&cold, RAX, function);
-    x86_jump_register(&cold, RAX);
+    x86_operate(e, OPERATION_ADD, CORE, -BIAS);
+    x86_move_constant(e, RAX, function);
+    if (calls)
+        x86_call_register(e, RAX);
+    else
+        x86_jump_register(e, RAX);
 }
 
 /* Three pushes leave the stack aligned, in the path's own code. */
@@ -75,10 +98,18 @@ static void emit_pops(void)
         x86_pop(&cold, kept[i]);
 }
 
+static void emit_call_on(const void *second_argument, uintptr_t function)
+{
+    emit_pushes();
+    x86_move_constant(&cold, RSI, (uintptr_t)second_argument);
+    emit_to_model(&cold, function, true);
+    emit_pops();
+}
+
 static void emit_later(int time, struct memory other)
 {
     x86_compare_memory(&hot, time, other);
-    x86_load_if(&hot, CONDITION_BELOW, time, other);
+    x86_load_if(&hot, CONDITION_BELOW, true, time, other);
 }
 
 static void emit_quick_hash(int to, int from, unsigned bits)
@@ -87,95 +118,105 @@ static void emit_quick_hash(int to, int from, unsigned bits)
     x86_shift_right(&hot, false, to, 32 - bits);
 }
 
-static struct memory in_line(const struct generator *g, const struct memory_first *cache,
-                             size_t field)
+static struct memory in_line(const struct memory_first *cache, size_t field)
 {
-    return memory_indexed(CORE, ENTRY, 3, offset_of(g, cache->lines) + (int32_t)field);
+    return at_offset(ENTRY, 3, offset_of(cache->lines) + field);
+}
+
+/* Starts a routine, behind the way out by which it fails. */
+static const uint8_t *begin_routine(const uint8_t **failure)
+{
+    *failure = hot.at;
+    x86_set_carry(&hot);
+    x86_return(&hot);
+    hot.at += -(uintptr_t)hot.at % 16;
+    return hot.at;
 }
 
 /* core_memory_probe, for the line whose number is in SPARE. Leaves the line in ENTRY. */
-static void emit_probe(const struct generator *g, const struct memory_first *cache,
-                       struct memory guess)
+static void emit_probe(const struct memory_first *cache, const uint8_t *failure)
 {
-    x86_load_16(&hot, ENTRY, guess);
+    emit_quick_hash(ENTRY, SPARE, MEMORY_GUESS_BITS);
+    x86_load_16(&hot, ENTRY, at_offset(ENTRY, 1, offset_of(cache->guesses)));
     x86_lea_32(&hot, ENTRY, memory_indexed(ENTRY, ENTRY, 1, 0));
-    x86_compare_memory(&hot, SPARE, in_line(g, cache, offsetof(struct memory_line, number)));
-    x86_jump_if(&hot, CONDITION_NOT_EQUAL, g->slow);
-    x86_store_constant_8(&hot, in_line(g, cache, offsetof(struct memory_line, is_used)), true);
+    x86_compare_memory(&hot, SPARE, in_line(cache, offsetof(struct memory_line, number)));
+    x86_jump_if(&hot, CONDITION_NOT_EQUAL, failure);
+    x86_store_constant_8(&hot, in_line(cache, offsetof(struct memory_line, is_used)), true);
 }
 
-static void emit_fetches(struct generator *g)
+/* Takes ADDRESS, and in TIME the start of a load or when a store's data is ready. */
+static const uint8_t *emit_access_routine(const struct core_step *step)
 {
-    const struct memory_first *cache = &g->core->memory.code;
-    g->slow = cold.at;
-    emit_leave_for((uintptr_t)core_run);
-    for (unsigned line = 0; line < g->path->line_count; line++) {
-        uint64_t number = (g->path->address >> CORE_LINE_SHIFT) + line;
-        const uint16_t *guess = &cache->guesses[core_quick_hash(number, MEMORY_GUESS_BITS)];
-        x86_move_constant(&hot, SPARE, number);
-        emit_probe(g, cache, memory_at(CORE, offset_of(g, guess)));
+    const struct memory_first *cache = &example->memory.data;
+    const uint8_t *failure;
+    const uint8_t *routine = begin_routine(&failure);
+    x86_move(&hot, SPARE, ADDRESS);
+    x86_shift_right(&hot, true, SPARE, CORE_LINE_SHIFT);
+    emit_probe(cache, failure);
+    x86_compare_memory(&hot, step->kind == STEP_LOAD ? TIME : RETIREMENT,
+                       in_line(cache, offsetof(struct memory_line, arrival)));
+    x86_jump_if(&hot, CONDITION_BELOW, failure);
+    emit_quick_hash(ENTRY, ADDRESS, CORE_STORE_BITS);
+    x86_operate_on(&hot, OPERATION_ADD, ENTRY, ENTRY);
+    x86_operate(&hot, OPERATION_ADD, TIME, step->latency);
+    if (step->kind == STEP_STORE) {
+        x86_store_32(&hot, IN_STORE(address), ADDRESS);
+        x86_store_constant(&hot, false, IN_STORE(bytes), step->bytes);
+        x86_store(&hot, IN_STORE(ready), TIME);
+    } else if (step->kind == STEP_LOAD) {
+        /* Without a branch: unless a store has this address, one as wide that is long done. */
+        x86_move(&hot, SPARE, TIME);
+        x86_operate_with_memory(&hot, OPERATION_COMPARE, false, ADDRESS, IN_STORE(address));
+        x86_move_constant(&hot, ADDRESS, step->bytes);
+        x86_load_if(&hot, CONDITION_EQUAL, true, SPARE, IN_STORE(ready));
+        x86_load_if(&hot, CONDITION_EQUAL, false, ADDRESS, IN_STORE(bytes));
+        x86_compare(&hot, TIME, SPARE);
+        x86_move_if(&hot, CONDITION_BELOW, TIME, SPARE);
+        x86_operate(&hot, OPERATION_COMPARE, ADDRESS, step->bytes);
     }
+    x86_return(&hot);
+    return routine;
 }
 
-/* Sets the flags to equal if the memo has this outcome. */
-static void emit_memo_check(const struct core_branch *branch)
+static const uint8_t *access_routine(const struct core_step *step)
 {
-    x86_load(&hot, SPARE, IN_CORE(predictor.recent));
-    x86_operate(&hot, OPERATION_ADD, SPARE, (int32_t)branch->key);
+    uint32_t key = (uint32_t)step->latency << 16 | step->bytes << 8 | step->kind;
+    size_t i = 0;
+    while (routines.accesses[i].code && routines.accesses[i].key != key)
+        i++;
+    if (routines.accesses[i].key != key) {
+        routines.accesses[i].key = key;
+        routines.accesses[i].code = emit_access_routine(step);
+    }
+    return routines.accesses[i].code;
+}
+
+/* Takes a branch's key in SPARE, and sets the flags to equal if its memo has this outcome. */
+static const uint8_t *emit_memo_routine(enum core_outcome outcome)
+{
+    const uint8_t *routine = hot.at;
+    x86_operate_with_memory(&hot, OPERATION_ADD, true, SPARE, IN_CORE(predictor.recent));
     x86_move_constant(&hot, RAX, CORE_HASH_FACTOR);
     x86_multiply(&hot, RAX, SPARE);
     x86_move(&hot, ENTRY, RAX);
     x86_shift_right(&hot, true, ENTRY, 64 - PREDICTOR_MEMO_BITS);
     x86_shift_right(&hot, true, RAX, PREDICTOR_MEMO_TAG_SHIFT);
-    if (branch->outcome == BRANCH_INDIRECT)
+    if (outcome == BRANCH_INDIRECT)
         x86_operate_with_memory(&hot, OPERATION_ADD, true, RAX, IN_CORE(target));
-    else if (branch->outcome)
-        x86_operate(&hot, OPERATION_ADD, RAX, branch->outcome);
+    else
+        x86_operate(&hot, OPERATION_ADD, RAX, outcome);
     x86_operate_with_memory(&hot, OPERATION_COMPARE, false, RAX,
-                            memory_indexed(CORE, ENTRY, 2, offsetof(struct core, predictor.memos)));
+                            at_offset(ENTRY, 2, offsetof(struct core, predictor.memos)));
+    x86_return(&hot);
+    return routine;
 }
 
-/* Asks the model unless the branch is beyond doubt, or has a memo. */
-static void emit_branch_check(const struct generator *g, unsigned index)
+static void emit_history(struct memory history, unsigned shift)
 {
-    const struct core_branch *branch = &core_path_branches(g->path)[index];
-    const struct predictor_entry *own = &g->core->predictor.branches[predictor_index(branch->key)];
-    uint8_t *is_sure = NULL;
-    if (branch->outcome != BRANCH_INDIRECT) {
-        int32_t confidence = PREDICTOR_SUREST << 8 * offsetof(struct predictor_entry, state);
-        x86_load_32(&hot, RAX, memory_at(CORE, offset_of(g, own)));
-        x86_operate(&hot, OPERATION_OR, RAX, confidence);
-        x86_operate(&hot, OPERATION_COMPARE, RAX, confidence | branch->outcome);
-        is_sure = x86_skip(&hot, SHORT_IF | CONDITION_EQUAL);
-    }
-    emit_memo_check(branch);
-    x86_jump_if(&hot, CONDITION_NOT_EQUAL, cold.at);
-    if (is_sure)
-        x86_land(&hot, is_sure);
-
-    emit_pushes();
-    x86_move_constant(&cold, RSI, (uintptr_t)branch);
-    x86_move_constant(&cold, RAX, (uintptr_t)core_mispredicts);
-    x86_call_register(&cold, RAX);
-    emit_pops();
-    x86_test_al(&cold);
-    x86_jump_if(&cold, CONDITION_EQUAL, hot.at);
-    x86_move_constant(&cold, PATH, (uintptr_t)g->path);
-    x86_move_constant(&cold, R8, index);
-    emit_leave_for((uintptr_t)core_finish_from_branch);
-}
-
-static void emit_history(const struct generator *g, struct memory history, unsigned shift)
-{
-    x86_load(&hot, RAX, history);
-    if (shift > 3)
-        x86_operate_on(&hot, OPERATION_ADD, RAX, RAX);
-    x86_lea(
-        &hot, RAX,
-        memory_indexed(NO_REGISTER, RAX, shift > 3 ? 3 : (int)shift, (int32_t)g->path->signature));
-    if (g->path->is_indirect)
-        x86_operate_with_memory(&hot, OPERATION_ADD, true, RAX, IN_CORE(target));
-    x86_store(&hot, history, RAX);
+    x86_load(&hot, SPARE, history);
+    x86_shift_left(&hot, SPARE, shift);
+    x86_operate_on(&hot, OPERATION_ADD, SPARE, RAX);
+    x86_store(&hot, history, SPARE);
 }
 
 /* The mark of the place that lies so far from the one in SPARE. */
@@ -184,29 +225,107 @@ static struct memory emit_mark(int32_t distance)
     x86_lea_32(&hot, ENTRY, memory_at(SPARE, distance));
     x86_shift_right(&hot, false, ENTRY, (unsigned)__builtin_ctz(CORE_PLACES_IN_MARK));
     x86_operate(&hot, OPERATION_AND, ENTRY, CORE_MARKS - 1);
-    return memory_indexed(CORE, ENTRY, 3, offsetof(struct core, marks));
+    return at_offset(ENTRY, 3, offsetof(struct core, marks));
 }
 
-static void emit_begin(const struct generator *g)
+/* Takes the path's signature in RAX, notes it, and loads the clocks. */
+static const uint8_t *emit_begin_routine(bool is_indirect)
 {
+    const uint8_t *routine = hot.at;
+    if (is_indirect)
+        x86_operate_with_memory(&hot, OPERATION_ADD, true, RAX, IN_CORE(target));
+    emit_history(IN_CORE(predictor.recent), PREDICTOR_RECENT_SHIFT);
+    emit_history(IN_CORE(predictor.distant), 1);
     x86_load(&hot, SPARE, IN_CORE(places));
     x86_load(&hot, DISPATCH, IN_CORE(dispatch));
-    emit_later(DISPATCH, emit_mark(-(int32_t)g->core->model.window));
+    emit_later(DISPATCH, emit_mark(-(int32_t)example->model.window));
     x86_load(&hot, RETIREMENT, IN_CORE(retirement));
-    x86_operate(&hot, OPERATION_ADD, RETIREMENT, (int32_t)g->path->base);
+    x86_return(&hot);
+    return routine;
 }
 
-static void emit_finish(const struct generator *g)
+static void emit_store_clocks(void)
 {
-    x86_operate(&hot, OPERATION_ADD, DISPATCH, (int32_t)g->path->base);
     x86_store(&hot, IN_CORE(dispatch), DISPATCH);
     x86_store(&hot, IN_CORE(retirement), RETIREMENT);
-    x86_load(&hot, SPARE, IN_CORE(places));
-    x86_operate(&hot, OPERATION_ADD, SPARE, g->path->places);
-    x86_store(&hot, IN_CORE(places), SPARE);
-    for (int back = 0; back < g->path->places; back += CORE_PLACES_IN_MARK)
-        x86_store(&hot, emit_mark(-back), RETIREMENT);
+}
+
+static void emit_routines(void)
+{
+    const uint8_t *failure;
+    routines.fetch = begin_routine(&failure);
+    emit_probe(&example->memory.code, failure);
     x86_return(&hot);
+    for (int outcome = 0; outcome <= BRANCH_INDIRECT; outcome++)
+        routines.memo[outcome] = emit_memo_routine(outcome);
+    for (int is_indirect = 0; is_indirect < 2; is_indirect++)
+        routines.begin[is_indirect] = emit_begin_routine(is_indirect);
+
+    routines.run_step = hot.at;
+    emit_store_clocks();
+    emit_to_model(&hot, (uintptr_t)core_run_step, false);
+
+    /* Takes the path's places in SPARE, of which there are some. */
+    routines.finish = hot.at;
+    emit_store_clocks();
+    x86_operate_with_memory(&hot, OPERATION_ADD, true, SPARE, IN_CORE(places));
+    x86_store(&hot, IN_CORE(places), SPARE);
+    x86_store(&hot, emit_mark(0), RETIREMENT);
+    x86_return(&hot);
+}
+
+static void emit_fetches(const struct core_path *path)
+{
+    for (unsigned line = 0; line < path->line_count; line++) {
+        x86_move_constant(&hot, SPARE, (path->address >> CORE_LINE_SHIFT) + line);
+        x86_call(&hot, routines.fetch);
+        x86_jump_if(&hot, CONDITION_BELOW, cold.at);
+    }
+    emit_call_on(path, (uintptr_t)core_fetch);
+    x86_jump(&cold, hot.at);
+}
+
+/* Asks the model unless the branch is beyond doubt, or has a memo. */
+static void emit_branch_check(const struct core_path *path, unsigned index)
+{
+    const struct core_branch *branch = &core_path_branches(path)[index];
+    const struct predictor_entry *own = &example->predictor.branches[predictor_index(branch->key)];
+    uint8_t *is_sure = NULL;
+    if (branch->outcome != BRANCH_INDIRECT) {
+        int32_t confidence = PREDICTOR_SUREST << 8 * offsetof(struct predictor_entry, state);
+        x86_load_32(&hot, RAX, at_offset(NO_REGISTER, 0, offset_of(own)));
+        x86_operate(&hot, OPERATION_OR, RAX, confidence);
+        x86_operate(&hot, OPERATION_COMPARE, RAX, confidence | branch->outcome);
+        is_sure = x86_skip(&hot, SHORT_IF | CONDITION_EQUAL);
+    }
+    x86_move_constant(&hot, SPARE, branch->key);
+    x86_call(&hot, routines.memo[branch->outcome]);
+    x86_jump_if(&hot, CONDITION_NOT_EQUAL, cold.at);
+    if (is_sure)
+        x86_land(&hot, is_sure);
+
+    emit_call_on(branch, (uintptr_t)core_mispredicts);
+    x86_test_al(&cold);
+    x86_jump_if(&cold, CONDITION_EQUAL, hot.at);
+    x86_move_constant(&cold, PATH, (uintptr_t)path);
+    x86_move_constant(&cold, R8, index);
+    emit_to_model(&cold, (uintptr_t)core_finish_from_branch, false);
+}
+
+static void emit_finish(const struct core_path *path)
+{
+    x86_operate(&hot, OPERATION_ADD, DISPATCH, (int32_t)path->base);
+    if (!path->places) {
+        emit_store_clocks();
+        x86_return(&hot);
+        return;
+    }
+    if (path->places > CORE_PLACES_IN_MARK)
+        x86_load(&hot, SPARE, IN_CORE(places));
+    for (int back = CORE_PLACES_IN_MARK; back < path->places; back += CORE_PLACES_IN_MARK)
+        x86_store(&hot, emit_mark(path->places - back), RETIREMENT);
+    x86_move_constant(&hot, SPARE, path->places);
+    x86_jump(&hot, routines.finish);
 }
 
 /* TIME becomes the latest of dispatch and the two slots. */
@@ -230,18 +349,13 @@ static void emit_start(struct generator *g, unsigned first, unsigned second)
     g->time_holds = SLOT_UNUSED;
 }
 
-static void emit_latency(const struct core_step *step)
-{
-    if (step->latency)
-        x86_operate(&hot, OPERATION_ADD, TIME, step->latency);
-}
-
-/* Goes where `slow` leads, and back to the step's end. */
+/* Leaves the step to the model, and goes back to its end. */
 static void emit_slow_step(const struct generator *g, unsigned index)
 {
+    x86_move_constant(&cold, PATH, (uintptr_t)g->path);
     x86_move_constant(&cold, R8, index);
     emit_pushes();
-    x86_call(&cold, g->run_step);
+    x86_call(&cold, routines.run_step);
     emit_pops();
     x86_load(&cold, DISPATCH, IN_CORE(dispatch));
     x86_load(&cold, RETIREMENT, IN_CORE(retirement));
@@ -250,55 +364,27 @@ static void emit_slow_step(const struct generator *g, unsigned index)
     x86_jump(&cold, hot.at);
 }
 
-/* Leaves the slow way unless the line is there by this time, and then the store's entry in ENTRY.
- */
-static void emit_access(const struct generator *g, const struct core_step *step, int time)
+static void emit_access(const struct core_path *path, const struct core_step *step)
 {
-    const struct memory_first *cache = &g->core->memory.data;
     if (step->word) {
         x86_load(&hot, ADDRESS, memory_at(RECORD, step->word * (int32_t)sizeof(uint64_t)));
         if (step->offset)
             x86_operate(&hot, OPERATION_ADD, ADDRESS, step->offset);
     } else {
-        x86_move_constant(&hot, ADDRESS, g->path->address + (uint64_t)(int64_t)step->offset);
+        x86_move_constant(&hot, ADDRESS, path->address + (uint64_t)(int64_t)step->offset);
     }
-    x86_move(&hot, SPARE, ADDRESS);
-    x86_shift_right(&hot, true, SPARE, CORE_LINE_SHIFT);
-    emit_quick_hash(ENTRY, SPARE, MEMORY_GUESS_BITS);
-    emit_probe(g, cache, memory_indexed(CORE, ENTRY, 1, offset_of(g, cache->guesses)));
-    x86_compare_memory(&hot, time, in_line(g, cache, offsetof(struct memory_line, arrival)));
-    x86_jump_if(&hot, CONDITION_BELOW, g->slow);
-    emit_quick_hash(ENTRY, ADDRESS, CORE_STORE_BITS);
-    x86_operate_on(&hot, OPERATION_ADD, ENTRY, ENTRY);
+    x86_call(&hot, access_routine(step));
+    x86_jump_if(&hot, CONDITION_BELOW, cold.at);
 }
 
-static void emit_load(struct generator *g, const struct core_step *step)
+static bool is_access(const struct core_step *step)
 {
-    emit_start(g, step->sources[0], step->sources[1]);
-    emit_access(g, step, TIME);
-    emit_latency(step);
-    x86_operate_with_memory(&hot, OPERATION_COMPARE, false, ADDRESS, IN_STORE(address));
-    uint8_t *unrelated = x86_skip(&hot, SHORT_IF | CONDITION_NOT_EQUAL);
-    x86_compare_constant(&hot, IN_STORE(bytes), sizeof(uint32_t), step->bytes);
-    x86_jump_if(&hot, CONDITION_BELOW, g->slow);
-    emit_later(TIME, IN_STORE(ready));
-    x86_land(&hot, unrelated);
-}
-
-static void emit_store(struct generator *g, const struct core_step *step)
-{
-    emit_access(g, step, RETIREMENT);
-    emit_start(g, step->stored, CORE_NO_REGISTER);
-    emit_latency(step);
-    x86_store_32(&hot, IN_STORE(address), ADDRESS);
-    x86_store_constant(&hot, false, IN_STORE(bytes), step->bytes);
-    x86_store(&hot, IN_STORE(ready), TIME);
+    return step->kind != STEP_COMPUTE && step->kind != STEP_DIVIDE;
 }
 
 static void emit_turn(const struct core_step *step)
 {
-    struct memory free_at =
-        memory_at(CORE, (int32_t)(offsetof(struct core, free_at) + step->unit * sizeof(uint64_t)));
+    struct memory free_at = at_offset(NO_REGISTER, 0, offset_of(&example->free_at[step->unit]));
     x86_move(&hot, SPARE, DISPATCH);
     emit_later(SPARE, free_at);
     x86_compare(&hot, TIME, SPARE);
@@ -320,22 +406,19 @@ static void emit_retire(unsigned index)
 static void emit_step(struct generator *g, unsigned index)
 {
     const struct core_step *step = &g->path->steps[index];
-    switch (step->kind) {
-    case STEP_STORE:
-        emit_store(g, step);
-        return;
-    case STEP_PREFETCH:
-        emit_access(g, step, RETIREMENT);
-        return;
-    case STEP_LOAD:
-        emit_load(g, step);
-        break;
-    default:
+    if (step->kind == STEP_STORE)
+        emit_start(g, step->stored, CORE_NO_REGISTER);
+    else
         emit_start(g, step->sources[0], step->sources[1]);
-        if (step->kind == STEP_DIVIDE)
-            emit_turn(step);
-        emit_latency(step);
-    }
+    if (step->kind == STEP_DIVIDE)
+        emit_turn(step);
+    if (is_access(step))
+        emit_access(g->path, step);
+    else if (step->latency)
+        x86_operate(&hot, OPERATION_ADD, TIME, step->latency);
+    if (step->kind == STEP_STORE || step->kind == STEP_PREFETCH)
+        return;
+
     uint64_t slack = core_earlier(g->slack[step->sources[0]], g->slack[step->sources[1]]);
     bool may_wait = step->kind != STEP_COMPUTE || slack < step->latency;
     if (may_wait)
@@ -354,7 +437,7 @@ static void emit_step(struct generator *g, unsigned index)
 static bool make_room(const struct core_path *path)
 {
     ptrdiff_t most =
-        (2L + path->step_count + path->branch_count + path->line_count) * MOST_BYTES_OF_PART;
+        (8L + path->step_count + path->branch_count + path->line_count) * MOST_BYTES_OF_PART;
     return start + HOT_BYTES - hot.at > most && start + CYCLES_CODE_BYTES - cold.at > most;
 }
 
@@ -362,31 +445,31 @@ core_runner *cycles_code_make(const struct core *core, const struct core_path *p
 {
     if (core->model.in_order || !make_room(path))
         return core_run;
-    struct generator g = {.core = core, .path = path, .time_holds = SLOT_UNUSED};
+    example = core;
+    if (!routines.finish)
+        emit_routines();
+    for (unsigned i = 0; i < path->step_count; i++)
+        if (is_access(&path->steps[i]))
+            access_routine(&path->steps[i]);
+    struct generator g = {.path = path, .time_holds = SLOT_UNUSED};
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
         g.slack[slot] = path->base;
-    g.run_step = cold.at;
-    x86_store(&cold, IN_CORE(dispatch), DISPATCH);
-    x86_store(&cold, IN_CORE(retirement), RETIREMENT);
-    x86_move_constant(&cold, PATH, (uintptr_t)path);
-    emit_leave_for((uintptr_t)core_run_step);
 
     hot.at += -(uintptr_t)hot.at % 16;
     core_runner *code = (core_runner *)hot.at;
-    emit_fetches(&g);
+    x86_operate(&hot, OPERATION_SUBTRACT, CORE, -BIAS);
+    emit_fetches(path);
     for (unsigned i = 0; i < path->branch_count; i++)
-        emit_branch_check(&g, i);
-    _Static_assert(PREDICTOR_RECENT_SHIFT <= 4, "an addition and a scale make the shift");
-    emit_history(&g, IN_CORE(predictor.recent), PREDICTOR_RECENT_SHIFT);
-    emit_history(&g, IN_CORE(predictor.distant), 1);
-    emit_begin(&g);
+        emit_branch_check(path, i);
+    x86_move_constant(&hot, RAX, path->signature);
+    x86_call(&hot, routines.begin[path->is_indirect]);
+    x86_operate(&hot, OPERATION_ADD, RETIREMENT, (int32_t)path->base);
     for (unsigned i = 0; i < path->step_count; i++) {
-        g.slow = cold.at;
         emit_step(&g, i);
-        if (path->steps[i].kind != STEP_COMPUTE && path->steps[i].kind != STEP_DIVIDE)
+        if (is_access(&path->steps[i]))
             emit_slow_step(&g, i);
     }
-    emit_finish(&g);
+    emit_finish(path);
     return code;
 }
 
@@ -394,4 +477,5 @@ void cycles_code_init(void *memory)
 {
     hot.at = start = memory;
     cold.at = start + HOT_BYTES;
+    routines = (struct routines){0};
 }

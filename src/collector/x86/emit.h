@@ -262,9 +262,9 @@ EMIT void x86_move_if(struct emitter *e, unsigned condition, int to, int from)
     emit_on_registers(e, true, 0x140 | condition, to, from);
 }
 
-EMIT void x86_load_if(struct emitter *e, unsigned condition, int to, struct memory from)
+EMIT void x86_load_if(struct emitter *e, unsigned condition, bool wide, int to, struct memory from)
 {
-    emit_operation(e, true, 0x140 | condition, to, from);
+    emit_operation(e, wide, 0x140 | condition, to, from);
 }
 
 /* ecx = cl, ch or cx. */
@@ -464,6 +464,12 @@ EMIT void x86_shift_right(struct emitter *e, bool wide, int operand, unsigned bi
     emit_8(e, bits);
 }
 
+EMIT void x86_shift_left(struct emitter *e, int operand, unsigned bits)
+{
+    emit_on_registers(e, true, 0xc1, 4, operand);
+    emit_8(e, bits);
+}
+
 enum operation {
     OPERATION_ADD = 0,
     OPERATION_OR = 1,
@@ -503,6 +509,11 @@ EMIT void x86_multiply_32(struct emitter *e, int to, int from, uint32_t factor)
 EMIT void x86_multiply(struct emitter *e, int to, int factor)
 {
     emit_on_registers(e, true, 0x1af, to, factor);
+}
+
+EMIT void x86_set_carry(struct emitter *e)
+{
+    emit_8(e, 0xf9);
 }
 
 EMIT void x86_test_al(struct emitter *e)

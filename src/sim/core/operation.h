@@ -10,7 +10,7 @@
 enum {
     CORE_NO_REGISTER,
     CORE_FLAGS,
-    CORE_FIRST_REGISTER,
+    CORE_FIRST_REGISTER = 5, /* after the model's own; see path.h */
     CORE_REGISTER_LIMIT = 96,
 
     CORE_SOURCES = 4,

@@ -12,10 +12,10 @@
 
 /* Steps read and write *slots*: the registers, and these. */
 enum {
-    SLOT_LOADED = CORE_REGISTER_LIMIT,
+    SLOT_LOADED = CORE_FLAGS + 1,
     SLOT_PARTIAL,
     SLOT_UNUSED, /* is never read, as CORE_NO_REGISTER is never written */
-    SLOT_COUNT
+    SLOT_COUNT = CORE_REGISTER_LIMIT
 };
 
 enum core_step_kind {

@@ -172,22 +172,6 @@ run_steps(struct core *core, struct clocks clocks, struct run run, unsigned firs
     return clocks;
 }
 
-/* Code is fetched ahead of dispatch, but not from before the last misprediction. */
-static struct clocks fetch_line(struct core *core, struct clocks clocks,
-                                const struct core_path *path, uint64_t address)
-{
-    uint64_t lead = core->model.fetch_lead;
-    uint64_t issued = core_later(core->restart + lead, clocks.dispatch) - lead;
-    const struct memory_line *line =
-        core_memory_fetch(&core->memory, &core->memory.code,
-                          &(struct memory_request){address, 0, issued, issued, 0, false});
-    if (line->arrival >= issued)
-        clocks.dispatch = core_later(clocks.dispatch, line->arrival) + core->model.decode_penalty;
-    clocks.retirement =
-        stall(core, clocks.retirement, clocks.dispatch + path->base, 0, CAUSE_FETCH);
-    return clocks;
-}
-
 /* Runs the steps up to a mispredicted branch, and starts again behind it. */
 static struct clocks recover(struct core *core, struct clocks clocks, struct run run,
                              unsigned first, const struct core_branch *branch)
@@ -251,16 +235,34 @@ INLINE void run_branches(struct core *core, struct clocks clocks, struct run run
     finish(core, clocks, run, first);
 }
 
-void core_run(struct core *core, const uint64_t *record, uint64_t *waits,
-              const struct core_path *path)
+/* Code is fetched ahead of dispatch, but not from before the last misprediction. */
+static void fetch_line(struct core *core, const struct core_path *path, uint64_t address)
 {
-    struct clocks clocks = begin(core, path);
+    uint64_t dispatch = begin(core, path).dispatch;
+    uint64_t lead = core->model.fetch_lead;
+    uint64_t issued = core_later(core->restart + lead, dispatch) - lead;
+    const struct memory_line *line =
+        core_memory_fetch(&core->memory, &core->memory.code,
+                          &(struct memory_request){address, 0, issued, issued, 0, false});
+    if (line->arrival >= issued)
+        core->dispatch = core_later(dispatch, line->arrival) + core->model.decode_penalty;
+    core->retirement = stall(core, core->retirement, core->dispatch, 0, CAUSE_FETCH);
+}
+
+void core_fetch(struct core *core, const struct core_path *path)
+{
     for (unsigned line = 0; line < path->line_count; line++) {
         uint64_t address = path->address + (line << CORE_LINE_SHIFT);
         if (RARELY(!core_memory_probe(&core->memory.code, address)))
-            clocks = fetch_line(core, clocks, path, address);
+            fetch_line(core, path, address);
     }
-    run_branches(core, clocks, (struct run){path, record, waits}, 0, 0);
+}
+
+void core_run(struct core *core, const uint64_t *record, uint64_t *waits,
+              const struct core_path *path)
+{
+    core_fetch(core, path);
+    run_branches(core, begin(core, path), (struct run){path, record, waits}, 0, 0);
 }
 
 void core_finish_from_branch(struct core *core, const uint64_t *record, uint64_t *waits,

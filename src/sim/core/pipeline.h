@@ -66,6 +66,9 @@ core_runner core_run;
 
 /* The rest serve code that is generated for one path, and leaves all that is rare to them. */
 
+/* The first part of core_run: waits for the path's code. */
+void core_fetch(struct core *core, const struct core_path *path);
+
 /* Learns from a branch, and returns whether it was mispredicted. */
 bool core_mispredicts(struct core *core, const struct core_branch *branch);
 
