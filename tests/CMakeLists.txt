@@ -12,6 +12,7 @@ foreach(source ${unit_tests})
 endforeach()
 target_sources(unit_heap_tables PRIVATE ../src/collector/memory/live_blocks.c
   ../src/collector/memory/peak.c)
+target_sources(unit_core_a64 PRIVATE ../src/arm/a64_operation.c ../src/arm/a64.c ../src/arm/decode.c)
 target_sources(unit_core_x86 PRIVATE ../src/engine/x86/operation.c ../src/collector/x86/cycles_code.c)
 target_sources(unit_rewriting PRIVATE ../src/engine/x86/form.c ../src/engine/x86/rewrite.c)
 

@@ -26,7 +26,7 @@ _Static_assert(2 * ACCOUNT_WORDS < RECORDING_SPARE_BOOKINGS, "all accounts can b
 
 struct plan {
     core_runner *run;
-    const struct core_path *path; /* followed by each instruction's last SITE_OPERATION */
+    const struct core_path *path; /* followed by its sites; see trace_route */
     uint16_t target;
     uint8_t log_words;
     uint32_t runs;
@@ -66,10 +66,16 @@ static struct core *shared_core;
 
 int32_t cycles_add_operation(const struct core_operation *operation)
 {
-    if (operation_count == OPERATION_LIMIT)
-        return OPERATION_NOTHING;
-    operations[operation_count] = *operation;
-    return (int32_t)operation_count++;
+    static struct table numbers; /* each plus one */
+    uint64_t halves[2];
+    _Static_assert(sizeof halves == sizeof *operation, "the key is made of all of it");
+    __builtin_memcpy(halves, operation, sizeof halves);
+    uint32_t *number = table_slot(&numbers, halves[0], (uint32_t)(core_hash(halves[1]) >> 32));
+    if (!*number && operation_count < OPERATION_LIMIT) {
+        operations[operation_count++] = *operation;
+        *number = operation_count;
+    }
+    return *number ? (int32_t)*number - 1 : OPERATION_NOTHING;
 }
 
 void cycles_init(void)
@@ -93,7 +99,7 @@ static uint32_t *sites_of(const struct core_path *path)
     return (uint32_t *)core_path_bases(path) + path->instruction_count;
 }
 
-/* Fills in the route's items, and `sites` for the instructions that have any. */
+/* `sites` gets a SITE_OPERATION of each instruction: one that an access follows, if it has any. */
 static void trace_route(struct core_route *route, const struct recording_exit *exit,
                         uint32_t *sites)
 {
@@ -107,9 +113,10 @@ static void trace_route(struct core_route *route, const struct recording_exit *e
     for (uint32_t index = block->first_site; index < block->first_site + exit->sites; index++) {
         struct recording_site site = session->sites[index];
         if (site.kind == SITE_OPERATION && route->item_count < MOST_ITEMS) {
+            if (!route->item_count || instruction < site.instruction)
+                sites[site.instruction] = index;
             for (; instruction < site.instruction; instruction++)
                 route->bytes += lengths[instruction];
-            sites[instruction] = index;
             items[route->item_count++] =
                 (struct core_item){&operations[site.offset], access, 0, site.instruction,
                                    block->address + route->bytes};
@@ -117,7 +124,8 @@ static void trace_route(struct core_route *route, const struct recording_exit *e
                    access < accesses + MOST_ACCESSES) {
             *access++ =
                 (struct core_access){site.word, site.bytes, site.kind == SITE_STORE, site.offset};
-            items[route->item_count - 1].access_count++;
+            if (!items[route->item_count - 1].access_count++)
+                sites[instruction] = index - 1;
         }
     }
     route->bytes += lengths[instruction];

@@ -45,6 +45,21 @@ void builder_add_event(const struct builder *builder, enum recording_site_kind k
                                                     0, (int32_t)builder_offset(builder, pc)});
 }
 
+void builder_add_operation(const struct builder *builder, int32_t operation)
+{
+    if (builder->simulates && settings.cycles)
+        simulation_add_site(
+            (struct recording_site){SITE_OPERATION, builder->index, 0, 0, operation});
+}
+
+void builder_add_timed_access(const struct builder *builder, bool writes, struct location at,
+                              unsigned bytes)
+{
+    if (builder->simulates && settings.cycles)
+        simulation_add_site((struct recording_site){writes ? SITE_STORE : SITE_LOAD, builder->index,
+                                                    (uint8_t)bytes, at.word, at.offset});
+}
+
 struct link builder_link_after(const struct builder *builder, enum link_kind kind,
                                enum recording_exit_kind exit_kind)
 {

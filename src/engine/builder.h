@@ -3,6 +3,7 @@
 #ifndef FINEGRIND_ENGINE_BUILDER_H
 #define FINEGRIND_ENGINE_BUILDER_H
 
+#include "collector/cycles.h"
 #include "collector/simulation.h"
 #include "engine/exits.h"
 
@@ -47,6 +48,11 @@ static inline int64_t builder_offset(const struct builder *builder, uint64_t add
 void builder_add_fetch(const struct builder *builder, uint64_t pc, uint8_t length);
 void builder_add_event(const struct builder *builder, enum recording_site_kind kind, uint64_t pc,
                        enum site_outcome outcome);
+
+/* Likewise for the model of a core: an operation, then its accesses. See collector/cycles.h. */
+void builder_add_operation(const struct builder *builder, int32_t operation);
+void builder_add_timed_access(const struct builder *builder, bool writes, struct location at,
+                              unsigned bytes);
 
 struct link builder_link_after(const struct builder *builder, enum link_kind kind,
                                enum recording_exit_kind exit_kind);

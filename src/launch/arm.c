@@ -57,6 +57,8 @@ static const char *option_for_engine(const struct record_options *options)
         return "--threads=serial";
     if (settings->heap || settings->data)
         return settings->data ? "--data" : "--heap";
+    if (settings->cycles)
+        return "--cycles";
     return settings->host_cpu ? "--cpu=host" : NULL;
 }
 

@@ -84,6 +84,17 @@ class Desk(RecordTest):
         first = self.finegrind(*run).stdout, self.load("out").costs
         self.assertEqual((self.finegrind(*run).stdout, self.load("out").costs), first)
 
+    def test_cycles_have_the_reasons_that_they_have_on_x86(self):
+        for core in ("zen5", "cortex-a53"):
+            profile = self.record(f"--cycles={core}", "--branch-sim=yes", SUBJECTS / "timed")
+            cycles = self_costs(profile, "Cycles")
+            # 80,000 rounds of two multiplications, which take three cycles each.
+            self.assertAlmostEqual(cycles["multiply"], 480000, delta=2500)
+            self.assertGreater(self_costs(profile, "CyBranch")["toss"], cycles["toss"] / 4)
+            self.assertLess(2 * cycles["chase_prefetched"], cycles["chase"])
+        plain = self.by_engine("--branch-sim=yes", SUBJECTS / "timed")
+        self.assertEqual(self_costs(profile, "Bi"), self_costs(plain, "Bi"))
+
     def test_processor_model(self):
         run = ("record", "-q", "-o", "out", self.qemu)
         self.assertEqual(self.finegrind(*run, SUBJECTS / "cpu_model").stdout, "411fd070\n")

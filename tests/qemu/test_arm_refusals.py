@@ -63,6 +63,7 @@ class Refusals(ProgramTest):
         self.refused(["--repeatable"], 1, "cortex-z9", "QEMU_CPU", env={"QEMU_CPU": "cortex-z9"})
         self.program = ARMHF.build(self.folder, "life.c", "-O0")
         self.refused(["--repeatable"], 2, "--repeatable", "leave it out")
+        self.refused(["--cycles"], 2, "--cycles", "leave it out")
         self.refused(["--threads=serial"], 2, "--threads=serial", "leave it out")
         self.refused(["--cpu=host"], 2, "--cpu=host", "32-bit")
 

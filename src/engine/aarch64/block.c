@@ -101,6 +101,7 @@ static struct successor emit_direct(struct translator *translator,
         const struct instruction *jump = &stub.instructions[stub.count - 1];
         for (const struct instruction *part = stub.instructions; part <= jump; part++) {
             builder_add_fetch(builder, part->pc, A64_BYTES);
+            sites_add_work(builder, *part->words);
             sites_add_accesses(builder, &translator->rewriter, *part->words, part->pc);
             if (part < jump)
                 rewrite_instruction(&translator->rewriter, *part->words, part->pc);
@@ -175,6 +176,7 @@ static bool emit_instruction(struct translator *translator, const struct instruc
         rewrite_forget(&translator->rewriter);
     *successor = nowhere;
     builder_add_fetch(&translator->builder, instruction->pc, instruction->length);
+    sites_add_work(&translator->builder, *instruction->words);
     if (instruction->is_emulated)
         emit_emulated(&translator->builder, instruction);
     else if (branch->kind == BRANCH_NONE)

@@ -1,5 +1,7 @@
 #include "engine/aarch64/sites.h"
 
+#include "arm/a64_operation.h"
+
 static struct location log_register(struct builder *builder, struct rewriter *rewriter,
                                     unsigned real)
 {
@@ -54,6 +56,23 @@ static void add_pieces(const struct builder *builder, enum recording_site_kind k
                                     at.offset + access->offset + i * access->piece_bytes});
 }
 
+static void add_timed_pieces(const struct builder *builder, const struct a64_access *access,
+                             struct location at)
+{
+    at.offset += access->offset;
+    for (int i = 0; i < access->pieces; i++, at.offset += access->piece_bytes)
+        builder_add_timed_access(builder, access->use >= A64_WRITE, at, access->piece_bytes);
+}
+
+void sites_add_work(const struct builder *builder, uint32_t word)
+{
+    if (!builder->simulates || !settings.cycles)
+        return;
+    struct a64_work work = a64_work(word);
+    for (unsigned i = 0; i < work.count; i++)
+        builder_add_operation(builder, cycles_add_operation(&work.operations[i]));
+}
+
 /* Notes what the instruction does to the registers that have been logged. */
 static void follow_changes(struct builder *builder, uint32_t word, const struct a64_access *access)
 {
@@ -79,8 +98,13 @@ void sites_add_accesses(struct builder *builder, struct rewriter *rewriter, uint
     if (!builder->simulates)
         return;
     struct a64_access access = a64_access(word);
-    if (settings.cache_sim && access.use != A64_NO_ACCESS) {
-        struct location at = locate(builder, rewriter, &access, pc);
+    bool is_counted = settings.cache_sim && access.use != A64_NO_ACCESS;
+    bool is_timed = settings.cycles && access.pieces;
+    struct location at =
+        is_counted || is_timed ? locate(builder, rewriter, &access, pc) : (struct location){0};
+    if (is_timed)
+        add_timed_pieces(builder, &access, at);
+    if (is_counted) {
         if (access.use == A64_READ || access.use == A64_MODIFY)
             add_pieces(builder, SITE_READ, &access, at);
         if (access.use != A64_READ)

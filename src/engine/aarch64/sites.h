@@ -7,6 +7,9 @@
 #include "engine/aarch64/rewrite.h"
 #include "engine/builder.h"
 
+/* For the model of a core; before the instruction's accesses and branch. */
+void sites_add_work(const struct builder *builder, uint32_t word);
+
 /* Before the instruction itself. */
 void sites_add_accesses(struct builder *builder, struct rewriter *rewriter, uint32_t word,
                         uint64_t pc);

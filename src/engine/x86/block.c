@@ -108,7 +108,7 @@ static struct successor emit_simulated_repeat(struct builder *builder,
 {
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
-    sites_add_operation(builder, OPERATION_STRING_START);
+    builder_add_operation(builder, OPERATION_STRING_START);
     bool inverted = form->compares && !settings.cachegrind;
     builder_add_event(builder, SITE_CONDITIONAL, instruction->pc,
                       inverted ? TAKEN_IF_BRANCHED : TAKEN_UNLESS_BRANCHED);

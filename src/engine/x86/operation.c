@@ -115,16 +115,6 @@ static uint8_t register_number(ZydisRegister name)
     }
 }
 
-/* What does not fit is left out. */
-static void add(uint8_t *list, unsigned room, uint8_t number)
-{
-    unsigned at = 0;
-    while (at < room && list[at] && list[at] != number)
-        at++;
-    if (at < room && number)
-        list[at] = number;
-}
-
 /* Whether the rest of the register stays, so that the result has to wait for its old value. */
 static bool merges(const struct decoded *d, const ZydisDecodedOperand *operand, uint8_t number)
 {
@@ -155,9 +145,9 @@ static void note_register(const struct decoded *d, const ZydisDecodedOperand *op
     if (!number || is_stack_engine(d, operand, operand->reg.value))
         return;
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ || merges(d, operand, number))
-        add(operation->sources, CORE_SOURCES, number);
+        core_add_source(operation, number);
     if (writes)
-        add(operation->results, CORE_RESULTS, number);
+        core_add_result(operation, number);
     if (number >= FIRST_VECTOR && operand->size / 8 >= operation->vector_bytes)
         operation->vector_bytes = operand->size < 128 ? 8 : (uint8_t)(operand->size / 8);
 }
@@ -172,8 +162,8 @@ static void note_memory(const struct decoded *d, const ZydisDecodedOperand *oper
     if (on_stack && matches(d->name, "call ret"))
         return;
     if (!on_stack) {
-        add(list, 2, register_number(operand->mem.base));
-        add(list, 2, register_number(operand->mem.index));
+        core_add_register(list, 2, register_number(operand->mem.base));
+        core_add_register(list, 2, register_number(operand->mem.index));
     }
     operation->loads |= !only_computes && operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
     operation->stores |= !only_computes && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
@@ -189,9 +179,9 @@ static void note_operands(const struct decoded *d, struct core_operation *operat
     }
     const ZydisAccessedFlags *flags = d->instruction.cpu_flags;
     if (flags && flags->tested & ~ZYDIS_CPUFLAG_DF)
-        add(operation->sources, CORE_SOURCES, CORE_FLAGS);
+        core_add_source(operation, CORE_FLAGS);
     if (flags && flags->modified | flags->set_0 | flags->set_1 | flags->undefined)
-        add(operation->results, CORE_RESULTS, CORE_FLAGS);
+        core_add_result(operation, CORE_FLAGS);
 }
 
 /* Such as `xor eax, eax`, whose result does not depend on the register. */

@@ -14,13 +14,6 @@ enum {
     YMM_OFFSET = 576
 };
 
-void sites_add_operation(struct builder *builder, int32_t operation)
-{
-    if (builder->simulates && settings.cycles)
-        simulation_add_site(
-            (struct recording_site){SITE_OPERATION, builder->index, 0, 0, operation});
-}
-
 static struct memory next_word(struct builder *builder)
 {
     return memory_at(R10, 8 * builder->log_words++);
@@ -104,13 +97,11 @@ static void add_access(const struct builder *builder, enum operand_use use, stru
                        int32_t offset, unsigned bytes)
 {
     bool is_read = use == USE_READ || (use == USE_MODIFY && settings.cachegrind);
-    struct recording_site site = {use == USE_READ || use == USE_NONE ? SITE_LOAD : SITE_STORE,
-                                  builder->index, (uint8_t)bytes, at.word, at.offset + offset};
-    if (settings.cycles)
-        simulation_add_site(site);
-    site.kind = is_read ? SITE_READ : SITE_WRITE;
+    at.offset += offset;
+    builder_add_timed_access(builder, use != USE_READ && use != USE_NONE, at, bytes);
     if (settings.cache_sim && use != USE_NONE)
-        simulation_add_site(site);
+        simulation_add_site((struct recording_site){
+            is_read ? SITE_READ : SITE_WRITE, builder->index, (uint8_t)bytes, at.word, at.offset});
 }
 
 static void add_vector_registers(const struct builder *builder, enum operand_use use,
@@ -261,7 +252,7 @@ void sites_add_accesses(struct builder *builder, const struct instruction *instr
     const struct form *form = instruction->form;
     if (!builder->simulates)
         return;
-    sites_add_operation(builder, form->operation);
+    builder_add_operation(builder, form->operation);
     if (settings.cache_sim || settings.cycles) {
         add_implied(builder, form, true);
         add_operand(builder, instruction);

@@ -4,7 +4,6 @@
 #ifndef FINEGRIND_ENGINE_X86_SITES_H
 #define FINEGRIND_ENGINE_X86_SITES_H
 
-#include "collector/cycles.h"
 #include "collector/simulation.h"
 #include "engine/x86/builder.h"
 
@@ -12,9 +11,6 @@
 enum {
     SITES_OF_INSTRUCTION = 40
 };
-
-/* An operation that is not the instruction's own; see collector/cycles.h. */
-void sites_add_operation(struct builder *builder, int32_t operation);
 
 /* Call before the instruction is emitted. */
 void sites_add_accesses(struct builder *builder, const struct instruction *instruction);

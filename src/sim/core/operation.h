@@ -38,4 +38,24 @@ struct core_operation {
     bool is_fusible; /* a conditional branch that follows takes no place of its own */
 };
 
+/* Leaves out CORE_NO_REGISTER, one that is listed, and what does not fit. */
+static inline void core_add_register(uint8_t *list, unsigned room, uint8_t number)
+{
+    unsigned at = 0;
+    while (at < room && list[at] && list[at] != number)
+        at++;
+    if (at < room && number)
+        list[at] = number;
+}
+
+static inline void core_add_source(struct core_operation *operation, uint8_t number)
+{
+    core_add_register(operation->sources, CORE_SOURCES, number);
+}
+
+static inline void core_add_result(struct core_operation *operation, uint8_t number)
+{
+    core_add_register(operation->results, CORE_RESULTS, number);
+}
+
 #endif

@@ -19,8 +19,12 @@ static struct line {
 
 APART static void multiply(long rounds)
 {
-    __asm__ volatile("1: imul %%rax, %%rax; imul %%rax, %%rax; dec %0; jnz 1b"
-                     : "+r"(rounds)::"rax");
+    for (uint64_t x = 3; rounds; rounds--) {
+        __asm__ volatile("" : "+r"(x));
+        x *= x;
+        __asm__ volatile("" : "+r"(x));
+        x *= x;
+    }
 }
 
 APART static void once(void)
@@ -83,12 +87,14 @@ APART static void chase_prefetched(void)
 
 APART static void fill(void)
 {
+#ifdef __x86_64__
     static char bytes[4096];
     for (int i = 0; i < 20; i++) {
         void *to = bytes;
         long count = sizeof bytes;
         __asm__ volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
     }
+#endif
 }
 
 static void *in_thread(void *unused)
