@@ -33,7 +33,6 @@ struct lines {
     struct table_cache *cache;
     bool source_is_open, spans_are_new;
     struct span_list spans;
-    size_t last_rank; /* among the spans */
     VECTOR(struct known_table *) tables;
     struct map table_indices; /* by unit and kind */
     VECTOR(struct frame_owner) frame_owners;
@@ -122,22 +121,10 @@ static void advance(struct row_cursor *cursor, uint64_t address)
     cursor->row = unit_table_row(&cursor->known->table.rows, address);
 }
 
-/* Lines and frames are asked for in pairs, and most often in ascending order. */
-static size_t rank_among_spans(struct lines *lines, uint64_t address)
-{
-    const struct unit_span *spans = lines->spans.items;
-    size_t rank = lines->last_rank, count = lines->spans.count;
-    rank += rank < count && spans[rank].start <= address;
-    if ((rank > 0 && address < spans[rank - 1].start) ||
-        (rank < count && spans[rank].start <= address))
-        rank = ADDRESS_TABLE_RANK(&lines->spans, address);
-    return lines->last_rank = rank;
-}
-
 static void jump(struct object *object, enum table_kind kind, uint64_t address)
 {
     struct lines *lines = object->lines;
-    size_t rank = rank_among_spans(lines, address);
+    size_t rank = ADDRESS_TABLE_RANK(&lines->spans, address);
     struct unit_span span = rank ? lines->spans.items[rank - 1] : (struct unit_span){0};
     if (address >= span.end) {
         lines->cursors[kind] = (struct row_cursor){
