@@ -57,6 +57,7 @@ struct track {
     struct cycles_ledger *cycles;
     /* Under --heap and --data; see memory/. */
     struct heap_thread *heap;
+    struct heap_record *heap_cursor;
     struct origin_note *origin_notes;
     struct data_uses *data_uses;
 

@@ -186,6 +186,10 @@ void arch_emit_size_check(const struct link *repair);
 void arch_emit_jump_exit(const struct exit_plan *plan);
 struct emitted_call arch_emit_call(const struct exit_plan *plan);
 
+/* Writes a hook's record to the heap's log and runs on, or else leaves by the hook. `allocator` is
+ * 0 at a return. A processor without such code emits nothing, and returns false. */
+bool arch_emit_heap_record(const struct link *hook, uint8_t allocator);
+
 /* What a callee does to complete a call. */
 void arch_emit_prologue(void);
 

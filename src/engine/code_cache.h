@@ -68,7 +68,10 @@ struct link {
     };
     uint32_t exit, arc;          /* that its code counts and follows, or 0 */
     uint16_t sites, guest_bytes; /* of the block, up to here */
-    uint16_t targets;
+    union {
+        uint16_t targets;
+        uint16_t hook_slot; /* see HEAP_LOG_READY; or 0 */
+    };
     uint8_t instructions, stub_instructions, log_words;
     uint8_t size_class; /* that a repair must reach; for others, that is known */
     uint8_t kind : 3, exit_kind : 3, transfer_kind : 2;

@@ -133,6 +133,7 @@ void dispatch(struct thread *thread)
     arch_leave_code(thread);
     if (repair_quickly(thread, link))
         return;
+    heap_catch_up(track);
     thread_drain_log(thread);
     if (cpu->attention || (settings.serial && turns_must_pass(thread)))
         cycles_book(track);

@@ -3,7 +3,6 @@
 #include "base/kernel.h"
 #include "collector/format.h"
 #include "collector/memory/data_map.h"
-#include "collector/memory/heap.h"
 #include "collector/simulation.h"
 #include "engine/exits.h"
 
@@ -16,31 +15,52 @@ enum {
     RESIZEINPLACE_BLOCK = 0x130b,
 };
 
+enum return_kind {
+    RETURN_LOGGED = 1,
+    RETURN_AT_ONCE /* the result lies in the program's memory */
+};
+
 static struct table return_addresses;
+
+static bool may_log(void)
+{
+    return !settings.site_counters;
+}
 
 void heap_hooks_emit(uint32_t block)
 {
     if (!recording_follows_heap(&settings))
         return;
     const struct recording_block *code = &session->blocks[block];
-    uint8_t action = origins_allocator(code->function)->action;
-    struct place place = action ? places_locate(code->address) : (struct place){0};
+    const struct recording_allocator *allocator = origins_allocator(code->function);
+    struct place place = allocator->action ? places_locate(code->address) : (struct place){0};
     struct link hook = exits_link(block, 0, 0);
-    hook.hooks_entry = action != ALLOCATOR_HIDES && places_is_entry(&place, code->address);
-    if (!hook.hooks_entry && !table_get(&return_addresses, code->address, 0))
+    hook.hooks_entry =
+        allocator->action != ALLOCATOR_HIDES && places_is_entry(&place, code->address);
+    uint32_t kind = table_get(&return_addresses, code->address, 0);
+    if (!hook.hooks_entry && !kind)
         return;
+    bool logs = may_log() && (hook.hooks_entry ? heap_suits_log(allocator) : kind == RETURN_LOGGED);
+    if (logs && hook.hooks_entry) {
+        /* A block's nodes are known to have the first slot that it takes. */
+        uint32_t slot = functions_take_slot(code->function);
+        logs = (hook.hook_slot = slot <= UINT16_MAX ? (uint16_t)slot : 0);
+    }
     hook.kind = LINK_STALE;
     hook.target = code->address;
     hook.is_repair = hook.is_hook = true;
     struct link *added = code_cache_add_link(&hook);
-    arch_emit_jump(&code_cache.hot, code_cache_at(added->stub));
+    uint8_t index = hook.hooks_entry ? session->functions[code->function].rule.allocator : 0;
+    if (!logs || !arch_emit_heap_record(added, index))
+        arch_emit_jump(&code_cache.hot, code_cache_at(added->stub));
     added->retry = code_cache_offset(code_cache.hot.at);
 }
 
 void heap_hooks_expect_repeat(struct thread *thread)
 {
-    thread->repeated_pc = thread->cpu.pc;
-    thread->repeated_stack_pointer = cpu_stack_pointer(&thread->cpu);
+    uint64_t ignored[ALLOCATOR_ARGUMENTS];
+    if (recording_follows_heap(&settings))
+        heap_expect_repeat(&thread->track, cpu_call_arguments(&thread->cpu, ignored));
 }
 
 static __attribute__((noinline)) void prepare_call(struct thread *thread,
@@ -48,40 +68,42 @@ static __attribute__((noinline)) void prepare_call(struct thread *thread,
 {
     uint64_t address = arch_return_address(&thread->cpu);
     heap_prepare_call(&thread->track, call, address);
-    if (table_get(&return_addresses, address, 0))
+    bool stores = origins_allocator(node_function(thread->track.node))->action == ALLOCATOR_STORES;
+    enum return_kind kind = stores ? RETURN_AT_ONCE : RETURN_LOGGED;
+    if (table_get(&return_addresses, address, 0) >= kind)
         return;
-    *table_slot(&return_addresses, address, 0) = true;
+    *table_slot(&return_addresses, address, 0) = kind;
     code_cache_retire_range(address, address + 1);
 }
 
 bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_lock)
 {
     struct cpu *cpu = &thread->cpu;
+    struct track *track = &thread->track;
     if (settings.data) {
         /* The log's guard page would notice that, but is not reached while hooks drain it. */
-        if (!has_lock && nodes_are_full(&thread->track))
+        if (!has_lock && nodes_are_full(track))
             return false;
         /* No block is unfinished, so nothing lies past the cursor. */
-        simulation_follow(&thread->track, thread->log, thread->log_cursor);
+        simulation_follow(track, thread->log, thread->log_cursor);
         thread->log_cursor = thread->log;
     }
+    heap_catch_up(track);
+    if (may_log() && !heap_log.writer && life_thread_count(true) + life_thread_count(false) == 1)
+        heap_log_open(track);
     if (!hook->hooks_entry) {
-        heap_return(&thread->track, hook->target, cpu_stack_pointer(cpu), cpu_call_result(cpu));
+        heap_return(track, hook->target, cpu_stack_pointer(cpu), cpu_call_result(cpu));
         return true;
     }
     struct heap_call call;
     call.stack_pointer = cpu_call_arguments(cpu, call.arguments);
-    call.may_repeat = has_lock && cpu->attention;
-    if (thread->repeated_pc == hook->target &&
-        thread->repeated_stack_pointer == cpu_stack_pointer(cpu)) {
-        call.may_repeat = true;
-        thread->repeated_pc = 0;
-    }
-    if (heap_enter(&thread->track, &call))
+    if (has_lock && cpu->attention)
+        heap_expect_repeat(track, call.stack_pointer);
+    if (heap_enter(track, &call, hook->hook_slot))
         return true;
     if (has_lock)
         prepare_call(thread, &call);
-    return has_lock && heap_enter(&thread->track, &call);
+    return has_lock && heap_enter(track, &call, hook->hook_slot);
 }
 
 bool heap_hooks_take_request(struct thread *thread, const struct link *link,

@@ -1,10 +1,12 @@
 /* Shows the collector the program's allocations and mappings, under --heap and --data.
  *
  * The block at an allocator's entry, and each block that one has returned to, starts with a *hook*:
- * a repair link that is always taken. The allocator itself runs as it is. */
+ * a repair link that is taken unless generated code can log the event (heap_log.h). The allocator
+ * itself runs as it is. */
 #ifndef FINEGRIND_ENGINE_HEAP_HOOKS_H
 #define FINEGRIND_ENGINE_HEAP_HOOKS_H
 
+#include "collector/memory/heap.h"
 #include "engine/code_cache.h"
 #include "engine/thread.h"
 

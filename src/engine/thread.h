@@ -25,7 +25,6 @@ struct thread {
     bool after_stack_load; /* at cpu.pc; see struct origin */
 
     struct interruption interruption; /* set by the signal handler, for the dispatcher */
-    uint64_t repeated_pc, repeated_stack_pointer; /* see heap_hooks_expect_repeat */
 
     struct signal_state signals;
     struct turn turn;

@@ -48,10 +48,10 @@ struct heap_counters {
  * at the arc's address. Origin 0 is none. */
 struct recording_origin {
     struct heap_counters counters;
-    uint64_t return_address;
     uint64_t largest, size_divisor; /* of the blocks, with --data; the greatest common one */
     uint32_t parent, arc, context;
-    uint32_t thread; /* 0 unless threads are kept apart */
+    uint32_t return_address; /* its low half; the collector's own */
+    uint32_t thread;         /* 0 unless threads are kept apart */
     bool is_first, loops, is_counted;
     bool hosts_blocks; /* the collector's own, as in a variable */
 };
@@ -104,6 +104,10 @@ struct recording_variable {
 struct recording_image {
     struct recording_range extent;
     uint32_t first_variable, variable_count;
+};
+
+enum {
+    USE_OF_VFORK_CHILD = 1 << 23 /* plus its area, in place of a thread */
 };
 
 /* With an exit, `count` is for each of its reads and writes that share a word with `site`. The

@@ -132,17 +132,11 @@ static void take_areas(struct pending_counts *pending, uint32_t thread)
     harvest_free(&pending->harvest);
 }
 
-/* A vfork child's allocations count for its parent, whose heap they are on. */
-static bool has_memory(const struct pending_counts *pending)
-{
-    return recording_follows_heap(&pending->session->settings) &&
-           pending->pid == pending->session->shared->pid;
-}
-
 static memory_shares find_memory(const struct pending_counts *pending, uint32_t thread, bool is_end)
 {
-    return has_memory(pending)
-               ? memory_counts_find(pending->session, account_thread(pending, thread), is_end)
+    return recording_follows_heap(&pending->session->settings)
+               ? memory_counts_find(pending->session, pending->pid, account_thread(pending, thread),
+                                    is_end)
                : (memory_shares){0};
 }
 
@@ -270,7 +264,8 @@ bool pending_counts_dump(struct pending_counts *pending, uint32_t thread, struct
         account_of(pending, 1);
     bool is_end = reason.cause == DUMP_EXIT || reason.cause == DUMP_EXEC;
     take_memory(pending, thread, is_end);
-    if (is_end && has_memory(pending)) {
+    if (is_end && recording_follows_heap(&pending->session->settings) &&
+        pending->pid == pending->session->shared->pid) {
         if (!pending->accounts.items[0]->naming)
             open_profile(pending, pending->accounts.items[0]);
         heap_rows_conclude(pending->session, &pending->accounts.items[0]->profile);

@@ -75,6 +75,13 @@ class Data(MemoryTest):
                     self.assert_rows_sum_to_the_total(profile)
                 profile.unlink()
 
+    def test_a_vfork_child_has_its_own_rows(self) -> None:
+        self.record("--data", "-o", "run.%p", "/bin/sh", "-c", "/bin/true; /bin/true; exit")
+        profiles = list(self.folder.glob("run.*"))
+        self.assertEqual(len(profiles), 3)
+        for profile in profiles:
+            self.assert_rows_sum_to_the_total(profile)
+
     def test_simulation_is_the_same_with_and_without(self) -> None:
         totals = []
         for option in "--data=no", "--data":

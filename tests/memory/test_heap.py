@@ -3,6 +3,7 @@
 import ctypes.util
 import re
 import shutil
+import signal
 import unittest
 
 from memory_programs import MemoryTest
@@ -122,11 +123,21 @@ class Heap(MemoryTest):
         events = ["Allocs", "AllocBytes", "LeakBytes"]
         child, parent = sorted((self.costs(f, events=events) for f in self.folder.glob("run.*")), key=len)
         self.assertEqual(child, {"in_child": [1, 333, 333]})
-        self.assertEqual(parent["trade"], [800000, 400000 * 120, 16 * 80])
+        self.assertEqual(parent["trade"], [1200000, 600000 * 120, 16 * 80])
 
     def test_a_toggle_counts_the_blocks_allocated_within(self) -> None:
         self.record("--heap", "--toggle-collect=grow*", "--toggle-collect=late", self.build("family.c"))
         self.assertEqual(self.costs(), {"grow": FAMILY["grow"], "leak": [1, 5000, 5000, 5000]})
+
+    def test_blocks_from_before_instrumentation_are_no_bad_frees(self) -> None:
+        summary = self.record("--heap", "--instr-atstart=no", self.build("late_start.c"))
+        self.assertEqual(self.costs(), {"main": [2, 50, 50, 30]})
+        self.assertNotIn("bad free", summary)
+
+    def test_an_abort_for_a_double_free_keeps_the_profile(self) -> None:
+        program = self.build("late_start.c")
+        self.assertIn("1 bad free", self.record("--heap", program, "twice", status=-signal.SIGABRT))
+        self.assertEqual(self.costs(), {"main": [3, 60, 60, 30]})
 
     def test_the_parts_of_a_run_add_up(self) -> None:
         self.record("--heap", "--dump-before=churn", self.build("family.c"))

@@ -101,10 +101,9 @@ void data_uses_begin(struct track *track)
         pages_zero(uses, sizeof *uses);
         uses->generation = generation;
     }
-    /* A track serves one thread after another. A vfork child's counts go to a profile without data.
-     */
-    uint32_t thread = track->is_foreign           ? UINT32_MAX
-                      : settings.separate_threads ? track->area->thread
+    /* A track serves one thread after another. */
+    uint32_t thread = track->is_foreign           ? USE_OF_VFORK_CHILD + track->area_index
+                      : settings.separate_threads ? track->area->thread % USE_OF_VFORK_CHILD
                                                   : 0;
     if (uses->thread != thread)
         reset_buckets(uses, 1, DATA_BUCKETS);
@@ -117,7 +116,8 @@ static __attribute__((noinline)) void find_use(struct data_uses *uses, uint32_t 
                                                const struct group *group, uint32_t datum)
 {
     struct recording_memory *memory = shared_memory();
-    uint64_t key = (uint64_t)uses->thread << 32 | index;
+    uint64_t key =
+        (uint64_t)uses->thread << 32 | (group->exit ? index : DATA_GROUP_LIMIT + group->site);
     uses->cursors[index].datum = datum;
     uint32_t row = table_get(&uses->rows, key, datum);
     if (!row && memory->use_count > CROWDED_USES)
@@ -236,19 +236,23 @@ static inline bool move(struct data_uses *uses, uint32_t index, const struct gro
 
 static bool collects(const struct data_uses *uses, uint32_t node)
 {
-    return !uses->track->is_foreign &&
-           (!uses->is_choosy || session->contexts[nodes_at(uses->track, node)->context].collecting);
+    return !uses->is_choosy || session->contexts[nodes_at(uses->track, node)->context].collecting;
 }
 
 void data_uses_add(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address,
                    unsigned accesses, unsigned levels)
 {
-    struct data_cursor *cursor = &uses->cursors[DATA_GROUP_LIMIT + site];
+    uint32_t index = DATA_GROUP_LIMIT + site % DATA_SITE_CURSORS;
+    struct data_cursor *cursor = &uses->cursors[index];
+    if (cursor->datum && cursor->use->site != site) {
+        leave_bucket(uses, cursor);
+        cursor->datum = 0;
+    }
     if (address - cursor->first < cursor->span) {
         if (levels)
             look_at(cursor->use, address - cursor->start);
     } else if (collects(uses, node)) {
-        move(uses, DATA_GROUP_LIMIT + site, &(struct group){.site = site}, address);
+        move(uses, index, &(struct group){.site = site}, address);
     } else {
         return;
     }

@@ -21,12 +21,13 @@ struct data_cursor {
 
 enum {
     DATA_GROUP_LIMIT = 1 << 20,
+    DATA_SITE_CURSORS = 1 << 15, /* sites take turns at these */
     DATA_BUCKETS = 1 << 12
 };
 
 /* One for each track. */
 struct data_uses {
-    struct data_cursor cursors[DATA_GROUP_LIMIT + RECORDING_SITE_LIMIT]; /* groups first */
+    struct data_cursor cursors[DATA_GROUP_LIMIT + DATA_SITE_CURSORS]; /* groups first */
     struct track *track;
     struct table rows; /* the session's uses by cursor and datum, from 1 */
     uint32_t buckets[DATA_BUCKETS + 1];

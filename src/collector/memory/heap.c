@@ -31,6 +31,7 @@ struct open_call {
 struct heap_thread {
     unsigned depth;
     struct open_call calls[OPEN_CALLS];
+    uint64_t repeated_pointer; /* see heap_expect_repeat */
     unsigned births;
     uint64_t youngest[SHORT_LIFE];
 };
@@ -49,9 +50,10 @@ void heap_start_thread(struct track *track)
         track->heap = pages_allocate(sizeof *track->heap);
     *track->heap = (struct heap_thread){0};
     origins_forget_nodes(track);
+    heap_log_close(track);
 }
 
-/* The rest of these, up to `argument`, need the heap lock. */
+/* The rest of these, up to heap_enter, need the heap lock. */
 
 static struct heap_counters *counters_of(struct live_block block)
 {
@@ -144,52 +146,60 @@ static __attribute__((noinline)) void finish_own(struct heap_thread *thread, str
     begin_block(thread, call, call->inner);
 }
 
-static __attribute__((noinline)) void note_bad_free(const struct track *track,
-                                                    const struct recording_allocator *allocator)
+static __attribute__((noinline)) void note_bad_free(const struct recording_allocator *allocator,
+                                                    uint32_t arc)
 {
-    const struct recording_node *node = track->node;
-    bool is_own = allocator->is_library &&
-                  node_arc(node)->object == session->functions[node_function(node)].object;
+    const struct recording_arc *call = &session->arcs[arc];
+    bool is_own = allocator->is_library && call->object == session->functions[call->callee].object;
     shared_memory()->bad_frees += !is_own && !has_missed_blocks;
 }
 
-static uint64_t argument(const struct heap_call *call, unsigned number)
+static uint64_t argument(const uint64_t *arguments, unsigned number)
 {
-    return number - 1 < ALLOCATOR_ARGUMENTS ? call->arguments[number - 1] : 0;
+    return number ? arguments[number - 1] : 0;
 }
 
-static void enter_free(struct track *track, const struct recording_allocator *allocator,
-                       const struct heap_call *call)
+void heap_expect_repeat(struct track *track, uint64_t stack_pointer)
 {
-    uint64_t address = argument(call, allocator->block);
+    if (origins_allocator(node_function(track->node))->action)
+        track->heap->repeated_pointer = stack_pointer;
+}
+
+static bool is_repeat(struct heap_thread *thread, uint64_t stack_pointer)
+{
+    bool is_expected = thread->repeated_pointer == stack_pointer;
+    thread->repeated_pointer = is_expected ? 0 : thread->repeated_pointer;
+    return is_expected;
+}
+
+static void enter_free(struct heap_thread *thread, const struct recording_allocator *allocator,
+                       uint64_t address, uint64_t stack_pointer, uint32_t arc)
+{
     if (!address)
         return;
-    heap_lock();
     struct live_block block = take_block(address);
     /* A pool's blocks may go to the usual `free`. */
     if (!block.key)
         block = take_block(address | BLOCK_OF_POOL);
     if (block.key)
-        end_block(track->heap, block, true);
-    else if (!call->may_repeat)
-        note_bad_free(track, allocator);
-    heap_unlock();
+        end_block(thread, block, true);
+    else if (!is_repeat(thread, stack_pointer))
+        note_bad_free(allocator, arc);
 }
 
 /* The pool itself may be the first argument, and lie where its first block does. */
-static __attribute__((noinline)) void enter_own_free(struct track *track,
+static __attribute__((noinline)) void enter_own_free(struct heap_thread *thread,
                                                      const struct recording_allocator *allocator,
-                                                     const struct heap_call *call)
+                                                     const uint64_t *arguments)
 {
     enum {
         ARGUMENTS_TRIED = 2
     };
     struct live_block block = {0};
-    heap_lock();
     for (unsigned i = 1; i <= (allocator->block ? 1 : ARGUMENTS_TRIED) && !block.key; i++)
-        block = take_block(argument(call, allocator->block ? allocator->block : i) | BLOCK_OF_POOL);
-    end_block(track->heap, block, true);
-    heap_unlock();
+        block = take_block(argument(arguments, allocator->block ? allocator->block : i) |
+                           BLOCK_OF_POOL);
+    end_block(thread, block, true);
 }
 
 /* Calls at or below this stack pointer have ended without a return, as by std::bad_alloc. */
@@ -197,69 +207,155 @@ static __attribute__((noinline)) void abandon_calls(struct heap_thread *thread,
                                                     uint64_t stack_pointer)
 {
     while (thread->depth && (thread->calls[thread->depth - 1].stack_pointer <= stack_pointer ||
-                             thread->depth == OPEN_CALLS)) {
-        heap_lock();
+                             thread->depth == OPEN_CALLS))
         fail(thread, &thread->calls[--thread->depth]);
-        heap_unlock();
-    }
 }
 
-static void enter_allocation(struct track *track, const struct recording_allocator *allocator,
-                             const struct heap_call *call, struct origin_note note)
+static void enter_allocation(struct heap_thread *thread,
+                             const struct recording_allocator *allocator, const uint64_t *arguments,
+                             uint64_t stack_pointer, uint32_t origin, bool is_hidden)
 {
-    struct heap_thread *thread = track->heap;
     if (thread->depth) {
-        if (call->may_repeat &&
-            thread->calls[thread->depth - 1].stack_pointer == call->stack_pointer &&
-            thread->calls[thread->depth - 1].origin == note.origin)
+        const struct open_call *last = &thread->calls[thread->depth - 1];
+        if (last->stack_pointer == stack_pointer && last->origin == origin &&
+            is_repeat(thread, stack_pointer))
             return;
         /* A tail call from a function of the user's has its stack pointer. */
-        abandon_calls(thread, call->stack_pointer - note.is_in_own);
+        abandon_calls(thread, stack_pointer - is_hidden);
     }
     struct open_call *open = &thread->calls[thread->depth++];
-    /* Field by field, since without vector registers a whole one is cleared by a slow `rep stos`.
-     */
-    open->stack_pointer = call->stack_pointer;
-    open->bytes = argument(call, allocator->size);
-    open->result_address = argument(call, allocator->block);
+    /* Without vector registers, a whole new structure would be cleared by a slow `rep stos`. */
+    open->stack_pointer = stack_pointer;
+    open->bytes = argument(arguments, allocator->size);
+    open->result_address = argument(arguments, allocator->block);
     open->old = (struct live_block){0};
     open->inner = 0;
-    open->origin = note.origin;
+    open->origin = origin;
     open->action = allocator->action;
-    open->is_hidden = note.is_in_own;
+    open->is_hidden = is_hidden;
     if (allocator->count &&
-        __builtin_mul_overflow(open->bytes, argument(call, allocator->count), &open->bytes))
+        __builtin_mul_overflow(open->bytes, argument(arguments, allocator->count), &open->bytes))
         open->bytes = UINT64_MAX;
     if (allocator->action == ALLOCATOR_OWN_RETURNS) {
-        open->bytes = argument(call, size_arguments[note.origin]);
-        open->product = call->arguments[0] * call->arguments[1];
-    } else if (allocator->action == ALLOCATOR_RESIZES && open->result_address) {
-        heap_lock();
-        if (!(open->old = take_block(open->result_address)).key)
-            note_bad_free(track, allocator);
-        heap_unlock();
+        open->bytes = argument(arguments, size_arguments[origin]);
+        open->product = arguments[0] * arguments[1];
+    } else if (allocator->action == ALLOCATOR_RESIZES && open->result_address &&
+               !(open->old = take_block(open->result_address)).key) {
+        note_bad_free(allocator, shared_memory()->origins[origin].arc);
     }
 }
 
-__attribute__((flatten)) bool heap_enter(struct track *track, const struct heap_call *call)
+static void finish_call(struct heap_thread *thread, uint64_t result)
 {
-    const struct recording_node *node = track->node;
+    struct open_call *call = &thread->calls[--thread->depth];
+    if (call->action == ALLOCATOR_STORES &&
+        ((uint32_t)result || !collector_read_stack(&result, call->result_address, 1)))
+        result = 0;
+    result &= BLOCK_OF_POOL - 1;
+    if (!result)
+        fail(thread, call);
+    else if (call->action == ALLOCATOR_OWN_RETURNS)
+        finish_own(thread, call, result);
+    else
+        begin_block(thread, call, call->inner = result);
+    if (call->is_hidden && thread->depth && result)
+        call[-1].inner = call->inner;
+}
+
+static void finish_calls(struct heap_thread *thread, uint32_t address, uint64_t stack_pointer,
+                         uint64_t result)
+{
+    if (thread->depth && thread->calls[thread->depth - 1].stack_pointer < stack_pointer)
+        abandon_calls(thread, stack_pointer - 1);
+    /* Several end together after a tail call. */
+    while (thread->depth && thread->calls[thread->depth - 1].stack_pointer == stack_pointer &&
+           shared_memory()->origins[thread->calls[thread->depth - 1].origin].return_address ==
+               address)
+        finish_call(thread, result);
+}
+
+__attribute__((flatten)) bool heap_enter(struct track *track, const struct heap_call *call,
+                                         uint32_t slot)
+{
+    struct recording_node *node = track->node;
     const struct recording_allocator *allocator = origins_allocator(node_function(node));
     struct origin_note note = *origins_note(track, node);
-    if (note.is_nested)
-        return true;
-    if (!node->context)
-        has_missed_blocks = true;
-    if (allocator->action == ALLOCATOR_OWN_FREES)
-        enter_own_free(track, allocator, call);
-    else if (allocator->action == ALLOCATOR_FREES ||
-             (allocator->action == ALLOCATOR_RESIZES && !node->context))
-        enter_free(track, allocator, call);
-    else if (note.origin)
-        enter_allocation(track, allocator, call, note);
-    else
-        return !node->context || !node->parent;
+    /* While instrumentation is off, blocks can only end. */
+    bool is_bare = !node->context;
+    bool frees =
+        allocator->action == ALLOCATOR_FREES || (allocator->action == ALLOCATOR_RESIZES && is_bare);
+    uint32_t caller = note.is_nested ? 0 : frees ? node->arc : note.origin;
+    if (!caller && !note.is_nested && !is_bare && node->parent &&
+        allocator->action != ALLOCATOR_OWN_FREES)
+        return false;
+    if (slot && !note.is_in_own && !(is_bare && allocator->action == ALLOCATOR_RESIZES))
+        node_slots(node)[slot] =
+            (union recording_slot){.distance = (int32_t)caller, .mark = HEAP_LOG_READY};
+    heap_lock();
+    has_missed_blocks |= is_bare;
+    if (allocator->action == ALLOCATOR_OWN_FREES && !note.is_nested)
+        enter_own_free(track->heap, allocator, call->arguments);
+    else if (caller && frees)
+        enter_free(track->heap, allocator, argument(call->arguments, allocator->block),
+                   call->stack_pointer, caller);
+    else if (caller)
+        enter_allocation(track->heap, allocator, call->arguments, call->stack_pointer, caller,
+                         note.is_in_own);
+    heap_unlock();
     return true;
+}
+
+__attribute__((flatten)) void heap_return(struct track *track, uint64_t address,
+                                          uint64_t stack_pointer, uint64_t result)
+{
+    if (!track->heap->depth)
+        return;
+    heap_lock();
+    finish_calls(track->heap, (uint32_t)address, stack_pointer, result);
+    heap_unlock();
+}
+
+bool heap_suits_log(const struct recording_allocator *allocator)
+{
+    bool is_plain = allocator->action == ALLOCATOR_RETURNS ||
+                    allocator->action == ALLOCATOR_RESIZES || allocator->action == ALLOCATOR_FREES;
+    return is_plain && allocator->size <= HEAP_LOG_ARGUMENTS &&
+           allocator->block <= HEAP_LOG_ARGUMENTS;
+}
+
+/* Whether a record is of a plain allocation, and the next of its success. */
+static bool is_whole_call(const struct heap_thread *thread, const struct heap_record *record,
+                          const struct recording_allocator *allocator)
+{
+    return !thread->depth && allocator->action == ALLOCATOR_RETURNS && !allocator->count &&
+           !record[1].allocator && record[1].values[0] &&
+           record[1].caller == shared_memory()->origins[record->caller].return_address;
+}
+
+/* The only thread needs no lock. */
+__attribute__((flatten)) void heap_follow_log(struct track *track)
+{
+    struct heap_thread *thread = track->heap;
+    const struct heap_record *end = track->heap_cursor;
+    track->heap_cursor = heap_log.records;
+    for (const struct heap_record *record = heap_log.records; record < end; record++)
+        live_blocks_prepare(&blocks, record->values[0]);
+    for (const struct heap_record *record = heap_log.records; record < end; record++) {
+        const struct recording_allocator *allocator =
+            &shared_memory()->allocators[record->allocator];
+        if (!record->allocator)
+            finish_calls(thread, record->caller, record->stack_pointer, record->values[0]);
+        else if (record->caller && allocator->action == ALLOCATOR_FREES)
+            enter_free(thread, allocator, argument(record->values, allocator->block),
+                       record->stack_pointer, record->caller);
+        else if (record->caller && record + 1 < end && is_whole_call(thread, record, allocator)) {
+            struct open_call call = {.bytes = argument(record->values, allocator->size),
+                                     .origin = record->caller};
+            begin_block(thread, &call, (++record)->values[0] & (BLOCK_OF_POOL - 1));
+        } else if (record->caller)
+            enter_allocation(thread, allocator, record->values, record->stack_pointer,
+                             record->caller, false);
+    }
 }
 
 /* Whether a jump is that of a PLT stub, which stands for its caller. */
@@ -280,47 +376,16 @@ void heap_prepare_call(struct track *track, const struct heap_call *call, uint64
         called = nodes_parent(track, called);
     uint32_t origin = origins_of_call(track, nodes_parent(track, called), called->arc);
     origins_note(track, node)->origin = origin;
-    shared_memory()->origins[origin].return_address = return_address;
+    shared_memory()->origins[origin].return_address = (uint32_t)return_address;
     if (allocator->action != ALLOCATOR_OWN_RETURNS)
         return;
     if (!size_arguments)
         size_arguments = pages_allocate(RECORDING_ORIGIN_LIMIT);
     size_arguments[origin] = allocator->size;
     for (uint8_t i = 1; i <= ARGUMENTS_TRIED && !size_arguments[origin]; i++)
-        if (argument(call, i) && !collector_read_stack(&(uint64_t){0}, argument(call, i), 1))
+        if (argument(call->arguments, i) &&
+            !collector_read_stack(&(uint64_t){0}, argument(call->arguments, i), 1))
             size_arguments[origin] = i;
-}
-
-static void finish_call(struct heap_thread *thread, uint64_t result)
-{
-    struct open_call *call = &thread->calls[--thread->depth];
-    if (call->action == ALLOCATOR_STORES &&
-        ((uint32_t)result || !collector_read_stack(&result, call->result_address, 1)))
-        result = 0;
-    result &= BLOCK_OF_POOL - 1;
-    heap_lock();
-    if (!result)
-        fail(thread, call);
-    else if (call->action == ALLOCATOR_OWN_RETURNS)
-        finish_own(thread, call, result);
-    else
-        begin_block(thread, call, call->inner = result);
-    heap_unlock();
-    if (call->is_hidden && thread->depth && result)
-        call[-1].inner = call->inner;
-}
-
-__attribute__((flatten)) void heap_return(struct track *track, uint64_t address,
-                                          uint64_t stack_pointer, uint64_t result)
-{
-    struct heap_thread *thread = track->heap;
-    if (thread->depth && thread->calls[thread->depth - 1].stack_pointer < stack_pointer)
-        abandon_calls(thread, stack_pointer - 1);
-    /* Several end together after a tail call. */
-    while (thread->depth && thread->calls[thread->depth - 1].stack_pointer == stack_pointer &&
-           shared_memory()->origins[thread->calls[thread->depth - 1].origin].return_address ==
-               address)
-        finish_call(thread, result);
 }
 
 /* Whether the running function is an allocator or lies beneath one, which then does the counting.

@@ -7,6 +7,7 @@
 #ifndef FINEGRIND_COLLECTOR_MEMORY_HEAP_H
 #define FINEGRIND_COLLECTOR_MEMORY_HEAP_H
 
+#include "collector/memory/heap_log.h"
 #include "collector/memory/origins.h"
 
 /* Needs the lock. For a new thread. */
@@ -15,17 +16,32 @@ void heap_start_thread(struct track *track);
 struct heap_call {
     uint64_t arguments[ALLOCATOR_ARGUMENTS];
     uint64_t stack_pointer; /* as it will be after the return */
-    bool may_repeat;
 };
 
 /* The track's node has just been entered, and is an allocator's. Returns false, having done
- * nothing, if heap_prepare_call must come first. */
-bool heap_enter(struct track *track, const struct heap_call *call);
+ * nothing, if heap_prepare_call must come first. Unless `slot` is 0, it readies that for the log.
+ */
+bool heap_enter(struct track *track, const struct heap_call *call, uint32_t slot);
+
+/* The next entry of the track's node with this stack pointer may be one that was seen already. */
+void heap_expect_repeat(struct track *track, uint64_t stack_pointer);
 
 /* Needs the lock. From now on heap_return must be called whenever that address is reached. */
 void heap_prepare_call(struct track *track, const struct heap_call *call, uint64_t return_address);
 
 void heap_return(struct track *track, uint64_t address, uint64_t stack_pointer, uint64_t result);
+
+/* Whether the log holds all that is needed of an allocator's calls. */
+bool heap_suits_log(const struct recording_allocator *allocator);
+
+void heap_follow_log(struct track *track);
+
+/* Must come before any of the others, once the thread has run. */
+static inline void heap_catch_up(struct track *track)
+{
+    if (heap_log.writer == track && track->heap_cursor != heap_log.records)
+        heap_follow_log(track);
+}
 
 /* A pool tells of its blocks by client requests. Both need the lock; `arc` has the place. */
 void heap_announce(struct track *track, uint32_t arc, uint64_t address, uint64_t bytes,

@@ -31,8 +31,67 @@ static inline uint64_t live_block_start(struct live_block block)
     return block.key & (BLOCK_OF_POOL - 1);
 }
 
+static inline size_t live_blocks_home(const struct live_blocks *blocks, uint64_t key)
+{
+    /* Neighbours are often allocated and freed together, so they share the table's cache lines.
+     * They mostly leave a slot free between them, where searches end. */
+    enum {
+        NEIGHBOURHOOD_SHIFT = 8,
+        SPACING_SHIFT = 4
+    };
+    uint64_t hash = (key >> NEIGHBOURHOOD_SHIFT) * 0x9e3779b97f4a7c15U >> blocks->shift;
+    return (hash + (key % (1 << NEIGHBOURHOOD_SHIFT) >> SPACING_SHIFT)) & blocks->mask;
+}
+
+static inline size_t live_blocks_find(const struct live_blocks *blocks, uint64_t key)
+{
+    size_t slot = live_blocks_home(blocks, key);
+    while (blocks->slots[slot].key && blocks->slots[slot].key != key)
+        slot = (slot + 1) & blocks->mask;
+    return slot;
+}
+
+/* Has the host fetch what a later call for this key will need. */
+static inline void live_blocks_prepare(const struct live_blocks *blocks, uint64_t key)
+{
+    __builtin_prefetch((const void *)((uintptr_t)blocks->slots +
+                                      live_blocks_home(blocks, key) * sizeof *blocks->slots));
+}
+
+void live_blocks_grow(struct live_blocks *blocks);
+
 /* Both return the block that had the key, or one whose key is 0. */
-struct live_block live_blocks_put(struct live_blocks *blocks, struct live_block block);
-struct live_block live_blocks_take(struct live_blocks *blocks, uint64_t key);
+static inline struct live_block live_blocks_put(struct live_blocks *blocks, struct live_block block)
+{
+    if (blocks->count >= blocks->limit)
+        live_blocks_grow(blocks);
+    struct live_block *slot = &blocks->slots[live_blocks_find(blocks, block.key)];
+    struct live_block former = *slot;
+    blocks->count += !former.key;
+    *slot = block;
+    return former;
+}
+
+static inline struct live_block live_blocks_take(struct live_blocks *blocks, uint64_t key)
+{
+    if (!blocks->count)
+        return (struct live_block){0};
+    struct live_block *slots = blocks->slots;
+    size_t hole = live_blocks_find(blocks, key);
+    struct live_block taken = slots[hole];
+    if (!taken.key)
+        return taken;
+    blocks->count--;
+    /* Moves up each block that a search would no longer reach past the hole. */
+    for (size_t next = hole; slots[next = (next + 1) & blocks->mask].key;) {
+        size_t from_home = (next - live_blocks_home(blocks, slots[next].key)) & blocks->mask;
+        if (from_home >= ((next - hole) & blocks->mask)) {
+            slots[hole] = slots[next];
+            hole = next;
+        }
+    }
+    slots[hole] = (struct live_block){0};
+    return taken;
+}
 
 #endif

@@ -15,13 +15,15 @@ static struct memory_share *share_of(memory_shares *shares, struct map *index, u
     return &shares->items[*slot];
 }
 
-memory_shares memory_counts_find(const struct session *session, uint32_t thread, bool is_end)
+memory_shares memory_counts_find(const struct session *session, uint32_t pid, uint32_t thread,
+                                 bool is_end)
 {
     memory_shares shares = {0};
     const struct recording_memory *memory = recording_memory_of(session->shared);
     struct map index = {0};
     uint64_t row[EVENT_LIMIT + 1];
-    for (uint32_t i = 1, count = heap_rows_origin_count(session); i <= count; i++) {
+    uint32_t origin_count = pid == session->shared->pid ? heap_rows_origin_count(session) : 0;
+    for (uint32_t i = 1; i <= origin_count; i++) {
         if (!heap_rows_read(session, i, is_end, row) ||
             (thread && memory->origins[i].thread != thread))
             continue;
@@ -31,9 +33,14 @@ memory_shares memory_counts_find(const struct session *session, uint32_t thread,
     uint32_t use_count = session->settings.data ? memory->use_count : 0;
     for (uint32_t i = 0; i < MIN(use_count, RECORDING_USE_LIMIT); i++) {
         const struct recording_use *use = &memory->uses[i];
-        if (!(use->count | use->misses[0]) || (thread && use->thread != thread))
+        const struct area *child = use->thread < USE_OF_VFORK_CHILD
+                                       ? NULL
+                                       : session_area(session, use->thread - USE_OF_VFORK_CHILD);
+        uint32_t own = child ? child->head->thread : use->thread;
+        if (!(use->count | use->misses[0]) || (thread && own != thread) ||
+            pid != (child ? child->head->pid : session->shared->pid))
             continue;
-        struct memory_share *share = share_of(&shares, &index, use->thread);
+        struct memory_share *share = share_of(&shares, &index, own);
         VECTOR_PUSH(&share->uses, i);
     }
     map_free(&index);

@@ -12,8 +12,10 @@ struct memory_share {
 };
 typedef VECTOR(struct memory_share) memory_shares;
 
-/* Of one thread, or with 0 of all. */
-memory_shares memory_counts_find(const struct session *session, uint32_t thread, bool is_end);
+/* Of one thread of a process, or with 0 of all. A vfork child's blocks count for its parent, whose
+ * heap they are on. */
+memory_shares memory_counts_find(const struct session *session, uint32_t pid, uint32_t thread,
+                                 bool is_end);
 
 void memory_counts_add(const struct memory_share *share, struct conversion *conversion,
                        struct counts *counts, struct tree_stacks *stacks, bool is_end);

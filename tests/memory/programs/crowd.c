@@ -1,4 +1,5 @@
-/* Threads free each other's blocks while signals rain, and a child is forked. */
+/* Threads free each other's blocks while signals rain, and a child is forked. The first thread also
+ * trades while it is alone, before and after. */
 #include "known.h"
 
 #include <pthread.h>
@@ -36,11 +37,13 @@ int main(void)
 {
     signal(SIGALRM, ignore);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
+    trade(NULL);
     pthread_t threads[4];
     for (int i = 0; i < 4; i++)
         pthread_create(&threads[i], NULL, trade, NULL);
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
+    trade(NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     if (fork() == 0)
         in_child();
