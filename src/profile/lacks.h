@@ -15,8 +15,10 @@ extern const char *const lack_phrases[LACK_KINDS];
 
 bool lack_is_subject_of(const char *warning);
 
-/* Descriptions with this key say what a heap's figures leave out, and are repeated as warnings. */
-#define LACK_OF_HEAP_KEY "Heap"
+/* The first adds a description of what a heap's figures leave out. The second repeats those as
+ * warnings. */
+void lack_describe_heap(struct profile *profile, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 void lack_warn_of_heap(struct profile *profile);
 
 #endif

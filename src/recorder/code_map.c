@@ -41,6 +41,7 @@ void code_map_free(struct code_map *map)
     }
     VECTOR_FREE(&map->files);
     VECTOR_FREE(&map->objects);
+    map_free(&map->matched_allocators);
     VECTOR_FREE(&map->skipped);
     object_search_free(&map->search);
 }

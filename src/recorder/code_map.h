@@ -2,6 +2,7 @@
 #ifndef FINEGRIND_RECORDER_CODE_MAP_H
 #define FINEGRIND_RECORDER_CODE_MAP_H
 
+#include "base/map.h"
 #include "protocol/options.h"
 #include "recorder/session.h"
 #include "symbols/jit_map.h"
@@ -30,7 +31,8 @@ struct code_map {
     VECTOR(struct code_file *) files;
     VECTOR(struct loaded_object) objects; /* as numbered in the session */
     uint32_t symbol_count;
-    VECTOR(struct stat) skipped; /* the files that the program itself has asked to skip */
+    struct map matched_allocators; /* the patterns of --alloc-fn and --free-fn, by address */
+    VECTOR(struct stat) skipped;   /* the files that the program itself has asked to skip */
     pid_t pid;
     FILE *maps;
     struct jit_map *jit;

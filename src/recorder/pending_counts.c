@@ -4,6 +4,7 @@
 #include "profile/select.h"
 #include "profile/stack_limits.h"
 #include "recorder/conversion.h"
+#include "recorder/memory/allocators.h"
 #include "recorder/memory/heap_rows.h"
 #include "recorder/memory/memory_counts.h"
 #include "recorder/tree_stacks.h"
@@ -156,6 +157,17 @@ static void take_memory(struct pending_counts *pending, uint32_t thread, bool is
     memory_counts_finish(pending->session, &shares);
 }
 
+static void conclude_memory(struct pending_counts *pending, struct account *account)
+{
+    if (!recording_follows_heap(&pending->session->settings) ||
+        pending->pid != pending->session->shared->pid)
+        return;
+    if (!account->naming)
+        open_profile(pending, account);
+    allocators_warn(pending->code, &account->profile);
+    heap_rows_conclude(pending->session, &account->profile);
+}
+
 /* Makes rows of the counts. `last` promises that the profile gets no more, which spares an index of
  * its rows. */
 static void convert(struct pending_counts *pending, struct account *account, bool last)
@@ -264,12 +276,8 @@ bool pending_counts_dump(struct pending_counts *pending, uint32_t thread, struct
         account_of(pending, 1);
     bool is_end = reason.cause == DUMP_EXIT || reason.cause == DUMP_EXEC;
     take_memory(pending, thread, is_end);
-    if (is_end && recording_follows_heap(&pending->session->settings) &&
-        pending->pid == pending->session->shared->pid) {
-        if (!pending->accounts.items[0]->naming)
-            open_profile(pending, pending->accounts.items[0]);
-        heap_rows_conclude(pending->session, &pending->accounts.items[0]->profile);
-    }
+    if (is_end)
+        conclude_memory(pending, pending->accounts.items[0]);
     for (size_t i = 0; i < pending->accounts.count; i++) {
         struct account *account = pending->accounts.items[i];
         if (!covers(pending, thread, account->thread))

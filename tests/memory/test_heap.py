@@ -6,7 +6,7 @@ import shutil
 import signal
 import unittest
 
-from memory_programs import MemoryTest
+from memory_programs import PROGRAMS, MemoryTest
 from support import VALGRIND, Word
 
 EVENTS = ["Allocs", "AllocBytes", "PeakBytes", "LeakBytes"]
@@ -43,6 +43,11 @@ class Heap(MemoryTest):
                     self.assert_among(FAMILY, self.costs())
                 else:
                     self.assertEqual(self.costs(), FAMILY)
+
+    def test_aarch64(self) -> None:
+        self.execute("aarch64-linux-gnu-gcc", "-g", "-O2", "-fno-builtin", PROGRAMS / "family.c")
+        self.assertNotIn("bad free", self.record("--heap", "--data", "./a.out"))
+        self.assertEqual(self.costs(), FAMILY)
 
     def test_a_stub_that_is_not_skipped_allocates_nothing(self) -> None:
         self.record("--heap", "--skip-plt=no", self.build("family.c"))
@@ -116,6 +121,11 @@ class Heap(MemoryTest):
                 self.costs(events=events),
                 {"pooled": [250, 12000, 2400], "wrapped": [1, 15000, 0], "announced": [3, 600, 300]},
             )
+
+    def test_a_pattern_that_matches_nothing_is_named(self) -> None:
+        summary = self.record("--alloc-fn=pool_take", "--alloc-fn=pool_tkae", self.build("pools.c"))
+        self.assertEqual(re.findall(r"no function matches (\S+);", summary), ["--alloc-fn=pool_tkae"])
+        self.assertIn("first 6 arguments", self.record("--alloc-fn=f:7", "true", status=2))
 
     def test_threads_signals_and_a_fork(self) -> None:
         summary = self.record("--heap", "-o", "run.%p", self.build("crowd.c"))

@@ -222,3 +222,9 @@ void counting_emit_return(const struct link *link)
     emit_count(plan.repair.exit);
     emit(HOT, a64_return_to(SCRATCH));
 }
+
+bool arch_emit_heap_record(const struct link *hook, uint8_t allocator)
+{
+    (void)hook, (void)allocator;
+    return false;
+}

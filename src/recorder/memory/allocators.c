@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/prefix.h"
 #include "base/wildcard.h"
+#include "profile/lacks.h"
 #include "symbols/address_table.h"
 #include "symbols/names.h"
 #include "symbols/variables.h"
@@ -107,7 +108,8 @@ static bool may_be_known(const char *name)
 }
 
 /* A pattern names the function with or without its parameters, and may end in :N. */
-static bool find_own(const record_texts *patterns, const char *name, uint8_t *argument)
+static bool find_own(struct code_map *map, const record_texts *patterns, const char *name,
+                     uint8_t *argument)
 {
     char *bare = memory_format("%.*s", (int)strcspn(name, "(.@"), name);
     bool found = false;
@@ -116,31 +118,34 @@ static bool find_own(const record_texts *patterns, const char *name, uint8_t *ar
         char *pattern = memory_format("%.*s", (int)length, patterns->items[i]);
         found = wildcard_match(pattern, name) || wildcard_match(pattern, bare);
         free(pattern);
+        if (found)
+            *map_slot(&map->matched_allocators, (uintptr_t)patterns->items[i], 0) = true;
     }
     free(bare);
     return found;
 }
 
-static struct recording_allocator choose(const struct record_options *options, const char *raw_name)
+static struct recording_allocator choose(struct code_map *map, const char *raw_name)
 {
+    const struct record_options *options = map->options;
     struct recording_allocator does = {0};
     if (may_be_known(raw_name))
         does = allocators_by_name(raw_name);
-    if (does.action || !(options->allocating.count + options->freeing.count) ||
-        strstr(raw_name, ".cold"))
+    if (!(options->allocating.count + options->freeing.count) || strstr(raw_name, ".cold"))
         return does;
+    struct recording_allocator known = does;
     char *name = name_of_symbol(raw_name, options->demangle);
     uint8_t argument = 0;
-    if (find_own(&options->allocating, name, &argument))
+    if (find_own(map, &options->allocating, name, &argument))
         does = (struct recording_allocator){.action = ALLOCATOR_OWN_RETURNS, .size = argument};
-    else if (find_own(&options->freeing, name, &argument))
+    else if (find_own(map, &options->freeing, name, &argument))
         does = (struct recording_allocator){.action = ALLOCATOR_OWN_FREES, .block = argument};
     free(name);
-    return does;
+    return known.action ? known : does;
 }
 
 struct description {
-    const struct record_options *options;
+    struct code_map *map;
     struct recording_memory *memory;
     struct recording_symbol *symbols;
     uint32_t symbol_count;
@@ -162,7 +167,7 @@ static void describe_function(void *data, const char *raw_name, uint64_t start)
 {
     static const char *const forwarders[] = {"libstdc++.so", "libc++abi.so", "libc++.so", NULL};
     const struct description *description = data;
-    struct recording_allocator does = choose(description->options, raw_name);
+    struct recording_allocator does = choose(description->map, raw_name);
     /* The usual `delete` only calls `free`, and one look at a block is cheaper than three. */
     if (!does.action ||
         (does.action == ALLOCATOR_FREES && starts_with_any(description->file_name, forwarders)))
@@ -198,13 +203,13 @@ static void describe_variables(struct recording_memory *memory, struct loaded_ob
     *image = (struct recording_image){extent, first, (uint32_t)count};
 }
 
-void allocators_describe(const struct code_map *map, struct session *session, uint32_t object)
+void allocators_describe(struct code_map *map, struct session *session, uint32_t object)
 {
     if (!recording_follows_heap(&session->settings))
         return;
     struct loaded_object loaded = map->objects.items[object];
     const struct recording_object *shared = &session->shared->objects[object];
-    struct description description = {map->options,
+    struct description description = {map,
                                       recording_memory_of(session->shared),
                                       &session->shared->symbols[shared->first_symbol],
                                       shared->symbol_count,
@@ -215,4 +220,16 @@ void allocators_describe(const struct code_map *map, struct session *session, ui
         object_visit_aliases(loaded.file->object, describe_function, &description);
     if (session->settings.data)
         describe_variables(description.memory, loaded, &description.memory->images[object]);
+}
+
+void allocators_warn(const struct code_map *map, struct profile *profile)
+{
+    const record_texts *lists[] = {&map->options->allocating, &map->options->freeing};
+    for (size_t list = 0; list < COUNT_OF(lists); list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (map_get(&map->matched_allocators, (uintptr_t)lists[list]->items[i], 0) ==
+                MAP_ABSENT)
+                lack_describe_heap(
+                    profile, "no function matches --%s-fn=%s; was it inlined? * and ? are wild",
+                    list ? "free" : "alloc", lists[list]->items[i]);
 }

@@ -1,6 +1,5 @@
 #include "recorder/memory/heap_rows.h"
 
-#include "base/memory.h"
 #include "profile/lacks.h"
 
 #include <inttypes.h>
@@ -140,31 +139,24 @@ static void add_point(struct profile *profile, struct heap_moment moment)
                     (struct profile_heap_point){moment.clock, moment.live_bytes, 0});
 }
 
-/* Frees the text. */
-static void add_remark(struct profile *profile, char *text)
-{
-    VECTOR_PUSH(&profile->descriptions,
-                (struct profile_note){.key = profile_intern(profile, LACK_OF_HEAP_KEY),
-                                      .value = profile_intern_and_free(profile, text)});
-}
-
 void heap_rows_conclude(const struct session *session, struct profile *profile)
 {
     const struct recording_memory *memory = recording_memory_of(session->shared);
     if (!memory->allocator_calls && !memory->failures && session->settings.heap)
-        add_remark(profile, memory_format(
-                                "%s, so nothing is known of its heap; keep its symbols, or name "
-                                "its own allocator with --alloc-fn",
-                                memory->allocator_count ? "the program called no known allocator"
-                                                        : "no allocator was found in the program"));
+        lack_describe_heap(profile,
+                           "%s, so nothing is known of its heap; keep its symbols, or name its own "
+                           "allocator with --alloc-fn",
+                           memory->allocator_count ? "the program called no known allocator"
+                                                   : "no allocator was found in the program");
     if (memory->bad_frees)
-        add_remark(profile, memory_format("%" PRIu64 " bad free%s: a double free, or one of an "
-                                          "unknown pointer, is left out of the totals",
-                                          memory->bad_frees, memory->bad_frees == 1 ? "" : "s"));
+        lack_describe_heap(
+            profile,
+            "%" PRIu64
+            " bad free%s: a double free, or one of an unknown pointer, is left out of the totals",
+            memory->bad_frees, memory->bad_frees == 1 ? "" : "s");
     if (memory->failures)
-        add_remark(profile,
-                   memory_format("%" PRIu64 " failed allocation%s left out of the totals",
-                                 memory->failures, memory->failures == 1 ? " is" : "s are"));
+        lack_describe_heap(profile, "%" PRIu64 " failed allocation%s left out of the totals",
+                           memory->failures, memory->failures == 1 ? " is" : "s are");
     if (!session->settings.heap)
         return;
     add_point(profile, (struct heap_moment){0});
