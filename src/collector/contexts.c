@@ -14,6 +14,9 @@ static struct table contexts;
  * arc's contexts need no checking, which spares a new node two misses of the host's cache. */
 static bool any_is_unusual;
 
+/* Likewise, whether some context has one of the ACTING_RULES. */
+static bool any_acts;
+
 static uint32_t find(const struct recording_context *context, bool has_lock)
 {
     _Static_assert(RECORDING_CONTEXT_LIMIT <= 1 << 22, "a context must fit its part of the key");
@@ -30,6 +33,7 @@ static uint32_t find(const struct recording_context *context, bool has_lock)
                          (uint64_t)RECORDING_CONTEXT_LIMIT);
         session->contexts[session->count.contexts] = *context;
         *index = session->count.contexts++;
+        any_acts |= (functions_rules(context->function) & ACTING_RULES) != 0;
         any_is_unusual |= !context->collecting || context->callers || context->level > 2;
     }
     return *index;
@@ -155,5 +159,6 @@ uint32_t contexts_enter(const struct track *track, uint32_t arc, bool collecting
 unsigned contexts_acting_rules(uint32_t context)
 {
     const struct recording_context *entered = &session->contexts[context];
-    return is_outermost(entered) ? functions_rules(entered->function) & ACTING_RULES : 0;
+    return any_acts && is_outermost(entered) ? functions_rules(entered->function) & ACTING_RULES
+                                             : 0;
 }

@@ -1,5 +1,11 @@
 #include "collector/nodes.h"
 
+enum {
+    FIRST_MILESTONE = SMALL_PAGES_BYTES / NODE_UNIT_BYTES,
+    UNITS_BETWEEN_MILESTONES = HUGE_PAGE_BYTES / NODE_UNIT_BYTES / 2,
+    UNITS_AHEAD = 24 /* of an arena's end, that are on their way to the cache */
+};
+
 void nodes_use_arena(struct track *track, struct recording_area *area, unsigned arena)
 {
     track->arena = &area->arenas[arena];
@@ -9,19 +15,34 @@ void nodes_use_arena(struct track *track, struct recording_area *area, unsigned 
     track->bookings = (char *)area + settings.area.bookings[arena];
 }
 
+static __attribute__((cold)) void pass_milestone(struct track *track, uint32_t end)
+{
+    if (nodes_at(track, end + UNITS_BETWEEN_MILESTONES) > nodes_nowhere(track))
+        session_fail("internal error: a thread's call tree has overflowed; please report this");
+    /* A renewal's target belongs to no area, and a small tree is better off in small pages. */
+    if (track->area && track->arena->milestone)
+        session_ask_for_pages(track->area_index);
+    track->arena->milestone =
+        end + (track->arena->milestone ? UNITS_BETWEEN_MILESTONES : FIRST_MILESTONE);
+}
+
 struct recording_node *nodes_add(struct track *track, const struct recording_node *header,
                                  uint32_t function)
 {
     struct recording_node *node = nodes_at(track, track->arena->node_units);
     uint32_t end = track->arena->node_units + (1U << header->size_class);
-    if (nodes_at(track, end) > nodes_nowhere(track))
-        session_fail("internal error: a thread's call tree has overflowed; please report this");
-    *node = *header;
+    if (end > track->arena->milestone)
+        pass_milestone(track, end);
+    node->place = header->place;
+    node->traits = header->traits;
+    node->minus_return = header->minus_return;
+    node->landing = header->landing;
     for (unsigned size_class = 0; size_class <= header->size_class; size_class++)
         node_slots(node)[node_tag_slot(size_class)].mark = node_tag(function, size_class);
     /* After a kill the recorder must find only whole nodes. */
     __atomic_store_n(&track->arena->node_units, end, __ATOMIC_RELEASE);
-    __builtin_prefetch(nodes_at(track, end + 4), 1);
+    for (uint32_t unit = 0; unit < 1U << header->size_class && unit < UNITS_AHEAD; unit++)
+        __builtin_prefetch(nodes_at(track, end + UNITS_AHEAD - 1 - unit), 1);
     return node;
 }
 

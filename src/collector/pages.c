@@ -16,22 +16,25 @@ void *pages_allocate(size_t bytes)
 
 void *pages_allocate_dense(size_t bytes)
 {
-    /* A huge page would cost a short run more time and memory than it saves. */
-    enum {
-        SMALL_PAGES_BYTES = 4 << 20
-    };
     char *pages = pages_allocate(bytes);
-    if (bytes > SMALL_PAGES_BYTES)
+    if (bytes > HUGE_PAGE_BYTES)
         KERNEL(SYS_madvise, pages + SMALL_PAGES_BYTES, bytes - SMALL_PAGES_BYTES, MADV_HUGEPAGE);
+    return pages;
+}
+
+void *pages_allocate_scattered(size_t bytes)
+{
+    void *pages = pages_allocate(bytes);
+    KERNEL(SYS_madvise, pages, bytes,
+           bytes < HUGE_PAGE_BYTES ? MADV_POPULATE_WRITE : MADV_HUGEPAGE);
     return pages;
 }
 
 void *pages_allocate_huge(size_t bytes)
 {
-    const size_t huge = 2 << 20;
-    char *pages = pages_allocate(bytes + 2 * huge);
-    KERNEL(SYS_madvise, pages, bytes + 2 * huge, MADV_HUGEPAGE);
-    return pages + -(uintptr_t)pages % huge;
+    char *pages = pages_allocate(bytes + 2UL * HUGE_PAGE_BYTES);
+    KERNEL(SYS_madvise, pages, bytes + 2UL * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    return pages + -(uintptr_t)pages % HUGE_PAGE_BYTES;
 }
 
 void *pages_allocate_code(size_t bytes)

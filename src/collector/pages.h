@@ -10,6 +10,9 @@ void *pages_allocate(size_t bytes) __attribute__((returns_nonnull));
 /* For a table that is filled from its start: past its first megabytes it gets huge pages. */
 void *pages_allocate_dense(size_t bytes) __attribute__((returns_nonnull));
 
+/* For a table that will be touched all over. */
+void *pages_allocate_scattered(size_t bytes) __attribute__((returns_nonnull));
+
 /* Huge pages throughout. Never to be freed. */
 void *pages_allocate_huge(size_t bytes) __attribute__((returns_nonnull));
 

@@ -35,10 +35,32 @@ static uint32_t copy(struct renewal *renewal, struct recording_node *node)
     return parent;
 }
 
+static bool lies_under(const struct track *track, const struct recording_node *node,
+                       enum recording_arc_kind kind)
+{
+    while (node && node_arc(node)->kind != kind)
+        node = nodes_parent(track, node);
+    return node;
+}
+
 /* What does not fit is dropped; a caller can be found again from the program's stack. */
 static bool has_room(const struct renewal *renewal)
 {
     return renewal->target.arena->node_units < settings.full_units / 2;
+}
+
+/* Most entries are left from calls that have ended. A call that is open on this stack lies on the
+ * running path, or beneath it in a recursion that was folded, and so under no new arc. */
+static bool may_be_open(const struct renewal *renewal, struct recording_node *node)
+{
+    const struct track *track = renewal->track;
+    if (renewal->keeps_all_calls || !node->parent || !node->context)
+        return true;
+    struct recording_node *first = node;
+    while (!first->is_first && first->parent)
+        first = nodes_parent(track, first);
+    return table_get(&renewal->copies, node_handle(nodes_newest(track, first)), 0) ||
+           lies_under(track, node, ARC_COROUTINE);
 }
 
 static void copy_entry(uint64_t *entry, void *data)
@@ -46,7 +68,7 @@ static void copy_entry(uint64_t *entry, void *data)
     struct renewal *renewal = data;
     struct recording_node *node = shadow_node(renewal->track, *entry);
     /* Afterwards a twin's copy is found without a look at the old arena. */
-    if (node && has_room(renewal)) {
+    if (node && has_room(renewal) && may_be_open(renewal, node)) {
         uint32_t number = copy(renewal, node);
         *table_slot(&renewal->copies, *entry, 0) = number;
     }
@@ -64,6 +86,9 @@ static void copy_open_calls(struct renewal *renewal, struct recording_area *area
     struct track *track = renewal->track;
     path_reach(track, NULL);
     nodes_use_arena(&renewal->target, area, arena);
+    renewal->keeps_all_calls = !track->node || settings.cachegrind ||
+                               lies_under(track, track->node, ARC_COROUTINE) ||
+                               lies_under(track, track->node, ARC_HANDLER);
     if (track->node) {
         uint32_t number = copy(renewal, track->node);
         *table_slot(&renewal->copies, node_handle(track->node), 0) = number;

@@ -10,6 +10,7 @@ struct renewal {
     struct track target; /* only its arena is used */
     struct table copies; /* the new number for each old one */
     bool keeps_landings;
+    bool keeps_all_calls; /* the running path does not show which are open */
 };
 
 /* Moves to the area's other arena, and has the recorder take the counts. Landings are dropped where

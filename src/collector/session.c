@@ -36,14 +36,27 @@ static struct {
     uint32_t count;
 } spare;
 
+/* Moves a mapping down to where huge pages can back it, if there is room. */
+static long align_mapping(long address, size_t bytes)
+{
+    long room = KERNEL(SYS_mmap, 0, bytes + HUGE_PAGE_BYTES, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (kernel_failed(room))
+        return address;
+    long moved = KERNEL(SYS_mremap, address, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+                        room + (-room & (HUGE_PAGE_BYTES - 1)));
+    return kernel_failed(moved) ? address : moved;
+}
+
 bool session_attach(int segment)
 {
     long address = KERNEL(SYS_shmat, segment, 0, 0);
     if (kernel_failed(address))
         return false;
-    session = (struct recording_session *)address;
     own_segment = segment;
-    settings = session->settings;
+    settings = ((struct recording_session *)address)->settings;
+    session =
+        (struct recording_session *)align_mapping(address, recording_session_bytes(&settings));
     struct shmid_ds status = {0};
     KERNEL(SYS_shmctl, segment, IPC_STAT, &status);
     session_owner = status.shm_perm.cuid;
@@ -141,6 +154,13 @@ int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b
         wait_while(&request->answered, asked - 1, PATIENCE_NANOSECONDS);
     request->text_bytes = 0;
     return request->answered == asked ? request->reply : -1;
+}
+
+void session_ask_for_pages(uint32_t area)
+{
+    session->growing_area = area + 1;
+    session->request.doorbell++;
+    KERNEL(SYS_futex, &session->request.doorbell, FUTEX_WAKE, 1);
 }
 
 void session_warn(const char *format, ...)

@@ -45,6 +45,9 @@ uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what);
 /* Maps a new area, of settings.area.bytes, over `place`. Returns its index, or -1 if the system
  * has no more shared memory. */
 int session_add_area(void *place);
+/* Has the recorder put huge pages ahead of an area's tree. Needs no lock, and does not wait. */
+void session_ask_for_pages(uint32_t area);
+
 struct recording_area *session_area(uint32_t index);
 
 /* A thread brackets its running of the program with these; session_leave needs no lock. Once it

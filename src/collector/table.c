@@ -23,7 +23,7 @@ static void grow(struct table *table)
 {
     struct table old = *table;
     table->capacity = old.capacity ? old.capacity * 2 : 1024;
-    table->entries = pages_allocate_dense(table->capacity * sizeof *table->entries);
+    table->entries = pages_allocate_scattered(table->capacity * sizeof *table->entries);
     table->count = 0;
     for (uint32_t i = 0; i < old.capacity; i++) {
         if (old.entries[i].value) {

@@ -33,42 +33,34 @@ void tree_prepare_return(const struct track *track, struct recording_node *node)
     }
 }
 
-static struct recording_node header_under(const struct track *track,
-                                          const struct recording_node *parent, uint32_t arc,
-                                          uint32_t context)
+/* Whole words are put together here: a compiler sets bit fields by narrow stores, and the load that
+ * copies the header would then wait for every store before them. */
+static inline void describe(struct recording_node *header, const struct track *track,
+                            const struct recording_node *parent, uint32_t arc, uint32_t context,
+                            bool is_first, bool loops)
 {
     const struct recording_arc *entry = &session->arcs[arc];
     /* So deep a path stands for millions of calls that never repeat. */
     if (parent && parent->depth == NODE_DEPTH_LIMIT)
         parent = nodes_parent(track, parent);
-    bool stays_detached = parent && parent->is_detached && entry->kind == ARC_JUMP;
-    return (struct recording_node){
-        .parent = parent ? nodes_number(track, parent) : 0,
-        .depth = parent ? parent->depth + 1U : 1,
-        .arc = arc,
-        .context = context,
-        .size_class = entry->size_class,
-        .is_first = true,
-        .is_detached = stays_detached,
-        .is_inverted = parent && parent->is_inverted,
-        .minus_return = NODE_NO_RETURN,
-    };
-}
-
-static struct recording_node *add(struct track *track, struct recording_node *header)
-{
-    const struct recording_arc *arc = node_arc(header);
-    /* Calls of such a function have no landing, but a jump would inherit one. */
-    if (arc->kind == ARC_JUMP && contexts_acting_rules(header->context) & RULE_DUMP_AFTER)
-        header->is_detached = true;
-    return nodes_add(track, header, arc->callee);
+    /* Calls of a function that dumps after have no landing, but a jump would inherit one. */
+    bool is_detached =
+        entry->kind == ARC_JUMP &&
+        ((parent && parent->is_detached) || contexts_acting_rules(context) & RULE_DUMP_AFTER);
+    uint64_t depth = parent ? parent->depth + 1U : 1;
+    header->place = (parent ? nodes_number(track, parent) : 0) | depth << 24 | (uint64_t)arc << 40;
+    header->traits = context | (uint32_t)entry->size_class << 22 | (uint32_t)is_first << 27 |
+                     (uint32_t)loops << 28 | (uint32_t)is_detached << 29 |
+                     (uint32_t)(parent && parent->is_inverted) << 30;
+    header->minus_return = NODE_NO_RETURN;
+    header->landing = NULL;
 }
 
 static struct recording_node *find_or_add(struct track *track, uint32_t *number,
                                           struct recording_node *header)
 {
     if (!*number)
-        *number = nodes_number(track, add(track, header));
+        *number = nodes_number(track, nodes_add(track, header, node_arc(header)->callee));
     return nodes_newest(track, nodes_at(track, *number));
 }
 
@@ -79,7 +71,8 @@ static struct recording_node *find_by_arc(struct track *track, const struct reco
     uint32_t context = contexts_enter(track, arc, collecting, has_lock);
     if (context == CONTEXT_NEEDS_LOCK)
         return NULL;
-    struct recording_node header = header_under(track, parent, arc, context);
+    struct recording_node header;
+    describe(&header, track, parent, arc, context, true, false);
     return find_or_add(track, table_entry(track, KEY_ARC, header.parent, arc, context), &header);
 }
 
@@ -114,13 +107,13 @@ static struct recording_node *find_on_path(struct track *track, struct recording
         if (!above->is_detached && above->is_inverted == from->is_inverted)
             return nodes_newest(track, above);
     }
-    struct recording_node header = header_under(track, from, arc, context);
-    header.is_first = !earlier;
-    header.loops = in_loop || (entry->kind == ARC_JUMP && starts_loop(path, entry));
-    if (header.loops && entry->is_indirect)
+    bool loops = in_loop || (entry->kind == ARC_JUMP && starts_loop(path, entry));
+    struct recording_node header;
+    describe(&header, track, from, arc, context, !earlier, loops);
+    if (loops && entry->is_indirect)
         function_notes[entry->callee].is_threaded = true;
     if (!in_loop)
-        return add(track, &header);
+        return nodes_add(track, &header, entry->callee);
     return find_or_add(track, table_entry(track, KEY_MEMBER, header.parent, entry->callee, context),
                        &header);
 }

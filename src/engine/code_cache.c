@@ -9,7 +9,6 @@
 
 enum {
     HOT_BYTES = CODE_CACHE_BYTES / 4 * 3,
-    SMALL_PAGES_BYTES = 1 << 20,
     LINK_LIMIT = 1 << 23,
     DEPENDENT_LIMIT = 1 << 20,
     EMPTIED = 1, /* in place of a list's first dependent, since a table cannot lose a key */
@@ -33,9 +32,8 @@ static uint32_t dependent_count;
 
 static void start_afresh(void)
 {
-    /* Hot code starts in small pages, just short of where huge ones can begin. */
-    code_cache.hot.at = code_cache.start + SMALL_PAGES_BYTES;
-    code_cache.cold.at = code_cache.start + HOT_BYTES;
+    code_cache.hot.at = code_cache.start + HUGE_PAGE_BYTES - SMALL_PAGES_BYTES;
+    code_cache.cold.at = code_cache.hot.at + HOT_BYTES;
     code_cache.link_count = LINK_NONE + 1;
     code_cache.finished = 0;
     dependent_count = EMPTIED + 1;
@@ -50,8 +48,9 @@ void code_cache_init(uint64_t address)
         session_fail("cannot map executable memory for translated code; raise `ulimit -v`, or "
                      "allow it in the security policy");
     code_cache.start = (uint8_t *)start;
-    const size_t small = 2UL * SMALL_PAGES_BYTES;
-    KERNEL(SYS_madvise, start + small, HOT_BYTES - small, MADV_HUGEPAGE);
+    KERNEL(SYS_madvise, start + HUGE_PAGE_BYTES, HOT_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    KERNEL(SYS_madvise, start + HOT_BYTES + HUGE_PAGE_BYTES,
+           CODE_CACHE_BYTES - HOT_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     code_cache.translations =
         pages_allocate_dense(RECORDING_BLOCK_LIMIT * sizeof *code_cache.translations);
     code_cache.marks = pages_allocate_dense(RECORDING_LENGTH_LIMIT * sizeof *code_cache.marks);

@@ -9,6 +9,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 enum {
@@ -33,26 +34,26 @@ static bool has_address_limit(void)
 static struct thread *allocate(void)
 {
     size_t bytes = settings.area.bytes + BYTES_BELOW + THREAD_BYTES;
+    /* With room to align the area for huge pages. */
+    size_t stride = roundup(bytes + SHADOW_BYTES, HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES;
     /* A reserved shadow would use up `ulimit -v`, so there it lies where nothing else is put. */
     bool reserves = !has_address_limit();
-    size_t mapped = bytes + (reserves ? SHADOW_BYTES : 0);
+    size_t mapped = reserves ? stride : bytes;
     /* Left to the kernel, a crowd would fill the room that the stack and the heap grow into. */
     uint64_t index = session->count.areas;
-    uint64_t wish = index < FEW_THREADS && reserves
-                        ? 0
-                        : ADDRESS_OF_THREADS - (index + 1) * (bytes + SHADOW_BYTES);
+    uint64_t wish = index < FEW_THREADS && reserves ? 0 : ADDRESS_OF_THREADS - (index + 1) * stride;
     long memory = KERNEL(
         SYS_mmap, wish, mapped, PROT_NONE,
         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (reserves ? 0 : MAP_FIXED_NOREPLACE), -1, 0);
     if (kernel_failed(memory))
         return NULL;
-    char *stacks = (char *)memory + settings.area.bytes;
+    char *area = (char *)roundup(memory, HUGE_PAGE_BYTES), *stacks = area + settings.area.bytes;
     struct thread *thread = (struct thread *)(stacks + BYTES_BELOW);
     /* Only sites are logged. */
     if (KERNEL(SYS_mprotect, stacks, BYTES_BELOW + THREAD_BYTES, PROT_READ | PROT_WRITE) ||
         (settings.site_counters &&
          KERNEL(SYS_mprotect, (char *)thread - LOG_GUARD_BYTES, LOG_GUARD_BYTES, PROT_READ)) ||
-        !life_add_track(&thread->track, (void *)memory, (char *)thread + THREAD_BYTES, reserves)) {
+        !life_add_track(&thread->track, area, (char *)thread + THREAD_BYTES, reserves)) {
         pages_free((void *)memory, mapped);
         return NULL;
     }

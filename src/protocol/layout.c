@@ -22,13 +22,18 @@ static bool collects(const struct recording_settings *settings, enum recording_e
                                      : settings->systime != SYSTIME_NO;
 }
 
+static uint64_t round_to_huge_page(uint64_t bytes)
+{
+    return (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+}
+
+/* Each table begins shortly before the first huge page that it may get. */
 static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 {
-    enum {
-        ALIGNMENT = 1 << 16
-    };
-    uint64_t start = *cursor;
-    *cursor = (start + count * item_bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!count)
+        return *cursor;
+    uint64_t start = round_to_huge_page(*cursor + SMALL_PAGES_BYTES) - SMALL_PAGES_BYTES;
+    *cursor = start + count * item_bytes;
     return start;
 }
 
@@ -46,15 +51,14 @@ static void lay_out_area(struct recording_settings *settings)
     settings->full_bookings = settings->full_units;
     uint64_t bookings =
         settings->site_counters ? settings->full_bookings + RECORDING_SPARE_BOOKINGS : 0;
-    uint64_t cursor = 0;
-    place(&cursor, 1, sizeof(struct recording_area));
+    uint64_t cursor = sizeof(struct recording_area);
     for (int arena = 0; arena < 2; arena++) {
         settings->area.nodes[arena] =
             place(&cursor, settings->full_units + RECORDING_SPARE_UNITS, NODE_UNIT_BYTES);
         settings->area.bookings[arena] =
             place(&cursor, bookings, recording_booking_bytes(settings));
     }
-    settings->area.bytes = cursor;
+    settings->area.bytes = round_to_huge_page(cursor);
 }
 
 void recording_derive_settings(struct recording_settings *settings)

@@ -131,6 +131,12 @@ enum {
     RECORDING_PATH_BYTES = 4096,
 };
 
+/* A huge page would cost a short run more than it saves, so a table begins with small ones. */
+enum {
+    HUGE_PAGE_BYTES = 2 << 20,
+    SMALL_PAGES_BYTES = 512 << 10
+};
+
 struct recording_range {
     uint64_t start, end;
 };
@@ -299,8 +305,8 @@ enum recording_request_kind {
     REQUEST_EXIT,
     /* Show text to the user. a: enum recording_message. */
     REQUEST_MESSAGE,
-    /* Area a has moved to its other arena. The reply comes at once, and no further one until the
-     * arena that it left is zeroed. */
+    /* Area a has moved to its other arena. The reply comes at once. Until the arena that it left is
+     * zeroed, only REQUEST_OBJECT gets one. */
     REQUEST_HARVEST,
     /* The program's perf map has changed, and code outside any object is about to run. */
     REQUEST_NAMES,
@@ -367,6 +373,7 @@ struct recording_session {
     struct recording_settings settings;
     uint32_t pid;
     _Atomic uint32_t progress;
+    _Atomic uint32_t growing_area; /* plus one: it would gain from huge pages; comes with a ring */
     _Atomic uint32_t has_no_recorder; /* none was started, and the user has been told */
     _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
     /* Set by either side while stopped; each thread follows when it next runs. */
@@ -384,7 +391,7 @@ struct recording_session {
     struct recording_symbol symbols[RECORDING_SYMBOL_LIMIT];
     struct recording_function functions[RECORDING_FUNCTION_LIMIT];
     struct recording_context contexts[RECORDING_CONTEXT_LIMIT];
-    struct recording_arc arcs[RECORDING_ARC_LIMIT];
+    _Alignas(64) struct recording_arc arcs[RECORDING_ARC_LIMIT];
     struct recording_block blocks[RECORDING_BLOCK_LIMIT];
     struct recording_exit exits[RECORDING_EXIT_LIMIT];
     uint8_t lengths[RECORDING_LENGTH_LIMIT];

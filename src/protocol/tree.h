@@ -31,15 +31,24 @@ enum {
 #define NODE_NO_RETURN 0x1d6b37a5c94e82f1U
 
 struct recording_node {
-    uint64_t parent : 24; /* always an older node; 0 for a root */
-    uint64_t depth : 16;
-    uint64_t arc : 22; /* by which it was first entered */
-    uint64_t : 2;
-    uint32_t context : 22, size_class : 5;
-    uint32_t is_first : 1; /* no node above it has the same arc between the same contexts */
-    uint32_t loops : 1;    /* in a loop of tail calls; see collector/tree.h */
-    uint32_t is_detached : 1, is_inverted : 1; /* the collector's own */
-    uint32_t tag;                              /* of class 0; or the number of a larger twin */
+    union {
+        struct {
+            uint64_t parent : 24; /* always an older node; 0 for a root */
+            uint64_t depth : 16;
+            uint64_t arc : 22; /* by which it was first entered */
+        };
+        uint64_t place;
+    };
+    union {
+        struct {
+            uint32_t context : 22, size_class : 5;
+            uint32_t is_first : 1; /* no node above it has the same arc between the same contexts */
+            uint32_t loops : 1;    /* in a loop of tail calls; see collector/tree.h */
+            uint32_t is_detached : 1, is_inverted : 1; /* the collector's own */
+        };
+        uint32_t traits;
+    };
+    uint32_t tag;          /* of class 0; or the number of a larger twin */
     uint64_t minus_return; /* the return address, negated, if generated code may return there */
     const void *landing;   /* where the collector then goes on */
 };
@@ -92,6 +101,7 @@ struct recording_booking {
  * second arena and goes on there, while the recorder takes the counts and zeroes the first. */
 struct recording_arena {
     uint32_t node_units, booking_count; /* in use; node_units is 0 once it is zeroed */
+    uint32_t milestone; /* the collector's own: the size at which it next asks for pages */
 };
 
 #endif

@@ -7,6 +7,9 @@
 
 enum {
     GROUP_SLOTS = NODE_UNIT_BYTES / sizeof(uint64_t),
+    MASK_SLOTS = 64,
+    UNITS_AT_A_TIME = 1 << 14,
+    SLOTS_AHEAD = 512,
     UNITS_WORTH_MAPPING = 1 << 12
 };
 
@@ -45,56 +48,88 @@ static void note_call(const struct reading *reading, const struct recording_node
                                         (uint32_t)(offset / NODE_UNIT_BYTES), use->arc});
 }
 
-static void read_counts(const struct reading *reading, const struct recording_node *node,
-                        uint32_t slot_count, uint32_t function, bool collects)
+/* Which slots count is hard to predict, so they are first gathered in a mask. */
+static uint64_t find_counts(const union recording_slot *slots, uint32_t count,
+                            uint64_t *used_groups)
+{
+    uint64_t counting = 0;
+    *used_groups = 0;
+    for (uint32_t group = 0; group < count; group += GROUP_SLOTS) {
+        __builtin_prefetch(slots + group + SLOTS_AHEAD);
+        uint64_t any = 0;
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < GROUP_SLOTS; i++)
+            any |= slots[group + i].count;
+        *used_groups |= (uint64_t)(any != 0) << group;
+    }
+    for (uint64_t groups = *used_groups; groups; groups &= groups - 1) {
+        unsigned group = (unsigned)__builtin_ctzll(groups), in_group = 0;
+#pragma GCC unroll 8
+        for (unsigned i = GROUP_SLOTS; i--;)
+            in_group = 2 * in_group + (slots[group + i].count - 1 < (uint64_t)NODE_LINK_MARK << 31);
+        counting |= (uint64_t)in_group << group;
+    }
+    return counting;
+}
+
+static void read_count(const struct reading *reading, const struct recording_node *node,
+                       uint32_t slot_count, const slot_uses *uses, uint32_t slot, bool collects)
 {
     struct harvest *harvest = reading->harvest;
     const struct session *session = reading->session;
-    const slot_uses *uses = &session->slots.items[function];
-    union recording_slot *slots = node_slots(node);
+    if (slot >= uses->count || !uses->items[slot].exit)
+        return;
+    const struct slot_use *use = &uses->items[slot];
+    uint64_t count = node_slots(node)[slot].count;
+    if (reading->effect == HARVEST_TAKES)
+        node_slots(node)[slot].count = 0;
+    harvest->blocks += use->instructions ? count : 0;
+    if (use->arc)
+        note_call(reading, node, slot_count, use, count);
+    if (!collects)
+        return;
+    VECTOR_PUSH(&harvest->counts, (struct harvested_count){count, slot, use->exit});
     uint64_t *self = self_of(harvest, harvest->nodes.count - 1);
-    uint32_t end = (uint32_t)MIN(slot_count, uses->count);
-    for (uint32_t group = 0; group < end; group += GROUP_SLOTS) {
-        /* Which slots count is hard to predict, so they are first gathered in a mask. */
-        unsigned counting = 0;
-        for (unsigned i = 0; i < GROUP_SLOTS; i++)
-            counting |= (unsigned)(slots[group + i].count - 1 < (uint64_t)NODE_LINK_MARK << 31)
-                        << i;
-        counting &= group ? ~0U : ~0U << NODE_FIRST_SLOT;
-        for (; counting; counting &= counting - 1) {
-            uint32_t slot = group + (uint32_t)__builtin_ctz(counting);
-            uint64_t count = slots[slot].count;
-            if (slot >= end || !uses->items[slot].exit)
-                continue;
-            const struct slot_use *use = &uses->items[slot];
-            if (reading->effect == HARVEST_TAKES)
-                slots[slot].count = 0;
-            harvest->blocks += use->instructions ? count : 0;
-            if (use->arc)
-                note_call(reading, node, slot_count, use, count);
-            if (!collects)
-                continue;
-            VECTOR_PUSH(&harvest->counts, (struct harvested_count){count, slot, use->exit});
-            if (session->settings.site_counters)
-                slots_add_work(&session->settings, &session->work.items[use->exit], count, self);
-            else
-                self[0] += count * use->instructions;
-        }
-    }
+    if (session->settings.site_counters)
+        slots_add_work(&session->settings, &session->work.items[use->exit], count, self);
+    else
+        self[0] += count * use->instructions;
 }
 
-static void read_node(const struct reading *reading, uint32_t number,
+/* Most of a large node is zero, and is not written to. */
+static void read_counts(const struct reading *reading, const struct recording_node *node,
+                        uint32_t slot_count, uint32_t function, bool collects)
+{
+    const slot_uses *uses = &reading->session->slots.items[function];
+    __builtin_prefetch(uses->items + NODE_FIRST_SLOT);
+    uint64_t used_groups[NODE_SLOT_LIMIT / MASK_SLOTS];
+    for (uint32_t first = 0; first < slot_count; first += MASK_SLOTS) {
+        uint64_t counting = find_counts(node_slots(node) + first, MIN(slot_count, MASK_SLOTS),
+                                        &used_groups[first / MASK_SLOTS]);
+        for (counting &= first ? ~0ULL : ~0ULL << NODE_FIRST_SLOT; counting;
+             counting &= counting - 1)
+            read_count(reading, node, slot_count, uses, first + (uint32_t)__builtin_ctzll(counting),
+                       collects);
+    }
+    for (uint32_t first = 0; reading->effect == HARVEST_EMPTIES && first < slot_count;
+         first += MASK_SLOTS)
+        for (uint64_t groups = used_groups[first / MASK_SLOTS]; groups; groups &= groups - 1)
+            memset(node_slots(node) + first + __builtin_ctzll(groups), 0, NODE_UNIT_BYTES);
+}
+
+/* Returns false if the node is malformed. */
+static bool read_node(const struct reading *reading, uint32_t number,
                       const struct recording_node *header)
 {
     struct harvest *harvest = reading->harvest;
     uint32_t parent = header->parent < number ? harvest->indices.items[header->parent] : 0;
     if (!header->context || header->context >= reading->limit.contexts ||
         header->arc >= reading->limit.arcs)
-        return;
+        return false;
     const struct recording_context *context = &reading->session->shared->contexts[header->context];
     uint32_t function = context->function;
     if (function >= reading->session->slots.count)
-        return;
+        return false;
     harvest->indices.items[number] = (uint32_t)harvest->nodes.count;
     add_node(harvest, (struct harvested_node){
                           .parent = parent,
@@ -108,6 +143,7 @@ static void read_node(const struct reading *reading, uint32_t number,
                           .is_hosted = context->host});
     read_counts(reading, (const void *)(reading->nodes + (size_t)number * NODE_UNIT_BYTES),
                 node_class_slots(header->size_class), function, shared_flag(&context->collecting));
+    return true;
 }
 
 static void read_nodes(const struct reading *reading, uint32_t units)
@@ -117,12 +153,13 @@ static void read_nodes(const struct reading *reading, uint32_t units)
         struct recording_node header;
         memcpy(&header, node, sizeof header);
         uint32_t size = 1U << header.size_class;
-        if (size > units - number)
-            size = units - number;
-        else
-            read_node(reading, number, &header);
-        if (reading->effect == HARVEST_EMPTIES)
+        bool is_whole = header.size_class < NODE_CLASSES && size <= units - number;
+        size = MIN(size, units - number);
+        if (!(is_whole && read_node(reading, number, &header)) &&
+            reading->effect == HARVEST_EMPTIES)
             memset(node, 0, (size_t)size * NODE_UNIT_BYTES);
+        if (reading->harvest->meanwhile && (number ^ (number + size)) >= UNITS_AT_A_TIME)
+            reading->harvest->meanwhile(reading->harvest->meanwhile_data);
         number += size;
     }
 }
@@ -202,8 +239,12 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     memset(harvest->indices.items, 0, harvest->indices.count * sizeof(uint32_t));
     add_node(harvest, (struct harvested_node){0});
 
-    if (units >= UNITS_WORTH_MAPPING)
-        session_map_pages(reading.nodes, (size_t)units * NODE_UNIT_BYTES);
+    uint32_t *mapped = &area->mapped_units[arena];
+    if (units >= *mapped + UNITS_WORTH_MAPPING) {
+        session_map_pages(reading.nodes + (size_t)*mapped * NODE_UNIT_BYTES,
+                          (size_t)(units - *mapped) * NODE_UNIT_BYTES);
+        *mapped = units;
+    }
     read_nodes(&reading, units);
     if (settings->site_counters)
         read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);

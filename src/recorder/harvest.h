@@ -48,6 +48,9 @@ struct harvest {
     VECTOR(struct harvested_booking) bookings;
     VECTOR(uint32_t) indices; /* for each node's number */
     uint64_t blocks;
+    /* Unless NULL, called about once a millisecond while nodes are read. */
+    void (*meanwhile)(void *data);
+    void *meanwhile_data;
 };
 
 void harvest_read(struct harvest *harvest, struct session *session, struct area *area,

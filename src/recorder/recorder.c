@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "process/mappings.h"
+#include "recorder/huge_pages.h"
 #include "recorder/late_profiles.h"
 
 #include <dirent.h>
@@ -141,6 +142,7 @@ static _Noreturn void serve(struct recorder *recorder)
         uint32_t doorbell = session->shared->request.doorbell;
         if (requests_serve(recorder))
             continue;
+        huge_pages_supply(session);
         double now = recorder_now();
         unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
         if (ready & WATCHED_PROCESS || has_departed(recorder, now))

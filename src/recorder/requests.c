@@ -1,6 +1,7 @@
 /* A handler for each of the collector's requests; layout.h says what they mean. */
 #include "base/memory.h"
 #include "process/mappings.h"
+#include "recorder/huge_pages.h"
 #include "recorder/late_profiles.h"
 #include "recorder/recorder.h"
 #include "recorder/rules.h"
@@ -340,6 +341,16 @@ static int64_t on_message(struct recorder *recorder, const struct request *reque
     return 0;
 }
 
+/* The program runs on during a harvest, and should not wait for it to load a library. */
+static void serve_meanwhile(void *data)
+{
+    struct recorder *recorder = data;
+    const struct recording_request *request = &recorder->session.shared->request;
+    if (request->asked != request->answered && request->kind == REQUEST_OBJECT)
+        requests_serve(recorder);
+    huge_pages_supply(&recorder->session);
+}
+
 static int64_t on_harvest(struct recorder *recorder, const struct request *request)
 {
     struct area *area = session_area(&recorder->session, request->a);
@@ -349,7 +360,11 @@ static int64_t on_harvest(struct recorder *recorder, const struct request *reque
     bool needs_names = recorder->session.settings.stacks;
     if (needs_names)
         prereader_finish(recorder->prereader);
-    pending_counts_take_left_arena(&recorder_process_of(recorder, area)->pending, area);
+    struct pending_counts *pending = &recorder_process_of(recorder, area)->pending;
+    pending->harvest.meanwhile = serve_meanwhile;
+    pending->harvest.meanwhile_data = recorder;
+    pending_counts_take_left_arena(pending, area);
+    pending->harvest.meanwhile = NULL;
     if (needs_names)
         prereader_resume(recorder->prereader);
     return NO_REPLY;

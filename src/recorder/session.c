@@ -15,10 +15,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* An address at which huge pages could back so many bytes, or NULL. */
+static void *find_aligned_room(size_t bytes)
+{
+    char *room = mmap(NULL, bytes + HUGE_PAGE_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    munmap(room, bytes + HUGE_PAGE_BYTES);
+    return room + -(uintptr_t)room % HUGE_PAGE_BYTES;
+}
+
 static void *attach(int segment, size_t bytes, struct error *error)
 {
     struct shmid_ds status;
-    void *memory = shmat(segment, NULL, 0);
+    void *memory = shmat(segment, find_aligned_room(bytes), 0);
+    if (memory == (void *)-1)
+        memory = shmat(segment, NULL, 0);
     if (memory == (void *)-1) {
         error_set(error, "cannot attach shared memory: %s; check `ulimit -v`", strerror(errno));
         return NULL;

@@ -13,6 +13,8 @@ struct area {
     struct recording_area *head;               /* NULL where no segment has this index */
     uint64_t taken_instructions, taken_blocks; /* in its life */
     uint64_t taken_since_dump[EVENT_LIMIT];
+    size_t huge_bytes[2];     /* of each arena; see huge_pages.h */
+    uint32_t mapped_units[2]; /* of each arena, that this process has touched */
 };
 
 /* How much one count of an exit, or of a part of it, stands for. */
@@ -39,6 +41,9 @@ struct session {
     VECTOR(slot_uses) slots;  /* by function */
     VECTOR(struct work) work; /* by exit, if there are sites */
     uint32_t exits_read;
+    struct {
+        size_t arcs, blocks, exits;
+    } huge_bytes;
 };
 
 /* Attaches a new segment, which lasts while any process has it attached. NULL on failure. */

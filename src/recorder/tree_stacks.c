@@ -7,6 +7,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+    LEVELS_NEVER_CHEAP = 8,
+    CHEAP_SHARE = 1 << 17 /* one part in so many of an arena's cost */
+};
+
 /* The work of an exit in one spot. Those of an exit end with one whose spot is 0. */
 struct share {
     uint64_t spot;
@@ -144,22 +149,19 @@ static void add_parts(struct tree_stacks *stacks, struct conversion *conversion,
     }
 }
 
-/* Where a node's cost goes. Skipped code has its caller's path, and the spot of the call. */
-struct position {
-    uint64_t host_spot;
-    uint32_t path, host_arc;
-};
-
 static struct position place_node(struct tree_stacks *stacks, struct conversion *conversion,
-                                  const struct harvested_node *node, struct position above)
+                                  const struct harvested_node *node, struct position above,
+                                  bool is_cheap)
 {
     uint32_t arc = above.host_arc ? above.host_arc : node->is_member ? 0 : node->arc;
     uint64_t spot = node->parent && arc ? spot_of_arc(stacks, conversion, arc) : 0;
     if (node->is_hosted && above.path)
-        return (struct position){spot, above.path, arc};
-    uint32_t path = path_table_child(&stacks->paths, above.path, node->function, spot, arc);
+        return (struct position){spot, above.path, arc, above.depth, false};
+    uint32_t path =
+        path_table_child(&stacks->paths, above.path, is_cheap ? PATH_MERGED : node->function, spot,
+                         is_cheap ? 0 : arc);
     stacks->paths.all.items[path].entries += node->entries;
-    return (struct position){.path = path};
+    return (struct position){.path = path, .depth = above.depth + 1, .is_merged = is_cheap};
 }
 
 static void add_bookings(struct tree_stacks *stacks, const struct conversion *conversion,
@@ -171,7 +173,7 @@ static void add_bookings(struct tree_stacks *stacks, const struct conversion *co
         uint64_t spot =
             booking->site < stacks->site_spots.count ? stacks->site_spots.items[booking->site] : 0;
         if (!spot || harvest->nodes.items[booking->node].is_hosted ||
-            !positions[booking->node].path)
+            !positions[booking->node].path || positions[booking->node].is_merged)
             continue;
         uint64_t row[EVENT_LIMIT + 1] = {0};
         site_events_add_counters(settings, conversion->session->shared->sites[booking->site].kind,
@@ -189,6 +191,17 @@ static bool has_any(const uint64_t *row, size_t events)
     return any;
 }
 
+/* Once paths are being merged, one this cheap would go at the next pruning. What it loses is far
+ * below the share at which a path is sure to be kept. */
+static bool is_cheap(const struct harvest *harvest, size_t node)
+{
+    const uint64_t *all = harvest->inclusive.items, *own = all + node * harvest->columns;
+    for (size_t event = 0; event + 1 < harvest->columns; event++)
+        if (own[event] > all[event] / CHEAP_SHARE)
+            return false;
+    return true;
+}
+
 void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
                      const struct harvest *harvest)
 {
@@ -198,18 +211,29 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
     LENGTHEN(&stacks->arc_spots, conversion->limit.arcs);
     LENGTHEN(&stacks->first_shares, conversion->limit.exits);
     LENGTHEN(&stacks->site_spots, conversion->limit.sites);
-    struct position *positions = memory_zeroed(harvest->nodes.count, sizeof *positions);
+    VECTOR_RESERVE(&stacks->positions, harvest->nodes.count);
+    struct position *positions =
+        memset(stacks->positions.items, 0, harvest->nodes.count * sizeof *positions);
     for (size_t i = 1; i < harvest->nodes.count; i++) {
         const struct harvested_node *node = &harvest->nodes.items[i];
         const uint64_t *self = harvest->self.items + i * harvest->columns;
+        if (positions[node->parent].is_merged) {
+            positions[i].is_merged = true;
+            continue;
+        }
         /* A node that has outgrown itself at once has only its calls. */
         if (!has_any(harvest->inclusive.items + i * harvest->columns, events) &&
             !(node->entries && positions[node->parent].path &&
               shared_flag(&session->shared->contexts[node->context].collecting)))
             continue;
-        struct position at = positions[i] =
-            place_node(stacks, conversion, node, positions[node->parent]);
-        add_row(path_table_self(&stacks->paths, at.path), self, events);
+        struct position at = positions[i] = place_node(
+            stacks, conversion, node, positions[node->parent],
+            stacks->paths.floor > 0 && positions[node->parent].depth >= LEVELS_NEVER_CHEAP &&
+                is_cheap(harvest, i));
+        add_row(path_table_self(&stacks->paths, at.path),
+                at.is_merged ? harvest->inclusive.items + i * harvest->columns : self, events);
+        if (at.is_merged)
+            continue;
         if (node->is_hosted && at.host_spot && (at.host_spot & SPOT_KIND) != SPOT_SITE)
             add_row(path_table_part(&stacks->paths, at.path, at.host_spot), self, events);
         else if (!node->is_hosted &&
@@ -217,7 +241,6 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
             add_parts(stacks, conversion, harvest, i, at.path);
     }
     add_bookings(stacks, conversion, harvest, positions);
-    free(positions);
     size_t limit = session->settings.stack_node_limit;
     if (stacks->paths.all.count > 2 * limit)
         path_table_prune(&stacks->paths, limit / 2, false);
@@ -225,6 +248,7 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
 
 void tree_stacks_forget_exits(struct tree_stacks *stacks)
 {
+    VECTOR_FREE(&stacks->positions);
     VECTOR_FREE(&stacks->first_shares);
     VECTOR_FREE(&stacks->shares);
     VECTOR_FREE(&stacks->site_spots);

@@ -10,9 +10,17 @@ struct generated_spot {
     uint64_t address, time;
 };
 
+/* Where a node's cost goes. Skipped code has its caller's path, and the spot of the call. */
+struct position {
+    uint64_t host_spot;
+    uint32_t path, host_arc, depth;
+    bool is_merged;
+};
+
 struct tree_stacks {
     struct path_table paths;
     VECTOR(struct generated_spot) generated;
+    VECTOR(struct position) positions; /* room for a harvest's */
     /* What is worked out once. 0 is for not yet. */
     VECTOR(uint64_t) arc_spots;    /* plus one */
     VECTOR(uint32_t) first_shares; /* by exit */

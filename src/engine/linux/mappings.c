@@ -16,7 +16,6 @@
 
 enum {
     RESERVATION = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
-    HUGE_PAGE_BYTES = 2 << 20
 };
 
 static uint64_t heap_start, heap_end;

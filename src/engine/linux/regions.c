@@ -11,7 +11,6 @@
 
 enum {
     FIRST_CAPACITY = 1024,
-    HUGE_PAGE_BYTES = 2 << 20
 };
 
 /* Highest first, because new mappings mostly go below all others. */

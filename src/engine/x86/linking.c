@@ -5,6 +5,7 @@
 #include "engine/x86/compare.h"
 
 enum {
+    OPCODE_PREFETCH = 0x118,
     CHAINED_TARGETS = 2,
     SMALL_TABLE_TARGETS = 1024,
 };
@@ -39,6 +40,11 @@ void arch_emit_stub(const struct link *link, uint32_t index)
                               : link->kind == LINK_CALLEE ? ENTRY_CALLEE
                               : link->is_hook             ? ENTRY_HOOK
                                                           : ENTRY_DIRECT;
+    /* A new node needs both the link and the arc, and either is seldom in the cache. */
+    if (entry == ENTRY_DIRECT && link->is_repair && link->arc) {
+        x86_move_constant(e, R11, (uint64_t)&session->arcs[link->arc]);
+        emit_operation(e, false, OPCODE_PREFETCH, 1, memory_at(R11, 0));
+    }
     if (entry == ENTRY_DIRECT || entry == ENTRY_HOOK)
         x86_move_constant(e, R11, index);
     else
