@@ -146,9 +146,10 @@ void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int f
                          : flags & (MAP_STACK | MAP_GROWSDOWN) ? PLACE_STACK
                                                                : PLACE_ANONYMOUS);
     /* The loader touches a library's variables before any of its code runs. */
-    uint32_t object = protection & PROT_EXEC ? collector_object_at(start) : 0;
-    if (object)
-        data_map_add_object(object, start);
+    bool may_have_code = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS);
+    int64_t object = may_have_code ? session_request(REQUEST_MAPPING, start, end - start, 0) : 0;
+    if (object > 0)
+        data_map_add_object((uint32_t)object, start);
 }
 
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)

@@ -279,6 +279,8 @@ enum recording_request_kind {
      * again for the same file at the same address. b: what to add to a guest address to find it
      * in /proc/PID/maps. c: the asking thread, whose maps outlive a main thread that has ended. */
     REQUEST_OBJECT,
+    /* The same for any code among the b bytes that have just been mapped at a. */
+    REQUEST_MAPPING,
     /* Stopped. a: the asking area; b: enum recording_trigger; c: the function, for a rule; text:
      * the client's hint. A dump is complete when the reply comes. */
     REQUEST_DUMP,

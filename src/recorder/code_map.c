@@ -227,17 +227,18 @@ static uint32_t add_object(struct code_map *map, struct session *session,
 
 /* The collector's view of an address is `host_offset` below the kernel's. */
 static uint32_t describe_in(struct code_map *map, struct session *session,
-                            const struct mapping *mapping, uint64_t address, uint64_t host_offset)
+                            const struct mapping *mapping, uint64_t address, uint64_t bytes,
+                            uint64_t host_offset)
 {
     char *source = mapping_reachable_path(map->pid, mapping);
     struct loaded_object loaded = {0};
     if (source || strcmp(mapping->path, OBJECT_VDSO_NAME) == 0)
         loaded.file = open_file(map, mapping->path, source);
     free(source);
-    /* Ask about the address alone: neighbouring segments can share one line of the maps. */
+    /* Ask about these bytes alone: neighbouring segments can share one line of the maps. */
     uint64_t file_offset = mapping->file_offset + (address + host_offset - mapping->start);
     if (!loaded.file || !loaded.file->object ||
-        !object_load_bias(loaded.file->object, address, 1, file_offset, &loaded.load_bias))
+        !object_load_bias(loaded.file->object, address, bytes, file_offset, &loaded.load_bias))
         return 0;
     return add_object(map, session, loaded);
 }
@@ -253,7 +254,7 @@ static uint32_t describe_other(struct code_map *map, struct session *session, ui
         mapping.path = memory_copy_text(mapping.path);
         mapping_clean_path(&mapping);
         if (address + host_offset - mapping.start < mapping.end - mapping.start)
-            object = describe_in(map, session, &mapping, address, host_offset);
+            object = describe_in(map, session, &mapping, address, 1, host_offset);
         char *dump = map->jit && jit_map_is_dump(mapping.path)
                          ? mapping_reachable_path(map->pid, &mapping)
                          : NULL;
@@ -267,12 +268,12 @@ static uint32_t describe_other(struct code_map *map, struct session *session, ui
 }
 
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,
-                           uint64_t host_offset)
+                           uint64_t bytes, uint64_t host_offset)
 {
     struct mapping mapping;
     if (!map->maps || !mappings_find(map->maps, address + host_offset, &mapping))
         return 0;
-    uint32_t object = describe_in(map, session, &mapping, address, host_offset);
+    uint32_t object = describe_in(map, session, &mapping, address, bytes, host_offset);
     free(mapping.path);
     return object ? object : describe_other(map, session, address, host_offset);
 }

@@ -70,15 +70,27 @@ static int64_t on_areas(struct recorder *recorder, const struct request *request
     return -1;
 }
 
-static int64_t on_object(struct recorder *recorder, const struct request *request)
+static int64_t describe(struct recorder *recorder, uint64_t address, uint64_t bytes,
+                        uint64_t host_offset)
 {
     if (!recorder->code.maps)
         code_map_follow(&recorder->code, recorder->process.pid);
-    uint32_t index = code_map_describe(&recorder->code, &recorder->session, request->a, request->b);
+    uint32_t index =
+        code_map_describe(&recorder->code, &recorder->session, address, bytes, host_offset);
     struct loaded_object loaded = recorder->code.objects.items[index];
     if (index)
         prereader_add(recorder->prereader, index, loaded.file->object, loaded.load_bias);
     return index;
+}
+
+static int64_t on_object(struct recorder *recorder, const struct request *request)
+{
+    return describe(recorder, request->a, 1, request->b);
+}
+
+static int64_t on_mapping(struct recorder *recorder, const struct request *request)
+{
+    return describe(recorder, request->a, request->b, 0);
 }
 
 static char *name_of_function(const struct recorder *recorder, uint64_t index)
@@ -384,21 +396,14 @@ static int64_t on_skip_object(struct recorder *recorder, const struct request *r
 }
 
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
-    [REQUEST_START] = on_start,
-    [REQUEST_AREAS] = on_areas,
-    [REQUEST_OBJECT] = on_object,
-    [REQUEST_DUMP] = on_dump,
-    [REQUEST_ZERO] = on_zero,
-    [REQUEST_RECYCLE] = on_recycle,
-    [REQUEST_RELEASE] = on_release,
-    [REQUEST_FORK] = on_fork,
-    [REQUEST_EXEC] = on_exec,
-    [REQUEST_EXEC_FAILED] = on_exec_failed,
-    [REQUEST_EXIT] = on_exit_request,
-    [REQUEST_MESSAGE] = on_message,
-    [REQUEST_HARVEST] = on_harvest,
-    [REQUEST_NAMES] = on_names,
-    [REQUEST_SKIP_OBJECT] = on_skip_object,
+    [REQUEST_START] = on_start,       [REQUEST_AREAS] = on_areas,
+    [REQUEST_OBJECT] = on_object,     [REQUEST_DUMP] = on_dump,
+    [REQUEST_ZERO] = on_zero,         [REQUEST_RECYCLE] = on_recycle,
+    [REQUEST_RELEASE] = on_release,   [REQUEST_FORK] = on_fork,
+    [REQUEST_EXEC] = on_exec,         [REQUEST_EXEC_FAILED] = on_exec_failed,
+    [REQUEST_EXIT] = on_exit_request, [REQUEST_MESSAGE] = on_message,
+    [REQUEST_HARVEST] = on_harvest,   [REQUEST_MAPPING] = on_mapping,
+    [REQUEST_NAMES] = on_names,       [REQUEST_SKIP_OBJECT] = on_skip_object,
 };
 
 bool requests_serve(struct recorder *recorder)

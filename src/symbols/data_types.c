@@ -10,7 +10,8 @@
 enum {
     NESTING_LIMIT = 4,
     FIELD_LIMIT = 4096,
-    SCOPE_LIMIT = 64
+    SCOPE_LIMIT = 64,
+    COUNT_BYTES = 8 /* that new[] puts before objects with a destructor */
 };
 
 #define FOR_EACH_CHILD(child, parent)                                                              \
@@ -188,9 +189,13 @@ void data_type_of_variable(struct object *object, uint64_t address, struct data_
     if (index == MAP_ABSENT)
         return;
     Dwarf_Die *variable = &info->variables.items[index];
-    int line = 0;
-    if (dwarf_decl_line(variable, &line) == 0)
-        type->declared = (struct source_line){dwarf_decl_file(variable), (uint32_t)line};
+    Dwarf_Attribute file;
+    Dwarf_Word line = 0;
+    /* dwarf_decl_file does not know clang's file 0. */
+    if (number_of(variable, DW_AT_decl_line, &line))
+        type->declared = (struct source_line){
+            debug_info_attribute_file(info, NULL, debug_info_declared_file(info, variable, &file)),
+            (uint32_t)line};
     describe(*variable, type);
 }
 
@@ -246,14 +251,15 @@ static bool points(Dwarf_Die *die, Dwarf_Die *pointer, Dwarf_Die *target)
 
 struct search {
     const struct block_evidence *evidence;
-    Dwarf_Die pointer; /* to the type that has been found */
-    const char *name;  /* of the first candidate */
+    Dwarf_Die holder; /* of the type that has been found */
+    const char *name; /* of the first candidate */
     enum {
         NOTHING,
         CANDIDATE,
         SEVERAL,
         CERTAIN
     } state;
+    bool is_open_ended, has_count;
 };
 
 static void consider(struct search *search, Dwarf_Die *die)
@@ -269,7 +275,7 @@ static void consider(struct search *search, Dwarf_Die *die)
     const char *name = dwarf_diename(&target) ? dwarf_diename(&target) : "";
     search->state = search->state && strcmp(name, search->name) != 0 ? SEVERAL : CANDIDATE;
     search->name = name;
-    search->pointer = pointer;
+    search->holder = pointer;
 }
 
 /* A scope's variables, and the members of what they are or point to. */
@@ -289,14 +295,58 @@ static void consider_scope(struct search *search, Dwarf_Die *scope)
     }
 }
 
-static void be_certain(struct search *search, Dwarf_Die *die)
+/* Whether a structure's last member is an array that goes on to the end of its block. Older
+ * code gives that one element, which shows only where the structure's size does not fit. */
+static bool is_open_ended(Dwarf_Die *type, bool fits)
+{
+    Dwarf_Die member, of, element;
+    bool is_open = false;
+    FOR_EACH_CHILD(member, type)
+        if (dwarf_tag(&member) == DW_TAG_member && plain_type(&member, &of))
+            is_open = dwarf_tag(&of) == DW_TAG_array_type && plain_type(&of, &element) &&
+                      size_of(&of) <= (fits ? 0 : size_of(&element));
+    return is_open;
+}
+
+/* `holder` has the type of the elements. */
+static void be_certain_of(struct search *search, Dwarf_Die holder, bool may_have_count)
+{
+    Dwarf_Die type;
+    uint64_t bytes = plain_type(&holder, &type) ? size_of(&type) : 0;
+    uint64_t divisor = search->evidence->size_divisor;
+    if (!bytes || search->state == CERTAIN)
+        return;
+    bool is_open = is_structure(&type) && is_open_ended(&type, divisor % bytes == 0);
+    bool has_count = may_have_count && divisor > 2 * bytes && divisor % bytes == COUNT_BYTES;
+    if (is_open || has_count || divisor % bytes == 0)
+        *search = (struct search){search->evidence, holder, .state = CERTAIN,
+                                  .is_open_ended = is_open, .has_count = has_count && !is_open};
+}
+
+static void be_certain(struct search *search, Dwarf_Die *die, bool may_have_count)
 {
     Dwarf_Die pointer, target;
-    if (points(die, &pointer, &target) && size_of(&target) &&
-        search->evidence->size_divisor % size_of(&target) == 0) {
-        search->pointer = pointer;
-        search->state = CERTAIN;
-    }
+    if (points(die, &pointer, &target))
+        be_certain_of(search, pointer, may_have_count);
+}
+
+/* Rust's containers allocate bytes, in functions that are generic over the element. Returns whether
+ * the scope is of its library. */
+static bool follow_rust(struct search *search, Dwarf_Die *scope)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die declaration = *scope, parameter;
+    if (dwarf_tag(scope) == DW_TAG_lexical_block)
+        return true;
+    const char *file = dwarf_decl_file(scope);
+    if (!file || strncmp(file, "/rustc/", strlen("/rustc/")) != 0)
+        return false;
+    dwarf_formref_die(dwarf_attr(scope, DW_AT_abstract_origin, &attribute), &declaration);
+    FOR_EACH_CHILD(parameter, &declaration)
+        if (dwarf_tag(&parameter) == DW_TAG_template_type_parameter && dwarf_diename(&parameter) &&
+            strcmp(dwarf_diename(&parameter), "T") == 0 && strstr(file, "/alloc/src/"))
+            be_certain_of(search, parameter, false);
+    return search->state != CERTAIN;
 }
 
 /* The only variable that the scope declares on a line. */
@@ -320,11 +370,16 @@ static bool follow_call(struct search *search, struct code_place call)
     Dwarf_Word line = scopes.count ? lines_find(call.object, call.address).line : 0;
     for (size_t i = scopes.count; i-- > 1;) {
         Dwarf_Die *scope = &scopes.dies[i], variable, pointer, target;
+        if (dwarf_srclang(&scopes.dies[0]) == DW_LANG_Rust) {
+            if (follow_rust(search, scope))
+                continue;
+            return false;
+        }
         if (declared_on(scope, line, &variable))
-            be_certain(search, &variable);
+            be_certain(search, &variable, !debug_info_is_c(&scopes.dies[0]));
         const char *name = dwarf_diename(scope);
         if (name && strcmp(name, "allocate") == 0)
-            be_certain(search, scope);
+            be_certain(search, scope, false);
         if (search->state == CERTAIN)
             return false;
         consider_scope(search, scope);
@@ -350,6 +405,13 @@ void data_type_of_blocks(const struct block_evidence *evidence, struct data_type
         find_scopes(&scopes, evidence->user);
     for (size_t i = 0; i < scopes.count; i++)
         consider_scope(&search, &scopes.dies[i]);
-    if (search.state == CANDIDATE || search.state == CERTAIN)
-        describe(search.pointer, type);
+    if (search.state != CANDIDATE && search.state != CERTAIN)
+        return;
+    describe(search.holder, type);
+    type->first_offset = search.has_count ? COUNT_BYTES : 0;
+    if (search.is_open_ended && type->fields.count) {
+        struct data_field *last = &type->fields.items[type->fields.count - 1];
+        type->bytes = evidence->largest > last->offset ? evidence->largest : type->bytes;
+        last->bytes = type->bytes - last->offset;
+    }
 }

@@ -14,7 +14,8 @@ struct data_field {
 /* Of one element, where the data is an array. A zeroed type is unknown. */
 struct data_type {
     char *name;
-    uint64_t bytes;
+    uint64_t bytes;        /* with an open-ended last field, those of the largest block */
+    uint64_t first_offset; /* of the first element */
     VECTOR(struct data_field) fields; /* in order; none unless it is a structure */
     struct source_line declared;      /* of a variable */
 };
@@ -33,14 +34,15 @@ struct code_place {
 struct block_evidence {
     const struct code_place *calls; /* that allocated them, innermost first */
     size_t call_count;
-    uint64_t size_divisor;  /* the greatest common one of their sizes */
-    struct code_place user; /* the instruction that misses most on them */
+    uint64_t size_divisor; /* the greatest common one of their sizes */
+    uint64_t largest;
+    struct code_place user; /* the instruction that accesses them most */
     uint64_t user_stride;   /* by which that steps through a block, or 0 */
 };
 
-/* The type is that of a pointer declared on the line of the call, or of C++'s allocator. Otherwise
- * it is a structure that the allocating or the using function can point to, if only one has the
- * size of a block or of the stride. */
+/* The type is that of a pointer declared on the line of the call, or of a container's elements.
+ * Otherwise it is a structure that the allocating or the using function can point to, if only one
+ * has the size of a block or of the stride. */
 void data_type_of_blocks(const struct block_evidence *evidence, struct data_type *type);
 
 #endif

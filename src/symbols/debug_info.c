@@ -210,3 +210,15 @@ const char *debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t e
     }
     return info->paths.items[*file];
 }
+
+const char *debug_info_attribute_file(struct debug_info *info, const struct unit *unit,
+                                      Dwarf_Attribute *attribute)
+{
+    Dwarf_Word entry;
+    Dwarf_Die owner = unit ? unit->die : (Dwarf_Die){0};
+    if (dwarf_formudata(attribute, &entry) != 0 ||
+        (!(unit && unit->is_packaged) &&
+         !dwarf_cu_die(attribute->cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL)))
+        return NULL;
+    return debug_info_file(info, &owner, entry);
+}

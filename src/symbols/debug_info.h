@@ -54,6 +54,11 @@ struct unit *debug_info_entries(struct object *object, uint64_t index);
 /* The path of an entry in the file table of a unit, or NULL. */
 const char *debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry);
 
+/* The same for an attribute, which may lie in another unit than the one that led to it. Both may be
+ * NULL. */
+const char *debug_info_attribute_file(struct debug_info *info, const struct unit *unit,
+                                      Dwarf_Attribute *attribute);
+
 /* See struct line_source. */
 void inlines_read(struct object *object, uint64_t index, struct unit_table *table);
 void inlines_describe(struct object *object, uint64_t index, struct unit_table *table,

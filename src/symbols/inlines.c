@@ -187,19 +187,6 @@ void inlines_read(struct object *object, uint64_t index, struct unit_table *tabl
     table->is_worth_completing = walk.is_c && object->debug_info->own.inflated;
 }
 
-/* The number is an entry in the file table of the attribute's own unit, or of its skeleton. */
-static const char *attribute_file(struct debug_info *info, const struct unit *unit,
-                                  Dwarf_Attribute *attribute)
-{
-    Dwarf_Word entry;
-    Dwarf_Die owner = unit->die;
-    if (dwarf_formudata(attribute, &entry) != 0 ||
-        (!unit->is_packaged &&
-         !dwarf_cu_die(attribute->cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL)))
-        return NULL;
-    return debug_info_file(info, &owner, entry);
-}
-
 static uint32_t attribute_number(Dwarf_Attribute *attribute)
 {
     Dwarf_Word number = 0;
@@ -223,9 +210,11 @@ void inlines_describe(struct object *object, uint64_t index, struct unit_table *
     bool is_function = dwarf_tag(&die) == DW_TAG_subprogram;
     frame->name = unit_table_text(table, is_function ? "" : debug_info_function_name(info, &die));
     frame->file = unit_table_text(
-        table, attribute_file(info, unit, debug_info_declared_file(info, &die, &attribute)));
+        table,
+        debug_info_attribute_file(info, unit, debug_info_declared_file(info, &die, &attribute)));
     frame->call_file = unit_table_text(
-        table, attribute_file(info, unit, dwarf_attr(&die, DW_AT_call_file, &attribute)));
+        table,
+        debug_info_attribute_file(info, unit, dwarf_attr(&die, DW_AT_call_file, &attribute)));
     frame->call_line = attribute_number(dwarf_attr(&die, DW_AT_call_line, &attribute));
     if (is_function)
         frame->line = attribute_number(dwarf_attr_integrate(&die, DW_AT_decl_line, &attribute));

@@ -26,7 +26,7 @@ class Data(MemoryTest):
             self.assertEqual(sum(row["self"][event] for row in report["data"]), total, event)
 
     def test_one_function_on_many_data(self) -> None:
-        for flags in (), ("-static",):
+        for flags in (), ("-static",), ("-fuse-ld=lld",):
             self.run_accesses(flags=flags)
             rows = self.rows("--filter=sum", "--exclude=_")
             self.assertEqual(
@@ -56,6 +56,17 @@ class Data(MemoryTest):
         self.assertEqual(reads["make_list"], {"next": NODES, "key": NODES})
         self.assertEqual((rows["particles"]["kind"], rows["particles"]["type"]), ("global", "particle"))
         self.assertEqual(self.rows()["make_large"]["fields"], [])
+
+    def test_types_of_containers_arrays_and_open_ended_blocks(self) -> None:
+        for level in "-O2", "-O0":
+            self.record("--data", self.build("typed.cpp", level))
+            found = {
+                (row["type"], field["name"], field["self"]["Dr"])
+                for row in self.rows("--filter=pick").values()
+                for field in row["fields"]
+            }
+            expected = ("Point", "id"), ("Owner", "second"), ("Text", "letters")
+            self.assertEqual(found, {(*names, 1000) for names in expected})
 
     def test_rows_sum_to_the_total_under_other_options(self) -> None:
         for option in "--toggle-collect=sum*", "--cacheuse=yes", "--branch-sim=yes", "--cycles":

@@ -130,6 +130,7 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
         struct code_place calls[CALLS_FOR_A_TYPE];
         evidence.calls = calls;
         evidence.size_divisor = memory_of(namer)->origins[index].size_divisor;
+        evidence.largest = memory_of(namer)->origins[index].largest;
         while (index && evidence.call_count < CALLS_FOR_A_TYPE) {
             struct call call = call_of(namer, index);
             calls[evidence.call_count++] = (struct code_place){
@@ -196,7 +197,8 @@ uint32_t datum_namer_add_field(struct profile *profile, uint32_t owner,
 {
     if (!type->fields.count || !type->bytes)
         return owner;
-    uint64_t start = (use->least_offset + (uint64_t)shift) % type->bytes;
+    uint64_t start =
+        (use->least_offset + (uint64_t)shift + type->bytes - type->first_offset) % type->bytes;
     uint64_t end = start + bytes;
     if (use->stride % type->bytes)
         end += use->most_offset - use->least_offset;
