@@ -114,7 +114,8 @@ static bool read_text(struct core_model *model, char *text, const char *path, st
         if (!read_line(model, line, &is_first, &cause))
             return error_set(error, "%s:%u: %s", path, number, cause.message);
     }
-    return true;
+    return !is_first ||
+           error_set(error, "%s sets nothing; `finegrind record --print-core` gives a start", path);
 }
 
 bool core_file_choose(struct core_model *model, const char *name_or_path, struct error *error)

@@ -292,6 +292,7 @@ static void a_file_changes_a_named_core(void **state)
         {"width = 2.5", "whole number"},
         {"d1_latency = nan", "number of cycles"},
         {"width =", "not ''"},
+        {"# empty", "sets nothing"},
         {"width 4", "expected 'parameter = value'"},
         {"width = 4\nbase = zen5", "put it first"},
         {"base = m1", "choose from zen5, "},

@@ -72,8 +72,8 @@ void core_fetch(struct core *core, const struct core_path *path);
 /* Learns from a branch, and returns whether it was mispredicted. */
 bool core_mispredicts(struct core *core, const struct core_branch *branch);
 
-/* The first does all that core_run would, once it had found this branch to be the path's first
- * misprediction and all its lines in the cache. The second runs one step, while the core's two
+/* The first does all that core_run would, after core_fetch, once it had found this branch to
+ * be the path's first misprediction. The second runs one step, while the core's two
  * clocks are those of the path under way. */
 typedef void core_helper(struct core *core, const uint64_t *record, uint64_t *waits,
                          const struct core_path *path, unsigned index);
