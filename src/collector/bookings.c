@@ -15,7 +15,7 @@ static void make_index(struct track *track, uint32_t buckets)
 {
     pages_free(track->booking_index, index_bytes(track));
     track->booking_mask = buckets - 1;
-    track->booking_index = pages_allocate_dense(index_bytes(track));
+    track->booking_index = pages_allocate_scattered(index_bytes(track));
 }
 
 void bookings_start(struct track *track)

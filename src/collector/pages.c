@@ -16,8 +16,9 @@ void *pages_allocate(size_t bytes)
 
 void *pages_allocate_dense(size_t bytes)
 {
-    char *pages = pages_allocate(bytes);
-    if (bytes > HUGE_PAGE_BYTES)
+    char *pages = pages_allocate(bytes + HUGE_PAGE_BYTES);
+    pages += -((uintptr_t)pages + SMALL_PAGES_BYTES) % HUGE_PAGE_BYTES;
+    if (bytes > SMALL_PAGES_BYTES)
         KERNEL(SYS_madvise, pages + SMALL_PAGES_BYTES, bytes - SMALL_PAGES_BYTES, MADV_HUGEPAGE);
     return pages;
 }

@@ -7,7 +7,8 @@
 
 void *pages_allocate(size_t bytes) __attribute__((returns_nonnull));
 
-/* For a table that is filled from its start: past its first megabytes it gets huge pages. */
+/* For a table that is filled from its start: past SMALL_PAGES_BYTES it gets huge pages. Never to
+ * be freed. */
 void *pages_allocate_dense(size_t bytes) __attribute__((returns_nonnull));
 
 /* For a table that will be touched all over. */

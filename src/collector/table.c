@@ -9,10 +9,12 @@ struct table_entry {
 
 static struct table_entry *find(const struct table *table, uint64_t key, uint32_t subkey)
 {
-    uint64_t hash = (key ^ key >> 29 ^ (uint64_t)subkey << 28) * 0x9e3779b97f4a7c15U;
+    /* Addresses that lie near each other are sought together, so their entries do too. */
+    uint64_t hash = (key >> 7 ^ key >> 36 ^ (uint64_t)subkey << 28) * 0x9e3779b97f4a7c15U;
     /* The top bits keep entries in order when the table doubles, so growing is a linear pass. */
     uint32_t mask = table->capacity - 1;
-    for (uint32_t i = (uint32_t)((hash >> 32) * table->capacity >> 32);; i = (i + 1) & mask) {
+    uint32_t home = (uint32_t)((hash >> 32) * table->capacity >> 32) + (uint32_t)(key >> 4 & 7);
+    for (uint32_t i = home & mask;; i = (i + 1) & mask) {
         struct table_entry *entry = &table->entries[i];
         if (!entry->value || (entry->key == key && entry->subkey == subkey))
             return entry;

@@ -1,7 +1,7 @@
 #include "engine/translate.h"
 
 enum {
-    BLOCKS_AHEAD = 6
+    BLOCKS_AHEAD = 4
 };
 
 static struct link link_to(struct successor next)

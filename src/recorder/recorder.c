@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "process/mappings.h"
-#include "recorder/huge_pages.h"
 #include "recorder/late_profiles.h"
+#include "recorder/paging.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -142,7 +142,7 @@ static _Noreturn void serve(struct recorder *recorder)
         uint32_t doorbell = session->shared->request.doorbell;
         if (requests_serve(recorder))
             continue;
-        huge_pages_supply(session);
+        paging_supply(session);
         double now = recorder_now();
         unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
         if (ready & WATCHED_PROCESS || has_departed(recorder, now))
@@ -219,6 +219,7 @@ void recorder_main(const struct record_options *options, struct session session,
     prctl(PR_SET_NAME, "finegrind-rec");
     /* Otherwise the heaps of the threads that read DWARF grow by a system call for each page. */
     mallopt(M_TOP_PAD, 8 << 20);
+    paging_keep_heap();
     if (options->no_debuginfod)
         unsetenv("DEBUGINFOD_URLS");
 

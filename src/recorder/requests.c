@@ -1,8 +1,8 @@
 /* A handler for each of the collector's requests; layout.h says what they mean. */
 #include "base/memory.h"
 #include "process/mappings.h"
-#include "recorder/huge_pages.h"
 #include "recorder/late_profiles.h"
+#include "recorder/paging.h"
 #include "recorder/recorder.h"
 #include "recorder/rules.h"
 #include "symbols/names.h"
@@ -360,7 +360,7 @@ static void serve_meanwhile(void *data)
     const struct recording_request *request = &recorder->session.shared->request;
     if (request->asked != request->answered && request->kind == REQUEST_OBJECT)
         requests_serve(recorder);
-    huge_pages_supply(&recorder->session);
+    paging_supply(&recorder->session);
 }
 
 static int64_t on_harvest(struct recorder *recorder, const struct request *request)

@@ -13,7 +13,7 @@ struct area {
     struct recording_area *head;               /* NULL where no segment has this index */
     uint64_t taken_instructions, taken_blocks; /* in its life */
     uint64_t taken_since_dump[EVENT_LIMIT];
-    size_t huge_bytes[2];     /* of each arena; see huge_pages.h */
+    size_t huge_bytes[2];     /* of each arena; see paging.h */
     uint32_t mapped_units[2]; /* of each arena, that this process has touched */
 };
 

@@ -14,7 +14,7 @@ void live_blocks_grow(struct live_blocks *blocks)
     blocks->shift = old.slots ? old.shift - 1 : 64 - FIRST_BITS;
     blocks->mask = UINT64_MAX >> blocks->shift;
     blocks->limit = blocks->mask < SPARSE_SLOTS ? blocks->mask / 8 : blocks->mask / 8 * 5;
-    blocks->slots = pages_allocate_dense((blocks->mask + 1) * sizeof *blocks->slots);
+    blocks->slots = pages_allocate_scattered((blocks->mask + 1) * sizeof *blocks->slots);
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].key)
             blocks->slots[live_blocks_find(blocks, old.slots[i].key)] = old.slots[i];

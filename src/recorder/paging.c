@@ -1,0 +1,109 @@
+#include "recorder/paging.h"
+
+#include "base/memory.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    /* MADV_COLLAPSE, which glibc 2.36 lacks. Linux takes it from 6.1, unless shmem_enabled is
+     * "deny". */
+    ADVICE_COLLAPSE = 25,
+    LARGEST_STEP_BYTES = 16 << 20,
+    HEAP_PIECE_BYTES = 256 << 10,
+    MOST_WARM_PIECES = 128,
+    HEAP_BYTES_FOR_EXIT = 200,
+    HEAP_BYTES_FOR_UNIT = 24
+};
+
+struct span {
+    char *start, *end;
+};
+
+/* The advice first waits for every processor, which takes long on a busy machine. So it covers many
+ * pages at a time, and has a thread. That thread touches no memory, which may be gone by then. */
+static void *collapse(void *data)
+{
+    struct span span = *(struct span *)data;
+    free(data);
+    /* The kernel leaves a hole alone. */
+    for (char *page = span.start; page < span.end; page += HUGE_PAGE_BYTES)
+        madvise(page, 1, MADV_POPULATE_WRITE);
+    madvise(span.start, (size_t)(span.end - span.start), ADVICE_COLLAPSE);
+    return NULL;
+}
+
+/* `done` counts bytes from the table's start. A small table is left alone. */
+static void supply(char *table, size_t used, size_t room, size_t *done)
+{
+    size_t step = MIN(used, (size_t)LARGEST_STEP_BYTES);
+    if (used < SMALL_PAGES_BYTES || used + step / 2 < *done)
+        return;
+    /* The collector would have to wait for a page that it is filling. */
+    struct span span = {table + MAX(*done, used), table + MIN(MAX(*done, used) + step, room)};
+    span.start += -(uintptr_t)span.start % HUGE_PAGE_BYTES;
+    span.end += -(uintptr_t)span.end % HUGE_PAGE_BYTES;
+    if (span.start >= span.end)
+        return;
+    *done = (size_t)(span.end - table);
+    struct span *copy = memory_zeroed(1, sizeof *copy);
+    *copy = span;
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, collapse, copy) == 0)
+        pthread_detach(thread);
+    else
+        free(copy);
+}
+
+/* Writing the profile takes about so much of malloc's memory. Faults are cheaper now than when the
+ * user waits. */
+static void warm_heap(size_t bytes)
+{
+    static size_t warmed;
+    void *pieces[MOST_WARM_PIECES];
+    size_t count = MIN(bytes / HEAP_PIECE_BYTES, (size_t)MOST_WARM_PIECES);
+    if (count <= warmed)
+        return;
+    warmed = count;
+    for (size_t i = 0; i < count; i++) {
+        pieces[i] = malloc(HEAP_PIECE_BYTES);
+        madvise((void *)((uintptr_t)pieces[i] & -(uintptr_t)getpagesize()), HEAP_PIECE_BYTES,
+                MADV_POPULATE_WRITE);
+    }
+    while (count--)
+        free(pieces[count]);
+}
+
+void paging_keep_heap(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 16 * HEAP_PIECE_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * MOST_WARM_PIECES * HEAP_PIECE_BYTES);
+}
+
+void paging_supply(struct session *session)
+{
+    struct recording_session *shared = session->shared;
+    if (!shared->growing_area)
+        return;
+    struct area *area = session_area(session, atomic_exchange(&shared->growing_area, 0) - 1);
+    if (!area)
+        return;
+    const struct recording_settings *settings = &session->settings;
+    unsigned arena = area->head->arena % 2;
+    supply(area_at(area, settings->area.nodes[arena]),
+           (size_t)area->head->arenas[arena].node_units * NODE_UNIT_BYTES,
+           (size_t)settings->full_units * NODE_UNIT_BYTES, &area->huge_bytes[arena]);
+    struct recording_counts count = session_counts(session);
+#define SUPPLY(table)                                                                              \
+    supply((char *)shared->table, count.table * sizeof *shared->table, sizeof shared->table,       \
+           &session->huge_bytes.table)
+    SUPPLY(arcs);
+    SUPPLY(blocks);
+    SUPPLY(exits);
+#undef SUPPLY
+    warm_heap((size_t)count.exits * HEAP_BYTES_FOR_EXIT +
+              (size_t)area->head->arenas[arena].node_units * HEAP_BYTES_FOR_UNIT);
+}

@@ -1,0 +1,14 @@
+/* Readies memory on the recorder's core before it is needed. The shared memory that a collector is
+ * about to fill gets huge pages, which spare it most faults and misses of the TLB. */
+#ifndef FINEGRIND_RECORDER_PAGING_H
+#define FINEGRIND_RECORDER_PAGING_H
+
+#include "recorder/session.h"
+
+/* Has malloc keep what is freed, so that its memory too can be made ready ahead. */
+void paging_keep_heap(void);
+
+/* Does what the collector has asked for, if anything. A kernel that cannot is no error. */
+void paging_supply(struct session *session);
+
+#endif
