@@ -198,8 +198,8 @@ bool session_report_lost_profile(void)
     if (!recorder_died() || session->has_no_recorder)
         return false;
     KERNEL(SYS_write, 2, message, sizeof message - 1);
-    KERNEL(SYS_unlinkat, AT_FDCWD, session->older_path, 0);
-    KERNEL(SYS_unlinkat, AT_FDCWD, session->temporary_path, 0);
+    KERNEL(SYS_unlinkat, AT_FDCWD, session->leftovers.older_path, 0);
+    KERNEL(SYS_unlinkat, AT_FDCWD, session->leftovers.temporary_path, 0);
     return true;
 }
 

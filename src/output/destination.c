@@ -103,23 +103,24 @@ void destination_close(struct destination *destination)
     free(destination->last_file);
 }
 
+/* A path that was cut short would name another file. */
+static void list_path(char listed[RECORDING_PATH_BYTES], const char *path)
+{
+    snprintf(listed, RECORDING_PATH_BYTES, "%s",
+             path && strlen(path) < RECORDING_PATH_BYTES ? path : "");
+}
+
 static bool open_whole(const struct destination *destination, const char *path,
                        struct output *output, struct error *error)
 {
     bool is_new = access(path, F_OK) != 0;
     if (!output_open(output, path, error))
         return false;
+    if (destination->leftovers)
+        list_path(destination->leftovers->temporary_path, output->temporary);
     if (is_new && !is_own_mode(destination))
         fchmod(fileno(output->stream), S_IRUSR | S_IWUSR);
     return true;
-}
-
-bool destination_reserve(struct destination *destination, struct error *error)
-{
-    struct output output;
-    return destination->descriptor >= 0 ||
-           (open_whole(destination, destination->name, &output, error) &&
-            output_commit(&output, error));
 }
 
 static bool written_in_this_run(const struct destination *destination, const char *path)
@@ -129,6 +130,42 @@ static bool written_in_this_run(const struct destination *destination, const cha
     return stat(path, &status) == 0 && status.st_size > 0 &&
            (changed->tv_sec != start->tv_sec ? changed->tv_sec > start->tv_sec
                                              : changed->tv_nsec > start->tv_nsec);
+}
+
+static void update_leftovers(const struct destination *destination)
+{
+    if (!destination->leftovers)
+        return;
+    struct stat status;
+    bool is_older = destination->descriptor < 0 && stat(destination->name, &status) == 0 &&
+                    status.st_size > 0 && !written_in_this_run(destination, destination->name);
+    char *older = is_older ? realpath(destination->name, NULL) : NULL;
+    list_path(destination->leftovers->older_path, older);
+    list_path(destination->leftovers->temporary_path, NULL);
+    free(older);
+}
+
+void destination_list_leftovers(struct destination *destination,
+                                struct recording_leftovers *leftovers)
+{
+    destination->leftovers = leftovers;
+    update_leftovers(destination);
+}
+
+static bool commit(const struct destination *destination, struct output *output,
+                   struct error *error)
+{
+    bool committed = output_commit(output, error);
+    update_leftovers(destination);
+    return committed;
+}
+
+bool destination_reserve(struct destination *destination, struct error *error)
+{
+    struct output output;
+    return destination->descriptor >= 0 ||
+           (open_whole(destination, destination->name, &output, error) &&
+            commit(destination, &output, error));
 }
 
 /* Pids come round again, and in a container they are as small as part numbers. */
@@ -196,7 +233,7 @@ bool destination_begin(struct destination *destination, struct destination_file 
 
 bool destination_commit(struct destination *destination, struct output *output, struct error *error)
 {
-    if (output_commit(output, error)) {
+    if (commit(destination, output, error)) {
         destination->has_parts =
             destination->options->combine_dumps || destination->descriptor >= 0;
         return true;

@@ -21,6 +21,8 @@ struct destination {
     bool has_parts;        /* NAME holds parts that the next ones follow */
     struct timespec start; /* of the run */
     off_t bytes_before;    /* of the file being appended to, or -1 */
+
+    struct recording_leftovers *leftovers; /* or NULL */
 };
 
 /* Which file a dump is for. With neither `part` nor `exec`, it is the last dump. */
@@ -36,6 +38,10 @@ void destination_copy(struct destination *destination, const struct destination 
                       const struct output_name_values *child);
 
 void destination_close(struct destination *destination);
+
+/* Keeps the leftovers up to date from now on. A copy of the destination does not. */
+void destination_list_leftovers(struct destination *destination,
+                                struct recording_leftovers *leftovers);
 
 /* Leaves an empty file under NAME, as Callgrind does. */
 bool destination_reserve(struct destination *destination, struct error *error);

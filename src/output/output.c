@@ -101,6 +101,12 @@ bool recording_output_is_stream(const struct recording_output *output)
     return output->destination.descriptor >= 0;
 }
 
+void recording_output_list_leftovers(struct recording_output *output,
+                                     struct recording_leftovers *leftovers)
+{
+    destination_list_leftovers(&output->destination, leftovers);
+}
+
 static void report_failure(struct recording_output *output, const struct error *error)
 {
     output->failed = true;

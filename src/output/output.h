@@ -26,6 +26,10 @@ bool recording_output_uses(const struct recording_output *output, int descriptor
 /* Whether all profiles of the run go to one device or pipe. */
 bool recording_output_is_stream(const struct recording_output *output);
 
+/* Keeps in `leftovers` the files that must go if this process dies. Derived outputs do not. */
+void recording_output_list_leftovers(struct recording_output *output,
+                                     struct recording_leftovers *leftovers);
+
 /* At REQUEST_START, with that request's text: notes the command and prints any banner. */
 void recording_output_start(struct recording_output *output, const char *arguments, size_t bytes);
 

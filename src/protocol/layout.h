@@ -353,6 +353,12 @@ struct recording_counts {
     uint32_t objects, symbols, functions, contexts, arcs, blocks, exits, lengths, sites, areas;
 };
 
+/* For the collector to remove if the recorder dies: a file from before the run that the profile is
+ * to replace, and the file in which one is being written. Either may be empty. */
+struct recording_leftovers {
+    char older_path[RECORDING_PATH_BYTES], temporary_path[RECORDING_PATH_BYTES];
+};
+
 enum recording_lock {
     LOCK_FREE,
     LOCK_HELD,
@@ -381,9 +387,7 @@ struct recording_session {
     /* Set by either side while stopped; each thread follows when it next runs. */
     _Atomic uint32_t instrumenting;
     struct recording_counts count;
-    /* For the collector to remove if the recorder dies: a file from before the run that the profile
-     * is to replace, and the file in which one is being written. Either may be empty. */
-    char older_path[RECORDING_PATH_BYTES], temporary_path[RECORDING_PATH_BYTES];
+    struct recording_leftovers leftovers;
     char collector_path[RECORDING_PATH_BYTES]; /* the engine, for exec */
     struct recording_restarts {
         uint64_t count, address, stack_limit;

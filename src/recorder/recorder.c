@@ -31,6 +31,8 @@ double recorder_now(void)
 
 bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error)
 {
+    recording_output_list_leftovers(recorder->process.pending.output,
+                                    &recorder->session.shared->leftovers);
     session_claim(&recorder->session);
     recorder->process.pid = pid;
     recorder->check_interval = LAST_CHECK_SECONDS;

@@ -82,6 +82,25 @@ class Accidents(RecordTest):
         process.terminate()
         self.assertEqual(process.wait(PATIENCE_SECONDS), -signal.SIGTERM)
 
+    def test_a_dead_recorder_is_reported_and_leaves_no_older_profile(self):
+        self.write("out", "from an earlier run")
+        process, recorder = self.start_recording("sh", "-c", "echo ready; read line")
+        os.kill(recorder, signal.SIGKILL)
+        os.waitpid(recorder, 0)
+        self.assertIn("the recorder has died", process.communicate("\n", PATIENCE_SECONDS)[1])
+        self.assertEqual((process.returncode, os.listdir(self.folder)), (1, []))
+
+    def test_a_dead_recorder_leaves_the_parts_that_it_has_written(self):
+        self.write("out", "from an earlier run")
+        command = ("--combine-dumps=yes", "sh", "-c", "echo ready; read line")
+        process, recorder = self.start_recording(*command)
+        self.finegrind("control", str(process.pid), "dump")
+        os.kill(recorder, signal.SIGKILL)
+        os.waitpid(recorder, 0)
+        process.communicate("\n", PATIENCE_SECONDS)
+        self.assertEqual(process.returncode, 1)
+        self.assertGreater(self.load("out").total()["Ir"], 0)
+
     def test_the_parent_is_killed_before_its_child_has_a_recorder(self):
         script = "echo ready; read line; (echo child); :"
         process, recorder = self.start_recording("sh", "-c", script)

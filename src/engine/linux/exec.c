@@ -170,6 +170,8 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     for (const char **argument = staging->arguments; *argument; argument++)
         session_add_text(*argument, strlen(*argument) + 1);
     int64_t next_session = session_request(REQUEST_EXEC, area, !cannot_follow, 0);
+    if (next_session < 0)
+        session_report_lost_profile();
 
     /* A vfork child leaves the memory, and the lock in it, to its parent. */
     bool shares_memory = thread_is_foreign(thread);
