@@ -9,7 +9,8 @@
 #include "collector/tree.h"
 
 enum {
-    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER,
+    CALLS_SOUGHT = 32
 };
 
 static bool is_bare(uint32_t function)
@@ -184,6 +185,7 @@ static struct recording_node *find_shadowed(const struct track *track,
         return node;
     /* Nothing says whose a landing pad is in code without symbols. */
     bool unwinds = !function && transfer->after_stack_load &&
+                   collector_object_at(transfer->site.target) &&
                    find_above(track, nodes_parent(track, track->node), node_function(node));
     return unwinds ? node : NULL;
 }
@@ -226,8 +228,60 @@ static bool is_tail_call(const struct track *track, const struct transfer *trans
     return expected && expected == transfer->site.return_address;
 }
 
+static bool is_generated(const struct recording_node *node)
+{
+    return !session->functions[node_function(node)].object;
+}
+
+/* A virtual machine ends calls in ways of its own, and goes on at addresses that no call has left.
+ * The frame then belongs to the innermost call whose return address is still on the stack. Returns
+ * its last node, or NULL if that is unknown or no generated code is involved. */
+static struct recording_node *find_frame_owner(const struct track *track,
+                                               const struct transfer *transfer)
+{
+    const struct call_site *site = &transfer->site;
+    bool is_jump = transfer->kind == TRANSFER_JUMP;
+    if (is_jump && !transfer->after_stack_load && (site->object || !site->is_indirect))
+        return NULL;
+    if (is_jump && is_tail_call(track, transfer))
+        return track->node;
+    if (transfer->switched && coroutines_root(track, track->node))
+        return NULL;
+    struct recording_node *owners[CALLS_SOUGHT];
+    uint64_t addresses[CALLS_SOUGHT];
+    bool involves_generated = !collector_object_at(site->target);
+    size_t count = 0;
+    for (struct recording_node *node = track->node; node && count < CALLS_SOUGHT; count++) {
+        const struct recording_node *first = tree_chain_start(track, node);
+        if (node_arc(first)->kind != ARC_CALL)
+            break;
+        involves_generated |= is_generated(node) || is_generated(first);
+        owners[count] = node;
+        addresses[count] = node_arc(first)->return_address;
+        node = nodes_parent(track, first);
+    }
+    size_t open = involves_generated
+                      ? returns_first_on_stack(addresses, count, transfer->stack_pointer)
+                      : count;
+    return open < count ? owners[open] : NULL;
+}
+
+bool callstack_has_left_frame(const struct track *track, const struct transfer *transfer)
+{
+    const struct recording_node *owner =
+        functions_have_paths(node_function(track->node)) ? find_frame_owner(track, transfer) : NULL;
+    return owner && owner != track->node;
+}
+
 void callstack_enter_target(struct track *track, struct transfer transfer)
 {
+    struct recording_node *owner = find_frame_owner(track, &transfer);
+    if (owner) {
+        callstack_land(track, owner);
+        transfer.switched = false;
+        if (is_generated(owner) && !collector_object_at(transfer.site.target))
+            return;
+    }
     uint32_t function = node_function(track->node);
     if (transfer.switched && !is_tail_call(track, &transfer) &&
         !(functions_rules(function) & RULE_POP_ON_JUMP) &&
@@ -323,8 +377,10 @@ static void apply_return(struct track *track, const struct transfer *transfer)
         return;
     /* The function has replaced its own return address, as a retpoline does. */
     struct recording_node *caller = shadow_get(track, transfer->stack_pointer);
+    bool may_recurse = arc->caller == node_function(track->node) &&
+                       arc->target == session->functions[arc->caller].address;
     if (caller && !transfer->switched && arc->kind == ARC_CALL &&
-        node_function(caller) == arc->caller && arc->caller != node_function(track->node)) {
+        node_function(caller) == arc->caller && !may_recurse) {
         callstack_land(track, caller);
         if (!is_entry && place.object == arc->object)
             return;

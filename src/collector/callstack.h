@@ -40,6 +40,9 @@ bool callstack_may_unwind(uint32_t function, const struct transfer *transfer);
 /* Whether a call or jump takes more than following the arc to `callee`, which may be 0. */
 bool callstack_is_special(uint32_t function, const struct transfer *transfer, uint32_t callee);
 
+/* Whether a jump that generated code is about to make ends calls, as an exception's does. */
+bool callstack_has_left_frame(const struct track *track, const struct transfer *transfer);
+
 /* The arc of a call or jump. */
 uint32_t callstack_arc(uint32_t function, const struct transfer *transfer, uint32_t callee);
 

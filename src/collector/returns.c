@@ -75,6 +75,22 @@ bool returns_lead_into(uint64_t address, uint32_t function)
     return lookup(KEY_CALLER, address, function);
 }
 
+size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t stack_pointer)
+{
+    uint64_t words[PIECE_WORDS], low_bytes[4] = {0};
+    for (size_t i = 0; i < count; i++)
+        low_bytes[addresses[i] / 64 % 4] |= 1ULL << addresses[i] % 64;
+    size_t first = count, read = PIECE_WORDS;
+    for (size_t from = 0; first && read && from < STACK_REACH_BYTES; from += read * sizeof *words) {
+        read = collector_read_stack(words, stack_pointer + from, PIECE_WORDS);
+        for (const uint64_t *word = words; word < words + read; word++)
+            if (low_bytes[*word / 64 % 4] >> *word % 64 & 1)
+                for (size_t i = 0; i < first; i++)
+                    first = addresses[i] == *word ? i : first;
+    }
+    return first;
+}
+
 /* Whether the word is the return address of a call that led to the function. */
 static bool explains(uint64_t word, uint32_t function, struct found_call *call)
 {

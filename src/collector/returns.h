@@ -14,6 +14,10 @@ size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count);
 uint32_t returns_function_at(uint64_t address);
 bool returns_lead_into(uint64_t address, uint32_t function);
 
+/* The lowest index of those addresses that lie on the stack, not far above the pointer; or `count`.
+ */
+size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t stack_pointer);
+
 /* One open call that was found on a stack. */
 struct found_call {
     uint64_t stack_pointer; /* the caller's */

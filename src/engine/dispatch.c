@@ -69,7 +69,7 @@ static const uint8_t *follow_link(struct thread *thread)
         translate_link(link, link->target);
     } else if (link->kind <= LINK_INDIRECT &&
                (link->transfer_kind == TRANSFER_CALL || !link->is_indirect ||
-                !slow_exit_has_switched(thread, link))) {
+                !slow_exit_changes_frame(thread, link))) {
         retry = translate_link(link, link->kind == LINK_INDIRECT ? cpu->target : link->target);
         retry = has_chores(thread) ? NULL : retry;
     }

@@ -56,10 +56,20 @@ static void stop_short(struct thread *thread, uint32_t index, unsigned instructi
     slow_exit_count(thread, &link);
 }
 
-bool slow_exit_has_switched(const struct thread *thread, const struct link *link)
+static bool has_switched(const struct thread *thread, const struct link *link)
 {
     return link->after_stack_load &&
            callstack_is_far(thread->cpu.old_stack_pointer, cpu_stack_pointer(&thread->cpu));
+}
+
+bool slow_exit_changes_frame(const struct thread *thread, const struct link *link)
+{
+    if (has_switched(thread, link))
+        return true;
+    struct transfer transfer = exits_transfer(link, thread->cpu.target);
+    transfer.stack_pointer = cpu_stack_pointer(&thread->cpu);
+    transfer.site.return_address = arch_return_address(&thread->cpu);
+    return !transfer.site.object && callstack_has_left_frame(&thread->track, &transfer);
 }
 
 static void transfer_to(struct thread *thread, const struct link *link, uint64_t target)
@@ -67,7 +77,7 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
     struct cpu *cpu = &thread->cpu;
     struct track *track = &thread->track;
     struct transfer transfer = exits_transfer(link, target);
-    transfer.switched = slow_exit_has_switched(thread, link);
+    transfer.switched = has_switched(thread, link);
     transfer.stack_pointer = cpu_stack_pointer(cpu);
     if (transfer.kind == TRANSFER_CALL)
         arch_complete_call(cpu, transfer.site.return_address);

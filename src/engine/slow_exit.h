@@ -17,8 +17,8 @@ void slow_exit_complete(struct thread *thread);
  * lock it gives up on some, and may be called by a thread that is running. */
 bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_lock);
 
-/* Whether the stack pointer has been loaded with one far from the last, before this link. */
-bool slow_exit_has_switched(const struct thread *thread, const struct link *link);
+/* Whether this indirect jump goes to another stack or ends calls, and so must not be linked. */
+bool slow_exit_changes_frame(const struct thread *thread, const struct link *link);
 
 /* Call when the session's exits are recycled. */
 void slow_exit_forget_exits(void);

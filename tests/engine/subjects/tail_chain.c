@@ -1,5 +1,5 @@
 /* Two functions jump to each other three million times each, as a threaded interpreter's do. Each
- * jump is a call, and there are more of them than a shadow stack holds. */
+ * jump is a call, and the path must not grow with them. */
 #include "subject.h"
 
 void ping(long rounds);

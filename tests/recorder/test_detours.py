@@ -1,0 +1,103 @@
+"""Stacks stay true when control does not follow calls and returns, and when the tree is renewed."""
+
+import os
+import signal
+import unittest
+
+from recording import PROGRAMS, SIMULATE, RecordTest, spent
+
+UNUSUAL = PROGRAMS / "subjects" / "unusual_entries"
+DETOURS = PROGRAMS / "subjects" / "detours"
+ROUNDS, COROUTINES = 6, 1000
+SMALL_TREE = "--stack-nodes=1000"
+
+
+class Detours(RecordTest):
+    def paths_to(self, leaf, *frames):
+        """The cost of a leaf for each path, where paths hold only these frames."""
+        costs = {}
+        for line in self.finegrind("convert", "out", "--to=folded").stdout.splitlines():
+            stack, cost = line.rsplit(" ", 1)
+            *callers, last = stack.replace("_[j]", "").split(";")
+            if last == leaf:
+                path = ";".join(name for name in callers if name in frames)
+                costs[path] = costs.get(path, 0) + int(cost)
+        return costs
+
+    def figures(self):
+        rows = self.finegrind_json("report", "out", "--show=all")["functions"]
+        return {
+            (row["name"], row["file"], row["inlined"]): (row["self"], row["inclusive"], row["calls"])
+            for row in rows
+        }
+
+    def test_a_retpoline_enters_its_target(self):
+        profile = self.record(UNUSUAL, "retpoline")
+        self.assertEqual(profile.call_count("work"), 10)
+        frames = ("main", "through_retpoline", "work")
+        self.assertEqual(self.paths_to("work", *frames), {"main;through_retpoline": 10 * spent(100)})
+        self.assertEqual(self.paths_to("afterwards", *frames), {"main": spent(5)})
+
+    def test_generated_code_that_jumps_returns_and_throws(self):
+        os.unlink(self.finegrind("record", "-q", "-o", "out", UNUSUAL, "machine").stdout.strip())
+        frames = ("main", "Interpreter", "Method", "Thrower", "Catcher")
+        expected = {
+            "main;Interpreter;Method": 10 * spent(100),
+            "main;Interpreter;Catcher;Thrower": 10 * spent(200),
+            "main;Interpreter;Catcher": 10 * spent(300),
+        }
+        self.assertEqual(self.paths_to("work", *frames), expected)
+        expected = {"main;Interpreter": 10 * spent(7), "main": spent(5)}
+        self.assertEqual(self.paths_to("afterwards", *frames), expected)
+        self.assertEqual(self.load("out").self_cost("Method"), 10 * 3)
+
+    def test_a_moved_stack_keeps_its_callers(self):
+        profile = self.record(UNUSUAL, "moved")
+        self.assertEqual(profile.call_count("goroutine"), 1)
+        frames = ("main", "goroutine", "more_stack", "move_stack")
+        self.assertEqual(self.paths_to("work", *frames), {"main;goroutine": spent(100) + spent(200)})
+        expected = {"main;goroutine": 21 * spent(7), "main": spent(5)}
+        self.assertEqual(self.paths_to("afterwards", *frames), expected)
+        self.assertEqual(self.paths_to("work", "grow")[""], spent(200))
+        toggled = self.record("--toggle-collect=grow", UNUSUAL, "moved")
+        self.assertEqual(toggled.self_cost("work"), spent(100))
+        self.assertEqual(toggled.self_cost("afterwards"), 21 * spent(7))
+
+    def test_a_killed_program_keeps_its_open_calls(self):
+        ending = PROGRAMS / "subjects" / "ending"
+        self.finegrind("record", "-q", "-o", "out", ending, "kill", status=-signal.SIGKILL)
+        self.wait_for_recorders()
+        self.assertEqual(self.paths_to("work", "main", "end"), {"main": spent(1_000_000)})
+        self.assertEqual(list(self.paths_to("kill", "main", "end")), ["main;end"])
+
+    def check_renewals(self, detour, path, calls, *options):
+        self.record("--repeatable", *options, DETOURS, detour)
+        frames = ("main", detour, "thrower", "jumper", "handler", "connection", "handle")
+        self.assertEqual(self.paths_to("work", *frames), {path: calls * spent(100)})
+        self.assertEqual(self.paths_to("afterwards", *frames), {"main": ROUNDS * spent(5)})
+        right = self.figures()
+        self.record("--repeatable", SMALL_TREE, *options, DETOURS, detour)
+        self.assert_same(self.figures(), right, "self cost, inclusive cost and calls")
+
+    def test_exceptions_across_renewals(self):
+        self.check_renewals("catcher", "main;catcher", ROUNDS)
+
+    def test_exceptions_across_renewals_with_simulation(self):
+        self.check_renewals("catcher", "main;catcher", ROUNDS, *SIMULATE)
+
+    def test_longjmp_across_renewals(self):
+        self.check_renewals("jump_setter", "main;jump_setter", ROUNDS)
+
+    def test_signal_handlers_across_renewals(self):
+        self.check_renewals("raiser", "main;raiser", ROUNDS)
+
+    def test_many_coroutines_across_renewals(self):
+        calls = COROUTINES * (ROUNDS - 1)
+        self.check_renewals("schedule", "main;schedule;connection;handle", calls)
+        profile = self.load("out")
+        self.assertEqual(profile.call_count("connection"), COROUTINES)
+        self.assertEqual(profile.call_count("handle"), calls)
+
+
+if __name__ == "__main__":
+    unittest.main()
