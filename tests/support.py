@@ -43,6 +43,7 @@ class ProgramTest(unittest.TestCase):
     """Gives each test an empty folder, self.folder, in which its commands run."""
 
     maxDiff = None
+    installed = FINEGRIND
 
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory(prefix="finegrind-test-")
@@ -94,7 +95,7 @@ class ProgramTest(unittest.TestCase):
         return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
     def finegrind(self, *arguments: Word, **options: Any) -> Result:
-        return self.execute(FINEGRIND, *arguments, **options)
+        return self.execute(self.installed, *arguments, **options)
 
     def finegrind_json(self, command: str, *arguments: Word) -> Any:
         return json.loads(self.finegrind(command, "--format=json", *arguments).stdout)

@@ -74,3 +74,16 @@ foreach(source calls.c library.c objects.cpp)
     endforeach()
   endforeach()
 endforeach()
+
+# A second installation, whose engine emits the other form of comparison.
+add_executable(other_engine $<TARGET_OBJECTS:engine> other_comparison.c)
+target_include_directories(other_engine PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(other_engine PRIVATE $<TARGET_PROPERTY:engine,COMPILE_OPTIONS>)
+target_link_options(other_engine PRIVATE $<TARGET_PROPERTY:engine,LINK_OPTIONS>
+                    LINKER:--wrap=cpuid_check_host)
+target_link_libraries(other_engine PRIVATE library::Zydis)
+set_target_properties(other_engine PROPERTIES OUTPUT_NAME engine
+                      RUNTIME_OUTPUT_DIRECTORY other/libexec/finegrind)
+add_custom_target(other_installation ALL
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:finegrind> other/bin/finegrind)
+add_dependencies(other_installation finegrind other_engine)

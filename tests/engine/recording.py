@@ -12,6 +12,7 @@ from support import BUILD, VALGRIND, ProgramTest, Word
 
 SOURCES = Path(__file__).resolve().parent
 PROGRAMS = BUILD / "tests" / "engine"
+OTHER_COMPARISON = PROGRAMS / "other" / "bin" / "finegrind"  # see other_comparison.c
 CACHES = ("--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
 SIMULATE = ("--cache-sim=yes", "--branch-sim=yes", *CACHES)
 PR_SET_CHILD_SUBREAPER = 36

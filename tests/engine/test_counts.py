@@ -8,7 +8,7 @@ Callgrind must agree with them too, unless the program says where it differs.
 import re
 import unittest
 
-from recording import SIMULATE, SOURCES, RecordTest, built_programs
+from recording import OTHER_COMPARISON, SIMULATE, SOURCES, RecordTest, built_programs
 
 EXPECTATION = re.compile(r"// expect (\S+): self (\d+), calls (\d+), inclusive (\d+)")
 ROOT = "(below main)"
@@ -44,11 +44,25 @@ class Counts(RecordTest):
         self.check(program, self.valgrind("callgrind", program))
 
 
+class Recorded(Counts):
+    """The engine meets the expectations."""
+
+
+class OtherComparison(Recorded):
+    """The generated code of another maker's processors."""
+
+    installed = OTHER_COMPARISON
+
+
+class Oracle(Counts):
+    """Callgrind agrees with the expectations."""
+
+
 for counted in built_programs("counted"):
     for mode, mode_options in MODES.items():
-        Counts.add_test(f"{counted.name}_{mode}", Counts.check_record, counted, mode_options)
+        Recorded.add_test(f"{counted.name}_{mode}", Counts.check_record, counted, mode_options)
     if "Callgrind differs" not in source_of(counted):
-        Counts.add_test(f"{counted.name}_under_callgrind", Counts.check_callgrind, counted)
+        Oracle.add_test(counted.name, Counts.check_callgrind, counted)
 
 if __name__ == "__main__":
     unittest.main()

@@ -6,7 +6,7 @@ To run one: test_guests.py -k Default.test_signal_restart
 import shutil
 import unittest
 
-from recording import SIMULATE, RecordTest, built_programs
+from recording import OTHER_COMPARISON, SIMULATE, RecordTest, built_programs
 
 SKIP_STATUS = 77
 
@@ -35,6 +35,12 @@ class Guests(RecordTest):
 
 class Default(Guests):
     options = ("--trace-children=yes",)
+
+
+class OtherComparison(Default):
+    """The generated code of another maker's processors."""
+
+    installed = OTHER_COMPARISON
 
 
 class Simulating(Guests):
