@@ -6,6 +6,8 @@ Slow, so `make test-real` runs it and `make test` does not.
 import re
 import sys
 import unittest
+from collections import Counter
+from itertools import groupby
 from pathlib import Path
 
 from support import BUILD, FINEGRIND, ROOT, ProgramTest
@@ -108,6 +110,53 @@ class Programs(RealTest):
         leading = "\n".join(screen.partition("comes from\n")[2].splitlines()[:5])
         for cause in ("_dl_relocate_object", "FcInit", "InitLanguagesDB", "wxStatusBar"):
             self.assertIn(cause, leading)
+
+
+class MainPaths(ProgramTest):
+    """One job in three languages: half of it is `price`, and a quarter each `check` and `pack`."""
+
+    PATHS = {("price", "spin"): 0.5, ("check", "audit", "spin"): 0.25, ("pack", "spin"): 0.25}
+
+    def shares(self, profile):
+        """Of the cost beneath the job's three steps. Recursion and other frames are left out."""
+        names = "|".join({name for path in self.PATHS for name in path})
+        pattern = re.compile(rf"(?:main\.|JS:|Orders\.)({names})\b")
+        costs = Counter()
+        for line in self.finegrind("convert", profile, "--to=folded").stdout.splitlines():
+            stack, cost = line.rsplit(" ", 1)
+            path = tuple(name for name, _ in groupby(pattern.findall(stack)))
+            if path and path[0] in ("price", "check", "pack"):
+                costs[path] += int(cost)
+        return {path: cost / costs.total() for path, cost in costs.items()}
+
+    def check(self, *command):
+        outputs = set()
+        for tool, margin in (("record", 0.05), ("sample", 0.15)):
+            result = self.finegrind(tool, "-q", "-o", tool, *command, timeout=LIMIT_SECONDS)
+            outputs.add(result.stdout)
+            pid = re.search(r"(?m)^pid: (\d+)", (self.folder / tool).read_text())[1]
+            Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+            shares = self.shares(tool)
+            for path, share in self.PATHS.items():
+                self.assertAlmostEqual(shares.get(path, 0), share, delta=margin, msg=(tool, shares))
+            if tool == "record":
+                false = [p for p in shares if all(p != true[: len(p)] for true in self.PATHS)]
+                self.assertLess(sum(shares[path] for path in false), 0.001, shares)
+        self.assertEqual(len(outputs), 1, outputs)
+
+    def test_go_paths(self):
+        cache = {"GOCACHE": str(BUILD / "go-cache")}
+        self.execute("go", "build", INPUTS / "orders.go", env=cache, timeout=LIMIT_SECONDS)
+        self.check(self.folder / "orders")
+
+    def test_node_paths(self):
+        names = ("--perf-basic-prof", "--interpreted-frames-native-stack")
+        self.check("node", *names, "--no-turbo-inlining", INPUTS / "orders.js")
+
+    def test_java_paths(self):
+        self.execute("javac", "-d", ".", INPUTS / "Orders.java")
+        names = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit")
+        self.check("java", *names, "-XX:+PreserveFramePointer", "-XX:-Inline", "Orders")
 
 
 class Suites(RealTest):
