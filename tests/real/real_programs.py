@@ -7,7 +7,6 @@ import re
 import sys
 import unittest
 from collections import Counter
-from itertools import groupby
 from pathlib import Path
 
 from support import BUILD, FINEGRIND, ROOT, ProgramTest
@@ -118,15 +117,17 @@ class MainPaths(ProgramTest):
     PATHS = {("price", "spin"): 0.5, ("check", "audit", "spin"): 0.25, ("pack", "spin"): 0.25}
 
     def shares(self, profile):
-        """Of the cost beneath the job's three steps. Recursion and other frames are left out."""
+        """Of the cost of `spin`, by the job's functions that are on its path."""
         names = "|".join({name for path in self.PATHS for name in path})
         pattern = re.compile(rf"(?:main\.|JS:|Orders\.)({names})\b")
-        costs = Counter()
-        for line in self.finegrind("convert", profile, "--to=folded").stdout.splitlines():
-            stack, cost = line.rsplit(" ", 1)
-            path = tuple(name for name, _ in groupby(pattern.findall(stack)))
-            if path and path[0] in ("price", "check", "pack"):
-                costs[path] += int(cost)
+        costs, paths = Counter(), {}
+        tree = self.finegrind_json("tree", profile, "--min-share=0.01")
+        for node in tree["nodes"]:
+            path = paths.get(node["parent"], ())
+            match = pattern.search(node["name"])
+            paths[node["id"]] = path + (match[1],) if match and match[1] not in path[-1:] else path
+            if match and match[1] == "spin" and path:
+                costs[paths[node["id"]]] += node["self"][tree["events"][0]]
         return {path: cost / costs.total() for path, cost in costs.items()}
 
     def check(self, *command):
@@ -139,9 +140,9 @@ class MainPaths(ProgramTest):
             shares = self.shares(tool)
             for path, share in self.PATHS.items():
                 self.assertAlmostEqual(shares.get(path, 0), share, delta=margin, msg=(tool, shares))
-            if tool == "record":
-                false = [p for p in shares if all(p != true[: len(p)] for true in self.PATHS)]
-                self.assertLess(sum(shares[path] for path in false), 0.001, shares)
+            # Java's interpreter has one name for all methods, so some frames may be missing.
+            false = [p for p in shares if not any(set(p) <= set(true) for true in self.PATHS)]
+            self.assertLess(sum(shares[path] for path in false), 0.002, (tool, shares))
         self.assertEqual(len(outputs), 1, outputs)
 
     def test_go_paths(self):
