@@ -17,7 +17,7 @@ enum key_kind {
     KEY_CALLER, /* one that the function has made */
     KEY_CALLEE, /* one that has entered the function */
     KEY_JUMP,   /* for the numbers from 0 in place of an address: jumps into the function */
-    /* For address 0. */
+    /* For address 0, or the arc from whose return address a search begins. */
     KEY_DISTANCE, /* how far above its stack pointer the function's call last lay */
     KEY_ENTERED,  /* some arc could explain the function */
     KEY_FAILURES  /* how many searches have found nothing */
@@ -123,7 +123,6 @@ static bool search(uint32_t function, uint64_t stack_pointer, uint32_t from, uin
         for (size_t i = 0; i < count; i++) {
             from += sizeof *words;
             if (explains(words[i], function, call)) {
-                *entry(KEY_DISTANCE, 0, function) = from;
                 call->stack_pointer += from;
                 return true;
             }
@@ -132,19 +131,42 @@ static bool search(uint32_t function, uint64_t stack_pointer, uint32_t from, uin
     return false;
 }
 
-bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call)
+/* `memory` tells apart the kinds of search for one function, each of which has its usual distance.
+ */
+static bool find_above(uint32_t function, uint64_t memory, uint64_t stack_pointer,
+                       struct found_call *call)
 {
-    index_new_arcs();
     if (!lookup(KEY_ENTERED, 0, function))
         return false;
-    uint32_t usual = lookup(KEY_DISTANCE, 0, function);
+    uint32_t usual = lookup(KEY_DISTANCE, memory, function);
     if (usual && search(function, stack_pointer, usual - sizeof(uint64_t), usual, call))
         return true;
     /* Where a stack ends, the search fails each time, so it looks far ever more seldom. */
-    uint32_t failures = lookup(KEY_FAILURES, 0, function);
+    uint32_t failures = lookup(KEY_FAILURES, memory, function);
     uint32_t reach = failures & (failures - 1) ? usual + USUAL_FRAME_BYTES : LARGEST_FRAME_BYTES;
-    if (search(function, stack_pointer, 0, reach, call))
-        return true;
-    ++*entry(KEY_FAILURES, 0, function);
-    return false;
+    if (!search(function, stack_pointer, 0, reach, call)) {
+        ++*entry(KEY_FAILURES, memory, function);
+        return false;
+    }
+    *entry(KEY_DISTANCE, memory, function) = (uint32_t)(call->stack_pointer - stack_pointer);
+    return true;
+}
+
+bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call)
+{
+    index_new_arcs();
+    if (!find_above(function, 0, stack_pointer, call))
+        return false;
+#if defined(__aarch64__)
+    /* GCC and Go save the return address at the bottom of a frame. That then reaches up to the
+     * caller's own. */
+    const uint64_t alignment = 16;
+    uint64_t above = call->stack_pointer;
+    struct found_call outer;
+    if (above - stack_pointer <= alignment &&
+        find_above(session->arcs[call->arc].caller, call->arc, above, &outer))
+        above = outer.stack_pointer - alignment;
+    call->stack_pointer = (above + alignment - 1) & -alignment;
+#endif
+    return true;
 }

@@ -7,6 +7,7 @@
 #include "collector/tree.h"
 #include "engine/exits.h"
 #include "engine/heap_hooks.h"
+#include "engine/linux/address_space.h"
 #include "engine/linux/guest_memory.h"
 
 static struct table exits;
@@ -189,5 +190,8 @@ bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_l
 
 size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count)
 {
-    return guest_read_some(words, address, count * sizeof *words) / sizeof *words;
+    count = guest_read_some(words, address, count * sizeof *words) / sizeof *words;
+    for (size_t i = 0; ADDRESS_BITS != UINT64_MAX && i < count; i++)
+        words[i] &= ADDRESS_BITS;
+    return count;
 }

@@ -73,6 +73,15 @@ static bool loads_stack_pointer(struct stack_facts *facts, uint32_t word)
     return computes && to == A64_SP && !is_near;
 }
 
+/* Go ends the call that it fakes for a preemption so:
+ *     ldr x27, [sp]; add sp, sp, size; br x27 */
+static bool pops_pc(const uint32_t *jump)
+{
+    unsigned number = a64_register(*jump, A64_N);
+    return *jump == a64_jump_to(number) && jump[-2] == a64_load(A64_SIZE_64, number, A64_SP, 0) &&
+           with_field(jump[-1], 10, 12, 0) == a64_add_constant(A64_SP, A64_SP, 0);
+}
+
 void scan_block(struct scan *scan, uint64_t pc, uint32_t function)
 {
     size_t available = read_code(scan, pc, sizeof scan->words / A64_BYTES);
@@ -98,6 +107,8 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t function)
             break;
         }
         scan->count++;
+        if (i >= 2 && pops_pc(last->words))
+            last->branch.kind = BRANCH_RETURN;
         unit_end = last->unit_length ? i + last->unit_length : unit_end;
         if (last->branch.kind != BRANCH_NONE || last->is_emulated)
             callgrind_start = scan->count;

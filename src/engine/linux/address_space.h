@@ -16,9 +16,12 @@ static inline bool addresses_are_short(void)
 }
 #define ADDRESS_BY_WIDTH(wide, narrow) (addresses_are_short() ? (narrow) : (wide))
 #define ADDRESS_LIMIT (1ULL << 52)
+/* Above these, a return address may be signed. */
+#define ADDRESS_BITS (UINT64_MAX >> ADDRESS_BY_WIDTH(64 - 47, 64 - 39))
 #else
 #define ADDRESS_BY_WIDTH(wide, narrow) (wide)
 #define ADDRESS_LIMIT 0x7ffffffff000ULL
+#define ADDRESS_BITS UINT64_MAX
 #endif
 
 /* Mappings go downwards from here. */
