@@ -7,6 +7,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   include(${CMAKE_CURRENT_LIST_DIR}/engine.cmake)
   set_target_properties(engine PROPERTIES OUTPUT_NAME finegrind-engine RUNTIME_OUTPUT_DIRECTORY .)
   target_link_options(engine PRIVATE -s)
+  # The rest is built for size, but the program may wait for these.
+  set(recording_sources ${board_sources})
+  list(FILTER recording_sources INCLUDE REGEX "/src/(base|recorder|stacks)/")
+  set_source_files_properties(${recording_sources} PROPERTIES COMPILE_OPTIONS -O2)
 else()
   list(FILTER board_sources EXCLUDE REGEX
     "/src/(cli/(record|compat/valgrind)|launch/|recorder/|protocol/(program|qemu_command))")

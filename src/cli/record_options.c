@@ -46,8 +46,8 @@ const struct command_option record_cachegrind_options[] = {
 
 const struct command_option record_run_options[] = {
     PARSED("cpu", "haswell|host", record_parse_cpu,
-           "the CPUID that the program sees; haswell makes counts agree between machines "
-           "[haswell]"),
+           "the processor that the program sees; haswell, which on AArch64 is a Cortex-A57, makes "
+           "counts agree between machines [haswell]"),
     PARSED("threads", "parallel|serial", record_parse_threads,
            "serial runs one thread at a time, over one simulated cache [parallel; serial for "
            "valgrind]"),

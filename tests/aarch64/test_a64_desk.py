@@ -7,6 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from cross import AARCH64
 from machine import PROGRAMS, calls, self_costs
 from recording import CACHES, SIMULATE, RecordTest, spent
 from support import FINEGRIND, ROOT
@@ -34,13 +35,16 @@ class Desk(RecordTest):
     def by_engine(self, *arguments, **options):
         return self.record(self.qemu, *arguments, **options)
 
+    def by_plugin(self, *arguments):
+        return self.record(*AARCH64.qemu_options, *arguments)
+
     def test_every_event_equals_the_plugins(self):
         run = (*SIMULATE, "--show-below-main=yes", self.build("counted_aarch64.S", "-nostdlib", "-static"))
-        self.assert_same(self.by_engine(*run).costs, self.record(*run).costs, "costs")
+        self.assert_same(self.by_engine(*run).costs, self.by_plugin(*run).costs, "costs")
 
     def check_beside_plugin(self, program, names):
         run = (*SIMULATE, "--collect-bus=yes", program)
-        ours, theirs = self.by_engine(*run), self.record(*run)
+        ours, theirs = self.by_engine(*run), self.by_plugin(*run)
         for event in ACCESSES:
             costs = [self_costs(profile, event) for profile in (ours, theirs)]
             self.assertEqual(*([cost.get(name) for name in names] for cost in costs), event)
