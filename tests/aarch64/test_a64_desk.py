@@ -99,6 +99,12 @@ class Desk(RecordTest):
         plain = self.by_engine("--branch-sim=yes", SUBJECTS / "timed")
         self.assertEqual(self_costs(profile, "Bi"), self_costs(plain, "Bi"))
 
+    def test_heap(self):
+        self.execute("aarch64-linux-gnu-gcc", "-g", "-O2", "-o", "family", ROOT / "tests/memory/programs/family.c")
+        profile = self.record("--heap", "./family")
+        self.assertEqual(self_costs(profile, "AllocBytes")["churn"], 24000)
+        self.assertEqual(self_costs(profile, "LeakBytes")["leak"], 5100)
+
     def test_processor_model(self):
         run = ("record", "-q", "-o", "out", self.qemu)
         self.assertEqual(self.finegrind(*run, SUBJECTS / "cpu_model").stdout, "411fd070\n")
