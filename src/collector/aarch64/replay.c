@@ -1,5 +1,5 @@
 /* Here an exit's code is a list of *probes*, for one loop to follow. A probe looks up a fetch, or a
- * run of accesses from one register that probably lie in one line. If it hits, that is all. */
+ * run of accesses from one register, which lies in one line or two. If it hits, that is all. */
 #include "collector/replay.h"
 
 #include "collector/pages.h"
@@ -9,9 +9,7 @@ enum {
     RECORDS_BEFORE_PLAN = 4,
     PLAN_BYTES = 256 << 20,
     LINE_SHIFT = SIMULATION_USUAL_LINE_SHIFT,
-    LAST_BYTE = (1 << LINE_SHIFT) - 1,
-    /* A longer run would straddle two lines too often. */
-    LONGEST_RUN = 32
+    LAST_BYTE = (1 << LINE_SHIFT) - 1
 };
 
 struct fetch_probe {
@@ -73,7 +71,7 @@ static bool joins(struct access_probe *run, struct access_probe next)
     next.low = next.low < run->low ? next.low : run->low;
     next.high = next.high > run->high ? next.high : run->high;
     next.first_site = run->first_site;
-    if (!next.word || next.word != run->word || next.high - next.low >= LONGEST_RUN)
+    if (!next.word || next.word != run->word || next.high - next.low > LAST_BYTE)
         return false;
     *run = next;
     return true;
@@ -120,6 +118,11 @@ bool replay_has_code(const struct track *track, uint32_t index)
     return true;
 }
 
+static uint64_t entry_of(uint64_t address)
+{
+    return address >> LINE_SHIFT & ((1 << HIERARCHY_INDEX_BITS) - 1);
+}
+
 /* A fetch that misses may come between the accesses in LL, so all are then taken in their order. */
 uint64_t *replay_run(struct track *track, uint64_t *log)
 {
@@ -128,6 +131,8 @@ uint64_t *replay_run(struct track *track, uint64_t *log)
     const uint64_t *tags = caches->level[LEVEL_D1].entry_tags + CACHE_FIRST_ENTRY;
     uint64_t *code_stamps = caches->level[LEVEL_I1].entry_stamps;
     uint64_t *stamps = caches->level[LEVEL_D1].entry_stamps + CACHE_FIRST_ENTRY;
+    /* Or the compiler adds CACHE_FIRST_ENTRY in every probe. */
+    __asm__("" : "+r"(tags), "+r"(stamps));
     uint64_t now = caches->clock;
     const struct plan *const *all = plans;
     for (const struct plan *plan; (plan = all[(uint32_t)*log]); log += plan->log_words) {
@@ -143,11 +148,16 @@ uint64_t *replay_run(struct track *track, uint64_t *log)
             continue;
         }
         for (const struct access_probe *access = (const void *)fetch; access != end; access++) {
-            uint64_t base = log[access->word];
-            uint64_t entry =
-                (base + (uint64_t)access->low) >> LINE_SHIFT & ((1 << HIERARCHY_INDEX_BITS) - 1);
-            if (__builtin_expect(tags[entry] == ((base + (uint64_t)access->high) | LAST_BYTE), 1)) {
-                stamps[entry] = ++now;
+            uint64_t low = log[access->word] + (uint64_t)access->low;
+            uint64_t last = (log[access->word] + (uint64_t)access->high) | LAST_BYTE;
+            uint64_t tag = tags[entry_of(low)];
+            if (__builtin_expect(tag == last, 1)) {
+                stamps[entry_of(low)] = ++now;
+                continue;
+            }
+            /* Neighbours are in different sets, so their order does not matter. */
+            if (tag + LAST_BYTE + 1 == last && tags[entry_of(last)] == last && access->word) {
+                stamps[entry_of(low)] = stamps[entry_of(last)] = ++now;
                 continue;
             }
             caches->clock = now;

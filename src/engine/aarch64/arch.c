@@ -126,7 +126,8 @@ void arch_begin_syscall(struct cpu *cpu, struct call *call)
     call->number = (int)cpu->registers[SYSCALL_NUMBER];
     memcpy(call->arguments, cpu->registers, sizeof call->arguments);
     /* The program expects no more than its vector registers back, and may change their length. */
-    cpu->sve_length = 0;
+    if (call->number != SYS_rt_sigreturn)
+        cpu->sve_length = 0;
     cpu->reserved_address = 0;
 }
 
