@@ -64,7 +64,7 @@ lint: ## Check format, lint rules and types
 	@scripts/lint $(BUILD)
 
 format: ## Format the C sources in place
-	@scripts/c-sources | xargs clang-format -i
+	@scripts/c-sources | xargs clang-format-19 -i
 
 board: ## Cross-build one static program for an ARM board; ARCH=aarch64 or ARCH=armhf
 	@scripts/build-board "$(ARCH)" $(BUILD) $(JOBS) $(CMAKE_FLAGS)

@@ -24,10 +24,7 @@ enum a64_field {
     A64_M = 16
 };
 
-#define A64_FIELDS                                                                                 \
-    {                                                                                              \
-        A64_D, A64_N, A64_A, A64_M                                                                 \
-    }
+#define A64_FIELDS {A64_D, A64_N, A64_A, A64_M}
 
 static inline unsigned a64_register(uint32_t word, enum a64_field place)
 {

@@ -118,7 +118,7 @@ static int check_limit(const struct view *views, double limit)
                      text_count(new).text, limit);
         return STATUS_REGRESSION;
     }
-    double growth = 100 * (double)((uint64_t) new - (uint64_t)old) / fabs((double)old);
+    double growth = 100 * (double)((uint64_t)new - (uint64_t)old) / fabs((double)old);
     if (growth <= limit)
         return STATUS_OK;
     command_note("%s grew by %.4g%%, more than the %g%% allowed", event, growth, limit);

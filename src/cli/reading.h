@@ -25,10 +25,7 @@ extern const struct command_option filter_options[]; /* --filter --exclude --fil
 /* The groups that every report has, for settings that start with a struct reading_settings. */
 #define READING_GROUPS                                                                             \
     {NULL, layout_options, 0}, {NULL, event_options, 0}, {"Reading profiles", view_options, 0},    \
-        {NULL, input_options, 0},                                                                  \
-    {                                                                                              \
-        NULL, symbol_options, 0                                                                    \
-    }
+        {NULL, input_options, 0}, {NULL, symbol_options, 0}
 
 /* Loads and analyses the files, as input_load does, and fills the view. */
 int reading_open(struct input *input, struct view *view, struct reading_settings *settings,

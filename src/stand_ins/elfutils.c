@@ -1,5 +1,6 @@
 /* Debian 13's libdw.a calls these, and the archive that defines them is in no package. Each takes a
- * structure that starts with the root of a tree. Where libdw.a has its own, these are not linked. */
+ * structure that starts with the root of a tree. Where libdw.a has its own, these are not linked.
+ */
 #include <search.h>
 #include <stddef.h>
 

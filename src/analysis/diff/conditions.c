@@ -69,7 +69,7 @@ static const char *cache(const struct profile *profile, const char *key)
 static void compare_values(struct differences *found, const char *key, const char *old,
                            const char *new)
 {
-    if (old && new &&strcmp(old, new) != 0)
+    if (old && new && strcmp(old, new) != 0)
         add_difference(found, memory_format("%s was %.*s and is %.*s", key, LONGEST_VALUE, old,
                                             LONGEST_VALUE, new));
 }

@@ -103,7 +103,7 @@ static void keep_rebuilt_objects(const struct pairing *pairing, enum side side, 
         const uint32_t *functions = pairing->pairs.items[pair].function;
         cost_value old = *analysis_self(pairing->analysis[SIDE_OLD], functions[SIDE_OLD]);
         cost_value new = *analysis_self(pairing->analysis[SIDE_NEW], functions[SIDE_NEW]);
-        votes[all->items[i].object] += old == new &&old >= TELLING_COST;
+        votes[all->items[i].object] += old == new && old >= TELLING_COST;
     }
     for (size_t i = 0; i < all->count; i++)
         if (votes[all->items[i].object] < 0)

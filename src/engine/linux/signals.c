@@ -203,7 +203,7 @@ void signals_leave_handler(struct thread *thread, uint64_t frame)
         if (state->interrupted[(state->handlers_run - back) % INTERRUPTED_KEPT].frame == frame)
             was = state->interrupted[(state->handlers_run - back) % INTERRUPTED_KEPT];
     struct transfer onward = {
-        .site = {was.pc, cpu->pc, arch_return_address(cpu), collector_object_at(was.pc)},
+        .site = {was.pc, cpu->pc, arch_return_address(cpu), collector_object_at(was.pc), false},
         .stack_pointer = cpu_stack_pointer(cpu),
         .after_stack_load = cpu_stack_pointer(cpu) != was.stack_pointer,
         .switched = callstack_is_far(was.stack_pointer, cpu_stack_pointer(cpu))};

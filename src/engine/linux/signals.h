@@ -19,7 +19,7 @@ enum {
     STACK_AUTODISARM = INT32_MIN
 };
 
-#define SIGNAL_BIT(number) (1ULL << ((number)-1))
+#define SIGNAL_BIT(number) (1ULL << ((number) - 1))
 #define SIGNALS_UNCATCHABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define SIGNALS_OF_ENGINE                                                                          \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |          \

@@ -48,10 +48,7 @@ void records_shown_costs(struct records *records, const cost_value *values);
 
 /* The four fields that RECORD_FUNCTION_FIELDS declares. */
 #define RECORD_FUNCTION_FIELDS                                                                     \
-    {.name = "name"}, {.name = "file"}, {.name = "object"},                                        \
-    {                                                                                              \
-        .name = "inlined"                                                                          \
-    }
+    {.name = "name"}, {.name = "file"}, {.name = "object"}, {.name = "inlined"}
 void records_function(struct records *records, const struct analysis_function *function);
 
 /* For documents that nest more deeply than a list of rows. */

@@ -37,7 +37,7 @@ struct memory_first {
         uint64_t free_at;
         uint64_t tags[MEMORY_WORDS]; /* of the ways, in no order */
         uint8_t hand;
-    } * sets;
+    } *sets;
     uint32_t set_mask, ways;
     uint16_t guesses[1 << MEMORY_GUESS_BITS]; /* where a line was last seen */
 };

@@ -7,7 +7,7 @@
 const char *const core_names[CORE_NAMED_COUNT] = {"zen5", "golden-cove", "neoverse-v2",
                                                   "cortex-a53"};
 
-#define TICKS(cycles) (uint32_t)((cycles)*CORE_TICKS + 0.5)
+#define TICKS(cycles) (uint32_t)((cycles) * CORE_TICKS + 0.5)
 #define NUMBER(field, ...)                                                                         \
     {                                                                                              \
         offsetof(struct core_model, field),                                                        \

@@ -6,7 +6,8 @@ struct alignas(128) Wide {
     char bytes[256];
 };
 
-struct Arena {};
+struct Arena {
+};
 static char room[64];
 
 APART void *operator new(std::size_t, Arena &)

@@ -59,7 +59,7 @@ struct columns {
     const struct layout *layout;
     struct column_widths {
         int count, share, cumulative;
-    } * widths;
+    } *widths;
 };
 
 struct columns columns_open(const struct layout *layout);
