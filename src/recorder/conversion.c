@@ -127,15 +127,11 @@ uint32_t conversion_other_generated(struct conversion *conversion, uint32_t func
     return code && other != conversion_function(conversion, function) ? other : PROFILE_NONE;
 }
 
-cost_value *conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee)
+uint32_t conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee)
 {
-    struct profile *profile = conversion->profile;
-    uint32_t row = profile_call_row(
-        profile,
+    return profile_call_row(
+        conversion->profile,
         &(struct profile_call){.caller = caller, .callee = callee, .inlined = PROFILE_NONE});
-    /* The jumps were not known for calls when they ran, and the format needs a count. */
-    profile->calls.items[row].count = MAX(profile->calls.items[row].count, 1);
-    return profile_call_values(profile, row);
 }
 
 static const char *function_name(struct conversion *conversion, uint32_t function)

@@ -55,8 +55,9 @@ uint32_t conversion_special_function(struct profile *profile, const char *name);
 uint32_t conversion_other_generated(struct conversion *conversion, uint32_t function,
                                     uint64_t address, uint64_t time);
 
-/* The values of the call by which the profile's `caller` has passed into such a function. */
-cost_value *conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee);
+/* The row of the call by which the profile's `caller` has passed into such a function. The jumps
+ * were not known for calls when they ran, so the callee's returns are counted in their place. */
+uint32_t conversion_passage(struct conversion *conversion, uint32_t caller, uint32_t callee);
 
 /* Adds a row for each instruction that ran, grouped by function and ascending in address. With
  * `merge`, rows go through profile_cost_row, so that several passes share them. */

@@ -55,7 +55,8 @@ static void add_call(struct conversion *conversion, const struct counted_call *c
     struct profile_call call = call_of(conversion, counted);
     uint32_t other = other_caller(conversion, &conversion->session->shared->arcs[counted->arc]);
     if (other != PROFILE_NONE) {
-        add_inclusive(profile, conversion_passage(conversion, call.caller, other), inclusive);
+        uint32_t passage = conversion_passage(conversion, call.caller, other);
+        add_inclusive(profile, profile_call_values(profile, passage), inclusive);
         call.caller = other;
     }
     uint32_t row = profile_call_row(profile, &call);

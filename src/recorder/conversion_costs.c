@@ -84,7 +84,7 @@ static void describe_block(struct expansion *expansion, uint32_t context, uint32
 /* `places` has, for each block, its latest index in `blocks` plus one. */
 static void find_context_blocks(struct expansion *expansion, uint32_t context, uint32_t *places)
 {
-    const struct conversion *conversion = expansion->conversion;
+    struct conversion *conversion = expansion->conversion;
     size_t first_place = expansion->blocks.count;
     struct counted_slots slots = counts_of_context(expansion->counts, conversion->session, context);
     for (size_t slot = 0; slot < slots.count; slot++) {
@@ -103,6 +103,10 @@ static void find_context_blocks(struct expansion *expansion, uint32_t context, u
                                           exit.kind == EXIT_ROUNDS, exit.sites, exit.instructions,
                                           exit.stub_instructions});
         block->first_exit = (uint32_t)expansion->exits.count - 1;
+        if (exit.kind == EXIT_RETURN && block->passed_from != PROFILE_NONE) {
+            uint32_t passage = conversion_passage(conversion, block->passed_from, block->function);
+            conversion->profile->calls.items[passage].count += slots.counts[slot];
+        }
     }
 }
 
@@ -185,7 +189,10 @@ static void add_row(struct expansion *expansion, uint64_t address, const uint64_
         sums[event] = (cost_value)((uint64_t)sums[event] + values[event]);
     if (expansion->passed_from == PROFILE_NONE)
         return;
-    sums = conversion_passage(conversion, expansion->passed_from, cost.function);
+    uint32_t passage = conversion_passage(conversion, expansion->passed_from, cost.function);
+    /* It may have been left only by jumps, and the format needs a count. */
+    profile->calls.items[passage].count = MAX(profile->calls.items[passage].count, 1);
+    sums = profile_call_values(profile, passage);
     for (size_t event = 0; event < expansion->settings->event_count; event++)
         sums[event] = (cost_value)((uint64_t)sums[event] + values[event]);
 }

@@ -3,6 +3,7 @@
 import os
 import signal
 import unittest
+from operator import itemgetter
 
 from recording import PROGRAMS, SIMULATE, RecordTest, spent
 
@@ -26,16 +27,16 @@ class Detours(RecordTest):
 
     def figures(self):
         rows = self.finegrind_json("report", "out", "--show=all")["functions"]
-        return {
-            (row["name"], row["file"], row["inlined"]): (row["self"], row["inclusive"], row["calls"])
-            for row in rows
-        }
+        key = itemgetter("name", "file", "inlined")
+        values = itemgetter("self", "inclusive", "calls")
+        return {key(row): values(row) for row in rows}
 
     def test_a_retpoline_enters_its_target(self):
         profile = self.record(UNUSUAL, "retpoline")
         self.assertEqual(profile.call_count("work"), 10)
         frames = ("main", "through_retpoline", "work")
-        self.assertEqual(self.paths_to("work", *frames), {"main;through_retpoline": 10 * spent(100)})
+        expected = {"main;through_retpoline": 10 * spent(100)}
+        self.assertEqual(self.paths_to("work", *frames), expected)
         self.assertEqual(self.paths_to("afterwards", *frames), {"main": spent(5)})
 
     def test_generated_code_that_jumps_returns_and_throws(self):
@@ -49,13 +50,15 @@ class Detours(RecordTest):
         self.assertEqual(self.paths_to("work", *frames), expected)
         expected = {"main;Interpreter": 10 * spent(7), "main": spent(5)}
         self.assertEqual(self.paths_to("afterwards", *frames), expected)
-        self.assertEqual(self.load("out").self_cost("Method"), 10 * 3)
+        profile = self.load("out")
+        self.assertEqual((profile.self_cost("Method"), profile.call_count("Method")), (10 * 3, 10))
 
     def test_a_moved_stack_keeps_its_callers(self):
         profile = self.record(UNUSUAL, "moved")
         self.assertEqual(profile.call_count("goroutine"), 1)
         frames = ("main", "goroutine", "more_stack", "move_stack")
-        self.assertEqual(self.paths_to("work", *frames), {"main;goroutine": spent(100) + spent(200)})
+        expected = {"main;goroutine": spent(100) + spent(200)}
+        self.assertEqual(self.paths_to("work", *frames), expected)
         expected = {"main;goroutine": 21 * spent(7), "main": spent(5)}
         self.assertEqual(self.paths_to("afterwards", *frames), expected)
         self.assertEqual(self.paths_to("work", "grow")[""], spent(200))
