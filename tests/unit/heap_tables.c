@@ -13,7 +13,7 @@
 
 #include <cmocka.h>
 
-void *pages_allocate_dense(size_t bytes)
+void *pages_allocate_scattered(size_t bytes)
 {
     return memory_zeroed(bytes, 1);
 }
