@@ -54,8 +54,8 @@ struct unit *debug_info_entries(struct object *object, uint64_t index);
 /* The path of an entry in the file table of a unit, or NULL. */
 const char *debug_info_file(struct debug_info *info, Dwarf_Die *unit, uint64_t entry);
 
-/* The same for an attribute, which may lie in another unit than the one that led to it. Both may be
- * NULL. */
+/* The same for an attribute, whose number is an entry in the table of its own unit or of that
+ * unit's skeleton. It may be NULL, and so may `unit`, which has led to it. */
 const char *debug_info_attribute_file(struct debug_info *info, const struct unit *unit,
                                       Dwarf_Attribute *attribute);
 

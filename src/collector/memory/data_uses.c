@@ -261,12 +261,6 @@ void data_uses_add(struct data_uses *uses, uint32_t node, uint32_t site, uint64_
     cursor->use->misses[1] += levels > 1;
 }
 
-#define FOR_EACH_MEMBER(member, group)                                                             \
-    for (uint32_t member = (group)->site,                                                          \
-                  end = recording_use_end(session, (group)->exit, (group)->site);                  \
-         member < end; member++)                                                                   \
-        if (recording_use_holds(session, (group)->site, member))
-
 bool data_uses_have_room(uint32_t count)
 {
     return group_count + count <= DATA_GROUP_LIMIT;
@@ -276,8 +270,9 @@ uint32_t data_uses_add_group(uint32_t exit, uint32_t site)
 {
     int32_t offset = session->sites[site].offset;
     struct group group = {exit, site, offset, offset, offset};
-    FOR_EACH_MEMBER(member, &group)
-    {
+    for (uint32_t member = site; member < recording_use_end(session, exit, site); member++) {
+        if (!recording_use_holds(session, site, member))
+            continue;
         offset = session->sites[member].offset;
         group.least = offset < group.least ? offset : group.least;
         group.most = offset > group.most ? offset : group.most;
@@ -297,10 +292,10 @@ void data_uses_add_to_group(struct data_uses *uses, uint32_t index, uint64_t wor
         uses->cursors[index].use->count++;
         return;
     }
-    FOR_EACH_MEMBER(member, group)
-    {
+    uint32_t end = recording_use_end(session, group->exit, group->site);
+    for (uint32_t member = group->site; member < end; member++) {
         uint64_t address = word + (uint64_t)(int64_t)session->sites[member].offset;
-        if (address >= DISABLED_ADDRESS_LIMIT)
+        if (recording_use_holds(session, group->site, member) && address >= DISABLED_ADDRESS_LIMIT)
             data_uses_add(uses, node, member, address, 1, 0);
     }
 }

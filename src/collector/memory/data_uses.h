@@ -53,6 +53,6 @@ uint32_t data_uses_add_group(uint32_t exit, uint32_t site);
 bool data_uses_have_room(uint32_t groups);
 
 /* Counts a group whose word is not among the cursor's. */
-void data_uses_add_to_group(struct data_uses *uses, uint32_t group, uint64_t word, uint32_t node);
+void data_uses_add_to_group(struct data_uses *uses, uint32_t index, uint64_t word, uint32_t node);
 
 #endif
