@@ -10,6 +10,8 @@ INPUTS = Path(__file__).resolve().parent / "workloads"
 SINGLE_THREADED = ("sqlite", "bzip2", "lua", "python", "cc1plus")
 # Built here, with debug information. Their runs are short, so fixed costs weigh heavily.
 COMPILED = {"sorting": "sorting.c", "indexing": "indexing.cpp", "filtering": "filtering.c"}
+# Likewise, but of about 0.3 s, and with much inlined code.
+INLINING = {"routing": "routing.cpp", "ledger": "ledger.rs"}
 
 # Without it Python does different work in every run.
 ENVIRONMENT = {"PYTHONHASHSEED": "0"}
@@ -22,10 +24,11 @@ def _generated(path: Path, command: list[str]) -> str:
 
 
 def compile_workload(folder: Path, name: str, prefix: str = "") -> Path:
-    """Builds one of COMPILED. `prefix` is that of a cross compiler."""
-    source, program = INPUTS / COMPILED[name], folder / f"{prefix}{name}"
+    """Builds one of COMPILED or INLINING. `prefix` is that of a cross compiler."""
+    source, program = INPUTS / (COMPILED | INLINING)[name], folder / f"{prefix}{name}"
     compiler = prefix + ("g++" if source.suffix == ".cpp" else "gcc")
-    subprocess.run([compiler, "-g", "-O2", "-o", program, source], check=True)
+    command = ["rustc", "--edition=2021", "-O"] if source.suffix == ".rs" else [compiler, "-O2"]
+    subprocess.run([*command, "-g", "-o", program, source], check=True)
     return program
 
 

@@ -9,13 +9,14 @@ from bench.harness import Bench, BenchError, Command, Measurement, print_table
 from bench.programs import (
     COMPILED,
     ENVIRONMENT,
+    INLINING,
     SINGLE_THREADED,
     compile_workload,
     workload_commands,
 )
 
 NO_STACKS = ("--stacks=no",)
-EXACT = ("--exact-inlines=yes",)
+CC1PLUS_PEAK_MB = 519
 MISSES = ("I1mr", "D1mr", "D1mw", "ILmr", "DLmr", "DLmw", "Bcm", "Bim")
 NEGLIGIBLE_SHARE = 1e-3  # of Ir: fewer misses than this are decided by where things are mapped
 IR_TOLERANCE = 0.005
@@ -35,10 +36,11 @@ class Row:
 
 
 ROWS = (
+    Row("default", "Default", "callgrind", (), (), SINGLE_THREADED, 24, 13),
+    Row("debug", "Default, C++ and Rust with -g", "callgrind", (), (), tuple(INLINING), 18),
+    Row("brief", "Default, shorter runs with -g", "callgrind", (), (), tuple(COMPILED), 8, 5),
+    Row("repeatable", "Repeatable", "callgrind", (), ("--repeatable",), SINGLE_THREADED, 19),
     Row("counts", "Counts and calls", "callgrind", (), NO_STACKS, SINGLE_THREADED, 20, 8),
-    Row("stacks", "Default, with stacks", "callgrind", (), (), SINGLE_THREADED, 14, 5),
-    Row("debug", "Default, with debug information", "callgrind", (), (), tuple(COMPILED), 8, 5),
-    Row("inlines", "Inlined code exact on each path", "callgrind", (), EXACT, tuple(COMPILED)),
     Row("threads", "Two threads", "callgrind", (), (), ("xz",)),
 )
 
@@ -170,8 +172,9 @@ def check_workload(bench: Bench, row: Row, name: str, result: Comparison) -> Non
     if row.name == "counts":
         met = ours.peak_mb <= theirs.peak_mb
         bench.check(f"{label}: {ours.peak_mb:.0f} MB, at most the peer's {theirs.peak_mb:.0f}", met)
-    if row.name == "stacks" and name == "cc1plus":
-        bench.check(f"{label}: {ours.peak_mb:.0f} MB, under 1 GB", ours.peak_mb < 1024)
+    if row.name == "default" and name == "cc1plus":
+        met = ours.peak_mb <= CC1PLUS_PEAK_MB
+        bench.check(f"{label}: {ours.peak_mb:.0f} MB, at most {CC1PLUS_PEAK_MB}", met)
     if row.name == "threads":
         busy = ours.cpu_seconds / ours.wall_seconds
         native_busy = result.native.cpu_seconds / result.native.wall_seconds
