@@ -9,8 +9,7 @@ enum {
     GROUP_SLOTS = NODE_UNIT_BYTES / sizeof(uint64_t),
     MASK_SLOTS = 64,
     UNITS_AT_A_TIME = 1 << 14,
-    SLOTS_AHEAD = 512,
-    UNITS_WORTH_MAPPING = 1 << 12
+    SLOTS_AHEAD = 512
 };
 
 struct reading {
@@ -146,6 +145,16 @@ static bool read_node(const struct reading *reading, uint32_t number,
     return true;
 }
 
+/* The pages behind would count as this process's memory too. */
+static void pause_reading(const struct reading *reading, const char *node)
+{
+    const char *page = node - (uintptr_t)node % HUGE_PAGE_BYTES;
+    if (page > reading->nodes + HUGE_PAGE_BYTES)
+        session_unmap_pages(page - HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
+    if (reading->harvest->meanwhile)
+        reading->harvest->meanwhile(reading->harvest->meanwhile_data);
+}
+
 static void read_nodes(const struct reading *reading, uint32_t units)
 {
     for (uint32_t number = 1; number < units;) {
@@ -158,8 +167,8 @@ static void read_nodes(const struct reading *reading, uint32_t units)
         if (!(is_whole && read_node(reading, number, &header)) &&
             reading->effect == HARVEST_EMPTIES)
             memset(node, 0, (size_t)size * NODE_UNIT_BYTES);
-        if (reading->harvest->meanwhile && (number ^ (number + size)) >= UNITS_AT_A_TIME)
-            reading->harvest->meanwhile(reading->harvest->meanwhile_data);
+        if ((number ^ (number + size)) >= UNITS_AT_A_TIME)
+            pause_reading(reading, node);
         number += size;
     }
 }
@@ -239,12 +248,6 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     memset(harvest->indices.items, 0, harvest->indices.count * sizeof(uint32_t));
     add_node(harvest, (struct harvested_node){0});
 
-    uint32_t *mapped = &area->mapped_units[arena];
-    if (units >= *mapped + UNITS_WORTH_MAPPING) {
-        session_map_pages(reading.nodes + (size_t)*mapped * NODE_UNIT_BYTES,
-                          (size_t)(units - *mapped) * NODE_UNIT_BYTES);
-        *mapped = units;
-    }
     read_nodes(&reading, units);
     if (settings->site_counters)
         read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);

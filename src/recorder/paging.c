@@ -48,6 +48,7 @@ static void supply(char *table, size_t used, size_t room, size_t *done)
     span.end += -(uintptr_t)span.end % HUGE_PAGE_BYTES;
     if (span.start >= span.end)
         return;
+    session_unmap_pages(table, (size_t)(span.start - table));
     *done = (size_t)(span.end - table);
     struct span *copy = memory_zeroed(1, sizeof *copy);
     *copy = span;

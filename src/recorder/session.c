@@ -199,12 +199,6 @@ void session_answer(struct session *session, uint32_t asked, int64_t reply)
     wake(&session->shared->request.answered);
 }
 
-void session_map_pages(const void *start, size_t bytes)
-{
-    size_t before = (uintptr_t)start % SESSION_PAGE_BYTES;
-    madvise((char *)start - before, before + bytes, MADV_POPULATE_READ);
-}
-
 void session_unmap_pages(const void *start, size_t bytes)
 {
     uintptr_t first = roundup((uintptr_t)start, SESSION_PAGE_BYTES);

@@ -14,7 +14,6 @@ struct area {
     uint64_t taken_instructions, taken_blocks; /* in its life */
     uint64_t taken_since_dump[EVENT_LIMIT];
     size_t huge_bytes[2];     /* of each arena; see paging.h */
-    uint32_t mapped_units[2]; /* of each arena, that this process has touched */
 };
 
 /* How much one count of an exit, or of a part of it, stands for. */
@@ -95,9 +94,6 @@ void session_answer(struct session *session, uint32_t asked, int64_t reply);
 enum {
     SESSION_PAGE_BYTES = 4096
 };
-
-/* Maps a range that has been written in one go, which is cheaper than a fault for each page. */
-void session_map_pages(const void *start, size_t bytes);
 
 /* Takes the whole pages of a range out of this process's resident set; their contents stay. */
 void session_unmap_pages(const void *start, size_t bytes);
