@@ -242,7 +242,7 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
     }
     add_bookings(stacks, conversion, harvest, positions);
     size_t limit = session->settings.stack_node_limit;
-    if (stacks->paths.all.count > 2 * limit)
+    if (stacks->paths.all.count > limit)
         path_table_prune(&stacks->paths, limit / 2, false);
 }
 
