@@ -35,7 +35,7 @@ struct machine {
     uint64_t registers[REGISTER_COUNT];
     uint64_t effects;
     struct cpu cpu;
-    bool is_host; /* then GS leads to `cpu` */
+    bool is_host; /* then GS leads to THREAD_BYTES past `cpu` */
 };
 
 struct step {
@@ -87,7 +87,8 @@ static uint64_t address_of(struct machine *machine, const struct step *step,
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || is_flat)
         return address;
     if (operand->mem.segment == ZYDIS_REGISTER_GS)
-        return address + (machine->is_host ? (uint64_t)&machine->cpu : machine->cpu.gs_base);
+        return address +
+               (machine->is_host ? (uint64_t)&machine->cpu + THREAD_BYTES : machine->cpu.gs_base);
     return address + (operand->mem.segment == ZYDIS_REGISTER_FS ? machine->cpu.fs_base : 0);
 }
 
