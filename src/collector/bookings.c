@@ -69,5 +69,7 @@ struct recording_booking *bookings_add(struct track *track, uint32_t node, uint3
     booking->node = node;
     booking->site = site;
     track->arena->booking_count = count + 1;
+    if (count == settings.full_bookings)
+        track->bookings_are_full = true;
     return booking;
 }

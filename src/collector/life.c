@@ -3,6 +3,7 @@
 #include "base/kernel.h"
 #include "collector/bookings.h"
 #include "collector/callstack.h"
+#include "collector/log_queue.h"
 #include "collector/memory/data_uses.h"
 #include "collector/memory/heap.h"
 #include "collector/pages.h"
@@ -102,6 +103,7 @@ void life_start_thread(struct track *track, uint32_t pid)
 void life_end_thread(struct track *track)
 {
     struct recording_area *area = track->area;
+    log_queue_close(track);
     simulation_settle(track);
     if (!settings.serial)
         simulation_charge_use(track);
@@ -169,6 +171,7 @@ bool life_prepare_fork(struct life_fork *fork, struct track *track)
     /* There the child inherits the counts so far. */
     if (settings.like_valgrind && !track->is_foreign)
         life_settle();
+    log_queue_finish(track);
     if (!session_prepare_fork(&fork->session))
         return false;
     fork->session.area->thread = 1;
@@ -188,6 +191,7 @@ void life_finish_fork(struct life_fork *fork, long result)
         return;
     }
     session_fork_child(&fork->session, track->area);
+    track->queue = NULL;
     renewal_finish_fork(&fork->renewal);
     data_uses_forget();
     for (struct track *other = all_tracks, *next; other; other = next) {

@@ -11,6 +11,7 @@ void nodes_use_arena(struct track *track, struct recording_area *area, unsigned 
     track->arena = &area->arenas[arena];
     if (!track->arena->node_units)
         track->arena->node_units = 1;
+    track->bookings_are_full = false;
     track->nodes = (char *)area + settings.area.nodes[arena];
     track->bookings = (char *)area + settings.area.bookings[arena];
 }

@@ -5,13 +5,23 @@
 
 #include <sys/mman.h>
 
-void *pages_allocate(size_t bytes)
+static char *try_pages(size_t bytes)
 {
     long pages = KERNEL(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (kernel_failed(pages))
+    return kernel_failed(pages) ? NULL : (char *)pages;
+}
+
+static void *insist(void *pages, size_t bytes)
+{
+    if (!pages)
         session_fail("cannot map %u more bytes for the profiler; raise `ulimit -v`", bytes);
-    return (void *)pages;
+    return pages;
+}
+
+void *pages_allocate(size_t bytes)
+{
+    return insist(try_pages(bytes), bytes);
 }
 
 void *pages_allocate_dense(size_t bytes)
@@ -31,11 +41,18 @@ void *pages_allocate_scattered(size_t bytes)
     return pages;
 }
 
-void *pages_allocate_huge(size_t bytes)
+void *pages_try_huge(size_t bytes)
 {
-    char *pages = pages_allocate(bytes + 2UL * HUGE_PAGE_BYTES);
+    char *pages = try_pages(bytes + 2UL * HUGE_PAGE_BYTES);
+    if (!pages)
+        return NULL;
     KERNEL(SYS_madvise, pages, bytes + 2UL * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     return pages + -(uintptr_t)pages % HUGE_PAGE_BYTES;
+}
+
+void *pages_allocate_huge(size_t bytes)
+{
+    return insist(pages_try_huge(bytes), bytes);
 }
 
 void *pages_allocate_code(size_t bytes)

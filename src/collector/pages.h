@@ -17,7 +17,10 @@ void *pages_allocate_scattered(size_t bytes) __attribute__((returns_nonnull));
 /* Huge pages throughout. Never to be freed. */
 void *pages_allocate_huge(size_t bytes) __attribute__((returns_nonnull));
 
-/* Likewise, and executable. */
+/* Likewise, but NULL if there is no room. */
+void *pages_try_huge(size_t bytes);
+
+/* As pages_allocate_huge, and executable. */
 void *pages_allocate_code(size_t bytes) __attribute__((returns_nonnull));
 
 void pages_zero(void *pages, size_t bytes);

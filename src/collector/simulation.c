@@ -2,6 +2,7 @@
 
 #include "collector/bookings.h"
 #include "collector/cycles.h"
+#include "collector/log_queue.h"
 #include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/replay.h"
@@ -100,6 +101,7 @@ static void notice_zeroing(const struct track *track)
 
 void simulation_settle(struct track *track)
 {
+    log_queue_finish(track);
     cycles_book(track);
     notice_zeroing(track);
 }
@@ -117,15 +119,29 @@ void simulation_move_owners(struct track *track, hierarchy_owner_move *move, voi
         hierarchy_move_owners(&track->simulator->caches, move, data, true);
 }
 
+static void clear_caches(struct simulator *simulator)
+{
+    memset(simulator->cache_memory, 0, hierarchy_bytes(&config));
+    hierarchy_init(&simulator->caches, &config, simulator->cache_memory);
+}
+
 void simulation_empty_caches(struct track *track)
 {
     struct simulator *simulator = track->simulator;
+    log_queue_finish(track);
     cycles_reset(track);
     if (!simulator || !simulator->caches.clock)
         return;
     simulation_charge_use(track);
-    memset(simulator->cache_memory, 0, hierarchy_bytes(&config));
-    hierarchy_init(&simulator->caches, &config, simulator->cache_memory);
+    clear_caches(simulator);
+}
+
+void simulation_recover(struct track *track)
+{
+    track->booking_index = NULL;
+    bookings_start(track);
+    track->simulator->backlog.miss_count = 0;
+    clear_caches(track->simulator);
 }
 
 void simulation_add_site(struct recording_site site)

@@ -53,6 +53,9 @@ void simulation_charge_use(struct track *track);
 void simulation_move_owners(struct track *track, hierarchy_owner_move *move, void *data);
 void simulation_disown(struct track *track);
 
+/* After a process was killed within simulation_follow: starts afresh with what it was changing. */
+void simulation_recover(struct track *track);
+
 /* Appends a site to the session's newest block. */
 void simulation_add_site(struct recording_site site);
 

@@ -1,6 +1,7 @@
 #include "collector/tally.h"
 
 #include "collector/functions.h"
+#include "collector/log_queue.h"
 #include "collector/simulation.h"
 
 enum {
@@ -42,7 +43,7 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, uint64_t *re
     track->blocks_run++;
     if (settings.site_counters) {
         record[0] = simulation_record_head(exit, track->node);
-        simulation_run(track, record);
+        log_queue_add_record(track, record);
     }
 }
 

@@ -1,5 +1,6 @@
 /* What a collector follows for one thread. The modules that share it, from the bottom up: nodes,
- * path, contexts, tree, shadow, bookings, simulation, tally, renewal, callstack, life. */
+ * path, contexts, tree, shadow, bookings, simulation, log_queue, tally, renewal, callstack, life.
+ */
 #ifndef FINEGRIND_COLLECTOR_TRACK_H
 #define FINEGRIND_COLLECTOR_TRACK_H
 
@@ -33,17 +34,23 @@ struct track {
     uint64_t instructions_run, blocks_run;    /* as of the last reading; never reset */
     uint64_t blocks_at_dump;
 
-    struct recording_area *area;
+    /* These seldom change. A follower reads them all the time, so they have their own lines of the
+     * host's cache. */
+    _Alignas(64) struct recording_area *area;
     uint32_t area_index;
     bool is_foreign; /* a process of its own that shares the program's memory, as after vfork */
+    struct simulator *simulator;
+    struct cycles_ledger *cycles;
+    struct log_queue *queue; /* or NULL */
 
     /* Of the arena in use. */
     struct recording_arena *arena;
     char *nodes, *bookings;
-    struct table unlinked; /* nodes that are sought by a key */
-    struct path *path;
     uint32_t *booking_index;
     uint32_t booking_mask;
+    bool bookings_are_full;
+    _Alignas(64) struct table unlinked; /* nodes that are sought by a key */
+    struct path *path;
 
     struct recording_node *node; /* the running function's */
     uint64_t root_pointer;       /* the stack pointer in the oldest function known */
@@ -53,8 +60,6 @@ struct track {
     bool shadow_is_reserved;
     uint64_t shadow_chunks[SHADOW_CHUNKS / 64]; /* a bit for each that is mapped */
 
-    struct simulator *simulator;
-    struct cycles_ledger *cycles;
     /* Under --heap and --data; see memory/. */
     struct heap_thread *heap;
     struct heap_record *heap_cursor;

@@ -2,9 +2,9 @@
 
 #include "base/kernel.h"
 #include "collector/callstack.h"
+#include "collector/log_queue.h"
 #include "collector/pages.h"
 #include "collector/shadow.h"
-#include "collector/simulation.h"
 #include "engine/linux/address_space.h"
 
 #include <string.h>
@@ -22,6 +22,8 @@ enum {
     FEW_THREADS = 4,
     BYTES_BELOW = ENGINE_STACK_BYTES + SIGNAL_STACK_BYTES + LOG_BYTES + LOG_GUARD_BYTES,
 };
+
+_Static_assert(LOG_BYTES <= LOG_QUEUE_WORDS * sizeof(uint64_t) / 8, "the queue must take a log");
 
 static bool has_address_limit(void)
 {
@@ -126,7 +128,8 @@ void thread_drain_log(struct thread *thread)
     uint64_t *cursor = thread->log_cursor;
     if (cursor == thread->log)
         return;
-    simulation_follow(&thread->track, thread->log, cursor);
+    follower_review(&thread->track, &thread->schedule, (size_t)(cursor - thread->log));
+    log_queue_add(&thread->track, thread->log, cursor);
     size_t left = (size_t)((char *)thread->log_end - (char *)cursor);
     memmove(thread->log, cursor, left < RECORD_BYTES ? left : RECORD_BYTES);
     thread->log_cursor = thread->log;

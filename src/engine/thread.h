@@ -4,6 +4,7 @@
 
 #include "collector/life.h"
 #include "engine/arch.h"
+#include "engine/follower.h"
 #include "engine/linux/memory_limits.h"
 #include "engine/linux/signals.h"
 #include "engine/turns.h"
@@ -21,6 +22,7 @@ struct thread {
 
     /* With sites. What the unfinished block has logged lies at the cursor. */
     uint64_t *log, *log_cursor, *log_end;
+    struct follower_schedule schedule;
     uint64_t instructions_on_clock;
     bool after_stack_load; /* at cpu.pc; see struct origin */
 
@@ -78,7 +80,7 @@ static inline bool thread_is_foreign(const struct thread *thread)
     return thread->track.is_foreign;
 }
 
-/* Simulates all that has been logged, and starts the log again. Needs no lock. */
+/* Hands all that has been logged to the simulators, and starts the log again. Needs no lock. */
 void thread_drain_log(struct thread *thread);
 
 #endif

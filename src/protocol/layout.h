@@ -425,6 +425,11 @@ struct recording_area {
     uint8_t arena;   /* the one in use */
     uint32_t node;   /* where the thread is, while it is AREA_OUTSIDE */
     struct recording_arena arenas[2];
+    /* The bookings are complete when `simulated` has reached `queued`, a futex that wakes the
+     * follower; see collector/log_queue.h. */
+    _Alignas(64) _Atomic uint32_t queued;
+    _Alignas(64) _Atomic uint32_t simulated;
+    bool has_lost_records; /* the follower was killed */
 };
 
 /* The engine is started with the program's arguments. Its environment is this variable, holding

@@ -100,8 +100,9 @@ struct recording_booking {
 /* Room for one generation of a tree. When it is full the collector copies the open calls to a
  * second arena and goes on there, while the recorder takes the counts and zeroes the first. */
 struct recording_arena {
-    uint32_t node_units, booking_count; /* in use; node_units is 0 once it is zeroed */
+    _Alignas(64) uint32_t node_units; /* in use; 0 once it is zeroed */
     uint32_t milestone; /* the collector's own: the size at which it next asks for pages */
+    _Alignas(64) uint32_t booking_count; /* apart, since another core may add to it */
 };
 
 #endif

@@ -233,6 +233,8 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
                   unsigned arena, enum harvest_effect effect)
 {
     const struct recording_settings *settings = &session->settings;
+    if (effect == HARVEST_TAKES)
+        session_await_simulation(area);
     struct recording_arena *state = &area->head->arenas[arena];
     uint32_t units = MIN(state->node_units, settings->full_units + RECORDING_SPARE_UNITS);
     uint32_t bookings =

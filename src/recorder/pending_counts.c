@@ -109,6 +109,10 @@ static void take_arena(struct pending_counts *pending, struct area *area, unsign
     if (!area->head->arenas[arena].node_units)
         return;
     harvest_read(&pending->harvest, pending->session, area, arena, effect_on(area, arena));
+    if (shared_flag(&area->head->has_lost_records))
+        profile_warn(&account->profile, "some misses are not counted: the process that simulated "
+                                        "them (finegrind-sim) was killed or stopped");
+    area->head->has_lost_records = false;
     counts_add(&account->counts, pending->session, &pending->harvest);
     if (!pending->session->settings.stacks)
         return;

@@ -165,6 +165,25 @@ static void wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
+void session_await_simulation(struct area *area)
+{
+    enum {
+        LOOK_MICROSECONDS = 200,
+        LOOKS_WITHOUT_PROGRESS = 10000
+    };
+    struct recording_area *head = area->head;
+    uint32_t goal = head->queued;
+    for (uint32_t idle = 0, seen; (int32_t)(goal - (seen = head->simulated)) > 0;) {
+        if (idle == LOOKS_WITHOUT_PROGRESS) {
+            head->has_lost_records = true;
+            return;
+        }
+        wake(&head->queued);
+        usleep(LOOK_MICROSECONDS);
+        idle = head->simulated == seen ? idle + 1 : 0;
+    }
+}
+
 bool session_try_lock(struct session *session)
 {
     uint32_t unlocked = LOCK_FREE;

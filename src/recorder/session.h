@@ -98,4 +98,7 @@ enum {
 /* Takes the whole pages of a range out of this process's resident set; their contents stay. */
 void session_unmap_pages(const void *start, size_t bytes);
 
+/* For a thread that is stopped or dead: waits while its follower works off what it had logged. */
+void session_await_simulation(struct area *area);
+
 #endif

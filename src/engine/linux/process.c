@@ -1,4 +1,5 @@
 #include "engine/linux/process.h"
+#include "collector/log_queue.h"
 
 #include "collector/callstack.h"
 #include "collector/pages.h"
@@ -114,6 +115,9 @@ static void release_vfork_child(struct thread *child)
 
 static long start_thread(struct thread *thread, const struct clone *clone)
 {
+    /* The two will share their caches. */
+    if (settings.serial)
+        log_queue_close(&thread->track);
     struct thread *child =
         thread_create(clone->flags & CLONE_THREAD ? thread->track.area->pid : UNKNOWN_PID);
     if (!child)

@@ -296,6 +296,8 @@ long syscalls_make(struct call *call)
         call->thread->track.instructions_run += INSTRUCTIONS_FOR_SYSCALL;
     if (call->thread->filter && !seccomp_allows(call, &verdict))
         return verdict;
+    if (settings.site_counters && !thread_is_foreign(call->thread))
+        follower_before_syscall(call->number, call->arguments[0]);
     return settings.isolate ? isolation_call(call, serve) : serve(call);
 }
 

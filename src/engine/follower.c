@@ -1,0 +1,250 @@
+#include "engine/follower.h"
+
+#include "base/kernel.h"
+#include "collector/life.h"
+#include "collector/log_queue.h"
+#include "collector/pages.h"
+#include "engine/linux/spawn.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <linux/futex.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum {
+    REVIEW_WORDS = 1 << 23, /* about 10 ms */
+    LONGEST_REST = 64,
+    LEAST_BUSY_PERCENT = 120,
+    WATCH_NANOSECONDS = 50000000,
+    STACK_BYTES = 256 << 10,
+    CPU_WORDS = 64,
+};
+
+struct follower {
+    struct log_queue queue;
+    struct track *track;
+    long pid, program; /* the second is a pidfd */
+    _Atomic bool is_dismissed;
+    _Alignas(64) char stack[STACK_BYTES], starter_stack[LARGEST_PAGE_BYTES];
+};
+
+static _Atomic bool is_forbidden;
+
+static struct follower *follower_of(const struct track *track)
+{
+    return (struct follower *)track->queue;
+}
+
+static bool program_has_ended(const struct follower *follower)
+{
+    struct pollfd program = {(int)follower->program, POLLIN, 0};
+    return KERNEL(SYS_ppoll, &program, 1, &(struct timespec){0}, 0, 0) != 0;
+}
+
+static void follow(void *argument)
+{
+    struct follower *follower = argument;
+    struct track *track = follower->track;
+    while (!follower->is_dismissed) {
+        if (log_queue_serve(track, WATCH_NANOSECONDS) || !program_has_ended(follower))
+            continue;
+        /* If the thread was killed while it simulated, the recorder must not wait for it. */
+        log_queue_serve(track, 0);
+        track->area->simulated = track->area->queued;
+        return;
+    }
+    log_queue_serve(track, 0);
+}
+
+/* Runs in a process that ends at once, so that the follower is left an orphan. */
+static void start_orphan(void *argument)
+{
+    struct follower *follower = argument;
+    if (KERNEL(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) ||
+        (follower->program = KERNEL(SYS_pidfd_open, session->pid, 0)) < 0)
+        return;
+    KERNEL(SYS_chdir, "/");
+    KERNEL(SYS_setpgid, 0, 0);
+    KERNEL(SYS_prctl, PR_SET_NAME, "finegrind-sim");
+    follower->pid = spawn(CLONE_VM | CLONE_CHILD_CLEARTID, follower->stack + STACK_BYTES,
+                          &follower->queue.follower_lives, follow, follower);
+}
+
+/* Orphans must go to another than the program, and not be the first of a pid namespace. */
+static bool can_have_orphans(void)
+{
+    int is_reaper = 1;
+    struct stat own = {0};
+    struct stat next = {0};
+    KERNEL(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_reaper);
+    return !is_reaper && session->pid != 1 &&
+           !KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid", &own, 0) &&
+           !KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid_for_children", &next, 0) &&
+           own.st_ino == next.st_ino;
+}
+
+static bool add_queue(struct track *track)
+{
+    struct follower *follower = pages_try_huge(sizeof *follower);
+    if (!follower)
+        return false;
+    KERNEL(SYS_madvise, follower, sizeof *follower, MADV_DONTFORK);
+    follower->track = track;
+    __atomic_store_n(&track->queue, &follower->queue, __ATOMIC_SEQ_CST);
+    return true;
+}
+
+static bool start(struct track *track)
+{
+    if (!can_have_orphans() || (!track->queue && !add_queue(track)))
+        return false;
+    struct follower *follower = follower_of(track);
+    log_queue_close(track);
+    follower->pid = 0;
+    follower->is_dismissed = false;
+    /* In this order, a thread that forbids followers either stops this one or waits for its end. */
+    follower->queue.follower_lives = 1;
+    if (!is_forbidden) {
+        uint64_t mask = UINT64_MAX;
+        KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &mask, sizeof mask);
+        long starter =
+            spawn(CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_UNTRACED,
+                  follower->starter_stack + LARGEST_PAGE_BYTES, NULL, start_orphan, follower);
+        if (starter > 0)
+            KERNEL(SYS_wait4, starter, 0, __WCLONE, 0);
+        KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
+    }
+    if (follower->pid <= 0)
+        follower->queue.follower_lives = 0;
+    return follower->pid > 0;
+}
+
+/* Whether there is a processor for each running thread, for their followers, and for one more. */
+static bool has_spare_processor(const struct track *track)
+{
+    uint64_t allowed[CPU_WORDS];
+    long bytes = KERNEL(SYS_sched_getaffinity, 0, sizeof allowed, allowed);
+    int spare = -1;
+    for (long word = 0; word < bytes / (long)sizeof *allowed; word++)
+        for (uint64_t bits = allowed[word]; bits; bits &= bits - 1)
+            spare++;
+    for (const struct track *other = all_tracks; other && spare > 0; other = other->next)
+        if (other != track && other->area->state != AREA_OUTSIDE)
+            spare -= 1 + (other->queue && other->queue->is_open);
+    return spare > 0;
+}
+
+/* Some counts need the program to be where the log is. Serial threads share their caches. */
+static bool may_lag(const struct track *track)
+{
+    if (settings.data || settings.cycles || settings.systime || track->is_foreign || is_forbidden)
+        return false;
+    return !settings.serial || life_thread_count(true) + life_thread_count(false) == 1;
+}
+
+/* A repeatable run must notice at the same moment that its arena is full. */
+static bool may_fill_unnoticed(const struct track *track)
+{
+    return settings.repeatable &&
+           track->arena->booking_count + LOG_QUEUE_WORDS > settings.full_bookings;
+}
+
+static int64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now = {0};
+    KERNEL(SYS_clock_gettime, clock, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Returns whether the two have kept more than a core busy since the last call. */
+static bool measure(const struct follower *follower, struct follower_schedule *schedule)
+{
+    /* What clock_getcpuclockid makes of a pid. */
+    clockid_t of_follower = (clockid_t)(~(uint32_t)follower->pid << 3 | 2);
+    int64_t now = nanoseconds(CLOCK_MONOTONIC);
+    int64_t busy = nanoseconds(CLOCK_THREAD_CPUTIME_ID) + nanoseconds(of_follower);
+    bool pays = (busy - schedule->began_busy) * 100 >= (now - schedule->began) * LEAST_BUSY_PERCENT;
+    schedule->began = now;
+    schedule->began_busy = busy;
+    return pays;
+}
+
+static bool should_open(struct track *track, struct follower_schedule *schedule)
+{
+    if (schedule->rest) {
+        schedule->rest--;
+        return false;
+    }
+    if (!may_lag(track) || may_fill_unnoticed(track) || !has_spare_processor(track))
+        return false;
+    bool lives = track->queue && track->queue->follower_lives;
+    if (!lives && !start(track)) {
+        schedule->rest = UINT32_MAX;
+        return false;
+    }
+    bool pays = measure(follower_of(track), schedule);
+    if (!track->queue->is_open)
+        return true;
+    if (pays) {
+        schedule->next_rest /= 2;
+        return true;
+    }
+    /* One poor spell is forgiven: most are only a pause of the program's. */
+    schedule->rest = schedule->next_rest;
+    schedule->next_rest += schedule->next_rest < LONGEST_REST ? schedule->next_rest + 1 : 0;
+    return !schedule->rest;
+}
+
+void follower_review(struct track *track, struct follower_schedule *schedule, size_t words)
+{
+    schedule->words += words;
+    if (schedule->words < REVIEW_WORDS && !(track->queue && may_fill_unnoticed(track)))
+        return;
+    schedule->words = 0;
+    if (should_open(track, schedule))
+        track->queue->is_open = true;
+    else
+        log_queue_close(track);
+}
+
+static void dismiss_all(void)
+{
+    for (struct track *track = all_tracks; track; track = track->next) {
+        while (track->queue && track->queue->follower_lives) {
+            follower_of(track)->is_dismissed = true;
+            log_queue_wake_follower(track);
+            KERNEL(SYS_futex, &track->queue->follower_lives, FUTEX_WAIT, 1,
+                   &(struct timespec){.tv_nsec = WATCH_NANOSECONDS});
+        }
+    }
+}
+
+static bool restricts(long number, uint64_t first_argument)
+{
+    static const long calls[] = {
+        SYS_setuid,    SYS_setgid,    SYS_setreuid, SYS_setregid,
+        SYS_setresuid, SYS_setresgid, SYS_setfsuid, SYS_setfsgid,
+        SYS_setgroups, SYS_capset,    SYS_chroot,   SYS_pivot_root,
+        SYS_unshare,   SYS_setns,     SYS_seccomp,  SYS_landlock_restrict_self,
+    };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (number == calls[i])
+            return true;
+    return number == SYS_prctl && first_argument == PR_SET_SECCOMP;
+}
+
+void follower_before_syscall(long number, uint64_t first_argument)
+{
+    if (restricts(number, first_argument))
+        is_forbidden = true;
+    else if (number != SYS_exit_group && number != SYS_execve && number != SYS_execveat)
+        return;
+    dismiss_all();
+}
