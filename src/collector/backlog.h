@@ -24,7 +24,7 @@ struct backlog_misprediction {
 
 struct backlog {
     struct track *track;
-    uint32_t miss_count;
+    uint64_t miss_bytes; /* in use */
     struct backlog_miss misses[BACKLOG_MISSES];
     struct backlog_misprediction *mispredictions_end; /* set as the code leaves */
     struct backlog_misprediction mispredictions[BACKLOG_MISPREDICTIONS + BACKLOG_RECORD_BRANCHES];
@@ -32,17 +32,14 @@ struct backlog {
 
 struct simulator;
 
-/* All that the two functions below need to know of a fetch, read or write. */
+/* All that is needed of a fetch, read or write. The low 7 bits are the offset of its last byte. */
 uint32_t backlog_pack(uint32_t site);
 
-/* Takes one access through its first level, given the caches' clock, and returns the new clock. */
-uint64_t backlog_access(struct simulator *simulator, uint64_t address, uint32_t packed,
-                        uint64_t clock, uint32_t node);
-
-/* The same for a fetch whose last line is not in the index. If it straddles two, the first was the
- * latest to be fetched. */
-uint64_t backlog_fetch(struct simulator *simulator, uint64_t address, uint32_t packed,
-                       uint64_t clock, uint32_t node);
+/* These take the caches' clock, and return the new one. The first takes an access through its first
+ * level, and the second is for when the misses are full. */
+uint64_t backlog_access(struct simulator *simulator, uint64_t clock, uint32_t packed,
+                        uint64_t address, uint32_t node);
+uint64_t backlog_make_room(struct simulator *simulator, uint64_t clock);
 
 /* Does all that is left. */
 void backlog_finish(struct simulator *simulator);

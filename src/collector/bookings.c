@@ -24,39 +24,42 @@ void bookings_start(struct track *track)
         make_index(track, track->booking_index ? track->booking_mask + 1 : FIRST_BUCKETS);
 }
 
-/* A bucket holds a booking's index plus one, or 0. */
+/* Neighbouring buckets are often full, so the search goes on in long steps. */
 static uint32_t *find(const struct track *track, uint32_t node, uint32_t site)
 {
-    uint32_t *bucket = bookings_bucket(track, node, site);
-    for (; *bucket; bucket += bucket - track->booking_index == track->booking_mask
-                                  ? -(ptrdiff_t)track->booking_mask
-                                  : 1) {
-        const struct recording_booking *booking = bookings_at(track, *bucket - 1);
-        if (booking->node == node && booking->site == site)
-            break;
-    }
+    uint32_t *bucket = bookings_first_bucket(track, node, site);
+    uint32_t step = bookings_hash(~node) | 1;
+    while (*bucket && !bookings_match(track, *bucket, node, site))
+        bucket = &track->booking_index[((uint32_t)(bucket - track->booking_index) + step) &
+                                       track->booking_mask];
     return bucket;
+}
+
+static uint32_t bucket_for(uint32_t node, uint32_t index)
+{
+    return (bookings_hash(node) & ~(uint32_t)BOOKINGS_NUMBER_MASK) | (index + 1);
 }
 
 static void grow_index(struct track *track)
 {
-    make_index(track, 8U << (31 - __builtin_clz(track->arena->booking_count)));
+    make_index(track, 16U << (31 - __builtin_clz(track->arena->booking_count)));
     for (uint32_t index = 0; index < track->arena->booking_count; index++) {
         const struct recording_booking *booking = bookings_at(track, index);
-        *find(track, booking->node, booking->site) = index + 1;
+        *find(track, booking->node, booking->site) = bucket_for(booking->node, index);
     }
 }
 
-uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
+struct recording_booking *bookings_search(struct track *track, uint32_t node, uint32_t site)
 {
     uint32_t *bucket = find(track, node, site);
     if (*bucket)
-        return bookings_at(track, *bucket - 1)->counters;
+        return bookings_at(track, (*bucket & BOOKINGS_NUMBER_MASK) - 1);
+    uint32_t index = track->arena->booking_count;
     struct recording_booking *booking = bookings_add(track, node, site);
-    *bucket = track->arena->booking_count;
-    if (*bucket > track->booking_mask / 2)
+    *bucket = bucket_for(node, index);
+    if (index > track->booking_mask / 4)
         grow_index(track);
-    return booking->counters;
+    return booking;
 }
 
 struct recording_booking *bookings_add(struct track *track, uint32_t node, uint32_t site)

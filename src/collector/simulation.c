@@ -140,7 +140,7 @@ void simulation_recover(struct track *track)
 {
     track->booking_index = NULL;
     bookings_start(track);
-    track->simulator->backlog.miss_count = 0;
+    track->simulator->backlog.miss_bytes = 0;
     clear_caches(track->simulator);
 }
 

@@ -60,29 +60,6 @@ CACHE_INLINE bool cache_probe(const struct cache *cache, uint64_t address, uint6
     return true;
 }
 
-/* These start the host fetching what cache_probe will need, and then cache_touch. The third reads
- * what the second has asked for. */
-CACHE_INLINE void cache_prepare(const struct cache *cache, uint64_t address)
-{
-    __builtin_prefetch(&cache->entry_tags[cache_entry_of(cache, address)]);
-    __builtin_prefetch(&cache->entry_stamps[cache_entry_of(cache, address)], 1);
-}
-
-CACHE_INLINE void cache_prepare_set(const struct cache *cache, uint64_t address)
-{
-    uint32_t first = cache_first_slot(cache, address, cache->ways);
-    __builtin_prefetch(&cache->slot_tags[first], 1);
-    __builtin_prefetch(&cache->slot_tags[first + cache->ways - 1], 1);
-    __builtin_prefetch(&cache->slot_entries[first], 1);
-}
-
-CACHE_INLINE void cache_prepare_stamps(const struct cache *cache, uint64_t address)
-{
-    uint32_t first = cache_first_slot(cache, address, cache->ways);
-    for (uint32_t way = 0; way < cache->ways; way++)
-        __builtin_prefetch(&cache->entry_stamps[cache->slot_entries[first + way]]);
-}
-
 /* The way that holds the tag, or `ways`. */
 CACHE_INLINE uint32_t cache_find(const uint64_t *tags, uint64_t tag, uint32_t ways)
 {
@@ -134,25 +111,6 @@ CACHE_INLINE void cache_keep_in_slot(const struct cache *cache, uint32_t slot, u
 {
     cache->slot_entries[slot] = CACHE_FIRST_ENTRY + cache->index_mask + 1 + slot;
     cache->entry_stamps[cache->slot_entries[slot]] = stamp;
-}
-
-/* Does cache_touch for a line that misses and whose entry in the index is free, as most do, and
- * returns true. Otherwise changes nothing. */
-CACHE_INLINE bool cache_load(const struct cache *cache, uint64_t address, uint64_t now,
-                             uint32_t ways)
-{
-    uint64_t tag = address | cache->last_byte;
-    size_t first = cache_first_slot(cache, address, ways);
-    size_t entry = cache_entry_of(cache, address);
-    if (cache->entry_tags[entry] || cache_find(&cache->slot_tags[first], tag, ways) != ways)
-        return false;
-    size_t slot = first + cache_oldest_way(cache, (uint32_t)first, ways);
-    cache->entry_tags[entry] = tag;
-    cache->entry_stamps[entry] = now;
-    cache->entry_tags[cache->slot_entries[slot]] = 0;
-    cache->slot_tags[slot] = tag;
-    cache->slot_entries[slot] = (uint32_t)entry;
-    return true;
 }
 
 /* Makes a line that the index lacks the most recent of its set, loading it if need be. `now` must

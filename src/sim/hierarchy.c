@@ -26,23 +26,19 @@ static size_t slot_count(const struct hierarchy_config *config, int level)
     return ((size_t)set_count(config, level) * config->level[level].ways + 63) / 64 * 64;
 }
 
-/* Whether every line has a place of its own in an index as large as the cache. */
-static bool is_directly_indexed(const struct hierarchy_config *config, int level)
+/* The models that follow each slot search for it. They have no use for an index, and lines that
+ * move within their set would not do. */
+static bool follows_slots(const struct hierarchy_config *config)
 {
-    uint32_t sets = set_count(config, level);
-    return config->level[level].ways == 1 && !(sets & (sets - 1));
+    return config->write_back || config->line_use;
 }
 
-/* The models that follow each slot search for it, and have no use for an index. */
 static uint32_t index_size(const struct hierarchy_config *config, int level)
 {
-    if (config->write_back || config->line_use)
+    if (follows_slots(config) || level == LEVEL_LL)
         return 0;
-    uint32_t size = 1;
-    size_t wanted = level != LEVEL_LL                    ? 1 << HIERARCHY_INDEX_BITS
-                    : is_directly_indexed(config, level) ? 0
-                                                         : 2 * slot_count(config, level);
-    while (size < wanted || size < set_count(config, level))
+    uint32_t size = 1 << HIERARCHY_INDEX_BITS;
+    while (size < set_count(config, level))
         size *= 2;
     return size;
 }
@@ -58,13 +54,13 @@ static size_t lay_out(struct hierarchy *hierarchy, const struct hierarchy_config
         /* Keeps an entry's tag and stamp at different offsets in their pages: a load would wait
          * for an earlier store at the same offset. */
         const size_t stagger = 136;
-        bool needs_own = !is_directly_indexed(config, level) || !index_size(config, level);
-        size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) +
-                         (needs_own ? slot_count(config, level) : 0);
+        size_t entries = CACHE_FIRST_ENTRY + index_size(config, level) + slot_count(config, level);
+        TAKE(hierarchy->level[level].slot_tags, slot_count(config, level));
+        if (level == LEVEL_LL && !follows_slots(config))
+            continue;
         if (index_size(config, level))
             TAKE(hierarchy->level[level].entry_tags, entries + stagger);
         TAKE(hierarchy->level[level].entry_stamps, entries + CACHE_FIRST_ENTRY);
-        TAKE(hierarchy->level[level].slot_tags, slot_count(config, level));
         TAKE(hierarchy->level[level].slot_entries, slot_count(config, level));
         if (config->line_use)
             TAKE(hierarchy->use[level], slot_count(config, level));
@@ -98,16 +94,18 @@ void hierarchy_init(struct hierarchy *hierarchy, const struct hierarchy_config *
 
 struct cache_touch hierarchy_touch_any(const struct cache *cache, uint64_t address, uint64_t now)
 {
-    return cache->ways == 16 ? cache_touch(cache, address, now, 16)
+    return cache->ways == 12 ? cache_touch(cache, address, now, 12)
                              : cache_touch(cache, address, now, cache->ways);
 }
 
-/* The slot is known only for a cache without an index. */
+/* The slot is known only if the model follows slots. */
 static struct cache_touch touch(struct hierarchy *hierarchy, struct cache *cache, uint64_t line)
 {
     uint64_t address = line << cache->line_shift;
-    uint64_t now =
-        cache == &hierarchy->level[LEVEL_LL] ? ++hierarchy->last_level_clock : ++hierarchy->clock;
+    if (!cache->slot_entries)
+        return (struct cache_touch){
+            .missed = ordered_cache_misses(cache, ordered_cache_set(cache, address), address)};
+    uint64_t now = ++hierarchy->clock;
     if (cache->entry_tags && cache_probe(cache, address, now))
         return (struct cache_touch){0};
     return hierarchy_touch(cache, address, now);

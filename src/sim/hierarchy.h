@@ -3,7 +3,7 @@
 #ifndef FINEGRIND_SIM_HIERARCHY_H
 #define FINEGRIND_SIM_HIERARCHY_H
 
-#include "sim/cache.h"
+#include "sim/ordered_cache.h"
 
 enum hierarchy_access {
     ACCESS_FETCH,
@@ -48,7 +48,7 @@ enum {
 
 struct hierarchy {
     struct cache level[LEVEL_COUNT];
-    uint64_t clock, last_level_clock; /* the newest stamps */
+    uint64_t clock; /* the newest stamp */
     bool write_back, prefetch;
     bool *dirty;                       /* for each slot of LL */
     struct line_use *use[LEVEL_COUNT]; /* for each slot, or NULL */
@@ -79,29 +79,24 @@ CACHE_INLINE struct cache_touch hierarchy_touch(const struct cache *cache, uint6
                             : hierarchy_touch_any(cache, address, now);
 }
 
-/* Where the caches have an index, hierarchy_access can be done in two steps. The first is this, for
- * each line in the first level. */
+/* Where the first levels have an index, hierarchy_access can be done in two steps. The first is
+ * this, for each line in the first level. */
 CACHE_INLINE bool hierarchy_misses(const struct cache *cache, uint64_t address, uint64_t now)
 {
     return !cache_probe(cache, address, now) && hierarchy_touch(cache, address, now).missed;
 }
 
 /* The second, after a miss, returns whether LL missed too. These must keep their order, but may
- * lag; see cache_prepare. `last` is LL, or a copy. */
+ * lag. `last` is LL, or a copy. */
 static inline bool hierarchy_access_last(struct hierarchy *hierarchy, const struct cache *last,
                                          uint64_t address, uint32_t bytes)
 {
     if (hierarchy->prefetch)
         hierarchy_follow_stream(hierarchy, address);
     /* Touching one line twice changes nothing, and saves a branch that is hard to predict. */
-    bool missed = false;
-#pragma GCC unroll 2
-    for (int end = 0; end < 2; end++, address += bytes - 1) {
-        uint64_t now = ++hierarchy->last_level_clock;
-        missed |=
-            !cache_probe(last, address, now) && hierarchy_touch_any(last, address, now).missed;
-    }
-    return missed;
+    uint64_t end = address + bytes - 1;
+    bool missed = ordered_cache_misses(last, ordered_cache_set(last, address), address);
+    return ordered_cache_misses(last, ordered_cache_set(last, end), end) || missed;
 }
 
 /* Charges the use of all resident lines to their owners, and forgets the owners. */

@@ -170,8 +170,7 @@ static void run_in_two_steps(struct trial *trial)
     for (size_t i = 0; i < ACCESSES; i++) {
         struct access access = trial->accesses[i];
         struct cache *first = &fast->level[access.kind == ACCESS_FETCH ? LEVEL_I1 : LEVEL_D1];
-        bool hit = !cache_load(first, access.address, ++fast->clock, first->ways) &&
-                   !hierarchy_misses(first, access.address, ++fast->clock);
+        bool hit = !hierarchy_misses(first, access.address, ++fast->clock);
         hit &= !hierarchy_misses(first, access.address + access.bytes - 1, ++fast->clock);
         trial->outcomes[i] = hit ? OUTCOME_HIT : OUTCOME_FIRST_MISS;
         if (below(LONGEST_LAG) && i + 1 < ACCESSES)

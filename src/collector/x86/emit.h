@@ -161,12 +161,6 @@ EMIT void x86_store_32(struct emitter *e, struct memory to, int from)
     emit_operation(e, false, 0x89, from, to);
 }
 
-/* From al, cl, dl or bl. */
-EMIT void x86_store_byte(struct emitter *e, struct memory to, int from)
-{
-    emit_operation(e, false, 0x88, from, to);
-}
-
 EMIT void x86_store_constant_8(struct emitter *e, struct memory to, uint8_t value)
 {
     emit_operation(e, false, 0xc6, 0, to);
@@ -437,12 +431,6 @@ EMIT void x86_increment_memory(struct emitter *e, struct memory operand)
     emit_operation(e, true, 0xff, 0, operand);
 }
 
-EMIT void x86_or_al(struct emitter *e, uint8_t bits)
-{
-    emit_8(e, 0x0c);
-    emit_8(e, bits);
-}
-
 EMIT void x86_add_constant(struct emitter *e, struct memory to, int32_t value)
 {
     emit_operation(e, true, value == (int8_t)value ? 0x83 : 0x81, 0, to);
@@ -487,6 +475,19 @@ EMIT void x86_operate(struct emitter *e, enum operation operation, int operand, 
         emit_8(e, (unsigned)value);
     else
         emit_32(e, (uint32_t)value);
+}
+
+EMIT void x86_operate_on_al(struct emitter *e, enum operation operation, uint8_t value)
+{
+    emit_8(e, operation << 3 | 4);
+    emit_8(e, value);
+}
+
+EMIT void x86_operate_on_byte(struct emitter *e, enum operation operation, struct memory operand,
+                              int8_t value)
+{
+    emit_operation(e, false, 0x80, (int)operation, operand);
+    emit_8(e, (uint8_t)value);
 }
 
 EMIT void x86_operate_on(struct emitter *e, enum operation operation, int left, int right)

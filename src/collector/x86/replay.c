@@ -34,17 +34,24 @@ static void emit_dispatch(void)
     x86_jump_memory(HOT, memory_indexed(ENTRIES, RAX, 3, 0));
 }
 
-static const uint8_t *emit_thunk(__typeof__(backlog_access) *function)
+void replay_emit_constants(void)
+{
+    x86_move_constant(HOT, ENTRIES, (uint64_t)entries);
+    x86_move_constant(HOT, INDEX_BITS, HIERARCHY_INDEX_BITS << 8 | LINE_SHIFT);
+}
+
+/* For a function with the arguments of backlog_access, or the first few. */
+static const uint8_t *emit_thunk(uint64_t function)
 {
     static const uint8_t pushed[] = {STAMPS, ENTRIES, INDEX_BITS, HISTORY, CURSORS};
     const uint8_t *thunk = replay_code.hot.at;
     for (size_t i = 0; i < sizeof pushed; i++)
         x86_push(HOT, pushed[i]);
     x86_lea(HOT, RDI, in_simulator(0));
-    x86_move(HOT, RSI, RAX);
-    x86_move(HOT, RCX, CLOCK);
+    x86_move(HOT, RSI, CLOCK);
+    x86_move(HOT, RCX, RAX);
     x86_load_32(HOT, R8, logged_node());
-    x86_move_constant(HOT, RAX, (uint64_t)function);
+    x86_move_constant(HOT, RAX, function);
     x86_call_register(HOT, RAX);
     x86_move(HOT, CLOCK, RAX);
     for (size_t i = sizeof pushed; i--;)
@@ -61,14 +68,14 @@ static void emit_frame(const struct simulator *simulator)
     const struct cache *data = &simulator->caches.level[LEVEL_D1];
     replay_code.tags_offset = (int32_t)offset_in(simulator, data->entry_tags, CACHE_FIRST_ENTRY);
     /* With the return address, these leave the stack so that a thunk's pushes align it. */
-    static const uint8_t saved[] = {RBX, RBP, R12, R13, R14, R15, RAX};
+    static const uint8_t saved[] = {RBX, RBP, R12, R13, R14};
     x86_store(HOT, IN_SIMULATOR(backlog.mispredictions_end), MISPREDICTIONS_END);
     x86_store(HOT, IN_SIMULATOR(caches.clock), CLOCK);
     if (settings.branch_sim)
         x86_store(HOT, IN_SIMULATOR(branches.history), HISTORY);
     x86_move(HOT, RAX, LOG);
     for (size_t i = sizeof saved; i--;)
-        x86_pop(HOT, saved[i] == RAX ? RCX : saved[i]);
+        x86_pop(HOT, saved[i]);
     x86_return(HOT);
 
     way_in = replay_code.hot.at;
@@ -85,12 +92,13 @@ static void emit_frame(const struct simulator *simulator)
         x86_load(HOT, HISTORY, IN_SIMULATOR(branches.history));
     if (settings.data)
         replay_emit_data_entry();
-    x86_move_constant(HOT, ENTRIES, (uint64_t)entries);
-    x86_move_constant(HOT, INDEX_BITS, HIERARCHY_INDEX_BITS << 8 | LINE_SHIFT);
+    replay_emit_constants();
     emit_dispatch();
 
-    replay_code.access_thunk = emit_thunk(backlog_access);
-    replay_code.fetch_thunk = emit_thunk(backlog_fetch);
+    replay_code.full_thunk = emit_thunk((uint64_t)backlog_access);
+    const uint8_t *make_room = emit_thunk((uint64_t)backlog_make_room);
+    replay_code.access_handler = replay_emit_miss_handler(simulator, LEVEL_D1, make_room);
+    replay_code.fetch_handler = replay_emit_miss_handler(simulator, LEVEL_I1, make_room);
     replay_emit_data_thunk();
 }
 

@@ -77,7 +77,7 @@ static void emit_probe(uint8_t word, int64_t first, int64_t last, const uint8_t 
         x86_operate(HOT, OPERATION_ADD, RAX, (int32_t)last);
     if (first == last)
         x86_extract_bits(HOT, RDX, RAX, INDEX_BITS);
-    x86_or_al(HOT, LINE_BYTES - 1);
+    x86_operate_on_al(HOT, OPERATION_OR, LINE_BYTES - 1);
     x86_compare_memory(HOT, RAX, memory_indexed(TAGS, RDX, 3, 0));
     x86_jump_if(HOT, CONDITION_NOT_EQUAL, slow_path);
     x86_store(HOT, memory_indexed(STAMPS, RDX, 3, 0), CLOCK);
@@ -90,7 +90,7 @@ void replay_emit_fetch_misses(struct replay_job *job, struct emitter *e)
             x86_retarget(job->fetches[i].branches[branch], e->at);
         uint32_t site = job->fetches[i].site;
         const uint8_t *thunk =
-            job->fetches[i].branch_count == 1 ? replay_code.fetch_thunk : replay_code.access_thunk;
+            job->fetches[i].branch_count == 1 ? replay_code.fetch_handler : replay_code.full_thunk;
         x86_retarget(emit_slow_path(e, job, site, site + 1, thunk), job->fetches[i].way_back);
     }
     job->fetch_count = 0;
@@ -146,7 +146,7 @@ static uint32_t emit_run(struct replay_job *job, uint32_t first)
 
     const uint8_t *slow_path = replay_code.cold.at;
     uint8_t *way_back =
-        emit_slow_path(&replay_code.cold, job, first, end, replay_code.access_thunk);
+        emit_slow_path(&replay_code.cold, job, first, end, replay_code.access_handler);
     if (job->has_stamped_data)
         emit_tick(job);
     job->has_stamped_data = true;

@@ -1,14 +1,16 @@
 /* The code that takes an exit's branches through the predictors of sim/branch.h. */
 #include "collector/x86/replay_code.h"
 
-/* Notes a misprediction if eax is 1, and none if it is 0.
- *     mov dword [end], site; mov [end + 4], node
- *     lea end, [end + 8 * rax] */
-static void emit_note(const struct replay_job *job, uint32_t site)
+/* Notes a misprediction unless eax is 0; if not, eax is 8 >> scale_shift. rdx has the record's
+ * head, with `*held` in place of its exit, and so becomes a struct backlog_misprediction. add rdx,
+ * site - held; mov [end], rdx lea end, [end + scale * rax] */
+static void emit_note(const struct replay_job *job, uint32_t site, uint32_t *held, int scale_shift)
 {
-    x86_store_constant(HOT, false, memory_at(MISPREDICTIONS_END, 0), job->block->first_site + site);
-    x86_store_32(HOT, memory_at(MISPREDICTIONS_END, sizeof(uint32_t)), NODE);
-    x86_lea(HOT, MISPREDICTIONS_END, memory_indexed(MISPREDICTIONS_END, RAX, 3, 0));
+    site += job->block->first_site;
+    x86_operate(HOT, OPERATION_ADD, RDX, (int32_t)(site - *held));
+    *held = site;
+    x86_store(HOT, memory_at(MISPREDICTIONS_END, 0), RDX);
+    x86_lea(HOT, MISPREDICTIONS_END, memory_indexed(MISPREDICTIONS_END, RAX, scale_shift, 0));
 }
 
 static struct memory in_predictor(size_t offset)
@@ -18,10 +20,9 @@ static struct memory in_predictor(size_t offset)
 
 /* As branch_conditional.
  *     movzx eax, byte [counters + history]
- *     mov edx, eax; cmp eax, 3; adc edx, 0          or   cmp eax, 1; adc edx, -1
- *     mov [counters + history], dl
- *     shr eax, 1; xor eax, taken
- *     lea history, [2 * history + taken]; and history, 127 */
+ *     cmp al, 3; adc byte [counters + history], 0          or   cmp al, 1; adc ..., -1
+ *     lea history, [2 * history + taken]; and history, 127
+ *     and al, 2; xor al, 2 * taken */
 static void emit_conditional(const struct replay_job *job, uint32_t site, bool taken)
 {
     uint64_t address = fixed_address(job, job->sites[site].offset);
@@ -29,16 +30,13 @@ static void emit_conditional(const struct replay_job *job, uint32_t site, bool t
                                          address % BRANCH_ADDRESSES * BRANCH_HISTORIES);
     counter.index = HISTORY;
     x86_load_byte(HOT, RAX, counter);
-    x86_move_32(HOT, RDX, RAX);
-    x86_operate(HOT, OPERATION_COMPARE, RAX, taken ? BRANCH_SUREST : 1);
-    x86_operate(HOT, OPERATION_ADD_WITH_CARRY, RDX, taken ? 0 : -1);
-    x86_store_byte(HOT, counter, RDX);
+    x86_operate_on_al(HOT, OPERATION_COMPARE, taken ? BRANCH_SUREST : 1);
+    x86_operate_on_byte(HOT, OPERATION_ADD_WITH_CARRY, counter, taken ? 0 : -1);
     x86_lea_32(HOT, HISTORY, memory_indexed(HISTORY, HISTORY, 0, taken));
     x86_operate(HOT, OPERATION_AND, HISTORY, BRANCH_HISTORIES - 1);
-    x86_shift_right(HOT, false, RAX, 1);
+    x86_operate_on_al(HOT, OPERATION_AND, 2);
     if (taken)
-        x86_operate(HOT, OPERATION_XOR, RAX, 1);
-    emit_note(job, site);
+        x86_operate_on_al(HOT, OPERATION_XOR, 2);
 }
 
 /* As branch_indirect. */
@@ -51,23 +49,24 @@ static void emit_indirect(const struct replay_job *job, uint32_t site, uint64_t 
     x86_compare_memory(HOT, RAX, last);
     x86_store(HOT, last, RAX);
     x86_set_eax_if(HOT, CONDITION_NOT_EQUAL);
-    emit_note(job, site);
 }
 
 bool replay_emit_branches(const struct replay_job *job)
 {
     bool has_any = false;
+    uint32_t held = (uint32_t)(job->exit - session->exits);
     for (uint32_t i = 0; i < job->exit->sites; i++) {
         uint8_t kind = job->sites[i].kind;
         if (kind != SITE_CONDITIONAL && kind != SITE_INDIRECT)
             continue;
         if (!has_any)
-            x86_load_32(HOT, NODE, logged_node());
+            x86_load(HOT, RDX, logged(0));
         has_any = true;
         if (kind == SITE_CONDITIONAL)
             emit_conditional(job, i, simulation_outcome(job->exit, i));
         else
             emit_indirect(job, i, job->exit->target);
+        emit_note(job, i, &held, kind == SITE_CONDITIONAL ? 2 : 3);
     }
     return has_any;
 }

@@ -11,15 +11,14 @@ enum {
     LINE_BYTES = 1 << LINE_SHIFT,
 };
 
-/* The code's registers. rax and rdx are scratch. */
+/* The code's registers. rax and rdx are scratch, and in what it calls r9 and r10 too. */
 enum {
     /* These survive a call of C. */
     LOG = RBP,
     TAGS = RBX, /* of D1's index; all of the simulator is reached from there */
     CLOCK = R12,
-    MISPREDICTIONS_END = R13,
-    MISPREDICTIONS_LIMIT = R14,
-    NODE = R15, /* in a record with branches */
+    MISPREDICTIONS_END = R14,
+    MISPREDICTIONS_LIMIT = R13,
     /* These are pushed. */
     STAMPS = RSI, /* of D1's index */
     ENTRIES = RDI,
@@ -30,8 +29,8 @@ enum {
 
 struct replay_code {
     struct emitter hot, cold;
-    /* These call backlog_access and backlog_fetch, for an address in rax and an access in edx. */
-    const uint8_t *access_thunk, *fetch_thunk;
+    /* Each takes an address in rax and a packed access in edx. The last calls backlog_access. */
+    const uint8_t *access_handler, *fetch_handler, *full_thunk;
     int32_t tags_offset; /* in a simulator; all have one layout */
 };
 
@@ -56,6 +55,13 @@ struct replay_job {
     } fetches[NEAR_FETCHES]; /* whose slow paths are still to be emitted */
     unsigned fetch_count;
 };
+
+/* Sets ENTRIES and INDEX_BITS. */
+void replay_emit_constants(void);
+
+/* `make_room` calls backlog_make_room. */
+const uint8_t *replay_emit_miss_handler(const struct simulator *simulator, int level,
+                                        const uint8_t *make_room);
 
 void replay_emit_accesses(struct replay_job *job);
 /* Returns whether it has any. */
