@@ -279,6 +279,15 @@ static uint8_t find_terminal_descriptors(const struct record_options *options)
     return descriptors;
 }
 
+static bool is_overcommit_strict(void)
+{
+    FILE *file = fopen("/proc/sys/vm/overcommit_memory", "re");
+    bool is_strict = file && fgetc(file) == '2';
+    if (file)
+        fclose(file);
+    return is_strict;
+}
+
 static bool complete_simulation_options(struct record_request *request, struct error *error)
 {
     struct recording_settings *settings = &request->options.settings;
@@ -323,6 +332,7 @@ bool record_request_finish(struct record_request *request, char **command, struc
         options->verbosity = 0;
     /* A cost line needs some position. */
     options->dump_line |= !options->dump_instr;
+    settings->reserves_little = is_overcommit_strict();
     settings->terminal_fds = find_terminal_descriptors(options);
     return complete_simulation_options(request, error);
 }

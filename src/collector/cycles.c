@@ -84,7 +84,7 @@ void cycles_init(void)
     if (!plans) {
         code = pages_allocate_code(CYCLES_CODE_BYTES);
         plans = pages_allocate_dense(RECORDING_EXIT_LIMIT * sizeof *plans);
-        paths = pages_allocate_dense(PATH_BYTES);
+        paths = pages_allocate_dense(session_room(PATH_BYTES));
         operations = pages_allocate(OPERATION_LIMIT * sizeof *operations);
         cycles_add_operation(&(struct core_operation){.class = CLASS_move});
         cycles_add_operation(&(struct core_operation){.class = CLASS_string_start});
@@ -149,7 +149,7 @@ void cycles_add_exit(uint32_t exit)
     struct core_route route;
     uint32_t sites[UINT8_MAX + 1];
     trace_route(&route, added, sites);
-    if (path_bytes + core_path_room(&route) + sizeof sites > PATH_BYTES)
+    if (path_bytes + core_path_room(&route) + sizeof sites > session_room(PATH_BYTES))
         session_fail("the program has more code than --cycles can follow");
     struct core_path *path = (struct core_path *)(paths + path_bytes);
     core_path_plan(path, &route, &settings.core);

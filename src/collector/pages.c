@@ -15,7 +15,8 @@ static char *try_pages(size_t bytes)
 static void *insist(void *pages, size_t bytes)
 {
     if (!pages)
-        session_fail("cannot map %u more bytes for the profiler; raise `ulimit -v`", bytes);
+        session_fail("cannot map %u more bytes for the profiler; %s", bytes,
+                     recording_memory_cure(&settings));
     return pages;
 }
 

@@ -10,6 +10,11 @@ extern struct recording_session *session;
 /* A private copy of the session's settings. */
 extern struct recording_settings settings;
 
+static inline size_t session_room(size_t most)
+{
+    return recording_room(&settings, most);
+}
+
 /* The user who made the session's segment. */
 extern uint32_t session_owner;
 

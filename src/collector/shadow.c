@@ -28,7 +28,8 @@ bool shadow_map(struct track *track, uint64_t address)
     int placing = track->shadow_is_reserved ? MAP_FIXED : MAP_FIXED_NOREPLACE;
     if (KERNEL(SYS_mmap, start, CHUNK_BYTES, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | placing, -1, 0) != (long)start)
-        session_fail("cannot map the shadow of a stack; raise `ulimit -v` or vm.max_map_count");
+        session_fail("cannot map the shadow of a stack; %s, or raise vm.max_map_count",
+                     recording_memory_cure(&settings));
     if (chunk < SHADOW_CHUNKS)
         track->shadow_chunks[chunk / 64] |= 1ULL << chunk % 64;
     return true;

@@ -40,21 +40,35 @@ static void start_afresh(void)
     arch_start_cache();
 }
 
+static size_t hot_bytes(void)
+{
+    return session_room(HOT_BYTES);
+}
+
+static size_t cold_bytes(void)
+{
+    return session_room(CODE_CACHE_BYTES - HOT_BYTES);
+}
+
 void code_cache_init(uint64_t address)
 {
-    long start = KERNEL(SYS_mmap, address, CODE_CACHE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+    const int rights = PROT_READ | PROT_WRITE | PROT_EXEC;
+    long start = KERNEL(SYS_mmap, address, CODE_CACHE_BYTES, PROT_NONE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (kernel_failed(start))
-        session_fail("cannot map executable memory for translated code; raise `ulimit -v`, or "
-                     "allow it in the security policy");
+    if (kernel_failed(start) || KERNEL(SYS_mprotect, start, hot_bytes(), rights) ||
+        KERNEL(SYS_mprotect, start + HOT_BYTES, cold_bytes(), rights))
+        session_fail("cannot map executable memory for translated code; %s, or allow it in the "
+                     "security policy",
+                     recording_memory_cure(&settings));
     code_cache.start = (uint8_t *)start;
     KERNEL(SYS_madvise, start + HUGE_PAGE_BYTES, HOT_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     KERNEL(SYS_madvise, start + HOT_BYTES + HUGE_PAGE_BYTES,
            CODE_CACHE_BYTES - HOT_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     code_cache.translations =
-        pages_allocate_dense(RECORDING_BLOCK_LIMIT * sizeof *code_cache.translations);
-    code_cache.marks = pages_allocate_dense(RECORDING_LENGTH_LIMIT * sizeof *code_cache.marks);
-    code_cache.links = pages_allocate_dense(LINK_LIMIT * sizeof *code_cache.links);
+        pages_allocate_dense(session_room(RECORDING_BLOCK_LIMIT) * sizeof *code_cache.translations);
+    code_cache.marks =
+        pages_allocate_dense(session_room(RECORDING_LENGTH_LIMIT) * sizeof *code_cache.marks);
+    code_cache.links = pages_allocate_dense(session_room(LINK_LIMIT) * sizeof *code_cache.links);
     dependents = pages_allocate(DEPENDENT_LIMIT * sizeof *dependents);
     exits_forget();
     start_afresh();
@@ -63,13 +77,13 @@ void code_cache_init(uint64_t address)
 bool code_cache_is_full(void)
 {
     const struct recording_counts *count = &session->count;
-    return code_cache.hot.at > code_cache.start + HOT_BYTES - SPARE_BYTES ||
-           code_cache.cold.at > code_cache.start + CODE_CACHE_BYTES - SPARE_BYTES ||
-           code_cache.link_count > LINK_LIMIT - SPARE_ENTRIES ||
+    return code_cache.hot.at > code_cache.start + hot_bytes() - SPARE_BYTES ||
+           code_cache.cold.at > code_cache.start + HOT_BYTES + cold_bytes() - SPARE_BYTES ||
+           code_cache.link_count > session_room(LINK_LIMIT) - SPARE_ENTRIES ||
            dependent_count > DEPENDENT_LIMIT - SPARE_ENTRIES ||
-           count->blocks > RECORDING_BLOCK_LIMIT - SPARE_ENTRIES ||
-           count->exits > RECORDING_EXIT_LIMIT - SPARE_ENTRIES ||
-           count->lengths > RECORDING_LENGTH_LIMIT - SPARE_ENTRIES ||
+           count->blocks > session_room(RECORDING_BLOCK_LIMIT) - SPARE_ENTRIES ||
+           count->exits > session_room(RECORDING_EXIT_LIMIT) - SPARE_ENTRIES ||
+           count->lengths > session_room(RECORDING_LENGTH_LIMIT) - SPARE_ENTRIES ||
            count->sites > RECORDING_SITE_LIMIT - SPARE_ENTRIES || functions_lack_slots();
 }
 

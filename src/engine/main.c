@@ -63,8 +63,9 @@ int main(int argc, char **argv, char **environment)
     session->pid = (uint32_t)KERNEL(SYS_getpid);
     struct thread *thread = thread_create(session->pid);
     if (!thread)
-        session_fail("cannot get shared memory for the counters; raise `ulimit -v`, or "
-                     "kernel.shmmax and kernel.shmmni");
+        session_fail("cannot get shared memory for the counters; %s, or raise kernel.shmmax and "
+                     "kernel.shmmni",
+                     recording_memory_cure(&settings));
     thread->limits = &limits;
     arch_adopt(thread);
     signals_init(thread);

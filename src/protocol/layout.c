@@ -44,7 +44,8 @@ static void lay_out_area(struct recording_settings *settings)
         FEWEST_UNITS = 1 << 14,
         MOST_UNITS = 1 << 21
     };
-    uint32_t units = settings->stack_node_limit * UNITS_FOR_STACK_NODE;
+    uint32_t units = (uint32_t)recording_room(settings, (size_t)settings->stack_node_limit *
+                                                            UNITS_FOR_STACK_NODE);
     settings->full_units = units < FEWEST_UNITS ? FEWEST_UNITS
                            : units > MOST_UNITS ? MOST_UNITS
                                                 : units;

@@ -86,6 +86,7 @@ struct recording_settings {
     bool isolate;      /* see isolation.h */
     bool fixed_random; /* a part of `repeatable` that may be asked for alone */
     int isolation_segment;
+    bool reserves_little; /* vm.overcommit_memory is 2: memory costs even if it is never touched */
     bool follows_exec;    /* --trace-children */
     uint8_t systime;      /* enum recording_systime */
     uint8_t terminal_fds; /* bit n: descriptor n (0 to 2) is the terminal of the progress line */
@@ -439,6 +440,22 @@ struct recording_area {
  * RLIMIT_AS and RLIMIT_DATA. */
 #define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
 #define RECORDING_HIDDEN_PREFIX '#'
+
+/* The size to give a table that is recycled when full. That must not happen at other moments on
+ * another machine in a repeatable run. */
+static inline size_t recording_room(const struct recording_settings *settings, size_t most)
+{
+    return settings->reserves_little && !settings->repeatable ? most / 4 : most;
+}
+
+/* What a user can do when memory is refused. */
+static inline const char *recording_memory_cure(const struct recording_settings *settings)
+{
+    return settings->reserves_little ? "vm.overcommit_memory is 2, which charges for memory that "
+                                       "is never used: set it to "
+                                       "0, or add swap"
+                                     : "raise `ulimit -v`";
+}
 
 static inline size_t recording_booking_bytes(const struct recording_settings *settings)
 {

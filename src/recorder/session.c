@@ -77,6 +77,9 @@ bool session_create(struct session *session, const struct recording_settings *se
         session_create_segment(recording_session_bytes(settings), &session->segment, error);
     if (session->shared)
         recording_init_session(session->shared, settings, instrumenting);
+    else if (errno == ENOMEM)
+        error_set(error, "cannot create %zu MB of shared memory; %s",
+                  recording_session_bytes(settings) >> 20, recording_memory_cure(settings));
     return session->shared != NULL;
 }
 

@@ -46,6 +46,26 @@ class OtherSystems(RecordTest):
             self.assertIn("--cpu=host", self.execute(*RECORD, program, status=None).stderr)
         self.assertEqual(self.execute(*RECORD, "./older").stderr, "")
 
+    def reserved_megabytes(self, mode, *options):
+        """What strict overcommit would charge, in a namespace whose kernel claims this mode."""
+        self.write("mode", f"{mode}\n")
+        script = 'mount --bind mode /proc/sys/vm/overcommit_memory && exec "$@"'
+        line = ("unshare", "-rm", "sh", "-c", script, "sh")
+        if self.execute(*line, "true", status=None).returncode:
+            self.skipTest("there are no user namespaces")
+        maps = self.execute(*line, *RECORD, *options, "cat", "/proc/self/maps").stdout
+        rows = [row.split() for row in maps.splitlines()]
+        ranges = [row[0].split("-") for row in rows if row[1].startswith("rw")]
+        return sum(int(end, 16) - int(start, 16) for start, end in ranges) >> 20, line
+
+    def test_strict_overcommit(self):
+        usual, _ = self.reserved_megabytes(0, "--cache-sim=yes")
+        strict, line = self.reserved_megabytes(2, "--cache-sim=yes")
+        self.assertLess(strict, min(1700, usual * 0.7))
+        for limit in (500 << 20, 1200 << 20):
+            refusal = self.execute(*line, "prlimit", f"--as={limit}", *RECORD, "true", status=None)
+            self.assertIn("vm.overcommit_memory", refusal.stderr)
+
     def test_few_descriptors_lose_no_names(self):
         script = "/bin/true; (/bin/true; /bin/true) | /bin/true"
         refused = 0

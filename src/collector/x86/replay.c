@@ -7,8 +7,7 @@
 #include <cpuid.h>
 
 enum {
-    CODE_BYTES = 512 << 20,
-    HOT_BYTES = CODE_BYTES / 2,
+    HALF_BYTES = 128 << 20, /* for hot code, and as much for cold */
     SPARE_BYTES = 1 << 20,
     RECORDS_BEFORE_CODE = 24,
     /* A lower address would have the same upper bytes in its tag as an empty entry. */
@@ -114,11 +113,11 @@ void replay_init(void)
     if (!start) {
         entries = pages_allocate_dense(RECORDING_EXIT_LIMIT * sizeof *entries);
         records_seen = pages_allocate(RECORDING_EXIT_LIMIT * sizeof *records_seen);
-        start = pages_allocate_code(CODE_BYTES);
+        start = pages_allocate_code(2 * session_room(HALF_BYTES));
         has_bit_fields = host_has_bit_fields();
     }
     replay_code.hot.at = start;
-    replay_code.cold.at = start + HOT_BYTES;
+    replay_code.cold.at = start + session_room(HALF_BYTES);
 }
 
 void replay_add_exit(uint32_t exit)
@@ -176,8 +175,8 @@ bool replay_has_code(const struct track *track, uint32_t exit)
         !simulation_has_usual_caches(&track->simulator->caches) || !suits_exit(exit) ||
         atomic_exchange(&is_compiling, true))
         return false;
-    if (replay_code.hot.at < start + HOT_BYTES - SPARE_BYTES &&
-        replay_code.cold.at < start + CODE_BYTES - SPARE_BYTES)
+    if (replay_code.hot.at < start + session_room(HALF_BYTES) - SPARE_BYTES &&
+        replay_code.cold.at < start + 2 * session_room(HALF_BYTES) - SPARE_BYTES)
         compile(track->simulator, exit);
     is_compiling = false;
     return entries[exit] != start;

@@ -41,7 +41,8 @@ static void set_up_child(struct thread *child, const struct clone *clone)
 static long lack_resources(void)
 {
     session_warn("no shared memory is left for another thread or process, so it fails with EAGAIN; "
-                 "raise `ulimit -v`, kernel.shmmni or vm.max_map_count");
+                 "%s, or raise kernel.shmmni or vm.max_map_count",
+                 recording_memory_cure(&settings));
     return -EAGAIN;
 }
 
