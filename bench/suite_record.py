@@ -87,6 +87,7 @@ class Runner:
         self.native: dict[str, Measurement] = {}
         self.peers: dict[tuple[str, tuple[str, ...], str], Run] = {}
         self.profile = bench.folder / "profile.out"
+        print("Peer:", subprocess.check_output([bench.valgrind, "--version"], text=True).strip())
 
     def _profile(self, command: Command, repeat: int | None = None) -> Run:
         self.profile.unlink(missing_ok=True)
@@ -182,10 +183,9 @@ def check_workload(bench: Bench, row: Row, name: str, result: Comparison) -> Non
         bench.check(f"{label}: {shown}, at least 1.5", busy >= 1.5)
 
 
-def run(bench: Bench) -> None:
-    runner = Runner(bench)
-    print("Peer:", subprocess.check_output([bench.valgrind, "--version"], text=True).strip())
-    for row in ROWS:
+def run_rows(runner: Runner, rows: tuple[Row, ...]) -> None:
+    bench = runner.bench
+    for row in rows:
         names = [name for name in row.workloads if not bench.workloads or name in bench.workloads]
         if not names or (bench.rows and row.name not in bench.rows):
             continue
@@ -196,3 +196,7 @@ def run(bench: Bench) -> None:
         check_speed(bench, row, results)
         for name, result in results.items():
             check_workload(bench, row, name, result)
+
+
+def run(bench: Bench) -> None:
+    run_rows(Runner(bench), ROWS)

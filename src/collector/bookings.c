@@ -57,7 +57,7 @@ struct recording_booking *bookings_search(struct track *track, uint32_t node, ui
     uint32_t index = track->arena->booking_count;
     struct recording_booking *booking = bookings_add(track, node, site);
     *bucket = bucket_for(node, index);
-    if (index > track->booking_mask / 4)
+    if (index > track->booking_mask / 8 * 3)
         grow_index(track);
     return booking;
 }

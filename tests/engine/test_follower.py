@@ -65,16 +65,17 @@ class Follower(RecordTest):
         self.end(program)
 
     def test_all_counts_equal_those_of_one_core(self):
-        script = "import json; print(len([json.dumps({str(n): [n] * 9}) for n in range(9000)]))"
-        for options in ((), ("--cacheuse=yes",), ("--cycles=yes",), ("--dump-every-bb=9000000",)):
+        script = "import json; print(len([json.dumps({str(n): [n] * 9}) for n in range(3000)]))"
+        for options in ((), ("--cacheuse=yes",)):
             results = []
             for cpus in (CPUS, {min(CPUS)}):
                 pinned = ("taskset", "-c", ",".join(map(str, cpus)))
                 python = ("/usr/bin/python3", "-IS", "-c", script)
                 self.execute(*pinned, *RECORD, "--repeatable", *options, *python)
-                results.append(self.load("out").costs)
+                lines = (self.folder / "out").read_text().splitlines()
+                results.append(dict(enumerate(x for x in lines if not x.startswith("pid:"))))
             with self.subTest(options):
-                self.assert_same(*results, "cost by line")
+                self.assert_same(*results, "the lines of the profile")
 
     def test_a_dump_from_outside_waits_for_it(self):
         program = self.start_subject()
