@@ -1,5 +1,6 @@
 #include "recorder/harvest.h"
 
+#include "recorder/paging.h"
 #include "recorder/site_events.h"
 
 #include <string.h>
@@ -145,20 +146,12 @@ static bool read_node(const struct reading *reading, uint32_t number,
     return true;
 }
 
-/* The pages behind would count as this process's memory too. */
-static void pause_reading(const struct reading *reading, const char *node)
-{
-    const char *page = node - (uintptr_t)node % HUGE_PAGE_BYTES;
-    if (page > reading->nodes + HUGE_PAGE_BYTES)
-        session_unmap_pages(page - HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
-    if (reading->harvest->meanwhile)
-        reading->harvest->meanwhile(reading->harvest->meanwhile_data);
-}
-
-static void read_nodes(const struct reading *reading, uint32_t units)
+static void read_nodes(const struct reading *reading, uint32_t units, struct page_window window)
 {
     for (uint32_t number = 1; number < units;) {
         char *node = reading->nodes + (size_t)number * NODE_UNIT_BYTES;
+        if (node >= window.next)
+            paging_move_window(&window);
         struct recording_node header;
         memcpy(&header, node, sizeof header);
         uint32_t size = 1U << header.size_class;
@@ -167,8 +160,8 @@ static void read_nodes(const struct reading *reading, uint32_t units)
         if (!(is_whole && read_node(reading, number, &header)) &&
             reading->effect == HARVEST_EMPTIES)
             memset(node, 0, (size_t)size * NODE_UNIT_BYTES);
-        if ((number ^ (number + size)) >= UNITS_AT_A_TIME)
-            pause_reading(reading, node);
+        if (reading->harvest->meanwhile && (number ^ (number + size)) >= UNITS_AT_A_TIME)
+            reading->harvest->meanwhile(reading->harvest->meanwhile_data);
         number += size;
     }
 }
@@ -250,7 +243,9 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     memset(harvest->indices.items, 0, harvest->indices.count * sizeof(uint32_t));
     add_node(harvest, (struct harvested_node){0});
 
-    read_nodes(&reading, units);
+    read_nodes(&reading, units,
+               paging_open_window(reading.nodes, (size_t)units * NODE_UNIT_BYTES,
+                                  &area->pages[arena], effect == HARVEST_EMPTIES));
     if (settings->site_counters)
         read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);
     resolve_calls(harvest);

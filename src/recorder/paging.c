@@ -13,6 +13,7 @@ enum {
      * "deny". */
     ADVICE_COLLAPSE = 25,
     LARGEST_STEP_BYTES = 16 << 20,
+    COLLAPSES_TRIED = 4,
     HEAP_PIECE_BYTES = 256 << 10,
     MOST_WARM_PIECES = 128,
     HEAP_BYTES_FOR_EXIT = 200,
@@ -96,7 +97,7 @@ void paging_supply(struct session *session)
     unsigned arena = area->head->arena % 2;
     supply(area_at(area, settings->area.nodes[arena]),
            (size_t)area->head->arenas[arena].node_units * NODE_UNIT_BYTES,
-           (size_t)settings->full_units * NODE_UNIT_BYTES, &area->huge_bytes[arena]);
+           (size_t)settings->full_units * NODE_UNIT_BYTES, &area->pages[arena].supplied_bytes);
     struct recording_counts count = session_counts(session);
 #define SUPPLY(table)                                                                              \
     supply((char *)shared->table, count.table * sizeof *shared->table, sizeof shared->table,       \
@@ -107,4 +108,26 @@ void paging_supply(struct session *session)
 #undef SUPPLY
     warm_heap((size_t)count.exits * HEAP_BYTES_FOR_EXIT +
               (size_t)area->head->arenas[arena].node_units * HEAP_BYTES_FOR_UNIT);
+}
+
+struct page_window paging_open_window(char *nodes, size_t bytes, struct arena_pages *pages,
+                                      bool is_left)
+{
+    char *first = nodes + -(uintptr_t)nodes % HUGE_PAGE_BYTES, *end = nodes + bytes;
+    bool is_hopeless = !pages->is_huge && pages->harvests > COLLAPSES_TRIED;
+    if (first >= end || is_hopeless)
+        return (struct page_window){.next = end};
+    /* The kernel refuses a page that the collector has just reached. Now it has left them all. */
+    if (is_left && pages->harvests++ && !pages->is_huge)
+        pages->is_huge = madvise(first, (size_t)(end - first), ADVICE_COLLAPSE) == 0;
+    return (struct page_window){first, first, end};
+}
+
+void paging_move_window(struct page_window *window)
+{
+    if (window->next > window->start)
+        session_unmap_pages(window->next - HUGE_PAGE_BYTES, HUGE_PAGE_BYTES);
+    madvise(window->next, MIN((size_t)(window->end - window->next), (size_t)HUGE_PAGE_BYTES),
+            MADV_POPULATE_READ);
+    window->next += HUGE_PAGE_BYTES;
 }

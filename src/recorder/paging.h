@@ -11,4 +11,16 @@ void paging_keep_heap(void);
 /* Does what the collector has asked for, if anything. A kernel that cannot is no error. */
 void paging_supply(struct session *session);
 
+/* The part of an arena that is mapped while it is read. The rest would count as this process's
+ * memory too. Small pages take too long to map again and again, so in the end they stay. */
+struct page_window {
+    char *start, *next, *end;
+};
+
+struct page_window paging_open_window(char *nodes, size_t bytes, struct arena_pages *pages,
+                                      bool is_left);
+
+/* For when the reader has reached `next`. */
+void paging_move_window(struct page_window *window);
+
 #endif

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-#define SURELY_KEPT_SHARE 0.99e-4F
+/* 0.01%, less what cheap_paths.h may have left out. */
+#define SURELY_KEPT_SHARE 0.9e-4F
 
 enum {
     TOP_LEVELS = 32,
@@ -192,6 +193,7 @@ void path_table_prune(struct path_table *paths, size_t most, bool is_last)
         rebuild(paths, NULL, 0);
     if (paths->all.count <= most)
         return;
+    most /= is_last ? 1 : 2;
     float total = 0;
     float *weights = weigh(paths, !is_last, &total);
     favour_top_levels(paths, weights, total, most / 8);

@@ -63,7 +63,7 @@ static inline uint64_t *path_table_self(const struct path_table *paths, uint32_t
 void path_table_begin(struct path_table *paths, size_t events);
 
 /* Leaves about so many, but every path with 0.01% of an event. Unless this is the last time, that
- * includes what it may have lost. Numbers change. */
+ * includes what it may have lost, and half the room is left free. Numbers change. */
 void path_table_prune(struct path_table *paths, size_t most, bool is_last);
 
 void path_table_free(struct path_table *paths);

@@ -9,11 +9,18 @@
 
 #include <sys/types.h>
 
+/* See paging.h. */
+struct arena_pages {
+    size_t supplied_bytes;
+    unsigned harvests;
+    bool is_huge;
+};
+
 struct area {
     struct recording_area *head;               /* NULL where no segment has this index */
     uint64_t taken_instructions, taken_blocks; /* in its life */
     uint64_t taken_since_dump[EVENT_LIMIT];
-    size_t huge_bytes[2];     /* of each arena; see paging.h */
+    struct arena_pages pages[2];
 };
 
 /* How much one count of an exit, or of a part of it, stands for. */

@@ -7,11 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum {
-    LEVELS_NEVER_CHEAP = 8,
-    CHEAP_SHARE = 1 << 17 /* one part in so many of an arena's cost */
-};
-
 /* The work of an exit in one spot. Those of an exit end with one whose spot is 0. */
 struct share {
     uint64_t spot;
@@ -156,12 +151,12 @@ static struct position place_node(struct tree_stacks *stacks, struct conversion 
     uint32_t arc = above.host_arc ? above.host_arc : node->is_member ? 0 : node->arc;
     uint64_t spot = node->parent && arc ? spot_of_arc(stacks, conversion, arc) : 0;
     if (node->is_hosted && above.path)
-        return (struct position){spot, above.path, arc, above.depth, false};
+        return (struct position){spot, above.path, arc, false};
     uint32_t path =
         path_table_child(&stacks->paths, above.path, is_cheap ? PATH_MERGED : node->function, spot,
                          is_cheap ? 0 : arc);
     stacks->paths.all.items[path].entries += node->entries;
-    return (struct position){.path = path, .depth = above.depth + 1, .is_merged = is_cheap};
+    return (struct position){.path = path, .is_merged = is_cheap};
 }
 
 static void add_bookings(struct tree_stacks *stacks, const struct conversion *conversion,
@@ -191,17 +186,6 @@ static bool has_any(const uint64_t *row, size_t events)
     return any;
 }
 
-/* Once paths are being merged, one this cheap would go at the next pruning. What it loses is far
- * below the share at which a path is sure to be kept. */
-static bool is_cheap(const struct harvest *harvest, size_t node)
-{
-    const uint64_t *all = harvest->inclusive.items, *own = all + node * harvest->columns;
-    for (size_t event = 0; event + 1 < harvest->columns; event++)
-        if (own[event] > all[event] / CHEAP_SHARE)
-            return false;
-    return true;
-}
-
 void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
                      const struct harvest *harvest)
 {
@@ -214,6 +198,8 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
     VECTOR_RESERVE(&stacks->positions, harvest->nodes.count);
     struct position *positions =
         memset(stacks->positions.items, 0, harvest->nodes.count * sizeof *positions);
+    if (stacks->paths.floor > 0)
+        cheap_paths_find(&stacks->cheap, harvest);
     for (size_t i = 1; i < harvest->nodes.count; i++) {
         const struct harvested_node *node = &harvest->nodes.items[i];
         const uint64_t *self = harvest->self.items + i * harvest->columns;
@@ -226,10 +212,9 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
             !(node->entries && positions[node->parent].path &&
               shared_flag(&session->shared->contexts[node->context].collecting)))
             continue;
-        struct position at = positions[i] = place_node(
-            stacks, conversion, node, positions[node->parent],
-            stacks->paths.floor > 0 && positions[node->parent].depth >= LEVELS_NEVER_CHEAP &&
-                is_cheap(harvest, i));
+        struct position at = positions[i] =
+            place_node(stacks, conversion, node, positions[node->parent],
+                       stacks->paths.floor > 0 && cheap_paths_has(&stacks->cheap, i));
         add_row(path_table_self(&stacks->paths, at.path),
                 at.is_merged ? harvest->inclusive.items + i * harvest->columns : self, events);
         if (at.is_merged)
@@ -241,14 +226,13 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
             add_parts(stacks, conversion, harvest, i, at.path);
     }
     add_bookings(stacks, conversion, harvest, positions);
-    size_t limit = session->settings.stack_node_limit;
-    if (stacks->paths.all.count > limit)
-        path_table_prune(&stacks->paths, limit / 2, false);
+    path_table_prune(&stacks->paths, session->settings.stack_node_limit, false);
 }
 
 void tree_stacks_forget_exits(struct tree_stacks *stacks)
 {
     VECTOR_FREE(&stacks->positions);
+    cheap_paths_free(&stacks->cheap);
     VECTOR_FREE(&stacks->first_shares);
     VECTOR_FREE(&stacks->shares);
     VECTOR_FREE(&stacks->site_spots);

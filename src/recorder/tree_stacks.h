@@ -3,6 +3,7 @@
 #ifndef FINEGRIND_RECORDER_TREE_STACKS_H
 #define FINEGRIND_RECORDER_TREE_STACKS_H
 
+#include "recorder/cheap_paths.h"
 #include "recorder/conversion.h"
 #include "recorder/path_table.h"
 
@@ -13,7 +14,7 @@ struct generated_spot {
 /* Where a node's cost goes. Skipped code has its caller's path, and the spot of the call. */
 struct position {
     uint64_t host_spot;
-    uint32_t path, host_arc, depth;
+    uint32_t path, host_arc;
     bool is_merged;
 };
 
@@ -21,6 +22,7 @@ struct tree_stacks {
     struct path_table paths;
     VECTOR(struct generated_spot) generated;
     VECTOR(struct position) positions; /* room for a harvest's */
+    struct cheap_paths cheap;
     /* What is worked out once. 0 is for not yet. */
     VECTOR(uint64_t) arc_spots;    /* plus one */
     VECTOR(uint32_t) first_shares; /* by exit */

@@ -156,6 +156,7 @@ class Stacks(RecordTest):
         stacks = self.record_stacks("--stack-nodes=8000", PROGRAMS / "subjects" / "many_paths", "deep")
         self.assertGreater(self.cost(stacks, r"\(merged contexts\)"), 0)
         self.assertGreater(self.cost(stacks, "dive;hot_leaf"), 0.99 * 10_000 * spent(1000))
+        self.assertGreater(self.cost(stacks, "fan0;scattered"), 0.8 * 2**10 * spent(1))
 
     def test_switching_stacks_keeps_the_tree_small(self):
         for guest in ("coroutine_ucontext", "coroutine_bare_switch", "signal_longjmp"):

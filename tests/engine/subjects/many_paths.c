@@ -1,10 +1,11 @@
 /* Reaches work once by each of 2^14 paths, none of them recursive. With an argument, a hot loop
- * follows, deep in the stack. */
+ * follows, deep in the stack, and a function that one path reaches through 2^10 chains of sites. */
 #include "subject.h"
 
 SPENDER(work);
 SPENDER(last_phase);
 SPENDER(hot_leaf);
+SPENDER(scattered);
 
 #define LEVEL(number, left, right)                                                                 \
     static NOINLINE void a##number(void)                                                           \
@@ -34,6 +35,17 @@ ABOVE(11, 10)
 ABOVE(12, 11)
 ABOVE(13, 12)
 
+#define FOUR_SITES(name, call)                                                                     \
+    static NOINLINE void name(void)                                                                \
+    {                                                                                              \
+        call, call, call, call;                                                                    \
+    }
+FOUR_SITES(fan0, scattered(1))
+FOUR_SITES(fan1, fan0())
+FOUR_SITES(fan2, fan1())
+FOUR_SITES(fan3, fan2())
+FOUR_SITES(fan4, fan3())
+
 /* NOLINTNEXTLINE(misc-no-recursion): only to be deep. */
 static NOINLINE void dive(int depth, int rounds)
 {
@@ -44,6 +56,8 @@ static NOINLINE void dive(int depth, int rounds)
         a13(), b13();
     for (int i = 0; !depth && i < rounds; i++)
         hot_leaf(1000);
+    if (!depth && rounds)
+        fan4();
     deepest = deepest + 1;
 }
 

@@ -1,0 +1,21 @@
+/* Which of a harvest's nodes are not worth a look-up once paths are being merged: those whose path
+ * has under 2^-17 of every event, summed over all call sites. A zeroed one is empty. */
+#ifndef FINEGRIND_RECORDER_CHEAP_PATHS_H
+#define FINEGRIND_RECORDER_CHEAP_PATHS_H
+
+#include "recorder/harvest.h"
+
+struct path_sketch {
+    uint32_t hash, depth; /* of a node's path */
+};
+
+struct cheap_paths {
+    VECTOR(struct path_sketch) sketches; /* by node */
+    VECTOR(float) shares;                /* by hash; a collision only keeps more */
+};
+
+void cheap_paths_find(struct cheap_paths *cheap, const struct harvest *harvest);
+bool cheap_paths_has(const struct cheap_paths *cheap, size_t node);
+void cheap_paths_free(struct cheap_paths *cheap);
+
+#endif
