@@ -4,7 +4,7 @@ project(finegrind VERSION 0.1.0 LANGUAGES C ASM)
 option(FINEGRIND_WERROR "Treat compiler warnings as errors" OFF)
 option(FINEGRIND_SANITIZE "Build the library and its tests with ASan and UBSan" OFF)
 option(FINEGRIND_TESTS "Build the tests" OFF)
-option(FINEGRIND_BOARD "Build one static program for an ARM board; see `make board`" OFF)
+option(FINEGRIND_BOARD "Build static programs for an ARM board; see `make board`" OFF)
 option(FINEGRIND_ONLY_ENGINE "Build only a static engine, to run under qemu-user" OFF)
 set(FINEGRIND_PORTABLE "" CACHE PATH "Link against the old glibc in this root; see `make portable`")
 

@@ -66,7 +66,7 @@ lint: ## Check format, lint rules and types
 format: ## Format the C sources in place
 	@scripts/c-sources | xargs clang-format-19 -i
 
-board: ## Cross-build one static program for an ARM board; ARCH=aarch64 or ARCH=armhf
+board: ## Cross-build static programs for an ARM board; ARCH=aarch64 or ARCH=armhf
 	@scripts/build-board "$(ARCH)" $(BUILD) $(JOBS) $(CMAKE_FLAGS)
 
 portable: ## Make one archive that needs only glibc 2.28; also ARCH=aarch64

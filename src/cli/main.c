@@ -47,7 +47,7 @@ static const struct command *find_command(const char *name, bool is_link)
 static void print_overview(FILE *out)
 {
     fputs("Usage: finegrind COMMAND [OPTION]... [ARGUMENT]...\n\n"
-          "Profiles Linux programs, and reads Callgrind, Cachegrind and gprof profiles.\n\n"
+          "Profiles Linux programs, and reads the profiles of Valgrind, perf and others.\n\n"
           "Commands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)

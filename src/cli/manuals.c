@@ -113,7 +113,8 @@ static void write_overview_page(const struct command *const *commands, FILE *out
           ".br\n\\fBfinegrind \\-\\-version\\fR\n"
           ".SH DESCRIPTION\n"
           "finegrind counts every instruction and call of an unmodified program, or samples its\n"
-          "time, and shows the result. It reads the profiles of Callgrind, Cachegrind and gprof.\n"
+          "time, and shows the result. It reads the profiles of Callgrind, Cachegrind, Massif,\n"
+          "gprof, perf, pprof and V8, and folded stacks.\n"
           "To start, run \\fBfinegrind record ./program\\fR and then \\fBfinegrind report\\fR.\n"
           ".SH COMMANDS\n",
           out);
