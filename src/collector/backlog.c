@@ -39,9 +39,11 @@ static void book_misses(struct simulator *simulator)
     bool are_many = track->arena->booking_count > FEW_BOOKINGS;
     for (struct backlog_miss *miss = backlog->misses; miss < end; miss++) {
         miss->node = simulation_node(track, miss->node);
-        __builtin_prefetch(ordered_cache_set(&last, miss->address), 1);
+        union packed_access access = {.bits = miss->packed};
+        ordered_cache_prepare(&last, miss->address);
+        ordered_cache_prepare(&last, miss->address + access.last_byte);
         if (are_many)
-            bookings_prepare_bucket(track, miss->node, site_of(miss));
+            bookings_prepare_bucket(track, miss->node, access.site);
     }
     for (const struct backlog_miss *miss = backlog->misses; are_many && miss < end; miss++)
         bookings_prepare_counters(track, miss->node, site_of(miss));

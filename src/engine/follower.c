@@ -20,7 +20,8 @@
 
 enum {
     REVIEW_WORDS = 1 << 23, /* about 10 ms */
-    LONGEST_REST = 64,
+    SHORTEST_REST_NANOSECONDS = 10000000,
+    LONGEST_REST_NANOSECONDS = 150000000,
     LEAST_BUSY_PERCENT = 120,
     WATCH_NANOSECONDS = 50000000,
     STACK_BYTES = 256 << 10,
@@ -178,28 +179,29 @@ static bool measure(const struct follower *follower, struct follower_schedule *s
 
 static bool should_open(struct track *track, struct follower_schedule *schedule)
 {
-    if (schedule->rest) {
-        schedule->rest--;
+    if (schedule->rest_end && nanoseconds(CLOCK_MONOTONIC) < schedule->rest_end)
         return false;
-    }
+    schedule->rest_end = 0;
     if (!may_lag(track) || may_fill_unnoticed(track) || !has_spare_processor(track))
         return false;
     bool lives = track->queue && track->queue->follower_lives;
     if (!lives && !start(track)) {
-        schedule->rest = UINT32_MAX;
+        schedule->rest_end = INT64_MAX;
         return false;
     }
     bool pays = measure(follower_of(track), schedule);
     if (!track->queue->is_open)
         return true;
     if (pays) {
-        schedule->next_rest /= 2;
+        schedule->next_rest = 0;
         return true;
     }
     /* One poor spell is forgiven: most are only a pause of the program's. */
-    schedule->rest = schedule->next_rest;
-    schedule->next_rest += schedule->next_rest < LONGEST_REST ? schedule->next_rest + 1 : 0;
-    return !schedule->rest;
+    int64_t rest = schedule->next_rest;
+    schedule->rest_end = schedule->began + rest;
+    if (rest < LONGEST_REST_NANOSECONDS)
+        schedule->next_rest = 2 * rest + SHORTEST_REST_NANOSECONDS;
+    return !rest;
 }
 
 void follower_review(struct track *track, struct follower_schedule *schedule, size_t words)

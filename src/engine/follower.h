@@ -14,9 +14,10 @@
 
 /* Of a thread. */
 struct follower_schedule {
-    uint64_t words;            /* logged since the last review */
-    uint32_t rest, next_rest;  /* in reviews */
-    int64_t began, began_busy; /* nanoseconds of the clock, and of both processes */
+    uint64_t words; /* logged since the last review */
+    /* In nanoseconds. */
+    int64_t rest_end, next_rest;
+    int64_t began, began_busy; /* of the clock, and of both processes */
 };
 
 /* Opens or closes the track's queue, before these words are added. Needs no lock. */

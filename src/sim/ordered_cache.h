@@ -12,6 +12,12 @@ CACHE_INLINE uint64_t *ordered_cache_set(const struct cache *cache, uint64_t add
     return &cache->slot_tags[cache_first_slot(cache, address, cache->ways)];
 }
 
+/* Starts the host fetching the most recent tags of the set. */
+CACHE_INLINE void ordered_cache_prepare(const struct cache *cache, uint64_t address)
+{
+    __builtin_prefetch(ordered_cache_set(cache, address), 1);
+}
+
 /* Makes the line the most recent of its set, and returns whether it had to be loaded. */
 CACHE_INLINE bool ordered_cache_misses(const struct cache *cache, uint64_t *set, uint64_t address)
 {
