@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #if defined(__aarch64__)
 
@@ -74,6 +75,13 @@ static inline void spin_gently(void)
 static inline bool kernel_failed(long result)
 {
     return (unsigned long)result > -4096UL;
+}
+
+static inline uint64_t kernel_nanoseconds(clockid_t clock)
+{
+    struct timespec now = {0};
+    KERNEL(SYS_clock_gettime, clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 static inline uint64_t page_down(uint64_t address)

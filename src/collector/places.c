@@ -61,10 +61,8 @@ static void announce_new_names(void)
 
 uint64_t places_time(uint32_t object)
 {
-    struct timespec now = {0};
     if (object || settings.like_valgrind)
         return 0;
     announce_new_names();
-    KERNEL(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return kernel_nanoseconds(CLOCK_MONOTONIC);
 }

@@ -157,20 +157,13 @@ static bool may_fill_unnoticed(const struct track *track)
            track->arena->booking_count + LOG_QUEUE_WORDS > settings.full_bookings;
 }
 
-static int64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now = {0};
-    KERNEL(SYS_clock_gettime, clock, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* Returns whether the two have kept more than a core busy since the last call. */
 static bool measure(const struct follower *follower, struct follower_schedule *schedule)
 {
     /* What clock_getcpuclockid makes of a pid. */
     clockid_t of_follower = (clockid_t)(~(uint32_t)follower->pid << 3 | 2);
-    int64_t now = nanoseconds(CLOCK_MONOTONIC);
-    int64_t busy = nanoseconds(CLOCK_THREAD_CPUTIME_ID) + nanoseconds(of_follower);
+    uint64_t now = kernel_nanoseconds(CLOCK_MONOTONIC);
+    uint64_t busy = kernel_nanoseconds(CLOCK_THREAD_CPUTIME_ID) + kernel_nanoseconds(of_follower);
     bool pays = (busy - schedule->began_busy) * 100 >= (now - schedule->began) * LEAST_BUSY_PERCENT;
     schedule->began = now;
     schedule->began_busy = busy;
@@ -179,14 +172,14 @@ static bool measure(const struct follower *follower, struct follower_schedule *s
 
 static bool should_open(struct track *track, struct follower_schedule *schedule)
 {
-    if (schedule->rest_end && nanoseconds(CLOCK_MONOTONIC) < schedule->rest_end)
+    if (schedule->rest_end && kernel_nanoseconds(CLOCK_MONOTONIC) < schedule->rest_end)
         return false;
     schedule->rest_end = 0;
     if (!may_lag(track) || may_fill_unnoticed(track) || !has_spare_processor(track))
         return false;
     bool lives = track->queue && track->queue->follower_lives;
     if (!lives && !start(track)) {
-        schedule->rest_end = INT64_MAX;
+        schedule->rest_end = UINT64_MAX;
         return false;
     }
     bool pays = measure(follower_of(track), schedule);
@@ -197,7 +190,7 @@ static bool should_open(struct track *track, struct follower_schedule *schedule)
         return true;
     }
     /* One poor spell is forgiven: most are only a pause of the program's. */
-    int64_t rest = schedule->next_rest;
+    uint64_t rest = schedule->next_rest;
     schedule->rest_end = schedule->began + rest;
     if (rest < LONGEST_REST_NANOSECONDS)
         schedule->next_rest = 2 * rest + SHORTEST_REST_NANOSECONDS;

@@ -16,8 +16,8 @@
 struct follower_schedule {
     uint64_t words; /* logged since the last review */
     /* In nanoseconds. */
-    int64_t rest_end, next_rest;
-    int64_t began, began_busy; /* of the clock, and of both processes */
+    uint64_t rest_end, next_rest;
+    uint64_t began, began_busy; /* of the clock, and of both processes */
 };
 
 /* Opens or closes the track's queue, before these words are added. Needs no lock. */

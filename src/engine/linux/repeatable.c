@@ -54,16 +54,9 @@ void repeatable_skip_to(uint64_t time)
         skipped = time - worked;
 }
 
-static uint64_t real_clock(clockid_t clock)
-{
-    struct timespec now = {0};
-    KERNEL(SYS_clock_gettime, clock, &now);
-    return nanoseconds_in(now);
-}
-
 uint64_t repeatable_real_now(void)
 {
-    return real_clock(CLOCK_MONOTONIC);
+    return kernel_nanoseconds(CLOCK_MONOTONIC);
 }
 
 uint64_t repeatable_real_time_of(uint64_t time)
@@ -73,8 +66,9 @@ uint64_t repeatable_real_time_of(uint64_t time)
 
 struct timespec repeatable_for_kernel(uint64_t deadline, clockid_t clock)
 {
-    return as_timespec(
-        deadline == NEVER ? NEVER : real_clock(clock) + time_left(deadline, worked + skipped));
+    return as_timespec(deadline == NEVER
+                           ? NEVER
+                           : kernel_nanoseconds(clock) + time_left(deadline, worked + skipped));
 }
 
 enum time_base repeatable_base_of(clockid_t clock)

@@ -301,13 +301,6 @@ long syscalls_make(struct call *call)
     return settings.isolate ? isolation_call(call, serve) : serve(call);
 }
 
-static uint64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now = {0};
-    KERNEL(SYS_clock_gettime, clock, &now);
-    return nanoseconds_in(now);
-}
-
 static long make_timed(struct call *call, uint32_t site)
 {
     static const clockid_t clocks[] = {CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME_ID};
@@ -315,11 +308,11 @@ static long make_timed(struct call *call, uint32_t site)
     uint32_t generation = code_cache.generation;
     uint64_t began[2];
     for (int i = 0; i < count; i++)
-        began[i] = nanoseconds(clocks[i]);
+        began[i] = kernel_nanoseconds(clocks[i]);
     long result = syscalls_make(call);
     for (int i = count; i-- && generation == code_cache.generation;) {
         /* A forked child's processor time starts again. */
-        uint64_t now = nanoseconds(clocks[i]);
+        uint64_t now = kernel_nanoseconds(clocks[i]);
         struct track *track = &call->thread->track;
         bookings_counters(track, nodes_number(track, track->node), site)[i] +=
             now > began[i] ? now - began[i] : 0;
