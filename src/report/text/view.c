@@ -167,7 +167,8 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
 void view_explain_estimate(const struct view *view)
 {
     terminal_line(&view->terminal, STYLE_FAINT,
-                  "(estimate): the inclusive cost is not exact; a new recording with stacks is.");
+                  "(estimate): the inclusive cost is not exact; record with %s.",
+                  view->analysis->profile->stacks_merged ? "more --stack-nodes" : "stacks");
 }
 
 struct table_cell *table_function_marked(struct table *table,
