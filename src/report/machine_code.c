@@ -13,7 +13,7 @@ const struct code *machine_code_open(struct machine_code *all, uint32_t index)
     code->tried = true;
     struct profile_object object = profile->objects.items[index];
     if (object.path == PROFILE_UNKNOWN) {
-        code->problem = memory_copy_text("the profile does not say which file holds it");
+        code->problem = memory_copy_text("the profile does not say which file holds this code");
         return code;
     }
     struct error error;

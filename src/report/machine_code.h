@@ -20,9 +20,11 @@ struct machine_code {
     struct object_search *search;
     enum assembly_syntax syntax;
     const struct source_finder *sources;
-    struct code *codes;
+    struct code *codes; /* by object; NULL until one is opened */
 };
 
+/* Opens the profile's object `index` on the first call. The result lasts until machine_code_free.
+ */
 const struct code *machine_code_open(struct machine_code *all, uint32_t index);
 void machine_code_free(struct machine_code *all);
 

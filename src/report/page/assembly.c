@@ -1,16 +1,10 @@
 /* Embeds the instructions that ran, and short stretches between them, as text. */
 #include "base/memory.h"
+#include "report/machine_code.h"
 #include "report/page/job.h"
 #include "report/page/writer.h"
 
 #define LONGEST_GAP_BYTES 32
-
-struct binary {
-    bool wanted;
-    struct object *object;
-    struct disassembler *disassembler;
-    char *problem;
-};
 
 struct executed {
     uint64_t address;
@@ -18,46 +12,18 @@ struct executed {
 };
 
 struct page_assembly {
-    struct binary *binaries;          /* for each object of the profile */
+    struct machine_code code;
     VECTOR(struct executed) executed; /* by function, then by address */
     size_t shard_count;
     struct page_job *job;
 };
 
-static void open_binary(struct binary *binary, const struct page_writer *writer, uint32_t index)
-{
-    const struct page_request *request = writer->request;
-    struct profile_object recorded = writer->profile->objects.items[index];
-    bool has_build_id = recorded.build_id != PROFILE_UNKNOWN;
-    struct error error;
-    binary->wanted = true;
-    if (recorded.path == PROFILE_UNKNOWN) {
-        binary->problem = memory_copy_text("the profile does not say which file holds this code");
-        return;
-    }
-    binary->object =
-        object_open_recorded(profile_name(writer->profile, recorded.path),
-                             has_build_id ? profile_name(writer->profile, recorded.build_id) : NULL,
-                             request->search, &error);
-    if (binary->object)
-        binary->disassembler = disassembler_open(binary->object, request->syntax, &error);
-    if (!binary->disassembler) {
-        binary->problem = memory_copy_text(error.message);
-        return;
-    }
-    const char *path = object_info(binary->object)->path;
-    VECTOR_PUSH(&writer->contents->binaries, memory_copy_text(path));
-    const char *doubt = source_binary_doubt(request->sources, index, path);
-    if (doubt)
-        binary->problem = memory_format("%s %s", path, doubt);
-}
-
 /* Returns the address after the instruction, or 0 if there is none. */
-static uint64_t put_instruction(struct page_table *table, struct binary *binary, uint32_t function,
-                                uint64_t address, uint64_t limit)
+static uint64_t put_instruction(struct page_table *table, const struct code *code,
+                                uint32_t function, uint64_t address, uint64_t limit)
 {
     struct instruction instruction;
-    if (!disassembler_decode(binary->disassembler, address, &instruction) ||
+    if (!disassembler_decode(code->disassembler, address, &instruction) ||
         instruction.size > limit - address)
         return 0;
     page_put(table, "function", function);
@@ -70,25 +36,25 @@ static uint64_t put_instruction(struct page_table *table, struct binary *binary,
     return address + instruction.size;
 }
 
-static void write_binaries(struct page_writer *writer, struct binary *binaries)
+static void write_binary(struct page_writer *writer, struct page_table *table, uint32_t object,
+                         const struct code *code)
 {
     const struct profile *profile = writer->profile;
+    const char *path = code->disassembler ? object_info(code->object)->path : "";
+    char *doubt = code->doubt ? memory_format("%s %s", path, code->doubt) : NULL;
+    page_put_text(table, "path", profile_name(profile, profile->objects.items[object].path));
+    page_put_text(table, "found_at", path);
+    page_put_text(table, "problem", code->problem ? code->problem : doubt ? doubt : "");
+    page_end_row(table);
+    free(doubt);
+}
+
+static void write_binaries(struct page_writer *writer, const struct code *codes)
+{
     struct page_table table = {0};
-    for (size_t i = 0; i < profile->objects.count; i++) {
-        struct binary *binary = &binaries[i];
-        if (!binary->wanted)
-            continue;
-        page_put_text(&table, "path", profile_name(profile, profile->objects.items[i].path));
-        page_put_text(&table, "found_at",
-                      binary->disassembler ? object_info(binary->object)->path : "");
-        page_put_text(&table, "problem", binary->problem ? binary->problem : "");
-        page_end_row(&table);
-        if (binary->disassembler)
-            disassembler_close(binary->disassembler);
-        if (binary->object)
-            object_close(binary->object);
-        free(binary->problem);
-    }
+    for (uint32_t i = 0; codes && i < writer->profile->objects.count; i++)
+        if (codes[i].tried)
+            write_binary(writer, &table, i, &codes[i]);
     page_table_write(&table, writer->out, "binaries");
 }
 
@@ -99,32 +65,42 @@ static void write_shards(FILE *out, void *opaque)
     uint64_t next = 0;
     for (size_t i = 0; i < assembly->executed.count; i++) {
         const struct executed *at = &assembly->executed.items[i];
-        struct binary *binary = &assembly->binaries[at->object];
+        const struct code *code = &assembly->code.codes[at->object];
         struct page_table *shard = &shards[at->function % assembly->shard_count];
         if (i > 0 && at[-1].function == at->function && at->address - next <= LONGEST_GAP_BYTES)
             while (next != 0 && next < at->address)
-                next = put_instruction(shard, binary, at->function, next, at->address);
-        next = put_instruction(shard, binary, at->function, at->address, UINT64_MAX);
+                next = put_instruction(shard, code, at->function, next, at->address);
+        next = put_instruction(shard, code, at->function, at->address, UINT64_MAX);
     }
     for (size_t shard = 0; shard < assembly->shard_count; shard++)
         page_table_write(&shards[shard], out, "assembly%zu", shard);
     free(shards);
 }
 
+/* The page's contents list each binary that it quotes, once. */
+static bool can_disassemble(struct page_assembly *assembly, struct page_writer *writer,
+                            uint32_t object)
+{
+    bool is_new = !assembly->code.codes || !assembly->code.codes[object].tried;
+    const struct code *code = machine_code_open(&assembly->code, object);
+    if (is_new && code->disassembler)
+        VECTOR_PUSH(&writer->contents->binaries, memory_copy_text(object_info(code->object)->path));
+    return code->disassembler != NULL;
+}
+
 struct page_assembly *page_assembly_start(struct page_writer *writer,
                                           const struct listing *instructions)
 {
-    const struct analysis_function *functions = writer->request->analysis->functions.items;
+    const struct page_request *request = writer->request;
+    const struct analysis_function *functions = request->analysis->functions.items;
     struct page_assembly *assembly = memory_zeroed(1, sizeof *assembly);
-    assembly->binaries = memory_zeroed(writer->profile->objects.count, sizeof(struct binary));
+    assembly->code = (struct machine_code){writer->profile, request->search, request->syntax,
+                                           request->sources, NULL};
     assembly->shard_count = writer->shard_count;
     for (size_t i = 0; i < instructions->spots.count; i++) {
         const struct listing_spot *spot = &instructions->spots.items[i];
         uint32_t object = functions[spot->function].object_index;
-        struct binary *binary = &assembly->binaries[object];
-        if (!binary->wanted)
-            open_binary(binary, writer, object);
-        if (binary->disassembler)
+        if (can_disassemble(assembly, writer, object))
             VECTOR_PUSH(&assembly->executed,
                         (struct executed){spot->place.address, spot->function, object});
     }
@@ -135,8 +111,8 @@ struct page_assembly *page_assembly_start(struct page_writer *writer,
 void page_assembly_finish(struct page_assembly *assembly, struct page_writer *writer)
 {
     page_job_finish(assembly->job, writer->out);
-    write_binaries(writer, assembly->binaries);
+    write_binaries(writer, assembly->code.codes);
     VECTOR_FREE(&assembly->executed);
-    free(assembly->binaries);
+    machine_code_free(&assembly->code);
     free(assembly);
 }
