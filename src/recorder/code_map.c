@@ -29,23 +29,6 @@ static void leave_process(struct code_map *map)
     map->jit = NULL;
 }
 
-void code_map_free(struct code_map *map)
-{
-    leave_process(map);
-    for (size_t i = 0; i < map->files.count; i++) {
-        struct code_file *file = map->files.items[i];
-        if (file->object)
-            object_close(file->object);
-        free(file->path);
-        free(file);
-    }
-    VECTOR_FREE(&map->files);
-    VECTOR_FREE(&map->objects);
-    map_free(&map->matched_allocators);
-    VECTOR_FREE(&map->skipped);
-    object_search_free(&map->search);
-}
-
 void code_map_save_tables(struct code_map *map)
 {
     for (size_t i = 0; i < map->files.count; i++)

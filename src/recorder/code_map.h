@@ -39,7 +39,6 @@ struct code_map {
 };
 
 void code_map_init(struct code_map *map, const struct record_options *options);
-void code_map_free(struct code_map *map);
 
 /* Keeps what has been read of the files for later runs. The prereader must be paused. */
 void code_map_save_tables(struct code_map *map);

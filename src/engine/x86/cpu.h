@@ -66,7 +66,6 @@ struct vector_format {
 enum {
     FLAG_CARRY = 1 << 0,
     FLAG_ADJUST = 1 << 4,
-    FLAG_ZERO = 1 << 6,
     FLAG_TRAP = 1 << 8,
     FLAG_DIRECTION = 1 << 10,
     FLAG_RESUME = 1 << 16,

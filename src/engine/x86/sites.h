@@ -7,11 +7,6 @@
 #include "collector/simulation.h"
 #include "engine/x86/builder.h"
 
-/* No instruction logs more words or adds more sites. */
-enum {
-    SITES_OF_INSTRUCTION = 40
-};
-
 /* Call before the instruction is emitted. */
 void sites_add_accesses(struct builder *builder, const struct instruction *instruction);
 
