@@ -9,7 +9,6 @@
 #include "collector/tree.h"
 
 enum {
-    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER,
     CALLS_SOUGHT = 32
 };
 

@@ -4,8 +4,7 @@
 #include "collector/path.h"
 
 enum {
-    CALLERS_LIMIT = UINT8_MAX,
-    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+    CALLERS_LIMIT = UINT8_MAX
 };
 
 static struct table contexts;

@@ -6,6 +6,11 @@
 
 #include "collector/places.h"
 
+/* The rules that ask something of the recorder when their function is entered or left. */
+enum {
+    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+};
+
 struct function_note {
     uint32_t slots_taken;
     bool is_bare;
