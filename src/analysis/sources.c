@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/search.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -72,14 +73,8 @@ static int compare_base_names(const void *left, const void *right)
 static size_t find_namesakes(const path_index *index, const char *path, size_t *first)
 {
     const char *base = path_suffix(path, 1);
-    *first = 0;
-    for (size_t high = index->count; *first < high;) {
-        size_t middle = *first + (high - *first) / 2;
-        if (strcasecmp(path_suffix(index->items[middle], 1), base) < 0)
-            *first = middle + 1;
-        else
-            high = middle;
-    }
+    *first = SEARCH_COUNT_LEADING(index->count, i,
+                                  strcasecmp(path_suffix(index->items[i], 1), base) < 0);
     size_t end = *first;
     while (end < index->count && strcasecmp(path_suffix(index->items[end], 1), base) == 0)
         end++;

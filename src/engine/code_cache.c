@@ -1,6 +1,7 @@
 #include "engine/code_cache.h"
 
 #include "base/kernel.h"
+#include "base/search.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 #include "engine/exits.h"
@@ -235,14 +236,10 @@ bool code_cache_holds(uint64_t host_pc)
 
 uint32_t code_cache_find_host(uint64_t host_pc)
 {
-    uint32_t low = 0;
-    for (uint32_t high = code_cache.finished; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        if ((uint64_t)code_cache.translations[middle].entry <= host_pc)
-            low = middle;
-        else
-            high = middle;
-    }
+    /* Translation 0 stands for none, so the search leaves it out. */
+    uint32_t finished = code_cache.finished;
+    uint32_t low = SEARCH_COUNT_LEADING(finished ? finished - 1 : 0, i,
+                                        (uint64_t)code_cache.translations[i + 1].entry <= host_pc);
     const struct translation *translation = &code_cache.translations[low];
     bool inside = host_pc - (uint64_t)translation->entry < translation->body_bytes;
     return inside && !translation->retired ? low : 0;

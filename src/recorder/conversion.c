@@ -1,6 +1,7 @@
 #include "recorder/conversion.h"
 
 #include "base/memory.h"
+#include "base/search.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -33,6 +34,15 @@ struct recording_context conversion_context(const struct conversion *conversion,
 {
     return context < conversion->limit.contexts ? conversion->session->shared->contexts[context]
                                                 : (struct recording_context){0};
+}
+
+/* Blocks hold their sites in order. */
+uint32_t conversion_block_of_site(const struct conversion *conversion, uint32_t site)
+{
+    const struct recording_block *blocks = conversion->session->shared->blocks;
+    uint32_t begun =
+        SEARCH_COUNT_LEADING(conversion->limit.blocks, i, blocks[i].first_site <= site);
+    return begun ? begun - 1 : 0;
 }
 
 struct code_address conversion_locate(struct conversion *conversion, uint32_t object,

@@ -37,6 +37,7 @@ void conversion_end(struct conversion *conversion);
 
 /* These take any index or address that the session holds; a malformed one gives "???". */
 struct recording_context conversion_context(const struct conversion *conversion, uint32_t context);
+uint32_t conversion_block_of_site(const struct conversion *conversion, uint32_t site);
 struct code_address conversion_locate(struct conversion *conversion, uint32_t object,
                                       uint64_t address);
 struct payer conversion_payer(struct conversion *conversion, uint32_t context, uint32_t object,

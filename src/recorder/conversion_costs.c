@@ -110,16 +110,6 @@ static void find_context_blocks(struct expansion *expansion, uint32_t context, u
     }
 }
 
-static uint32_t block_of_site(const struct conversion *conversion, uint32_t site)
-{
-    uint32_t low = 0;
-    for (uint32_t high = conversion->limit.blocks; low + 1 < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(conversion->session->shared->blocks[middle].first_site <= site ? &low : &high) = middle;
-    }
-    return low;
-}
-
 /* The use of a line is booked when it is evicted. Its loader may not have run since the last dump.
  */
 static void find_idle_blocks(struct expansion *expansion)
@@ -129,7 +119,7 @@ static void find_idle_blocks(struct expansion *expansion)
         *map_slot(&found, expansion->blocks.items[i].context, expansion->blocks.items[i].block) = 0;
     for (size_t i = 0; i < expansion->counts->sites.count; i++) {
         struct counted_site site = expansion->counts->sites.items[i];
-        uint32_t block = block_of_site(expansion->conversion, site.site);
+        uint32_t block = conversion_block_of_site(expansion->conversion, site.site);
         uint32_t *mark = map_slot(&found, site.context, block);
         if (*mark == MAP_ABSENT)
             describe_block(expansion, site.context, block);

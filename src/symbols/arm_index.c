@@ -2,6 +2,7 @@
  * then a word with the unwinding instructions or an offset to them. */
 #include "symbols/arm_index.h"
 
+#include "base/search.h"
 #include "symbols/object_private.h"
 
 #include <string.h>
@@ -123,14 +124,8 @@ static bool execute(struct arm_frame *frame, unsigned op, struct instructions *c
 
 bool arm_index_frame(const struct object *object, uint64_t address, struct arm_frame *frame)
 {
-    size_t low = 0;
-    for (size_t high = arm_index_count(object); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (arm_index_function_start(object, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = SEARCH_COUNT_LEADING(arm_index_count(object), i,
+                                      arm_index_function_start(object, i) <= address);
     struct instructions code;
     if (low == 0 || !find_instructions(object, low - 1, &code))
         return false;

@@ -2,6 +2,8 @@
  * touches on the lowest level whose cells are as long as it is. */
 #include "symbols/jit_history.h"
 
+#include "base/search.h"
+
 #include <sys/param.h>
 
 enum {
@@ -49,15 +51,7 @@ static jit_code_list bucket_of(const struct jit_history *history, uint64_t addre
 
 static size_t count_until(jit_code_list bucket, uint64_t time)
 {
-    size_t low = 0;
-    while (low < bucket.count) {
-        size_t middle = low + (bucket.count - low) / 2;
-        if (bucket.items[middle]->time <= time)
-            low = middle + 1;
-        else
-            bucket.count = middle;
-    }
-    return low;
+    return SEARCH_COUNT_LEADING(bucket.count, i, bucket.items[i]->time <= time);
 }
 
 const struct jit_code *jit_history_at(const struct jit_history *history, uint64_t address,

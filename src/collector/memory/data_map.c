@@ -1,5 +1,6 @@
 #include "collector/memory/data_map.h"
 
+#include "base/search.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 
@@ -52,15 +53,7 @@ static void note_change(uint64_t owner)
 /* The number of mappings that end above the address. */
 static size_t count_above(uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = mapping_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (mappings[middle].end > address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_COUNT_LEADING(mapping_count, i, mappings[i].end > address);
 }
 
 static struct mapping *mapping_at(uint64_t address)
@@ -80,14 +73,7 @@ static struct recording_variable *find_variable(struct data_extent *extent, uint
                                                 const struct recording_image *image)
 {
     struct recording_variable *first = &shared_memory()->variables[image->first_variable];
-    size_t below = 0;
-    for (size_t high = image->variable_count; below < high;) {
-        size_t middle = below + (high - below) / 2;
-        if (first[middle].end <= address)
-            below = middle + 1;
-        else
-            high = middle;
-    }
+    size_t below = SEARCH_COUNT_LEADING(image->variable_count, i, first[i].end <= address);
     if (below < image->variable_count && first[below].start <= address) {
         extent->start = first[below].start;
         extent->end = first[below].end;

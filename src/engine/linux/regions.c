@@ -1,6 +1,7 @@
 #include "engine/linux/regions.h"
 
 #include "base/kernel.h"
+#include "base/search.h"
 #include "collector/pages.h"
 #include "collector/places.h"
 #include "engine/code_cache.h"
@@ -20,15 +21,7 @@ static size_t count, capacity;
 /* The number of regions that end above the address. */
 static size_t count_above(uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (regions[middle].end > address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_COUNT_LEADING(count, i, regions[i].end > address);
 }
 
 const struct region *regions_from(uint64_t address)

@@ -37,16 +37,9 @@ static struct found_datum *find_datum(struct converter *converter, uint32_t datu
     return &converter->data.items[*slot];
 }
 
-/* Blocks hold their sites in order. */
 static const struct recording_block *block_of(const struct conversion *conversion, uint32_t site)
 {
-    const struct recording_block *blocks = conversion->session->shared->blocks;
-    uint32_t low = 0;
-    for (uint32_t high = conversion->limit.blocks; high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        *(blocks[middle].first_site <= site ? &low : &high) = middle;
-    }
-    return &blocks[low];
+    return &conversion->session->shared->blocks[conversion_block_of_site(conversion, site)];
 }
 
 static struct code_address locate_site(struct conversion *conversion,

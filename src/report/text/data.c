@@ -2,6 +2,7 @@
 
 #include "analysis/values.h"
 #include "base/path.h"
+#include "base/search.h"
 
 enum {
     DETAILED_PERCENT = 5, /* of the total, from which a row shows its fields and its code */
@@ -67,14 +68,7 @@ static void sums_finish(struct sums *sums)
 /* Returns the first sum of a group, and how many it has. */
 static const struct sum *sums_of(const struct sums *sums, uint64_t group, size_t *count)
 {
-    size_t first = 0;
-    for (size_t end = sums->list.count; first < end;) {
-        size_t middle = (first + end) / 2;
-        if (sums->list.items[middle].group < group)
-            first = middle + 1;
-        else
-            end = middle;
-    }
+    size_t first = SEARCH_COUNT_LEADING(sums->list.count, i, sums->list.items[i].group < group);
     for (*count = 0;
          first + *count < sums->list.count && sums->list.items[first + *count].group == group;)
         ++*count;
