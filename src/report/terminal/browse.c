@@ -1,39 +1,18 @@
 #include "base/memory.h"
-#include "base/path.h"
 #include "report/terminal/browser.h"
 
 #include <string.h>
 
 enum {
-    LINES_ABOVE = 2, /* the profile, and the views */
-    LINES_BELOW = 2, /* the selected function, and the keys */
     CONTROL_B = 2,
     CONTROL_F = 6,
     CONTROL_U = 21
 };
 
-/* In the order of the bar. */
-static const struct page *const pages[] = {
-    &overview_page, &diff_page,   &flame_page,        &functions_page, &calls_page,
-    &tree_page,     &source_page, &machine_code_page, &events_page,    &keys_page,
-};
-
-int browser_height(void)
-{
-    return screen_height() > LINES_ABOVE + LINES_BELOW ? screen_height() - LINES_ABOVE - LINES_BELOW
-                                                       : 1;
-}
-
 struct list_row *browser_row(const struct browser *browser)
 {
     size_t cursor = browser->now.at.cursor;
     return cursor < browser->list.rows.count ? &browser->list.rows.items[cursor] : NULL;
-}
-
-void browser_announce(const char *text)
-{
-    screen_put(screen_height() - 1, 0, screen_width(), (struct look){.style = STYLE_WARM}, text);
-    screen_show();
 }
 
 /* These are about one function, which stays while the cursor moves over others. */
@@ -42,7 +21,7 @@ static bool is_about_one(const struct page *page)
     return page == &calls_page || page == &source_page || page == &machine_code_page;
 }
 
-static uint32_t selected(const struct browser *browser)
+uint32_t browser_selected(const struct browser *browser)
 {
     const struct list_row *row = browser_row(browser);
     bool follows_cursor = browser->now.page == &calls_page || !is_about_one(browser->now.page);
@@ -117,7 +96,7 @@ static void rank_again(struct browser *browser)
         browser_refill(browser);
         return;
     }
-    browser->now.function = selected(browser);
+    browser->now.function = browser_selected(browser);
     bool was_at_top = browser->now.at.cursor == 0 && browser->now.page == &functions_page;
     if (was_at_top && functions_ranked(browser) && browser->ranked_count)
         browser->now.function = browser->ranked[0];
@@ -155,7 +134,7 @@ static void sort_by_next(struct browser *browser)
 
 static void go_to_neighbour(struct browser *browser, bool caller)
 {
-    uint32_t next = functions_neighbour(browser, selected(browser), caller);
+    uint32_t next = functions_neighbour(browser, browser_selected(browser), caller);
     if (next == PROFILE_NONE) {
         browser->message = caller ? "Nothing else calls it." : "It calls nothing else.";
         return;
@@ -173,7 +152,7 @@ static void go_to_neighbour(struct browser *browser, bool caller)
 /* Inverts the paths, or moves their root, in whichever of their two views is at hand. */
 static void change_paths(struct browser *browser, bool inverted, uint32_t focus)
 {
-    uint32_t function = selected(browser);
+    uint32_t function = browser_selected(browser);
     remember(browser);
     browser->now.function = function;
     browser->now.inverted = inverted;
@@ -222,7 +201,7 @@ static void escape(struct browser *browser)
 {
     const struct page *page = browser->now.page;
     if (*browser->now.search && (page == &functions_page || page == &diff_page)) {
-        browser->now.function = selected(browser);
+        browser->now.function = browser_selected(browser);
         browser->now.search[0] = '\0';
         start_over(browser);
     } else if (browser->now.focus != PROFILE_NONE && (page == &tree_page || page == &flame_page)) {
@@ -235,14 +214,12 @@ static void escape(struct browser *browser)
 static void show_page(struct browser *browser, int key)
 {
     const struct list_row *row = browser_row(browser);
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        if (key > 0 && key < PRESS_UP && strchr(pages[i]->keys, key)) {
-            if (pages[i] != browser->now.page)
-                browser_visit(browser, pages[i], selected(browser),
-                              row ? row->place : (struct profile_place){0});
-            else if (pages[i] == &keys_page)
-                travel(browser, true);
-        }
+    const struct page *page = browser_page_of_key(key);
+    if (page && page != browser->now.page)
+        browser_visit(browser, page, browser_selected(browser),
+                      row ? row->place : (struct profile_place){0});
+    else if (page == &keys_page)
+        travel(browser, true);
 }
 
 static void press(struct browser *browser, int key)
@@ -268,7 +245,7 @@ static void press(struct browser *browser, int key)
     case 'i':
         return change_paths(browser, !now->inverted, now->focus);
     case 'f':
-        return change_paths(browser, now->inverted, selected(browser));
+        return change_paths(browser, now->inverted, browser_selected(browser));
     case 'z':
         change_paths(browser, false, PROFILE_NONE);
         browser->now.shows_start_up = !now->shows_start_up;
@@ -302,105 +279,10 @@ static int translate(int key)
     return key;
 }
 
-/* A line with a name that gives way, and then figures that do not. Frees those. */
-static void draw_bar(int line, const char *name, char *figures)
-{
-    struct look look = {.marked = true};
-    int room = screen_width() - (int)text_width(figures) - 3;
-    char *shortened = text_shorten(name, room > 12 ? (size_t)room : 12);
-    char *text = memory_format(" %s  %s", shortened, figures);
-    screen_put(line, 0, screen_width(), look, text);
-    free(text);
-    free(shortened);
-    free(figures);
-}
-
-static void draw_title(const struct browser *browser)
-{
-    const struct view *view = &browser->view;
-    size_t warnings = browser->analysis->profile->warnings.count;
-    char notice[48] = "";
-    if (warnings)
-        snprintf(notice, sizeof notice, "  (%zu warning%s: press 1)", warnings,
-                 warnings == 1 ? "" : "s");
-    draw_bar(0, path_suffix(view->title, 1),
-             memory_format("%s %s%s", text_count(view_total(view)).text, view_event_name(view, 0),
-                           notice));
-}
-
-static bool is_on_bar(const struct browser *browser, const struct page *page)
-{
-    return page == browser->now.page ||
-           (page != &keys_page && (page != &diff_page || browser->request->base));
-}
-
-static void draw_pages(const struct browser *browser)
-{
-    int needed = 1, column = 0;
-    for (size_t i = 0; i < COUNT_OF(pages); i++)
-        needed += is_on_bar(browser, pages[i]) ? (int)strlen(pages[i]->name) + 3 : 0;
-    const char *gap = " ";
-    for (size_t i = 0; i < COUNT_OF(pages); i++) {
-        if (!is_on_bar(browser, pages[i]))
-            continue;
-        bool is_current = pages[i] == browser->now.page;
-        bool is_named = is_current || needed <= screen_width();
-        char label[32];
-        int width =
-            snprintf(label, sizeof label, "%s%c%s%s%s", is_current ? "[" : gap, *pages[i]->keys,
-                     is_named ? " " : "", is_named ? pages[i]->name : "", is_current ? "]" : "");
-        screen_put(1, column, width,
-                   (struct look){.style = is_current ? STYLE_HEADING : STYLE_FAINT}, label);
-        column += width;
-        gap = is_current ? "" : " ";
-    }
-}
-
-static void draw_selection(const struct browser *browser, int line)
-{
-    const struct view *view = &browser->view;
-    uint32_t index = selected(browser);
-    if (index == PROFILE_NONE)
-        return;
-    const struct analysis_function *function = &browser->analysis->functions.items[index];
-    cost_value self = view_lead(view, analysis_self(browser->analysis, index));
-    cost_value inclusive = view_lead(view, analysis_inclusive(browser->analysis, index));
-    bool has_inclusive = browser->analysis->has_inclusive;
-    const char *place = function_place(function);
-    char *where = text_cut(place ? place : "", 20);
-    draw_bar(line, function->name,
-             memory_format("%sself %s%s%s  %s", function->inlined ? "(inlined) " : "",
-                           text_count(self).text, has_inclusive ? ", incl. " : "",
-                           has_inclusive ? view_share(view, inclusive).text : "", where));
-    free(where);
-}
-
-static void draw(struct browser *browser)
-{
-    const struct page *page = browser->now.page;
-    screen_clear();
-    if (page->draw)
-        page->draw(browser, LINES_ABOVE, browser_height());
-    else
-        list_draw(&browser->list, &browser->now.at, browser->now.shift, LINES_ABOVE,
-                  browser_height());
-    draw_title(browser);
-    draw_pages(browser);
-    draw_selection(browser, screen_height() - 2);
-    char *text = browser->is_searching ? memory_format("/%s_", browser->now.search)
-                 : browser->message    ? memory_format(" %s", browser->message)
-                                       : memory_format(" ? keys  q quit  %s", page->hint);
-    bool is_hint = !browser->is_searching && !browser->message;
-    screen_put(screen_height() - 1, 0, screen_width(),
-               (struct look){.style = is_hint ? STYLE_FAINT : STYLE_WARM}, text);
-    free(text);
-    screen_show();
-}
-
 static void answer_keys(struct browser *browser)
 {
     for (int width = screen_width();; width = screen_width()) {
-        draw(browser);
+        browser_draw(browser);
         int key = screen_key();
         browser->message = NULL;
         if (key == PRESS_HANG_UP || (key == 'q' && !browser->is_searching))

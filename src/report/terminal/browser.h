@@ -1,6 +1,7 @@
 /* The state of `browse`, shared by its files:
  *
- *     browse.c     the keys that work everywhere, history, search, and the lines around a view
+ *     browse.c     the keys that work everywhere, history and search
+ *     frame.c      the lines around a view, and the bar of views
  *     functions.c  the list of functions, and one function's callers and callees
  *     paths.c      the call tree as branches, built in the background
  *     tree.c       ... as an outline
@@ -99,7 +100,6 @@ struct browser {
 };
 
 /* browse.c */
-int browser_height(void); /* of a view */
 void browser_refill(struct browser *browser);
 /* Remembers where the user is, and goes elsewhere. */
 void browser_visit(struct browser *browser, const struct page *page, uint32_t function,
@@ -107,9 +107,15 @@ void browser_visit(struct browser *browser, const struct page *page, uint32_t fu
 /* Opens a function's source, or its calls if the profile has no lines for it. */
 void browser_open(struct browser *browser, uint32_t function);
 void browser_show_event(struct browser *browser, uint32_t event);
+uint32_t browser_selected(const struct browser *browser);    /* a function, or PROFILE_NONE */
+struct list_row *browser_row(const struct browser *browser); /* under the cursor, or NULL */
+
+/* frame.c */
+int browser_height(void); /* of a view */
+void browser_draw(struct browser *browser);
 /* Says so at once, before something slow. */
 void browser_announce(const char *text);
-struct list_row *browser_row(const struct browser *browser); /* under the cursor, or NULL */
+const struct page *browser_page_of_key(int key); /* or NULL */
 
 /* functions.c */
 const uint32_t *functions_ranked(struct browser *browser);
