@@ -7,12 +7,11 @@ from collections.abc import Sequence
 
 from bench.harness import Bench, BenchError, Command, print_table
 from bench.suite_record import read_totals
+from bench.suite_simulation import BRANCHES
 from bench.timed_programs import Program, timed_programs
 
 ENVIRONMENT = {"LC_ALL": "C", "PYTHONHASHSEED": "0", "PERL_HASH_SEED": "0"}
 EVENTS = ("Cycles", "Ir", "CEst")
-CACHES = ("--I1=32768,8,64", "--D1=32768,8,64", "--LL=8388608,16,64")
-SIMULATE_ALL = ("--cache-sim=yes", "--branch-sim=yes", *CACHES)
 NATIVE_RUNS_FOR_EACH_REPEAT = 5
 RACED = ("sqlite", "bzip2", "perl", "python", "cc1", "lua")
 NOTABLE_CHANGE = 1.15
@@ -55,7 +54,7 @@ def record(bench: Bench, program: Program, *options: str) -> tuple[Counts, float
 
 
 def count(bench: Bench, program: Program) -> Counts:
-    totals, _ = record(bench, program, "--stacks=no", "--collect-bus=yes", *SIMULATE_ALL)
+    totals, _ = record(bench, program, "--stacks=no", "--collect-bus=yes", *BRANCHES)
     near = sum(totals[event] for event in ("Bcm", "Bim", "I1mr", "D1mr", "D1mw"))
     far = sum(totals[event] for event in ("ILmr", "DLmr", "DLmw"))
     return {**totals, "CEst": totals["Ir"] + 10 * near + 20 * totals["Ge"] + 100 * far}
@@ -122,7 +121,7 @@ def race(bench: Bench, programs: Sequence[Program]) -> None:
     rows, speedups = [], []
     for program in programs:
         peer: Command = [bench.valgrind, "-q", "--tool=callgrind", "--callgrind-out-file=peer.out"]
-        theirs = bench.measure([*peer, *SIMULATE_ALL, *program.command], 1, ENVIRONMENT)
+        theirs = bench.measure([*peer, *BRANCHES, *program.command], 1, ENVIRONMENT)
         ours = statistics.median(record(bench, program)[1] for _ in range(bench.repeat))
         speedups.append(theirs.wall_seconds / ours)
         rows.append(

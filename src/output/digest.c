@@ -32,13 +32,11 @@ static struct profile_cost copy_owner(struct profile *summary, const struct prof
 void digest_add_functions(struct digest *digest, const struct profile *profile)
 {
     struct profile *summary = &digest->summary;
-    size_t owners = profile->functions.count + profile->inlines.count;
+    size_t owners = profile_owner_count(profile);
     size_t events = summary->events.count;
     uint32_t *rows = memory_zeroed(owners, sizeof *rows); /* in the summary, plus one */
     for (size_t row = 0; row < profile->costs.count; row++) {
-        const struct profile_cost *cost = &profile->costs.items[row];
-        size_t owner = cost->inlined == PROFILE_NONE ? cost->function
-                                                     : profile->functions.count + cost->inlined;
+        size_t owner = profile_cost_owner(profile, row);
         if (!rows[owner]) {
             struct profile_cost key = copy_owner(summary, profile, owner);
             rows[owner] = 1 + profile_cost_row(summary, &key);

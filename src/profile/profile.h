@@ -247,6 +247,20 @@ static inline bool profile_event_is_sampled(const struct profile *profile, size_
     return profile->sampled || profile->events.items[event].sampled;
 }
 
+/* A cost row's owner is its innermost inlined function, else its real one. Owners are numbered
+ * with the functions first, and the inlined frames after them. */
+static inline size_t profile_owner_count(const struct profile *profile)
+{
+    return profile->functions.count + profile->inlines.count;
+}
+
+static inline size_t profile_cost_owner(const struct profile *profile, size_t row)
+{
+    const struct profile_cost *cost = &profile->costs.items[row];
+    return cost->inlined == PROFILE_NONE ? cost->function
+                                         : profile->functions.count + cost->inlined;
+}
+
 static inline cost_value *profile_cost_values(const struct profile *profile, size_t row)
 {
     return profile->cost_values.items + row * profile->events.count;

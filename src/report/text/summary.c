@@ -17,14 +17,11 @@ struct leader {
     cost_value cost;
 };
 
-/* A cost row belongs to its innermost inlined function, else to its real one, as in `report`. */
 static cost_value *sum_by_owner(const struct profile *profile, size_t event, cost_value *total)
 {
-    cost_value *costs = values_allocate(profile->functions.count + profile->inlines.count, 1);
+    cost_value *costs = values_allocate(profile_owner_count(profile), 1);
     for (size_t row = 0; row < profile->costs.count; row++) {
-        const struct profile_cost *cost = &profile->costs.items[row];
-        size_t owner = cost->inlined == PROFILE_NONE ? cost->function
-                                                     : profile->functions.count + cost->inlined;
+        size_t owner = profile_cost_owner(profile, row);
         costs[owner] += profile_cost_values(profile, row)[event];
         *total += profile_cost_values(profile, row)[event];
     }
