@@ -116,7 +116,7 @@ void pager_start(void)
     stdout = stream_in_place_of(stdout);
     if (isatty(STDERR_FILENO)) {
         stderr = stream_in_place_of(stderr);
-        setbuf(stderr, NULL);
+        setvbuf(stderr, NULL, _IONBF, 0);
     }
     atexit(finish);
 }

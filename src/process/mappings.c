@@ -22,7 +22,8 @@ void mappings_restart(FILE *maps)
 {
     /* Without the flush, stdio may serve the old text from its buffer. */
     fflush(maps);
-    rewind(maps);
+    clearerr(maps);
+    fseek(maps, 0, SEEK_SET);
 }
 
 /* A line is "start-end rwxp offset device inode path". */
