@@ -146,7 +146,8 @@ static uint32_t read_number(const char *folder, unsigned index, const char *name
     return value <= INT32_MAX ? (uint32_t)value : 0;
 }
 
-struct caches caches_read(const char *folder)
+/* From a processor's `cache` folder in sysfs. What that does not tell is 0. */
+static struct caches read_folder(const char *folder)
 {
     struct caches found = {0};
     uint32_t level, last_level = 1;
@@ -191,7 +192,7 @@ void caches_complete(struct recording_settings *settings, bool as_valgrind)
     static const struct caches valgrinds = {{65536, 2, 64}, {65536, 2, 64}, {262144, 8, 64}};
     if (!settings->repeatable && !is_complete(settings))
         complete(settings, as_valgrind ? read_like_valgrind()
-                                       : caches_read("/sys/devices/system/cpu/cpu0/cache"));
+                                       : read_folder("/sys/devices/system/cpu/cpu0/cache"));
     complete(settings, as_valgrind && !settings->repeatable ? valgrinds : haswell);
 }
 

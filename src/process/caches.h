@@ -17,9 +17,6 @@ bool caches_parse(const char *text, struct cache_geometry *cache, struct error *
  * the same size. */
 struct cache_geometry caches_round(struct cache_geometry cache);
 
-/* From a processor's `cache` folder in sysfs. What that does not tell is 0. */
-struct caches caches_read(const char *folder);
-
 /* Fills in each cache whose size is 0: with this machine's, or `as_valgrind` with what Valgrind
  * makes of CPUID. Under `repeatable`, and where the kernel tells nothing, it is a Haswell's. */
 void caches_complete(struct recording_settings *settings, bool as_valgrind);

@@ -11,7 +11,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-struct block no_block;
+static struct block no_block;
 static struct run no_run;
 struct thread no_thread = {.block = &no_block, .run = &no_run};
 _Thread_local struct thread *thread_self = &no_thread;

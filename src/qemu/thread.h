@@ -42,7 +42,6 @@ struct thread {
 };
 
 /* Stands for the block of a thread that is between blocks. It has no code, and no successors. */
-extern struct block no_block;
 
 /* The calling thread's. Before its first block this is `no_thread`, whose block is `no_block`. */
 extern _Thread_local struct thread *thread_self __attribute__((tls_model("initial-exec")));
