@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
+/* Stands for the block of a thread that is between blocks. It has no code, and no successors. */
 static struct block no_block;
 static struct run no_run;
 struct thread no_thread = {.block = &no_block, .run = &no_run};

@@ -41,9 +41,7 @@ struct thread {
     uint64_t log[(THREAD_LOG_BYTES + 2 * THREAD_RECORD_BYTES) / sizeof(uint64_t)];
 };
 
-/* Stands for the block of a thread that is between blocks. It has no code, and no successors. */
-
-/* The calling thread's. Before its first block this is `no_thread`, whose block is `no_block`. */
+/* The calling thread's. Before its first block this is `no_thread`, whose block has no code. */
 extern _Thread_local struct thread *thread_self __attribute__((tls_model("initial-exec")));
 extern struct thread no_thread;
 
