@@ -11,22 +11,11 @@
 #include <unistd.h>
 
 #define AT(field) offsetof(struct record_request, options.field)
-#define SWITCH(name, field, help)                                                                  \
-    {                                                                                              \
-        name, 0, "yes|no", OPTION_YES_NO, AT(field), help, NULL                                    \
-    }
-#define VALUE(name, value, kind, field, help)                                                      \
-    {                                                                                              \
-        name, 0, value, kind, AT(field), help, NULL                                                \
-    }
-#define PARSED(name, value, parse, help)                                                           \
-    {                                                                                              \
-        name, 0, value, OPTION_CUSTOM, 0, help, parse                                              \
-    }
+#define SWITCH(name, field, help) {name, 0, "yes|no", OPTION_YES_NO, AT(field), help, NULL}
+#define VALUE(name, value, kind, field, help) {name, 0, value, kind, AT(field), help, NULL}
+#define PARSED(name, value, parse, help) {name, 0, value, OPTION_CUSTOM, 0, help, parse}
 #define INERT(name)                                                                                \
-    {                                                                                              \
-        name, 0, "VALUE", OPTION_TEXT, offsetof(struct record_request, ignored), NULL, NULL        \
-    }
+    {name, 0, "VALUE", OPTION_TEXT, offsetof(struct record_request, ignored), NULL, NULL}
 
 /* clang-format off */
 const struct command_option record_own_options[] = {

@@ -29,7 +29,7 @@ struct plain_cache {
     struct plain_line {
         uint64_t number;
         bool valid, dirty;
-    } * lines;
+    } *lines;
     uint32_t sets, ways, line_bytes;
 };
 
