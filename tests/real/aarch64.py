@@ -3,13 +3,14 @@
 import shutil
 import sys
 import unittest
+from collections import Counter
 
 from support import BUILD, ROOT
 
 sys.path += [str(ROOT / "tests" / "aarch64"), str(ROOT / "tests" / "engine")]
 
 from callgrind_file import Profile
-from machine import MachineTest, all_guests, self_costs
+from machine import MachineTest, all_guests
 from recording import EXACT_VALGRIND, SIMULATE
 
 PACKAGES = "--packages=coreutils libasan8 libc6-dbg lua5.4 python3 sqlite3 valgrind"
@@ -72,13 +73,16 @@ class Programs(MachineTest):
         source = ROOT / "tests" / "engine" / "compiled" / "calls.c"
         self.execute("aarch64-linux-gnu-gcc", "-g", "-O2", "-o", "calls", source)
         (self.folder / "valgrind").symlink_to("finegrind")
-        run = "-q --tool=callgrind --callgrind-out-file=out/{} ./calls"
+        run = "-q --tool=callgrind --skip-plt=no --callgrind-out-file=out/{} ./calls"
         theirs = f"valgrind.bin {' '.join(EXACT_VALGRIND)} {run.format('theirs')}"
         self.in_machine((PACKAGES,), "sh", "-c", f"./valgrind {run.format('ours')} && {theirs}")
-        profiles = [Profile(self.folder / "out" / name) for name in ("ours", "theirs")]
-        own = {name for name, (path, _) in profiles[1].homes.items() if path.endswith("/calls")}
-        own &= {place.function for place in profiles[1].costs if place.file == str(source)}
-        costs = [{k: n for k, n in self_costs(p).items() if k in own} for p in profiles]
+        # On AArch64, Callgrind loses track of which function it is in, so lines are compared.
+        costs = [Counter(), Counter()]
+        for name, lines in zip(("ours", "theirs"), costs):
+            for place, counts in Profile(self.folder / "out" / name).costs.items():
+                if place.file == str(source):
+                    lines[place.line] += counts["Ir"]
+        self.assertGreater(len(costs[1]), 20)
         self.assert_same(*costs, "self costs")
 
 
