@@ -9,7 +9,8 @@ enum {
     RECORDS_BEFORE_PLAN = 4,
     PLAN_BYTES = 256 << 20,
     LINE_SHIFT = SIMULATION_USUAL_LINE_SHIFT,
-    LAST_BYTE = (1 << LINE_SHIFT) - 1
+    LAST_BYTE = (1 << LINE_SHIFT) - 1,
+    ALL_FETCHED = UINT16_MAX
 };
 
 struct fetch_probe {
@@ -123,7 +124,22 @@ static uint64_t entry_of(uint64_t address)
     return address >> LINE_SHIFT & ((1 << HIERARCHY_INDEX_BITS) - 1);
 }
 
-/* A fetch that misses may come between the accesses in LL, so all are then taken in their order. */
+/* Fetches that may miss are put off, but reach LL in their order among the accesses. `fetched` is
+ * the site up to which they are done, before this and, as the result, after it. */
+static uint32_t run_slowly(struct track *track, const uint64_t *record,
+                           const struct access_probe *access, uint32_t fetched)
+{
+    unsigned kinds = 1 << SITE_READ | 1 << SITE_WRITE;
+    if (fetched < access->first_site)
+        simulation_run_some(track, record, fetched, access->first_site, 1 << SITE_FETCH);
+    if (fetched != ALL_FETCHED) {
+        kinds |= 1 << SITE_FETCH;
+        fetched = access->end_site;
+    }
+    simulation_run_some(track, record, access->first_site, access->end_site, kinds);
+    return fetched;
+}
+
 uint64_t *replay_run(struct track *track, uint64_t *log)
 {
     struct hierarchy *caches = &track->simulator->caches;
@@ -141,13 +157,9 @@ uint64_t *replay_run(struct track *track, uint64_t *log)
         const struct access_probe *end = plan->accesses_end;
         for (; fetch != fetches_end && code_tags[fetch->entry] == fetch->tag; fetch++)
             code_stamps[fetch->entry] = ++now;
-        if (__builtin_expect(fetch != fetches_end, 0)) {
-            caches->clock = now;
-            simulation_run_sites(track, log);
-            now = caches->clock;
-            continue;
-        }
-        for (const struct access_probe *access = (const void *)fetch; access != end; access++) {
+        uint32_t fetched = fetch == fetches_end ? ALL_FETCHED : 0;
+        for (const struct access_probe *access = (const void *)fetches_end; access != end;
+             access++) {
             uint64_t low = log[access->word] + (uint64_t)access->low;
             uint64_t last = (log[access->word] + (uint64_t)access->high) | LAST_BYTE;
             uint64_t tag = tags[entry_of(low)];
@@ -161,8 +173,13 @@ uint64_t *replay_run(struct track *track, uint64_t *log)
                 continue;
             }
             caches->clock = now;
-            simulation_run_some(track, log, access->first_site, access->end_site,
-                                1 << SITE_READ | 1 << SITE_WRITE);
+            fetched = run_slowly(track, log, access, fetched);
+            now = caches->clock;
+        }
+        if (__builtin_expect(fetched != ALL_FETCHED, 0)) {
+            caches->clock = now;
+            simulation_run_some(track, log, fetched, session->exits[(uint32_t)*log].sites,
+                                1 << SITE_FETCH);
             now = caches->clock;
         }
         if (plan->has_branches)
