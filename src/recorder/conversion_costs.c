@@ -18,7 +18,7 @@ enum {
 };
 
 struct counted_block {
-    uint64_t sort_key;
+    uint64_t sort_key; /* first, where ADDRESS_TABLE_SORT looks for it */
     uint64_t address;
     uint32_t function, object;
     uint32_t context;

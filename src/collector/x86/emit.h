@@ -527,11 +527,6 @@ EMIT void x86_subtract_from_memory(struct emitter *e, struct memory from, int va
     emit_operation(e, true, 0x29, value, from);
 }
 
-EMIT void x86_add_to_memory(struct emitter *e, struct memory to, int from)
-{
-    emit_operation(e, true, 0x01, from, to);
-}
-
 EMIT void x86_add_from_memory(struct emitter *e, int to, struct memory from)
 {
     emit_operation(e, true, 0x03, to, from);
