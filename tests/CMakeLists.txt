@@ -22,7 +22,7 @@ foreach(script ${program_tests})
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND python3 ${script})
   set_tests_properties(${name} PROPERTIES LABELS program TIMEOUT 1500 ENVIRONMENT
-    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/engine")
+    "FINEGRIND_BUILD=${CMAKE_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}:${CMAKE_CURRENT_SOURCE_DIR}/engine:${CMAKE_CURRENT_SOURCE_DIR}/qemu")
 endforeach()
 
 # These measure shares of time, which another test would disturb.
