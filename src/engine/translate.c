@@ -1,6 +1,7 @@
 #include "engine/translate.h"
 
 enum {
+    LINE_BYTES = 64,
     BLOCKS_AHEAD = 4
 };
 
@@ -88,6 +89,8 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
     /* Another thread may have come first, or have retired the block. */
     if (link->kind != LINK_INDIRECT && arch_branch_target(branch) != code_cache_at(link->stub))
         return NULL;
+    /* A branch's target is fetched faster from the start of a cache line. */
+    code_cache.hot.at += -(uintptr_t)code_cache.hot.at % LINE_BYTES;
     if (link->kind <= LINK_CALLEE) {
         const uint8_t *code = emit_way_in(link);
         if (code)

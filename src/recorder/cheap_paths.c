@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define CHEAP_SHARE 0x1p-17F
+#define CHEAP_SHARE 0x1p-15F
 
 enum {
     BUCKETS = 1 << 18,

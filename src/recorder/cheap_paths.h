@@ -1,5 +1,5 @@
 /* Which of a harvest's nodes are not worth a look-up once paths are being merged: those whose path
- * has under 2^-17 of every event, summed over all call sites. A zeroed one is empty. */
+ * has under 2^-15 of every event, summed over all call sites. A zeroed one is empty. */
 #ifndef FINEGRIND_RECORDER_CHEAP_PATHS_H
 #define FINEGRIND_RECORDER_CHEAP_PATHS_H
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* 0.01%, less what cheap_paths.h may have left out. */
-#define SURELY_KEPT_SHARE 0.9e-4F
+#define SURELY_KEPT_SHARE 0.69e-4F
 
 enum {
     TOP_LEVELS = 32,
@@ -145,6 +145,8 @@ static void rebuild(struct path_table *paths, const float *weights, float thresh
     struct path_table old = *paths;
     *paths = (struct path_table){.floor = old.floor, .has_dropped_sites = old.has_dropped_sites};
     hash_index_free(&old.index);
+    VECTOR_RESERVE(&paths->all, old.all.count);
+    VECTOR_RESERVE(&paths->self, old.self.count);
     path_table_begin(paths, old.events);
     uint32_t *numbers = memory_zeroed(old.all.count, sizeof *numbers);
     /* In `numbers`, this marks a path that has gone into a merged one. */
