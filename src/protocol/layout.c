@@ -40,12 +40,12 @@ static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 static void lay_out_area(struct recording_settings *settings)
 {
     enum {
-        UNITS_FOR_STACK_NODE = 2,
+        BYTES_FOR_STACK_NODE = 112,
         FEWEST_UNITS = 1 << 14,
         MOST_UNITS = 1 << 21
     };
-    uint32_t units = (uint32_t)recording_room(settings, (size_t)settings->stack_node_limit *
-                                                            UNITS_FOR_STACK_NODE);
+    size_t bytes = (size_t)settings->stack_node_limit * BYTES_FOR_STACK_NODE;
+    uint32_t units = (uint32_t)recording_room(settings, bytes / NODE_UNIT_BYTES);
     settings->full_units = units < FEWEST_UNITS ? FEWEST_UNITS
                            : units > MOST_UNITS ? MOST_UNITS
                                                 : units;
