@@ -112,10 +112,11 @@ describe("a page with a base", () => {
     ];
     await compare(
       stacks(10),
-      stacks(10)
-        .with(1, "main A::f B::g A::h C::work = 1")
-        .with(3, "main A::f B::g C::work = 10")
-        .with(5, "main D::real = 17"),
+      Object.assign(stacks(10), {
+        1: "main A::f B::g A::h C::work = 1",
+        3: "main A::f B::g C::work = 10",
+        5: "main D::real = 17",
+      }),
       { withStacks: false },
     );
     await viewer.click("Class");
