@@ -122,7 +122,8 @@ const struct command_option record_dump_options[] = {
 const struct command_option record_collection_options[] = {
     PARSED("instr-atstart", "yes|no|inherit", record_parse_instrumenting,
            "no runs uncounted and fast until the program or `finegrind control` says on; inherit "
-           "is no, but an exec keeps the state [yes]"),
+           "is no, but a part covers all threads and names the processes that it starts, which "
+           "keep the state [yes]"),
     SWITCH("collect-atstart", settings.collect_at_start, "whether each thread starts counted [yes]"),
     PARSED("toggle-collect", "FUNCTION", record_parse_toggle,
            "count only inside FUNCTION: flips counting on entry and exit, and sets "

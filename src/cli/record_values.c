@@ -116,9 +116,8 @@ bool record_parse_stack_nodes(void *field, const char *value, struct error *erro
 bool record_parse_instrumenting(void *field, const char *value, struct error *error)
 {
     struct record_options *options = options_of(field);
-    options->inherit_instrumenting = value && strcmp(value, "inherit") == 0;
-    return parse_yes_no(options->inherit_instrumenting ? "no" : value,
-                        &options->instrument_at_start, error) ||
+    options->spawn_tree = value && strcmp(value, "inherit") == 0;
+    return parse_yes_no(options->spawn_tree ? "no" : value, &options->instrument_at_start, error) ||
            error_set(error, "give one of yes|no|inherit");
 }
 

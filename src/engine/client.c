@@ -27,6 +27,7 @@ enum {
     CALLGRIND_START,
     CALLGRIND_STOP,
     CALLGRIND_SKIP_OBJECT, /* CodSpeed's CALLGRIND_ADD_OBJ_SKIP */
+    CALLGRIND_DESCRIBE,    /* CodSpeed's CALLGRIND_ADD_DESC */
     CACHEGRIND_START = 0x43470000,
     CACHEGRIND_STOP,
     HINT_BYTES = 4096,
@@ -45,8 +46,8 @@ static void set_instrumenting(struct thread *thread, bool on)
                                      cpu_stack_pointer(&thread->cpu));
 }
 
-static void dump_or_zero(struct thread *thread, enum recording_request_kind kind,
-                         enum recording_trigger trigger, uint64_t hint)
+static void ask_with_text(struct thread *thread, enum recording_request_kind kind,
+                          enum recording_trigger trigger, uint64_t hint)
 {
     char text[HINT_BYTES];
     life_settle();
@@ -70,11 +71,14 @@ static void act_for_callgrind(struct thread *thread, const uint64_t request[])
     switch (request[0]) {
     case CALLGRIND_DUMP:
     case CALLGRIND_DUMP_AT:
-        dump_or_zero(thread, REQUEST_DUMP, TRIGGER_CLIENT,
-                     request[0] == CALLGRIND_DUMP_AT ? request[1] : 0);
+        ask_with_text(thread, REQUEST_DUMP, TRIGGER_CLIENT,
+                      request[0] == CALLGRIND_DUMP_AT ? request[1] : 0);
         break;
     case CALLGRIND_ZERO:
-        dump_or_zero(thread, REQUEST_ZERO, TRIGGER_CLIENT, 0);
+        ask_with_text(thread, REQUEST_ZERO, TRIGGER_CLIENT, 0);
+        break;
+    case CALLGRIND_DESCRIBE:
+        ask_with_text(thread, REQUEST_DESCRIBE, TRIGGER_CLIENT, request[1]);
         break;
     case CALLGRIND_SKIP_OBJECT:
         skip_object(request[1]);
@@ -111,9 +115,9 @@ static bool obey_monitor_command(struct thread *thread, uint64_t address)
     guest_read_text(command, address, sizeof command);
     const char *rest = command;
     if (takes_word(&rest, "dump", 1))
-        dump_or_zero(thread, REQUEST_DUMP, TRIGGER_MONITOR, address + (uint64_t)(rest - command));
+        ask_with_text(thread, REQUEST_DUMP, TRIGGER_MONITOR, address + (uint64_t)(rest - command));
     else if (takes_word(&rest, "zero", 1))
-        dump_or_zero(thread, REQUEST_ZERO, TRIGGER_MONITOR, 0);
+        ask_with_text(thread, REQUEST_ZERO, TRIGGER_MONITOR, 0);
     else if (!takes_word(&rest, "instrumentation", 1))
         return false;
     else if (*rest)
@@ -135,8 +139,7 @@ static uint64_t copy_tool_name(uint64_t buffer, uint64_t capacity)
 /* Returns the result; `fallback` for a request that is unknown, or another tool's. */
 static uint64_t act(struct thread *thread, const uint64_t request[], uint64_t fallback)
 {
-    if (request[0] >= CALLGRIND_DUMP && request[0] <= CALLGRIND_SKIP_OBJECT &&
-        !settings.cachegrind) {
+    if (request[0] >= CALLGRIND_DUMP && request[0] <= CALLGRIND_DESCRIBE && !settings.cachegrind) {
         act_for_callgrind(thread, request);
         return 0;
     }

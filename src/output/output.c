@@ -48,6 +48,13 @@ struct recording_output *recording_output_open(const struct record_options *opti
     return NULL;
 }
 
+static void clear_lines(owned_lines *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        free(lines->items[i]);
+    VECTOR_FREE(lines);
+}
+
 void recording_output_free(struct recording_output *output)
 {
     if (!output)
@@ -56,6 +63,8 @@ void recording_output_free(struct recording_output *output)
     destination_close(&output->destination);
     profile_free(&output->digest.summary);
     VECTOR_FREE(&output->matches);
+    clear_lines(&output->described);
+    clear_lines(&output->family);
     free(output->directory);
     free(output->arguments);
     free(output->command);
@@ -164,10 +173,13 @@ struct recording_output *recording_output_for_child(const struct recording_outpu
 {
     struct recording_output *output = derive(parent, child);
     output->parent = parent->pid;
+    if (output->options.spawn_tree)
+        VECTOR_PUSH(&output->family,
+                    memory_format("Parent: pid %d, part %u", (int)parent->pid, parent->dumps + 1));
     open_child_log(output, &parent->log);
     struct output_name_values values = name_values(output, output->options.output);
     destination_copy(&output->destination, &parent->destination, &values);
-    if (!is_own_mode(output))
+    if (!is_own_mode(output) && !output->options.spawn_tree)
         memcpy(output->digest.totals, parent->digest.totals, sizeof output->digest.totals);
     return adopt(output);
 }
@@ -177,6 +189,9 @@ struct recording_output *recording_output_for_exec(const struct recording_output
     struct recording_output *output = derive(before, before->pid);
     output->parent = before->parent;
     output->follows_exec = true;
+    /* Valgrind's modes write no part before an exec, and a shell execs its last command. */
+    for (size_t i = 0; i < before->family.count; i++)
+        VECTOR_PUSH(&output->family, memory_copy_text(before->family.items[i]));
     log_copy(&output->log, &before->log, output->pid);
     destination_copy(&output->destination, &before->destination, NULL);
     if (is_own_mode(output)) {
@@ -186,6 +201,18 @@ struct recording_output *recording_output_for_exec(const struct recording_output
         output->failed = before->failed;
     }
     return adopt(output);
+}
+
+void recording_output_describe(struct recording_output *output, const char *text)
+{
+    if (*text)
+        VECTOR_PUSH(&output->described, memory_copy_text(text));
+}
+
+void recording_output_note_child(struct recording_output *output, pid_t child)
+{
+    if (output->options.spawn_tree)
+        VECTOR_PUSH(&output->family, memory_format("Spawned pid: %d", (int)child));
 }
 
 bool recording_output_begin(struct recording_output *output, struct dump_reason reason)
@@ -226,6 +253,13 @@ static void write_stream(const struct record_options *options, struct profile *p
     callgrind_write(profile, &layout, stream);
 }
 
+static void add_descriptions(struct profile *profile, const owned_lines *lines)
+{
+    for (size_t i = 0; i < lines->count; i++)
+        VECTOR_PUSH(&profile->descriptions,
+                    (struct profile_note){.key = profile_intern(profile, lines->items[i])});
+}
+
 void recording_output_write(struct recording_output *output, struct profile *profile,
                             uint32_t thread)
 {
@@ -244,6 +278,9 @@ void recording_output_write(struct recording_output *output, struct profile *pro
                                 .command =
                                     profile_intern(profile, recording_output_command(output))};
     header_describe(profile, options, part, &output->reason, output->first_block);
+    add_descriptions(profile, &output->described);
+    add_descriptions(profile, &output->family);
+    clear_lines(&output->family);
 
     struct destination_file file = {
         .part = output->reason.cause == DUMP_EXIT ? 0 : output->dumps,
@@ -286,6 +323,7 @@ bool recording_output_end(struct recording_output *output)
     closing_print(output);
     log_flush(&output->log);
     output->reason.text = NULL;
+    clear_lines(&output->described);
     return !output->failed;
 }
 

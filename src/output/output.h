@@ -40,6 +40,11 @@ struct recording_output *recording_output_for_child(const struct recording_outpu
                                                     pid_t child);
 struct recording_output *recording_output_for_exec(const struct recording_output *before);
 
+/* Each adds a `desc:` line to the part that the next dump writes: the program's own text, or, if
+ * the options ask for a spawn_tree, the pid of a process that it has started. */
+void recording_output_describe(struct recording_output *output, const char *text);
+void recording_output_note_child(struct recording_output *output, pid_t child);
+
 enum dump_cause {
     DUMP_CLIENT,  /* text: the client's hint, or NULL */
     DUMP_BEFORE,  /* text: the function */

@@ -9,6 +9,8 @@
 #include "output/output.h"
 #include "output/patterns.h"
 
+typedef VECTOR(char *) owned_lines;
+
 struct recording_output {
     struct record_options options; /* with the settings derived */
     char *directory;
@@ -23,6 +25,8 @@ struct recording_output {
     struct dump_reason reason;
     unsigned dumps, execs, files;
     uint64_t first_block;
+    /* `desc:` lines of the open part: the program's go to each thread, and its family's to one. */
+    owned_lines described, family;
     bool follows_exec, failed;
 
     struct digest digest;

@@ -345,6 +345,8 @@ enum recording_request_kind {
     REQUEST_NAMES,
     /* Stopped. text: the path of a file, whose functions are to be skipped from now on. */
     REQUEST_SKIP_OBJECT,
+    /* a: the asking area. text: a `desc:` line for the part that is open. */
+    REQUEST_DESCRIBE,
 };
 
 enum recording_trigger {

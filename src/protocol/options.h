@@ -49,7 +49,11 @@ struct record_options {
 
     bool dump_line, dump_instr, compress_strings, compress_positions, combine_dumps;
     bool collect_jumps, skip_plt, demangle, inlines, show_below_main;
-    bool instrument_at_start, inherit_instrumenting, trace_children, silent_after_fork;
+    bool instrument_at_start, trace_children, silent_after_fork;
+    /* CodSpeed's --instr-atstart=inherit: a part stands for all threads, and for the processes
+     * that it starts. Those keep the state of instrumentation, count from zero, and are named in
+     * it. */
+    bool spawn_tree;
     bool cycles_as_codspeed;   /* its two events in place of Cycles and the causes */
     double dump_every_seconds; /* 0 for never */
 

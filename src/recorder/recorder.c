@@ -75,6 +75,7 @@ struct process *recorder_process_of(struct recorder *recorder, const struct area
         .output = recording_output_for_child(recorder->process.pending.output, child->pid),
         .pid = pid,
     };
+    recording_output_note_child(recorder->process.pending.output, child->pid);
     VECTOR_PUSH(&recorder->vfork_children, child);
     return child;
 }

@@ -39,7 +39,7 @@ static struct process *asking_process(struct recorder *recorder, const struct re
 static uint32_t asking_thread(const struct recorder *recorder, const struct request *request)
 {
     const struct area *area = session_area(&recorder->session, request->a);
-    return area ? area->head->thread : ALL_THREADS;
+    return area && !recorder->options->spawn_tree ? area->head->thread : ALL_THREADS;
 }
 
 static void forget_vfork_child(struct recorder *recorder, struct process *child)
@@ -204,7 +204,7 @@ static void take_over(struct recorder *recorder, pid_t pid, struct recording_out
 static int64_t on_fork(struct recorder *recorder, const struct request *request)
 {
     struct pending_counts *pending = &recorder->process.pending;
-    bool inherits = recorder->session.settings.like_valgrind;
+    bool inherits = recorder->session.settings.like_valgrind && !recorder->options->spawn_tree;
     struct session session;
     struct error error;
     pid_t pid = mappings_find_child(recorder->process.pid, (pid_t)request->a, (int)request->b);
@@ -222,6 +222,8 @@ static int64_t on_fork(struct recorder *recorder, const struct request *request)
     }
     if (child < 0)
         warn(recorder, "a child process is not profiled", &error);
+    if (child > 0)
+        recording_output_note_child(pending->output, pid);
     if (child != 0)
         return child < 0 ? -1 : 0;
 
@@ -241,7 +243,7 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process, u
     struct session session;
     struct error error;
     if (session_create(&session, &settings, pid, recorder->collector_path, &error)) {
-        session.shared->instrumenting = recorder->options->inherit_instrumenting
+        session.shared->instrumenting = recorder->options->spawn_tree
                                             ? recorder->session.shared->instrumenting
                                             : recorder->options->instrument_at_start;
         session.shared->random_seed = seed;
@@ -381,6 +383,12 @@ static int64_t on_skip_object(struct recorder *recorder, const struct request *r
     return 0;
 }
 
+static int64_t on_describe(struct recorder *recorder, const struct request *request)
+{
+    recording_output_describe(asking_process(recorder, request)->pending.output, request->text);
+    return 0;
+}
+
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
     [REQUEST_START] = on_start,
     [REQUEST_AREAS] = on_areas,
@@ -397,6 +405,7 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_HARVEST] = on_harvest,
     [REQUEST_NAMES] = on_names,
     [REQUEST_SKIP_OBJECT] = on_skip_object,
+    [REQUEST_DESCRIBE] = on_describe,
 };
 
 bool requests_serve(struct recorder *recorder)

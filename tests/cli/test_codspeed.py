@@ -1,8 +1,12 @@
 """What CodSpeed's runner and plug-ins send beyond Valgrind's own options and requests."""
 
+import re
 import unittest
+from pathlib import Path
+from typing import NamedTuple
 
-from recording import RecordTest
+from callgrind_file import Profile
+from recording import CACHES, RecordTest, spent
 from side_by_side import LINK
 
 REQUESTS = """
@@ -61,6 +65,65 @@ class CodSpeed(RecordTest):
                 self.run_link(option, "./program", "random")
                 numbers.add(self.printed)
             self.assertEqual(len(numbers), different)
+
+
+class Section(NamedTuple):
+    """What one thread of one process has in one part."""
+
+    pid: int
+    part: int
+    descriptions: list[str]
+    work: int
+
+
+class Subprocesses(RecordTest):
+    def run_harness(self, *options: str) -> None:
+        source = Path(__file__).parent / "programs" / "spawning.c"
+        self.execute("gcc", "-D_GNU_SOURCE", "-pthread", "-o", "spawning", source)
+        line = ("-q", "--tool=callgrind", "--trace-children=yes", "--cache-sim=yes", *CACHES)
+        layout = ("--combine-dumps=yes", "--compress-strings=no", "--callgrind-out-file=%p.out")
+        self.execute(LINK, *line, *layout, "--cycle-estimation=yes", *options, "./spawning")
+        self.sections = []
+        for path in self.folder.glob("*.out"):
+            for text in path.read_text().split("\npart: ")[1:]:
+                work = Profile(self.write("section", f"part: {text}")).self_cost("work")
+                lines = re.findall("^desc: (?!Timerange|.. cache)(.*)", text, re.M)
+                self.sections.append(Section(int(path.stem), int(text.split()[0]), lines, work))
+
+    def part(self, trigger: str) -> list[Section]:
+        return [s for s in self.sections if f"Trigger: Client Request: {trigger}" in s.descriptions]
+
+    def work_beneath(self, sections: list[Section]) -> int:
+        """Follows the lines that name children, and checks that each child names its parent."""
+        work = 0
+        for section in sections:
+            work += section.work
+            for pid in re.findall("^Spawned pid: (.*)", "\n".join(section.descriptions), re.M):
+                child = [s for s in self.sections if s.pid == int(pid)]
+                parent = f"Parent: pid {section.pid}, part {section.part}"
+                self.assertIn(parent, child[0].descriptions)
+                work += self.work_beneath(child)
+        return work
+
+    def test_a_benchmark_holds_its_threads_and_processes_once(self):
+        for separate in ("yes", "no"):
+            for old in self.folder.glob("*.out"):
+                old.unlink()
+            self.run_harness("--instr-atstart=inherit", f"--separate-threads={separate}")
+            for name, shares in (("thread", [10]), ("fork", [100]), ("spawn", [100, 1000])):
+                with self.subTest(name, separate=separate):
+                    work = self.work_beneath(self.part(name))
+                    self.assertEqual(work, sum(map(spent, [1, *shares])))
+                    for section in self.part(name):
+                        self.assertIn(f"Benchmark pid: {section.pid}", section.descriptions)
+
+    def test_descriptions_belong_to_one_part_and_children_are_not_named_unasked(self):
+        self.run_harness("--instr-atstart=no")
+        pid = self.part("fork")[0].pid
+        self.assertEqual(
+            [section.descriptions[:-1] for section in self.sections if section.pid == pid],
+            [[f"Benchmark pid: {pid}"]] * 3 + [["warm cache: two\\nlines"]],
+        )
 
 
 if __name__ == "__main__":

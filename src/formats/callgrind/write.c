@@ -99,6 +99,12 @@ static void write_identity(struct writer *writer, const struct profile_part *par
     }
 }
 
+/* As "I1 cache" and "LL cache" are. */
+static bool is_cache(const char *key)
+{
+    return strlen(key) > 2 && strcmp(key + 2, " cache") == 0;
+}
+
 /* Writes those descriptions that are about caches, or the others. */
 static void write_descriptions(struct writer *writer, bool caches, bool *has_trigger)
 {
@@ -106,7 +112,7 @@ static void write_descriptions(struct writer *writer, bool caches, bool *has_tri
     for (size_t i = order->next; i < order->end; i++) {
         const struct profile_note *note = &writer->profile->descriptions.items[order->rows[i]];
         const char *key = profile_name(writer->profile, note->key);
-        if ((strstr(key, " cache") != NULL) != caches)
+        if (is_cache(key) != caches)
             continue;
         *has_trigger |= strcmp(key, "Trigger") == 0;
         append_name(writer, "desc: ", note->key);
