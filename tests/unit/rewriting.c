@@ -12,6 +12,7 @@
 
 struct code_cache code_cache;
 struct recording_session *session;
+struct recording_settings settings;
 
 static uint8_t code[256];
 static uint64_t seed;
@@ -167,13 +168,17 @@ static struct machine run_rewritten(void (*rewrite)(struct builder *, const stru
                                     const struct instruction *instruction, struct machine host,
                                     uint64_t *r11)
 {
+    bool logs = any() % 2;
+    settings.site_counters = logs;
     struct emitter emitter = {code};
-    struct builder builder = {.e = &emitter, .held = ONE_OF(0, R10, R11)};
-    uint64_t tally = any();
+    struct builder builder = {.e = &emitter, .held = ONE_OF(0, logs ? R9 : 0, R10, R11)};
+    uint64_t tally = any(), cursor = any();
     host.is_host = true;
     memcpy(host.cpu.registers, host.registers, sizeof host.registers);
     host.registers[R11] = builder.held == 0 ? any() : host.registers[builder.held];
     host.registers[R10] = tally;
+    if (logs)
+        host.registers[R9] = cursor;
     rewrite(&builder, instruction);
 
     struct step step;
@@ -184,10 +189,11 @@ static struct machine run_rewritten(void (*rewrite)(struct builder *, const stru
     }
     *r11 = host.registers[R11];
     require(host.registers[R10] == tally, "the tally is lost", instruction);
+    require(!logs || host.registers[R9] == cursor, "the log is lost", instruction);
     require(builder.held == 0 || *r11 == host.cpu.registers[builder.held],
             "r11 is not the copy that it is said to be", instruction);
-    host.registers[R10] = host.cpu.registers[R10];
-    host.registers[R11] = host.cpu.registers[R11];
+    for (int taken = logs ? R9 : R10; taken <= R11; taken++)
+        host.registers[taken] = host.cpu.registers[taken];
     return host;
 }
 
@@ -235,7 +241,7 @@ static void check(const struct form *form, const uint8_t *bytes)
         check_at(&(struct instruction){form, bytes, places[i]});
 }
 
-/* Favours the fields that name r10, r11 and rip. */
+/* Favours the fields that name r9, r10, r11 and rip. */
 static void random_bytes(uint8_t bytes[64])
 {
     for (int i = 0; i < 64; i++)
@@ -243,7 +249,7 @@ static void random_bytes(uint8_t bytes[64])
     uint8_t *at = bytes;
     while (any() % 3 == 0 && at < bytes + 8)
         *at++ = ONE_OF(0x65, 0x65, 0x64, 0x67, 0x66, 0xf2, 0xf3, 0xf0, 0x3e, 0x4d);
-    uint8_t vvvv = (uint8_t)(ONE_OF(0, 0, 0, 10, 11, any() % 16) << 3 ^ 0x78);
+    uint8_t vvvv = (uint8_t)(ONE_OF(0, 0, 0, 0, 9, 10, 11, any() % 16) << 3 ^ 0x78);
     uint8_t escape = ONE_OF(0, 0, 0x0f, 0x0f, 0xc4, 0xc4, 0xc5, 0x8f, 0x62, 0x62, 0x62);
     if (escape <= 0x0f && any() % 4)
         *at++ = 0x40 | any() % 16;
@@ -264,10 +270,10 @@ static void random_bytes(uint8_t bytes[64])
         at[-1] = ONE_OF(0x09, 0x22, 0x43, 0x4f);
         at[0] = ONE_OF(0x90, 0xa0) | any() % 4;
     }
-    at[1] = (at[1] & 0xc0) | ONE_OF(2, 3, any() % 8) << 3 | ONE_OF(2, 3, 4, 5, any() % 8);
+    at[1] = (at[1] & 0xc0) | ONE_OF(1, 2, 3, any() % 8) << 3 | ONE_OF(1, 2, 3, 4, 5, any() % 8);
     if (any() % 5 == 0)
         at[1] = (at[1] & 0x38) | 5;
-    at[2] = (at[2] & 0xc0) | ONE_OF(2, 3, any() % 8) << 3 | ONE_OF(2, 3, any() % 8);
+    at[2] = (at[2] & 0xc0) | ONE_OF(1, 2, 3, any() % 8) << 3 | ONE_OF(1, 2, 3, any() % 8);
 }
 
 static void random_instructions(void **state)

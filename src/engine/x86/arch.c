@@ -183,9 +183,11 @@ void arch_leave_code(struct thread *thread)
     /* The program may have set its trap flag just before it left. */
     cpu->traps |= (cpu->flags & FLAG_TRAP) != 0;
     cpu->flags &= ~(uint64_t)FLAG_TRAP;
-    thread->track.node = node_of_handle(settings.site_counters ? cpu->node : cpu->own_r10);
+    thread->track.node = node_of_handle(cpu->own_r10);
     if (settings.site_counters)
-        thread->log_cursor = (uint64_t *)cpu->own_r10;
+        thread->log_cursor = (uint64_t *)cpu->own_r9;
+    else
+        cpu->registers[R9] = cpu->own_r9;
 }
 
 void arch_resume(struct thread *thread, const uint8_t *code, uint8_t held)
@@ -195,8 +197,8 @@ void arch_resume(struct thread *thread, const uint8_t *code, uint8_t held)
     cpu->own_r11 = cpu->registers[held];
     cpu->flags = cpu_flags(cpu);
     cpu->awaits_first_step = cpu->traps;
-    cpu->node = node_handle(thread->track.node);
-    cpu->own_r10 = settings.site_counters ? (uint64_t)thread->log_cursor : cpu->node;
+    cpu->own_r10 = node_handle(thread->track.node);
+    cpu->own_r9 = settings.site_counters ? (uint64_t)thread->log_cursor : cpu->registers[R9];
 }
 
 bool arch_is_stepping(const struct cpu *cpu)

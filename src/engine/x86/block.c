@@ -361,11 +361,11 @@ static unsigned emit_code_check(struct builder *builder, const struct scan *scan
     return (unsigned)(last - scan->instructions) + 1;
 }
 
-/* Whether the first of r10 and r11 that the block needs is this one. */
+/* Whether the first taken register that the block needs is this one. */
 static bool gains_by(const struct scan *scan, uint8_t held)
 {
     for (unsigned i = 0; held && i < scan->count; i++)
-        if (scan->instructions[i].form->uses & (1 << R10 | 1 << R11))
+        if (scan->instructions[i].form->uses & taken_registers())
             return scan->instructions[i].form->needs & 1U << held;
     return false;
 }

@@ -1,5 +1,5 @@
-/* What the files that emit a block's parts share. The builder's `held` is R10 or R11 if r11 is a
- * copy of that guest register, and else 0. */
+/* What the files that emit a block's parts share. The builder's `held` is the taken register of
+ * which r11 is a copy, or 0. */
 #ifndef FINEGRIND_ENGINE_X86_BUILDER_H
 #define FINEGRIND_ENGINE_X86_BUILDER_H
 
@@ -12,6 +12,12 @@ enum {
     LOGGED_FS = REGISTER_COUNT,
     LOGGED_GS
 };
+
+/* Those of the guest's that live in memory, a bit for each; see cpu.h. */
+static inline unsigned taken_registers(void)
+{
+    return (settings.site_counters ? 1U << R9 : 0) | 1U << R10 | 1U << R11;
+}
 
 struct instruction {
     const struct form *form;

@@ -16,19 +16,14 @@ struct sequence {
     bool has_metered; /* its instructions, in emit_clock_check */
 };
 
-static bool logs(void)
-{
-    return settings.site_counters;
-}
-
 static struct memory in_node(int node, size_t offset)
 {
     return memory_at(node, (int32_t)offset - NODE_HANDLE_BIAS);
 }
 
-static struct memory slot_of(int node, uint32_t slot)
+static struct memory slot_of(uint32_t slot)
 {
-    return in_node(node, slot * sizeof(union recording_slot));
+    return in_node(R10, slot * sizeof(union recording_slot));
 }
 
 static struct memory tag_of(int node, unsigned size_class)
@@ -76,34 +71,19 @@ static void emit_size_check(struct sequence *sequence, int node, uint32_t functi
     emit_check(sequence, tag_of(node, size_class), node_tag(function, size_class));
 }
 
-/* Returns the register that has the node: with sites, the spare one. */
-static int reach_node(int spare)
-{
-    if (!logs())
-        return R10;
-    x86_load(HOT, spare, MEMORY_CPU(node));
-    return spare;
-}
-
 void arch_emit_size_check(const struct link *repair)
 {
     struct sequence sequence = {repair, .flags_are_dead = flags_are_dead(repair->target, 0)};
-    emit_size_check(&sequence, reach_node(R11), repair->function);
+    emit_size_check(&sequence, R10, repair->function);
 }
 
-/* Clobbers r11 unless the flags are dead, or there are sites. */
+/* Clobbers r11 unless the flags are dead. */
 static void emit_add(const struct sequence *sequence, struct memory word, int32_t amount)
 {
     if (sequence->flags_are_dead && amount == 1) {
         x86_increment_memory(HOT, word);
     } else if (sequence->flags_are_dead) {
         x86_add_constant(HOT, word, amount);
-    } else if (logs()) {
-        x86_store(HOT, MEMORY_CPU(spill), RCX);
-        x86_load(HOT, RCX, word);
-        x86_lea(HOT, RCX, memory_at(RCX, amount));
-        x86_store(HOT, word, RCX);
-        x86_load(HOT, RCX, MEMORY_CPU(spill));
     } else {
         x86_load(HOT, R11, word);
         x86_lea(HOT, R11, memory_at(R11, amount));
@@ -112,46 +92,29 @@ static void emit_add(const struct sequence *sequence, struct memory word, int32_
 }
 
 /* Ends the block's record in the log.
- *     mov dword [r10], exit; mov [r10 + 4], r11d
- *     lea r10, [r10 + size] */
+ *     mov dword [r9], exit; mov [r9 + 4], r10d
+ *     lea r9, [r9 + size] */
 static void emit_record(uint32_t exit)
 {
-    x86_store_constant(HOT, false, memory_at(R10, 0), exit);
-    x86_store_32(HOT, memory_at(R10, sizeof exit), R11);
-    x86_lea(HOT, R10, memory_at(R10, 8 * session->exits[exit].log_words));
+    x86_store_constant(HOT, false, memory_at(R9, 0), exit);
+    x86_store_32(HOT, memory_at(R9, sizeof exit), R10);
+    x86_lea(HOT, R9, memory_at(R9, 8 * session->exits[exit].log_words));
 }
 
 /* Returns whether r11 is as it was. */
-static bool emit_count(const struct sequence *sequence, int node)
+static bool emit_count(const struct sequence *sequence)
 {
     uint32_t index = sequence->repair->exit;
     const struct recording_exit *exit = &session->exits[index];
     if (!index)
         return true;
-    emit_add(sequence, slot_of(node, exit->slot), 1);
-    if (logs())
+    emit_add(sequence, slot_of(exit->slot), 1);
+    if (settings.site_counters)
         emit_record(index);
     for (int meter = 0; meter < METER_KINDS; meter++)
         if (tally_has_meter(meter) && !(meter == METER_INSTRUCTIONS && sequence->has_metered))
             emit_add(sequence, meter_cell(meter, index), -(int32_t)tally_metered(exit, meter));
-    return sequence->flags_are_dead || logs();
-}
-
-/* With sites, r11 is the only register to spare. It has the node before and after. */
-static void emit_callee_check(struct sequence *sequence, const struct recording_arc *arc)
-{
-    x86_load_signed_32(HOT, R11, slot_of(R11, arc->link));
-    if (sequence->flags_are_dead) {
-        x86_add_from_memory(HOT, R11, MEMORY_CPU(node));
-    } else {
-        x86_store(HOT, MEMORY_CPU(spill), RCX);
-        x86_lea(HOT, R11, memory_indexed(R11, reach_node(RCX), 0, 0));
-        x86_load(HOT, RCX, MEMORY_CPU(spill));
-    }
-    x86_lea(HOT, R11, memory_at(R11, -NODE_LINK_SKEW));
-    emit_check(sequence, tag_of(R11, 0), node_tag(arc->callee, 0));
-    x86_store(HOT, MEMORY_CPU(callee), R11);
-    reach_node(R11);
+    return sequence->flags_are_dead;
 }
 
 /* The last check runs the meter down as it looks. If that fails the exit is not counted yet, so
@@ -169,55 +132,47 @@ static void emit_clock_check(const struct sequence *sequence)
         code_cache_add_link(sequence->repair);
 }
 
-/* All but a return's comparison. Leaves in r11 the arc's link or, with sites, the node. */
+/* All but a return's comparison. Leaves in r11 the arc's link. */
 static void emit_checks_and_count(struct sequence *sequence, const struct exit_plan *plan)
 {
     const struct recording_arc *arc = &session->arcs[plan->repair.arc];
-    int node = reach_node(R11);
     sequence->has_metered =
         plan->checks_meters && sequence->flags_are_dead && tally_has_meter(METER_INSTRUCTIONS);
     if (plan->checks_size)
-        emit_size_check(sequence, node, session->blocks[plan->repair.block].function);
+        emit_size_check(sequence, R10, session->blocks[plan->repair.block].function);
     for (int meter = 0; plan->checks_meters && meter < METER_KINDS; meter++) {
         struct memory upper_half = meter_cell(meter, plan->repair.exit);
         upper_half.displacement += sizeof(uint32_t);
         if (tally_has_meter(meter) && !(meter == METER_INSTRUCTIONS && sequence->has_metered))
             emit_check(sequence, upper_half, 0);
     }
-    if (plan->repair.arc && logs()) {
-        emit_callee_check(sequence, arc);
-    } else if (plan->repair.arc) {
+    if (plan->repair.arc) {
         struct memory tag = tag_of(R10, 0);
         tag.index = R11;
         tag.displacement -= NODE_LINK_SKEW;
-        x86_load_signed_32(HOT, R11, slot_of(R10, arc->link));
+        x86_load_signed_32(HOT, R11, slot_of(arc->link));
         emit_check(sequence, tag, node_tag(arc->callee, 0));
     }
     if (sequence->has_metered)
         emit_clock_check(sequence);
-    if (!emit_count(sequence, node) && plan->repair.arc)
-        x86_load_signed_32(HOT, R11, slot_of(R10, arc->link));
+    if (!emit_count(sequence) && plan->repair.arc)
+        x86_load_signed_32(HOT, R11, slot_of(arc->link));
 }
 
 static void emit_step(void)
 {
-    if (logs()) {
-        x86_load(HOT, R11, MEMORY_CPU(callee));
-        x86_store(HOT, MEMORY_CPU(node), R11);
-    } else {
-        x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
-    }
+    x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
 }
 
 uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
 {
     if (!plan->repair.exit && !plan->repair.arc)
-        return logs() ? 0 : plan->repair.held;
+        return plan->repair.held;
     struct sequence sequence = {&plan->repair, .flags_are_dead = flags_are_dead(plan->target, 0)};
     emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
-    return sequence.flags_are_dead && !logs() && !plan->repair.arc ? plan->repair.held : 0;
+    return sequence.flags_are_dead && !plan->repair.arc ? plan->repair.held : 0;
 }
 
 void arch_emit_hold(uint8_t held)
@@ -232,10 +187,7 @@ static void emit_landing(struct link repair)
     struct sequence sequence = {&repair, .flags_are_dead = flags_are_dead(repair.target, 0)};
     x86_load(HOT, R11, shadow(0));
     emit_size_check(&sequence, R11, repair.function);
-    if (logs())
-        x86_store(HOT, MEMORY_CPU(node), R11);
-    else
-        x86_move(HOT, R10, R11);
+    x86_move(HOT, R10, R11);
 }
 
 struct emitted_call arch_emit_call(const struct exit_plan *plan)
@@ -250,7 +202,7 @@ struct emitted_call arch_emit_call(const struct exit_plan *plan)
         x86_jump(HOT, plan->shared_call);
         return call;
     }
-    x86_store(HOT, shadow(0), logs() ? R11 : R10);
+    x86_store(HOT, shadow(0), R10);
     emit_step();
     x86_move_constant(HOT, R11, return_address);
     call.branch = x86_call(HOT, plan->callee);
@@ -271,14 +223,14 @@ static void emit_return_check(const struct link *link, const struct flags_recipe
     const uint8_t *failure = code_cache.cold.at;
     if (recipe->kind) {
         flags_emit_recipe(COLD, recipe);
-        x86_load(HOT, R11, in_node(reach_node(R11), expected));
+        x86_load(HOT, R11, in_node(R10, expected));
         x86_add_from_memory(HOT, R11, memory_at(RSP, 0));
         x86_jump_if(HOT, CONDITION_NOT_EQUAL, failure);
     } else {
         x86_load(COLD, RCX, MEMORY_CPU(spill));
         x86_load(HOT, R11, memory_at(RSP, 0));
         x86_store(HOT, MEMORY_CPU(spill), RCX);
-        x86_load(HOT, RCX, in_node(reach_node(RCX), expected));
+        x86_load(HOT, RCX, in_node(R10, expected));
         x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, compare_rcx_if_equal()));
         compare_emit_jump_unless_equal(HOT, failure);
         x86_load(HOT, RCX, MEMORY_CPU(spill));
@@ -292,12 +244,12 @@ void counting_emit_return(const struct link *link, const struct flags_recipe *re
     struct exit_plan plan = exits_plan_return(link);
     struct sequence sequence = {.repair = &plan.repair};
     if (plan.checks_size)
-        emit_size_check(&sequence, reach_node(R11), session->blocks[link->block].function);
+        emit_size_check(&sequence, R10, session->blocks[link->block].function);
     struct link unexpected = *link;
     unexpected.exit = plan.repair.exit;
     emit_return_check(&unexpected, recipe);
     sequence.flags_are_dead = recipe->kind;
-    emit_count(&sequence, reach_node(R11));
+    emit_count(&sequence);
     if (recipe->kind)
         flags_emit_recipe(HOT, recipe);
     /* The landing looks for its node above the arguments. */
@@ -306,7 +258,7 @@ void counting_emit_return(const struct link *link, const struct flags_recipe *re
         x86_store(HOT, shadow(sizeof(uint64_t) + popped_bytes), R11);
     }
     x86_lea(HOT, R11, memory_at(RSP, (int32_t)sizeof(uint64_t) + popped_bytes));
-    x86_lea(HOT, RSP, in_node(reach_node(RSP), offsetof(struct recording_node, landing)));
+    x86_lea(HOT, RSP, in_node(R10, offsetof(struct recording_node, landing)));
     x86_return(HOT);
 }
 
@@ -330,7 +282,7 @@ static void emit_add_r11(struct memory word)
 void counting_emit_rounds(uint32_t exit)
 {
     x86_store(HOT, MEMORY_CPU(temporary), RCX);
-    emit_add_r11(slot_of(R10, session->exits[exit].slot));
+    emit_add_r11(slot_of(session->exits[exit].slot));
     if (tally_has_meter(METER_INSTRUCTIONS)) {
         x86_not(HOT, R11);
         x86_lea(HOT, R11, memory_at(R11, 1));

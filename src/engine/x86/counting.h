@@ -20,8 +20,7 @@
  *               mov r10, r11
  *
  * The processor thus sees paired calls and returns. Where the flags are live, longer forms leave
- * them alone. With sites, r10 is the cursor of the log, and the node is loaded into r11: a cursor
- * that went through memory would make every block wait for the last. */
+ * them alone. */
 #ifndef FINEGRIND_ENGINE_X86_COUNTING_H
 #define FINEGRIND_ENGINE_X86_COUNTING_H
 

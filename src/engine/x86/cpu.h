@@ -1,10 +1,11 @@
 /* The guest's processor state, at the start of its thread. GS points THREAD_BYTES further on, at
  * the shadow. Also included by assembly.
  *
- * Translated code keeps every guest register in the real one, but for two that it takes:
+ * Translated code keeps every guest register in the real one, but for those that it takes:
  *   r11  scratch;
- *   r10  the handle of the running function's node or, with sites, the end of the log.
- * The guest's r10 and r11 always live in `registers`. The engine never touches vector registers. */
+ *   r10  the handle of the running function's node;
+ *   r9   the end of the log, if the run has sites.
+ * The guest's values for them live in `registers`. The engine never touches vector registers. */
 #ifndef FINEGRIND_ENGINE_X86_CPU_H
 #define FINEGRIND_ENGINE_X86_CPU_H
 
@@ -15,11 +16,12 @@
 #define CPU_ATTENTION 28
 #define CPU_REGISTERS 32
 #define CPU_FLAGS 160
-#define CPU_OWN_R10 168
-#define CPU_OWN_R11 176
-#define CPU_ENGINE_STACK 184
-#define CPU_RESUME 192
-#define CPU_PENDING_SIGNALS 200
+#define CPU_OWN_R9 168
+#define CPU_OWN_R10 176
+#define CPU_OWN_R11 184
+#define CPU_ENGINE_STACK 192
+#define CPU_RESUME 200
+#define CPU_PENDING_SIGNALS 208
 #define THREAD_BYTES 65536
 
 #define LINK_NONE 0
@@ -84,8 +86,9 @@ enum {
 
 enum {
     CODE_CACHE_BYTES = 256 << 20,
-    MARK_SPILLED_MASK = 0x1f, /* the register, plus one, whose value is in cpu.spill */
-    MARK_R10_SAVED = 0x20,    /* r10 is the guest's, and ours is in cpu.own_r10 */
+    MARK_SPILLED_MASK = 0x0f, /* the register, plus one, whose value is in cpu.spill */
+    MARK_R9_SAVED = 0x10,     /* r9 is the guest's, and ours is in cpu.own_r9 */
+    MARK_R10_SAVED = 0x20,    /* likewise */
     MARK_REPEAT = 0x40,       /* a native `rep`, during which r11 holds the first count */
 };
 
@@ -113,13 +116,12 @@ struct cpu {
     volatile uint32_t attention; /* set by signal handlers: do not resume yet */
     uint64_t registers[REGISTER_COUNT];
     uint64_t flags;
-    uint64_t own_r10, own_r11;
+    uint64_t own_r9, own_r10, own_r11; /* the real registers */
     uint64_t engine_stack;
     const uint8_t *resume;
     volatile uint32_t pending_signals;
     bool traps; /* the guest's trap flag, which `flags` holds only while resuming */
     uint64_t pc;
-    uint64_t node, callee;     /* with sites: handles; the second is being entered */
     uint64_t fs_base, gs_base; /* fs_base is kept only for simulation */
     uint64_t old_stack_pointer;
     void (*entries[ENTRY_COUNT])(void);
@@ -137,6 +139,7 @@ _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&
                    offsetof(struct cpu, attention) == CPU_ATTENTION &&
                    offsetof(struct cpu, registers) == CPU_REGISTERS &&
                    offsetof(struct cpu, flags) == CPU_FLAGS &&
+                   offsetof(struct cpu, own_r9) == CPU_OWN_R9 &&
                    offsetof(struct cpu, own_r10) == CPU_OWN_R10 &&
                    offsetof(struct cpu, own_r11) == CPU_OWN_R11 &&
                    offsetof(struct cpu, engine_stack) == CPU_ENGINE_STACK &&

@@ -86,7 +86,7 @@ static struct flags_recipe recipe_of(const struct instruction *setter, uint16_t 
                                          (int32_t)addend + popped_bytes, NULL};
     }
     if (form->flags_source == FLAGS_OF_COMPARING &&
-        !(form->uses & (changed_since | 1 << RSP | 1 << R10 | 1 << R11)))
+        !(form->uses & (changed_since | 1 << RSP | taken_registers())))
         return (struct flags_recipe){.kind = RECIPE_REPEAT, .comparison = setter};
     return (struct flags_recipe){.kind = RECIPE_NONE};
 }

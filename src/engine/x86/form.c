@@ -135,7 +135,12 @@ static bool overwrites_whole(const struct decoded *d, const ZydisDecodedOperand 
     return simple && operand->actions == ZYDIS_OPERAND_ACTION_WRITE && operand->size >= 32;
 }
 
-/* r10 and r11 differ in the lowest bit of whichever field holds them. */
+static void note_renaming(struct form *form, uint8_t number, unsigned at, unsigned shift)
+{
+    if (number == R9 || number == R10)
+        form->renaming[at] |= (number ^ R11) << shift;
+}
+
 static void note_register(const struct decoded *d, const ZydisDecodedOperand *operand,
                           unsigned vvvv_at, struct form *form)
 {
@@ -143,16 +148,14 @@ static void note_register(const struct decoded *d, const ZydisDecodedOperand *op
     form->uses |= register_bit(number);
     form->needs |= overwrites_whole(d, operand) ? 0 : register_bit(number);
     form->changes |= operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? register_bit(number) : 0;
-    if (number != R10)
-        return;
     if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_REG)
-        form->r10_to_r11[form->modrm_at] |= 1 << 3;
+        note_renaming(form, number, form->modrm_at, 3);
     else if (operand->encoding == ZYDIS_OPERAND_ENCODING_MODRM_RM)
-        form->r10_to_r11[form->modrm_at] |= 1;
+        note_renaming(form, number, form->modrm_at, 0);
     else if (operand->encoding == ZYDIS_OPERAND_ENCODING_OPCODE)
-        form->r10_to_r11[form->key_bytes - 1] |= 1;
+        note_renaming(form, number, form->key_bytes - 1, 0);
     else
-        form->r10_to_r11[vvvv_at] |= 1 << 3;
+        note_renaming(form, number, vvvv_at, 3);
 }
 
 static uint8_t use_of(const ZydisDecodedOperand *operand)
@@ -187,10 +190,8 @@ static void note_explicit_memory(const struct decoded *d, const ZydisDecodedOper
     if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
         form->segment = 0;
     bool has_sib = instruction->attributes & ZYDIS_ATTRIB_HAS_SIB;
-    if (form->base == R10)
-        form->r10_to_r11[form->modrm_at + has_sib] |= 1;
-    if (form->index == R10)
-        form->r10_to_r11[form->modrm_at + 1] |= 1 << 3;
+    note_renaming(form, form->base, form->modrm_at + has_sib, 0);
+    note_renaming(form, form->index, form->modrm_at + 1, 3);
     /* form_analyse decodes with a displacement of 1, so that its value is the scale. */
     if (has_scaled_displacement(instruction))
         form->displacement_scale = (uint8_t)operand->mem.disp.value;

@@ -80,6 +80,12 @@ struct implied_access {
     int8_t offset;
 };
 
+/* Each differs from r11 in one bit of whichever field holds it. */
+enum {
+    RENAMES_R9 = (R9 ^ R11) * (1 | 1 << 3),
+    RENAMES_R10 = (R10 ^ R11) * (1 | 1 << 3)
+};
+
 struct form {
     uint8_t length, key_bytes, kind;
     uint8_t condition; /* of a FORM_BRANCH, or for a FORM_REPEAT to go on if `compares` */
@@ -114,8 +120,8 @@ struct form {
     bool has_vector_mask;
     struct implied_access implied[2];
 
-    uint8_t r10_to_r11[16]; /* exclusive-or with this renames the register */
-    int32_t operation;      /* with --cycles; see collector/cycles.h */
+    uint8_t renaming[16]; /* exclusive-or with the bits of RENAMES_R9 or _R10 makes that r11 */
+    int32_t operation;    /* with --cycles; see collector/cycles.h */
     bool prefetches;
     const char *mnemonic;
 };

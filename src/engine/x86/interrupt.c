@@ -19,13 +19,13 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     struct cpu *cpu = &thread->cpu;
     struct sigcontext *machine = &context->machine;
     unsigned state = position->at_start ? 0 : position->mark.state;
-    uint64_t guest_r10 = cpu->registers[R10];
-    uint64_t guest_r11 = cpu->registers[R11];
+    uint64_t taken[] = {cpu->registers[R9], cpu->registers[R10], cpu->registers[R11]};
     signal_frame_read_registers(cpu, machine);
-    cpu->registers[R10] = guest_r10;
-    cpu->registers[R11] = guest_r11;
+    __builtin_memcpy(&cpu->registers[R9], taken, sizeof taken);
     cpu->traps &= (machine->eflags & FLAG_TRAP) != 0;
     cpu->flags = machine->eflags & ~(uint64_t)(FLAG_TRAP | FLAG_RESUME);
+    if (!(state & MARK_R9_SAVED))
+        cpu->own_r9 = machine->r9;
     if (!(state & MARK_R10_SAVED))
         cpu->own_r10 = machine->r10;
     if (state & MARK_SPILLED_MASK)
@@ -99,9 +99,9 @@ static bool make_room(struct thread *thread, struct kernel_context *context, uin
     struct sigcontext *machine = &context->machine;
     if (address - (uint64_t)thread->log_end >= PAGE_BYTES)
         return shadow_map(&thread->track, address);
-    thread->log_cursor = (uint64_t *)machine->r10;
+    thread->log_cursor = (uint64_t *)machine->r9;
     thread_drain_log(thread);
-    machine->r10 = (uint64_t)thread->log_cursor;
+    machine->r9 = (uint64_t)thread->log_cursor;
     if (nodes_are_full(&thread->track))
         head_for_dispatcher(thread, context);
     return true;

@@ -1,13 +1,12 @@
 #include "engine/x86/rewrite.h"
 
 enum {
-    TAKEN = 1 << R10 | 1 << R11,
     PREFIX_DS = 0x3e
 };
 
 static bool is_taken(int guest_register)
 {
-    return guest_register == R10 || guest_register == R11;
+    return taken_registers() >> guest_register & 1;
 }
 
 int rewrite_register(struct builder *builder, int guest_register)
@@ -160,39 +159,51 @@ static void emit_relocated(struct emitter *e, const struct instruction *instruct
     emit_copy(e, bytes, form->length);
 }
 
-/* Readies r10 and r11 for the instruction. One of them alone is served by r11. */
+static struct memory own_value(int taken)
+{
+    return taken == R9 ? MEMORY_CPU(own_r9) : MEMORY_CPU(own_r10);
+}
+
+/* Readies the taken registers that the instruction uses. r11 serves for the highest, and the others
+ * are themselves for the while. */
 static void load_taken(struct builder *builder, const struct form *form, uint8_t *bytes)
 {
-    unsigned taken = form->uses & TAKEN;
-    if (taken == TAKEN) {
-        x86_store(builder->e, MEMORY_CPU(own_r10), R10);
-        x86_load(builder->e, R10, memory_register(R10));
-        builder_mark(builder)->state |= MARK_R10_SAVED;
+    int in_r11 = 31 - __builtin_clz(form->uses & taken_registers());
+    for (int other = R9; other < in_r11; other++) {
+        if (!(form->uses & taken_registers() & 1U << other))
+            continue;
+        x86_store(builder->e, own_value(other), other);
+        if (builder->held == other)
+            x86_move(builder->e, other, R11);
+        else
+            x86_load(builder->e, other, memory_register(other));
+        builder_mark(builder)->state |= other == R9 ? MARK_R9_SAVED : MARK_R10_SAVED;
     }
-    int in_r11 = taken == 1 << R10 ? R10 : R11;
     if (form->needs & 1U << in_r11)
         rewrite_register(builder, in_r11);
     builder->held = (uint8_t)in_r11;
-    for (unsigned i = 0; in_r11 == R10 && i < form->key_bytes; i++)
-        bytes[i] ^= form->r10_to_r11[i];
+    for (unsigned i = 0; in_r11 != R11 && i < form->key_bytes; i++)
+        bytes[i] ^= form->renaming[i] & (in_r11 == R9 ? RENAMES_R9 : RENAMES_R10);
 }
 
 static void store_taken(struct builder *builder, const struct form *form)
 {
     if (form->changes & 1U << builder->held)
         x86_store(builder->e, memory_register(builder->held), R11);
-    if ((form->uses & TAKEN) != TAKEN)
-        return;
-    if (form->changes & 1 << R10)
-        x86_store(builder->e, memory_register(R10), R10);
-    x86_load(builder->e, R10, MEMORY_CPU(own_r10));
+    for (int other = R9; other < builder->held; other++) {
+        if (!(form->uses & taken_registers() & 1U << other))
+            continue;
+        if (form->changes & 1U << other)
+            x86_store(builder->e, memory_register(other), other);
+        x86_load(builder->e, other, own_value(other));
+    }
 }
 
 void rewrite_instruction(struct builder *builder, const struct instruction *instruction)
 {
     const struct form *form = instruction->form;
     struct emitter *e = builder->e;
-    bool uses_taken = form->uses & TAKEN;
+    bool uses_taken = form->uses & taken_registers();
     if (!uses_taken && form->base != RIP && form->segment != PREFIX_GS) {
         emit_copy(e, instruction->bytes, form->length);
         return;

@@ -1,5 +1,5 @@
 /* Copies guest instructions into the cache, changing only what must differ there: operands
- * relative to rip or GS, the two registers that the engine has taken, and the mask of `xsave`. */
+ * relative to rip or GS, the registers that the engine has taken, and the mask of `xsave`. */
 #ifndef FINEGRIND_ENGINE_X86_REWRITE_H
 #define FINEGRIND_ENGINE_X86_REWRITE_H
 

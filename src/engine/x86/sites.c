@@ -16,7 +16,7 @@ enum {
 
 static struct memory next_word(struct builder *builder)
 {
-    return memory_at(R10, 8 * builder->log_words++);
+    return memory_at(R9, 8 * builder->log_words++);
 }
 
 static struct location log_register(struct builder *builder, int real_register)
@@ -179,7 +179,7 @@ static void add_gathered(struct builder *builder, const struct instruction *inst
         else
             x86_load(e, RCX, vector_byte(8 * i));
         x86_lea(e, RCX, memory_indexed(R11, RCX, form->scale_shift, 0));
-        x86_store(e, memory_at(R10, 8 * element.word), RCX);
+        x86_store(e, memory_at(R9, 8 * element.word), RCX);
         if (disabled)
             x86_land(e, disabled);
         add_access(builder, form->use == USE_GATHER ? USE_READ : USE_WRITE, element, 0,

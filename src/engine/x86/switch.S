@@ -46,7 +46,7 @@ save:
     mov REGISTER(6), rsi
     mov REGISTER(7), rdi
     mov REGISTER(8), r8
-    mov REGISTER(9), r9
+    mov CPU(CPU_OWN_R9), r9
     mov CPU(CPU_OWN_R10), r10
     mov rsp, CPU(CPU_ENGINE_STACK)
     pushfq
@@ -91,7 +91,7 @@ restore:
     mov rsi, REGISTER(6)
     mov rdi, REGISTER(7)
     mov r8, REGISTER(8)
-    mov r9, REGISTER(9)
+    mov r9, CPU(CPU_OWN_R9)
     mov r10, CPU(CPU_OWN_R10)
     mov r11, CPU(CPU_OWN_R11)
 
