@@ -2,8 +2,6 @@
 
 #include "arm/a64_fields.h"
 
-#include <stddef.h>
-
 static struct a64_operands exactly(uint32_t reads, uint32_t writes)
 {
     return (struct a64_operands){.read_fields = reads, .written_fields = writes, .is_exact = true};
@@ -275,39 +273,4 @@ bool a64_computes_address(uint32_t word, uint64_t pc, uint64_t *address)
     uint64_t offset = extend(field(word, 5, 19) << 2 | field(word, 29, 2), 21);
     *address = word >> 31 ? (pc & ~UINT64_C(0xfff)) + (offset << 12) : pc + offset;
     return a64_form(word) == A64_ADDRESS;
-}
-
-const char *a64_unknown_family(uint32_t word)
-{
-    static const char sme[] = "an instruction of SME", tags[] = "an instruction of MTE";
-    static const char newer[] = "a load or store of ARMv8.7 or later";
-    static const char branch[] = "a branch of ARMv9.5 or later";
-    static const struct {
-        uint32_t mask, value;
-        const char *family;
-    } families[] = {
-        {0x3b000000, 0x39000000, NULL}, /* the commonest loads and stores */
-        {0x3f200c00, 0x19000000, NULL}, /* ldapur, stlur */
-        {0x3b200c00, 0x19000400, "an instruction of MOPS"},
-        {0xff200000, 0xd9200000, tags},
-        {0xfe400000, 0x68000000, tags},
-        {0x3b000000, 0x19000000, newer},
-        {0x3f000000, 0x09000000, newer},
-        {0xfa000000, 0xe8000000, newer},
-        {0x3f20bc00, 0x38208000, NULL}, /* swp, ldapr */
-        {0x3f208c00, 0x38208000, newer},
-        {0x3f200c00, 0x3c200000, newer},
-        {0x9e000000, 0x80000000, sme},
-        {0xfffff8ff, 0xd503407f, sme}, /* smstart */
-        {0xff20c000, 0x25204000, sme}, /* psel */
-        {0xffc00000, 0xd5400000, "a system instruction of 128 bits"},
-        {0x7e000000, 0x74000000, branch},
-        {0xff000000, 0x55000000, branch},
-    };
-    if (a64_group(word) < A64_MEMORY)
-        return NULL;
-    for (size_t i = 0; i < sizeof families / sizeof families[0]; i++)
-        if ((word & families[i].mask) == families[i].value)
-            return families[i].family;
-    return NULL;
 }

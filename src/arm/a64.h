@@ -172,7 +172,4 @@ static inline unsigned a64_system_register(uint32_t word)
     return field(word, 5, 15);
 }
 
-/* Names the family of an instruction whose effects are not known here; else NULL. */
-const char *a64_unknown_family(uint32_t word);
-
 #endif

@@ -11,8 +11,12 @@ from support import ROOT, ProgramTest
 
 Decoded = namedtuple(
     "Decoded",
-    "unknown exact reads writes named changed use base index shift pieces piece_bytes offset step",
+    "exact reads writes named changed use base index extension shift pieces piece_bytes offset step"
+    " shape predicate element_bytes granules vectors_offset",
 )
+CONSECUTIVE, REPEATED, BROADCAST, SCATTERED = range(4)
+NO_REGISTER = 32
+SIZES = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 NO_ACCESS, READ, WRITE, MODIFY = range(4)
 FIELDS = (0, 5, 10, 16)
 GENERAL = re.compile(r"\b[xw](\d+)\b")
@@ -34,6 +38,11 @@ GROUPS = (
     (0x7FFE8000, 0x5AC00000),
     (0xFE1FF000, 0xD61F0000),
     (0xFFC00000, 0xD5000000),
+    (0xFFFFF0FF, 0xD503407F),
+    (0x3B200C00, 0x19000400),
+    (0xFF200000, 0xD9200000),
+    (0xFFFF8C00, 0xF83F8000),
+    *[(0x9E000000, 0x84000000)] * 4,
 )
 
 
@@ -78,7 +87,7 @@ class Decoder(ProgramTest):
     def check_access(self, text, decoded):
         mnemonic, _, operands = text.partition("\t")
         address = re.search(r"\[(x\d+|sp)(?:, ([^]]*))?\](!|, #-?\d+)?", operands)
-        if not address or re.match("prf|rprf", mnemonic) or re.search(r"\b[zp]\d", operands):
+        if not address or re.match("prf|rprf", mnemonic):
             return
         kind = MODIFY if ATOMIC.match(mnemonic) else READ if mnemonic[0] == "l" else WRITE
         base, inside, after = address[1], address[2] or "#0", address[3]
@@ -95,11 +104,44 @@ class Decoder(ProgramTest):
             step = 0 if not after else decoded.offset if after == "!" else int(after[3:])
             self.assertEqual(decoded.step, step)
         if plain := re.fullmatch(r"(?:ld|st)(?:u?r|n?(p))", mnemonic):
-            piece_bytes = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}[operands[0]]
+            piece_bytes = SIZES[operands[0]]
             self.assertEqual((decoded.pieces, decoded.piece_bytes), (1 + bool(plain[1]), piece_bytes))
 
+    def check_sve_access(self, text, decoded):
+        mnemonic, _, operands = text.partition("\t")
+        if mnemonic.startswith("prf"):
+            self.assertEqual(decoded.use, NO_ACCESS)
+            return
+        self.assertEqual(decoded.use, READ if mnemonic[0] == "l" else WRITE)
+        data, _, address = operands.partition("[")
+        if mnemonic in ("ldr", "str"):
+            pieces, repeats, in_memory, element, predicate = 1, "", 1, 8 if data[0] == "p" else 1, NO_REGISTER
+        else:
+            parts = re.fullmatch(r"(?:ld|st)(?:ff|nf|nt)?(\d)(r[qo]?|)s?(.)", mnemonic)
+            pieces, repeats, in_memory = int(parts[1]), parts[2], SIZES[parts[3]]
+            element, predicate = SIZES[re.search(r"\.(.)", data)[1]], int(re.search(r"p(\d)", data)[1])
+        shape = SCATTERED if re.search(r"z\d", address) else {"": CONSECUTIVE, "r": BROADCAST}.get(repeats, REPEATED)
+        piece_bytes = in_memory * (16 // element if shape <= REPEATED else 1)
+        self.assertEqual(
+            (decoded.shape, decoded.pieces, decoded.piece_bytes, decoded.element_bytes, decoded.predicate),
+            (shape, pieces, piece_bytes, element, predicate),
+        )
+        self.assertEqual(decoded.granules, {"rq": 1, "ro": 2}.get(repeats, 0))
+        named = re.findall(r"\b(?:[xz](\d+)|sp|xzr)\b", address)
+        base, index = [*(int(number or 31) for number in named), NO_REGISTER][:2]
+        extension = 6 if "sxtw" in address else 2 if re.search(r"uxtw|\.s", address) else 3
+        if address[0] == "z":
+            base, index = NO_REGISTER if index == 31 else index, base
+        self.assertEqual((decoded.base, decoded.index), (base, index))
+        if index != NO_REGISTER:
+            shift = re.search(r"[lw] #(\d)", address)
+            self.assertEqual((decoded.extension, decoded.shift), (extension, int(shift[1]) if shift else 0))
+        constant = re.search(r", #(-?\d+)", address)
+        offsets = (int(constant[1]) if constant else 0, 0)
+        self.assertEqual((decoded.offset, decoded.vectors_offset), offsets[:: -1 if "vl" in address else 1])
+
     def test_random_words(self):
-        sources = (ROOT / "tests/aarch64/describe_words.c", ROOT / "src/arm/a64.c")
+        sources = (ROOT / "tests/aarch64/describe_words.c", *(ROOT / "src/arm").glob("*.c"))
         self.execute("cc", f"-I{ROOT}/src", "-o", "describe", *sources)
         seeded = random.Random(19)
         words = [
@@ -109,11 +151,12 @@ class Decoder(ProgramTest):
         ]
         texts = self.disassemble(words)
         with (self.folder / "words").open("rb") as file:
-            lines = subprocess.check_output(self.folder / "describe", stdin=file).splitlines()
-        answers = [Decoded(*map(int, line.split())) for line in lines]
+            lines = subprocess.check_output(self.folder / "describe", stdin=file).decode().splitlines()
+        # Of an unknown instruction there is only the mnemonic, or not even that.
+        answers = [line[8:] if line[0] == "u" else Decoded(*map(int, line.split())) for line in lines]
 
         def rename(word, decoded):
-            for place in FIELDS:
+            for place in () if isinstance(decoded, str) else FIELDS:
                 number = word >> place & 31
                 if (decoded.reads | decoded.writes) >> place & 1 and number < 30:
                     word ^= 1 << place
@@ -122,16 +165,21 @@ class Decoder(ProgramTest):
         renamed = self.disassemble(list(map(rename, words, answers)))
         wrong, checked = [], 0
         for word, text, decoded, renamed_text in zip(words, texts, answers, renamed, strict=True):
-            if text.startswith(".inst") or decoded.unknown:
+            if text.startswith(".inst"):
                 continue
             checked += 1
             try:
+                if isinstance(decoded, str):
+                    may_be_nameless = re.search(r"\bzt?[a0]|\{z\d|\.q|^rcw", text)
+                    self.assertIn(decoded, (text.split()[0], "") if may_be_nameless else text.split()[:1])
+                    continue
                 self.check_registers(word, text, decoded, renamed_text)
-                self.check_access(text, decoded)
+                is_sve = word & 0x9E000000 == 0x84000000
+                (self.check_sve_access if is_sve else self.check_access)(text, decoded)
             except AssertionError as error:
                 wrong.append(f"{word:08x} {text}: {str(error).splitlines()[0]}")
         self.assertGreater(checked, 30000)
-        self.assertFalse(wrong, "\n".join(wrong[:: len(wrong) // 40 + 1]))
+        self.assertEqual(len(wrong), 0, "\n".join(wrong[:: len(wrong) // 40 + 1]))
 
 
 if __name__ == "__main__":

@@ -78,8 +78,30 @@ class Desk(RecordTest):
     def test_unsupported_instruction(self):
         run = ("record", "-q", "-o", "out", self.qemu, SUBJECTS / "unsupported")
         errors = self.finegrind(*run, status=-signal.SIGILL).stderr
-        self.assertRegex(errors, r"MOPS at 0x[0-9a-f]+ \(bytes 40 04 01 19\)")
+        self.assertRegex(errors, r"cannot run cpyfp, an instruction of MOPS, at 0x[0-9a-f]+ \(bytes 40 04 01 19\)")
         self.assertEqual(self.load("out").self_cost("work"), spent(1000))
+
+    def test_accesses_of_sve(self):
+        for length in (16, 48, 64):
+            granules, lines = length // 16, lambda vectors: -(-vectors * length // 64)
+            # Dr, Dw, D1mr and D1mw, without the last `ldrb`, which misses only in `none`.
+            expected = {
+                "whole": (granules, 0, 1, 0),
+                "none": (0, 0, 1, 0),
+                "head": (0, 1, 0, 1),
+                "widened": (granules, 0, 1, 0),
+                "triples": (3 * granules, 0, lines(3), 0),
+                "spilled": (0, granules, 0, 1),
+                "broadcast": (1, 0, 1, 0),
+                "gathered": (3, 0, 3, 0),
+                "scattered": (0, 2 * granules, 0, 2 * granules),
+                "many": (160 * granules, 0, 1, 0),
+            }
+            profile = self.by_engine("--cpu=host", "--cache-sim=yes", *CACHES, SUBJECTS / "sve_accesses", str(length))
+            costs = [self_costs(profile, event) for event in ("Dr", "Dw", "D1mr", "D1mw")]
+            for name, (reads, *others) in expected.items():
+                counted = [cost.get(name, 0) / 200 for cost in costs]
+                self.assertEqual(counted, [reads + 1, *others], f"{name}, {length} bytes")
 
     def test_a_fault_counts_what_ran(self):
         profile = self.by_engine(SUBJECTS / "ending", "crash", status=-signal.SIGSEGV)

@@ -150,6 +150,18 @@ static inline uint32_t a64_or(unsigned to, unsigned left, unsigned right)
     return a64_with(0xaa000000U, to, left, right);
 }
 
+static inline uint32_t a64_or_shifted_right(unsigned to, unsigned left, unsigned right,
+                                            unsigned distance)
+{
+    return a64_or(to, left, right) | 1 << 22 | distance << 10;
+}
+
+/* The distance is a register, of which the low six bits count. */
+static inline uint32_t a64_shift_right_by(unsigned to, unsigned from, unsigned distance)
+{
+    return a64_with(0x9ac02400U, to, from, distance);
+}
+
 static inline uint32_t a64_xor(unsigned to, unsigned left, unsigned right)
 {
     return a64_with(0xca000000U, to, left, right);
@@ -224,6 +236,31 @@ static inline uint32_t a64_authenticate(unsigned pointer, unsigned modifier, boo
 static inline uint32_t a64_strip_data_pointer(unsigned pointer)
 {
     return 0xdac147e0U | pointer;
+}
+
+/* The next four need SVE. */
+
+static inline uint32_t a64_store_vector(unsigned from, unsigned base)
+{
+    return a64_with(0xe5804000U, from, base, 0);
+}
+
+static inline uint32_t a64_store_predicate(unsigned from, unsigned base)
+{
+    return a64_with(0xe5800000U, from, base, 0);
+}
+
+/* rdvl */
+static inline uint32_t a64_vector_bytes_times(unsigned to, int times)
+{
+    return with_field(0x04bf5000U | to, 5, 6, (uint64_t)times);
+}
+
+/* incb to decd: adds the number of a vector's elements of that size, from -16 to 16 times. */
+static inline uint32_t a64_add_element_counts(unsigned to, enum a64_size size, int times)
+{
+    uint32_t word = 0x0430e3e0U | (uint32_t)size << 22 | (uint32_t)(times < 0) << 10 | to;
+    return with_field(word, 16, 4, (uint64_t)(times < 0 ? -times : times) - 1);
 }
 
 /* Branches, which a64_aim completes. */

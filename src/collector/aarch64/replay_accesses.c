@@ -41,9 +41,11 @@ static void emit_stamp_unless(uint32_t failure)
 }
 
 /* As cache_touch with a right hint, for the bytes from ADDRESS to `span` more. A straddle fails the
- * comparison, and so does a pointer with a tag. ubfx hint, address, 6, 13; ldrh hint, [hints, hint,
- * lsl 1] ldr tag, [tags, hint, lsl 3]; eor tag, tag, address; cmn tag, 64 - span; b.lo slow str
- * clock, [stamps, hint, lsl 3] */
+ * comparison, and so does a pointer with a tag.
+ *     ubfx hint, address, 6, 13; ldrh hint, [hints, hint, lsl 1]
+ *     ldr tag, [tags, hint, lsl 3]; eor tag, tag, address
+ *     cmn tag, 64 - span; b.lo slow
+ *     str clock, [stamps, hint, lsl 3] */
 static void emit_hinted(int64_t span)
 {
     emit(HOT, a64_extract_bits(HINT, ADDRESS, LINE_SHIFT, CACHE_HINT_BITS));

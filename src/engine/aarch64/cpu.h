@@ -106,6 +106,7 @@ struct cpu {
     uint64_t reserved_address, reserved_value[2]; /* see exclusive.h */
     /* A system call discards what SVE adds to the vector registers, even one of the engine's. */
     _Alignas(16) uint8_t sve[SVE_STATE_BYTES];
+    _Alignas(16) uint8_t sve_copy[SVE_LONGEST_BYTES]; /* of one register, for the log */
 };
 
 _Static_assert(offsetof(struct cpu, registers) == CPU_REGISTERS &&

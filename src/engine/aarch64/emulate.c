@@ -1,6 +1,8 @@
 #include "engine/aarch64/emulate.h"
 
+#include "arm/a64_unknown.h"
 #include "arm/decode.h"
+#include "collector/format.h"
 #include "engine/aarch64/model.h"
 #include "engine/code_cache.h"
 #include "engine/interruption.h"
@@ -34,17 +36,12 @@ static bool reads_from(uint32_t word, unsigned first, unsigned last)
     return a64_reads_system_register(word) && number >= first && number <= last;
 }
 
-static bool accesses_with_sve(uint32_t word)
-{
-    return a64_group(word) == A64_SVE && word >> 31;
-}
-
 bool emulate_is_needed(uint32_t word)
 {
     if (a64_group(word) < A64_MEMORY)
         return false;
-    return is_syscall(word) || announces_code(word) || a64_unknown_family(word) ||
-           (settings.cache_sim && accesses_with_sve(word)) ||
+    struct a64_unknown name;
+    return is_syscall(word) || announces_code(word) || a64_is_unknown(word, &name) ||
            (settings.serial && (word == YIELD || word == WAIT_FOR_EVENT)) ||
            (settings.repeatable && (reads_from(word, RANDOM, RESEEDED_RANDOM) ||
                                     reads_from(word, FIRST_COUNTER, LAST_COUNTER)));
@@ -61,11 +58,14 @@ enum emulation arch_emulation_of(const struct link *link)
 /* A program that probes for the feature is told that there is none. */
 static void refuse(struct thread *thread, uint32_t word)
 {
-    const char *family = a64_unknown_family(word);
+    struct a64_unknown name;
+    a64_is_unknown(word, &name);
+    char text[64];
+    format_text(text, sizeof text, "%s%s%san instruction of %s%s", name.stem, name.ending,
+                *name.stem ? ", " : "", name.feature, *name.stem ? "," : "");
     thread->cpu.pc -= A64_BYTES;
     if (!signals_has_handler(thread, SIGILL))
-        interruption_refuse(thread, family ? family : "a load or store of SVE", A64_BYTES,
-                            family ? "it is not translated" : "caches cannot be simulated for it");
+        interruption_refuse(thread, text, A64_BYTES, "it is not translated");
     siginfo_t info = {.si_signo = SIGILL, .si_code = ILL_ILLOPC};
     info.si_addr = (void *)thread->cpu.pc;
     signals_note(thread, &info, &(struct fault){.is_forced = true});

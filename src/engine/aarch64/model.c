@@ -43,7 +43,6 @@ enum {
 
 /* All but MTE and SME, up to the last feature of ARMv8.7. */
 #define KNOWN_HWCAP2 (BITS(0, 17) | BITS(19, 21) | BITS(31, 31))
-#define SVE_HWCAP2 (BITS(1, 6) | BITS(9, 12))
 
 static uint64_t host_hwcap, host_hwcap2;
 static bool host_zeroes_64_bytes;
@@ -62,20 +61,13 @@ bool model_host_has_sve(void)
     return host_hwcap & HWCAP_SVE;
 }
 
-/* Its accesses cannot be simulated. */
-static bool hides_sve(void)
-{
-    return settings.cache_sim;
-}
-
 uint64_t arch_show_auxv(uint64_t type, uint64_t value)
 {
     switch (type) {
     case AT_HWCAP:
-        return value & (!settings.host_cpu ? CORTEX_A57_HWCAP
-                                           : UINT32_MAX & ~(hides_sve() ? HWCAP_SVE : 0U));
+        return value & (settings.host_cpu ? UINT32_MAX : CORTEX_A57_HWCAP);
     case AT_HWCAP2:
-        return settings.host_cpu ? value & KNOWN_HWCAP2 & ~(hides_sve() ? SVE_HWCAP2 : 0) : 0;
+        return settings.host_cpu ? value & KNOWN_HWCAP2 : 0;
     case AT_HWCAP_THIRD:
     case AT_HWCAP_FOURTH:
         return 0;
@@ -115,10 +107,8 @@ static uint64_t modelled_identity(unsigned system_register)
 static uint64_t hidden_features(unsigned system_register)
 {
     switch (system_register) {
-    case ID_PFR0:
-        return hides_sve() ? FEATURE_FIELD(32) : 0;
-    case ID_ZFR0:
-        return hides_sve() ? UINT64_MAX : 0;
+    case ID_ZFR0: /* SVE2.1 sets the second bit of the version */
+        return BITS(1, 3);
     case ID_PFR1: /* MTE, SME and guarded control stacks */
         return FEATURE_FIELD(8) | FEATURE_FIELD(24) | FEATURE_FIELD(44);
     case ID_SMFR0:

@@ -1,15 +1,19 @@
 #include "engine/aarch64/scan.h"
 
+#include "arm/a64_sve.h"
 #include "collector/functions.h"
 #include "engine/aarch64/emulate.h"
 #include "engine/aarch64/exclusive.h"
+#include "engine/aarch64/sve_sites.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 
 #include <string.h>
 
 enum {
-    LONGEST_STUB = 6
+    LONGEST_STUB = 6,
+    /* In one block, whose record is to have room for any other instruction too. */
+    MOST_SVE_ACCESSES = (UINT8_MAX - SCAN_INSTRUCTIONS - LONGEST_STUB) / SVE_SITES_MOST_WORDS
 };
 
 #define BRANCH_TARGET_FOR_CALLS 0xd503245fU
@@ -92,7 +96,7 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t function)
     scan->object = place.object;
     scan->stack_load = NO_STACK_LOAD;
     struct stack_facts facts = {0};
-    unsigned callgrind_start = 0, unit_end = 0;
+    unsigned callgrind_start = 0, unit_end = 0, sve_accesses = 0;
     for (unsigned i = 0; i < available && i < SCAN_INSTRUCTIONS; i++) {
         struct instruction *last = &scan->instructions[i];
         *last = describe(&scan->words[i], available - i, pc + (uint64_t)i * A64_BYTES);
@@ -101,6 +105,8 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t function)
          * Callgrind's. */
         if (i && i + EXCLUSIVE_LONGEST_UNIT > SCAN_INSTRUCTIONS &&
             a64_exclusive_use(*last->words) && i >= unit_end)
+            break;
+        if (sve_uses_memory(*last->words) && ++sve_accesses > MOST_SVE_ACCESSES)
             break;
         if (last->length > A64_BYTES && callgrind_start) {
             scan->count = callgrind_start;

@@ -1,6 +1,8 @@
 #include "engine/aarch64/sites.h"
 
 #include "arm/a64_operation.h"
+#include "arm/a64_sve.h"
+#include "engine/aarch64/sve_sites.h"
 
 static struct location log_register(struct builder *builder, struct rewriter *rewriter,
                                     unsigned real)
@@ -98,6 +100,8 @@ void sites_add_accesses(struct builder *builder, struct rewriter *rewriter, uint
 {
     if (!builder->simulates)
         return;
+    if (settings.cache_sim && sve_uses_memory(word))
+        sve_sites_add(builder, rewriter, word);
     struct a64_access access = a64_access(word);
     bool is_counted = settings.cache_sim && access.use != A64_NO_ACCESS;
     bool is_timed = settings.cycles && access.pieces;
