@@ -44,21 +44,28 @@ static void emit_add_to(unsigned base, size_t offset, int32_t amount)
     emit_add(HOT, base, base, -far);
 }
 
-/* Changes only x17.
- *     ldr w17, [node, tag]; sub x17, x17, expected - mark; eor x17, x17, mark; cbnz x17, failure */
-static void emit_tag_check(struct checks *checks, unsigned node, uint32_t function)
+/* The current node is always the newest twin of the right function, so its header can tell whether
+ * it is large enough. The sum reaches the top bit of the class if it is. Changes only x17.
+ *     ldrh w17, [node, traits]; add x17, x17, 16 - class; tbz x17, top, failure */
+static void emit_size_check(struct checks *checks)
 {
-    unsigned size_class = checks->repair->size_class;
-    emit_load(HOT, A64_SIZE_32, SECOND_SCRATCH, node, tag_offset(size_class));
+    enum {
+        TOP_BIT = 4
+    };
+    _Static_assert(NODE_CLASSES <= 1 << TOP_BIT, "no class may have that bit by itself");
+    /* Only the half that has the class is loaded, so that the constant fits one instruction. */
+    unsigned lowest = (unsigned)__builtin_ctz((struct recording_node){.size_class = 1}.traits);
+    unsigned skipped = lowest / 16 * 16;
+    emit(HOT, a64_load(A64_SIZE_16, SECOND_SCRATCH, NODE,
+                       offsetof(struct recording_node, traits) + skipped / 8));
     emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH,
-             -(int32_t)(node_tag(function, size_class) ^ NODE_TAG_MARK));
-    emit(HOT, a64_flip_bit(SECOND_SCRATCH, SECOND_SCRATCH, __builtin_ctz(NODE_TAG_MARK)));
-    fail_if(checks, a64_unless_zero(SECOND_SCRATCH));
+             ((1 << TOP_BIT) - checks->repair->size_class) << (lowest - skipped));
+    fail_if(checks, a64_unless_bit(SECOND_SCRATCH, lowest - skipped + TOP_BIT));
 }
 
 void arch_emit_size_check(const struct link *repair)
 {
-    emit_tag_check(&(struct checks){.repair = repair}, NODE, repair->function);
+    emit_size_check(&(struct checks){.repair = repair});
 }
 
 static size_t meter_offset(enum meter meter, uint32_t exit)
@@ -109,7 +116,7 @@ static void emit_checks_and_count(const struct exit_plan *plan)
 {
     struct checks checks = {.repair = &plan->repair};
     if (plan->checks_size)
-        emit_tag_check(&checks, NODE, session->blocks[plan->repair.block].function);
+        emit_size_check(&checks);
     for (int meter = 0; plan->checks_meters && meter < METER_KINDS; meter++) {
         if (tally_has_meter(meter)) {
             emit(HOT,
@@ -153,7 +160,7 @@ static uint32_t emit_shadow_offset(unsigned from)
 
 /* A failure needs the callee's node still.
  *     ldr x16, shadow; cbz x16, failure
- *     check its tag
+ *     ldr w17, [x16, tag]; sub x17, x17, expected - mark; eor x17, x17, mark; cbnz x17, failure
  *     mov node, x16 */
 static void emit_landing(struct link repair)
 {
@@ -161,7 +168,11 @@ static void emit_landing(struct link repair)
     struct checks checks = {.repair = &repair};
     emit(HOT, a64_as_load(emit_shadow_offset(SCRATCH)));
     fail_if(&checks, a64_if_zero(SCRATCH));
-    emit_tag_check(&checks, SCRATCH, repair.function);
+    emit_load(HOT, A64_SIZE_32, SECOND_SCRATCH, SCRATCH, tag_offset(repair.size_class));
+    emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH,
+             -(int32_t)(node_tag(repair.function, repair.size_class) ^ NODE_TAG_MARK));
+    emit(HOT, a64_flip_bit(SECOND_SCRATCH, SECOND_SCRATCH, __builtin_ctz(NODE_TAG_MARK)));
+    fail_if(&checks, a64_unless_zero(SECOND_SCRATCH));
     emit(HOT, a64_move(NODE, SCRATCH));
 }
 
@@ -194,8 +205,7 @@ void counting_emit_return(const struct link *link)
 {
     struct exit_plan plan = exits_plan_return(link);
     if (plan.checks_size)
-        emit_tag_check(&(struct checks){.repair = &plan.repair}, NODE,
-                       session->blocks[link->block].function);
+        arch_emit_size_check(&plan.repair);
     size_t expected = offsetof(struct recording_node, minus_return);
     if (link->target == RETURNS_TO_LINK) {
         emit(HOT, a64_as_load(a64_store_pair(SECOND_SCRATCH, SCRATCH, NODE, expected)));
