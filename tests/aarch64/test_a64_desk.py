@@ -73,7 +73,8 @@ class Desk(RecordTest):
             self.execute("sh", "-c", '"$@" >copy', "-", FINEGRIND, *record, SUBJECTS / "exclusive_copy")
             listing = self.execute("aarch64-linux-gnu-objdump", "-Dz", "-bbinary", "-maarch64", "copy")
             mnemonics = re.findall(r":\t\w+ \t(\S+)", listing.stdout)
-            self.assertEqual(mnemonics, ["ldaxr", "cmn", "b.eq", "add", "stlxr"])
+            sequence = ["ldaxr", "cmn", *["b.eq"] * 12, "add", "stlxr"]
+            self.assertEqual(mnemonics, sequence * max(8, mnemonics.count("ldaxr")))
 
     def test_unsupported_instruction(self):
         run = ("record", "-q", "-o", "out", self.qemu, SUBJECTS / "unsupported")

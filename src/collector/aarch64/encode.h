@@ -218,10 +218,10 @@ static inline uint32_t a64_literal_through(uint32_t literal, unsigned base)
                     base, 0);
 }
 
-/* The load that pairs with a store-exclusive, without ordering. */
+/* The load-acquire that pairs with a store-exclusive. */
 static inline uint32_t a64_exclusive_load_for(uint32_t store, unsigned first, unsigned second)
 {
-    return a64_with((store & 0xc0200000U) | 0x08400000U, first, a64_register(store, A64_N),
+    return a64_with((store & 0xc0200000U) | 0x08408000U, first, a64_register(store, A64_N),
                     A64_ZERO) |
            (field(store, 21, 1) ? second : A64_ZERO) << A64_A;
 }

@@ -154,6 +154,7 @@ static void emit_plain(struct translator *translator, const struct instruction *
     }
     a64_keeps_sve |= a64_group(word) == A64_SVE && model_host_has_sve();
     if (instruction->unit_length) {
+        branches_reserve(instruction->unit_length - 2U);
         exclusive_begin_unit(rewriter, instruction->words, instruction->unit_length);
         translator->unit = instruction;
     }

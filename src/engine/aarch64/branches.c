@@ -58,13 +58,23 @@ static void add_island(void)
     island_end = code_cache.hot.at += ISLAND_BYTES;
 }
 
+static void make_room(ptrdiff_t bytes, ptrdiff_t reach)
+{
+    if (!island_lacks(bytes, reach))
+        return;
+    uint8_t *over = emit_skip(HOT, A64_JUMP);
+    add_island();
+    emit_land(HOT, over);
+}
+
+void branches_reserve(unsigned count)
+{
+    make_room((ptrdiff_t)count * STEP_BYTES, EARLY_REACH);
+}
+
 uint8_t *branches_add_step(const uint8_t *target)
 {
-    if (island_lacks(STEP_BYTES, ISLAND_REACH)) {
-        uint8_t *over = emit_skip(HOT, A64_JUMP);
-        add_island();
-        emit_land(HOT, over);
-    }
+    make_room(STEP_BYTES, ISLAND_REACH);
     uint8_t *step = emit_branch(&island, A64_JUMP, target);
     emit(&island, 0);
     return step;

@@ -13,6 +13,9 @@
 #define HOT (&code_cache.hot)
 #define COLD (&code_cache.cold)
 
+/* Makes sure that no island comes among the next few instructions, of which so many may branch. */
+void branches_reserve(unsigned count);
+
 /* Returns a `b` to the target that the end of the hot code can reach for some time. */
 uint8_t *branches_add_step(const uint8_t *target);
 

@@ -94,9 +94,10 @@ static void emit_noted_load(struct rewriter *rewriter, uint32_t word)
     rewrite_end_loan(rewriter);
 }
 
-/*     ldr a, reserved_address; sub a, base, a; cbnz a, failed
+/* The load acquires: a lock may have been taken and given back since the program's own load.
+ *     ldr a, reserved_address; sub a, base, a; cbnz a, failed
  *     ldp c, d, reserved_value
- *     ldxp a, b, [base]; eor a, a, c; eor b, b, d; orr a, a, b; cbnz a, failed
+ *     ldaxp a, b, [base]; eor a, a, c; eor b, b, d; orr a, a, b; cbnz a, failed
  *     stxp a, values, [base]; cbz a, done
  *     (end the loan); b start
  * failed:

@@ -1,5 +1,6 @@
 /* Load-exclusive and store-exclusive. Any access between the two may make the store fail for ever,
- * so a plain sequence from one to the other runs as a *unit*, with nothing of ours inside.
+ * and so may a way of over 128 bytes. So a plain sequence from one to the other runs as a *unit*,
+ * with nothing of ours inside.
  *
  * Otherwise the load notes its address and value in the cpu, and the store is a compare-and-swap.
  * That misses a change which was undone meanwhile, but never fails without cause, so serial threads
