@@ -1,13 +1,16 @@
 """`finegrind record` on an arm64 kernel, in instructions that a virtual machine executes.
 
-The counts include the recorder and the kernel, and are the same in every run. Callgrind takes so
-long there that its counts are kept between runs, and made only with --rows=callgrind.
+The counts include the recorder and the kernel, and do not depend on the host or its load. Callgrind
+takes minutes for each, so its counts are kept in the build folder for as long as the program's own
+stays the same. With caches it takes twice as long, and runs only with --rows=callgrind-caches.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.harness import Bench, BenchError, print_table
@@ -24,11 +27,13 @@ RECORD = ("./finegrind", "record", "-q", "-o", "/tmp/out")
 CALLGRIND = ("valgrind.bin", "-q", "--tool=callgrind", "--callgrind-out-file=/tmp/out")
 ROWS = {
     "default": RECORD,
-    "caches": (*RECORD, *CACHES),
     "callgrind": CALLGRIND,
+    "caches": (*RECORD, *CACHES),
     "callgrind-caches": (*CALLGRIND, *CACHES),
 }
 MOST = {"default": 3.5, "caches": 16.0}
+USUAL_ROWS = ("default", "callgrind", "caches")
+SAME_PROGRAM = 0.001  # how far its own count may have moved since Callgrind's was made
 
 
 def count(job: Path, command: tuple[str, ...]) -> int:
@@ -51,28 +56,39 @@ def prepare(bench: Bench) -> Path:
     return job
 
 
+def measure(job: Path, name: str, rows: list[str]) -> tuple[int, dict[str, float]]:
+    """The program's own count, and each row's multiple of it. Kept rows come unasked."""
+    native = count(job, WORKLOADS[name])
+    ratios: dict[str, float] = {}
+    for row, command in ROWS.items():
+        kept = job.parent / f"aarch64-{name}-{row}.json"
+        counts = json.loads(kept.read_text()) if kept.exists() else None
+        if not counts or abs(counts["native"] / native - 1) > SAME_PROGRAM:
+            if row not in rows:
+                continue
+            print(f"Counting {name}: {row}", flush=True)
+            counts = {"native": native, "count": count(job, (*command, *WORKLOADS[name]))}
+            if row not in MOST:
+                kept.write_text(json.dumps(counts))
+        ratios[row] = counts["count"] / native
+    return native, ratios
+
+
 def run(bench: Bench) -> None:
     names = [name for name in WORKLOADS if not bench.workloads or name in bench.workloads]
-    rows = [row for row in ROWS if row in bench.rows] if bench.rows else list(MOST)
+    rows = [row for row in ROWS if row in (bench.rows or USUAL_ROWS)]
     if not names or not rows:
         return
-    job, kept_path = prepare(bench), bench.folder / "aarch64-counts.json"
-    counts: dict[str, int] = json.loads(kept_path.read_text()) if kept_path.exists() else {}
-    table: list[list[str]] = []
-    ratios: dict[tuple[str, str], float] = {}
-    for name in names:
-        for row in ("native", *rows):
-            if row in MOST or f"{name} {row}" not in counts:
-                counts[f"{name} {row}"] = count(job, (*ROWS.get(row, ()), *WORKLOADS[name]))
-                kept_path.write_text(json.dumps(counts))
-        native = counts[f"{name} native"]
-        for row in ROWS:
-            if f"{name} {row}" in counts and (row in rows or row not in MOST):
-                ratios[name, row] = counts[f"{name} {row}"] / native
-        shown = [f"{ratios[name, row]:.2f}" if (name, row) in ratios else "" for row in ROWS]
-        table.append([name, f"{native / 1e9:.2f}", *shown])
+    job = prepare(bench)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as machines:
+        results = dict(zip(names, machines.map(lambda name: measure(job, name, rows), names)))
+    table = [
+        [name, f"{native / 1e9:.2f}", *(f"{ratios[row]:.2f}" if row in ratios else "" for row in ROWS)]
+        for name, (native, ratios) in results.items()
+    ]
     print_table(("Workload", "Native, billions", *ROWS), table)
-    for (name, row), ratio in ratios.items():
-        if row in MOST:
-            target = f"{name}, {row}: {ratio:.2f} instructions for each of its own, at most {MOST[row]}"
-            bench.check(target, ratio <= MOST[row])
+    for name, (_, ratios) in results.items():
+        for row, most in MOST.items():
+            if row in ratios:
+                target = f"{name}, {row}: {ratios[row]:.2f} instructions for each of its own, at most {most}"
+                bench.check(target, ratios[row] <= most)
