@@ -24,11 +24,14 @@ struct transfer {
     bool through_stub;      /* a PLT stub was run as part of the instruction */
 };
 
-/* Whether a new stack pointer may be on another stack. Goroutines' stacks are 2 KB apart. */
+enum {
+    CALLSTACK_NEAR_BYTES = 1024 /* goroutines' stacks are 2 KB apart */
+};
+
+/* Whether a new stack pointer may be on another stack. */
 static inline bool callstack_is_far(uint64_t old_pointer, uint64_t new_pointer)
 {
-    const uint64_t near_bytes = 1024;
-    return new_pointer - old_pointer + near_bytes > 2 * near_bytes;
+    return new_pointer - old_pointer + CALLSTACK_NEAR_BYTES >= 2UL * CALLSTACK_NEAR_BYTES;
 }
 
 /* The function that a call or jump from this one enters, or 0 if it stays where it is. */

@@ -14,7 +14,8 @@ enum {
 struct function_note {
     uint32_t slots_taken;
     bool is_bare;
-    bool is_threaded; /* it has been a step in a loop of indirect tail calls */
+    bool is_threaded;       /* it has been a step in a loop of indirect tail calls */
+    bool may_pop_arguments; /* it has a return that no compiler of C would write */
 };
 
 /* By function. Reading needs no lock. */

@@ -1,6 +1,8 @@
 #include "collector/returns.h"
 
 #include "collector/functions.h"
+#include "collector/shadow.h"
+#include "collector/tree.h"
 
 enum {
     PIECE_WORDS = 64,
@@ -8,6 +10,7 @@ enum {
     USUAL_FRAME_BYTES = 1 << 11,
     /* A word this near the stack pointer points into the stack. */
     STACK_REACH_BYTES = 1 << 16,
+    MOST_POPPED_BYTES = 1 << 8,
     JUMPS_TRIED = 8,
 };
 
@@ -89,6 +92,29 @@ size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t 
                     first = addresses[i] == *word ? i : first;
     }
     return first;
+}
+
+static bool links_to(const struct track *track, const struct recording_node *caller,
+                     struct recording_node *callee)
+{
+    const struct recording_arc *arc = node_arc(callee);
+    return caller && node_function(caller) == arc->caller &&
+           node_class_of(arc->link) <= caller->size_class &&
+           node_slots(caller)[arc->link].mark == NODE_LINK_MARK &&
+           nodes_newest(track, node_linked(caller, arc->link)) == nodes_newest(track, callee);
+}
+
+bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint16_t *bytes)
+{
+    /* Other code has lost its shadow in another way, and what lies below is stale. */
+    uint32_t function = node_function(track->node);
+    if (session->functions[function].object && !function_notes[function].may_pop_arguments)
+        return false;
+    struct recording_node *callee = tree_chain_start(track, track->node);
+    for (*bytes = 0; *bytes <= MOST_POPPED_BYTES; *bytes += sizeof(uint64_t))
+        if (links_to(track, shadow_get(track, stack_pointer - *bytes), callee))
+            return true;
+    return false;
 }
 
 /* Whether the word is the return address of a call that led to the function. */

@@ -18,6 +18,10 @@ bool returns_lead_into(uint64_t address, uint32_t function);
  */
 size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t stack_pointer);
 
+/* The running function has just returned. Finds how many bytes of its caller's it has taken off
+ * the stack, from the place where the shadow has that caller. */
+bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint16_t *bytes);
+
 /* One open call that was found on a stack. */
 struct found_call {
     uint64_t stack_pointer; /* the caller's */

@@ -187,6 +187,10 @@ void arch_emit_size_check(const struct link *repair);
 uint8_t arch_emit_jump_exit(const struct exit_plan *plan);
 struct emitted_call arch_emit_call(const struct exit_plan *plan);
 
+/* Has a landing seek its node so far below the stack pointer, since the callee pops its arguments.
+ * Returns false if the processor's code cannot. */
+bool arch_move_landing(const struct link *landing, uint16_t popped_bytes);
+
 /* Writes a hook's record to the heap's log and runs on, or else leaves by the hook. `allocator` is
  * 0 at a return. A processor without such code emits nothing, and returns false. */
 bool arch_emit_heap_record(const struct link *hook, uint8_t allocator);

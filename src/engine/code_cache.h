@@ -46,7 +46,7 @@ enum link_kind {
     LINK_CALLEE,   /* likewise, for a call that arch_emit_prologue has yet to complete */
     LINK_LANDING,  /* a counted return to `target`, whose caller is not in the shadow */
     LINK_TRANSFER, /* an uncounted jump or call to `target` */
-    LINK_INDIRECT, /* an uncounted jump or call to cpu.target */
+    LINK_INDIRECT, /* an uncounted jump, call or unexpected return to cpu.target */
     LINK_RETURN,   /* a return that has not begun */
     LINK_EMULATE,  /* the last instruction is still to be done, by its `form` */
     LINK_STALE,    /* the guest's code has changed after `instructions`; or a repair there */
@@ -71,7 +71,8 @@ struct link {
     uint16_t sites, guest_bytes; /* of the block, up to here */
     union {
         uint16_t targets;
-        uint16_t hook_slot; /* see HEAP_LOG_READY; or 0 */
+        uint16_t popped_bytes; /* of a LINK_LANDING; see arch_move_landing */
+        uint16_t hook_slot;    /* see HEAP_LOG_READY; or 0 */
     };
     uint8_t instructions, stub_instructions, log_words;
     uint8_t size_class : 4; /* that a repair must reach; for others, that is known */

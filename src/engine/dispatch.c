@@ -67,6 +67,9 @@ static const uint8_t *follow_link(struct thread *thread)
             retry = code_cache_at(link->retry);
     } else if (link->kind <= LINK_CALLEE) {
         translate_link(link, link->target);
+    } else if (link->kind == LINK_INDIRECT && link->transfer_kind == TRANSFER_RETURN) {
+        if (slow_exit_complete_return(thread))
+            translate_link(link, cpu->pc);
     } else if (link->kind <= LINK_INDIRECT &&
                (link->transfer_kind == TRANSFER_CALL || !link->is_indirect ||
                 !slow_exit_changes_frame(thread, link))) {
@@ -114,7 +117,7 @@ static const struct translation *find_code(struct thread *thread)
 
 bool dispatch_quickly(struct thread *thread)
 {
-    const struct link *link = &code_cache.links[thread->cpu.link];
+    struct link *link = &code_cache.links[thread->cpu.link];
     if (!link->is_repair || thread->cpu.attention)
         return false;
     arch_leave_code(thread);

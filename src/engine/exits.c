@@ -66,10 +66,18 @@ void exits_emit_link(const struct link *link)
     code_cache_attach(added, arch_emit_jump(&code_cache.hot, code_cache_at(added->stub)));
 }
 
+void exits_emit_cold_link(const struct link *link)
+{
+    uint8_t *branch = arch_emit_jump(&code_cache.cold, code_cache.cold.at);
+    struct link *added = code_cache_add_link(link);
+    arch_retarget(branch, code_cache_at(added->stub));
+    code_cache_attach(added, branch);
+}
+
 bool exits_can_compile(const struct link *link, uint64_t target, uint32_t *callee)
 {
     *callee = 0;
-    if (!link->starts_block)
+    if (!link->starts_block || link->transfer_kind == TRANSFER_RETURN)
         return true;
     struct transfer transfer = exits_transfer(link, target);
     /* A stub that leads into its own section is about to be bound, and will not do so again. */
@@ -163,7 +171,7 @@ struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_
     plan.repair.kind = LINK_TRANSFER;
     plan.repair.target = target;
     plan.checks_meters =
-        plan.repair.exit && (arc || link->is_indirect || target <= transfer.site.address);
+        plan.repair.exit && (arc || link->kind == LINK_INDIRECT || target <= transfer.site.address);
     uint32_t object = session->functions[callee].object;
     if (callee && (!object || object != transfer.site.object))
         code_cache_depend(link->block, callee);

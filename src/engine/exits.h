@@ -41,8 +41,9 @@ struct recording_exit exits_describe(const struct link *link, uint64_t target);
 /* The link that leaves a block after some of its instructions, to be given its kind. */
 struct link exits_link(uint32_t block, unsigned instructions, unsigned guest_bytes);
 
-/* Emits a jump to a new link's stub. */
+/* Each emits a jump to a new link's stub, the second at the end of the cold code. */
 void exits_emit_link(const struct link *link);
+void exits_emit_cold_link(const struct link *link);
 
 /* Whether the engine need not see this jump or call; if so, sets the function it enters, or 0. */
 bool exits_can_compile(const struct link *link, uint64_t target, uint32_t *callee);

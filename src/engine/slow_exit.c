@@ -9,6 +9,7 @@
 #include "engine/heap_hooks.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/regions.h"
 
 static struct table exits;
 
@@ -102,7 +103,7 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
     if (settings.jumps && transfer.kind == TRANSFER_JUMP && link->starts_block)
         exit.hides_jump = callstack_callee(exit.function, &transfer) ||
                           callstack_may_unwind(exit.function, &transfer);
-    if (link->kind == LINK_RETURN && link->exit)
+    if (transfer.kind == TRANSFER_RETURN && link->exit)
         tally_exit(track, link->exit, 1, thread->log);
     else
         count(thread, &exit, 1);
@@ -122,6 +123,11 @@ static void complete_interruption(struct thread *thread)
                                        .instructions = interruption.instructions + 1,
                                        .kind = EXIT_ROUNDS},
               interruption.rounds);
+}
+
+static uint64_t pointer_at_call(const struct cpu *cpu, const struct link *landing)
+{
+    return cpu_stack_pointer(cpu) - landing->popped_bytes;
 }
 
 void slow_exit_complete(struct thread *thread)
@@ -144,7 +150,7 @@ void slow_exit_complete(struct thread *thread)
             callstack_transfer(&thread->track,
                                &(struct transfer){.kind = TRANSFER_RETURN,
                                                   .site = {.target = link->target},
-                                                  .stack_pointer = cpu_stack_pointer(cpu)});
+                                                  .stack_pointer = pointer_at_call(cpu, link)});
         break;
     case LINK_TRANSFER:
     case LINK_INDIRECT:
@@ -166,30 +172,59 @@ void slow_exit_complete(struct thread *thread)
     }
 }
 
+bool slow_exit_complete_return(struct thread *thread)
+{
+    struct track *track = &thread->track;
+    struct recording_node *node = track->node;
+    slow_exit_complete(thread);
+    return track->node == nodes_newest(track, node) && node->context &&
+           !collector_object_at(thread->cpu.pc) && !returns_function_at(thread->cpu.pc);
+}
+
 void collector_catch_up(struct track *track)
 {
     slow_exit_complete(thread_of(track));
 }
 
-bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_lock)
+static bool repair_landing(struct thread *thread, struct link *link, bool has_lock)
+{
+    struct track *track = &thread->track;
+    struct recording_node *caller = shadow_get(track, pointer_at_call(&thread->cpu, link));
+    if (caller && node_function(caller) == link->function) {
+        shadow_set(track, pointer_at_call(&thread->cpu, link),
+                   nodes_fit(track, caller, link->size_class));
+        return true;
+    }
+    /* Through an empty entry the check would fault again. */
+    if (!caller)
+        shadow_set(track, pointer_at_call(&thread->cpu, link), nodes_nowhere(track));
+    uint16_t popped_bytes = 0;
+    if (!has_lock || !returns_find_popped(track, cpu_stack_pointer(&thread->cpu), &popped_bytes) ||
+        popped_bytes == link->popped_bytes || !arch_move_landing(link, popped_bytes))
+        return false;
+    link->popped_bytes = popped_bytes;
+    return true;
+}
+
+bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock)
 {
     struct track *track = &thread->track;
     if (nodes_are_full(track))
         return false;
-    if (link->kind == LINK_LANDING) {
-        uint64_t stack_pointer = cpu_stack_pointer(&thread->cpu);
-        struct recording_node *caller = shadow_get(track, stack_pointer);
-        if (!caller || node_function(caller) != link->function)
-            return false;
-        shadow_set(track, stack_pointer, nodes_fit(track, caller, link->size_class));
-        return true;
-    }
+    if (link->kind == LINK_LANDING)
+        return repair_landing(thread, link, has_lock);
     track->node = nodes_fit(track, track->node, link->size_class);
     return !link->arc || tree_follow(track, &track->node, link->arc, has_lock);
 }
 
 size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count)
 {
+    /* A fault at the stack's end would cost more than the whole search. */
+    const struct region *region = regions_from(address);
+    if (!region || region->start > address || !region->protection)
+        return 0;
+    size_t left = (region->end - address) / sizeof *words;
+    count = left && left < count ? left : count;
     count = guest_read_some(words, address, count * sizeof *words) / sizeof *words;
     for (size_t i = 0; ADDRESS_BITS != UINT64_MAX && i < count; i++)
         words[i] &= ADDRESS_BITS;

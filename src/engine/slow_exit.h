@@ -13,9 +13,12 @@ void slow_exit_count(struct thread *thread, const struct link *link);
  * undone. Any holder of the lock may call this, for any thread that is outside. */
 void slow_exit_complete(struct thread *thread);
 
+/* The same for an unexpected return. Returns whether that was only a jump within generated code. */
+bool slow_exit_complete_return(struct thread *thread);
+
 /* Mends what a repair link's checks have found, and returns whether they will now pass. Without the
  * lock it gives up on some, and may be called by a thread that is running. */
-bool slow_exit_repair(struct thread *thread, const struct link *link, bool has_lock);
+bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock);
 
 /* Whether this indirect jump goes to another stack or ends calls, and so must not be linked. */
 bool slow_exit_changes_frame(const struct thread *thread, const struct link *link);

@@ -3,6 +3,7 @@
 import os
 import signal
 import unittest
+from itertools import product
 from operator import itemgetter
 
 from recording import PROGRAMS, SIMULATE, RecordTest, spent
@@ -41,14 +42,15 @@ class Detours(RecordTest):
         self.assertEqual(self.paths_to("afterwards", *frames), {"main": spent(5)})
 
     def test_a_return_that_pops_arguments_finds_its_caller(self):
-        for options in ((), SIMULATE, ("--repeatable",)):
-            profile = self.record(*options, UNUSUAL, "popping")
-            calls = [profile.call_count(name) for name in ("ping", "ping'2", "pong", "pong'2")]
-            self.assertEqual(calls, [10, 40, 10, 30])
-            expected = {"": 10 * spent(100) + 10 * spent(7), "pong": 10 * spent(7)}
-            expected["pong;pong"] = 30 * spent(7)
-            self.assertEqual(self.paths_to("work", "pong"), expected)
-            self.assertEqual(self.paths_to("work", "ping")[""], 10 * spent(100))
+        ways = (("popping", "ping", "pong"), ("moving", "tick", "tock"))
+        for options, (way, first, second) in product(((), SIMULATE, ("--repeatable",)), ways):
+            profile = self.record(*options, UNUSUAL, way)
+            names = (first, f"{first}'2", second, f"{second}'2")
+            self.assertEqual([profile.call_count(name) for name in names], [10, 40, 10, 30])
+            expected = {"": 10 * spent(100) + 10 * spent(7), second: 10 * spent(7)}
+            expected[f"{second};{second}"] = 30 * spent(7)
+            self.assertEqual(self.paths_to("work", second), expected)
+            self.assertEqual(self.paths_to("work", first)[""], 10 * spent(100))
 
     def test_generated_code_that_jumps_returns_and_throws(self):
         os.unlink(self.finegrind("record", "-q", "-o", "out", UNUSUAL, "machine").stdout.strip())
@@ -59,7 +61,7 @@ class Detours(RecordTest):
             "main;Interpreter;Catcher": 10 * spent(300),
         }
         self.assertEqual(self.paths_to("work", *frames), expected)
-        expected = {"main;Interpreter": 10 * spent(7), "main": spent(5)}
+        expected = {"main;Interpreter": 10 * (spent(7) + spent(9)), "main": spent(5)}
         self.assertEqual(self.paths_to("afterwards", *frames), expected)
         profile = self.load("out")
         self.assertEqual((profile.self_cost("Method"), profile.call_count("Method")), (10 * 3, 10))

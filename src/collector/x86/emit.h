@@ -217,6 +217,15 @@ EMIT void x86_move_32(struct emitter *e, int to, int from)
     emit_on_registers(e, false, 0x8b, to, from);
 }
 
+/* Keeps the rest of the register. */
+EMIT void x86_move_constant_16(struct emitter *e, int to, uint16_t value)
+{
+    emit_8(e, PREFIX_OPERAND_16);
+    emit_with_register(e, false, 0xb8, to);
+    emit_8(e, value);
+    emit_8(e, value >> 8);
+}
+
 /* The constant is the instruction's last 8 bytes. */
 EMIT void x86_move_constant_64(struct emitter *e, int to, uint64_t value)
 {
@@ -348,8 +357,8 @@ EMIT void x86_store_vector(struct emitter *e, struct memory to, unsigned from, u
     emit_address(e, (int)from, to);
 }
 
-/* A near branch's displacement is changed while other threads run it, which is atomic only within
- * one cache line. */
+/* A displacement may be changed while other threads run it, which is atomic only within one cache
+ * line. */
 EMIT void emit_padding(struct emitter *e, unsigned bytes_before_displacement)
 {
     unsigned to_line_end = -((uintptr_t)e->at + bytes_before_displacement) % 64;
@@ -386,10 +395,14 @@ EMIT uint8_t *x86_call(struct emitter *e, const void *target)
     return emit_branch(e, 0xe8, target);
 }
 
+EMIT void x86_patch(uint8_t *displacement, uint32_t value)
+{
+    __asm__ volatile("movl %1, (%0)" : : "r"(displacement), "r"(value) : "memory");
+}
+
 EMIT void x86_retarget(uint8_t *displacement, const void *target)
 {
-    uint32_t value = (uint32_t)((const uint8_t *)target - displacement - 4);
-    __asm__ volatile("movl %1, (%0)" : : "r"(displacement), "r"(value) : "memory");
+    x86_patch(displacement, (uint32_t)((const uint8_t *)target - displacement - 4));
 }
 
 EMIT const uint8_t *x86_branch_target(const uint8_t *displacement)

@@ -176,6 +176,12 @@ static void emit_landing(struct link repair)
     emit(HOT, a64_move(NODE, SCRATCH));
 }
 
+bool arch_move_landing(const struct link *landing, uint16_t popped_bytes)
+{
+    (void)landing, (void)popped_bytes;
+    return false;
+}
+
 struct emitted_call arch_emit_call(const struct exit_plan *plan)
 {
     emit_checks_and_count(plan);

@@ -223,7 +223,7 @@ uint64_t arch_complete_return(struct cpu *cpu, const struct link *link)
     const struct form *form = link->form;
     uint64_t before_call = cpu->registers[RSP] + sizeof(uint64_t);
     uint16_t popped = 0;
-    if (form->immediate_bytes)
+    if (link->kind == LINK_RETURN && form->immediate_bytes)
         guest_read(&popped,
                    session->blocks[link->block].address + link->guest_bytes - sizeof popped,
                    sizeof popped);

@@ -178,10 +178,7 @@ static bool emit_slot_check(struct builder *builder, const struct instruction *j
     x86_jump_if(e, CONDITION_NOT_EQUAL, cold->at);
     x86_store(cold, MEMORY_CPU(spill), RCX);
     x86_load_absolute(cold, R11, slot);
-    uint8_t *branch = x86_jump(cold, cold->at);
-    struct link *added = code_cache_add_link(link);
-    x86_retarget(branch, code_cache_at(added->stub));
-    code_cache_attach(added, branch);
+    exits_emit_cold_link(link);
     return true;
 }
 
@@ -228,8 +225,9 @@ static struct successor emit_direct(struct builder *builder, const struct instru
     }
     bool is_call = instruction->form->kind == FORM_CALL;
     struct link link = builder_link_to(builder, is_call ? EXIT_PLAIN : EXIT_JUMP, target);
-    if (is_call && builder_only_reads_pc(instruction_end(instruction), target)) {
-        x86_move_constant(builder->e, R11, target);
+    uint64_t next = instruction_end(instruction);
+    if (is_call && (builder_only_reads_pc(next, target) || scan_takes_return_address(target))) {
+        x86_move_constant(builder->e, R11, next);
         x86_push(builder->e, R11);
         link.held = 0;
     } else if (is_call) {
@@ -245,11 +243,14 @@ static void emit_return(struct builder *builder, const struct instruction *instr
     link.transfer_kind = TRANSFER_RETURN;
     link.form = instruction->form;
     uint16_t popped_bytes = (uint16_t)form_immediate(instruction->form, instruction->bytes);
-    if (link.after_stack_load || popped_bytes % sizeof(uint64_t)) {
+    if (popped_bytes % sizeof(uint64_t)) {
         x86_load(builder->e, R11, memory_at(RSP, 0));
         exits_emit_link(&link);
         return;
     }
+    function_notes[session->blocks[builder->block].function].may_pop_arguments |=
+        popped_bytes || link.after_stack_load ||
+        (builder->index && instruction[-1].form->stack_step < 0);
     struct flags_recipe recipe = flags_find_recipe(instruction - builder->index, instruction);
     counting_emit_return(&link, &recipe, popped_bytes);
 }

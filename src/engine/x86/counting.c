@@ -8,6 +8,10 @@
 #define HOT (&code_cache.hot)
 #define COLD (&code_cache.cold)
 
+enum {
+    BYTES_BEFORE_SHADOW_SKEW = 6 /* in a landing's load */
+};
+
 /* One exit's code. */
 struct sequence {
     const struct link *repair;
@@ -166,12 +170,15 @@ static void emit_step(void)
 
 uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
 {
-    if (!plan->repair.exit && !plan->repair.arc)
-        return plan->repair.held;
-    struct sequence sequence = {&plan->repair, .flags_are_dead = flags_are_dead(plan->target, 0)};
-    emit_checks_and_count(&sequence, plan);
+    bool counts = plan->repair.exit || plan->repair.arc;
+    struct sequence sequence = {&plan->repair,
+                                .flags_are_dead = !counts || flags_are_dead(plan->target, 0)};
+    if (counts)
+        emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
+    if (plan->repair.transfer_kind == TRANSFER_RETURN)
+        x86_lea(HOT, RSP, memory_at(RSP, sizeof(uint64_t)));
     return sequence.flags_are_dead && !plan->repair.arc ? plan->repair.held : 0;
 }
 
@@ -183,11 +190,18 @@ void arch_emit_hold(uint8_t held)
 static void emit_landing(struct link repair)
 {
     x86_move(HOT, RSP, R11);
+    emit_padding(HOT, BYTES_BEFORE_SHADOW_SKEW);
     repair.retry = code_cache_offset(code_cache.hot.at);
     struct sequence sequence = {&repair, .flags_are_dead = flags_are_dead(repair.target, 0)};
     x86_load(HOT, R11, shadow(0));
     emit_size_check(&sequence, R11, repair.function);
     x86_move(HOT, R10, R11);
+}
+
+bool arch_move_landing(const struct link *landing, uint16_t popped_bytes)
+{
+    x86_patch(code_cache_at(landing->retry) + BYTES_BEFORE_SHADOW_SKEW, SHADOW_SKEW - popped_bytes);
+    return true;
 }
 
 struct emitted_call arch_emit_call(const struct exit_plan *plan)
@@ -216,6 +230,23 @@ void arch_emit_prologue(void)
     x86_store(HOT, memory_at(RSP, 0), R11);
 }
 
+/* Leaves by the link if callstack_is_far. Scaling turns what is near into the values of cx. */
+static void emit_same_stack_check(const struct link *link)
+{
+    _Static_assert(2 * CALLSTACK_NEAR_BYTES << 3 << 2 == UINT16_MAX + 1, "");
+    x86_store(HOT, MEMORY_CPU(spill), RCX);
+    x86_load(HOT, RCX, MEMORY_CPU(old_stack_pointer));
+    x86_not(HOT, RCX);
+    x86_lea(HOT, RCX, memory_indexed(RSP, RCX, 0, CALLSTACK_NEAR_BYTES + 1));
+    x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 3, 0));
+    x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 2, 0));
+    x86_move_constant_16(HOT, RCX, (uint16_t)compare_rcx_if_equal());
+    compare_emit_jump_unless_equal(HOT, code_cache.cold.at);
+    x86_load(HOT, RCX, MEMORY_CPU(spill));
+    x86_load(COLD, RCX, MEMORY_CPU(spill));
+    code_cache_add_link(link);
+}
+
 /* Leaves by the link unless the return address is the node's. */
 static void emit_return_check(const struct link *link, const struct flags_recipe *recipe)
 {
@@ -235,7 +266,13 @@ static void emit_return_check(const struct link *link, const struct flags_recipe
         compare_emit_jump_unless_equal(HOT, failure);
         x86_load(HOT, RCX, MEMORY_CPU(spill));
     }
-    code_cache_add_link(link);
+    if (link->kind == LINK_RETURN) {
+        code_cache_add_link(link);
+        return;
+    }
+    x86_store(COLD, MEMORY_CPU(spill), RCX);
+    x86_load(COLD, R11, memory_at(RSP, 0));
+    exits_emit_cold_link(link);
 }
 
 void counting_emit_return(const struct link *link, const struct flags_recipe *recipe,
@@ -247,6 +284,13 @@ void counting_emit_return(const struct link *link, const struct flags_recipe *re
         emit_size_check(&sequence, R10, session->blocks[link->block].function);
     struct link unexpected = *link;
     unexpected.exit = plan.repair.exit;
+    if (link->after_stack_load) {
+        emit_same_stack_check(&unexpected);
+    } else if (!popped_bytes && !session->blocks[link->block].object) {
+        /* A virtual machine's `ret` is often a jump within its frame. */
+        unexpected.kind = LINK_INDIRECT;
+        unexpected.held = 0;
+    }
     emit_return_check(&unexpected, recipe);
     sequence.flags_are_dead = recipe->kind;
     emit_count(&sequence);

@@ -97,3 +97,13 @@ unsigned scan_stub(struct scan *scan, uint64_t pc)
     bool is_stub = jump->kind == FORM_JUMP_INDIRECT && jump->base == RIP && !jump->segment;
     return is_stub ? scan->count : 0;
 }
+
+bool scan_takes_return_address(uint64_t pc)
+{
+    if (collector_object_at(pc))
+        return false;
+    struct scan scan;
+    read_code(&scan, pc, LONGEST_INSTRUCTION);
+    return decode_next(&scan, pc, 0) && scan.instructions[0].form->stack_step > 0 &&
+           scan.instructions[0].form->operand_register != NO_REGISTER;
+}

@@ -29,4 +29,8 @@ void scan_block(struct scan *scan, uint64_t pc, uint32_t function);
  * of its instructions, the jump being the last, or 0 if there is no such stub at `pc`. */
 unsigned scan_stub(struct scan *scan, uint64_t pc);
 
+/* Whether this is generated code that first pops into a register. A call of it leaves no frame: a
+ * virtual machine such as Guile keeps its return addresses elsewhere. */
+bool scan_takes_return_address(uint64_t pc);
+
 #endif
