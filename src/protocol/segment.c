@@ -27,9 +27,15 @@ static char *attach(struct segment *segment, size_t bytes, size_t before, size_t
     if (kernel_failed(room))
         return fail(segment, room);
     size_t start = roundup(room + before, HUGE_PAGE_BYTES);
-    if (kernel_failed(result = KERNEL(SYS_shmat, segment->id, start, SHM_REMAP))) {
+    result = KERNEL(SYS_shmat, segment->id, start, SHM_REMAP);
+    /* gVisor wants the place free. Should another thread take it first, this fails too. */
+    if (result == -ENOMEM) {
+        KERNEL(SYS_munmap, start, status.shm_segsz);
+        result = KERNEL(SYS_shmat, segment->id, start, 0);
+    }
+    if (result != (long)start) {
         KERNEL(SYS_munmap, room, room_bytes);
-        return fail(segment, result);
+        return fail(segment, kernel_failed(result) ? result : -ENOMEM);
     }
     KERNEL(SYS_munmap, room, start - before - room);
     KERNEL(SYS_munmap, start + reach, room + room_bytes - (start + reach));
