@@ -4,6 +4,7 @@
 #include "engine/code_cache.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"
+#include "engine/linux/repeatable.h"
 #include "engine/thread.h"
 
 #include <stdlib.h>
@@ -12,13 +13,15 @@
 static struct memory_limits limits;
 
 /* Reads the numbers that an exec passes on, and returns what follows them. */
-static char *read_limits(char *text)
+static char *read_inheritance(char *text)
 {
+    uint64_t time = 0;
     uint64_t *fields[] = {&limits.space.soft, &limits.space.hard, &limits.data.soft,
-                          &limits.data.hard};
+                          &limits.data.hard, &time};
     limits = memory_limits_of_kernel();
     for (size_t i = 0; i < sizeof fields / sizeof fields[0] && *text == ','; i++)
         *fields[i] = strtoull(text + 1, &text, 10);
+    repeatable_skip_to(time);
     return text;
 }
 
@@ -30,7 +33,7 @@ static const char *join_session(const char *variable)
         session_fail("this is a part of finegrind; run `finegrind record PROGRAM`");
     char *end = NULL;
     int segment = (int)strtol(variable + name_length, &end, 10);
-    end = read_limits(end);
+    end = read_inheritance(end);
     if (*end != ':' || !life_begin(segment))
         session_fail("cannot attach the recorder's shared memory; raise `ulimit -v`");
     return end + 1;

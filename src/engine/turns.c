@@ -1,14 +1,14 @@
 #include "engine/turns.h"
 
 #include "base/kernel.h"
-#include "collector/format.h"
+#include "engine/linux/isolation/rota.h"
 #include "engine/linux/repeatable.h"
+#include "engine/linux/tasks.h"
 #include "engine/linux/timers.h"
 #include "engine/linux/waits.h"
 #include "engine/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/futex.h>
 #include <time.h>
 
@@ -45,6 +45,7 @@ static void unqueue(struct thread *thread)
 static void pass_on(void)
 {
     holder = first;
+    rota_note_call(holder ? 0 : cpu_current_thread()->track.area->tid);
     if (!holder)
         return;
     unqueue(holder);
@@ -98,7 +99,7 @@ static void ask(struct thread *thread)
 
 static bool is_due(const struct thread *thread)
 {
-    return settings.repeatable && (all_tracks->next || timers_are_set) &&
+    return settings.repeatable && (all_tracks->next || timers_are_set || rota_is_shared()) &&
            thread->track.instructions_run - thread->turn.began_at >= TURN_INSTRUCTIONS;
 }
 
@@ -107,27 +108,15 @@ bool turns_must_pass(const struct thread *thread)
     return thread != holder || thread->turn.must_yield || is_due(thread);
 }
 
-/* A thread that runs, or waits for a processor or a disk, will go on by itself. */
 static bool is_asleep(const struct thread *thread)
 {
-    char text[64];
-    format_text(text, sizeof text, "/proc/self/task/%u/stat", (uint64_t)thread->track.area->tid);
-    long file = KERNEL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return true;
-    long end = KERNEL(SYS_read, file, text, sizeof text);
-    KERNEL(SYS_close, file);
-    /* The state follows the name, which is in parentheses and may hold some. */
-    for (long i = end - 3; i > 0; i--)
-        if (text[i] == ')')
-            return text[i + 2] != 'R' && text[i + 2] != 'D';
-    return true;
+    return tasks_state(0, thread->track.area->tid) != TASK_BUSY;
 }
 
 void turns_await_sleep(const struct thread *thread)
 {
     while (thread != cpu_current_thread() && !is_asleep(thread))
-        KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000}, 0);
+        tasks_give_way();
 }
 
 static void set_outside(struct thread *thread, bool is_outside)
@@ -163,8 +152,10 @@ void turns_begin_call(struct thread *thread, bool keeps_turn)
 {
     static uint64_t serial_number;
     thread->turn.syscall = ++serial_number;
-    if (keeps_turn)
+    if (keeps_turn) {
+        rota_note_call(thread->track.area->tid);
         return;
+    }
     turns_leave(thread);
     set_outside(thread, true);
 }
@@ -183,6 +174,7 @@ void turns_end_call(struct thread *thread)
         turns_take(thread);
     else
         turns_collect_returned();
+    rota_note_call(0);
 }
 
 void turns_watch_holder(void)
@@ -244,6 +236,7 @@ struct timespec turns_patience(uint64_t nanoseconds)
 
 void turns_take(struct thread *thread)
 {
+    bool yields = thread == holder && thread->turn.must_yield;
     if (thread == holder && turns_must_pass(thread))
         turns_leave(thread);
     ask(thread);
@@ -261,9 +254,25 @@ void turns_take(struct thread *thread)
         if (result == -ETIMEDOUT && thread == first)
             hurry_holder();
     }
+    if (rota_is_shared() && !session->instrumenting)
+        rota_leave(false); /* no count would end its turn */
+    if (rota_is_shared() && thread->turn.is_new && (yields || rota_is_due())) {
+        rota_pass();
+        waits_catch_up(thread);
+    }
     if (thread->turn.is_new)
         turns_collect_returned();
     thread->turn.is_new = false;
+}
+
+void turns_begin_pause(struct thread *thread)
+{
+    holder = thread;
+}
+
+void turns_end_pause(void)
+{
+    pass_on();
 }
 
 void turns_drop_others(struct thread *thread)

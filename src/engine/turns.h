@@ -60,6 +60,10 @@ struct timespec turns_patience(uint64_t nanoseconds);
 void turns_begin_call(struct thread *thread, bool keeps_turn);
 void turns_end_call(struct thread *thread);
 
+/* Keeps every thread from its turn, at a time when none holds it. */
+void turns_begin_pause(struct thread *thread);
+void turns_end_pause(void);
+
 /* Whether all but this thread are outside. */
 bool turns_others_are_outside(const struct thread *thread);
 

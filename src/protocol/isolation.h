@@ -9,6 +9,7 @@
 
 enum {
     ISOLATION_MOST_CPUS = 1024,
+    ISOLATION_MOST_MEMBERS = 4096,
     ISOLATION_ID_LIMIT = 1 << 22, /* the kernel's own, for process ids */
     ISOLATION_NUMBER_LIMIT = 1 << 21
 };
@@ -31,6 +32,24 @@ struct isolation_number {
     struct timespec accessed, changed;
 };
 
+/* A process that takes turns with the others; see engine/linux/isolation/rota.h. */
+struct isolation_member {
+    _Atomic uint32_t pid;  /* 0 in a free place */
+    _Atomic uint32_t bell; /* a futex */
+    _Atomic bool has_arrived;
+    uint64_t deadline; /* until which it was last idle */
+};
+
+struct isolation_rota {
+    _Atomic uint32_t runner, places_used, count;
+    _Atomic bool has_ended;
+    _Atomic uint64_t call; /* a serial number, above the id of a thread that is in the kernel */
+    uint32_t ending;       /* the last runner, if it is on its way out */
+    uint32_t idle_turns;   /* in a row */
+    uint64_t time;
+    struct isolation_member members[ISOLATION_MOST_MEMBERS];
+};
+
 struct isolation {
     uint32_t cpus;
     char folders[FOLDER_COUNT][RECORDING_PATH_BYTES]; /* real paths; empty if not to be disguised */
@@ -38,6 +57,7 @@ struct isolation {
     uint64_t root_device, work_device; /* which are to look like one */
 
     /* The rest is the engines'. */
+    struct isolation_rota rota;
     _Atomic uint32_t ids_given, numbers_given;
     _Atomic uint32_t real_ids[ISOLATION_ID_LIMIT], shown_ids[ISOLATION_ID_LIMIT];
     struct isolation_number numbers[ISOLATION_NUMBER_LIMIT];

@@ -467,8 +467,8 @@ struct recording_area {
 /* The engine is started with the program's arguments. Its environment is this variable, holding
  * "<segment of the session>:<path to run>", then each of the program's variables behind one
  * RECORDING_HIDDEN_PREFIX, so that LD_PRELOAD and its kin do not act on the engine. After
- * an exec, four numbers follow the segment, each behind a comma: the program's soft and hard
- * RLIMIT_AS and RLIMIT_DATA. */
+ * an exec, five numbers follow the segment, each behind a comma: the program's soft and hard
+ * RLIMIT_AS and RLIMIT_DATA, and the virtual clock. */
 #define RECORDING_SESSION_VARIABLE "FINEGRIND_SESSION="
 #define RECORDING_HIDDEN_PREFIX '#'
 

@@ -65,6 +65,13 @@ for _ in range(2):
         self.assertEqual(first, second)
         self.assertEqual(len(set(first.split())), 6)
 
+    def test_the_clock_goes_on_through_an_exec(self):
+        script = "import os, time; time.sleep(0.05); print(time.time_ns(), flush=True)"
+        script += "; os.execlp('date', 'date', '+%s%N')"
+        command = ("--trace-children=yes", "/usr/bin/python3", "-IS", "-c", script)
+        before, after = map(int, self.assert_repeats(2, *command).split())
+        self.assertLess(before, after)
+
     def test_a_slow_system_call_keeps_its_turn(self):
         self.assert_repeats(2, SUBJECTS / "waiting", "slow_call")
 
@@ -103,6 +110,20 @@ class Isolate(RecordTest):
         script = "import json, os, sys; print(json.dumps([list({*'abc', __file__}), os.getpid()]))"
         self.write("tree/script.py", script)
         self.assertIn("script.py", self.one_result("/usr/bin/python3", "script.py"))
+
+    def test_processes_take_turns(self):
+        seen = self.one_result("--trace-children=yes", PROGRAMS / "guests/process_family", "tell")
+        self.assertEqual(sorted(re.findall(r"^ended (\d)", seen, re.M)), list("01234"))
+
+    def test_processes_that_cannot_take_turns_go_on_with_a_warning(self):
+        for script, cause in (
+            ("mkfifo fifo; echo met >fifo & cat fifo", "sleeps in a system call"),
+            ("(sleep 0.01; kill -CONT $$) & kill -STOP $$; echo met", "was stopped"),
+        ):
+            line = ("record", "-q", "-o", "out.%p", "--isolate", "--trace-children=yes")
+            result = self.finegrind(*line, "sh", "-c", script)
+            self.assertEqual(result.stdout, "met\n")
+            self.assertRegex(result.stderr, f"counts may vary: one of them {cause}")
 
     def test_a_program_outside_the_working_folder(self):
         seen = set()

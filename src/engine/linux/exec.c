@@ -5,6 +5,7 @@
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/identity.h"
 #include "engine/linux/isolation/paths.h"
+#include "engine/linux/isolation/rota.h"
 #include "engine/linux/process.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/seccomp.h"
@@ -142,9 +143,9 @@ static long make_exec(struct call *call, struct staging *staging, int64_t next_s
         return result;
     }
     format_text(staging->session_variable, sizeof staging->session_variable,
-                RECORDING_SESSION_VARIABLE "%u,%u,%u,%u,%u:%s", (uint64_t)next_session,
+                RECORDING_SESSION_VARIABLE "%u,%u,%u,%u,%u,%u:%s", (uint64_t)next_session,
                 limits->space.soft, limits->space.hard, limits->data.soft, limits->data.hard,
-                staging->path);
+                repeatable_last_reading(), staging->path);
     staging->environment[0] = staging->session_variable;
     if (*settings.emulator)
         return exec_in_emulator(staging, session->collector_path, staging->environment);
@@ -177,15 +178,17 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
 
     /* A vfork child leaves the memory, and the lock in it, to its parent. */
     bool shares_memory = thread_is_foreign(thread);
-    if (shares_memory) {
-        turns_leave(thread);
-        session_unlock();
-    }
+    if (next_session >= 0)
+        rota_admit(thread->track.area->pid);
+    else if (!shares_memory)
+        rota_leave(false);
+    if (shares_memory)
+        process_leave_memory(thread);
     signals_prepare_exec(thread);
     long result = make_exec(call, staging, next_session);
     signals_undo_exec(thread);
     if (shares_memory)
-        session_lock();
+        process_return_to_memory(thread);
     session_request(REQUEST_EXEC_FAILED, area, (uint64_t)next_session, 0);
     return result;
 }

@@ -1,49 +1,141 @@
 #include "engine/linux/polls.h"
 
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/isolation/rota.h"
 #include "engine/linux/timers.h"
 #include "engine/linux/waits.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
-/* Whether another thread or a timer may need the turn and the clock meanwhile. */
+/* Whether another thread or process, or a timer, may need the turn and the clock meanwhile. */
 static bool has_company(const struct thread *thread)
 {
     for (const struct thread *other = thread_first(); other; other = thread_next(other))
         if (other != thread && thread_is_live(other))
             return true;
-    return timers_are_set;
+    return timers_are_set || rota_is_shared();
+}
+
+long polls_try(const struct call *call, long (*attempt)(const struct call *), uint64_t deadline)
+{
+    struct waiter waiter = {.thread = call->thread, .deadline = deadline, .polls = true};
+    /* What can be done comes before a signal or the time limit, as in the kernel. */
+    for (long woken = 0; woken || has_company(call->thread); woken = waits_wait(&waiter)) {
+        long result = attempt(call);
+        if (result != -EAGAIN || woken == -ETIMEDOUT)
+            return result;
+        if (woken == -EINTR)
+            return deadline == NEVER ? waits_interrupted(call->thread) : woken;
+    }
+    return POLLS_LEFT_TO_KERNEL;
+}
+
+bool polls_may_wait(uint64_t descriptor, int access)
+{
+    long mode = KERNEL(SYS_fcntl, descriptor, F_GETFL);
+    return !(mode & O_NONBLOCK) && ((mode & O_ACCMODE) == access || (mode & O_ACCMODE) == O_RDWR);
+}
+
+uint64_t polls_socket_deadline(struct thread *thread, uint64_t descriptor, int option)
+{
+    uint64_t deadline = NEVER;
+    struct timeval limit = {0};
+    socklen_t limit_bytes = sizeof limit;
+    KERNEL(SYS_getsockopt, descriptor, SOL_SOCKET, option, &limit, &limit_bytes);
+    if (limit.tv_sec || limit.tv_usec)
+        repeatable_deadline(thread, (struct timespec){limit.tv_sec, limit.tv_usec * 1000},
+                            TIME_FROM_NOW, &deadline);
+    return deadline;
+}
+
+static bool is_ready(uint64_t descriptor, short events)
+{
+    struct pollfd wanted = {.fd = (int)descriptor, .events = events};
+    return KERNEL(SYS_ppoll, &wanted, 1, &(struct timespec){0}) != 0;
+}
+
+static long look_for_input(const struct call *call)
+{
+    return is_ready(call->arguments[0], POLLIN) ? POLLS_LEFT_TO_KERNEL : -EAGAIN;
 }
 
 long polls_for_input(struct call *call)
 {
     const uint64_t *a = call->arguments;
-    struct pollfd input = {.fd = (int)a[0], .events = POLLIN};
     uint64_t flags = call->number == SYS_recvfrom ? a[3] : call->number == SYS_recvmsg ? a[2] : 0;
-    struct timeval limit = {0};
-    socklen_t limit_bytes = sizeof limit;
-    if (flags & MSG_DONTWAIT || KERNEL(SYS_fcntl, a[0], F_GETFL) & (O_NONBLOCK | O_WRONLY))
+    if (flags & MSG_DONTWAIT || !polls_may_wait(a[0], O_RDONLY))
         return syscalls_pass(call);
-    KERNEL(SYS_getsockopt, a[0], SOL_SOCKET, SO_RCVTIMEO, &limit, &limit_bytes);
-    struct waiter waiter = {.thread = call->thread, .deadline = NEVER, .polls = true};
-    if (limit.tv_sec || limit.tv_usec)
-        repeatable_deadline(call->thread, (struct timespec){limit.tv_sec, limit.tv_usec * 1000},
-                            TIME_FROM_NOW, &waiter.deadline);
-    while (has_company(call->thread) && KERNEL(SYS_ppoll, &input, 1, &(struct timespec){0}) == 0) {
-        long result = waits_wait(&waiter);
-        if (result == -ETIMEDOUT)
-            return -EAGAIN;
-        if (result == -EINTR)
-            return waiter.deadline == NEVER ? waits_interrupted(call->thread) : result;
-    }
-    long result = syscalls_pass(call);
+    uint64_t deadline = polls_socket_deadline(call->thread, a[0], SO_RCVTIMEO);
+    long result = polls_try(call, look_for_input, deadline);
+    if (result != POLLS_LEFT_TO_KERNEL)
+        return result;
+    result = syscalls_pass(call);
     if (result == -EAGAIN)
-        repeatable_skip_to(waiter.deadline);
+        repeatable_skip_to(deadline);
     return result;
+}
+
+/* A socket says that it has no room long before a write would wait, so only a pipe is asked. */
+static long look_at_both_ends(const struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    bool is_file = call->number == SYS_sendfile;
+    uint64_t from = a[is_file], to = a[is_file ? 0 : call->number == SYS_tee ? 1 : 2];
+    bool waits = (polls_may_wait(from, O_RDONLY) && !is_ready(from, POLLIN)) ||
+                 (polls_may_wait(to, O_WRONLY) && KERNEL(SYS_fcntl, to, F_GETPIPE_SZ) > 0 &&
+                  !is_ready(to, POLLOUT));
+    return waits ? -EAGAIN : POLLS_LEFT_TO_KERNEL;
+}
+
+long polls_for_transfer(struct call *call)
+{
+    bool may_wait = call->number == SYS_sendfile ||
+                    !(call->arguments[call->number == SYS_tee ? 3 : 5] & SPLICE_F_NONBLOCK);
+    long result = may_wait && rota_is_shared() ? polls_try(call, look_at_both_ends, NEVER)
+                                               : POLLS_LEFT_TO_KERNEL;
+    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass(call) : result;
+}
+
+static long try_lock(const struct call *call)
+{
+    return KERNEL(SYS_flock, call->arguments[0], call->arguments[1] | LOCK_NB);
+}
+
+long polls_for_lock(struct call *call)
+{
+    long result = rota_is_shared() && !(call->arguments[1] & LOCK_NB)
+                      ? polls_try(call, try_lock, NEVER)
+                      : POLLS_LEFT_TO_KERNEL;
+    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass(call) : result;
+}
+
+static long try_child(const struct call *call)
+{
+    const uint64_t *a = call->arguments;
+    if (call->number == SYS_wait4) {
+        long child = KERNEL(SYS_wait4, a[0], a[1], a[2] | WNOHANG, a[3]);
+        return child ? child : -EAGAIN;
+    }
+    siginfo_t info = {0};
+    if (!KERNEL(SYS_waitid, a[0], a[1], &info, a[3] | WNOHANG | WNOWAIT, 0) && !info.si_pid)
+        return -EAGAIN;
+    return KERNEL(SYS_waitid, a[0], a[1], a[2], a[3] | WNOHANG, a[4]);
+}
+
+long polls_for_child(struct call *call)
+{
+    if (!rota_is_shared())
+        return syscalls_pass_blocking(call);
+    if (call->arguments[call->number == SYS_wait4 ? 2 : 3] & WNOHANG)
+        return syscalls_pass(call);
+    long result = polls_try(call, try_child, NEVER);
+    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass_blocking(call) : result;
 }
 
 static bool is_select(long number)

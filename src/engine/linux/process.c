@@ -6,6 +6,7 @@
 #include "engine/linux/futexes.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/isolation/ids.h"
+#include "engine/linux/isolation/rota.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/terminal.h"
 #include "engine/linux/timers.h"
@@ -70,6 +71,7 @@ static void become_forked_child(struct thread *thread, const struct clone *clone
     set_up_child(thread, clone);
     if (clone->stack)
         callstack_start(track, thread->cpu.pc, clone->stack);
+    rota_join();
 }
 
 static long fork_process(struct thread *thread, const struct clone *clone)
@@ -87,6 +89,8 @@ static long fork_process(struct thread *thread, const struct clone *clone)
         keep_shared_state(thread);
         repeatable_seed(seed);
     }
+    if (pid > 0)
+        rota_admit((uint32_t)pid);
     life_finish_fork(&fork, pid);
     if (!pid)
         become_forked_child(thread, clone);
@@ -111,6 +115,7 @@ static void inherit(struct thread *child, const struct thread *parent, uint64_t 
 /* The vfork child has made its exec, or has ended. */
 static void release_vfork_child(struct thread *child)
 {
+    rota_await_child(child->track.area->pid, !child->exec_memory);
     pages_free(child->exec_memory, child->exec_bytes);
     child->track.area->state = AREA_OUTSIDE;
     session_request(REQUEST_RELEASE, child->track.area_index, 0, 0);
@@ -273,6 +278,23 @@ static bool has_live_thread(const struct thread *thread, bool in_same_process)
     return false;
 }
 
+void process_leave_memory(struct thread *thread)
+{
+    /* The parent would rejoin the queue at a moment of the kernel's choosing. */
+    if (thread->vfork_parent && settings.isolate)
+        turns_join(thread->vfork_parent);
+    turns_leave(thread);
+    session_unlock();
+}
+
+void process_return_to_memory(struct thread *thread)
+{
+    session_lock();
+    rota_dismiss(thread->track.area->pid);
+    if (thread->vfork_parent)
+        turns_leave(thread->vfork_parent);
+}
+
 int process_finish(struct thread *thread, int code, int signal)
 {
     process_await_vfork_children(thread);
@@ -280,11 +302,11 @@ int process_finish(struct thread *thread, int code, int signal)
         terminal_give_up(2);
     timers_give_up();
     code = life_exit(&thread->track, code, signal);
+    if (!thread_is_foreign(thread))
+        rota_leave(true);
     /* Holding the lock keeps our own threads still; a process that shares the memory needs it. */
-    if (thread_is_foreign(thread) || has_live_thread(thread, false)) {
-        turns_leave(thread);
-        session_unlock();
-    }
+    if (thread_is_foreign(thread) || has_live_thread(thread, false))
+        process_leave_memory(thread);
     return code;
 }
 

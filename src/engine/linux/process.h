@@ -11,6 +11,11 @@
 syscall_handler process_clone, process_clone3, process_set_tid_address, process_exit_thread,
     process_exit;
 
+/* Gives the turn and the lock to those who share the memory, before an exit or exec; and takes the
+ * lock again if the exec has failed. */
+void process_leave_memory(struct thread *thread);
+void process_return_to_memory(struct thread *thread);
+
 /* Has the profile written, and returns the exit code to use. The caller must then end the process,
  * and touch nothing that others may share. */
 int process_finish(struct thread *thread, int code, int signal);

@@ -161,7 +161,7 @@ long repeatable_usage(struct call *call)
 long repeatable_wait_for_child(struct call *call)
 {
     static const struct rusage nothing;
-    long result = syscalls_pass_blocking(call);
+    long result = polls_for_child(call);
     uint64_t usage = call->arguments[call->number == SYS_wait4 ? 3 : 4];
     return result < 0 ? result : guest_reply(usage, &nothing, sizeof nothing, result);
 }

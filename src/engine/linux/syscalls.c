@@ -20,6 +20,7 @@
 #include "engine/linux/tracing.h"
 #include "engine/linux/uring.h"
 #include "engine/linux/waits.h"
+#include "engine/linux/writes.h"
 
 #include <errno.h>
 #include <linux/prctl.h>
@@ -242,6 +243,14 @@ static syscall_handler *const repeatable_handlers[] = {
     [SYS_recvmsg] = polls_for_input,
     [SYS_accept] = polls_for_input,
     [SYS_accept4] = polls_for_input,
+    [SYS_write] = writes_call,
+    [SYS_writev] = writes_call,
+    [SYS_sendto] = writes_call,
+    [SYS_sendmsg] = writes_call,
+    [SYS_splice] = polls_for_transfer,
+    [SYS_tee] = polls_for_transfer,
+    [SYS_sendfile] = polls_for_transfer,
+    [SYS_flock] = polls_for_lock,
     [SYS_mq_timedsend] = polls_call,
     [SYS_mq_timedreceive] = polls_call,
     [SYS_semtimedop] = polls_call,

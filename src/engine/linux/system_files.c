@@ -108,22 +108,26 @@ static uint64_t live_threads(void)
     return count;
 }
 
-/* The fields are numbered as in proc(5). */
+/* The fields are numbered as in proc(5). Of another task they give only its ids, and whether it has
+ * ended. */
 static void write_stat(struct text *out, const char *real)
 {
     const char *name = next_field(real), *field = real + strlen(real);
     while (field > name && field[-1] != ')')
         field--;
-    text_add(out, "%u ", (uint64_t)ids_shown(session->pid));
+    const char *end;
+    uint32_t id = (uint32_t)text_number(real, 10, &end);
+    bool is_own = !isolation || id == KERNEL(SYS_getpid);
+    text_add(out, "%u ", (uint64_t)ids_shown(id));
     text_add_bytes(out, name, (size_t)(field - name));
-    text_add(out, " R");
+    text_add(out, is_own ? " R" : field[1] == 'Z' ? " Z" : " S");
     field = next_field(field + 1);
     for (int number = 4; *field && *field != '\n'; number++, field = next_field(field)) {
-        const char *end;
         uint64_t value = text_number(field, 10, &end);
         bool is_layout = (number >= 25 && number <= 28) || number >= 45;
         text_add(out, " %u",
                  number <= 6    ? ids_adopt((uint32_t)value)
+                 : !is_own      ? number == 20
                  : number == 14 ? repeatable_work() / NANOSECONDS_PER_TICK
                  : number == 20 ? live_threads()
                  : number == 23 ? program_bytes()
@@ -293,6 +297,18 @@ long system_files_open_rewritten(const char *path, file_writer *write, uint64_t 
     return refusal ? refusal : open_made_up(&(struct system_file){path, write, NULL, false}, flags);
 }
 
+/* /proc/PID/stat or /proc/PID/task/TID/stat, for a task of an isolated run. */
+static bool is_stat_of_relative(const char *path)
+{
+    const char *rest = text_after(path, "/proc/self");
+    uint32_t id = session->pid;
+    if (!rest && (rest = text_after(path, "/proc/")))
+        id = (uint32_t)text_number(rest, 10, &rest);
+    if (rest && text_after(rest, "/task/"))
+        text_number(text_after(rest, "/task/"), 10, &rest);
+    return rest && strcmp(rest, "/stat") == 0 && ids_shown(id) != id;
+}
+
 long system_files_follow_path(struct call *call)
 {
     struct path_call asked = identity_path_call(call);
@@ -302,5 +318,7 @@ long system_files_follow_path(struct call *call)
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         if (strcmp(path, files[i].path) == 0 && (isolation || !files[i].only_isolated))
             return reads ? open_made_up(&files[i], asked.flags) : identity_follow_path(call);
+    if (reads && is_stat_of_relative(path))
+        return system_files_open_rewritten(path, write_stat, asked.flags);
     return isolation && text_after(path, "/sys/") ? -ENOENT : identity_follow_path(call);
 }

@@ -1,6 +1,7 @@
 #include "engine/linux/waits.h"
 
 #include "engine/linux/guest_memory.h"
+#include "engine/linux/isolation/rota.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/timers.h"
 
@@ -20,6 +21,9 @@ static uint64_t tickets;
 
 /* The thread whose turn ends is a poller that found nothing. */
 static bool turn_was_idle;
+
+/* Some turn was not idle, since the process last passed its own on for want of work. */
+static bool has_worked;
 
 void waits_drop_others(void)
 {
@@ -92,8 +96,10 @@ static void wake_those_due(const struct thread *ending, uint64_t now)
 
 void waits_end_turn(struct thread *thread)
 {
-    if (settings.repeatable && !turn_was_idle)
-        wake_those_due(thread, repeatable_now(thread));
+    if (!settings.repeatable || turn_was_idle)
+        return;
+    has_worked = true;
+    wake_those_due(thread, repeatable_now(thread));
 }
 
 /* Of all that can run and `waiter`. */
@@ -142,6 +148,35 @@ static void look_outside(struct waiter *waiter)
     }
 }
 
+void waits_catch_up(const struct thread *running)
+{
+    wake_signalled(0);
+    for (struct waiter **place = &waiters; *place;) {
+        long changed = changed_word(*place);
+        if (changed >= 0)
+            wake(place, changed);
+        else
+            place = &(*place)->next;
+    }
+    wake_those_due(running, repeatable_last_reading());
+}
+
+/* No thread can run, so other processes do until one can. */
+static void stand_by(const struct waiter *waiter)
+{
+    while (!turns_holder() && rota_is_shared()) {
+        const struct waiter *first = first_to_time_out(waiter);
+        struct timer_due next = timers_next();
+        if (first->deadline < next.deadline)
+            next = (struct timer_due){first->deadline, first->real_deadline};
+        turns_begin_pause(waiter->thread);
+        rota_pass_idle(has_worked, next);
+        has_worked = false;
+        turns_end_pause();
+        waits_catch_up(NULL);
+    }
+}
+
 static struct timespec patience_of(const struct waiter *waiter)
 {
     struct timespec usual = turns_patience(IDLE_NANOSECONDS);
@@ -165,6 +200,7 @@ long waits_wait(struct waiter *waiter)
     *place = waiter;
     turns_leave(thread);
     turn_was_idle = false;
+    stand_by(waiter);
     /* A short wait may be over already. */
     if (!turns_holder() && waiter->result == STILL_WAITING && !waiter->polls)
         look_outside(waiter);
@@ -179,14 +215,18 @@ long waits_wait(struct waiter *waiter)
         turns_watch_holder();
         if (waiter->result != STILL_WAITING)
             break;
-        waiter->was_signalled_from_outside = thread->cpu.pending_signals;
-        if (waiter->was_signalled_from_outside)
+        waiter->was_signalled_from_outside = thread->cpu.pending_signals && !rota_is_away();
+        if (thread->cpu.pending_signals)
             wake(place_of(waiter), -EINTR);
+        else if (rota_is_shared())
+            stand_by(waiter);
         else if (!turns_holder())
             look_outside(waiter);
     }
     turns_take(thread);
-    return waiter->result;
+    /* A process that was kept waiting finds the wake and a later signal together. */
+    long changed = waiter->result == -EINTR ? changed_word(waiter) : -1;
+    return changed >= 0 ? changed : waiter->result;
 }
 
 long waits_interrupted(const struct thread *thread)
@@ -236,6 +276,8 @@ long waits_send_signal(struct call *call)
     /* With the lock held, so that no thread can act on the signal before this one has looked. */
     long result = arch_guarded_syscall(call->number, a);
     bool names_thread = call->number == SYS_tgkill || call->number == SYS_rt_tgsigqueueinfo;
+    if (!result && (int)a[1 + names_thread] == SIGKILL)
+        rota_remove_killed();
     if (!result)
         wake_signalled((uint32_t)(names_thread ? a[1] : call->number == SYS_tkill ? a[0] : 0));
     return result;

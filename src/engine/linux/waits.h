@@ -39,6 +39,9 @@ long waits_wake(uint64_t address, uint32_t most, uint32_t bitset);
 /* A turn ends: fires timers, and wakes those whose time has come or who poll. */
 void waits_end_turn(struct thread *thread);
 
+/* Other processes have had their turns: wakes those whom they may have given something. */
+void waits_catch_up(const struct thread *running);
+
 /* In a forked child. */
 void waits_drop_others(void);
 

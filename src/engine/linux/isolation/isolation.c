@@ -4,6 +4,7 @@
 #include "engine/linux/isolation/ids.h"
 #include "engine/linux/isolation/machine.h"
 #include "engine/linux/isolation/paths.h"
+#include "engine/linux/isolation/rota.h"
 
 struct isolation *isolation;
 
@@ -15,6 +16,7 @@ void isolation_start(void)
     if (kernel_failed(address))
         session_fail("cannot attach the shared memory of --isolate; raise `ulimit -v`");
     isolation = (struct isolation *)address;
+    rota_join();
     ids_adopt(session->pid);
 }
 

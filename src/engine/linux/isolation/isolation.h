@@ -1,6 +1,7 @@
 /* --isolate: the program sees the same folder, process ids and machine everywhere. No namespace is
  * needed, and so no privilege: each system call's arguments are turned into real ones, and its
- * results back. paths.h, ids.h and machine.h have the three parts. */
+ * results back. paths.h, ids.h and machine.h have the three parts, and rota.h orders
+ * the processes. */
 #ifndef FINEGRIND_ENGINE_LINUX_ISOLATION_ISOLATION_H
 #define FINEGRIND_ENGINE_LINUX_ISOLATION_ISOLATION_H
 

@@ -49,8 +49,7 @@ static bool is_task(uint64_t id)
     return (int32_t)id >= 0 && KERNEL(SYS_sched_getscheduler, id) != -ESRCH;
 }
 
-/* The number of the standard stream that a descriptor is, if it is to look like a pipe; or -1. */
-static int disguised_stream(uint64_t descriptor)
+int machine_stream_of(uint64_t descriptor)
 {
     struct stat status;
     if ((uint32_t)descriptor > 2 || KERNEL(SYS_fstat, descriptor, &status))
@@ -79,12 +78,12 @@ bool machine_answer(struct call *call, long *result)
         return true;
     case SYS_lseek:
         *result = -ESPIPE;
-        return disguised_stream(a[0]) >= 0;
+        return machine_stream_of(a[0]) >= 0;
     case SYS_ioctl:
         *result = -ENOTTY;
         return ((uint32_t)a[1] == TCGETS || (uint32_t)a[1] == TIOCGWINSZ ||
                 (uint32_t)a[1] == TIOCGPGRP || _IOC_NR(a[1]) == 0x2a /* TCGETS2 */) &&
-               disguised_stream(a[0]) >= 0;
+               machine_stream_of(a[0]) >= 0;
     default:
         return false;
     }
@@ -254,7 +253,7 @@ static int stream_named_by(uint64_t descriptor, uint64_t path)
 {
     char first = 0;
     guest_read(&first, path, 1);
-    return first ? -1 : disguised_stream(descriptor);
+    return first ? -1 : machine_stream_of(descriptor);
 }
 
 /* Shell's sort, which needs no memory. */
@@ -315,7 +314,7 @@ void machine_show_result(const struct call *call, long result)
         break;
 #endif
     case SYS_fstat:
-        show_status(a[1], disguised_stream(a[0]));
+        show_status(a[1], machine_stream_of(a[0]));
         break;
     case SYS_newfstatat:
         show_status(a[2], stream_named_by(a[0], a[1]));

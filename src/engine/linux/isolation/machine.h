@@ -10,6 +10,9 @@
 #define MACHINE_KERNEL "5.9.0" /* the oldest that `record` runs on */
 #define MACHINE_MEMORY_BYTES (8ULL << 30)
 
+/* The number of the standard stream that a descriptor is, if it is to look like a pipe; or -1. */
+int machine_stream_of(uint64_t descriptor);
+
 /* Returns whether the call needs no kernel, and then sets its result. Others may be changed. */
 bool machine_answer(struct call *call, long *result);
 
