@@ -16,8 +16,8 @@ enum {
 
 /* What the index holds for an address and a function. */
 enum key_kind {
-    KEY_ANY,    /* a call that returns there, for function 0 */
-    KEY_CALLER, /* one that the function has made */
+    KEY_ANY,    /* the latest call that returns there, for function 0 */
+    KEY_CALLER, /* an earlier one, that the function has made */
     KEY_CALLEE, /* one that has entered the function */
     KEY_JUMP,   /* for the numbers from 0 in place of an address: jumps into the function */
     /* For address 0, or the arc from whose return address a search begins. */
@@ -26,9 +26,8 @@ enum key_kind {
     KEY_FAILURES  /* how many searches have found nothing */
 };
 
-/* Most programs never ask, so arcs are indexed only when one does. */
+/* Most programs never ask, and few search a stack, so arcs are indexed only as far as needed. */
 static struct table arcs_by_key;
-static uint32_t arcs_indexed = 1;
 
 static uint32_t *entry(enum key_kind kind, uint64_t address, uint32_t function)
 {
@@ -40,42 +39,53 @@ static uint32_t lookup(enum key_kind kind, uint64_t address, uint32_t function)
     return table_get(&arcs_by_key, address, function << 3 | kind);
 }
 
-static void index_new_arcs(void)
+static bool has_return(const struct recording_arc *arc)
 {
-    for (; arcs_indexed < session->count.arcs; arcs_indexed++) {
-        const struct recording_arc *arc = &session->arcs[arcs_indexed];
-        if (!functions_have_paths(arc->callee))
+    return arc->kind != ARC_JUMP && arc->kind <= ARC_COROUTINE && arc->return_address;
+}
+
+static void index_returns(void)
+{
+    static uint32_t next = 1;
+    for (; next < session->count.arcs; next++) {
+        const struct recording_arc *arc = &session->arcs[next];
+        if (!has_return(arc) || !functions_have_paths(arc->callee))
             continue;
-        if (arc->kind == ARC_CALL) {
-            *entry(KEY_ANY, arc->return_address, 0) = arcs_indexed;
-            *entry(KEY_CALLER, arc->return_address, arc->caller) = arcs_indexed;
-        }
-        if (arc->kind == ARC_JUMP || (arc->kind <= ARC_COROUTINE && arc->return_address))
-            *entry(KEY_ENTERED, 0, arc->callee) = true;
-        if (arc->kind == ARC_JUMP) {
-            uint64_t number = 0;
-            while (number < JUMPS_TRIED - 1 && lookup(KEY_JUMP, number, arc->callee))
-                number++;
-            *entry(KEY_JUMP, number, arc->callee) = arcs_indexed;
-        } else if (arc->kind <= ARC_COROUTINE && arc->return_address) {
-            *entry(KEY_CALLEE, arc->return_address, arc->callee) = arcs_indexed;
-            if (!lookup(KEY_ANY, arc->return_address, 0))
-                *entry(KEY_ANY, arc->return_address, 0) = arcs_indexed;
-        }
+        uint32_t *latest = entry(KEY_ANY, arc->return_address, 0);
+        uint32_t former = *latest;
+        *latest = arc->kind == ARC_CALL || !former ? next : former;
+        if (*latest != former && former && session->arcs[former].kind == ARC_CALL)
+            *entry(KEY_CALLER, arc->return_address, session->arcs[former].caller) = former;
+    }
+}
+
+static void index_entries(void)
+{
+    static uint32_t next = 1;
+    for (index_returns(); next < session->count.arcs; next++) {
+        const struct recording_arc *arc = &session->arcs[next];
+        if ((arc->kind != ARC_JUMP && !has_return(arc)) || !functions_have_paths(arc->callee))
+            continue;
+        *entry(KEY_ENTERED, 0, arc->callee) = true;
+        uint64_t number = 0;
+        while (arc->kind == ARC_JUMP && number < JUMPS_TRIED - 1 &&
+               lookup(KEY_JUMP, number, arc->callee))
+            number++;
+        *(arc->kind == ARC_JUMP ? entry(KEY_JUMP, number, arc->callee)
+                                : entry(KEY_CALLEE, arc->return_address, arc->callee)) = next;
     }
 }
 
 uint32_t returns_function_at(uint64_t address)
 {
-    index_new_arcs();
+    index_returns();
     const struct recording_arc *arc = &session->arcs[lookup(KEY_ANY, address, 0)];
     return arc->kind == ARC_CALL ? arc->caller : 0;
 }
 
 bool returns_lead_into(uint64_t address, uint32_t function)
 {
-    index_new_arcs();
-    return lookup(KEY_CALLER, address, function);
+    return returns_function_at(address) == function || lookup(KEY_CALLER, address, function);
 }
 
 size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t stack_pointer)
@@ -180,7 +190,7 @@ static bool find_above(uint32_t function, uint64_t memory, uint64_t stack_pointe
 
 bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call)
 {
-    index_new_arcs();
+    index_entries();
     if (!find_above(function, 0, stack_pointer, call))
         return false;
 #if defined(__aarch64__)

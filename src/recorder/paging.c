@@ -98,6 +98,14 @@ void paging_supply(struct session *session)
                       (size_t)state->node_units * HEAP_BYTES_FOR_UNIT);
 }
 
+void paging_give_back(const struct session *session, const struct area *area)
+{
+    for (unsigned arena = 0; arena < 2; arena++)
+        if (area->pages[arena].supplied_bytes > 2 * HUGE_PAGE_BYTES)
+            madvise(area_at(area, session->settings.area.nodes[arena]),
+                    area->pages[arena].supplied_bytes, MADV_REMOVE);
+}
+
 struct page_window paging_open_window(char *nodes, size_t bytes, struct arena_pages *pages,
                                       bool is_left)
 {

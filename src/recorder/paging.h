@@ -11,6 +11,10 @@ void paging_start(struct session *session, struct area *area, unsigned arena);
 /* Does what the collector has asked for, if anything. A kernel that cannot is no error. */
 void paging_supply(struct session *session);
 
+/* Frees the large arenas of an area that will never be used again. The profile's rows then get
+ * those pages, which in a virtual machine are up to ten times cheaper than untouched ones. */
+void paging_give_back(const struct session *session, const struct area *area);
+
 /* The part of an arena that is mapped while it is read. The rest would count as this process's
  * memory too. Small pages take too long to map again and again, so in the end they stay. */
 struct page_window {

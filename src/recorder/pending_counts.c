@@ -7,6 +7,7 @@
 #include "recorder/memory/allocators.h"
 #include "recorder/memory/heap_rows.h"
 #include "recorder/memory/memory_counts.h"
+#include "recorder/paging.h"
 #include "recorder/tree_stacks.h"
 
 #include <pthread.h>
@@ -296,9 +297,24 @@ static void write_account(struct pending_counts *pending, struct account *accoun
     recording_output_write(pending->output, &account->profile, account->thread);
 }
 
+/* While a process that shares the memory lives on, the ending one's threads may yet run. */
+static void give_back_arenas(const struct pending_counts *pending)
+{
+    const struct session *session = pending->session;
+    for (size_t i = 0; i < session->areas.count; i++) {
+        const struct recording_area *head = session->areas.items[i].head;
+        if (head && shared_flag(&head->live) && head->pid != pending->pid)
+            return;
+    }
+    for (size_t i = 0; i < session->areas.count; i++)
+        paging_give_back(session, &session->areas.items[i]);
+}
+
 bool pending_counts_dump(struct pending_counts *pending, uint32_t thread, struct dump_reason reason)
 {
     take_areas(pending, thread);
+    if (reason.cause == DUMP_EXIT && pending->pid == pending->session->shared->pid)
+        give_back_arenas(pending);
     reason.blocks = blocks_run(pending);
     if (!recording_output_begin(pending->output, reason))
         return true;
