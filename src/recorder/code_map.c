@@ -191,6 +191,7 @@ static uint32_t add_object(struct code_map *map, struct session *session,
         .text = loaded_range(info->text, loaded.load_bias),
         .first_symbol = map->symbol_count,
         .unnamed_rule = rules_for_object(map->options, loaded.file->path),
+        .has_lines = info->has_debug_info,
     };
     if (map->options->skip_plt) {
         object.skipped[0] = loaded_range(info->plt, loaded.load_bias);

@@ -149,11 +149,11 @@ void conversion_add_jumps(struct conversion *conversion, const struct counts *co
             continue;
         struct counted_slots slots = counts_of_context(counts, conversion->session, context);
         for (size_t slot = 0; slot < slots.count; slot++) {
-            if (!slots.counts[slot] || slots.uses[slot].arc)
+            if (!slots.counts[slot])
                 continue;
             struct recording_exit exit = conversion->session->shared->exits[slots.uses[slot].exit];
-            if (exit.block < conversion->limit.blocks && exit.instructions && !exit.hides_jump &&
-                (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
+            if (exit.block < conversion->limit.blocks && exit.instructions && !exit.arc &&
+                !exit.hides_jump && (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
                 add_jump(conversion, context, &exit, slots.counts[slot]);
         }
     }

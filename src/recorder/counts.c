@@ -4,23 +4,9 @@
 
 #include <sys/param.h>
 
-static void add_exits(struct counts *counts, const struct harvest *harvest)
-{
-    count_vector *sums = NULL;
-    uint32_t context = 0;
-    for (const struct harvested_count *at = harvest->counts.items,
-                                      *end = at + harvest->counts.count;
-         at < end; at++) {
-        if (!sums || at->context != context) {
-            context = at->context;
-            VECTOR_LENGTHEN(&counts->contexts, context + 1);
-            sums = &counts->contexts.items[context];
-        }
-        if (at->slot >= sums->count)
-            VECTOR_LENGTHEN(sums, at->slot + 1);
-        sums->items[at->slot] += at->count;
-    }
-}
+enum {
+    NODES_AHEAD = 8
+};
 
 static void add_booking(struct counts *counts, uint32_t context,
                         const struct harvested_booking *booking)
@@ -35,7 +21,8 @@ static void add_booking(struct counts *counts, uint32_t context,
 }
 
 /* Adds the call's count, and returns its inclusive cost. */
-static uint64_t *add_call(struct counts *counts, size_t events, struct counted_call call)
+static inline __attribute__((always_inline)) uint64_t *
+add_call(struct counts *counts, size_t events, struct counted_call call)
 {
     struct hash_probe probe = hash_index_probe_group(
         &counts->call_index, call.arc, hash_mix(call.arc, hash_pair(call.caller, call.callee)));
@@ -54,8 +41,8 @@ static uint64_t *add_call(struct counts *counts, size_t events, struct counted_c
 }
 
 /* Adds the share of `cost` that falls to so many of all calls. */
-static void add_share(const struct recording_settings *settings, uint64_t *sums,
-                      const uint64_t *cost, uint64_t calls, uint64_t all)
+static inline void add_share(const struct recording_settings *settings, uint64_t *sums,
+                             const uint64_t *cost, uint64_t calls, uint64_t all)
 {
     for (size_t event = 0; event < settings->event_count; event++) {
         /* As in Callgrind, calls have none of the events of --cacheuse. */
@@ -66,12 +53,24 @@ static void add_share(const struct recording_settings *settings, uint64_t *sums,
     }
 }
 
-static void add_calls(struct counts *counts, const struct recording_settings *settings,
+/* An arc's first call is mostly the one that is sought. */
+static void prefetch_call(const struct counts *counts, size_t events, uint32_t arc)
+{
+    uint32_t first =
+        arc < counts->call_index.firsts.count ? counts->call_index.firsts.items[arc] : 0;
+    __builtin_prefetch(counts->calls.items + first - 1);
+    __builtin_prefetch(counts->inclusive.items + (first - 1) * events);
+}
+
+static void add_calls(struct counts *counts, const struct session *session,
                       const struct harvest *harvest)
 {
+    const struct recording_settings *settings = &session->settings;
     const struct harvested_node *nodes = harvest->nodes.items;
     for (size_t i = 1; i < harvest->nodes.count; i++) {
         const uint64_t *cost = harvest->inclusive.items + i * harvest->columns;
+        if (i + NODES_AHEAD < harvest->nodes.count)
+            prefetch_call(counts, settings->event_count, nodes[i + NODES_AHEAD].arc);
         if (!nodes[i].own_calls &&
             (nodes[i].is_member || !row_has_any(cost, settings->event_count)))
             continue;
@@ -84,10 +83,10 @@ static void add_calls(struct counts *counts, const struct recording_settings *se
     }
     for (size_t i = 0; i < harvest->calls.count; i++) {
         struct harvested_call call = harvest->calls.items[i];
-        uint64_t *sums =
-            add_call(counts, settings->event_count,
-                     (struct counted_call){call.count, call.arc, nodes[call.from].context,
-                                           nodes[call.to].context});
+        uint32_t arc = session->shared->exits[call.exit].arc % RECORDING_ARC_LIMIT;
+        uint64_t *sums = add_call(counts, settings->event_count,
+                                  (struct counted_call){call.count, arc, nodes[call.from].context,
+                                                        nodes[call.to].context});
         if (nodes[call.to].is_member)
             add_share(settings, sums, harvest->inclusive.items + call.to * harvest->columns,
                       call.count, nodes[call.to].entries);
@@ -97,13 +96,12 @@ static void add_calls(struct counts *counts, const struct recording_settings *se
 void counts_add(struct counts *counts, const struct session *session, const struct harvest *harvest)
 {
     counts->site_counter_count = session->settings.site_counters;
-    add_exits(counts, harvest);
     for (size_t i = 0; i < harvest->bookings.count; i++) {
         const struct harvested_booking *booking = &harvest->bookings.items[i];
         add_booking(counts, harvest->nodes.items[booking->node].context, booking);
     }
     if (!session->settings.cachegrind)
-        add_calls(counts, &session->settings, harvest);
+        add_calls(counts, session, harvest);
 }
 
 struct counted_slots counts_of_context(const struct counts *counts, const struct session *session,

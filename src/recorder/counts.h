@@ -14,14 +14,13 @@ struct counted_call {
     uint32_t caller, callee; /* contexts; a root's caller is 0 */
 };
 typedef VECTOR(struct counted_call) counted_calls;
-typedef VECTOR(uint64_t) count_vector;
 
 struct counted_site {
     uint32_t context, site;
 };
 
 struct counts {
-    VECTOR(count_vector) contexts; /* for each, by slot */
+    counts_by_context contexts; /* harvest_read adds to these */
     struct map site_rows;
     VECTOR(struct counted_site) sites; /* in the order of their rows */
     count_vector site_counters;

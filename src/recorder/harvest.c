@@ -12,7 +12,15 @@ enum {
     UNITS_AT_A_TIME = 1 << 8, /* stay in the first cache from the search to the zeroing */
     UNITS_BETWEEN_PAUSES = 1 << 14,
     SLOTS_AHEAD = 512,
-    USES_AHEAD = 20
+    LINES_AHEAD = 3 /* of the tables that a node's counts will need */
+};
+
+/* A node whose counts are still to be read. */
+struct unread_node {
+    uint32_t first_slot, slot_count;
+    bool is_listed;
+    const slot_uses *uses;
+    const count_vector *sums;
 };
 
 struct reading {
@@ -20,8 +28,11 @@ struct reading {
     const struct session *session;
     struct recording_counts limit;
     enum harvest_effect effect;
+    counts_by_context *sums;
     union recording_slot *slots; /* the whole arena's */
     const uint32_t *next;        /* in harvest->found */
+    size_t unread_count;
+    struct unread_node unread[UNITS_AT_A_TIME];
 };
 
 static uint64_t *self_of(const struct harvest *harvest, size_t node)
@@ -29,18 +40,18 @@ static uint64_t *self_of(const struct harvest *harvest, size_t node)
     return harvest->self.items + node * harvest->columns;
 }
 
+static bool is_member(const struct harvest *harvest, const struct recording_session *shared,
+                      uint32_t parent, uint32_t arc)
+{
+    return harvest->nodes.items[parent].loops && shared->arcs[arc].kind == ARC_JUMP;
+}
+
 uint32_t harvest_add_node(struct harvest *harvest, const struct recording_session *shared,
                           struct harvested_node node)
 {
-    node.is_member = node.loops && harvest->nodes.items[node.parent].loops &&
-                     shared->arcs[node.arc].kind == ARC_JUMP;
+    node.is_member = node.loops && is_member(harvest, shared, node.parent, node.arc);
     VECTOR_PUSH(&harvest->nodes, node);
-    VECTOR_RESERVE(&harvest->self, EVENT_LIMIT + 1);
-    uint64_t *self = harvest->self.items + harvest->self.count;
-    self[0] = self[1] = 0;
-    if (harvest->columns > 2)
-        memset(self, 0, harvest->columns * sizeof *self);
-    harvest->self.count += harvest->columns;
+    VECTOR_LENGTHEN(&harvest->self, harvest->nodes.count * harvest->columns);
     return (uint32_t)harvest->nodes.count - 1;
 }
 
@@ -82,80 +93,111 @@ static void find_counts(struct reading *reading, uint32_t first, uint32_t end)
     *found = UINT32_MAX;
 }
 
-/* Until all nodes are read, a call's `to` is a node's number. */
-static void read_counts(struct reading *reading, uint32_t index)
+/* Until it is resolved, a call's `to` is a node's number. */
+static void read_counts(struct reading *reading, const struct unread_node *unread, uint32_t index)
 {
     struct harvest *harvest = reading->harvest;
-    harvest->nodes.items[index].first_count = (uint32_t)harvest->counts.count;
-    const struct harvested_node node = harvest->nodes.items[index];
-    const slot_uses uses = reading->session->slots.items[node.function];
-    uint32_t first = node.number * UNIT_SLOTS, slot_count = node_class_slots(node.size_class);
+    const struct session *session = reading->session;
+    const struct slot_use *uses = unread->uses->items;
+    uint32_t first = unread->first_slot, slot_count = unread->slot_count;
+    uint32_t slots_in_use = MIN(slot_count, (uint32_t)unread->uses->count);
     union recording_slot *slots = reading->slots + first;
-    VECTOR_RESERVE(&harvest->counts, slot_count);
     VECTOR_RESERVE(&harvest->calls, slot_count);
-    struct harvested_count *counted = harvest->counts.items + harvest->counts.count;
     struct harvested_call *call = harvest->calls.items + harvest->calls.count;
-    uint64_t instructions = 0, blocks = 0;
-    const uint32_t *next = reading->next;
-    while (*next < first)
-        next++;
-    for (uint32_t slot; (slot = *next - first) < MIN(slot_count, uses.count); next++) {
-        struct slot_use use = uses.items[slot];
+    uint64_t instructions = 0, blocks = 0, *sums = unread->sums ? unread->sums->items : NULL;
+    const uint32_t *start = reading->next, *next;
+    /* The header's first word is always found, and its last if there is a landing. */
+    while (*start < first)
+        start++;
+    start += *start == first;
+    start += *start == first + NODE_FIRST_SLOT - 1;
+    for (next = start; *next - first < slots_in_use; next++) {
+        uint32_t slot = *next - first;
+        struct slot_use use = uses[slot];
         uint64_t count = slots[slot].count;
-        if (reading->effect == HARVEST_TAKES && use.exit)
-            slots[slot].count = 0;
+        if (sums)
+            sums[slot] += use.exit ? count : 0;
         instructions += count * use.instructions;
         blocks += use.instructions ? count : 0;
-        *counted = (struct harvested_count){count, slot, node.context};
-        counted += use.exit != 0;
         union recording_slot link = slots[use.link & (slot_count - 1)];
-        *call = (struct harvested_call){
-            count, index,
-            node.number + (uint32_t)((link.distance - NODE_LINK_SKEW) / NODE_UNIT_BYTES), use.arc};
+        call->count = count;
+        call->from = index;
+        call->to = (first * (uint32_t)sizeof link + (uint32_t)link.distance) / NODE_UNIT_BYTES;
+        call->exit = use.exit;
         call += (link.mark == NODE_LINK_MARK) & (use.link < slot_count);
     }
     reading->next = next;
     harvest->blocks += blocks;
     harvest->calls.count = (size_t)(call - harvest->calls.items);
-    if (!node.collects)
+
+    struct harvested_node *node = &harvest->nodes.items[index];
+    node->first_count = (uint32_t)harvest->counts.count;
+    bool has_work = node->collects && session->settings.site_counters;
+    if (node->collects && !has_work)
+        self_of(harvest, index)[0] = instructions;
+    if (!has_work && !unread->is_listed && reading->effect != HARVEST_TAKES)
         return;
-    harvest->counts.count = (size_t)(counted - harvest->counts.items);
-    uint64_t *self = self_of(harvest, index);
-    const struct session *session = reading->session;
-    if (!session->settings.site_counters)
-        self[0] = instructions;
-    else
-        while (counted-- > harvest->counts.items + node.first_count)
-            slots_add_work(&session->settings, &session->work.items[uses.items[counted->slot].exit],
-                           counted->count, self);
+    for (; start < next; start++) {
+        struct harvested_count count = {reading->slots[*start].count, uses[*start - first].exit};
+        if (!count.exit)
+            continue;
+        if (has_work)
+            slots_add_work(&session->settings, &session->work.items[count.exit], count.count,
+                           self_of(harvest, index));
+        if (unread->is_listed)
+            VECTOR_PUSH(&harvest->counts, count);
+        if (reading->effect == HARVEST_TAKES)
+            reading->slots[*start].count = 0;
+    }
+}
+
+/* Whether a profile's stacks may tell parts of the function apart. */
+static bool may_have_parts(const struct session *session, uint32_t function)
+{
+    uint32_t object = session->shared->functions[function].object % RECORDING_OBJECT_LIMIT;
+    return session->settings.stacks &&
+           (!object || shared_flag(&session->shared->objects[object].has_lines));
 }
 
 /* Leaves out a node that is malformed. */
 static void read_node(struct reading *reading, uint32_t number, const struct recording_node *header)
 {
     struct harvest *harvest = reading->harvest;
-    const struct recording_session *shared = reading->session->shared;
+    const struct session *session = reading->session;
     if (!header->context || header->context >= reading->limit.contexts ||
         header->arc >= reading->limit.arcs)
         return;
-    const struct recording_context *context = &shared->contexts[header->context];
-    struct harvested_node node = {
-        .parent = header->parent < number ? harvest->indices.items[header->parent] : 0,
-        .arc = header->arc,
-        .context = header->context,
-        .function = context->function,
-        .is_first = header->is_first,
-        .loops = header->loops,
-        .is_hosted = context->host,
-        .collects = shared_flag(&context->collecting),
-        .number = number,
-        .size_class = header->size_class};
-    if (node.function >= reading->session->slots.count)
+    const struct recording_context *context = &session->shared->contexts[header->context];
+    uint32_t function = context->function;
+    bool collects = shared_flag(&context->collecting);
+    if (function >= session->slots.count)
         return;
-    harvest->indices.items[number] = harvest_add_node(harvest, shared, node);
-    const struct slot_use *uses = reading->session->slots.items[node.function].items;
-    for (unsigned slot = NODE_FIRST_SLOT; slot < USES_AHEAD; slot += 4)
-        __builtin_prefetch(uses + slot);
+    /* In place: a copy would wait for these narrow stores. */
+    struct harvested_node *node = &harvest->nodes.items[harvest->nodes.count];
+    memset(node, 0, sizeof *node);
+    node->parent = header->parent < number ? harvest->indices.items[header->parent] : 0;
+    node->arc = header->arc;
+    node->context = header->context;
+    node->function = function;
+    node->is_first = header->is_first;
+    node->is_hosted = context->host;
+    node->collects = collects;
+    if (header->loops) {
+        node->loops = true;
+        node->is_member = is_member(harvest, session->shared, node->parent, node->arc);
+    }
+    harvest->indices.items[number] = (uint32_t)harvest->nodes.count++;
+    const slot_uses *uses = &session->slots.items[function];
+    count_vector *sums = collects && reading->sums ? &reading->sums->items[header->context] : NULL;
+    if (sums && sums->count < uses->count)
+        VECTOR_LENGTHEN(sums, uses->count);
+    reading->unread[reading->unread_count++] =
+        (struct unread_node){number * UNIT_SLOTS, node_class_slots(header->size_class),
+                             collects && may_have_parts(session, function), uses, sums};
+    for (unsigned line = 0; sums && line < LINES_AHEAD; line++) {
+        __builtin_prefetch(uses->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
+        __builtin_prefetch(sums->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
+    }
 }
 
 /* Reads the headers of a few nodes from this one on, and returns the number after them. */
@@ -163,7 +205,7 @@ static uint32_t read_some(struct reading *reading, uint32_t number, uint32_t uni
 {
     for (uint32_t end = 0; number < units;) {
         struct recording_node header;
-        memcpy(&header, reading->slots + number * UNIT_SLOTS, sizeof header);
+        memcpy(&header, reading->slots + number * UNIT_SLOTS, offsetof(struct recording_node, tag));
         uint32_t after = number + (1U << header.size_class);
         if (header.size_class >= NODE_CLASSES || after > units)
             return MIN(after, units);
@@ -179,21 +221,48 @@ static uint32_t read_some(struct reading *reading, uint32_t number, uint32_t uni
     return number;
 }
 
+/* Takes out those from `first` on that are a node's own, and have a number below `end`. Once all
+ * nodes are read, the others get their node's index. */
+static void resolve_calls(struct harvest *harvest, size_t first, uint32_t end, bool is_last)
+{
+    size_t kept = first;
+    for (size_t i = first; i < harvest->calls.count; i++) {
+        struct harvested_call call = harvest->calls.items[i];
+        uint32_t to = call.to < end ? harvest->indices.items[call.to] : 0;
+        struct harvested_node *callee = &harvest->nodes.items[to];
+        bool is_own = callee->parent == call.from && !callee->is_member;
+        callee->own_calls += is_own ? call.count : 0;
+        callee->entries += is_own | is_last ? call.count : 0;
+        harvest->calls.items[kept] = call;
+        harvest->calls.items[kept].to = is_last ? to : call.to;
+        kept += !is_own & (to || !is_last);
+    }
+    harvest->calls.count = kept;
+}
+
 static void read_nodes(struct reading *reading, uint32_t units, struct page_window window)
 {
+    struct harvest *harvest = reading->harvest;
     for (uint32_t number = 1, after; number < units; number = after) {
         char *nodes = (char *)(reading->slots + number * UNIT_SLOTS);
         if (nodes >= window.next)
             paging_move_window(&window);
-        uint32_t index = (uint32_t)reading->harvest->nodes.count;
+        size_t first_node = harvest->nodes.count, first_call = harvest->calls.count;
+        reading->unread_count = 0;
+        VECTOR_RESERVE(&harvest->nodes, UNITS_AT_A_TIME);
         after = read_some(reading, number, units);
-        while (index < reading->harvest->nodes.count)
-            read_counts(reading, index++);
+        VECTOR_LENGTHEN(&harvest->self, harvest->nodes.count * harvest->columns);
+        for (size_t i = 0; i < reading->unread_count; i++)
+            read_counts(reading, &reading->unread[i], (uint32_t)(first_node + i));
+        /* Most callees lie just behind their caller, and are in the cache now. */
+        resolve_calls(harvest, first_call, after, false);
         if (reading->effect == HARVEST_EMPTIES)
             memset(nodes, 0, (size_t)(after - number) * NODE_UNIT_BYTES);
-        if (reading->harvest->meanwhile && (number ^ after) >= UNITS_BETWEEN_PAUSES)
-            reading->harvest->meanwhile(reading->harvest->meanwhile_data);
+        if (harvest->meanwhile && (number ^ after) >= UNITS_BETWEEN_PAUSES)
+            harvest->meanwhile(harvest->meanwhile_data);
     }
+    resolve_calls(harvest, 0, units, true);
+    harvest->nodes.items[0].entries = 0;
 }
 
 static void read_bookings(const struct reading *reading, char *bookings, uint32_t count)
@@ -221,23 +290,6 @@ static void read_bookings(const struct reading *reading, char *bookings, uint32_
     }
 }
 
-static void resolve_calls(struct harvest *harvest)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < harvest->calls.count; i++) {
-        struct harvested_call call = harvest->calls.items[i];
-        if (!(call.to = harvest_index(harvest, call.to)))
-            continue;
-        struct harvested_node *callee = &harvest->nodes.items[call.to];
-        callee->entries += call.count;
-        if (callee->parent == call.from && callee->arc == call.arc && !callee->is_member)
-            callee->own_calls += call.count;
-        else
-            harvest->calls.items[kept++] = call;
-    }
-    harvest->calls.count = kept;
-}
-
 void harvest_sum_subtrees(struct harvest *harvest)
 {
     size_t columns = harvest->columns;
@@ -251,7 +303,7 @@ void harvest_sum_subtrees(struct harvest *harvest)
 }
 
 void harvest_read(struct harvest *harvest, struct session *session, struct area *area,
-                  unsigned arena, enum harvest_effect effect)
+                  unsigned arena, enum harvest_effect effect, counts_by_context *sums)
 {
     const struct recording_settings *settings = &session->settings;
     if (effect == HARVEST_TAKES)
@@ -261,12 +313,14 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     uint32_t bookings =
         MIN(state->booking_count, settings->full_bookings + RECORDING_SPARE_BOOKINGS);
     slots_read_exits(session);
-    struct reading reading = {harvest,
-                              session,
-                              session_counts(session),
-                              effect,
-                              area_at(area, settings->area.nodes[arena]),
-                              NULL};
+    struct reading reading = {.harvest = harvest,
+                              .session = session,
+                              .limit = session_counts(session),
+                              .effect = effect,
+                              .sums = sums,
+                              .slots = area_at(area, settings->area.nodes[arena])};
+    if (sums)
+        VECTOR_LENGTHEN(sums, reading.limit.contexts);
     harvest->columns = settings->event_count + 1U;
     harvest->nodes.count = harvest->self.count = harvest->counts.count = harvest->calls.count = 0;
     harvest->bookings.count = harvest->indices.count = harvest->blocks = 0;
@@ -278,7 +332,6 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
                                   &area->pages[arena], effect == HARVEST_EMPTIES));
     if (settings->site_counters)
         read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);
-    resolve_calls(harvest);
     harvest_sum_subtrees(harvest);
     if (effect == HARVEST_LOOKS)
         return;
@@ -306,7 +359,7 @@ void harvest_free(struct harvest *harvest)
 uint64_t harvest_instructions(struct session *session, struct area *area)
 {
     struct harvest harvest = {0};
-    harvest_read(&harvest, session, area, area->head->arena % 2, HARVEST_LOOKS);
+    harvest_read(&harvest, session, area, area->head->arena % 2, HARVEST_LOOKS, NULL);
     uint64_t instructions = area->taken_instructions + harvest.inclusive.items[0];
     harvest_free(&harvest);
     return instructions;

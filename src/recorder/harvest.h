@@ -15,23 +15,26 @@ enum harvest_effect {
 struct harvested_node {
     uint32_t parent, arc, context, function;
     uint32_t first_count; /* its counts end where the next node's begin */
-    uint32_t number;      /* in the arena */
-    uint8_t size_class;
-    bool is_first, is_hosted, collects, loops;
-    bool is_member;     /* of a loop of tail calls, and so entered by many arcs */
-    uint64_t own_calls; /* from its parent, by its arc */
+    bool is_first, is_hosted, collects;
+    uint8_t loops : 1;
+    uint8_t is_member : 1; /* of a loop of tail calls, and so entered by many arcs */
+    uint64_t own_calls;    /* from its parent, by its arc */
     uint64_t entries;
 };
 
+/* Listed only where a profile's stacks may tell parts of the function apart. */
 struct harvested_count {
     uint64_t count;
-    uint32_t slot, context;
+    uint32_t exit;
 };
+
+typedef VECTOR(uint64_t) count_vector;
+typedef VECTOR(count_vector) counts_by_context; /* for each, by slot */
 
 /* Calls that are no node's own_calls. */
 struct harvested_call {
     uint64_t count;
-    uint32_t from, to, arc;
+    uint32_t from, to, exit;
 };
 
 struct harvested_booking {
@@ -55,8 +58,9 @@ struct harvest {
     void *meanwhile_data;
 };
 
+/* Adds the counts of exits to `sums`, unless that is NULL. */
 void harvest_read(struct harvest *harvest, struct session *session, struct area *area,
-                  unsigned arena, enum harvest_effect effect);
+                  unsigned arena, enum harvest_effect effect, counts_by_context *sums);
 void harvest_free(struct harvest *harvest);
 
 /* For a harvest that is put together otherwise. The first returns the node, which has no cost yet;

@@ -15,7 +15,7 @@ enum {
     BUCKETS = 1 << (31 - BUCKET_SHIFT)
 };
 
-static uint32_t add_path(struct path_table *paths, struct path path)
+static inline uint32_t add_path(struct path_table *paths, struct path path)
 {
     VECTOR_PUSH(&paths->all, path);
     VECTOR_LENGTHEN(&paths->self, paths->all.count * paths->events);

@@ -10,12 +10,7 @@
 #include "recorder/paging.h"
 #include "recorder/tree_stacks.h"
 
-#include <pthread.h>
 #include <string.h>
-
-enum {
-    NODES_WORTH_A_THREAD = 1 << 13
-};
 
 /* One thread's share, or that of all threads. */
 struct account {
@@ -107,18 +102,6 @@ static enum harvest_effect effect_on(const struct area *area, unsigned arena)
     return arena == area->head->arena ? HARVEST_TAKES : HARVEST_EMPTIES;
 }
 
-struct summing {
-    const struct pending_counts *pending;
-    struct counts *counts;
-};
-
-static void *sum_counts(void *data)
-{
-    const struct summing *summing = data;
-    counts_add(summing->counts, summing->pending->session, &summing->pending->harvest);
-    return NULL;
-}
-
 static void take_arena(struct pending_counts *pending, struct area *area, unsigned arena)
 {
     struct account *account = account_of(pending, area->head->thread);
@@ -126,27 +109,19 @@ static void take_arena(struct pending_counts *pending, struct area *area, unsign
         open_profile(pending, account);
     if (!area->head->arenas[arena].node_units)
         return;
-    harvest_read(&pending->harvest, pending->session, area, arena, effect_on(area, arena));
+    harvest_read(&pending->harvest, pending->session, area, arena, effect_on(area, arena),
+                 &account->counts.contexts);
     if (shared_flag(&area->head->has_lost_records))
         profile_warn(&account->profile, "some misses are not counted: the process that simulated "
                                         "them (finegrind-sim) was killed or stopped");
     area->head->has_lost_records = false;
-    /* The two sums have nothing in common, and a program with many paths waits for both. */
-    struct summing summing = {pending, &account->counts};
-    bool has_stacks = pending->session->settings.stacks;
-    pthread_t helper;
-    bool is_helped = has_stacks && pending->harvest.nodes.count >= NODES_WORTH_A_THREAD &&
-                     pthread_create(&helper, NULL, sum_counts, &summing) == 0;
-    if (has_stacks) {
+    counts_add(&account->counts, pending->session, &pending->harvest);
+    if (pending->session->settings.stacks) {
         struct conversion conversion;
         conversion_begin(&conversion, pending->session, pending->code, account->naming);
         tree_stacks_add(&account->stacks, &conversion, &pending->harvest);
         conversion_end(&conversion);
     }
-    if (is_helped)
-        pthread_join(helper, NULL);
-    else
-        sum_counts(&summing);
 }
 
 void pending_counts_take_left_arena(struct pending_counts *pending, struct area *area)
@@ -252,7 +227,7 @@ void pending_counts_discard_area(struct session *session, struct area *area)
 {
     struct harvest harvest = {0};
     for (unsigned arena = 0; arena < 2; arena++)
-        harvest_read(&harvest, session, area, arena, effect_on(area, arena));
+        harvest_read(&harvest, session, area, arena, effect_on(area, arena), NULL);
     harvest_free(&harvest);
     area->head->was_zeroed = true;
     note_dump(area);

@@ -30,9 +30,9 @@ struct work {
 
 /* A slot in a function's nodes. */
 struct slot_use {
-    uint32_t exit;      /* whose counter it is, or 0 */
-    uint32_t arc, link; /* of that exit, or 0 */
-    uint32_t instructions;
+    uint32_t exit : 23; /* whose counter it is, or 0 */
+    uint32_t instructions : 9;
+    uint32_t link; /* of that exit's arc, or 0 */
 };
 typedef VECTOR(struct slot_use) slot_uses;
 

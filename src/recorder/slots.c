@@ -51,7 +51,7 @@ void slots_read_exits(struct session *session)
         VECTOR_LENGTHEN(uses, exit.slot + 1);
         /* An arc is older than its exits, but the count of arcs may have been read first. */
         uint32_t arc = exit.arc < RECORDING_ARC_LIMIT ? exit.arc : 0;
-        uses->items[exit.slot] = (struct slot_use){
-            session->exits_read, arc, session->shared->arcs[arc].link, work.instructions};
+        uses->items[exit.slot] = (struct slot_use){session->exits_read, work.instructions,
+                                                   session->shared->arcs[arc].link};
     }
 }

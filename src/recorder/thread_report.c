@@ -87,7 +87,8 @@ static void print_calls(struct report *report, const struct area *area)
 
 static void print_thread(struct report *report, struct area *area)
 {
-    harvest_read(&report->harvest, report->session, area, area->head->arena % 2, HARVEST_LOOKS);
+    harvest_read(&report->harvest, report->session, area, area->head->arena % 2, HARVEST_LOOKS,
+                 NULL);
     uint64_t totals[EVENT_LIMIT];
     for (size_t event = 0; event < report->session->settings.event_count; event++)
         totals[event] = area->taken_since_dump[event] + report->harvest.inclusive.items[event];

@@ -139,12 +139,11 @@ static void add_counts(struct tree_stacks *stacks, struct conversion *conversion
                        const struct harvest *harvest, size_t index, struct position at)
 {
     const struct harvested_node *node = &harvest->nodes.items[index];
-    const struct slot_use *uses = conversion->session->slots.items[node->function].items;
     uint64_t row[EVENT_LIMIT + 1];
     for (uint32_t i = node->first_count; i < harvest_counts_end(harvest, index); i++) {
         struct harvested_count count = harvest->counts.items[i];
-        for (const struct share *share = shares_of(stacks, conversion, uses[count.slot].exit);
-             share->spot; share++) {
+        for (const struct share *share = shares_of(stacks, conversion, count.exit); share->spot;
+             share++) {
             row[0] = count.count * share->work.instructions;
             if (stacks->paths.events > 1)
                 slots_add_work(&conversion->session->settings, &share->work, count.count,
@@ -201,7 +200,8 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
             row_add(path_table_part(paths, at.path, spot), self, paths->events);
     }
     stacks->positions.items[index] = at;
-    if (!node->is_hosted && has_parts(conversion, node->function))
+    if (node->first_count < harvest_counts_end(harvest, index) && !node->is_hosted &&
+        has_parts(conversion, node->function))
         add_counts(stacks, conversion, harvest, index, at);
 }
 
