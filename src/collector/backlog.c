@@ -1,6 +1,5 @@
 #include "collector/backlog.h"
 
-#include "collector/memory/data_uses.h"
 #include "collector/simulation.h"
 
 uint32_t backlog_pack(uint32_t site)
@@ -13,15 +12,21 @@ uint32_t backlog_pack(uint32_t site)
 void backlog_begin(struct backlog *backlog, struct track *track)
 {
     backlog->track = track;
+    backlog->cursors = recording_cursors_of(&settings, track->area);
+    backlog->strays_end = backlog->strays;
     backlog->misses_with_data = 0;
     backlog->mispredictions_limit = backlog->mispredictions + BACKLOG_MISPREDICTIONS;
     backlog->misses_end = backlog->misses;
     backlog->mispredictions_end = backlog->mispredictions;
 }
 
-void backlog_find_data(struct backlog *backlog)
+void backlog_find_data(struct simulator *simulator)
 {
+    struct backlog *backlog = &simulator->backlog;
     struct track *track = backlog->track;
+    data_uses_add_strays(track->data_uses, backlog->strays,
+                         (size_t)(backlog->strays_end - backlog->strays));
+    backlog->strays_end = backlog->strays;
     for (uint32_t count = (uint32_t)(backlog->misses_end - backlog->misses);
          backlog->misses_with_data < count; backlog->misses_with_data++) {
         const struct hierarchy_miss *miss = &backlog->misses[backlog->misses_with_data];
@@ -34,11 +39,19 @@ void backlog_find_data(struct backlog *backlog)
     }
 }
 
+void backlog_add_stray(struct simulator *simulator, uint32_t group, uint64_t word, uint32_t node)
+{
+    struct backlog *backlog = &simulator->backlog;
+    *backlog->strays_end++ = (struct data_stray){word, group, node};
+    if (backlog->strays_end == backlog->strays + DATA_STRAYS)
+        backlog_find_data(simulator);
+}
+
 void backlog_book_misses(struct simulator *simulator)
 {
     struct backlog *backlog = &simulator->backlog;
     if (settings.data)
-        backlog_find_data(backlog);
+        backlog_find_data(simulator);
     bundles_add_misses(backlog->track, backlog->misses, backlog->last_misses,
                        (uint32_t)(backlog->misses_end - backlog->misses));
     backlog->misses_end = backlog->misses;

@@ -3,6 +3,7 @@
 #define FINEGRIND_COLLECTOR_BACKLOG_H
 
 #include "collector/bundles.h"
+#include "collector/memory/data_uses.h"
 
 enum {
     BACKLOG_MISSES = BUNDLE_MISSES,
@@ -12,11 +13,15 @@ enum {
 
 struct backlog {
     struct track *track;
+    struct recording_cursor *cursors; /* the track's, with --data */
     struct hierarchy_miss *misses_end;
     struct bundle_event *mispredictions_end, *mispredictions_limit; /* at which they are due */
     uint32_t misses_with_data; /* the first so many have their `last_misses` */
     struct hierarchy_miss misses[BACKLOG_MISSES];
     struct bundle_event mispredictions[BUNDLE_EVENTS];
+
+    /* With --data. */
+    struct data_stray *strays_end, strays[DATA_STRAYS];
     uint64_t *last_misses[BACKLOG_MISSES];
 };
 
@@ -35,8 +40,12 @@ void backlog_access(struct simulator *simulator, uint64_t address, uint64_t pack
 
 void backlog_add_misprediction(struct simulator *simulator, uint32_t site, uint32_t node);
 
-/* With --data, books the misses so far to their data. That is due before the data change. */
-void backlog_find_data(struct backlog *backlog);
+/* For a word that its group's cursor does not take. */
+void backlog_add_stray(struct simulator *simulator, uint32_t group, uint64_t word, uint32_t node);
+
+/* With --data, books the misses and strays so far to their data. That is due before the data
+ * change, and when the strays are full. */
+void backlog_find_data(struct simulator *simulator);
 
 /* Each hands on all of its kind. Misses are due when they are full, and mispredictions once there
  * are BACKLOG_MISPREDICTIONS. */

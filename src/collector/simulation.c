@@ -289,7 +289,7 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
         *end = 0;
     while (log < end) {
         if (!(uint32_t)log[0]) {
-            backlog_find_data(backlog);
+            backlog_find_data(track->simulator);
             log = data_map_follow(log);
             data_uses_follow_changes(track->data_uses);
         } else if (replay_has_code(track, (uint32_t)log[0])) {

@@ -63,6 +63,8 @@ static void lay_out_area(struct recording_settings *settings)
         settings->area.bookings[arena] =
             place(&cursor, bookings, recording_booking_bytes(settings));
     }
+    settings->area.cursors = place(&cursor, settings->data ? RECORDING_CURSOR_LIMIT : 0,
+                                   sizeof(struct recording_cursor));
     settings->area.bytes = round_to_huge_page(cursor);
 }
 

@@ -128,8 +128,8 @@ struct recording_settings {
     uint8_t site_counters;              /* 0 unless blocks have sites */
     uint32_t full_units, full_bookings; /* an arena that holds this many is full */
     struct {
-        uint64_t nodes[2], bookings[2], bytes;
-    } area; /* offsets from the start of an area, for each arena */
+        uint64_t nodes[2], bookings[2], cursors, bytes;
+    } area; /* offsets from the start of an area; the first two for each arena */
     struct recording_counts room;
     /* Offsets in a session's segment. In the recorder, any index below a table's RECORDING_*_LIMIT
      * can be read, room or not: that may `reach` past the segment. */

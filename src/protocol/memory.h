@@ -13,6 +13,7 @@ enum {
     RECORDING_ORIGIN_LIMIT = 1 << 22,
     RECORDING_VARIABLE_LIMIT = 1 << 22,
     RECORDING_USE_LIMIT = 1 << 23,
+    RECORDING_CURSOR_LIMIT = 1 << 20,
     RECORDING_PLACE_BYTES = 1 << 22,
     RECORDING_HEAP_SPANS = 256,
     ALLOCATOR_ARGUMENTS = 6,
@@ -91,7 +92,8 @@ enum recording_place {
     PLACE_ANONYMOUS,
     PLACE_STACK,
     PLACE_BETWEEN_BLOCKS,
-    PLACE_MERGED, /* the table of uses was nearly full */
+    PLACE_MERGED,  /* the table of uses was nearly full */
+    PLACE_UNKNOWN, /* the recorder's, for accesses whose log was lost */
     PLACE_FIRST_NAMED
 };
 
@@ -153,6 +155,29 @@ struct recording_memory {
     char places[RECORDING_PLACE_BYTES];
     struct recording_use uses[RECORDING_USE_LIMIT];
 };
+
+/* Some code's way to count for the use that it has had of late, without a look-up. Each area has a
+ * table of them, at settings.area.cursors. */
+struct recording_cursor {
+    uint64_t first, span; /* the logged words that it takes; none if `span` is 0 */
+    uint64_t count;       /* still to be added to the use */
+    uint32_t use;
+    uint32_t next; /* from cursor 0, all that have had a use are in one list */
+};
+
+static inline struct recording_cursor *recording_cursors_of(const struct recording_settings *chosen,
+                                                            struct recording_area *area)
+{
+    return (struct recording_cursor *)((char *)area + chosen->area.cursors);
+}
+
+static inline void recording_cursor_settle(struct recording_cursor *cursor,
+                                           struct recording_memory *memory)
+{
+    if (cursor->count)
+        memory->uses[cursor->use % RECORDING_USE_LIMIT].count += cursor->count;
+    cursor->count = 0;
+}
 
 static inline bool recording_follows_heap(const struct recording_settings *chosen)
 {

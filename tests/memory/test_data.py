@@ -1,5 +1,6 @@
 """record --data, on a program whose accesses can be counted from its text."""
 
+import signal
 import unittest
 from typing import Any
 
@@ -8,6 +9,7 @@ from support import Word
 
 CACHES = "--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"
 LARGE, SMALL, PARTICLES, NODES = 1 << 19, 1 << 10, 1 << 14, 5000
+VISITS = 20000
 
 
 class Data(MemoryTest):
@@ -20,8 +22,10 @@ class Data(MemoryTest):
         report = self.finegrind_json("report", "--group-by=data", *arguments, "run.out")
         return {row["name"].split(":")[0]: row for row in report["data"]}
 
-    def assert_rows_sum_to_the_total(self, *files: Word) -> None:
+    def assert_rows_sum_to_the_total(self, *files: Word, may_lose: bool = False) -> None:
         report = self.finegrind_json("report", "--group-by=data", *files)
+        if not may_lose:
+            self.assertNotIn("(unknown data)", [row["name"] for row in report["data"]])
         for event, total in report["totals"].items():
             self.assertEqual(sum(row["self"][event] for row in report["data"]), total, event)
 
@@ -76,6 +80,24 @@ class Data(MemoryTest):
         self.run_accesses("--dump-before=walk")
         for part in "run.out.1", "run.out":
             self.assert_rows_sum_to_the_total(part)
+
+    def test_blocks_and_variables_visited_by_turns(self) -> None:
+        self.record("--data", self.build("hopping.c"))
+        rows = self.rows("--filter=visit")
+        reads = {name: row["self"]["Dr"] for name, row in rows.items() if name != "(stack)"}
+        owners = "small", "other_small", "large", "reused", "first", "second"
+        expected = {name: 2 * VISITS for name in owners}
+        self.assertEqual(reads, {**expected, "(anonymous memory)": 2 * VISITS})
+        rows = self.rows("--filter=read_around")
+        self.assertEqual(rows["island"]["self"]["Dr"], VISITS)
+
+    def test_rows_sum_to_the_total_after_a_kill(self) -> None:
+        program = self.build("hopping.c")
+        for ending in "at_once", "busy":
+            with self.subTest(ending):
+                self.record("--data", program, ending, status=-signal.SIGKILL)
+                self.assert_rows_sum_to_the_total("run.out", may_lose=ending == "busy")
+                self.assertEqual(self.rows("--filter=visit")["large"]["self"]["Dr"], 2 * VISITS)
 
     def test_threads_and_a_fork(self) -> None:
         program = self.build("crowd.c")

@@ -75,9 +75,9 @@ static void emit_thunks(void)
     emit(HOT, a64_keep_bits(SECOND, ADDRESS, 0, SIMULATION_ADDRESS_BITS));
     emit(HOT, a64_move(ADDRESS, CONSTANT));
     emit(HOT, a64_move(CONSTANT, SECOND));
-    emit(HOT, a64_move(FIRST, CURSORS));
+    emit(HOT, a64_move(FIRST, SIMULATOR));
     emit(HOT, load_logged_node());
-    emit_call_of((uint64_t)data_uses_add_to_group);
+    emit_call_of((uint64_t)backlog_add_stray);
 }
 
 /* All simulators have one layout. */

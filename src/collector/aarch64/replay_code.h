@@ -13,7 +13,7 @@ enum {
     CONSTANT,
     LOGGED_NODE,
     SECOND,
-    CURSORS, /* the track's struct data_uses */
+    CURSORS, /* with --data */
 
     /* These survive a call of C. */
     RECORD = 19,
@@ -30,7 +30,7 @@ enum {
 
 struct replay_code {
     struct emitter hot, cold; /* within reach of each other's conditional branches */
-    /* These take CONSTANT and ADDRESS to backlog_access and data_uses_add_to_group. */
+    /* These take CONSTANT and ADDRESS to backlog_access and backlog_add_stray. */
     const uint8_t *access_thunk, *data_thunk;
 };
 

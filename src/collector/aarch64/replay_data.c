@@ -2,29 +2,29 @@
 #include "collector/aarch64/replay_code.h"
 #include "collector/memory/data_uses.h"
 
-_Static_assert(offsetof(struct data_cursor, span) == offsetof(struct data_cursor, first) + 8,
+_Static_assert(offsetof(struct recording_cursor, span) ==
+                   offsetof(struct recording_cursor, first) + 8,
                "one load takes both");
 
 static void emit_load_cursors(struct emitter *e)
 {
-    emit(e, a64_as_load(IN_SIMULATOR(CURSORS, backlog.track)));
-    emit_load(e, A64_SIZE_64, CURSORS, CURSORS, offsetof(struct track, data_uses));
+    emit(e, a64_as_load(IN_SIMULATOR(CURSORS, backlog.cursors)));
 }
 
 /*     ldp first, span, [cursor]; sub first, address, first
  *     cmp first, span; b.hs slow
- *     ldr use, [cursor, use]; ldr count, [use]; add count, count, 1; str count, [use] */
+ *     ldr count, [cursor, count]; add count, count, 1; str count, [cursor, count] */
 static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group)
 {
     replay_emit_address(HOT, job, word, 0);
-    emit_add(HOT, CONSTANT, CURSORS, (int32_t)(group * sizeof(struct data_cursor)));
-    emit(HOT,
-         a64_as_load(a64_store_pair(FIRST, SECOND, CONSTANT, offsetof(struct data_cursor, first))));
+    emit_add(HOT, CONSTANT, CURSORS, (int32_t)(group * sizeof(struct recording_cursor)));
+    emit(HOT, a64_as_load(a64_store_pair(FIRST, SECOND, CONSTANT,
+                                         offsetof(struct recording_cursor, first))));
     emit(HOT, a64_subtract(FIRST, ADDRESS, FIRST));
     emit(HOT, a64_compare(FIRST, SECOND));
     emit_branch(HOT, a64_if(A64_NOT_BELOW), replay_code.cold.at);
-    emit(HOT, a64_load(A64_SIZE_64, FIRST, CONSTANT, offsetof(struct data_cursor, use)));
-    uint32_t store = a64_store(A64_SIZE_64, SECOND, FIRST, offsetof(struct recording_use, count));
+    uint32_t store =
+        a64_store(A64_SIZE_64, SECOND, CONSTANT, offsetof(struct recording_cursor, count));
     emit(HOT, a64_as_load(store));
     emit_add(HOT, SECOND, SECOND, 1);
     emit(HOT, store);

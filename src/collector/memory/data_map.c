@@ -7,10 +7,14 @@
 #include <string.h>
 
 enum {
-    OF_POOL,
-    OF_HEAP,
+    /* The sum of one of each pair chooses among a page's large blocks. */
+    OF_POOL = 0,
+    OF_HEAP = 2,
     STARTS = 0,
-    RUNS_IN,
+    RUNS_IN = 1,
+    GRANULE_BYTES = 1 << DATA_GRANULE_SHIFT,
+    SHADOW_PAGE_BYTES = 1 << DATA_PAGE_SHIFT,
+    PAGE_GRANULES = SHADOW_PAGE_BYTES / GRANULE_BYTES,
     /* Twice what Linux allows by default. Later mappings count as anonymous. */
     MAPPING_LIMIT = 1 << 17,
 };
@@ -90,6 +94,7 @@ static struct recording_variable *find_variable(struct data_extent *extent, uint
         extent->datum = DATUM_OF_VARIABLE | (image->first_variable + (uint32_t)below);
         return &first[below];
     }
+    extent->gap = (uint32_t)below;
     narrow(extent, below ? first[below - 1].end : image->extent.start,
            below < image->variable_count ? first[below].start : image->extent.end);
     return NULL;
@@ -99,13 +104,15 @@ static struct recording_variable *find_variable(struct data_extent *extent, uint
 static bool *find_beneath_blocks(struct data_extent *extent, uint64_t address)
 {
     struct mapping *mapping = mapping_at(address);
-    *extent = (struct data_extent){address, address + 1, 0, DATUM_OF_PLACE | PLACE_ANONYMOUS, true};
+    *extent =
+        (struct data_extent){address, address + 1, 0, DATUM_OF_PLACE | PLACE_ANONYMOUS, true, 0};
     if (!mapping)
         return NULL;
     bool is_heap = mapping->place == PLACE_ANONYMOUS && mapping->hosts_blocks;
     *extent = (struct data_extent){
-        mapping->start, mapping->end, mapping->start,
-        DATUM_OF_PLACE | (is_heap ? PLACE_BETWEEN_BLOCKS : mapping->place), mapping->hosts_blocks};
+        mapping->start,        mapping->end,
+        mapping->start,        DATUM_OF_PLACE | (is_heap ? PLACE_BETWEEN_BLOCKS : mapping->place),
+        mapping->hosts_blocks, 0};
     for (size_t i = 0; i < object_count; i++) {
         const struct recording_image *image = &shared_memory()->images[objects[i].object];
         if (address < image->extent.start || address >= image->extent.end) {
@@ -121,33 +128,6 @@ static bool *find_beneath_blocks(struct data_extent *extent, uint64_t address)
     return &mapping->hosts_blocks;
 }
 
-struct live_block data_map_large_block(uint64_t address)
-{
-    const struct data_chunk *chunk = data_map_chunk(address);
-    size_t page = (address >> DATA_PAGE_SHIFT) % DATA_CHUNK_PAGES;
-    for (unsigned i = 0; chunk && chunk->large_count[page] && i < 4; i++) {
-        struct live_block block = chunk->large[i / 2][i % 2][page];
-        if (address - live_block_start(block) < block.bytes)
-            return block;
-    }
-    return (struct live_block){0};
-}
-
-struct data_extent data_map_find(uint64_t address)
-{
-    struct live_block block = data_map_large_block(address);
-    uint64_t start = live_block_start(block);
-    if (block.key)
-        return (struct data_extent){start, start + block.bytes, start,
-                                    DATUM_OF_ORIGIN | (uint32_t)block.origin,
-                                    shared_memory()->origins[block.origin].hosts_blocks};
-    struct data_extent extent;
-    heap_lock();
-    find_beneath_blocks(&extent, address);
-    heap_unlock();
-    return extent;
-}
-
 static struct data_chunk *make_chunk(uint64_t address)
 {
     struct data_chunk **chunk = &data_map.chunks[(address >> DATA_CHUNK_SHIFT) % DATA_CHUNKS];
@@ -156,15 +136,147 @@ static struct data_chunk *make_chunk(uint64_t address)
     return *chunk;
 }
 
-static void paint_small(uint64_t start, uint64_t bytes, uint32_t granule, uint32_t step)
+static size_t page_of(uint64_t address)
 {
-    uint64_t end = ((start + bytes - 1) >> DATA_GRANULE_SHIFT) + 1;
-    for (uint64_t at = start >> DATA_GRANULE_SHIFT; at < end;) {
-        uint32_t *granules = make_chunk(at << DATA_GRANULE_SHIFT)->granules;
-        do {
+    return (address >> DATA_PAGE_SHIFT) % DATA_CHUNK_PAGES;
+}
+
+/* 0 unless a small block lies there. */
+static uint32_t granule_at(uint64_t address)
+{
+    const struct data_chunk *chunk = data_map_chunk(address);
+    uint32_t entry = chunk ? data_chunk_granule(chunk, address) : 0;
+    return entry & DATA_LABEL ? 0 : entry;
+}
+
+static uint64_t small_block_start(uint64_t address, uint32_t granule)
+{
+    uint64_t at = address / GRANULE_BYTES;
+    return (at - (at - granule) % PAGE_GRANULES) * GRANULE_BYTES;
+}
+
+/* The one at an address, or one whose key is 0. */
+static struct live_block large_block_at(uint64_t address)
+{
+    const struct data_chunk *chunk = data_map_chunk(address);
+    for (unsigned i = 0; chunk && i < DATA_LARGE_BLOCKS; i++) {
+        struct live_block block = chunk->large[page_of(address)][i];
+        if (address - live_block_start(block) < block.bytes)
+            return block;
+    }
+    return (struct live_block){0};
+}
+
+static uint32_t label_of(struct data_extent extent)
+{
+    return DATA_LABEL | extent.datum | (extent.gap * RECORDING_PLACE_BYTES & DATA_LABEL_GAPS);
+}
+
+/* Labels the page if that has nothing else but small blocks, and else the granules around the
+ * address. */
+static void add_label(struct data_extent extent, uint64_t address)
+{
+    struct data_chunk *chunk = make_chunk(address);
+    uint64_t page_start = address & -(uint64_t)SHADOW_PAGE_BYTES;
+    size_t page = page_of(address);
+    narrow(&extent, page_start, page_start + SHADOW_PAGE_BYTES);
+    for (unsigned i = 0; i < DATA_LARGE_BLOCKS; i++) {
+        uint64_t start = live_block_start(chunk->large[page][i]);
+        uint64_t end = start + chunk->large[page][i].bytes;
+        narrow(&extent, end <= address ? end : 0, start > address ? start : UINT64_MAX);
+    }
+    uint32_t label = label_of(extent);
+    if (extent.end - extent.start == SHADOW_PAGE_BYTES) {
+        chunk->page_labels[page] = label;
+        return;
+    }
+    uint32_t *granules = &chunk->granules[page * PAGE_GRANULES];
+    size_t at = (address - page_start) / GRANULE_BYTES;
+    size_t first = (extent.start - page_start + GRANULE_BYTES - 1) / GRANULE_BYTES;
+    size_t end = (extent.end - page_start) / GRANULE_BYTES;
+    chunk->has_labelled_granules[page] = true;
+    while (at > first && !granules[at - 1])
+        at--;
+    for (at += at < first; at < end && !granules[at]; at++)
+        granules[at] = label;
+}
+
+static void remove_labels(uint64_t start, uint64_t end)
+{
+    for (uint64_t at = start & -(uint64_t)SHADOW_PAGE_BYTES; at < end; at += SHADOW_PAGE_BYTES) {
+        struct data_chunk *chunk = data_map_chunk(at);
+        size_t page = page_of(at);
+        if (!chunk) {
+            at += (DATA_CHUNK_PAGES - 1 - page) * SHADOW_PAGE_BYTES;
+            continue;
+        }
+        chunk->page_labels[page] = 0;
+        if (!chunk->has_labelled_granules[page])
+            continue;
+        chunk->has_labelled_granules[page] = false;
+        for (size_t i = page * PAGE_GRANULES; i < (page + 1) * PAGE_GRANULES; i++)
+            chunk->granules[i] = chunk->granules[i] & DATA_LABEL ? 0 : chunk->granules[i];
+    }
+}
+
+static struct data_extent small_block_at(uint64_t address, uint32_t granule)
+{
+    uint64_t start = small_block_start(address, granule);
+    struct data_extent extent = {start, (address / GRANULE_BYTES + 1) * GRANULE_BYTES,
+                                 start, DATUM_OF_ORIGIN | granule >> DATA_ORIGIN_SHIFT,
+                                 false, 0};
+    while (extent.end - start < SHADOW_PAGE_BYTES && granule_at(extent.end) == granule)
+        extent.end += GRANULE_BYTES;
+    return extent;
+}
+
+struct data_extent data_map_find(uint64_t address)
+{
+    uint32_t granule = granule_at(address);
+    if (granule)
+        return small_block_at(address, granule);
+    heap_lock();
+    struct live_block block = large_block_at(address);
+    uint64_t start = live_block_start(block);
+    struct data_extent extent = {start,
+                                 start + block.bytes,
+                                 start,
+                                 DATUM_OF_ORIGIN | (uint32_t)block.origin,
+                                 shared_memory()->origins[block.origin].hosts_blocks,
+                                 0};
+    if (block.key || find_beneath_blocks(&extent, address))
+        add_label(extent, address);
+    heap_unlock();
+    return extent;
+}
+
+struct data_spot data_map_locate(uint64_t address)
+{
+    const struct data_chunk *chunk = data_map_chunk(address);
+    uint32_t entry = chunk ? data_chunk_entry(chunk, address) : 0;
+    if (!entry) {
+        struct data_extent extent = data_map_find(address);
+        return (struct data_spot){address - extent.start, extent.datum, label_of(extent)};
+    }
+    if (!(entry & DATA_LABEL))
+        return (struct data_spot){address - small_block_start(address, entry),
+                                  DATUM_OF_ORIGIN | entry >> DATA_ORIGIN_SHIFT,
+                                  data_entry_key(entry)};
+    uint32_t datum = entry & ~(DATA_LABEL | DATA_LABEL_GAPS), index = datum & DATUM_INDEX_MASK;
+    uint64_t start = datum - index == DATUM_OF_ORIGIN ? live_block_start(large_block_at(address))
+                     : datum - index == DATUM_OF_VARIABLE ? shared_memory()->variables[index].start
+                                                          : address;
+    return (struct data_spot){address - start, datum, entry};
+}
+
+static void paint_small(uint64_t start, uint64_t bytes, uint32_t granule)
+{
+    uint64_t end = (start + bytes - 1) / GRANULE_BYTES + 1;
+    for (uint64_t at = start / GRANULE_BYTES; at < end;) {
+        uint32_t *granules = make_chunk(at * GRANULE_BYTES)->granules;
+        do
             granules[at++ % DATA_CHUNK_GRANULES] = granule;
-            granule += step;
-        } while (at < end && at % DATA_CHUNK_GRANULES);
+        while (at < end && at % DATA_CHUNK_GRANULES);
     }
 }
 
@@ -174,19 +286,18 @@ static void paint(struct live_block block, bool is_live)
     if (!block.bytes)
         return;
     if (block.bytes <= 1 << DATA_PAGE_SHIFT) {
-        paint_small(start, block.bytes, is_live ? (uint32_t)block.origin << DATA_ORIGIN_SHIFT : 0,
-                    is_live);
+        uint32_t granule =
+            (uint32_t)block.origin << DATA_ORIGIN_SHIFT | start / GRANULE_BYTES % PAGE_GRANULES;
+        paint_small(start, block.bytes, is_live ? granule : 0);
         return;
     }
     uint64_t first = start >> DATA_PAGE_SHIFT, last = (start + block.bytes - 1) >> DATA_PAGE_SHIFT;
-    for (uint64_t page = first; page <= last; page++) {
-        struct data_chunk *chunk = make_chunk(page << DATA_PAGE_SHIFT);
-        struct live_block *entry =
-            &chunk->large[block.key & BLOCK_OF_POOL ? OF_POOL : OF_HEAP]
-                         [page == first ? STARTS : RUNS_IN][page % DATA_CHUNK_PAGES];
-        chunk->large_count[page % DATA_CHUNK_PAGES] += is_live - (entry->key != 0);
-        *entry = is_live ? block : (struct live_block){0};
-    }
+    size_t layer = block.key & BLOCK_OF_POOL ? OF_POOL : OF_HEAP;
+    for (uint64_t page = first; page <= last; page++)
+        make_chunk(page << DATA_PAGE_SHIFT)
+            ->large[page % DATA_CHUNK_PAGES][layer + (page == first ? STARTS : RUNS_IN)] =
+            is_live ? block : (struct live_block){0};
+    remove_labels(start, start + block.bytes);
 }
 
 static void note_host(struct live_block block)
@@ -198,10 +309,10 @@ static void note_host(struct live_block block)
     struct data_extent extent;
     bool *hosts = find_beneath_blocks(&extent, start);
     last_host = is_of_pool ? last_host : (struct recording_range){extent.start, extent.end};
-    uint32_t granule = is_of_pool ? data_map_granule(start) : 0;
-    struct live_block outer = data_map_large_block(start);
+    uint32_t granule = is_of_pool ? granule_at(start) : 0;
+    struct live_block outer = large_block_at(start);
     if (granule) {
-        note_change(data_map_block_start(start, granule));
+        note_change(small_block_start(start, granule));
     } else if (is_of_pool && outer.key) {
         hosts = &shared_memory()->origins[outer.origin].hosts_blocks;
         extent.owner = 0;
@@ -209,6 +320,9 @@ static void note_host(struct live_block block)
     if (hosts && !*hosts) {
         *hosts = true;
         note_change(extent.owner);
+        const struct mapping *mapping = mapping_at(start);
+        if (mapping && hosts == &mapping->hosts_blocks)
+            remove_labels(mapping->start, mapping->end);
     }
 }
 
@@ -219,7 +333,7 @@ static void change_block(struct live_block block, bool is_live)
         note_host(block);
     paint(block, is_live);
     if (!is_live)
-        note_change(block.bytes <= 1 << DATA_PAGE_SHIFT ? data_map_block_start(start, 0) : start);
+        note_change(block.bytes <= 1 << DATA_PAGE_SHIFT ? start & -(uint64_t)GRANULE_BYTES : start);
 }
 
 uint64_t *data_map_follow(uint64_t *record)
@@ -285,6 +399,7 @@ static void carve(uint64_t start, uint64_t end)
         i--;
         struct mapping old = mappings[i];
         note_change(old.start);
+        remove_labels(start > old.start ? start : old.start, end < old.end ? end : old.end);
         last_host = (struct recording_range){0};
         memmove(&mappings[i], &mappings[i + 1], (--mapping_count - i) * sizeof *mappings);
         if (old.start < start)
@@ -307,13 +422,23 @@ void data_map_add_mapping(uint64_t start, uint64_t end, uint32_t place)
     heap_unlock();
 }
 
+static void note_change_of_image(uint32_t object)
+{
+    struct recording_range extent = shared_memory()->images[object].extent;
+    remove_labels(extent.start, extent.end);
+    note_change(0);
+}
+
 void data_map_remove_mapping(uint64_t start, uint64_t end)
 {
     heap_lock();
     carve(start, end);
-    for (size_t i = object_count; i--;)
-        if (objects[i].code_address >= start && objects[i].code_address < end)
-            objects[i] = objects[--object_count];
+    for (size_t i = object_count; i--;) {
+        if (objects[i].code_address < start || objects[i].code_address >= end)
+            continue;
+        note_change_of_image(objects[i].object);
+        objects[i] = objects[--object_count];
+    }
     heap_unlock();
 }
 
@@ -331,6 +456,6 @@ void data_map_add_object(uint32_t object, uint64_t code_address)
     heap_lock();
     objects[object_count++] =
         (struct mapped_object){code_address, object, data_map_place_at(code_address)};
-    note_change(0);
+    note_change_of_image(object);
     heap_unlock();
 }

@@ -1,7 +1,8 @@
 /* What lies at an address: a pool's block, else a heap block, else a variable, else a mapping.
  *
  * Blocks are found in constant time and without a lock, through a shadow: four bytes for each eight
- * of a small block, and an entry for each page of a large one. */
+ * of a small block, and an entry for each page of a large one. Whatever else has been looked up
+ * leaves its *label* in the shadow, so that one way finds any datum. */
 #ifndef FINEGRIND_COLLECTOR_MEMORY_DATA_MAP_H
 #define FINEGRIND_COLLECTOR_MEMORY_DATA_MAP_H
 
@@ -15,16 +16,24 @@ enum {
     DATA_GRANULE_SHIFT = 3,
     DATA_CHUNK_PAGES = 1 << (DATA_CHUNK_SHIFT - DATA_PAGE_SHIFT),
     DATA_CHUNK_GRANULES = 1 << (DATA_CHUNK_SHIFT - DATA_GRANULE_SHIFT),
-    DATA_ORIGIN_SHIFT = 10, /* in a granule, above its index in the block */
+    DATA_ORIGIN_SHIFT = DATA_PAGE_SHIFT - DATA_GRANULE_SHIFT,
+    DATA_LARGE_BLOCKS = 4,
     DATA_CHANGES = 256,
 };
 
+/* A small block's granules hold its origin, above the place of its first granule in a page. A label
+ * is a datum with the first of these bits. The others tell an object's gaps apart, so that none
+ * seems to run on past a variable. */
+#define DATA_LABEL (1U << 31)
+#define DATA_LABEL_GAPS (63 * RECORDING_PLACE_BYTES)
+
 struct data_chunk {
     uint32_t granules[DATA_CHUNK_GRANULES];
+    uint32_t page_labels[DATA_CHUNK_PAGES]; /* for the granules that are 0 */
+    bool has_labelled_granules[DATA_CHUNK_PAGES];
     /* For pools and for the heap: the block that starts in a page, and the one that runs into it.
      */
-    struct live_block large[2][2][DATA_CHUNK_PAGES];
-    uint8_t large_count[DATA_CHUNK_PAGES];
+    struct live_block large[DATA_CHUNK_PAGES][DATA_LARGE_BLOCKS];
 };
 
 struct data_map {
@@ -42,6 +51,7 @@ struct data_extent {
     uint64_t owner; /* where the block or mapping starts */
     uint32_t datum;
     bool hosts_blocks;
+    uint32_t gap; /* the number of its object's variables below it */
 };
 
 /* Needs the lock. */
@@ -52,24 +62,46 @@ static inline struct data_chunk *data_map_chunk(uint64_t address)
     return data_map.chunks[(address >> DATA_CHUNK_SHIFT) % DATA_CHUNKS];
 }
 
-/* 0 unless a small block lies there. */
-static inline uint32_t data_map_granule(uint64_t address)
+static inline uint32_t data_chunk_granule(const struct data_chunk *chunk, uint64_t address)
 {
-    const struct data_chunk *chunk = data_map_chunk(address);
-    return chunk ? chunk->granules[(address >> DATA_GRANULE_SHIFT) % DATA_CHUNK_GRANULES] : 0;
+    return chunk->granules[(address >> DATA_GRANULE_SHIFT) % DATA_CHUNK_GRANULES];
 }
 
-static inline uint64_t data_map_block_start(uint64_t address, uint32_t granule)
+/* What the shadow has for an address: a small block's granule, a label, or 0. */
+static inline uint32_t data_chunk_entry(const struct data_chunk *chunk, uint64_t address)
 {
-    return ((address >> DATA_GRANULE_SHIFT) - granule % (1 << DATA_ORIGIN_SHIFT))
-           << DATA_GRANULE_SHIFT;
+    uint32_t granule = data_chunk_granule(chunk, address);
+    uint32_t label = chunk->page_labels[(address >> DATA_PAGE_SHIFT) % DATA_CHUNK_PAGES];
+    return granule | (label & -(uint32_t)!granule);
 }
 
-/* The large block at an address, or one whose key is 0. */
-struct live_block data_map_large_block(uint64_t address);
+/* A number that no entry of another datum gives. */
+static inline uint32_t data_entry_key(uint32_t entry)
+{
+    int32_t origin = (int32_t)entry >> DATA_ORIGIN_SHIFT;
+    return (uint32_t)(origin < (int32_t)entry ? origin : (int32_t)entry);
+}
 
-/* What lies at an address where no small block does. */
+/* The key of the datum that has both addresses, or 0 unless the shadow shows that at a glance. Has
+ * no branch that depends on the kind of datum. */
+static inline uint32_t data_map_key(uint64_t first, uint64_t last)
+{
+    const struct data_chunk *chunk = data_map_chunk(first);
+    if (!chunk || (first ^ last) >> DATA_PAGE_SHIFT ||
+        data_chunk_granule(chunk, first) != data_chunk_granule(chunk, last))
+        return 0;
+    return data_entry_key(data_chunk_entry(chunk, first));
+}
+
 struct data_extent data_map_find(uint64_t address);
+
+/* The same but faster, for the datum and the offset in its block or variable. */
+struct data_spot {
+    uint64_t offset;
+    uint32_t datum, key;
+};
+
+struct data_spot data_map_locate(uint64_t address);
 
 /* These two need the heap lock. */
 void data_map_add_block(struct live_block block);

@@ -1,12 +1,17 @@
 #include "collector/memory/data_uses.h"
 
-#include "collector/memory/data_map.h"
+#include "collector/memory/data_cursors.h"
 #include "collector/pages.h"
 #include "collector/simulation.h"
+
+#include <string.h>
 
 enum {
     /* So many accesses show how code steps through a datum, before a cursor hides the rest. */
     LOOKS = 8,
+    SITE_CURSORS = 1 << 15, /* sites that are counted by themselves take turns at these */
+    GROUP_LIMIT = RECORDING_CURSOR_LIMIT - SITE_CURSORS,
+    RECENT_BITS = 14,
     CROWDED_USES = RECORDING_USE_LIMIT / 4 * 3,
 };
 
@@ -14,6 +19,20 @@ enum {
 struct group {
     uint32_t exit, site;
     int32_t offset, least, most;
+};
+
+/* One for each track. A *user* is a group, or GROUP_LIMIT plus a site. */
+struct data_uses {
+    struct track *track;
+    uint32_t generation, thread, contexts_seen;
+    bool is_choosy;    /* some nodes do not collect, so each access needs a look at its own */
+    struct table rows; /* the session's uses by user and datum, from 1 */
+    struct recent_use {
+        uint64_t key;
+        uint32_t use;
+        uint32_t credit; /* the accesses that it takes before their cursor is moved */
+    } recent[1 << RECENT_BITS];
+    struct data_cursors cursors;
 };
 
 static struct group *groups;
@@ -24,7 +43,7 @@ void data_uses_init(void)
     if (!settings.data)
         return;
     if (!groups) {
-        groups = pages_allocate(DATA_GROUP_LIMIT * sizeof *groups);
+        groups = pages_allocate(GROUP_LIMIT * sizeof *groups);
         data_map_init();
     }
     group_count = 1;
@@ -37,58 +56,25 @@ void data_uses_forget(void)
     generation++;
 }
 
-static void leave_bucket(struct data_uses *uses, struct data_cursor *cursor)
+/* All accesses go the long way again. */
+static void forget_recent(struct data_uses *uses)
 {
-    if (cursor->bucket) {
-        *(cursor->previous ? &uses->cursors[cursor->previous].next
-                           : &uses->buckets[cursor->bucket]) = cursor->next;
-        uses->cursors[cursor->next].previous = cursor->previous;
-    }
-    cursor->bucket = 0;
-    cursor->span = cursor->start = cursor->end = 0;
-}
-
-static uint32_t bucket_of(uint64_t owner)
-{
-    return 1 + (uint32_t)(owner * 0x9e3779b97f4a7c15U >> 40) % DATA_BUCKETS;
-}
-
-static void join_bucket(struct data_uses *uses, uint32_t index, uint64_t owner)
-{
-    struct data_cursor *cursor = &uses->cursors[index];
-    cursor->bucket = bucket_of(owner);
-    cursor->previous = 0;
-    cursor->next = uses->buckets[cursor->bucket];
-    uses->buckets[cursor->bucket] = uses->cursors[cursor->next].previous = index;
-}
-
-static void reset_buckets(struct data_uses *uses, uint32_t first, uint32_t last)
-{
-    for (uint32_t bucket = first; bucket <= last; bucket++)
-        while (uses->buckets[bucket])
-            leave_bucket(uses, &uses->cursors[uses->buckets[bucket]]);
+    data_cursors_close_all(&uses->cursors);
+    memset(uses->recent, 0, sizeof uses->recent);
 }
 
 void data_uses_follow_changes(struct data_uses *uses)
 {
-    uint32_t count = atomic_load_explicit(&data_map.change_count, memory_order_acquire);
-    bool is_all = count - uses->changes_seen > DATA_CHANGES / 2;
-    for (; !is_all && uses->changes_seen != count; uses->changes_seen++) {
-        uint64_t owner = data_map.changes[uses->changes_seen % DATA_CHANGES];
-        is_all = !owner;
-        reset_buckets(uses, bucket_of(owner), bucket_of(owner));
-    }
-    uses->changes_seen = count;
+    data_cursors_follow_changes(&uses->cursors);
     for (; !uses->is_choosy && uses->contexts_seen + 1 < session->count.contexts;) {
         const struct recording_context *context = &session->contexts[uses->contexts_seen + 1];
         /* Another thread is still filling it in. */
         if (!context->function)
             break;
         uses->contexts_seen++;
-        is_all |= uses->is_choosy = !context->collecting;
+        if ((uses->is_choosy = !context->collecting))
+            forget_recent(uses);
     }
-    if (is_all)
-        reset_buckets(uses, 1, DATA_BUCKETS);
 }
 
 void data_uses_begin(struct track *track)
@@ -96,43 +82,66 @@ void data_uses_begin(struct track *track)
     if (!track->data_uses)
         track->data_uses = pages_allocate(sizeof *track->data_uses);
     struct data_uses *uses = track->data_uses;
-    if (uses->generation != generation) {
-        table_clear(&uses->rows);
-        pages_zero(uses, sizeof *uses);
-        uses->generation = generation;
-    }
     /* A track serves one thread after another. */
     uint32_t thread = track->is_foreign           ? USE_OF_VFORK_CHILD + track->area_index
                       : settings.separate_threads ? track->area->thread % USE_OF_VFORK_CHILD
                                                   : 0;
-    if (uses->thread != thread)
-        reset_buckets(uses, 1, DATA_BUCKETS);
+    if (uses->generation != generation) {
+        data_cursors_close_all(&uses->cursors);
+        table_clear(&uses->rows);
+        pages_zero(uses, sizeof *uses);
+        uses->generation = generation;
+        uses->track = track;
+        uses->cursors.all = recording_cursors_of(&settings, track->area);
+        uses->cursors.all[0].next = 0;
+    } else if (uses->thread != thread) {
+        forget_recent(uses);
+    }
     uses->thread = thread;
-    uses->track = track;
     data_uses_follow_changes(uses);
 }
 
-static __attribute__((noinline)) void find_use(struct data_uses *uses, uint32_t index,
-                                               const struct group *group, uint32_t datum)
+static __attribute__((noinline)) uint32_t find_use(struct data_uses *uses, uint32_t user,
+                                                   uint32_t datum)
 {
     struct recording_memory *memory = shared_memory();
     /* The table gives neighbouring keys neighbouring places, in steps of 16. */
-    uint64_t key =
-        (uint64_t)uses->thread << 32 | (group->exit ? index : DATA_GROUP_LIMIT + group->site) << 4;
-    uses->cursors[index].datum = datum;
+    uint64_t key = (uint64_t)uses->thread << 32 | user << 4;
     uint32_t row = table_get(&uses->rows, key, datum);
     if (!row && memory->use_count > CROWDED_USES)
         row = table_get(&uses->rows, key, datum = DATUM_OF_PLACE | PLACE_MERGED);
-    if (!row) {
-        if ((row = ++memory->use_count) > RECORDING_USE_LIMIT)
-            session_fail("--data has room for %u pairs of code and data; record a part of the run, "
-                         "with --toggle-collect",
-                         (uint64_t)RECORDING_USE_LIMIT);
-        *table_slot(&uses->rows, key, datum) = row;
-        memory->uses[row - 1] = (struct recording_use){
-            .site = group->site, .exit = group->exit, .datum = datum, .thread = uses->thread};
-    }
-    uses->cursors[index].use = &memory->uses[row - 1];
+    if (row)
+        return row - 1;
+    if ((row = ++memory->use_count) > RECORDING_USE_LIMIT)
+        session_fail("--data has room for %u pairs of code and data; record a part of the run, "
+                     "with --toggle-collect",
+                     (uint64_t)RECORDING_USE_LIMIT);
+    struct group group =
+        user < GROUP_LIMIT ? groups[user] : (struct group){.site = user - GROUP_LIMIT};
+    memory->uses[row - 1] = (struct recording_use){
+        .site = group.site, .exit = group.exit, .datum = datum, .thread = uses->thread};
+    *table_slot(&uses->rows, key, datum) = row;
+    return row - 1;
+}
+
+static uint64_t key_of(uint32_t user, uint32_t key_of_datum)
+{
+    return (uint64_t)key_of_datum << 32 | user;
+}
+
+static struct recent_use *place_of(struct data_uses *uses, uint64_t key)
+{
+    return &uses->recent[key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+}
+
+static inline struct recent_use *recall(struct data_uses *uses, uint32_t user,
+                                        struct data_spot spot)
+{
+    uint64_t key = key_of(user, spot.key);
+    struct recent_use *recent = place_of(uses, key);
+    if (recent->key != key)
+        *recent = (struct recent_use){key, find_use(uses, user, spot.datum), 0};
+    return recent;
 }
 
 static inline void look_at(struct recording_use *use, uint64_t offset)
@@ -149,138 +158,55 @@ static inline void look_at(struct recording_use *use, uint64_t offset)
     use->most_offset = offset > use->most_offset ? offset : use->most_offset;
 }
 
-static inline void choose_use(struct data_uses *uses, uint32_t index, const struct group *group,
-                              uint32_t datum)
-{
-    const struct data_cursor *cursor = &uses->cursors[index];
-    if (cursor->datum != datum || cursor->use->thread != uses->thread)
-        find_use(uses, index, group, datum);
-}
-
-/* Lets the cursor take all words for which the whole group lies within its datum. */
-static void open_cursor(const struct data_uses *uses, struct data_cursor *cursor,
-                        const struct group *group)
-{
-    if (uses->is_choosy || cursor->use->looks < LOOKS)
-        return;
-    cursor->first = cursor->start - (uint64_t)(int64_t)group->least;
-    cursor->span = cursor->end - cursor->start - (uint64_t)(group->most - (int64_t)group->least);
-}
-
-static __attribute__((noinline)) void stay_in_small_block(struct data_uses *uses, uint32_t index,
-                                                          const struct group *group, uint64_t last)
-{
-    struct data_cursor *cursor = &uses->cursors[index];
-    leave_bucket(uses, cursor);
-    join_bucket(uses, index, cursor->last_block);
-    cursor->start = cursor->last_block;
-    cursor->end = (last | ((1 << DATA_GRANULE_SHIFT) - 1)) + 1;
-    for (uint32_t granule = data_map_granule(last); data_map_granule(cursor->end) == ++granule;)
-        cursor->end += 1 << DATA_GRANULE_SHIFT;
-    open_cursor(uses, cursor, group);
-}
-
-static __attribute__((noinline)) bool move_elsewhere(struct data_uses *uses, uint32_t index,
-                                                     const struct group *group, uint64_t word)
-{
-    struct data_cursor *cursor = &uses->cursors[index];
-    uint64_t first = word + (uint64_t)(int64_t)group->least;
-    uint64_t last = word + (uint64_t)(int64_t)group->most;
-    if (data_map_granule(last))
-        return false;
-    bool is_between = cursor->datum == (DATUM_OF_PLACE | PLACE_BETWEEN_BLOCKS);
-    if (is_between && first >= cursor->start && last < cursor->end &&
-        cursor->use->thread == uses->thread && !data_map_large_block(first).key &&
-        !data_map_large_block(last).key)
-        return true;
-    struct data_extent extent = data_map_find(first);
-    if (last >= extent.end ||
-        (extent.hosts_blocks && data_map_large_block(last).key != data_map_large_block(first).key))
-        return false;
-    leave_bucket(uses, cursor);
-    join_bucket(uses, index, extent.owner);
-    cursor->start = extent.start;
-    cursor->end = extent.end;
-    choose_use(uses, index, group, extent.datum);
-    look_at(cursor->use, word + (uint64_t)(int64_t)group->offset - extent.start);
-    if (!extent.hosts_blocks)
-        open_cursor(uses, cursor, group);
-    return true;
-}
-
-/* Gives a cursor the use for a word outside its span. False if the group reaches several data. */
-static inline bool move(struct data_uses *uses, uint32_t index, const struct group *group,
-                        uint64_t word)
-{
-    enum {
-        VISITS_BEFORE_STAYING = 7 /* they are counted in the low bits of `last_block` */
-    };
-    struct data_cursor *cursor = &uses->cursors[index];
-    uint64_t first = word + (uint64_t)(int64_t)group->least;
-    uint64_t last = word + (uint64_t)(int64_t)group->most;
-    uint32_t granule = data_map_granule(first);
-    if (!granule)
-        return move_elsewhere(uses, index, group, word);
-    uint64_t further = (last >> DATA_GRANULE_SHIFT) - (first >> DATA_GRANULE_SHIFT);
-    if (further && data_map_granule(last) != granule + further)
-        return false;
-    if (cursor->bucket)
-        leave_bucket(uses, cursor);
-    uint64_t start = data_map_block_start(first, granule);
-    choose_use(uses, index, group, DATUM_OF_ORIGIN | granule >> DATA_ORIGIN_SHIFT);
-    look_at(cursor->use, word + (uint64_t)(int64_t)group->offset - start);
-    uint64_t visits = cursor->last_block - start;
-    cursor->last_block = start + (visits < VISITS_BEFORE_STAYING ? visits + 1 : 0);
-    if (visits == VISITS_BEFORE_STAYING)
-        stay_in_small_block(uses, index, group, last);
-    return true;
-}
-
 static bool collects(const struct data_uses *uses, uint32_t node)
 {
     return !uses->is_choosy || session->contexts[nodes_at(uses->track, node)->context].collecting;
 }
 
-/* NULL if the node does not collect. */
-static inline struct recording_use *use_of_site(struct data_uses *uses, uint32_t node,
-                                                uint32_t site, uint64_t address, bool is_miss)
+static __attribute__((noinline)) struct recording_use *
+look_up_site(struct data_uses *uses, uint32_t cursor, uint32_t site, uint64_t address)
 {
-    uint32_t index = DATA_GROUP_LIMIT + site % DATA_SITE_CURSORS;
-    struct data_cursor *cursor = &uses->cursors[index];
-    if (cursor->datum && cursor->use->site != site) {
-        leave_bucket(uses, cursor);
-        cursor->datum = 0;
-    }
-    if (address - cursor->first < cursor->span) {
-        if (is_miss)
-            look_at(cursor->use, address - cursor->start);
-    } else if (collects(uses, node)) {
-        move(uses, index, &(struct group){.site = site}, address);
-    } else {
-        return NULL;
-    }
-    return cursor->use;
+    struct data_spot spot = data_map_locate(address);
+    struct recent_use *recent = recall(uses, GROUP_LIMIT + site, spot);
+    struct recording_use *use = &shared_memory()->uses[recent->use];
+    look_at(use, spot.offset);
+    if (recent->credit)
+        recent->credit--;
+    else if (use->looks == LOOKS)
+        recent->credit = data_cursors_move(&uses->cursors, cursor, recent->use, address, 0, 0);
+    return use;
+}
+
+static inline struct recording_use *use_of_site(struct data_uses *uses, uint32_t site,
+                                                uint64_t address)
+{
+    uint32_t index = GROUP_LIMIT + site % SITE_CURSORS;
+    const struct recording_cursor *cursor = &uses->cursors.all[index];
+    struct recording_use *use = &shared_memory()->uses[cursor->use];
+    if (address - cursor->first >= cursor->span || use->site != site)
+        return look_up_site(uses, index, site, address);
+    look_at(use, address - cursor->first);
+    return use;
 }
 
 void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
 {
-    struct recording_use *use = use_of_site(uses, node, site, address, false);
-    if (use)
-        use->count++;
+    if (collects(uses, node))
+        use_of_site(uses, site, address)->count++;
 }
 
 uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
 {
-    struct recording_use *use = use_of_site(uses, node, site, address, true);
-    if (!use)
+    if (!collects(uses, node))
         return NULL;
+    struct recording_use *use = use_of_site(uses, site, address);
     use->misses[0]++;
     return &use->misses[1];
 }
 
 bool data_uses_have_room(uint32_t count)
 {
-    return group_count + count <= DATA_GROUP_LIMIT;
+    return group_count + count <= GROUP_LIMIT;
 }
 
 /* `site` is the first of the group. */
@@ -312,21 +238,61 @@ void data_uses_add_groups(uint32_t exit, data_group_emitter *emit, const struct 
     }
 }
 
-void data_uses_add_to_group(struct data_uses *uses, uint32_t index, uint64_t word, uint32_t node)
+static void count_members(struct data_uses *uses, const struct group *group, uint64_t word)
 {
-    const struct group *group = &groups[index];
-    node = simulation_node(uses->track, node);
-    if (!collects(uses, node))
-        return;
-    if (word + (uint64_t)(int64_t)group->least >= DISABLED_ADDRESS_LIMIT &&
-        move(uses, index, group, word)) {
-        uses->cursors[index].use->count++;
-        return;
-    }
     uint32_t end = recording_use_end(session, group->exit, group->site);
     for (uint32_t member = group->site; member < end; member++) {
         uint64_t address = word + (uint64_t)(int64_t)session->sites[member].offset;
         if (recording_use_holds(session, group->site, member) && address >= DISABLED_ADDRESS_LIMIT)
-            data_uses_add_access(uses, node, member, address);
+            use_of_site(uses, member, address)->count++;
+    }
+}
+
+static __attribute__((noinline)) void look_up_stray(struct data_uses *uses,
+                                                    const struct data_stray *stray)
+{
+    if (!collects(uses, simulation_node(uses->track, stray->node)))
+        return;
+    const struct group *group = &groups[stray->group];
+    uint64_t first = stray->word + (uint64_t)(int64_t)group->least;
+    uint64_t last = stray->word + (uint64_t)(int64_t)group->most;
+    struct data_spot spot = data_map_locate(first);
+    struct data_spot end = first == last ? spot : data_map_locate(last);
+    bool is_place = (spot.datum & ~DATUM_INDEX_MASK) == DATUM_OF_PLACE;
+    if (first < DISABLED_ADDRESS_LIMIT || end.key != spot.key ||
+        (!is_place && end.offset - spot.offset != last - first)) {
+        count_members(uses, group, stray->word);
+        return;
+    }
+    struct recent_use *recent = recall(uses, stray->group, spot);
+    struct recording_use *use = &shared_memory()->uses[recent->use];
+    look_at(use, spot.offset + (uint64_t)(group->offset - (int64_t)group->least));
+    use->count++;
+    if (recent->credit)
+        recent->credit--;
+    else if (use->looks == LOOKS && !uses->is_choosy)
+        recent->credit = data_cursors_move(&uses->cursors, stray->group, recent->use, stray->word,
+                                           group->least, group->most);
+}
+
+/* In two passes, so that the host's reads of the shadow need not wait for any count. */
+void data_uses_add_strays(struct data_uses *uses, const struct data_stray *strays, size_t count)
+{
+    uint64_t keys[DATA_STRAYS];
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = &groups[strays[i].group];
+        keys[i] =
+            key_of(strays[i].group, data_map_key(strays[i].word + (uint64_t)(int64_t)group->least,
+                                                 strays[i].word + (uint64_t)(int64_t)group->most));
+    }
+    struct recording_use *all = shared_memory()->uses;
+    for (size_t i = 0; i < count; i++) {
+        struct recent_use *recent = place_of(uses, keys[i]);
+        if (__builtin_expect(recent->key == keys[i] && recent->credit, 1)) {
+            recent->credit--;
+            all[recent->use].count++;
+        } else {
+            look_up_stray(uses, &strays[i]);
+        }
     }
 }

@@ -1,38 +1,23 @@
 /* Books each access and miss to the datum that it went to, as the log is followed. The map
  * (data_map.h) must be as it was when the record was logged. Needs no lock.
  *
- * Code mostly stays with one datum for long, so each site has a *cursor*: the addresses for which
- * its last use still holds. Replayed code has a cursor for each *group*, the sites of an exit that
- * share a word of the log, and tests and counts that itself. */
+ * Replayed code counts by *group*: the sites of an exit that share a word of the log. Most stay
+ * with one datum for long, so each has a cursor, which that code tests and counts itself. A word
+ * that the cursor does not take is a *stray*. Strays wait in the backlog, and are looked up
+ * together. */
 #ifndef FINEGRIND_COLLECTOR_MEMORY_DATA_USES_H
 #define FINEGRIND_COLLECTOR_MEMORY_DATA_USES_H
 
 #include "collector/memory/shared.h"
 #include "collector/nodes.h"
 
-struct data_cursor {
-    uint64_t first, span; /* the values of the word; none if `span` is 0 */
-    struct recording_use *use;
-    uint64_t start, end; /* of the datum, even where blocks lie within it; or 0 */
-    uint32_t datum;
-    uint32_t bucket, next, previous; /* among those to be reset together; from 1, or 0 */
-    uint64_t last_block;
-};
-
 enum {
-    DATA_GROUP_LIMIT = 1 << 20,
-    DATA_SITE_CURSORS = 1 << 15, /* sites take turns at these */
-    DATA_BUCKETS = 1 << 12
+    DATA_STRAYS = 128
 };
 
-/* One for each track. */
-struct data_uses {
-    struct data_cursor cursors[DATA_GROUP_LIMIT + DATA_SITE_CURSORS]; /* groups first */
-    struct track *track;
-    struct table rows; /* the session's uses by cursor and datum, from 1 */
-    uint32_t buckets[DATA_BUCKETS + 1];
-    uint32_t generation, thread, changes_seen, contexts_seen;
-    bool is_choosy; /* some nodes do not collect, so each access needs a look at its own */
+struct data_stray {
+    uint64_t word;
+    uint32_t group, node; /* as a record's head has it */
 };
 
 /* These need the lock. Call the first again when the session's blocks are recycled, and the second
@@ -59,7 +44,7 @@ typedef void data_group_emitter(const struct replay_job *job, uint8_t word, uint
 void data_uses_add_groups(uint32_t exit, data_group_emitter *emit, const struct replay_job *job);
 bool data_uses_have_room(uint32_t groups);
 
-/* Counts a group whose word is not among the cursor's. */
-void data_uses_add_to_group(struct data_uses *uses, uint32_t index, uint64_t word, uint32_t node);
+/* At most DATA_STRAYS. */
+void data_uses_add_strays(struct data_uses *uses, const struct data_stray *strays, size_t count);
 
 #endif

@@ -47,14 +47,17 @@ static void emit_state_move(bool loads)
     }
 }
 
-const uint8_t *replay_emit_thunk(uint64_t function, void (*emit_arguments)(void))
+/* Calls a function of C, with as many as it takes of the arguments of backlog_access. */
+static const uint8_t *emit_thunk(uint64_t function)
 {
     static const uint8_t pushed[] = {HINTS, HINT_BITS, HISTORY, CURSORS};
     const uint8_t *thunk = replay_code.hot.at;
     for (size_t i = 0; i < sizeof pushed; i++)
         x86_push(HOT, pushed[i]);
     emit_state_move(false);
-    emit_arguments();
+    x86_lea(HOT, RDI, in_simulator(0));
+    x86_move(HOT, RSI, RAX);
+    x86_load_32(HOT, RCX, logged_node());
     x86_move_constant(HOT, RAX, function);
     x86_call_register(HOT, RAX);
     emit_state_move(true);
@@ -62,14 +65,6 @@ const uint8_t *replay_emit_thunk(uint64_t function, void (*emit_arguments)(void)
         x86_pop(HOT, pushed[i]);
     x86_return(HOT);
     return thunk;
-}
-
-/* Those of backlog_access. */
-static void emit_backlog_arguments(void)
-{
-    x86_lea(HOT, RDI, in_simulator(0));
-    x86_move(HOT, RSI, RAX);
-    x86_load_32(HOT, RCX, logged_node());
 }
 
 /* Returns the first record that is left. */
@@ -98,24 +93,21 @@ static void emit_frame(const struct simulator *simulator)
     x86_move(HOT, LOG, RSI);
     x86_lea(HOT, HINTS, part_of(simulator, data->hints, NO_REGISTER, 0));
     x86_load(HOT, MISPREDICTIONS_END, IN_SIMULATOR(backlog.mispredictions_end));
-    x86_load(HOT, CURSORS, IN_SIMULATOR(backlog.track));
-    x86_load(HOT, CURSORS, memory_at(CURSORS, offsetof(struct track, data_uses)));
+    x86_load(HOT, CURSORS, IN_SIMULATOR(backlog.cursors));
     x86_load(HOT, HISTORY, IN_SIMULATOR(branches.history));
     emit_state_move(true);
     x86_move_constant(HOT, ENTRIES, (uint64_t)entries);
     replay_emit_hint_bits();
     emit_dispatch();
 
-    replay_code.full_thunk = replay_emit_thunk(
-        (uint64_t)(simulation_follows_hits() ? simulation_access : backlog_access),
-        emit_backlog_arguments);
-    const uint8_t *make_room =
-        replay_emit_thunk((uint64_t)backlog_book_misses, emit_backlog_arguments);
+    replay_code.full_thunk =
+        emit_thunk((uint64_t)(simulation_follows_hits() ? simulation_access : backlog_access));
+    const uint8_t *make_room = emit_thunk((uint64_t)backlog_book_misses);
     replay_code.hint_handler = replay_emit_miss_handler(simulator, LEVEL_D1, false, make_room);
     for (int level = 0; level < LEVEL_LL; level++)
         replay_code.cell_handlers[level] =
             replay_emit_miss_handler(simulator, level, true, make_room);
-    replay_emit_data_thunk();
+    replay_emit_stray_handler(emit_thunk((uint64_t)backlog_find_data));
 }
 
 static bool host_has_bit_fields(void)

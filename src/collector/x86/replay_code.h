@@ -22,7 +22,7 @@ enum {
     HINTS = RDI, /* of D1 */
     HINT_BITS = R8,
     HISTORY = RCX,
-    CURSORS = R11, /* the track's struct data_uses */
+    CURSORS = R11, /* with --data */
 };
 
 struct replay_code {
@@ -57,9 +57,6 @@ struct replay_job {
 
 void replay_emit_hint_bits(void);
 
-/* Emits code that calls a function of C, whose arguments `emit_arguments` sets. */
-const uint8_t *replay_emit_thunk(uint64_t function, void (*emit_arguments)(void));
-
 /* `make_room` calls backlog_book_misses. */
 const uint8_t *replay_emit_miss_handler(const struct simulator *simulator, int level, bool has_cell,
                                         const uint8_t *make_room);
@@ -79,8 +76,8 @@ void replay_emit_uses(const struct replay_job *job);
 /* Returns whether it has any. */
 bool replay_emit_branches(const struct replay_job *job);
 
-/* For --data: what slow paths call, and an exit's code. */
-void replay_emit_data_thunk(void);
+/* For --data: what slow paths call, and an exit's code. `make_room` calls backlog_find_data. */
+void replay_emit_stray_handler(const uint8_t *make_room);
 void replay_emit_data(const struct replay_job *job);
 
 /* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */

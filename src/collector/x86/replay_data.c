@@ -2,29 +2,34 @@
 #include "collector/memory/data_uses.h"
 #include "collector/x86/replay_code.h"
 
-static const uint8_t *thunk;
+#define IN_STRAY(field) memory_at(RSI, offsetof(struct data_stray, field))
 
-/* The thunk takes the word in rax and the group in edx. */
-static void emit_arguments(void)
-{
-    x86_move(HOT, RDI, CURSORS);
-    x86_move_32(HOT, RSI, RDX);
-    x86_move(HOT, RDX, RAX);
-    x86_load_32(HOT, RCX, logged_node());
-}
+static const uint8_t *stray_handler;
 
-void replay_emit_data_thunk(void)
+/* As backlog_add_stray, with the word in rax and the group in edx. */
+void replay_emit_stray_handler(const uint8_t *make_room)
 {
-    thunk = replay_emit_thunk((uint64_t)data_uses_add_to_group, emit_arguments);
+    stray_handler = replay_code.hot.at;
+    x86_load(HOT, RSI, IN_SIMULATOR(backlog.strays_end));
+    x86_store(HOT, IN_STRAY(word), RAX);
+    x86_store_32(HOT, IN_STRAY(group), RDX);
+    x86_load_32(HOT, RAX, logged_node());
+    x86_store_32(HOT, IN_STRAY(node), RAX);
+    x86_operate(HOT, OPERATION_ADD, RSI, sizeof(struct data_stray));
+    x86_store(HOT, IN_SIMULATOR(backlog.strays_end), RSI);
+    x86_lea(HOT, RAX, IN_SIMULATOR(backlog.strays[DATA_STRAYS]));
+    x86_compare(HOT, RSI, RAX);
+    x86_jump_if(HOT, CONDITION_EQUAL, make_room);
+    x86_return(HOT);
 }
 
 #define IN_CURSOR(group, field)                                                                    \
-    memory_at(CURSORS, (int32_t)((group) * sizeof(struct data_cursor) +                            \
-                                 offsetof(struct data_cursor, field)))
+    memory_at(CURSORS, (int32_t)((group) * sizeof(struct recording_cursor) +                       \
+                                 offsetof(struct recording_cursor, field)))
 
 /*     mov rax, [log + word]; sub rax, [first]
  *     cmp rax, [span]; jae slow
- *     mov rax, [use]; inc qword [rax]
+ *     inc qword [count]
  * A fixed address lies within any span that its cursor has. */
 static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group)
 {
@@ -37,12 +42,11 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
         x86_compare_constant(HOT, IN_CURSOR(group, span), sizeof(uint32_t), 0);
     }
     x86_jump_if(HOT, word ? CONDITION_NOT_BELOW : CONDITION_EQUAL, cold->at);
-    x86_load(HOT, RAX, IN_CURSOR(group, use));
-    x86_increment_memory(HOT, memory_at(RAX, offsetof(struct recording_use, count)));
+    x86_increment_memory(HOT, IN_CURSOR(group, count));
 
     replay_emit_address(cold, job, word, 0);
     x86_move_constant(cold, RDX, group);
-    x86_call(cold, thunk);
+    x86_call(cold, stray_handler);
     x86_jump(cold, replay_code.hot.at);
 }
 

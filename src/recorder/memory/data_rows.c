@@ -4,6 +4,8 @@
 #include "recorder/memory/datum_namer.h"
 #include "recorder/site_events.h"
 
+#include <sys/param.h>
+
 enum {
     TYPED_BLOCKS = 200, /* each takes a search through debug information */
     MISS_WEIGHT = 16
@@ -16,7 +18,12 @@ struct found_datum {
     struct data_type type;
 };
 
+struct site_total {
+    uint64_t count, misses[2];
+};
+
 struct converter {
+    struct site_total *unbooked; /* by site; NULL if the totals are not at hand */
     struct datum_namer namer;
     struct map index;
     VECTOR(struct found_datum) data;
@@ -82,6 +89,56 @@ static void name_data(struct converter *converter)
     free((void *)order);
 }
 
+/* The totals of a thread that has ended may have become rows already. */
+static struct site_total *find_totals(const struct conversion *conversion,
+                                      const struct counts *counts)
+{
+    const struct recording_session *shared = conversion->session->shared;
+    uint32_t limit = conversion->limit.sites;
+    struct site_total *totals = NULL;
+    for (uint32_t context = 1; context < counts->contexts.count; context++) {
+        struct counted_slots slots = counts_of_context(counts, conversion->session, context);
+        for (size_t slot = 0; slot < slots.count; slot++) {
+            struct recording_exit exit = shared->exits[slots.uses[slot].exit];
+            if (!slots.counts[slot] || exit.block >= conversion->limit.blocks)
+                continue;
+            totals = totals ? totals : memory_zeroed(limit + 1, sizeof *totals);
+            uint32_t first = shared->blocks[exit.block].first_site;
+            for (uint32_t site = first; site < limit && site - first < exit.sites; site++)
+                totals[site].count += slots.counts[slot];
+        }
+    }
+    for (size_t i = 0; totals && i < counts->sites.count; i++) {
+        uint32_t site = MIN(counts->sites.items[i].site, limit);
+        const uint64_t *counters = &counts->site_counters.items[i * counts->site_counter_count];
+        uint8_t kind = shared->sites[site].kind;
+        if (site && (kind == SITE_READ_DISABLED || kind == SITE_WRITE_DISABLED))
+            totals[site - 1].count -= counters[0];
+        totals[site].misses[0] += counters[0];
+        totals[site].misses[1] += counters[1];
+    }
+    return totals;
+}
+
+static uint64_t take(uint64_t *left, uint64_t wanted)
+{
+    wanted = MIN(wanted, *left);
+    *left -= wanted;
+    return wanted;
+}
+
+/* What a use adds to one of its sites. */
+static struct site_total share_of(struct converter *converter, const struct recording_use *use,
+                                  uint32_t site)
+{
+    if (!converter->unbooked)
+        return (struct site_total){use->count, {use->misses[0], use->misses[1]}};
+    struct site_total *left = &converter->unbooked[site];
+    return (struct site_total){
+        take(&left->count, use->count),
+        {take(&left->misses[0], use->misses[0]), take(&left->misses[1], use->misses[1])}};
+}
+
 static void add_use(struct converter *converter, const struct recording_use *use)
 {
     struct conversion *conversion = converter->namer.conversion;
@@ -104,12 +161,29 @@ static void add_use(struct converter *converter, const struct recording_use *use
                                            (int64_t)site.offset - shared->sites[use->site].offset,
                                            site.bytes)};
         uint64_t row[EVENT_LIMIT + 1] = {0};
-        uint64_t counters[SITE_MOST_COUNTERS] = {use->misses[0], use->misses[1]};
-        site_events_add_runs(settings, site.kind, use->count, row);
+        struct site_total share = share_of(converter, use, index);
+        uint64_t counters[SITE_MOST_COUNTERS] = {share.misses[0], share.misses[1]};
+        site_events_add_runs(settings, site.kind, share.count, row);
         site_events_add_counters(settings, site.kind, counters, row);
         cost_value *sums = profile_access_values(profile, profile_access_row(profile, &access));
         for (size_t event = 0; event < settings->event_count; event++)
             sums[event] = (cost_value)((uint64_t)sums[event] + row[event]);
+    }
+}
+
+static void add_unbooked(struct converter *converter)
+{
+    const struct conversion *conversion = converter->namer.conversion;
+    struct recording_use use = {.datum = DATUM_OF_PLACE | PLACE_UNKNOWN};
+    for (; converter->unbooked && use.site < conversion->limit.sites; use.site++) {
+        struct site_total left = converter->unbooked[use.site];
+        if (!(left.count | left.misses[0] | left.misses[1]) ||
+            !recording_use_holds(conversion->session->shared, use.site, use.site))
+            continue;
+        struct found_datum *found = find_datum(converter, use.datum);
+        found->entry = datum_namer_add(&converter->namer, use.datum, &found->type);
+        use.count = use.misses[0] = use.misses[1] = UINT64_MAX;
+        add_use(converter, &use);
     }
 }
 
@@ -122,9 +196,10 @@ static struct recording_use read_use(const struct conversion *conversion, uint32
     return use;
 }
 
-void data_rows_add(struct conversion *conversion, const uint32_t *uses, size_t count)
+void data_rows_add(struct conversion *conversion, const struct counts *counts, const uint32_t *uses,
+                   size_t count)
 {
-    struct converter converter = {.namer.conversion = conversion};
+    struct converter converter = {find_totals(conversion, counts), .namer.conversion = conversion};
     for (size_t i = 0; i < count; i++) {
         struct recording_use use = read_use(conversion, uses[i]);
         struct found_datum *found = find_datum(&converter, use.datum);
@@ -138,6 +213,8 @@ void data_rows_add(struct conversion *conversion, const uint32_t *uses, size_t c
         struct recording_use use = read_use(conversion, uses[i]);
         add_use(&converter, &use);
     }
+    add_unbooked(&converter);
+    free(converter.unbooked);
     for (size_t i = 0; i < converter.data.count; i++)
         data_type_free(&converter.data.items[i].type);
     VECTOR_FREE(&converter.data);

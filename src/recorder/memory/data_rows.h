@@ -5,7 +5,9 @@
 #include "protocol/memory.h"
 #include "recorder/conversion.h"
 
-/* Adds the counts of the uses with these indices. */
-void data_rows_add(struct conversion *conversion, const uint32_t *uses, size_t count);
+/* Adds the counts of the uses with these indices. They are made to agree with `counts`, from which
+ * they differ when a kill has cut the simulation short. */
+void data_rows_add(struct conversion *conversion, const struct counts *counts, const uint32_t *uses,
+                   size_t count);
 
 #endif

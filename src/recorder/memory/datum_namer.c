@@ -154,7 +154,8 @@ static struct profile_datum describe_place(const struct datum_namer *namer, uint
                                                          [PLACE_STACK] = "(stack)",
                                                          [PLACE_BETWEEN_BLOCKS] =
                                                              "(allocator's memory)",
-                                                         [PLACE_MERGED] = "(other data)"};
+                                                         [PLACE_MERGED] = "(other data)",
+                                                         [PLACE_UNKNOWN] = "(unknown data)"};
     struct profile *profile = namer->conversion->profile;
     const char *path = memory_of(namer)->places + place % RECORDING_PLACE_BYTES;
     return (struct profile_datum){

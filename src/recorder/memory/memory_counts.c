@@ -15,6 +15,15 @@ static struct memory_share *share_of(memory_shares *shares, struct map *index, u
     return &shares->items[*slot];
 }
 
+/* The list is not trusted to end. */
+static void settle_cursors(const struct session *session, struct recording_area *area)
+{
+    struct recording_cursor *cursors = recording_cursors_of(&session->settings, area);
+    for (uint32_t index = 0, left = RECORDING_CURSOR_LIMIT;
+         (index = cursors[index].next % RECORDING_CURSOR_LIMIT) && left; left--)
+        recording_cursor_settle(&cursors[index], recording_memory_of(session->shared));
+}
+
 memory_shares memory_counts_find(const struct session *session, uint32_t pid, uint32_t thread,
                                  bool is_end)
 {
@@ -30,13 +39,25 @@ memory_shares memory_counts_find(const struct session *session, uint32_t pid, ui
         struct memory_share *share = share_of(&shares, &index, memory->origins[i].thread);
         VECTOR_PUSH(&share->origins, i);
     }
+    for (uint32_t i = 0; session->settings.data && i < session_counts(session).areas; i++) {
+        const struct area *area = session_area(session, i);
+        if (!area || area->head->pid != pid)
+            continue;
+        settle_cursors(session, area->head);
+        /* It may have accesses and no use, if it was killed. */
+        uint32_t own = session->settings.separate_threads ? area->head->thread : 0;
+        if (shared_flag(&area->head->live) && (!thread || own == thread))
+            share_of(&shares, &index, own);
+    }
     uint32_t use_count = session->settings.data ? memory->use_count : 0;
     for (uint32_t i = 0; i < MIN(use_count, RECORDING_USE_LIMIT); i++) {
         const struct recording_use *use = &memory->uses[i];
         const struct area *child = use->thread < USE_OF_VFORK_CHILD
                                        ? NULL
                                        : session_area(session, use->thread - USE_OF_VFORK_CHILD);
-        uint32_t own = child ? child->head->thread : use->thread;
+        uint32_t own = child && session->settings.separate_threads ? child->head->thread
+                       : child                                     ? 0
+                                                                   : use->thread;
         if (!(use->count | use->misses[0]) || (thread && own != thread) ||
             pid != (child ? child->head->pid : session->shared->pid))
             continue;
@@ -53,8 +74,8 @@ void memory_counts_add(const struct memory_share *share, struct conversion *conv
     if (share->origins.count)
         heap_rows_add(conversion, counts, stacks, share->origins.items, share->origins.count,
                       is_end);
-    if (share->uses.count)
-        data_rows_add(conversion, share->uses.items, share->uses.count);
+    if (conversion->session->settings.data)
+        data_rows_add(conversion, counts, share->uses.items, share->uses.count);
 }
 
 void memory_counts_finish(const struct session *session, memory_shares *shares)
