@@ -51,6 +51,9 @@ class Compare(Repository):
     def test_growth_in_a_child_process_counts(self):
         self.compare("HEAD~", 3, ("sh", "-c", "./bench; true"))
 
+    def test_a_process_that_outlives_the_benchmark_counts(self):
+        self.compare("HEAD~", 3, ("sh", "-c", "(sleep 0.2; ./bench) &"))
+
     def test_a_failure_is_no_regression(self):
         self.assertIn("no revision nowhere", self.compare("nowhere", 1).stderr)
         self.assertIn("build failed", self.compare("HEAD~", 1, build="false\ntrue").stderr)
@@ -117,6 +120,9 @@ class Action(Repository):
         self.step(1, base=f"--upload-pack=touch '{mark}'")
         self.assertFalse(mark.exists())
         self.assertIn("got [a  *]", self.step(3, run="./bench 'a  *' <bench.c").stdout)
+        self.step(3, run="./bench\n# <b>\r# title")
+        self.assertIn("\n\n    ./bench\n    # <b> # title\n\n", self.told["STEP_SUMMARY"])
+        self.assertIn("input 'run'", self.step(2, run=" \n").stdout)
 
     @unittest.skipUnless(shutil.which("actionlint"), "actionlint is in no Debian release")
     def test_the_manuals_workflow_fits_the_action(self):
