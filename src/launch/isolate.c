@@ -60,6 +60,8 @@ bool isolate_prepare(struct record_options *options, const char *program, struct
     struct stat status;
     isolation->root_device = stat("/", &status) == 0 ? status.st_dev : 0;
     isolation->work_device = stat(".", &status) == 0 ? status.st_dev : 0;
+    getrlimit(RLIMIT_NPROC, &isolation->processes);
+    getrlimit(RLIMIT_SIGPENDING, &isolation->signals);
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include "protocol/layout.h"
 
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -55,6 +56,7 @@ struct isolation {
     char folders[FOLDER_COUNT][RECORDING_PATH_BYTES]; /* real paths; empty if not to be disguised */
     struct isolation_file streams[3];  /* the standard ones that are to look like pipes, or zeros */
     uint64_t root_device, work_device; /* which are to look like one */
+    struct rlimit processes, signals;  /* the real RLIMIT_NPROC and RLIMIT_SIGPENDING */
 
     /* The rest is the engines'. */
     struct isolation_rota rota;

@@ -13,7 +13,7 @@ FIRST_CPU = min(os.sched_getaffinity(0))
 # Each is a shell command around "$@". The last shares one processor with a busy loop.
 SURROUNDINGS = (
     'env -i XDG_CACHE_HOME="$XDG_CACHE_HOME" "$@" | cat',
-    f"""trap '' INT; umask 077; ulimit -S -s 16384; ulimit -S -n 500
+    f"""trap '' INT; umask 077; ulimit -S -s 16384; ulimit -S -n 500; prlimit --pid $$ --sigpending=900:
         env A={"x" * 3000} LANG=de_DE HOME=/ taskset -c {FIRST_CPU} "$@" >printed </dev/null; cat printed""",
     f"""taskset -c {FIRST_CPU} sh -c 'while :; do :; done' & trap 'kill $!' EXIT
         taskset -c {FIRST_CPU} "$@" """,

@@ -103,6 +103,7 @@ class Isolate(RecordTest):
     def test_all_that_a_program_can_see(self):
         seen = self.one_result("--cache-sim=yes", "{}/curious", "--input={}/data")
         self.assertIn("cpus 1 1 1\n", seen)
+        self.assertIn("children 32768, signals 32768\n", seen)
         self.assertEqual("".join(re.findall(r"^entry (\S+)", seen, re.M)), "...eiopqrtuwy")
         self.assertEqual(re.findall(r"variable (\w+)", seen), ["PATH", "HOME", "LANG", "TZ", "PWD"])
 

@@ -68,7 +68,9 @@ static long look_for_input(const struct call *call)
 long polls_for_input(struct call *call)
 {
     const uint64_t *a = call->arguments;
-    uint64_t flags = call->number == SYS_recvfrom ? a[3] : call->number == SYS_recvmsg ? a[2] : 0;
+    uint64_t flags = call->number == SYS_recvfrom || call->number == SYS_recvmmsg ? a[3]
+                     : call->number == SYS_recvmsg                                ? a[2]
+                                                                                  : 0;
     if (flags & MSG_DONTWAIT || !polls_may_wait(a[0], O_RDONLY))
         return syscalls_pass(call);
     uint64_t deadline = polls_socket_deadline(call->thread, a[0], SO_RCVTIMEO);

@@ -241,6 +241,7 @@ static syscall_handler *const repeatable_handlers[] = {
 
     [SYS_recvfrom] = polls_for_input,
     [SYS_recvmsg] = polls_for_input,
+    [SYS_recvmmsg] = polls_for_input,
     [SYS_accept] = polls_for_input,
     [SYS_accept4] = polls_for_input,
     [SYS_write] = writes_call,

@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
@@ -41,6 +42,11 @@ int main(int count, char **words, char **environment)
     struct rlimit stack;
     sched_getaffinity(0, sizeof cpus, &cpus);
     uname(&names);
+    struct statfs disk;
+    char here[PATH_MAX];
+    CHECK_EQUAL(statfs(getcwd(here, sizeof here), &disk), 0);
+    printf("disk %lx %lu %lu\n", disk.f_type, disk.f_bavail, disk.f_ffree);
+    printf("children %ld, signals %ld\n", sysconf(_SC_CHILD_MAX), sysconf(_SC_SIGQUEUE_MAX));
     getrlimit(RLIMIT_STACK, &stack);
     printf("cpus %d %d %d\n", CPU_COUNT(&cpus), get_nprocs(), get_nprocs_conf());
     printf("machine %s %s %ld\n", names.nodename, names.release, get_phys_pages());

@@ -34,6 +34,6 @@ long isolation_call(struct call *call, syscall_handler *serve)
     if (kernel_failed(result))
         return result;
     machine_note_change(call);
-    machine_show_result(&asked, result);
+    machine_show_result(call, result);
     return ids_show_result(&asked, paths_show_result(&asked, &paths, result));
 }

@@ -7,9 +7,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
@@ -175,13 +177,17 @@ struct description {
     struct timespec time; /* really of the last change, and as shown of the last access */
 };
 
+static bool is_local(uint64_t device)
+{
+    return device == isolation->root_device || device == isolation->work_device;
+}
+
 static struct description describe(struct description real, int stream)
 {
     if (stream >= 0)
         return (struct description){1, 1 + (uint64_t)stream, 0, 1, S_IFIFO | 0600, {0}};
     bool is_folder = S_ISDIR(real.mode);
-    bool is_local = real.device == isolation->root_device || real.device == isolation->work_device;
-    return (struct description){FIRST_NUMBER + !is_local,
+    return (struct description){FIRST_NUMBER + !is_local(real.device),
                                 number_of(real.device, real.inode),
                                 is_folder ? BLOCK_BYTES : real.size,
                                 is_folder ? 1 : real.links,
@@ -303,6 +309,49 @@ static void show_names(uint64_t address)
     guest_write(address, &names, offsetof(struct utsname, machine));
 }
 
+/* The kernel derives these two from the size of memory. What the run has set shows as it is. */
+static void show_limit(uint64_t resource, uint64_t address)
+{
+    const struct rlimit usual = {32768, 32768};
+    const struct rlimit *inherited = (int)resource == RLIMIT_NPROC        ? &isolation->processes
+                                     : (int)resource == RLIMIT_SIGPENDING ? &isolation->signals
+                                                                          : NULL;
+    struct rlimit real;
+    if (inherited && guest_read(&real, address, sizeof real) &&
+        memcmp(&real, inherited, sizeof real) == 0)
+        guest_write(address, &usual, sizeof usual);
+}
+
+/* The kernel's own file systems keep their types, by which programs know them. */
+static void show_file_system(uint64_t address, uint64_t device)
+{
+    const uint64_t blocks = (128ULL << 30) / BLOCK_BYTES, files = 1 << 23;
+    struct statfs real;
+    if (!guest_read(&real, address, sizeof real))
+        return;
+    const struct statfs shown = {.f_type = is_local(device) ? EXT4_SUPER_MAGIC : real.f_type,
+                                 .f_bsize = is_local(device) ? BLOCK_BYTES : real.f_bsize,
+                                 .f_frsize = BLOCK_BYTES,
+                                 .f_blocks = blocks,
+                                 .f_bfree = blocks / 2,
+                                 .f_bavail = blocks / 2,
+                                 .f_files = files,
+                                 .f_ffree = files / 2,
+                                 .f_namelen = real.f_namelen,
+                                 .f_flags = real.f_flags};
+    guest_write(address, &shown, sizeof shown);
+}
+
+static uint64_t device_of(const struct call *call)
+{
+    struct stat status = {0};
+    if (call->number == SYS_fstatfs)
+        KERNEL(SYS_fstat, call->arguments[0], &status);
+    else
+        KERNEL(SYS_newfstatat, AT_FDCWD, call->arguments[0], &status, 0);
+    return status.st_dev;
+}
+
 void machine_show_result(const struct call *call, long result)
 {
     const uint64_t *a = call->arguments;
@@ -325,6 +374,16 @@ void machine_show_result(const struct call *call, long result)
     case SYS_getdents64:
         if (result)
             show_entries(a[0], a[1], (size_t)result);
+        break;
+    case SYS_statfs:
+    case SYS_fstatfs:
+        show_file_system(a[1], device_of(call));
+        break;
+    case SYS_getrlimit:
+        show_limit(a[0], a[1]);
+        break;
+    case SYS_prlimit64:
+        show_limit(a[1], a[3]);
         break;
     case SYS_uname:
         show_names(a[0]);

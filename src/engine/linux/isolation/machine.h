@@ -16,7 +16,7 @@ int machine_stream_of(uint64_t descriptor);
 /* Returns whether the call needs no kernel, and then sets its result. Others may be changed. */
 bool machine_answer(struct call *call, long *result);
 
-/* After a call has succeeded: as it was made, and as it was asked for. */
+/* After a call has succeeded, with its real paths. */
 void machine_note_change(const struct call *call);
 void machine_show_result(const struct call *call, long result);
 
