@@ -6,19 +6,12 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static bool describe_emulator(struct recording_settings *settings,
                               const struct qemu_command *emulator, struct error *error)
 {
-    /* QEMU cannot follow a stack that grows. */
-    const rlim_t most_stack_bytes = 256 << 20;
-    struct rlimit stack;
-    getrlimit(RLIMIT_STACK, &stack);
-    if (!settings->main_stack_bytes)
-        settings->main_stack_bytes = MIN(stack.rlim_cur, most_stack_bytes);
+    launch_allow_for_qemu(settings);
     size_t room = sizeof settings->emulator - 1;
     return (size_t)snprintf(settings->emulator, room, "%s%c-cpu%c%s%c-L%c%s", emulator->qemu, 0, 0,
                             emulator->cpu, 0, 0, emulator->sysroot) < room ||

@@ -8,7 +8,9 @@
 #include <libgen.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,6 +43,17 @@ sigset_t launch_block_signals(void)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     return before;
+}
+
+void launch_allow_for_qemu(struct recording_settings *settings)
+{
+    /* QEMU cannot follow a stack that grows. */
+    const rlim_t most_stack_bytes = 256 << 20;
+    struct rlimit stack;
+    getrlimit(RLIMIT_STACK, &stack);
+    if (!settings->main_stack_bytes)
+        settings->main_stack_bytes = MIN(stack.rlim_cur, most_stack_bytes);
+    settings->is_under_qemu = true;
 }
 
 /* Orphans come back to such a process as ordinary children. */
@@ -83,6 +96,11 @@ static bool start_recorder(const struct record_options *options, struct session 
     bool stay = adopts_orphans();
     /* A child with no exit signal raises no SIGCHLD, and a plain wait does not see it. */
     pid_t middle = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, NULL);
+    /* qemu-user, which runs the containers of other processors, knows no such child. */
+    if (middle < 0 && errno == EINVAL) {
+        launch_allow_for_qemu(&session.shared->settings);
+        middle = fork();
+    }
     if (middle == 0)
         detach_recorder(options, session, output, stay,
                         fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
@@ -94,7 +112,7 @@ static bool start_recorder(const struct record_options *options, struct session 
         length = TEMP_FAILURE_RETRY(read(ends[0], error->message, sizeof error->message - 1));
         error->message[length > 0 ? length : 0] = '\0';
         if (!stay)
-            TEMP_FAILURE_RETRY(waitpid(middle, NULL, __WCLONE));
+            TEMP_FAILURE_RETRY(waitpid(middle, NULL, __WALL));
     }
     close(ends[0]);
     return middle > 0 && length == 0;

@@ -17,6 +17,9 @@ int launch_recorder(const struct record_options *options, const char *collector_
  * it is not there. */
 char *launch_find_collector(const char *name, struct error *error);
 
+/* Changes the settings of an engine that will run under qemu-user. */
+void launch_allow_for_qemu(struct recording_settings *settings);
+
 /* For the time in which a signal would leak a segment. Returns the mask to put back. */
 sigset_t launch_block_signals(void);
 

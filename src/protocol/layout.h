@@ -140,6 +140,7 @@ struct recording_settings {
 
     /* If the engine runs under qemu-user: its path and options, each ended by a NUL. */
     char emulator[RECORDING_EMULATOR_BYTES];
+    bool is_under_qemu; /* that one, or one that runs all of finegrind */
 };
 
 enum {

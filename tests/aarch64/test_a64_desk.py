@@ -10,7 +10,7 @@ from pathlib import Path
 from cross import AARCH64
 from machine import PROGRAMS, calls, self_costs
 from recording import CACHES, SIMULATE, RecordTest, spent
-from support import FINEGRIND, ROOT
+from support import BUILD, FINEGRIND, ROOT
 
 SUBJECTS = PROGRAMS / "subjects"
 ACCESSES = ("Ir", "Dr", "Dw", "Ge", "Bc", "Bi")
@@ -164,6 +164,11 @@ class Desk(RecordTest):
         run = ("record", "-q", "-o", "out", self.qemu)
         self.assertEqual(self.finegrind(*run, SUBJECTS / "cpu_model").stdout, "411fd070\n")
         self.assertIn("atomics", self.finegrind(*run, "--cpu=host", SUBJECTS / "cpu_model").stdout)
+
+    def test_the_command_itself_under_qemu(self):
+        """As in a container for another processor, though here the engine runs natively."""
+        self.execute("qemu-x86_64", FINEGRIND, "record", "-q", "-o", "out", BUILD / "tests/engine/subjects/requests")
+        self.assertEqual(self.load("out.1").self_cost("dumped"), spent(200))
 
     def test_children(self):
         for follows in ("yes", "no"):

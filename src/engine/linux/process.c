@@ -233,7 +233,7 @@ long process_clone(struct call *call)
                                         (call->number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0)};
 #endif
     /* QEMU would make a fork of it, behind our back. */
-    if (*settings.emulator && clone.flags & CLONE_VFORK)
+    if (settings.is_under_qemu && clone.flags & CLONE_VFORK)
         clone.flags &= ~(uint64_t)(CLONE_VM | CLONE_VFORK);
     return clone_with(call->thread, &clone);
 }
@@ -243,7 +243,7 @@ long process_clone3(struct call *call)
 {
     struct clone_args asked = {0};
     uint64_t bytes = call->arguments[1];
-    if (settings.like_valgrind || *settings.emulator || bytes > sizeof asked)
+    if (settings.like_valgrind || settings.is_under_qemu || bytes > sizeof asked)
         return -ENOSYS;
     if (bytes < CLONE_ARGS_SIZE_VER0)
         return -EINVAL;
