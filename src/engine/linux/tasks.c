@@ -4,6 +4,7 @@
 #include "collector/format.h"
 #include "engine/linux/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <time.h>
 
@@ -27,7 +28,7 @@ enum task_state tasks_state(uint32_t pid, uint32_t tid)
         format_text(text, sizeof text, "/proc/self/task/%u/stat", (uint64_t)tid);
     long file = KERNEL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return TASK_ENDED;
+        return KERNEL(SYS_kill, tid, 0) == -ESRCH ? TASK_ENDED : TASK_STOPPED;
     long end = KERNEL(SYS_read, file, text, sizeof text - 1);
     KERNEL(SYS_close, file);
     /* The state follows the name, which is in parentheses and may hold some. */

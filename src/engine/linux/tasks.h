@@ -7,9 +7,9 @@
 enum task_state {
     TASK_BUSY, /* it runs, or waits for a processor or a disk, and so will go on by itself */
     TASK_ASLEEP,
-    TASK_ENDING, /* it has ended, and other threads of its process have not */
-    TASK_STOPPED,
-    TASK_ENDED, /* with all threads of its process, or beyond the reach of /proc */
+    TASK_ENDING,  /* it has ended, and other threads of its process have not */
+    TASK_STOPPED, /* or beyond the reach of /proc */
+    TASK_ENDED,   /* with all threads of its process */
 };
 
 /* A `pid` of 0 is the caller's process. */

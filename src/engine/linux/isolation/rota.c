@@ -160,7 +160,7 @@ static void watch_runner(void)
     else if (now - watched_since < PATIENCE_NANOSECONDS || call != rota->call)
         return;
     else if (state == TASK_STOPPED || state == TASK_ENDED)
-        end_rota("one of them was stopped");
+        end_rota("one of them was stopped, or /proc does not show it");
     else if (tid && tasks_state(pid, tid) != TASK_BUSY && call == rota->call)
         end_rota("one of them sleeps in a system call that only the kernel can end");
 }
