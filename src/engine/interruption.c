@@ -83,14 +83,14 @@ siginfo_t interruption_fetch_fault(uint64_t address)
 }
 
 void interruption_refuse(struct thread *thread, const char *name, unsigned length,
-                         const char *reason)
+                         const char *reason, const char *cure)
 {
     uint8_t bytes[MOST_BYTES_SHOWN] = {0};
     char text[3 * MOST_BYTES_SHOWN + 1];
     guest_read(bytes, thread->cpu.pc, length);
     for (size_t i = 0; i < length; i++)
         format_text(text + 3 * i, 4, " %x%x", (uint64_t)bytes[i] / 16, (uint64_t)bytes[i] % 16);
-    session_warn("cannot run %s at 0x%x (bytes%s): %s; use `finegrind sample` for this program",
-                 name, thread->cpu.pc, text, reason);
+    session_warn("cannot run %s at 0x%x (bytes%s): %s; %s", name, thread->cpu.pc, text, reason,
+                 cure ? cure : "use `finegrind sample` for this program");
     signals_die(thread, SIGILL);
 }

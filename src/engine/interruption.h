@@ -40,8 +40,9 @@ _Noreturn void interruption_fail(const struct thread *thread, const siginfo_t *i
 /* What the kernel sends when no instruction can be fetched from the address. */
 siginfo_t interruption_fetch_fault(uint64_t address);
 
-/* Names the instruction at the pc, writes the profile, and ends the process. */
+/* Names the instruction at the pc, writes the profile, and ends the process. The cure may be NULL.
+ */
 _Noreturn void interruption_refuse(struct thread *thread, const char *name, unsigned length,
-                                   const char *reason);
+                                   const char *reason, const char *cure);
 
 #endif

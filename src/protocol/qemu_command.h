@@ -18,6 +18,10 @@ enum {
 /* Followed by the version of the interface, a blank, and the name of the processor family. */
 #define QEMU_PROBE_REPLY "finegrind plugin "
 
+/* For a program that dies of SIGILL. */
+#define QEMU_CPU_ADVICE                                                                            \
+    "if the program is built for a newer processor, name one in QEMU_CPU, or set QEMU_CPU=max"
+
 struct qemu_command {
     const char *qemu, *cpu, *sysroot;
     uint64_t stack_bytes;  /* 0 leaves it to QEMU */

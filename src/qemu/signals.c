@@ -1,6 +1,7 @@
 #include "qemu/signals.h"
 
 #include "collector/table.h"
+#include "protocol/qemu_command.h"
 #include "qemu/api.h"
 #include "qemu/guest.h"
 #include "qemu/trace.h"
@@ -56,8 +57,7 @@ EXPORTED int kill(pid_t pid, int number)
         trace_finish_all();
         thread_lock(thread);
         if (number == SIGILL)
-            session_warn("if the program is built for a newer processor, name one in QEMU_CPU, "
-                         "or set QEMU_CPU=max");
+            session_warn(QEMU_CPU_ADVICE);
         thread_finish_process(thread, 0, number);
     }
     return (int)syscall(SYS_kill, pid, number);

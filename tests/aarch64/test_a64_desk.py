@@ -79,8 +79,16 @@ class Desk(RecordTest):
     def test_unsupported_instruction(self):
         run = ("record", "-q", "-o", "out", self.qemu, SUBJECTS / "unsupported")
         errors = self.finegrind(*run, status=-signal.SIGILL).stderr
-        self.assertRegex(errors, r"cannot run cpyfp, an instruction of MOPS, at 0x[0-9a-f]+ \(bytes 40 04 01 19\)")
+        self.assertRegex(errors, r"cannot run `cpyfp` of MOPS at 0x[0-9a-f]+ \(bytes 40 04 01 19\)")
         self.assertEqual(self.load("out").self_cost("work"), spent(1000))
+
+    def test_a_program_for_a_newer_processor(self):
+        self.write("atomic.c", "_Atomic int count; int main(void) { return count++; }")
+        self.execute("aarch64-linux-gnu-gcc", "-march=armv8.1-a", "-o", "atomic", "atomic.c")
+        run = ("record", "-q", "-o", "out", self.qemu, "./atomic")
+        errors = self.finegrind(*run, status=-signal.SIGILL).stderr
+        self.assertRegex(errors, r"at 0x[0-9a-f]+ \(bytes( ..){3} b8\).*QEMU_CPU=max")
+        self.finegrind(*run, env={"QEMU_CPU": "max"})
 
     def test_accesses_of_sve(self):
         for length in (16, 48, 64):

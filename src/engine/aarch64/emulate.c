@@ -61,11 +61,13 @@ static void refuse(struct thread *thread, uint32_t word)
     struct a64_unknown name;
     a64_is_unknown(word, &name);
     char text[64];
-    format_text(text, sizeof text, "%s%s%san instruction of %s%s", name.stem, name.ending,
-                *name.stem ? ", " : "", name.feature, *name.stem ? "," : "");
+    if (*name.stem)
+        format_text(text, sizeof text, "`%s%s` of %s", name.stem, name.ending, name.feature);
+    else
+        format_text(text, sizeof text, "an instruction of %s", name.feature);
     thread->cpu.pc -= A64_BYTES;
     if (!signals_has_handler(thread, SIGILL))
-        interruption_refuse(thread, text, A64_BYTES, "it is not translated");
+        interruption_refuse(thread, text, A64_BYTES, "it is not translated", NULL);
     siginfo_t info = {.si_signo = SIGILL, .si_code = ILL_ILLOPC};
     info.si_addr = (void *)thread->cpu.pc;
     signals_note(thread, &info, &(struct fault){.is_forced = true});

@@ -2,8 +2,10 @@
 
 #include "base/kernel.h"
 #include "collector/callstack.h"
+#include "engine/interruption.h"
 #include "engine/linux/isolation/ids.h"
 #include "engine/linux/process.h"
+#include "protocol/qemu_command.h"
 #include "protocol/stop_request.h"
 
 #define HANDLER_DEFAULT ((uint64_t)SIG_DFL)
@@ -218,8 +220,13 @@ static void deliver(struct thread *thread, const struct pending_signal *signal, 
     int number = signal->info.si_signo;
     uint64_t bit = SIGNAL_BIT(number);
     uint64_t handler = thread->signals.actions[number].handler;
-    if (signal->fault.is_forced && (*mask & bit || handler <= HANDLER_IGNORE))
+    if (signal->fault.is_forced && (*mask & bit || handler <= HANDLER_IGNORE)) {
+        /* The launcher has chosen that processor, and all its instructions are words. */
+        if (number == SIGILL && *settings.emulator)
+            interruption_refuse(thread, "the instruction", sizeof(uint32_t),
+                                "QEMU's processor rejects it", QEMU_CPU_ADVICE);
         signals_die(thread, number);
+    }
     if (*mask & bit & SIGNALS_OF_ENGINE) {
         thread->signals.held[number] = signal->info;
         __atomic_fetch_or(&thread->signals.held_mask, bit, __ATOMIC_RELAXED);

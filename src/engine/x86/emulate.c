@@ -27,7 +27,7 @@ static _Noreturn void refuse(struct thread *thread, const struct form *form, con
     char name[64];
     format_text(name, sizeof name, "`%s`", form->mnemonic);
     thread->cpu.pc -= form->length;
-    interruption_refuse(thread, name, form->length, reason);
+    interruption_refuse(thread, name, form->length, reason, NULL);
 }
 
 static void set_result(struct cpu *cpu, const struct form *form, uint64_t value)
