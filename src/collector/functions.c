@@ -1,5 +1,6 @@
 #include "collector/functions.h"
 
+#include "collector/keeping.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 
@@ -129,4 +130,22 @@ void functions_forget_slots(void)
         arc->landing = NULL;
     }
     lacks_slots = false;
+}
+
+void functions_keep(void)
+{
+    KEEP(session->count.functions);
+    KEEP(session->count.arcs);
+    KEEP_ITEMS(session->functions, session->count.functions);
+    KEEP_ITEMS(function_notes, session->count.functions);
+    KEEP_ITEMS(session->arcs, session->count.arcs);
+    table_keep(&functions);
+    table_keep(&arcs);
+    if (!keeping_is_restoring())
+        return;
+    /* Contexts and loops shape the profile, so each run finds its own. */
+    for (uint32_t i = 0; i < session->count.functions; i++)
+        function_notes[i].is_threaded = false;
+    for (uint32_t i = 0; i < session->count.arcs; i++)
+        session->arcs[i].contexts[0] = session->arcs[i].contexts[1] = 0;
 }

@@ -56,6 +56,9 @@ bool functions_lack_slots(void);
 /* Starts all layouts afresh. No node may have a counter or a link. */
 void functions_forget_slots(void);
 
+/* See keeping.h. */
+void functions_keep(void);
+
 /* Whether the function's nodes are kept for each path, and not only for each arc. */
 static inline bool functions_have_paths(uint32_t function)
 {

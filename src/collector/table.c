@@ -1,5 +1,6 @@
 #include "collector/table.h"
 
+#include "collector/keeping.h"
 #include "collector/pages.h"
 
 struct table_entry {
@@ -57,4 +58,15 @@ void table_clear(struct table *table)
 {
     pages_free(table->entries, table->capacity * sizeof *table->entries);
     *table = (struct table){0};
+}
+
+void table_keep(struct table *table)
+{
+    if (keeping_is_restoring())
+        table_clear(table);
+    KEEP(table->count);
+    KEEP(table->capacity);
+    if (table->capacity && !table->entries)
+        table->entries = pages_allocate_scattered(table->capacity * sizeof *table->entries);
+    KEEP_ITEMS(table->entries, table->capacity);
 }

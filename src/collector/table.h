@@ -18,4 +18,7 @@ uint32_t table_get(const struct table *table, uint64_t key, uint32_t subkey);
 
 void table_clear(struct table *table);
 
+/* See keeping.h. */
+void table_keep(struct table *table);
+
 #endif

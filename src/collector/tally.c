@@ -1,6 +1,7 @@
 #include "collector/tally.h"
 
 #include "collector/functions.h"
+#include "collector/keeping.h"
 #include "collector/log_queue.h"
 #include "collector/simulation.h"
 
@@ -26,6 +27,24 @@ uint32_t tally_add_exit(const struct recording_exit *exit)
     if (settings.site_counters)
         simulation_add_exit(index);
     return index;
+}
+
+void tally_keep(void)
+{
+    struct recording_counts count = session->count;
+    KEEP(count);
+    KEEP_ITEMS(session->blocks, count.blocks);
+    KEEP_ITEMS(session->lengths, count.lengths);
+    KEEP_ITEMS(session->sites, count.sites);
+    KEEP_ITEMS(session->exits, count.exits);
+    if (!keeping_is_restoring())
+        return;
+    session->count.lengths = count.lengths;
+    session->count.sites = count.sites;
+    __atomic_store_n(&session->count.blocks, count.blocks, __ATOMIC_RELEASE);
+    __atomic_store_n(&session->count.exits, count.exits, __ATOMIC_RELEASE);
+    for (uint32_t exit = 1; settings.site_counters && exit < count.exits; exit++)
+        simulation_add_exit(exit);
 }
 
 static void add_to_slot(struct track *track, struct recording_node **node, uint32_t slot,

@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "base/search.h"
+#include "collector/keeping.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 #include "engine/exits.h"
@@ -31,9 +32,15 @@ static struct table first_dependents;
 static struct dependent *dependents;
 static uint32_t dependent_count;
 
+static uint8_t *hot_start(void)
+{
+    return code_cache.start + HUGE_PAGE_BYTES - SMALL_PAGES_BYTES;
+}
+
 static void start_afresh(void)
 {
-    code_cache.hot.at = code_cache.start + HUGE_PAGE_BYTES - SMALL_PAGES_BYTES;
+    code_cache.hot.at = hot_start();
+    code_cache.is_unwanted = false;
     code_cache.cold.at = code_cache.hot.at + HOT_BYTES;
     code_cache.link_count = LINK_NONE + 1;
     code_cache.finished = 0;
@@ -85,7 +92,7 @@ bool code_cache_is_full(void)
            count->exits > settings.room.exits - SPARE_ENTRIES ||
            count->lengths > settings.room.lengths - SPARE_ENTRIES ||
            (count->sites && count->sites > settings.room.sites - SPARE_ENTRIES) ||
-           functions_lack_slots();
+           functions_lack_slots() || code_cache.is_unwanted;
 }
 
 void code_cache_empty(void)
@@ -96,6 +103,24 @@ void code_cache_empty(void)
     table_clear(&by_page);
     code_cache.generation++;
     start_afresh();
+}
+
+void code_cache_keep(void)
+{
+    KEEP(code_cache.hot.at);
+    KEEP(code_cache.cold.at);
+    KEEP(code_cache.link_count);
+    KEEP(dependent_count);
+    keeping_pass(hot_start(), (size_t)(code_cache.hot.at - hot_start()));
+    keeping_pass(hot_start() + HOT_BYTES, (size_t)(code_cache.cold.at - hot_start() - HOT_BYTES));
+    KEEP_ITEMS(code_cache.translations, session->count.blocks);
+    KEEP_ITEMS(code_cache.marks, session->count.lengths);
+    KEEP_ITEMS(code_cache.links, code_cache.link_count);
+    KEEP_ITEMS(dependents, dependent_count);
+    table_keep(&by_address);
+    table_keep(&by_page);
+    table_keep(&first_dependents);
+    code_cache.finished = session->count.blocks;
 }
 
 static uint32_t variant_of(struct origin origin)

@@ -48,14 +48,13 @@ enum link_kind {
     LINK_TRANSFER, /* an uncounted jump or call to `target` */
     LINK_INDIRECT, /* an uncounted jump, call or unexpected return to cpu.target */
     LINK_RETURN,   /* a return that has not begun */
-    LINK_EMULATE,  /* the last instruction is still to be done, by its `form` */
+    LINK_EMULATE,  /* the last instruction is still to be done */
     LINK_STALE,    /* the guest's code has changed after `instructions`; or a repair there */
 };
 
 struct link {
     union {
-        uint64_t target;
-        const void *form;      /* of a LINK_EMULATE or a LINK_RETURN; the processor's own */
+        uint64_t target;       /* of a LINK_EMULATE or a LINK_RETURN, the processor's own */
         const uint8_t **table; /* of a LINK_INDIRECT with many targets */
     };
     /* Offsets in the cache. A repair link has no branch to be linked, but a place to resume. */
@@ -91,6 +90,7 @@ struct code_cache {
     struct link *links;
     uint32_t link_count;
     uint32_t generation;       /* how often it has been emptied */
+    bool is_unwanted;          /* it then counts as full */
     _Atomic uint32_t finished; /* the translations that code_cache_find_host may see */
 };
 
@@ -104,6 +104,9 @@ bool code_cache_is_full(void);
 
 /* Forgets all code, after life_recycle. */
 void code_cache_empty(void);
+
+/* See collector/keeping.h; the blocks come first. */
+void code_cache_keep(void);
 
 /* The live translation, or 0. */
 uint32_t code_cache_find(struct origin origin);

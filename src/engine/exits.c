@@ -1,5 +1,6 @@
 #include "engine/exits.h"
 
+#include "collector/keeping.h"
 #include "collector/pages.h"
 #include "collector/tally.h"
 
@@ -13,6 +14,11 @@ void exits_forget(void)
         pages_zero(calls, settings.room.arcs * sizeof *calls);
     else
         calls = pages_allocate(settings.room.arcs * sizeof *calls);
+}
+
+void exits_keep(void)
+{
+    KEEP_ITEMS(calls, session->count.arcs);
 }
 
 static uint32_t function_of(const struct link *link)

@@ -61,4 +61,7 @@ uint32_t exits_add_rounds(uint32_t block, uint8_t index);
 
 void exits_forget(void);
 
+/* See collector/keeping.h; the arcs come first. */
+void exits_keep(void);
+
 #endif

@@ -2,6 +2,7 @@
  * becomes the program: see RECORDING_SESSION_VARIABLE. libc is not called after start-up. */
 #include "base/kernel.h"
 #include "engine/code_cache.h"
+#include "engine/kept_code.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/loader.h"
 #include "engine/linux/repeatable.h"
@@ -73,6 +74,7 @@ int main(int argc, char **argv, char **environment)
     arch_adopt(thread);
     signals_init(thread);
     loader_start(thread, path, argv, environment + 1);
+    kept_code_restore();
     session_unlock();
 
     thread_begin(thread);

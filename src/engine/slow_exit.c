@@ -18,6 +18,11 @@ void slow_exit_forget_exits(void)
     table_clear(&exits);
 }
 
+void slow_exit_keep(void)
+{
+    table_keep(&exits);
+}
+
 static void count(struct thread *thread, const struct recording_exit *exit, uint64_t times)
 {
     if (function_notes[exit->function].is_bare || !exit->instructions)

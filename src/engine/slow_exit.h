@@ -26,4 +26,7 @@ bool slow_exit_changes_frame(const struct thread *thread, const struct link *lin
 /* Call when the session's exits are recycled. */
 void slow_exit_forget_exits(void);
 
+/* See collector/keeping.h. */
+void slow_exit_keep(void);
+
 #endif

@@ -347,10 +347,21 @@ enum recording_request_kind {
     REQUEST_NAMES,
     /* Stopped. text: the path of a file, whose functions are to be skipped from now on. */
     REQUEST_SKIP_OBJECT,
+    /* Before any REQUEST_OBJECT. reply: -1 if no translations are to be kept; else the inode of the
+     * file that has an earlier run's, or 0. Its path is then in `text`. */
+    REQUEST_KEPT_CODE,
+    /* Stopped. text: the next piece of that file. a: enum recording_keeping; b: the size of all
+     * pieces. reply: -1 if no more are wanted. */
+    REQUEST_KEEP_CODE,
     /* a: the asking area. text: a `desc:` line for the part that is open. */
     REQUEST_DESCRIBE,
 };
 
+enum recording_keeping {
+    KEEPING_GOES_ON,
+    KEEPING_ENDS,
+    KEEPING_REMOVES
+};
 enum recording_trigger {
     TRIGGER_CLIENT,
     TRIGGER_BEFORE,
@@ -479,6 +490,14 @@ struct recording_area {
 static inline size_t recording_room(const struct recording_settings *settings, size_t most)
 {
     return settings->scarcity && !settings->repeatable ? most / 4 : most;
+}
+
+/* Whether translations may be kept for the next run. A meter's turns depend on what has been
+ * translated before, and the other modes have more state. */
+static inline bool recording_keeps_code(const struct recording_settings *settings)
+{
+    return !settings->repeatable && !settings->dump_every_blocks && !settings->heap &&
+           !settings->data && !settings->cycles && !settings->scarcity;
 }
 
 /* What a user can do when memory is refused. */

@@ -89,6 +89,15 @@ bool code_map_is_all_packaged(const struct code_map *map)
     return true;
 }
 
+/* A file that was just written can be written again with no change to its timestamps. */
+static bool is_settled(const struct stat *status)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t tick = status->st_ctim.tv_nsec ? 20 * MILLISECOND : 2 * SECOND;
+    return clock_nanoseconds(status->st_ctim) + tick < clock_nanoseconds(now);
+}
+
 /* `source` is where to read the file; NULL for the vDSO. */
 static const struct code_file *open_file(struct code_map *map, const char *path, const char *source)
 {
@@ -104,6 +113,7 @@ static const struct code_file *open_file(struct code_map *map, const char *path,
     struct code_file *file = memory_zeroed(1, sizeof *file);
     file->path = memory_copy_text(path);
     file->status = status;
+    file->is_settled = is_settled(&status);
     file->object = source ? object_open(source, &map->search, &ignored)
                           : object_open_vdso(&map->search, &ignored);
     if (file->object && (map->options->compat_mode == COMPAT_NONE || is_stripped_loader(file)))
@@ -209,6 +219,23 @@ static uint32_t add_object(struct code_map *map, struct session *session,
     session->shared->count.symbols = map->symbol_count;
     session->shared->count.objects = index + 1;
     return index;
+}
+
+uint32_t code_map_expect(struct code_map *map, struct session *session, const char *path,
+                         uint64_t load_bias)
+{
+    const struct code_file *file =
+        open_file(map, path, strcmp(path, OBJECT_VDSO_NAME) ? path : NULL);
+    return file && file->object ? add_object(map, session, (struct loaded_object){file, load_bias})
+                                : 0;
+}
+
+bool code_map_is_unchanged(const struct code_file *file)
+{
+    struct stat status;
+    return strcmp(file->path, OBJECT_VDSO_NAME) == 0 ||
+           (stat(file->path, &status) == 0 && same_file(&file->status, &status) &&
+            file->is_settled);
 }
 
 /* The collector's view of an address is `host_offset` below the kernel's. */

@@ -14,6 +14,7 @@
 struct code_file {
     char *path;
     struct stat status;
+    bool is_settled;       /* any later change will show in its status */
     struct object *object; /* NULL if it is no ELF file */
     const struct object_function *unnamed;
     size_t unnamed_count;
@@ -58,6 +59,13 @@ void code_map_skip(struct code_map *map, struct session *session, const char *pa
 
 /* Whether all code of this session has come from the system's files. */
 bool code_map_is_all_packaged(const struct code_map *map);
+
+/* Describes a file before it is loaded. Returns its object, or 0. */
+uint32_t code_map_expect(struct code_map *map, struct session *session, const char *path,
+                         uint64_t load_bias);
+
+/* Whether its path still leads to it, and a later run will be able to tell if it has changed. */
+bool code_map_is_unchanged(const struct code_file *file);
 
 /* Answers REQUEST_OBJECT. */
 uint32_t code_map_describe(struct code_map *map, struct session *session, uint64_t address,

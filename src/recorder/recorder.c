@@ -45,6 +45,19 @@ bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error)
     return true;
 }
 
+void recorder_preread(struct recorder *recorder, uint32_t object)
+{
+    struct loaded_object loaded = recorder->code.objects.items[object];
+    prereader_add(recorder->prereader, object, loaded.file->object, loaded.load_bias);
+}
+
+void recorder_await_program(struct recorder *recorder, const char *program)
+{
+    kept_file_open(&recorder->kept, &recorder->code, &recorder->session, program);
+    for (uint32_t object = 1; object < recorder->code.objects.count; object++)
+        recorder_preread(recorder, object);
+}
+
 void recorder_mark_started(struct recorder *recorder)
 {
     recorder->started = true;
@@ -100,6 +113,7 @@ bool recorder_end_process(struct recorder *recorder, struct process *process, in
 bool recorder_end_all(struct recorder *recorder, int signal)
 {
     steering_close(recorder);
+    kept_file_close(&recorder->kept);
     bool written = !recorder->is_first || late_profiles_wait(recorder->late_profiles, true);
     uint32_t areas = session_counts(&recorder->session).areas;
     for (uint32_t i = 0; i < areas; i++) {
@@ -241,5 +255,6 @@ void recorder_main(const struct record_options *options, struct session session,
         _exit(1);
     }
     close(ready);
+    recorder_await_program(recorder, options->command[0]);
     serve(recorder);
 }

@@ -8,6 +8,7 @@
 
 #include "process/control_channel.h"
 #include "recorder/code_map.h"
+#include "recorder/kept_file.h"
 #include "recorder/pending_counts.h"
 #include "recorder/prereader.h"
 #include "recorder/progress.h"
@@ -35,6 +36,7 @@ struct recorder {
     const struct record_options *options;
     struct session session;
     struct code_map code;
+    struct kept_file kept;
     struct prereader *prereader;
     struct watcher watcher;
     struct progress progress;
@@ -61,6 +63,12 @@ double recorder_now(void);
 
 /* Starts watching a process, in a recorder that has just begun or forked. */
 bool recorder_watch(struct recorder *recorder, pid_t pid, struct error *error);
+
+/* Has the object's debug information read while the program runs. */
+void recorder_preread(struct recorder *recorder, uint32_t object);
+
+/* While the collector of a new session starts: checks what was kept from the program's last run. */
+void recorder_await_program(struct recorder *recorder, const char *program);
 
 /* The collector is running: looks at its mappings, and starts taking commands. */
 void recorder_mark_started(struct recorder *recorder);

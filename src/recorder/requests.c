@@ -81,9 +81,8 @@ static int64_t on_object(struct recorder *recorder, const struct request *reques
         code_map_follow(&recorder->code, recorder->process.pid);
     uint32_t index =
         code_map_describe(&recorder->code, &recorder->session, request->a, request->c, request->b);
-    struct loaded_object loaded = recorder->code.objects.items[index];
     if (index)
-        prereader_add(recorder->prereader, index, loaded.file->object, loaded.load_bias);
+        recorder_preread(recorder, index);
     return index;
 }
 
@@ -235,7 +234,8 @@ static int64_t on_fork(struct recorder *recorder, const struct request *request)
 }
 
 /* Returns the segment of the new program's session, or -1. */
-static int64_t follow_exec(struct recorder *recorder, struct process *process, uint64_t seed)
+static int64_t follow_exec(struct recorder *recorder, struct process *process,
+                           const struct request *request)
 {
     struct recording_settings settings = recorder->session.settings;
     settings.terminal_fds = 0;
@@ -246,7 +246,7 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process, u
         session.shared->instrumenting = recorder->options->spawn_tree
                                             ? recorder->session.shared->instrumenting
                                             : recorder->options->instrument_at_start;
-        session.shared->random_seed = seed;
+        session.shared->random_seed = request->c;
         /* The collector may read the session as soon as it has the reply. */
         session.shared->objects[0].unnamed_rule = rules_for_object(recorder->options, NULL);
         successor = fork_recorder(recorder, &session, &error);
@@ -265,6 +265,7 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process, u
     prereader_forget_blocks(recorder->prereader);
     recorder->started = false;
     take_over(recorder, pid, output);
+    recorder_await_program(recorder, request->text);
     return NO_REPLY;
 }
 
@@ -281,7 +282,7 @@ static int64_t on_exec(struct recorder *recorder, const struct request *request)
         late_profiles_wait(recorder->late_profiles, !follow);
     recorder_dump(recorder, process, ALL_THREADS,
                   (struct dump_reason){DUMP_EXEC, request->text, .followed = follow});
-    int64_t reply = follow ? follow_exec(recorder, process, request->c) : -1;
+    int64_t reply = follow ? follow_exec(recorder, process, request) : -1;
     if (reply != NO_REPLY && process == &recorder->process)
         recorder_expect_departure(recorder);
     return reply;
@@ -389,6 +390,19 @@ static int64_t on_describe(struct recorder *recorder, const struct request *requ
     return 0;
 }
 
+static int64_t on_kept_code(struct recorder *recorder, const struct request *request)
+{
+    (void)request;
+    return kept_file_offer(&recorder->kept, &recorder->session);
+}
+
+static int64_t on_keep_code(struct recorder *recorder, const struct request *request)
+{
+    return kept_file_take(
+        &recorder->kept, &recorder->code, &recorder->session,
+        (struct kept_piece){request->a, request->b, request->text, request->text_bytes});
+}
+
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {
     [REQUEST_START] = on_start,
     [REQUEST_AREAS] = on_areas,
@@ -405,6 +419,8 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_HARVEST] = on_harvest,
     [REQUEST_NAMES] = on_names,
     [REQUEST_SKIP_OBJECT] = on_skip_object,
+    [REQUEST_KEPT_CODE] = on_kept_code,
+    [REQUEST_KEEP_CODE] = on_keep_code,
     [REQUEST_DESCRIBE] = on_describe,
 };
 

@@ -21,7 +21,8 @@
 #include <unistd.h>
 
 enum {
-    DEFAULT_MEGABYTES = 256,
+    DEFAULT_MEGABYTES = 1024,
+    LARGEST_FILES = 4, /* that the limit has room for */
     MOST_FILES = 1000, /* every write looks at them all */
     RENEWED_AFTER_SECONDS = 60
 };
@@ -90,21 +91,37 @@ static int open_folder(void)
     return open_own(AT_FDCWD, folder.path, O_DIRECTORY, &(struct stat){0});
 }
 
-struct iovec cache_folder_map(const char *name)
+const char *cache_folder_path(void)
+{
+    return folder.path;
+}
+
+struct cached_file cache_folder_map(const char *name)
 {
     int parent = open_folder();
     if (parent < 0)
-        return (struct iovec){0};
+        return (struct cached_file){0};
     struct stat status;
     int descriptor = open_own(parent, name, O_NOFOLLOW, &status);
     close(parent);
     if (descriptor < 0)
-        return (struct iovec){0};
+        return (struct cached_file){0};
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (time(NULL) - status.st_mtime > RENEWED_AFTER_SECONDS)
         futimens(descriptor, NULL);
     close(descriptor);
-    return bytes == MAP_FAILED ? (struct iovec){0} : (struct iovec){bytes, (size_t)status.st_size};
+    return bytes == MAP_FAILED
+               ? (struct cached_file){0}
+               : (struct cached_file){{bytes, (size_t)status.st_size}, status.st_ino};
+}
+
+void cache_folder_remove(const char *name)
+{
+    int parent = open_folder();
+    if (parent < 0)
+        return;
+    unlinkat(parent, name, 0);
+    close(parent);
 }
 
 /* Under sudo, HOME may be somebody's who could not remove what root makes there. */
@@ -157,36 +174,50 @@ static void trim(int parent)
     VECTOR_FREE(&files);
 }
 
-static bool write_pieces(int descriptor, const struct iovec *pieces, size_t count, uint64_t bytes)
+/* To pass `ulimit -f` is fatal. */
+static bool may_write(uint64_t bytes)
 {
-    for (size_t done = 0; done < count; done += IOV_MAX)
-        bytes -= (uint64_t)writev(descriptor, pieces + done, (int)MIN(count - done, IOV_MAX));
-    return close(descriptor) == 0 && bytes == 0;
+    struct rlimit largest;
+    return getrlimit(RLIMIT_FSIZE, &largest) == 0 && bytes <= largest.rlim_cur;
 }
 
-void cache_folder_write(const char *name, const struct iovec *pieces, size_t count)
+bool cache_draft_begin(struct cache_draft *draft, const char *name, uint64_t bytes)
 {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += pieces[i].iov_len;
-    /* To pass `ulimit -f` is fatal. */
-    struct rlimit largest;
-    if (bytes > folder.limit_bytes || getrlimit(RLIMIT_FSIZE, &largest) != 0 ||
-        bytes > largest.rlim_cur)
-        return;
+    if (bytes > folder.limit_bytes / LARGEST_FILES || !may_write(bytes))
+        return false;
     make_folder();
     int parent = open_folder();
     if (parent < 0)
-        return;
+        return false;
     char *temporary = memory_format("%s.%d", name, (int)gettid());
     int descriptor =
         openat(parent, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    *draft = (struct cache_draft){name, temporary, parent, descriptor, 0, descriptor < 0};
+    return true;
+}
+
+bool cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, size_t count)
+{
+    uint64_t left = 0;
+    for (size_t i = 0; i < count; i++)
+        left += pieces[i].iov_len;
+    draft->has_failed |= !may_write(draft->bytes += left);
+    for (size_t done = 0; done < count && !draft->has_failed; done += IOV_MAX)
+        left -= (uint64_t)writev(draft->descriptor, pieces + done, (int)MIN(count - done, IOV_MAX));
+    return !(draft->has_failed |= left != 0);
+}
+
+void cache_draft_end(struct cache_draft *draft)
+{
+    if (!draft->name)
+        return;
     /* ext4 writes a file out to the disk at once if it is renamed over another. */
-    if (descriptor >= 0 && write_pieces(descriptor, pieces, count, bytes) &&
-        (unlinkat(parent, name, 0) == 0 || errno == ENOENT))
-        renameat(parent, temporary, parent, name);
-    unlinkat(parent, temporary, 0);
-    trim(parent);
-    free(temporary);
-    close(parent);
+    if (draft->descriptor >= 0 && close(draft->descriptor) == 0 && !draft->has_failed &&
+        (unlinkat(draft->folder, draft->name, 0) == 0 || errno == ENOENT))
+        renameat(draft->folder, draft->temporary, draft->folder, draft->name);
+    unlinkat(draft->folder, draft->temporary, 0);
+    trim(draft->folder);
+    free(draft->temporary);
+    close(draft->folder);
+    *draft = (struct cache_draft){0};
 }

@@ -124,7 +124,7 @@ static void let_go_of_file(struct table_cache *cache)
 
 bool table_cache_renew(struct table_cache *cache)
 {
-    struct iovec file = cache ? cache_folder_map(cache->name) : (struct iovec){0};
+    struct iovec file = cache ? cache_folder_map(cache->name).contents : (struct iovec){0};
     if (!file.iov_base)
         return false;
     struct header header = {0};
@@ -204,7 +204,10 @@ static void write_tables(const struct table_cache *cache, struct held_table *tab
                                         tables[i].checksum};
     }
     header.checksum = checksum_of(pieces[1]);
-    cache_folder_write(cache->name, pieces, header.count + 2);
+    struct cache_draft draft = {0};
+    if (cache_draft_begin(&draft, cache->name, offset))
+        cache_draft_append(&draft, pieces, header.count + 2);
+    cache_draft_end(&draft);
     free(pieces);
     free(list);
 }

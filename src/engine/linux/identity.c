@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "collector/format.h"
+#include "engine/kept_code.h"
 #include "engine/linux/guest_memory.h"
 
 #include <errno.h>
@@ -50,12 +51,18 @@ void identity_assume(const char *path, const struct identity_layout *layout)
     KERNEL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
 }
 
-const char *identity_redirect(int directory, uint64_t path)
+static bool is_named(uint64_t path, const char *name)
 {
     char text[RECORDING_PATH_BYTES];
     guest_read_text(text, path, sizeof text);
-    if (strcmp(last_component(text), "exe") != 0)
+    return strcmp(last_component(text), name) == 0;
+}
+
+const char *identity_redirect(int directory, uint64_t path)
+{
+    if (!is_named(path, "exe"))
         return NULL;
+    char text[RECORDING_PATH_BYTES];
     long length = KERNEL(SYS_readlinkat, directory, path, text, sizeof text - 1);
     text[length > 0 ? length : 0] = '\0';
     return length > 0 && strcmp(text, engine_path) == 0 ? program_path : NULL;
@@ -116,6 +123,8 @@ long identity_follow_path(struct call *call)
     struct path_call asked = identity_path_call(call);
     const char *program =
         asked.flags & O_NOFOLLOW ? NULL : identity_redirect(asked.folder, *asked.path);
+    if (asked.opens && asked.flags & O_ACCMODE && is_named(*asked.path, "mem"))
+        kept_code_give_up();
     if (program)
         *asked.path = (uint64_t)program;
     return syscalls_pass(call);

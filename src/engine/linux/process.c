@@ -3,6 +3,7 @@
 
 #include "collector/callstack.h"
 #include "collector/pages.h"
+#include "engine/kept_code.h"
 #include "engine/linux/futexes.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/isolation/ids.h"
@@ -301,6 +302,10 @@ int process_finish(struct thread *thread, int code, int signal)
     if (!thread_is_foreign(thread))
         terminal_give_up(2);
     timers_give_up();
+    if (!thread_is_foreign(thread) && !signal) {
+        life_settle();
+        kept_code_save();
+    }
     code = life_exit(&thread->track, code, signal);
     if (!thread_is_foreign(thread))
         rota_leave(true);

@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "base/search.h"
+#include "collector/keeping.h"
 #include "collector/pages.h"
 #include "collector/places.h"
 #include "engine/code_cache.h"
@@ -12,6 +13,7 @@
 
 enum {
     FIRST_CAPACITY = 1024,
+    MOST_AWAITED = 1024
 };
 
 /* Highest first, because new mappings mostly go below all others. */
@@ -127,6 +129,35 @@ void regions_remove(uint64_t start, uint64_t end)
     erase(first, last);
 }
 
+static bool can_change(const struct region *region)
+{
+    return region->is_shared || region->protection & PROT_WRITE;
+}
+
+/* Where restored translations have their code, until something executable is put there. */
+static struct region awaited[MOST_AWAITED];
+static size_t awaited_count;
+
+/* Only a new mapping of the very object is known to have the bytes that were translated. */
+static void settle_awaited(uint64_t start, uint64_t end, bool is_new)
+{
+    for (size_t i = awaited_count; i--;) {
+        struct region code = awaited[i];
+        if (code.end <= start || code.start >= end)
+            continue;
+        awaited[i] = awaited[--awaited_count];
+        const struct region *there = region_at(code.start);
+        if (is_new && there && there->end >= code.end && there->is_file && !can_change(there)) {
+            split_at(code.end);
+            split_at(code.start);
+            if ((region_at(code.start)->has_code = collector_object_at(code.start) == code.object))
+                continue;
+        }
+        code_cache_retire_range(code.start, code.end);
+        code_cache_retire_callers(code.object);
+    }
+}
+
 /* Since the recorder was last asked about memory that is no file's. */
 static bool mapped_file_as_code;
 
@@ -142,11 +173,8 @@ void regions_add(struct region region)
                                   .is_file = region.is_file});
     merge_upwards(index + 1);
     merge_upwards(index);
-}
-
-static bool can_change(const struct region *region)
-{
-    return region->is_shared || region->protection & PROT_WRITE;
+    if (region.protection & PROT_EXEC)
+        settle_awaited(region.start, region.end, true);
 }
 
 void regions_protect(uint64_t start, uint64_t end, int protection)
@@ -164,6 +192,8 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
     }
     for (size_t i = last + 1; i-- > first;)
         merge_upwards(i);
+    if (protection & PROT_EXEC)
+        settle_awaited(start, end, false);
 }
 
 size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change)
@@ -228,4 +258,34 @@ uint64_t regions_find_room(uint64_t bytes)
         ceiling = regions[i].start;
     }
     return 0;
+}
+
+bool regions_await(uint32_t object)
+{
+    for (size_t i = 0; i < awaited_count; i++)
+        if (awaited[i].object == object)
+            return true;
+    return false;
+}
+
+bool regions_prepare_to_keep(void)
+{
+    for (const struct region *region = regions; region < regions + count; region++) {
+        if (!region->has_code)
+            continue;
+        if (!region->is_file || !region->object || can_change(region) ||
+            is_patched[region->object] || awaited_count == MOST_AWAITED)
+            return false;
+        awaited[awaited_count++] = *region;
+    }
+    return true;
+}
+
+void regions_keep(void)
+{
+    KEEP(awaited_count);
+    KEEP_ITEMS(awaited, awaited_count);
+    for (size_t i = 0; keeping_is_restoring() && i < count; i++)
+        if (regions[i].protection & PROT_EXEC)
+            settle_awaited(regions[i].start, regions[i].end, true);
 }

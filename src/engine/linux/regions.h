@@ -47,4 +47,12 @@ size_t regions_fetch_steady(uint64_t pc, size_t wanted, uint32_t *object);
 /* The highest free place for a mapping. */
 uint64_t regions_find_room(uint64_t bytes);
 
+/* Restored translations (kept_code.h) *await* their object. They are retired if other code is put
+ * in its place. */
+bool regions_await(uint32_t object);
+
+/* Returns false if some code that has run may differ from its file's. */
+bool regions_prepare_to_keep(void);
+void regions_keep(void);
+
 #endif

@@ -38,6 +38,7 @@ uint64_t arch_show_auxv(uint64_t type, uint64_t value)
 void arch_init_cpu(struct cpu *cpu)
 {
     cpu->flags = FLAGS_INITIAL;
+    cpu->arcs = session->arcs;
     cpu->entries[ENTRY_DIRECT] = x86_enter_direct;
     cpu->entries[ENTRY_INDIRECT] = x86_enter_indirect;
     cpu->entries[ENTRY_CALLEE] = x86_enter_callee;
@@ -220,14 +221,8 @@ bool arch_return_target(const struct cpu *cpu, const struct link *link, uint64_t
 
 uint64_t arch_complete_return(struct cpu *cpu, const struct link *link)
 {
-    const struct form *form = link->form;
     uint64_t before_call = cpu->registers[RSP] + sizeof(uint64_t);
-    uint16_t popped = 0;
-    if (link->kind == LINK_RETURN && form->immediate_bytes)
-        guest_read(&popped,
-                   session->blocks[link->block].address + link->guest_bytes - sizeof popped,
-                   sizeof popped);
-    cpu->registers[RSP] = before_call + popped;
+    cpu->registers[RSP] = before_call + (link->kind == LINK_RETURN ? link->target : 0);
     return before_call;
 }
 

@@ -241,8 +241,8 @@ static void emit_return(struct builder *builder, const struct instruction *instr
 {
     struct link link = builder_link_after(builder, LINK_RETURN, EXIT_RETURN);
     link.transfer_kind = TRANSFER_RETURN;
-    link.form = instruction->form;
     uint16_t popped_bytes = (uint16_t)form_immediate(instruction->form, instruction->bytes);
+    link.target = popped_bytes;
     if (popped_bytes % sizeof(uint64_t)) {
         x86_load(builder->e, R11, memory_at(RSP, 0));
         exits_emit_link(&link);
@@ -319,7 +319,7 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
         if (form->kind == FORM_SYSCALL)
             builder_add_event(builder, SITE_SYSCALL, instruction->pc, TAKEN_NEVER);
         struct link link = builder_link_after(builder, LINK_EMULATE, EXIT_PLAIN);
-        link.form = form;
+        link.target = form->kind;
         exits_emit_link(&link);
         return false;
     }

@@ -38,6 +38,7 @@
 #include <stdint.h>
 
 #define ARCH_PLATFORM "x86_64"
+#define ARCH_KEEPS_CODE true
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 
 enum {
@@ -125,6 +126,7 @@ struct cpu {
     uint64_t fs_base, gs_base; /* fs_base is kept only for simulation */
     uint64_t old_stack_pointer;
     void (*entries[ENTRY_COUNT])(void);
+    const void *arcs;   /* the session's, which lie elsewhere in each run */
     uint64_t temporary; /* for sequences that cannot fault */
     uint8_t vector[64], vector_mask[32];
     struct vector_format vector_format;

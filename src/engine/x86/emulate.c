@@ -2,12 +2,14 @@
 #include "base/kernel.h"
 #include "collector/callstack.h"
 #include "collector/format.h"
+#include "engine/exits.h"
 #include "engine/interruption.h"
 #include "engine/linux/guest_memory.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
 #include "engine/linux/syscalls.h"
 #include "engine/x86/cpuid.h"
+#include "engine/x86/decode.h"
 #include "engine/x86/scan.h"
 
 #include <asm/prctl.h>
@@ -59,10 +61,8 @@ static void return_far(struct thread *thread, const struct form *form)
 }
 
 /* A transaction may always abort, and every user has a path for that. */
-static void abort_transaction(struct cpu *cpu, const struct form *form)
+static void abort_transaction(struct cpu *cpu, const struct form *form, const uint8_t *bytes)
 {
-    uint8_t bytes[32] = {0};
-    guest_read(bytes, cpu->pc - form->length, form->length);
     cpu->pc += (uint64_t)form_immediate(form, bytes);
     cpu->registers[RAX] = 0;
 }
@@ -96,16 +96,23 @@ static void syscall_32(struct thread *thread, const struct form *form)
 
 enum emulation arch_emulation_of(const struct link *link)
 {
-    const struct form *form = link->form;
-    return form->kind == FORM_SYSCALL          ? EMULATE_SYSCALL
-           : form->kind == FORM_CLIENT_REQUEST ? EMULATE_CLIENT_REQUEST
-                                               : EMULATE_OTHER;
+    return link->target == FORM_SYSCALL          ? EMULATE_SYSCALL
+           : link->target == FORM_CLIENT_REQUEST ? EMULATE_CLIENT_REQUEST
+                                                 : EMULATE_OTHER;
 }
 
 void arch_emulate(struct thread *thread, const struct link *link)
 {
-    const struct form *form = link->form;
     struct cpu *cpu = &thread->cpu;
+    uint8_t bytes[32] = {0};
+    uint64_t pc = exits_transfer(link, 0).site.address;
+    struct decoding found = decode(bytes, guest_read_some(bytes, pc, cpu->pc - pc));
+    const struct form *form = found.form;
+    /* Another thread has changed the instruction just now. */
+    if (found.result != FORM_DECODED || form->kind != link->target) {
+        cpu->pc = pc;
+        return;
+    }
     switch (form->kind) {
     case FORM_CPUID:
         cpuid_emulate(cpu);
@@ -139,7 +146,7 @@ void arch_emulate(struct thread *thread, const struct link *link)
         KERNEL(SYS_arch_prctl, ARCH_SET_FS, cpu->fs_base);
         break;
     case FORM_XBEGIN:
-        abort_transaction(cpu, form);
+        abort_transaction(cpu, form, bytes);
         break;
     case FORM_FAR_RETURN:
     case FORM_INTERRUPT_RETURN:

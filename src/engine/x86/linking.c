@@ -41,8 +41,9 @@ void arch_emit_stub(const struct link *link, uint32_t index)
                                                           : ENTRY_DIRECT;
     /* A new node needs both the link and the arc, and either is seldom in the cache. */
     if (entry == ENTRY_DIRECT && link->is_repair && link->arc) {
-        x86_move_constant(e, R11, (uint64_t)&session->arcs[link->arc]);
-        emit_operation(e, false, OPCODE_PREFETCH, 1, memory_at(R11, 0));
+        x86_load(e, R11, MEMORY_CPU(arcs));
+        emit_operation(e, false, OPCODE_PREFETCH, 1,
+                       memory_at(R11, (int32_t)(link->arc * sizeof *session->arcs)));
     }
     if (entry == ENTRY_DIRECT)
         x86_move_constant(e, R11, index);

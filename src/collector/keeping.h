@@ -1,0 +1,22 @@
+/* The stream of a collector's translations to the cache on disk, or back from it. A module lists
+ * its state once, for both directions, so a count must come before what it counts. Needs the lock.
+ */
+#ifndef FINEGRIND_COLLECTOR_KEEPING_H
+#define FINEGRIND_COLLECTOR_KEEPING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The first calls `list` if there is something to restore, and returns whether this run may save.
+ * The second is for once in a run; NULL removes what was kept. */
+bool keeping_restore(void (*list)(void));
+void keeping_save(void (*list)(void));
+
+/* For `list` to call. */
+bool keeping_is_restoring(void);
+void keeping_pass(void *state, size_t bytes);
+
+#define KEEP(variable) keeping_pass(&(variable), sizeof(variable))
+#define KEEP_ITEMS(items, count) keeping_pass((items), (count) * sizeof *(items))
+
+#endif

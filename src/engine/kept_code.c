@@ -1,0 +1,72 @@
+#include "engine/kept_code.h"
+
+#include "base/kernel.h"
+#include "collector/functions.h"
+#include "collector/keeping.h"
+#include "collector/tally.h"
+#include "engine/exits.h"
+#include "engine/linux/address_space.h"
+#include "engine/linux/regions.h"
+#include "engine/slow_exit.h"
+
+enum {
+    /* Saving a block takes a tenth of the time that translating it does. */
+    BLOCKS_KEPT_FOR_NEW_ONE = 16
+};
+
+static long saver; /* the process that may save, or 0 */
+static uint32_t restored_blocks;
+
+static void list_state(void)
+{
+    functions_keep();
+    tally_keep();
+    code_cache_keep();
+    exits_keep();
+    slow_exit_keep();
+    regions_keep();
+}
+
+void kept_code_restore(void)
+{
+    if (!ARCH_KEEPS_CODE || !recording_keeps_code(&settings) ||
+        (uint64_t)code_cache.start != ADDRESS_OF_CODE_CACHE || !keeping_restore(list_state))
+        return;
+    saver = KERNEL(SYS_getpid);
+    restored_blocks = session->count.blocks - 1;
+}
+
+static bool has_generated_code(void)
+{
+    for (uint32_t i = 1; i < session->count.functions; i++)
+        if (!session->functions[i].object)
+            return true;
+    return false;
+}
+
+/* Those that were retired, or lie in objects that this run has not mapped. */
+static uint32_t count_idle_blocks(void)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 1; i <= restored_blocks; i++)
+        count += code_cache.translations[i].retired || regions_await(session->blocks[i].object);
+    return count;
+}
+
+void kept_code_save(void)
+{
+    if (saver != KERNEL(SYS_getpid) || code_cache.generation)
+        return;
+    uint32_t new_blocks = session->count.blocks - 1 - restored_blocks;
+    if (count_idle_blocks() > restored_blocks / 2)
+        keeping_save(NULL);
+    else if (new_blocks > restored_blocks / BLOCKS_KEPT_FOR_NEW_ONE && !has_generated_code() &&
+             regions_prepare_to_keep())
+        keeping_save(list_state);
+}
+
+void kept_code_give_up(void)
+{
+    code_cache.is_unwanted |= restored_blocks != 0;
+    saver = restored_blocks = 0;
+}

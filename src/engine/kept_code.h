@@ -1,0 +1,19 @@
+/* Keeps a program's translations on disk for its next run, which then starts as if it had run that
+ * code before and counted nothing. The program's memory has the same addresses each time, so the
+ * code and its tables are kept as they are.
+ *
+ * The recorder vouches for the file and for the objects that it names (recorder/kept_file.h). The
+ * code of one that is mapped elsewhere this time is retired (linux/regions.h). */
+#ifndef FINEGRIND_ENGINE_KEPT_CODE_H
+#define FINEGRIND_ENGINE_KEPT_CODE_H
+
+/* After the program is loaded, and before anything is translated. */
+void kept_code_restore(void);
+
+/* As the process exits, with all threads stopped. Does nothing unless that is worth while. */
+void kept_code_save(void);
+
+/* The program can now change its code unseen: drops what was restored, and saves nothing. */
+void kept_code_give_up(void);
+
+#endif

@@ -1,0 +1,185 @@
+/* The engine's stream comes first, then the objects, then a trailer. */
+#include "recorder/kept_file.h"
+
+#include "base/clock.h"
+#include "base/hash_index.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Its path follows, with a NUL. */
+struct kept_object {
+    uint64_t load_bias, identity, path_bytes;
+};
+
+struct trailer {
+    uint64_t origin, stream_bytes;
+    uint64_t checksum; /* of all before it */
+};
+
+static uint64_t mix_status(uint64_t hash, const struct stat *status)
+{
+    hash = hash_mix(hash_mix(hash_mix(hash, status->st_dev), status->st_ino),
+                    (uint64_t)status->st_size);
+    return hash_mix(hash_mix(hash, clock_nanoseconds(status->st_mtim)),
+                    clock_nanoseconds(status->st_ctim));
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+    return hash_mix(hash, hash_bytes(text, strlen(text)));
+}
+
+static uint64_t mix_rule(uint64_t hash, struct recording_rule rule)
+{
+    return hash_mix(hash, hash_bytes((const char *)&rule, sizeof rule));
+}
+
+/* All that translations can have taken from an object: its bytes, its symbols and their rules. */
+static uint64_t identity_of(const struct code_map *code, const struct session *session,
+                            uint32_t index)
+{
+    const struct code_file *file = code->objects.items[index].file;
+    const struct recording_object *object = &session->shared->objects[index];
+    uint64_t hash = mix_text(mix_status(0, &file->status), object_info(file->object)->build_id);
+    hash = hash_mix(mix_rule(hash, object->unnamed_rule), code->options->skip_plt);
+    for (uint32_t i = object->first_symbol;
+         i - object->first_symbol < object->symbol_count && i < code->symbol_count; i++) {
+        const struct recording_symbol *symbol = &session->shared->symbols[i];
+        hash = mix_rule(
+            hash_mix(hash_mix(hash, symbol->start), hash_pair(symbol->bytes, symbol->namesake)),
+            symbol->rule);
+    }
+    return hash;
+}
+
+/* The boot stands for the processor and the kernel. Returns 0 if either part is unknown. */
+static uint64_t find_origin(const char *engine)
+{
+    char boot[64] = "";
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    struct stat status;
+    bool is_known = file && fgets(boot, sizeof boot, file) && stat(engine, &status) == 0;
+    if (file)
+        fclose(file);
+    return is_known ? mix_text(mix_status(0, &status), boot) : 0;
+}
+
+static bool describe_objects(struct code_map *code, struct session *session, const char *at,
+                             const char *end)
+{
+    for (struct kept_object object; at < end; at += sizeof object + object.path_bytes) {
+        memcpy(&object, at, sizeof object);
+        uint32_t index = (uint32_t)code->objects.count;
+        if (code_map_expect(code, session, at + sizeof object, object.load_bias) != index ||
+            identity_of(code, session, index) != object.identity)
+            return false;
+    }
+    return true;
+}
+
+static bool is_sound(const struct kept_file *kept, struct code_map *code, struct session *session)
+{
+    const char *bytes = kept->offered.contents.iov_base;
+    size_t count = kept->offered.contents.iov_len;
+    struct trailer trailer;
+    if (count < sizeof trailer)
+        return false;
+    memcpy(&trailer, bytes + count - sizeof trailer, sizeof trailer);
+    return trailer.origin == kept->origin &&
+           trailer.checksum == libdeflate_crc32(0, bytes, count - sizeof trailer.checksum) &&
+           describe_objects(code, session, bytes + trailer.stream_bytes,
+                            bytes + count - sizeof trailer);
+}
+
+void kept_file_open(struct kept_file *kept, struct code_map *code, struct session *session,
+                    const char *program)
+{
+    kept_file_close(kept);
+    const char *engine = session->shared->collector_path;
+    if (!recording_keeps_code(&session->settings) || !cache_folder_is_wanted() ||
+        !(kept->origin = find_origin(engine)))
+        return;
+    struct recording_settings settings;
+    memcpy(&settings, &session->settings, sizeof settings);
+    settings.terminal_fds = 0;
+    char *whole = strchr(program, '/') ? realpath(program, NULL) : NULL;
+    uint64_t key = mix_text(mix_text(hash_bytes((const char *)&settings, sizeof settings), engine),
+                            whole ? whole : program);
+    free(whole);
+    kept->origin = hash_mix(kept->origin, key);
+    kept->name = memory_format("code-%016" PRIx64 CACHE_FOLDER_SUFFIX, key);
+    kept->offered = cache_folder_map(kept->name);
+    if (!is_sound(kept, code, session))
+        kept->offered.inode = 0;
+    /* The mapping stays, so that no other file can get the inode. */
+    session_unmap_pages(kept->offered.contents.iov_base, kept->offered.contents.iov_len);
+}
+
+int64_t kept_file_offer(const struct kept_file *kept, struct session *session)
+{
+    if (!kept->name)
+        return -1;
+    snprintf(session->shared->text, RECORDING_PATH_BYTES, "%s/%s", cache_folder_path(), kept->name);
+    return (int64_t)(kept->offered.inode & INT64_MAX);
+}
+
+static bool append(struct kept_file *kept, const void *bytes, size_t count)
+{
+    kept->checksum = libdeflate_crc32(kept->checksum, bytes, count);
+    return cache_draft_append(&kept->draft, &(struct iovec){(void *)bytes, count}, 1);
+}
+
+static bool can_name_objects(const struct code_map *code)
+{
+    for (size_t i = 1; i < code->objects.count; i++)
+        if (!code_map_is_unchanged(code->objects.items[i].file))
+            return false;
+    return !code->skipped.count;
+}
+
+static void finish(struct kept_file *kept, const struct code_map *code,
+                   const struct session *session)
+{
+    struct trailer trailer = {kept->origin, kept->draft.bytes, 0};
+    for (uint32_t i = 1; i < code->objects.count; i++) {
+        struct loaded_object loaded = code->objects.items[i];
+        struct kept_object object = {loaded.load_bias, identity_of(code, session, i),
+                                     strlen(loaded.file->path) + 1};
+        append(kept, &object, sizeof object);
+        append(kept, loaded.file->path, object.path_bytes);
+    }
+    append(kept, &trailer, offsetof(struct trailer, checksum));
+    trailer.checksum = kept->checksum;
+    append(kept, &trailer.checksum, sizeof trailer.checksum);
+    cache_draft_end(&kept->draft);
+}
+
+int64_t kept_file_take(struct kept_file *kept, const struct code_map *code,
+                       const struct session *session, struct kept_piece piece)
+{
+    if (kept->name && piece.step == KEEPING_REMOVES)
+        cache_folder_remove(kept->name);
+    if (!kept->name || piece.step == KEEPING_REMOVES)
+        return -1;
+    if (!kept->draft.name &&
+        !(can_name_objects(code) && cache_draft_begin(&kept->draft, kept->name, piece.total_bytes)))
+        return -1;
+    bool goes_on = append(kept, piece.bytes, piece.count);
+    if (piece.step == KEEPING_ENDS)
+        finish(kept, code, session);
+    return goes_on ? 0 : -1;
+}
+
+void kept_file_close(struct kept_file *kept)
+{
+    kept->draft.has_failed = true;
+    cache_draft_end(&kept->draft);
+    if (kept->offered.contents.iov_base)
+        munmap(kept->offered.contents.iov_base, kept->offered.contents.iov_len);
+    free(kept->name);
+    *kept = (struct kept_file){0};
+}

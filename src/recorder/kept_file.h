@@ -1,0 +1,40 @@
+/* The file in the user's cache that holds a program's translations (engine/kept_code.h). There is
+ * one for each program and choice of options.
+ *
+ * It is offered to the engine only if its checksum holds, it comes from this engine since the last
+ * boot, and every object that it names is the same file and has the same description. Those objects
+ * then get their former numbers. Every failure just means that there is no file. */
+#ifndef FINEGRIND_RECORDER_KEPT_FILE_H
+#define FINEGRIND_RECORDER_KEPT_FILE_H
+
+#include "recorder/code_map.h"
+#include "symbols/cache_folder.h"
+
+struct kept_file {
+    char *name; /* NULL if nothing is to be kept */
+    uint64_t origin;
+    struct cached_file offered;
+    struct cache_draft draft;
+    uint32_t checksum;
+};
+
+struct kept_piece {
+    uint64_t step; /* enum recording_keeping */
+    uint64_t total_bytes;
+    const char *bytes;
+    size_t count;
+};
+
+/* For a session in which no object has been described yet. */
+void kept_file_open(struct kept_file *kept, struct code_map *code, struct session *session,
+                    const char *program);
+
+/* These answer REQUEST_KEPT_CODE and REQUEST_KEEP_CODE. */
+int64_t kept_file_offer(const struct kept_file *kept, struct session *session);
+int64_t kept_file_take(struct kept_file *kept, const struct code_map *code,
+                       const struct session *session, struct kept_piece piece);
+
+/* Discards a file that was left unfinished. A zeroed one is closed. */
+void kept_file_close(struct kept_file *kept);
+
+#endif
