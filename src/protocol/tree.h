@@ -23,9 +23,9 @@ enum {
     NODE_LINK_SKEW = 8,
 };
 
-/* The upper half of a slot tells what it is: a counter never gets this high. */
+/* The upper half of a slot tells what it is: only a counter is positive. */
 #define NODE_TAG_MARK 0x80000000U
-#define NODE_LINK_MARK 0x40000000U
+#define NODE_LINK_MARK 0xc0000000U
 
 /* A minus_return that no address matches. */
 #define NODE_NO_RETURN 0x1d6b37a5c94e82f1U

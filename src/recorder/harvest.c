@@ -1,5 +1,6 @@
 #include "recorder/harvest.h"
 
+#include "recorder/counter_map.h"
 #include "recorder/paging.h"
 #include "recorder/row.h"
 #include "recorder/site_events.h"
@@ -30,7 +31,7 @@ struct reading {
     enum harvest_effect effect;
     counts_by_context *sums;
     union recording_slot *slots; /* the whole arena's */
-    const uint32_t *next;        /* in harvest->found */
+    uint32_t first_mapped;       /* the unit at which harvest->map begins */
     size_t unread_count;
     struct unread_node unread[UNITS_AT_A_TIME];
 };
@@ -55,100 +56,94 @@ uint32_t harvest_add_node(struct harvest *harvest, const struct recording_sessio
     return (uint32_t)harvest->nodes.count - 1;
 }
 
-/* Most of a large node is zero. Lists the first slots of the other units, and returns the end. */
-static uint32_t *find_units(const union recording_slot *slots, uint32_t first, uint32_t end,
-                            uint32_t *used)
+static void map_counters(struct reading *reading, uint32_t first, uint32_t end)
 {
-    typedef uint64_t pair __attribute__((vector_size(16), may_alias));
-    for (const pair *at = (const pair *)(slots + first); first < end;
-         first += UNIT_SLOTS, at += 4) {
-        __builtin_prefetch(at + SLOTS_AHEAD / 2);
-        pair any = at[0] | at[1] | at[2] | at[3];
-        *used = first;
-        used += (any[0] | any[1]) != 0;
+    VECTOR_RESERVE(&reading->harvest->map, end - first + sizeof(uint64_t));
+    reading->first_mapped = first;
+    const union recording_slot *slots = reading->slots + first * UNIT_SLOTS;
+    for (uint8_t *bits = reading->harvest->map.items; first < end; first++, slots += UNIT_SLOTS) {
+        __builtin_prefetch(slots + SLOTS_AHEAD);
+        *bits++ = counter_map_of_unit(slots);
     }
-    return used;
 }
 
-/* Lists the slots that are neither empty, nor tags or links. Which those are is hard to predict, so
- * neither this nor read_counts branches on it. */
-static void find_counts(struct reading *reading, uint32_t first, uint32_t end)
+/* The map of up to 64 of a node's slots, from `first` to before `end`. */
+static inline uint64_t counters_among(const struct reading *reading,
+                                      const struct unread_node *unread, uint32_t first,
+                                      uint32_t end)
 {
-    VECTOR_RESERVE(&reading->harvest->found, end - first + 1);
-    uint32_t *found = reading->harvest->found.items;
-    reading->next = found;
-    for (uint32_t used[UNITS_AT_A_TIME]; first < end; first += UNITS_AT_A_TIME * UNIT_SLOTS) {
-        uint32_t *used_end =
-            find_units(reading->slots, first, MIN(end, first + UNITS_AT_A_TIME * UNIT_SLOTS), used);
-        for (const uint32_t *unit = used; unit < used_end; unit++) {
-            uint32_t start = *unit;
-            const union recording_slot *slots = reading->slots + start;
-#pragma GCC unroll 8
-            for (unsigned i = 0; i < UNIT_SLOTS; i++) {
-                *found = start + i;
-                found += slots[i].count - 1 < (uint64_t)NODE_LINK_MARK << 32;
-            }
-        }
-    }
-    *found = UINT32_MAX;
+    uint64_t bits;
+    memcpy(&bits,
+           reading->harvest->map.items + (unread->first_slot + first) / UNIT_SLOTS -
+               reading->first_mapped,
+           sizeof bits);
+    return bits & UINT64_MAX >> (64 - MIN(end - first, 64)) &
+           UINT64_MAX << (first ? 0 : NODE_FIRST_SLOT);
 }
 
-/* Until it is resolved, a call's `to` is a node's number. */
-static void read_counts(struct reading *reading, const struct unread_node *unread, uint32_t index)
+/* For the few nodes that need more than their sums. */
+static void take_each_count(const struct reading *reading, const struct unread_node *unread,
+                            uint32_t index, uint32_t end)
 {
     struct harvest *harvest = reading->harvest;
     const struct session *session = reading->session;
+    bool has_work = harvest->nodes.items[index].collects && session->settings.site_counters;
+    for (uint32_t first = 0; first < end; first += 64) {
+        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
+            uint64_t *counter = &reading->slots[unread->first_slot + slot].count;
+            struct harvested_count count = {*counter, unread->uses->items[slot].exit};
+            if (!count.exit)
+                continue;
+            if (has_work)
+                slots_add_work(&session->settings, &session->work.items[count.exit], count.count,
+                               self_of(harvest, index));
+            if (unread->is_listed)
+                VECTOR_PUSH(&harvest->counts, count);
+            if (reading->effect == HARVEST_TAKES)
+                *counter = 0;
+        }
+    }
+}
+
+/* Until it is resolved, a call's `to` is a node's number. */
+static void read_counts(const struct reading *reading, const struct unread_node *unread,
+                        uint32_t index)
+{
+    struct harvest *harvest = reading->harvest;
     const struct slot_use *uses = unread->uses->items;
-    uint32_t first = unread->first_slot, slot_count = unread->slot_count;
-    uint32_t slots_in_use = MIN(slot_count, (uint32_t)unread->uses->count);
-    union recording_slot *slots = reading->slots + first;
+    uint32_t slot_count = unread->slot_count, end = MIN(slot_count, (uint32_t)unread->uses->count);
+    const union recording_slot *slots = reading->slots + unread->first_slot;
+    uint32_t offset = unread->first_slot * (uint32_t)sizeof *slots;
     VECTOR_RESERVE(&harvest->calls, slot_count);
     struct harvested_call *call = harvest->calls.items + harvest->calls.count;
     uint64_t instructions = 0, blocks = 0, *sums = unread->sums ? unread->sums->items : NULL;
-    const uint32_t *start = reading->next, *next;
-    /* The header's first word is always found, and its last if there is a landing. */
-    while (*start < first)
-        start++;
-    start += *start == first;
-    start += *start == first + NODE_FIRST_SLOT - 1;
-    for (next = start; *next - first < slots_in_use; next++) {
-        uint32_t slot = *next - first;
-        struct slot_use use = uses[slot];
-        uint64_t count = slots[slot].count;
-        if (sums)
-            sums[slot] += use.exit ? count : 0;
-        instructions += count * use.instructions;
-        blocks += use.instructions ? count : 0;
-        union recording_slot link = slots[use.link & (slot_count - 1)];
-        call->count = count;
-        call->from = index;
-        call->to = (first * (uint32_t)sizeof link + (uint32_t)link.distance) / NODE_UNIT_BYTES;
-        call->exit = use.exit;
-        call += (link.mark == NODE_LINK_MARK) & (use.link < slot_count);
+    for (uint32_t first = 0; first < end; first += 64) {
+        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
+            struct slot_use use = uses[slot];
+            uint64_t count = slots[slot].count;
+            if (sums)
+                sums[slot] += count;
+            instructions += count * use.instructions;
+            blocks += use.instructions ? count : 0;
+            union recording_slot link = slots[use.link & (slot_count - 1)];
+            call->count = count;
+            call->from = index;
+            call->to = (offset + (uint32_t)link.distance) / NODE_UNIT_BYTES;
+            call->exit = use.exit;
+            call += (link.mark == NODE_LINK_MARK) & (use.link < slot_count);
+        }
     }
-    reading->next = next;
     harvest->blocks += blocks;
     harvest->calls.count = (size_t)(call - harvest->calls.items);
 
     struct harvested_node *node = &harvest->nodes.items[index];
+    bool has_sites = reading->session->settings.site_counters;
     node->first_count = (uint32_t)harvest->counts.count;
-    bool has_work = node->collects && session->settings.site_counters;
-    if (node->collects && !has_work)
-        self_of(harvest, index)[0] = instructions;
-    if (!has_work && !unread->is_listed && reading->effect != HARVEST_TAKES)
-        return;
-    for (; start < next; start++) {
-        struct harvested_count count = {reading->slots[*start].count, uses[*start - first].exit};
-        if (!count.exit)
-            continue;
-        if (has_work)
-            slots_add_work(&session->settings, &session->work.items[count.exit], count.count,
-                           self_of(harvest, index));
-        if (unread->is_listed)
-            VECTOR_PUSH(&harvest->counts, count);
-        if (reading->effect == HARVEST_TAKES)
-            reading->slots[*start].count = 0;
-    }
+    self_of(harvest, index)[0] = node->collects && !has_sites ? instructions : 0;
+    if (has_sites || unread->is_listed || reading->effect == HARVEST_TAKES)
+        take_each_count(reading, unread, index, end);
 }
 
 /* Whether a profile's stacks may tell parts of the function apart. */
@@ -211,7 +206,7 @@ static uint32_t read_some(struct reading *reading, uint32_t number, uint32_t uni
             return MIN(after, units);
         if (!end) {
             end = MAX(after, MIN(number + UNITS_AT_A_TIME, units));
-            find_counts(reading, number * UNIT_SLOTS, end * UNIT_SLOTS);
+            map_counters(reading, number, end);
         } else if (after > end) {
             break;
         }
@@ -353,7 +348,7 @@ void harvest_free(struct harvest *harvest)
     VECTOR_FREE(&harvest->calls);
     VECTOR_FREE(&harvest->bookings);
     VECTOR_FREE(&harvest->indices);
-    VECTOR_FREE(&harvest->found);
+    VECTOR_FREE(&harvest->map);
 }
 
 uint64_t harvest_instructions(struct session *session, struct area *area)

@@ -51,7 +51,7 @@ struct harvest {
     VECTOR(struct harvested_call) calls;
     VECTOR(struct harvested_booking) bookings;
     VECTOR(uint32_t) indices; /* for each node's number */
-    VECTOR(uint32_t) found;   /* room for the slots at hand */
+    VECTOR(uint8_t) map;      /* of the counters at hand; see counter_map.h */
     uint64_t blocks;
     /* Unless NULL, called about once a millisecond while nodes are read. */
     void (*meanwhile)(void *data);
