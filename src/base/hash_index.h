@@ -10,6 +10,7 @@
 #ifndef FINEGRIND_BASE_HASH_INDEX_H
 #define FINEGRIND_BASE_HASH_INDEX_H
 
+#include "base/hash.h"
 #include "base/vector.h"
 
 #include <stdbool.h>
@@ -40,17 +41,6 @@ void hash_index_settle(struct hash_index *index);
 void hash_index_free(struct hash_index *index);
 
 uint64_t hash_bytes(const char *bytes, size_t length);
-
-static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 32;
-}
-
-static inline uint64_t hash_pair(uint32_t high, uint32_t low)
-{
-    return (uint64_t)high << 32 | low;
-}
 
 static inline uint32_t hash_shorten(uint64_t hash)
 {

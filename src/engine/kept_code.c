@@ -1,5 +1,6 @@
 #include "engine/kept_code.h"
 
+#include "base/hash.h"
 #include "base/kernel.h"
 #include "collector/functions.h"
 #include "collector/keeping.h"
@@ -27,13 +28,22 @@ static void list_state(void)
     regions_keep();
 }
 
+static bool is_possible(void)
+{
+    return ARCH_KEEPS_CODE && recording_keeps_code(&settings) &&
+           (uint64_t)code_cache.start == ADDRESS_OF_CODE_CACHE;
+}
+
 void kept_code_restore(void)
 {
-    if (!ARCH_KEEPS_CODE || !recording_keeps_code(&settings) ||
-        (uint64_t)code_cache.start != ADDRESS_OF_CODE_CACHE || !keeping_restore(list_state))
+    if (!is_possible() || !keeping_restore(list_state))
         return;
     saver = KERNEL(SYS_getpid);
     restored_blocks = session->count.blocks - 1;
+    if (!restored_blocks)
+        return;
+    session_ask_for_pages(0);
+    session_request(REQUEST_RESTORED, 0, 0, 0);
 }
 
 static bool has_generated_code(void)
@@ -63,6 +73,15 @@ void kept_code_save(void)
     else if (new_blocks > restored_blocks / BLOCKS_KEPT_FOR_NEW_ONE && !has_generated_code() &&
              regions_prepare_to_keep())
         keeping_save(list_state);
+}
+
+uint64_t kept_code_origin(int file, uint64_t base)
+{
+    struct stat status;
+    /* Only the recorder can tell by which of several names a file was opened. */
+    if (!is_possible() || KERNEL(SYS_fstat, file, &status) || status.st_nlink != 1)
+        return 0;
+    return hash_file_status(hash_mix(0, base), &status);
 }
 
 void kept_code_give_up(void)

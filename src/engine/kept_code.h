@@ -7,11 +7,16 @@
 #ifndef FINEGRIND_ENGINE_KEPT_CODE_H
 #define FINEGRIND_ENGINE_KEPT_CODE_H
 
+#include <stdint.h>
+
 /* After the program is loaded, and before anything is translated. */
 void kept_code_restore(void);
 
 /* As the process exits, with all threads stopped. Does nothing unless that is worth while. */
 void kept_code_save(void);
+
+/* A region's `origin`, for a file that is mapped with its first byte at `base`. */
+uint64_t kept_code_origin(int file, uint64_t base);
 
 /* The program can now change its code unseen: drops what was restored, and saves nothing. */
 void kept_code_give_up(void);

@@ -350,6 +350,8 @@ enum recording_request_kind {
     /* Before any REQUEST_OBJECT. reply: -1 if no translations are to be kept; else the inode of the
      * file that has an earlier run's, or 0. Its path is then in `text`. */
     REQUEST_KEPT_CODE,
+    /* That file has filled the session's tables. The reply comes at once. */
+    REQUEST_RESTORED,
     /* Stopped. text: the next piece of that file. a: enum recording_keeping; b: the size of all
      * pieces. reply: -1 if no more are wanted. */
     REQUEST_KEEP_CODE,

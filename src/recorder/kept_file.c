@@ -1,7 +1,6 @@
 /* The engine's stream comes first, then the objects, then a trailer. */
 #include "recorder/kept_file.h"
 
-#include "base/clock.h"
 #include "base/hash_index.h"
 #include "base/memory.h"
 
@@ -20,14 +19,6 @@ struct trailer {
     uint64_t checksum; /* of all before it */
 };
 
-static uint64_t mix_status(uint64_t hash, const struct stat *status)
-{
-    hash = hash_mix(hash_mix(hash_mix(hash, status->st_dev), status->st_ino),
-                    (uint64_t)status->st_size);
-    return hash_mix(hash_mix(hash, clock_nanoseconds(status->st_mtim)),
-                    clock_nanoseconds(status->st_ctim));
-}
-
 static uint64_t mix_text(uint64_t hash, const char *text)
 {
     return hash_mix(hash, hash_bytes(text, strlen(text)));
@@ -44,7 +35,8 @@ static uint64_t identity_of(const struct code_map *code, const struct session *s
 {
     const struct code_file *file = code->objects.items[index].file;
     const struct recording_object *object = &session->shared->objects[index];
-    uint64_t hash = mix_text(mix_status(0, &file->status), object_info(file->object)->build_id);
+    uint64_t hash =
+        mix_text(hash_file_status(0, &file->status), object_info(file->object)->build_id);
     hash = hash_mix(mix_rule(hash, object->unnamed_rule), code->options->skip_plt);
     for (uint32_t i = object->first_symbol;
          i - object->first_symbol < object->symbol_count && i < code->symbol_count; i++) {
@@ -65,7 +57,7 @@ static uint64_t find_origin(const char *engine)
     bool is_known = file && fgets(boot, sizeof boot, file) && stat(engine, &status) == 0;
     if (file)
         fclose(file);
-    return is_known ? mix_text(mix_status(0, &status), boot) : 0;
+    return is_known ? mix_text(hash_file_status(0, &status), boot) : 0;
 }
 
 static bool describe_objects(struct code_map *code, struct session *session, const char *at,

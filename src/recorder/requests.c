@@ -396,6 +396,14 @@ static int64_t on_kept_code(struct recorder *recorder, const struct request *req
     return kept_file_offer(&recorder->kept, &recorder->session);
 }
 
+/* What a short run's end would wait for is done while it runs. */
+static int64_t on_restored(struct recorder *recorder, const struct request *request)
+{
+    session_answer(&recorder->session, request->asked, 0);
+    slots_read_exits(&recorder->session);
+    return NO_REPLY;
+}
+
 static int64_t on_keep_code(struct recorder *recorder, const struct request *request)
 {
     return kept_file_take(
@@ -420,6 +428,7 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_NAMES] = on_names,
     [REQUEST_SKIP_OBJECT] = on_skip_object,
     [REQUEST_KEPT_CODE] = on_kept_code,
+    [REQUEST_RESTORED] = on_restored,
     [REQUEST_KEEP_CODE] = on_keep_code,
     [REQUEST_DESCRIBE] = on_describe,
 };

@@ -2,6 +2,7 @@
 
 #include "base/kernel.h"
 #include "engine/heap_hooks.h"
+#include "engine/kept_code.h"
 #include "engine/linux/address_space.h"
 #include "engine/linux/isa_level.h"
 #include "engine/linux/regions.h"
@@ -93,6 +94,9 @@ long mappings_map(uint64_t address, uint64_t bytes, int protection, int flags, i
         bytes = (bytes + HUGE_PAGE_BYTES - 1) & -(uint64_t)HUGE_PAGE_BYTES;
     regions_add((struct region){.start = (uint64_t)start,
                                 .end = (uint64_t)start + page_up(bytes),
+                                .origin = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS)
+                                              ? kept_code_origin(file, (uint64_t)start - offset)
+                                              : 0,
                                 .protection = (uint8_t)protection,
                                 .is_shared = is_shared,
                                 .is_file = !(flags & MAP_ANONYMOUS)});
@@ -201,6 +205,7 @@ long mappings_mremap(struct call *call)
         return result;
     if (old_bytes && !(flags & MREMAP_DONTUNMAP))
         regions_remove(start, start + old_bytes);
+    moved.origin = 0;
     moved.start = (uint64_t)result;
     moved.end = moved.start + bytes;
     regions_add(moved);

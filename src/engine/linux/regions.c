@@ -139,6 +139,21 @@ static struct region awaited[MOST_AWAITED];
 static size_t awaited_count;
 
 /* Only a new mapping of the very object is known to have the bytes that were translated. */
+static bool has_arrived(const struct region *code)
+{
+    const struct region *there = region_at(code->start);
+    if (!there || there->end < code->end || !there->is_file || can_change(there))
+        return false;
+    split_at(code->end);
+    split_at(code->start);
+    struct region *part = region_at(code->start);
+    if (code->origin && part->origin == code->origin) {
+        part->object = code->object;
+        part->knows_object = true;
+    }
+    return part->has_code = collector_object_at(code->start) == code->object;
+}
+
 static void settle_awaited(uint64_t start, uint64_t end, bool is_new)
 {
     for (size_t i = awaited_count; i--;) {
@@ -146,13 +161,8 @@ static void settle_awaited(uint64_t start, uint64_t end, bool is_new)
         if (code.end <= start || code.start >= end)
             continue;
         awaited[i] = awaited[--awaited_count];
-        const struct region *there = region_at(code.start);
-        if (is_new && there && there->end >= code.end && there->is_file && !can_change(there)) {
-            split_at(code.end);
-            split_at(code.start);
-            if ((region_at(code.start)->has_code = collector_object_at(code.start) == code.object))
-                continue;
-        }
+        if (is_new && has_arrived(&code))
+            continue;
         code_cache_retire_range(code.start, code.end);
         code_cache_retire_callers(code.object);
     }
@@ -168,6 +178,7 @@ void regions_add(struct region region)
     size_t index = count_above(region.start);
     insert(index, (struct region){.start = region.start,
                                   .end = region.end,
+                                  .origin = region.origin,
                                   .protection = region.protection,
                                   .is_shared = region.is_shared,
                                   .is_file = region.is_file});

@@ -11,6 +11,8 @@
 
 struct region {
     uint64_t start, end;
+    uint64_t
+        origin; /* of code: the same only for the same file, unchanged, in the same place; or 0 */
     uint32_t object; /* once it is known */
     uint8_t protection;
     bool is_shared, is_file;
@@ -30,7 +32,7 @@ const struct region *regions_from(uint64_t address);
 /* The PROT_ bits at an address, or -1 if nothing is mapped there. */
 int regions_protection(uint64_t address);
 
-/* Replaces whatever was in the range. Only the first five fields matter. */
+/* Replaces whatever was in the range. `object` and the last two fields are ignored. */
 void regions_add(struct region region);
 void regions_remove(uint64_t start, uint64_t end);
 void regions_protect(uint64_t start, uint64_t end, int protection);
