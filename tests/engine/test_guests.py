@@ -13,15 +13,19 @@ SKIP_STATUS = 77
 
 class Guests(RecordTest):
     options = ()
+    runs = 1
 
     def check_guest(self, guest):
         native = self.execute(guest, status=None)
         if native.returncode == SKIP_STATUS:
             self.skipTest("this machine lacks what it needs")
         self.assertEqual(native.returncode, 0, f"it fails natively: {native.stderr}")
+        for _ in range(self.runs):
+            self.check_recorded(guest, native)
+
+    def check_recorded(self, guest, native):
         shutil.rmtree(self.folder)
         self.folder.mkdir()
-
         recorded = self.finegrind("record", "-q", "-o", "out", *self.options, guest, status=None)
         if recorded.returncode == SKIP_STATUS and "--isolate" in self.options:
             self.skipTest("the isolated machine lacks what it needs")
@@ -34,13 +38,17 @@ class Guests(RecordTest):
 
 
 class Default(Guests):
+    """The second run starts from the translations that the first has kept."""
+
     options = ("--trace-children=yes",)
+    runs = 2
 
 
 class OtherComparison(Default):
     """The generated code of another maker's processors."""
 
     installed = OTHER_COMPARISON
+    runs = 1
 
 
 class Simulating(Guests):
