@@ -67,26 +67,33 @@ class KeptCode(RecordTest):
         return {path: path.stat().st_ctime_ns for path in self.cache.glob("code-*")}
 
     def run_with(self, size, *command, tool=None):
-        """The output and the profile. The environment is as long with the cache as without."""
+        """The output and every figure. The environment is as long with the cache as without."""
         env = {**self.env, "FINEGRIND_CACHE": size}
         launcher = (COMPAT / "valgrind", f"--tool={tool}") if tool else (self.installed, "record")
         output = f"--{tool or 'callgrind'}-out-file=out"
         stdout = self.execute(*launcher, "-q", output, *command, env=env).stdout
-        lines = (self.folder / "out").read_text().splitlines()
-        return stdout, [line for line in lines if not line.startswith("pid:")]
+        profile = self.load("out")
+        figures = {("cost", place): costs for place, costs in profile.costs.items()}
+        for transfer in profile.calls + profile.jumps:
+            key = (transfer.source, transfer.target, transfer.target_address)
+            figures[key] = (transfer.count, transfer.executed, transfer.inclusive)
+        if not tool:
+            stacks = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
+            figures.update(line.rsplit(" ", 1) for line in stacks)
+        return {"output": stdout, **figures}
 
     def check(self, *command, tool=None):
         """Returns the output of two runs with the cache, which must be as one without."""
         expected = self.run_with("off", *command, tool=tool)
         for _ in range(2):
-            self.assertEqual(self.run_with("999", *command, tool=tool), expected)
-        return expected[0]
+            self.assert_same(self.run_with("999", *command, tool=tool), expected, "figure")
+        return expected["output"]
 
     def test_a_second_run_writes_the_same_profile_from_the_first_ones_code(self):
         program = PROGRAMS / "compiled" / "objects_O2_pie"
         modes = [((), None), (("--collect-jumps=yes",), None), (("--toggle-collect=main",), None)]
         modes += [(("--separate-callers=2", "--fn-skip=malloc"), None), ((), "callgrind")]
-        modes += [((), "cachegrind"), ((*SIMULATE, "--fixed-random"), None)]
+        modes += [((), "cachegrind"), ((*SIMULATE, "--deterministic-rng=yes"), None)]
         for options, tool in modes:
             with self.subTest(options=options, tool=tool):
                 self.check(*options, program, tool=tool)
@@ -157,7 +164,7 @@ class KeptCode(RecordTest):
         damaged = [sound[:at] + bytes([sound[at] ^ 4]) + sound[at:][1:] for at in places]
         for text in (*damaged, sound[:4096], sound[:7], b"", sound * 2, foreign.read_bytes()):
             path.write_bytes(text)
-            self.assertEqual(self.run_with("999", "./host"), expected)
+            self.assert_same(self.run_with("999", "./host"), expected, "figure")
             self.assertNotEqual(path.read_bytes(), text)
         self.assertEqual(len(self.kept()), 2)
 
@@ -167,7 +174,7 @@ class KeptCode(RecordTest):
         for _ in range(2):
             result = self.execute("sh", "-c", script, self.installed, env=self.env)
             self.assertEqual(result.stdout, "5 1" * 8)
-            self.assertEqual(len({self.load(f"out{i}").total() for i in range(1, 9)}), 1)
+            self.assertEqual(len({self.load(f"out{i}").total()["Ir"] for i in range(1, 9)}), 1)
         self.assertEqual(len(self.kept()), 1)
 
     def test_what_is_never_kept(self):
