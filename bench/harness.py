@@ -50,6 +50,10 @@ class Bench:
         folder.mkdir(exist_ok=True)
         return folder
 
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
     @functools.cached_property
     def valgrind(self) -> Path:
         """The newest peer at hand: $VALGRIND, else conda-forge's, else the one on PATH."""
@@ -78,7 +82,7 @@ class Bench:
             raise BenchError("the kernel refused PR_SET_CHILD_SUBREAPER")
         # A child's peak memory starts at its parent's, so a small parent has to take it.
         peak = self.folder / "peak"
-        cache = str(self.folder / "cache")
+        cache = str(self.cache)
         output, errors = self.folder / "stdout", self.folder / "stderr"
         with output.open("wb") as output_file, errors.open("wb") as errors_file:
             start = time.perf_counter()

@@ -55,6 +55,7 @@ class Run:
 class Comparison:
     native: Measurement
     peer: Run
+    first: Measurement  # without translations from an earlier run
     ours: Run
 
     @property
@@ -104,23 +105,25 @@ class Runner:
         as_valgrind = ["-q", f"--tool={row.tool}", output, *row.options]
         if workload not in self.native:
             self.native[workload] = self.bench.measure(program, env=ENVIRONMENT)
-        if row.record_options is None:
-            ours = self._profile([self.bench.build / "compat" / "valgrind", *as_valgrind, *program])
-        else:
+        command: Command = [self.bench.build / "compat" / "valgrind", *as_valgrind, *program]
+        if row.record_options is not None:
             options = ["-q", output, *row.options, *row.record_options]
-            ours = self._profile([self.bench.finegrind, "record", *options, *program])
+            command = [self.bench.finegrind, "record", *options, *program]
+        for kept in self.bench.cache.glob("finegrind/code-*"):
+            kept.unlink()
+        first, ours = self._profile(command, 1).usage, self._profile(command)
         key = (row.tool, row.options, workload)
         if key not in self.peers:
             # With chasing, Cachegrind counts instructions that never ran.
             exact = ["--vex-guest-chase=no"] if row.tool == "cachegrind" else []
-            command: Command = [self.bench.valgrind, *as_valgrind, *exact, *program]
+            command = [self.bench.valgrind, *as_valgrind, *exact, *program]
             self.peers[key] = self._profile(command, 1)
-        return Comparison(self.native[workload], self.peers[key], ours)
+        return Comparison(self.native[workload], self.peers[key], first, ours)
 
 
 def print_row(row: Row, results: dict[str, Comparison]) -> None:
     peer = row.tool.capitalize()
-    header = ["Workload", "Native s", f"{peer} s", "finegrind s", "Speed-up", "x native"]
+    header = ["Workload", "Native s", f"{peer} s", "First run s", "Later s", "Speed-up", "x native"]
     header += [f"{peer} CPU s", "CPU s", f"{peer} MB", "Engine + recorder MB", "Ir differs"]
     table = []
     for name, result in results.items():
@@ -130,6 +133,7 @@ def print_row(row: Row, results: dict[str, Comparison]) -> None:
                 name,
                 f"{result.native.wall_seconds:.3f}",
                 f"{theirs.wall_seconds:.3f}",
+                f"{result.first.wall_seconds:.3f}",
                 f"{ours.wall_seconds:.3f}",
                 f"{result.speedup:.1f}",
                 f"{ours.wall_seconds / result.native.wall_seconds:.1f}",
@@ -149,7 +153,11 @@ def check_speed(bench: Bench, row: Row, results: dict[str, Comparison]) -> None:
     cpu_mean = statistics.geometric_mean(
         result.peer.usage.cpu_seconds / result.ours.usage.cpu_seconds for result in results.values()
     )
+    first_mean = statistics.geometric_mean(
+        result.peer.usage.wall_seconds / result.first.wall_seconds for result in results.values()
+    )
     print(f"  Geometric mean: {mean:.1f} times faster by wall time, {cpu_mean:.1f} by CPU time")
+    print(f"  First runs: {first_mean:.1f} times faster by wall time")
     if row.mean_target is not None and len(results) == len(row.workloads):
         met = mean >= row.mean_target
         bench.check(f"{row.name}: mean {mean:.1f}, at least {row.mean_target}", met)
@@ -174,8 +182,8 @@ def check_workload(bench: Bench, row: Row, name: str, result: Comparison) -> Non
         met = ours.peak_mb <= theirs.peak_mb
         bench.check(f"{label}: {ours.peak_mb:.0f} MB, at most the peer's {theirs.peak_mb:.0f}", met)
     if row.name == "default" and name == "cc1plus":
-        met = ours.peak_mb <= CC1PLUS_PEAK_MB
-        bench.check(f"{label}: {ours.peak_mb:.0f} MB, at most {CC1PLUS_PEAK_MB}", met)
+        peak_mb = max(ours.peak_mb, result.first.peak_mb)
+        bench.check(f"{label}: {peak_mb:.0f} MB, at most {CC1PLUS_PEAK_MB}", peak_mb <= CC1PLUS_PEAK_MB)
     if row.name == "threads":
         busy = ours.cpu_seconds / ours.wall_seconds
         native_busy = result.native.cpu_seconds / result.native.wall_seconds

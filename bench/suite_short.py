@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,22 +84,26 @@ def compare_with_callgrind(bench: Bench, jobs: list[Job]) -> None:
         bench.check(f"short, {job.name}: {ratio:.1f}, at least {job.target}", ratio >= job.target)
 
 
+def measure_new_build(bench: Bench, job: Job) -> Measurement:
+    runs = []
+    for _ in range(5):
+        Path(job.command[0]).touch()
+        time.sleep(0.05)
+        runs.append(measure(bench, [bench.finegrind, "record"], job, 1, True))
+    return median(runs)
+
+
 def weigh_debug_information(bench: Bench, jobs: list[Job]) -> None:
     """The first run of a new build finds only the system's libraries in the cache."""
     rows, shares = [], []
-    record: Command = [bench.finegrind, "record"]
     for job in jobs:
         program, *arguments = job.command
         bare = Job(job.name, [f"{program}-bare", *arguments])
         subprocess.run(["strip", "--strip-debug", program, "-o", bare.command[0]], check=True)
-        without = measure(bench, record, bare, 5, True)
-        rebuilt = []
-        for _ in range(5):
-            Path(program).touch()
-            rebuilt.append(measure(bench, record, job, 1, True))
-        second = measure(bench, record, job, 5, True)
-        shares.append(1 - without.wall_seconds / median(rebuilt).wall_seconds)
-        rows.append([job.name, *times(without), *times(median(rebuilt)), *times(second)])
+        without, rebuilt = measure_new_build(bench, bare), measure_new_build(bench, job)
+        second = measure(bench, [bench.finegrind, "record"], job, 5, True)
+        shares.append(1 - without.wall_seconds / rebuilt.wall_seconds)
+        rows.append([job.name, *times(without), *times(rebuilt), *times(second)])
     print_table(["Milliseconds", "Without -g", "CPU", "New build", "CPU", "Again", "CPU"], rows)
     for job, share in zip(jobs, shares):
         target = f"debug information takes {share:.0%}, at most {MOST_FOR_DEBUG_INFORMATION:.0%}"
