@@ -1,13 +1,20 @@
 #include "collector/bookings.h"
 
 #include "collector/pages.h"
+#include "collector/simulation.h"
 
 enum {
     FIRST_BUCKETS = 1 << 12,
-    SPARSE_BUCKETS = 1 << 18,
+    RECENT_BITS = 12,
     /* A bucket of the index holds a booking's number plus one, under some bits of its node's hash.
      */
     NUMBER_MASK = (1 << 23) - 1
+};
+
+/* Spares most events the search, and the test of what it has found. */
+struct recent_booking {
+    uint64_t key;
+    uint64_t *counters;
 };
 
 static uint32_t hash_of(uint32_t node)
@@ -29,9 +36,16 @@ static bool holds(const struct track *track, uint32_t bucket, uint32_t node, uin
     return booking->node == node && booking->site == site;
 }
 
+/* They lie behind the index. */
+static struct recent_booking *recent_of(const struct track *track)
+{
+    return (struct recent_booking *)(track->booking_index + track->booking_mask + 1);
+}
+
 static size_t index_bytes(const struct track *track)
 {
-    return (track->booking_mask + 1UL) * sizeof *track->booking_index;
+    return (track->booking_mask + 1UL) * sizeof *track->booking_index +
+           (sizeof(struct recent_booking) << RECENT_BITS);
 }
 
 static void make_index(struct track *track, uint32_t buckets)
@@ -80,27 +94,48 @@ uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
     uint32_t index = track->arena->booking_count;
     struct recording_booking *booking = bookings_add(track, node, site);
     *bucket = bucket_for(node, index);
-    /* A booking that is not in its first bucket costs a mispredicted branch at each use. */
-    if (index > track->booking_mask / 16 * (track->booking_mask < SPARSE_BUCKETS ? 1 : 6))
+    if (index > track->booking_mask / 8 * 3)
         grow_index(track);
     return booking->counters;
 }
 
-/* Each pass uses what the one before has asked for. Most are in their first bucket. */
-void bookings_find_all(struct track *track, const struct booking_key *keys, uint32_t count,
+static struct recent_booking *place_of(struct recent_booking *recent, uint64_t key)
+{
+    return &recent[key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+}
+
+static uint32_t node_of(const struct track *track, uint64_t key)
+{
+    return simulation_node(track, (uint32_t)(key >> 32));
+}
+
+/* Each pass uses what the one before has asked of the host's memory. */
+void bookings_find_all(struct track *track, const booking_key *keys, uint32_t count,
                        uint64_t **restrict counters)
 {
-    const size_t skipped = offsetof(struct recording_booking, counters);
-    for (uint32_t i = 0; i < count; i++)
-        __builtin_prefetch(first_bucket(track, keys[i].node, keys[i].site));
+    struct recent_booking *recent = recent_of(track);
+    uint16_t others[BOOKINGS_AT_ONCE];
+    size_t listed = 0;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t number = *first_bucket(track, keys[i].node, keys[i].site) & NUMBER_MASK;
-        counters[i] = bookings_at(track, number - (number != 0))->counters;
-        __builtin_prefetch(counters[i], 1);
+        struct recent_booking found = *place_of(recent, keys[i]);
+        counters[i] = found.counters;
+        others[listed] = (uint16_t)i;
+        listed += found.key != keys[i];
     }
-    for (uint32_t i = 0; i < count; i++)
-        if (__builtin_memcmp((char *)counters[i] - skipped, &keys[i], sizeof *keys) != 0)
-            counters[i] = bookings_counters(track, keys[i].node, keys[i].site);
+    for (size_t i = 0; i < listed; i++) {
+        uint64_t key = keys[others[i]];
+        __builtin_prefetch(first_bucket(track, node_of(track, key), (uint32_t)key));
+    }
+    for (size_t i = 0; i < listed; i++) {
+        uint64_t key = keys[others[i]];
+        uint32_t number = *first_bucket(track, node_of(track, key), (uint32_t)key) & NUMBER_MASK;
+        __builtin_prefetch(bookings_at(track, number - (number != 0)), 1);
+    }
+    for (size_t i = 0; i < listed; i++) {
+        uint64_t key = keys[others[i]];
+        counters[others[i]] = bookings_counters(track, node_of(track, key), (uint32_t)key);
+        *place_of(recent_of(track), key) = (struct recent_booking){key, counters[others[i]]};
+    }
 }
 
 struct recording_booking *bookings_add(struct track *track, uint32_t node, uint32_t site)

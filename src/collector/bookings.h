@@ -13,14 +13,15 @@ static inline struct recording_booking *bookings_at(const struct track *track, u
  * until the arena is renewed. */
 uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site);
 
-/* As a booking begins. */
-struct booking_key {
-    _Alignas(8) uint32_t node;
-    uint32_t site;
+/* A site, below a node as a record's head has it. None is 0. */
+typedef uint64_t __attribute__((may_alias)) booking_key;
+
+enum {
+    BOOKINGS_AT_ONCE = 384
 };
 
-/* The same for many, which wait for the host's memory together. */
-void bookings_find_all(struct track *track, const struct booking_key *keys, uint32_t count,
+/* The same for up to so many, which wait for the host's memory together. */
+void bookings_find_all(struct track *track, const booking_key *keys, uint32_t count,
                        uint64_t **counters);
 
 /* Adds one without a search. The recorder sums those of one node and site. */

@@ -1,7 +1,6 @@
 #include "collector/bundles.h"
 
 #include "base/kernel.h"
-#include "collector/bookings.h"
 #include "collector/simulation.h"
 
 #include <poll.h>
@@ -15,14 +14,14 @@ static void book_misses(struct track *track, const struct hierarchy_miss *misses
                         uint64_t *const *last_misses, uint32_t count)
 {
     bool missed_last[BUNDLE_MISSES];
-    struct booking_key keys[BUNDLE_MISSES];
+    booking_key keys[BUNDLE_MISSES];
     uint64_t *counters[BUNDLE_MISSES];
     if (!count)
         return;
     hierarchy_access_last(&track->simulator->caches, misses, count, missed_last);
     for (uint32_t i = 0; i < count; i++)
-        keys[i] = (struct booking_key){simulation_node(track, misses[i].node),
-                                       (union packed_access){.bits = misses[i].packed}.site};
+        keys[i] = (booking_key)misses[i].node << 32 |
+                  (union packed_access){.bits = misses[i].packed}.site;
     bookings_find_all(track, keys, count, counters);
     for (uint32_t i = 0; i < count; i++) {
         counters[i][0]++;
@@ -35,12 +34,8 @@ static void book_misses(struct track *track, const struct hierarchy_miss *misses
 
 static void book_events(struct track *track, const struct bundle_event *events, uint32_t count)
 {
-    struct booking_key keys[BUNDLE_EVENTS];
     uint64_t *counters[BUNDLE_EVENTS];
-    for (uint32_t i = 0; i < count; i++)
-        keys[i] = (struct booking_key){simulation_node(track, events[i].node), events[i].site};
-    if (count)
-        bookings_find_all(track, keys, count, counters);
+    bookings_find_all(track, (const booking_key *)events, count, counters);
     for (uint32_t i = 0; i < count; i++)
         ++*counters[i];
 }

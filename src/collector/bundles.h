@@ -6,12 +6,12 @@
 #ifndef FINEGRIND_COLLECTOR_BUNDLES_H
 #define FINEGRIND_COLLECTOR_BUNDLES_H
 
-#include "collector/nodes.h"
+#include "collector/bookings.h"
 #include "sim/hierarchy.h"
 
 enum {
     BUNDLE_MISSES = HIERARCHY_BATCH,
-    BUNDLE_EVENTS = 384,
+    BUNDLE_EVENTS = BOOKINGS_AT_ONCE,
     BUNDLE_RING_SIZE = 128
 };
 
@@ -25,7 +25,8 @@ union packed_access {
 
 /* Adds one to the site's first counter. */
 struct bundle_event {
-    uint32_t site, node;
+    _Alignas(booking_key) uint32_t site;
+    uint32_t node;
 };
 
 struct bundle {
