@@ -259,7 +259,7 @@ void record_request_init(struct record_request *request, enum compat_mode compat
             .dump_instr = own,
             .compress_strings = true,
             .compress_positions = true,
-            .skip_plt = !cachegrind,
+            .skip_plt = true,
             .demangle = true,
             .inlines = own,
             .instrument_at_start = true,

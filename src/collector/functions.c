@@ -34,7 +34,7 @@ uint32_t functions_find(uint64_t address, const struct place *place, bool is_bar
         .object = place->object,
         .rule = place->symbol ? place->symbol->rule : session->objects[place->object].unnamed_rule,
     };
-    if (place->section == SECTION_SKIPPED)
+    if (place->section == SECTION_SKIPPED && !settings.cachegrind)
         function.rule.flags = RULE_SKIP;
     uint32_t *index = entry_of(&function, is_bare);
     if (!*index || *index == FORGOTTEN) {

@@ -100,8 +100,9 @@ struct successor builder_emit_fall_through(const struct builder *builder, bool s
 
 bool builder_may_inline_stub(const struct builder *builder, uint64_t target)
 {
-    return !settings.cachegrind &&
-           places_section(session->blocks[builder->block].object, target) == SECTION_SKIPPED;
+    /* Cachegrind would book it to a symbol that covers it. */
+    return places_section(session->blocks[builder->block].object, target) == SECTION_SKIPPED &&
+           !(settings.cachegrind && places_locate(target).symbol);
 }
 
 bool builder_only_reads_pc(uint64_t next, uint64_t target)

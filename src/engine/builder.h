@@ -64,7 +64,7 @@ struct link builder_indirect_link(const struct builder *builder, bool is_call,
 /* After the last instruction. */
 struct successor builder_emit_fall_through(const struct builder *builder, bool starts_block);
 
-/* Whether a PLT stub at the target would count as a part of the instruction. */
+/* Whether a PLT stub at the target can run as a part of the instruction. */
 bool builder_may_inline_stub(const struct builder *builder, uint64_t target);
 
 /* Whether a call only leads to the next instruction, to learn its address. */

@@ -49,6 +49,7 @@ struct expansion {
     VECTOR(struct counted_block) blocks;
     uint32_t *places; /* for each of the session's blocks, its latest index in `blocks` */
     VECTOR(uint64_t) site_runs;
+    uint64_t stubs[EVENT_LIMIT + 1]; /* for Cachegrind, which gives PLT stubs to "???" */
 
     uint32_t function, object, passed_from; /* of the window */
     uint64_t time;
@@ -220,9 +221,16 @@ static size_t window_row(struct expansion *expansion, size_t row, uint64_t addre
     return row;
 }
 
-/* `rows` is the place in the window of each of the block's instructions. */
+/* Of an instruction that has run a stub, in a block of so many bytes. */
+static bool is_of_stub(struct recording_site site, uint64_t bytes)
+{
+    return site.kind == SITE_FETCH ? (uint64_t)site.offset >= bytes : site.kind != SITE_WRITE;
+}
+
+/* `rows` is the place in the window of each of the block's instructions. `bytes` is the block's
+ * length if it ends in a stub that is booked apart, and else 0. */
 static void book_sites(struct expansion *expansion, const struct counted_block *counted,
-                       const struct recording_block *block, const size_t *rows)
+                       const struct recording_block *block, const size_t *rows, uint64_t bytes)
 {
     const struct recording_session *shared = expansion->conversion->session->shared;
     if ((uint64_t)block->first_site + block->site_count > expansion->conversion->limit.sites)
@@ -243,6 +251,8 @@ static void book_sites(struct expansion *expansion, const struct counted_block *
         if (site.instruction >= block->instruction_count)
             continue;
         uint64_t *row = expansion->values.items + rows[site.instruction] * expansion->columns;
+        if (bytes && site.instruction + 1 == block->instruction_count && is_of_stub(site, bytes))
+            row = expansion->stubs;
         const uint64_t *counters =
             counts_of_site(expansion->counts, counted->context, (uint32_t)index);
         site_events_add_runs(expansion->settings, site.kind, runs, row);
@@ -264,7 +274,7 @@ static void expand_block(struct expansion *expansion, const struct counted_block
         uint64_t ends, further;
     } at[BLOCK_INSTRUCTIONS];
     size_t reached = 0;
-    uint64_t runs = 0;
+    uint64_t runs = 0, stubs_before = expansion->stubs[0];
     for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
         struct counted_exit exit = expansion->exits.items[link];
         uint64_t taken = exit.count;
@@ -276,7 +286,8 @@ static void expand_block(struct expansion *expansion, const struct counted_block
         if (exit.is_rounds) {
             at[last].further += taken;
         } else {
-            at[last].further += taken * exit.stub_instructions;
+            *(expansion->settings->cachegrind ? expansion->stubs : &at[last].further) +=
+                taken * exit.stub_instructions;
             at[last].ends += taken;
             runs += taken;
         }
@@ -302,7 +313,8 @@ static void expand_block(struct expansion *expansion, const struct counted_block
             address += shared->lengths[block.first_length + i];
     }
     if (expansion->settings->site_counters)
-        book_sites(expansion, counted, &block, rows);
+        book_sites(expansion, counted, &block, rows,
+                   expansion->stubs[0] != stubs_before ? address - counted->address : 0);
 }
 
 static void expand_blocks(struct expansion *expansion)
@@ -370,6 +382,14 @@ void conversion_add_costs(struct conversion *conversion, const struct counts *co
     if (settings->cache_use)
         find_idle_blocks(&expansion);
     expand_blocks(&expansion);
+    if (expansion.stubs[0]) {
+        VECTOR_PUSH(&expansion.addresses, 0);
+        VECTOR_RESERVE(&expansion.values, expansion.columns);
+        memcpy(expansion.values.items, expansion.stubs, expansion.columns * sizeof(uint64_t));
+        expansion.values.count = expansion.columns;
+        expansion.object = 0;
+        empty_window(&expansion);
+    }
     VECTOR_FREE(&contexts);
     VECTOR_FREE(&expansion.exits);
     VECTOR_FREE(&expansion.blocks);
