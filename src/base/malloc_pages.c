@@ -8,21 +8,23 @@
 
 enum {
     PIECE_BYTES = 256 << 10,
+    PIECES_AT_A_TIME = 2,
     MOST_WARM_PIECES = 64
 };
 
 void malloc_pages_warm(size_t bytes)
 {
-    static size_t warmed;
+    static uintptr_t warm_end;
     void *pieces[MOST_WARM_PIECES];
-    size_t count = MIN(bytes / PIECE_BYTES, (size_t)MOST_WARM_PIECES);
-    if (count <= warmed)
-        return;
-    warmed = count;
-    for (size_t i = 0; i < count; i++) {
-        pieces[i] = malloc(PIECE_BYTES);
-        madvise((void *)((uintptr_t)pieces[i] & -(uintptr_t)getpagesize()), PIECE_BYTES,
-                MADV_POPULATE_WRITE);
+    size_t count = 0;
+    for (size_t wanted = MIN(bytes / PIECE_BYTES, (size_t)MOST_WARM_PIECES), fresh = 0;
+         count < wanted && fresh < PIECES_AT_A_TIME; count++) {
+        uintptr_t start = (uintptr_t)(pieces[count] = malloc(PIECE_BYTES));
+        if (start + PIECE_BYTES <= warm_end)
+            continue;
+        madvise((void *)(start & -(uintptr_t)getpagesize()), PIECE_BYTES, MADV_POPULATE_WRITE);
+        warm_end = start + PIECE_BYTES;
+        fresh++;
     }
     while (count--)
         free(pieces[count]);

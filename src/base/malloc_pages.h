@@ -7,7 +7,8 @@
 /* Has malloc keep what is freed, in one heap for all threads. */
 void malloc_pages_keep(void);
 
-/* After that: has about so much ready for later. */
+/* After that: takes a step towards having so much ready for later. A step is short even where fresh
+ * pages are slow. */
 void malloc_pages_warm(size_t bytes);
 
 #endif

@@ -3,7 +3,8 @@
 enum {
     FIRST_MILESTONE = SMALL_PAGES_BYTES / NODE_UNIT_BYTES,
     UNITS_BETWEEN_MILESTONES = HUGE_PAGE_BYTES / NODE_UNIT_BYTES / 2,
-    FIRST_FULL_UNITS = (SMALL_PAGES_BYTES + 3 * HUGE_PAGE_BYTES) / NODE_UNIT_BYTES,
+    FIRST_FULL_UNITS = (SMALL_PAGES_BYTES + 2 * HUGE_PAGE_BYTES) / NODE_UNIT_BYTES,
+    START_UNITS = (96 << 20) / NODE_UNIT_BYTES,
     GENERATIONS_FOR_ARENA = 3,
     UNITS_AHEAD = 48 /* of an arena's end, that are on their way to the cache */
 };
@@ -15,7 +16,8 @@ void nodes_use_arena(struct track *track, struct recording_area *area, unsigned 
         track->arena->node_units = 1;
     /* Most nodes serve only a program's start. Small arenas spare it the faults of fresh memory,
      * and have the recorder read those nodes while it runs. */
-    uint64_t room = FIRST_FULL_UNITS + track->units_made / GENERATIONS_FOR_ARENA;
+    uint64_t past_start = track->units_made > START_UNITS ? track->units_made - START_UNITS : 0;
+    uint64_t room = FIRST_FULL_UNITS + past_start / GENERATIONS_FOR_ARENA;
     track->arena->full_units = room < settings.full_units ? (uint32_t)room : settings.full_units;
     track->bookings_are_full = false;
     track->nodes = (char *)area + settings.area.nodes[arena];

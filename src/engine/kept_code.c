@@ -40,10 +40,8 @@ void kept_code_restore(void)
         return;
     saver = KERNEL(SYS_getpid);
     restored_blocks = session->count.blocks - 1;
-    if (!restored_blocks)
-        return;
-    session_ask_for_pages(0);
-    session_request(REQUEST_RESTORED, 0, 0, 0);
+    if (restored_blocks)
+        session_request(REQUEST_RESTORED, 0, 0, 0);
 }
 
 static bool has_generated_code(void)

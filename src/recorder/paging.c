@@ -11,9 +11,9 @@ enum {
     /* MADV_COLLAPSE, which glibc 2.36 lacks. Linux takes it from 6.1, unless shmem_enabled is
      * "deny". */
     ADVICE_COLLAPSE = 25,
-    LARGEST_STEP_BYTES = 16 << 20,
-    /* The collector asks after each megabyte, and the advice is slow. */
-    LEAST_AHEAD_BYTES = 3 << 20,
+    /* The collector fills a megabyte in a millisecond, and the advice is slow. */
+    ARENA_STEP_BYTES = 16 << 20,
+    ARCS_OF_LARGE_TREE = 4000,
     COLLAPSES_TRIED = 4,
     /* Writing the profile takes about so much of malloc's memory. */
     HEAP_BYTES_FOR_EXIT = 200,
@@ -37,12 +37,10 @@ static void *collapse(void *data)
     return NULL;
 }
 
-/* `done` counts bytes from the table's start. A small table is left alone. */
-static void supply(char *table, size_t used, size_t room, size_t *done)
+/* Keeps up to `step` bytes ready beyond what is used. `done` counts from the table's start. */
+static void supply(char *table, size_t used, size_t room, size_t step, size_t *done)
 {
-    size_t step = MIN(MAX(used, (size_t)SMALL_PAGES_BYTES + 1), (size_t)LARGEST_STEP_BYTES);
-    size_t ahead = MAX(step / 2, MIN(2 * used, (size_t)LEAST_AHEAD_BYTES));
-    if (used < SMALL_PAGES_BYTES / 4 * 3 || used + ahead < *done)
+    if (used + step / 2 < *done)
         return;
     /* The collector would have to wait for a page that it is filling. */
     struct span span = {table + MAX(*done, used), table + MIN(MAX(*done, used) + step, room)};
@@ -61,11 +59,38 @@ static void supply(char *table, size_t used, size_t room, size_t *done)
         free(copy);
 }
 
-void paging_start(struct session *session, struct area *area, unsigned arena)
+static void supply_arena(struct session *session, struct area *area, unsigned arena, size_t used,
+                         size_t room)
 {
-    size_t used = SMALL_PAGES_BYTES, room = used + HUGE_PAGE_BYTES;
-    supply(area_at(area, session->settings.area.nodes[arena]), used, room,
+    supply(area_at(area, session->settings.area.nodes[arena]), used, room, ARENA_STEP_BYTES,
            &area->pages[arena].supplied_bytes);
+}
+
+static size_t room_of(const struct session *session, const struct area *area)
+{
+    uint32_t units = area->head->arenas[area->head->arena % 2].full_units;
+    return (size_t)MIN(units, session->settings.full_units) * NODE_UNIT_BYTES;
+}
+
+void paging_start(struct session *session, struct area *area)
+{
+    supply_arena(session, area, 0, SMALL_PAGES_BYTES, SMALL_PAGES_BYTES + HUGE_PAGE_BYTES);
+}
+
+void paging_note_restored(struct session *session)
+{
+    struct area *area = session_area(session, 0);
+    session->restored = session_counts(session);
+    for (unsigned arena = 0; area && session->restored.arcs > ARCS_OF_LARGE_TREE && arena < 2;
+         arena++)
+        supply_arena(session, area, arena, SMALL_PAGES_BYTES, room_of(session, area));
+}
+
+/* A table that has grown little is left alone. */
+static void supply_table(void *table, size_t grown, size_t used, size_t room, size_t *done)
+{
+    if (grown >= SMALL_PAGES_BYTES / 4 * 3)
+        supply(table, used, room, MIN(2 * grown, (size_t)2 * HUGE_PAGE_BYTES), done);
 }
 
 void paging_supply(struct session *session)
@@ -79,17 +104,19 @@ void paging_supply(struct session *session)
     const struct recording_settings *settings = &session->settings;
     unsigned arena = area->head->arena % 2;
     const struct recording_arena *state = &area->head->arenas[arena];
-    if (state->node_units > HUGE_PAGE_BYTES / NODE_UNIT_BYTES / 2)
-        supply(area_at(area, settings->area.nodes[arena]),
-               (size_t)state->node_units * NODE_UNIT_BYTES,
-               (size_t)MIN(state->full_units, settings->full_units) * NODE_UNIT_BYTES,
-               &area->pages[arena].supplied_bytes);
-    if (state->node_units > state->full_units / 2)
-        paging_start(session, area, !arena);
+    size_t used = (size_t)state->node_units * NODE_UNIT_BYTES;
+    size_t room = room_of(session, area);
+    if (used > HUGE_PAGE_BYTES / 2)
+        supply_arena(session, area, arena, used, room);
+    if (used > room / 2)
+        supply_arena(session, area, !arena, SMALL_PAGES_BYTES, room);
     struct recording_counts count = session_counts(session);
 #define SUPPLY(table)                                                                              \
-    supply((char *)shared->table, count.table * sizeof *shared->table,                             \
-           settings->room.table * sizeof *shared->table, &session->huge_bytes.table)
+    supply_table(shared->table,                                                                    \
+                 (count.table - MIN(count.table, session->restored.table)) *                       \
+                     sizeof *shared->table,                                                        \
+                 count.table * sizeof *shared->table,                                              \
+                 settings->room.table * sizeof *shared->table, &session->huge_bytes.table)
     SUPPLY(arcs);
     SUPPLY(blocks);
     SUPPLY(exits);

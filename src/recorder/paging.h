@@ -5,8 +5,12 @@
 
 #include "recorder/session.h"
 
-/* Readies the start of an arena that is about to be used. */
-void paging_start(struct session *session, struct area *area, unsigned arena);
+/* Readies the start of the first arena. */
+void paging_start(struct session *session, struct area *area);
+
+/* The session's tables are filled from an earlier run, so they will hardly grow, and the tree will
+ * grow too fast to wait until the collector asks. */
+void paging_note_restored(struct session *session);
 
 /* Does what the collector has asked for, if anything. A kernel that cannot is no error. */
 void paging_supply(struct session *session);

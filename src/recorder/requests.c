@@ -71,7 +71,7 @@ static int64_t on_areas(struct recorder *recorder, const struct request *request
     }
     session_answer(&recorder->session, request->asked, 0);
     if (request->b == 0 && request->c)
-        paging_start(&recorder->session, session_area(&recorder->session, 0), 0);
+        paging_start(&recorder->session, session_area(&recorder->session, 0));
     return NO_REPLY;
 }
 
@@ -400,6 +400,7 @@ static int64_t on_kept_code(struct recorder *recorder, const struct request *req
 static int64_t on_restored(struct recorder *recorder, const struct request *request)
 {
     session_answer(&recorder->session, request->asked, 0);
+    paging_note_restored(&recorder->session);
     slots_read_exits(&recorder->session);
     return NO_REPLY;
 }

@@ -48,6 +48,7 @@ struct session {
     struct {
         size_t arcs, blocks, exits;
     } huge_bytes;
+    struct recording_counts restored; /* see paging.h */
 };
 
 /* The settings must be derived, and signals blocked. The segment vanishes when the last process
