@@ -4,20 +4,14 @@
 #include "collector/session.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum {
-    PIECE_BYTES = 256 << 10
-};
-
 static long file = -1; /* while restoring */
-static enum {
-    MEASURING,
-    SENDING,
-    REFUSED
-} saving;
-static uint64_t total_bytes;
+static void (*accepted)(void);
+static uint64_t total_bytes, bytes_sent;
 
 bool keeping_is_restoring(void)
 {
@@ -36,12 +30,16 @@ static void read_state(char *state, size_t bytes)
 
 static void send_state(const char *state, size_t bytes)
 {
-    for (size_t piece; bytes && saving == SENDING; state += piece, bytes -= piece) {
-        size_t room = PIECE_BYTES - session->request.text_bytes;
-        session_add_text(state, piece = bytes < room ? bytes : room);
-        if (piece == room &&
-            session_request(REQUEST_KEEP_CODE, KEEPING_GOES_ON, total_bytes, 0) < 0)
-            saving = REFUSED;
+    for (size_t piece; bytes; state += piece, bytes -= piece) {
+        while (session->kept.taken != session->kept.sent && !session_lacks_recorder())
+            session_wait_while(&session->kept.taken, session->kept.sent - 1);
+        size_t at = bytes_sent % RECORDING_PIECE_BYTES, room = RECORDING_PIECE_BYTES - at;
+        memcpy(session->text + at, state, piece = bytes < room ? bytes : room);
+        bytes_sent += piece;
+        if (piece == room || bytes_sent == total_bytes) {
+            session->kept.sent++;
+            KERNEL(SYS_futex, &session->kept.sent, FUTEX_WAKE, 1);
+        }
     }
 }
 
@@ -49,10 +47,10 @@ void keeping_pass(void *state, size_t bytes)
 {
     if (keeping_is_restoring())
         read_state(state, bytes);
-    else if (saving == MEASURING)
-        total_bytes += bytes;
-    else
+    else if (accepted)
         send_state(state, bytes);
+    else
+        total_bytes += bytes;
 }
 
 bool keeping_restore(void (*list)(void))
@@ -70,13 +68,16 @@ bool keeping_restore(void (*list)(void))
     return true;
 }
 
-void keeping_save(void (*list)(void))
+void keeping_offer(void (*list)(void))
 {
-    if (list) {
+    if (list)
         list();
-        saving = SENDING;
-        list();
-    }
-    if (saving != REFUSED)
-        session_request(REQUEST_KEEP_CODE, list ? KEEPING_ENDS : KEEPING_REMOVES, total_bytes, 0);
+    if (session_request(REQUEST_KEEP_CODE, total_bytes, 0, 0) >= 0)
+        accepted = list;
+}
+
+void keeping_send(void)
+{
+    if (accepted)
+        accepted();
 }

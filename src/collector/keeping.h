@@ -7,10 +7,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The first calls `list` if there is something to restore, and returns whether this run may save.
- * The second is for once in a run; NULL removes what was kept. */
+/* Calls `list` if there is something to restore. Returns whether this run may save. */
 bool keeping_restore(void (*list)(void));
-void keeping_save(void (*list)(void));
+
+/* As the process exits. NULL removes what was kept. The second step, which does nothing unless the
+ * recorder has accepted, is for while that writes the profile. */
+void keeping_offer(void (*list)(void));
+void keeping_send(void);
 
 /* For `list` to call. */
 bool keeping_is_restoring(void);

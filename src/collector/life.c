@@ -3,6 +3,7 @@
 #include "base/kernel.h"
 #include "collector/bookings.h"
 #include "collector/callstack.h"
+#include "collector/keeping.h"
 #include "collector/log_queue.h"
 #include "collector/memory/data_uses.h"
 #include "collector/memory/heap.h"
@@ -218,8 +219,9 @@ int life_exit(struct track *track, int code, int signal)
 {
     if (!track->is_foreign)
         life_conclude();
-    int64_t reply =
-        session_request(REQUEST_EXIT, track->area_index, (uint64_t)code, (uint64_t)signal);
+    session_ask(REQUEST_EXIT, track->area_index, (uint64_t)code, (uint64_t)signal);
+    keeping_send();
+    int64_t reply = session_await_reply();
     if (reply >= 0)
         return (int)reply;
     return session_report_lost_profile() && !code ? 1 : code;

@@ -128,7 +128,7 @@ static void ring(void)
     KERNEL(SYS_futex, &session->request.doorbell, FUTEX_WAKE, 1);
 }
 
-int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c)
+void session_ask(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c)
 {
     struct recording_request *request = &session->request;
     session->text[request->text_bytes] = '\0';
@@ -136,12 +136,24 @@ int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b
     request->a = a;
     request->b = b;
     request->c = c;
-    uint32_t asked = ++request->asked;
+    request->asked++;
     ring();
+}
+
+int64_t session_await_reply(void)
+{
+    struct recording_request *request = &session->request;
+    uint32_t asked = request->asked;
     while (request->answered != asked && !session_lacks_recorder())
         session_wait_while(&request->answered, asked - 1);
     request->text_bytes = 0;
     return request->answered == asked ? request->reply : -1;
+}
+
+int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c)
+{
+    session_ask(kind, a, b, c);
+    return session_await_reply();
 }
 
 void session_ask_for_pages(uint32_t area)

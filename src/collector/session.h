@@ -46,6 +46,10 @@ void session_unlock(void);
 int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c);
 void session_add_text(const char *bytes, size_t length);
 
+/* The same in two steps. */
+void session_ask(enum recording_request_kind kind, uint64_t a, uint64_t b, uint64_t c);
+int64_t session_await_reply(void);
+
 /* Formats are those of format.h. session_fail ends the process, and needs no lock. */
 void session_warn(const char *format, ...);
 _Noreturn void session_fail(const char *format, ...);

@@ -61,16 +61,16 @@ static uint32_t count_idle_blocks(void)
     return count;
 }
 
-void kept_code_save(void)
+void kept_code_offer(void)
 {
     if (saver != KERNEL(SYS_getpid) || code_cache.generation)
         return;
     uint32_t new_blocks = session->count.blocks - 1 - restored_blocks;
     if (count_idle_blocks() > restored_blocks / 2)
-        keeping_save(NULL);
+        keeping_offer(NULL);
     else if (new_blocks > restored_blocks / BLOCKS_KEPT_FOR_NEW_ONE && !has_generated_code() &&
              regions_prepare_to_keep())
-        keeping_save(list_state);
+        keeping_offer(list_state);
 }
 
 uint64_t kept_code_origin(int file, uint64_t base)

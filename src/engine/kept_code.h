@@ -12,8 +12,8 @@
 /* After the program is loaded, and before anything is translated. */
 void kept_code_restore(void);
 
-/* As the process exits, with all threads stopped. Does nothing unless that is worth while. */
-void kept_code_save(void);
+/* Just before life_exit, with all threads stopped. Does nothing unless saving is worth while. */
+void kept_code_offer(void);
 
 /* A region's `origin`, for a file that is mapped with its first byte at `base`. */
 uint64_t kept_code_origin(int file, uint64_t base);

@@ -161,6 +161,7 @@ enum {
     RECORDING_SPARE_BOOKINGS = 1 << 21,
     RECORDING_AREA_LIMIT = 1 << 16,
     RECORDING_TEXT_BYTES = 1 << 23,
+    RECORDING_PIECE_BYTES = 1 << 18,
     RECORDING_PATH_BYTES = 4096,
     RECORDING_OWN_BYTES = 64 << 10, /* whole pages on any processor */
 };
@@ -352,18 +353,13 @@ enum recording_request_kind {
     REQUEST_KEPT_CODE,
     /* That file has filled the session's tables. The reply comes at once. */
     REQUEST_RESTORED,
-    /* Stopped. text: the next piece of that file. a: enum recording_keeping; b: the size of all
-     * pieces. reply: -1 if no more are wanted. */
+    /* Stopped, and about to exit. a: the size of a new such file, or 0 to remove the old. Unless
+     * the reply is -1, its bytes follow while REQUEST_EXIT is served; see `kept`. */
     REQUEST_KEEP_CODE,
     /* a: the asking area. text: a `desc:` line for the part that is open. */
     REQUEST_DESCRIBE,
 };
 
-enum recording_keeping {
-    KEEPING_GOES_ON,
-    KEEPING_ENDS,
-    KEEPING_REMOVES
-};
 enum recording_trigger {
     TRIGGER_CLIENT,
     TRIGGER_BEFORE,
@@ -444,6 +440,10 @@ struct recording_session {
     _Atomic uint64_t virtual_time; /* the monotonic clock as a repeatable program last saw it */
     uint64_t random_seed;          /* where fixed random bytes start */
     struct recording_counts count; /* in use */
+    /* Futexes that count the pieces of a file of translations. Each passes through `text`. */
+    struct {
+        _Atomic uint32_t sent, taken;
+    } kept;
     struct recording_leftovers leftovers;
     char collector_path[RECORDING_PATH_BYTES]; /* the engine, for exec */
     struct recording_restarts {

@@ -8,6 +8,7 @@
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 /* Its path follows, with a NUL. */
 struct kept_object {
@@ -119,12 +120,6 @@ int64_t kept_file_offer(const struct kept_file *kept, struct session *session)
     return (int64_t)(kept->offered.inode & INT64_MAX);
 }
 
-static bool append(struct kept_file *kept, const void *bytes, size_t count)
-{
-    kept->checksum = libdeflate_crc32(kept->checksum, bytes, count);
-    return cache_draft_append(&kept->draft, &(struct iovec){(void *)bytes, count}, 1);
-}
-
 static bool can_name_objects(const struct code_map *code)
 {
     for (size_t i = 1; i < code->objects.count; i++)
@@ -133,43 +128,74 @@ static bool can_name_objects(const struct code_map *code)
     return !code->skipped.count;
 }
 
-static void finish(struct kept_file *kept, const struct code_map *code,
-                   const struct session *session)
+static void add_to_ending(struct kept_file *kept, const void *bytes, size_t count)
 {
-    struct trailer trailer = {kept->origin, kept->draft.bytes, 0};
-    for (uint32_t i = 1; i < code->objects.count; i++) {
-        struct loaded_object loaded = code->objects.items[i];
-        struct kept_object object = {loaded.load_bias, identity_of(code, session, i),
-                                     strlen(loaded.file->path) + 1};
-        append(kept, &object, sizeof object);
-        append(kept, loaded.file->path, object.path_bytes);
-    }
-    append(kept, &trailer, offsetof(struct trailer, checksum));
-    trailer.checksum = kept->checksum;
-    append(kept, &trailer.checksum, sizeof trailer.checksum);
-    cache_draft_end(&kept->draft);
+    VECTOR_LENGTHEN(&kept->ending, kept->ending.count + count);
+    memcpy(kept->ending.items + kept->ending.count - count, bytes, count);
 }
 
-int64_t kept_file_take(struct kept_file *kept, const struct code_map *code,
-                       const struct session *session, struct kept_piece piece)
+/* All that follows the stream, but for the checksum. */
+static void prepare_ending(struct kept_file *kept, const struct code_map *code)
 {
-    if (kept->name && piece.step == KEEPING_REMOVES)
+    for (uint32_t i = 1; i < code->objects.count; i++) {
+        struct loaded_object loaded = code->objects.items[i];
+        struct kept_object object = {loaded.load_bias, identity_of(code, kept->session, i),
+                                     strlen(loaded.file->path) + 1};
+        add_to_ending(kept, &object, sizeof object);
+        add_to_ending(kept, loaded.file->path, object.path_bytes);
+    }
+    add_to_ending(kept, &(struct trailer){kept->origin, kept->stream_bytes, 0},
+                  offsetof(struct trailer, checksum));
+}
+
+static uint32_t append(struct kept_file *kept, uint32_t checksum, void *bytes, size_t count)
+{
+    cache_draft_append(&kept->draft, &(struct iovec){bytes, count}, 1);
+    return libdeflate_crc32(checksum, bytes, count);
+}
+
+/* Takes every piece, even if it cannot be written. */
+static void *write_file(void *data)
+{
+    struct kept_file *kept = data;
+    uint64_t checksum = 0, left = kept->stream_bytes;
+    for (size_t piece; left && session_await_piece(kept->session); left -= piece) {
+        piece = MIN(left, (uint64_t)RECORDING_PIECE_BYTES);
+        checksum = append(kept, (uint32_t)checksum, kept->session->shared->text, piece);
+        session_take_piece(kept->session);
+    }
+    kept->draft.has_failed |= left != 0;
+    checksum = append(kept, (uint32_t)checksum, kept->ending.items, kept->ending.count);
+    append(kept, 0, &checksum, sizeof checksum);
+    cache_draft_end(&kept->draft);
+    return NULL;
+}
+
+int64_t kept_file_accept(struct kept_file *kept, const struct code_map *code,
+                         const struct session *session, uint64_t bytes)
+{
+    if (!kept->name || kept->session)
+        return -1;
+    if (!bytes)
         cache_folder_remove(kept->name);
-    if (!kept->name || piece.step == KEEPING_REMOVES)
+    if (!bytes || !can_name_objects(code) || !cache_draft_begin(&kept->draft, kept->name, bytes))
         return -1;
-    if (!kept->draft.name &&
-        !(can_name_objects(code) && cache_draft_begin(&kept->draft, kept->name, piece.total_bytes)))
-        return -1;
-    bool goes_on = append(kept, piece.bytes, piece.count);
-    if (piece.step == KEEPING_ENDS)
-        finish(kept, code, session);
-    return goes_on ? 0 : -1;
+    kept->session = session;
+    kept->stream_bytes = bytes;
+    prepare_ending(kept, code);
+    if (!kept->draft.has_failed && pthread_create(&kept->writer, NULL, write_file, kept) == 0)
+        return 0;
+    kept->session = NULL;
+    kept->draft.has_failed = true;
+    cache_draft_end(&kept->draft);
+    return -1;
 }
 
 void kept_file_close(struct kept_file *kept)
 {
-    kept->draft.has_failed = true;
-    cache_draft_end(&kept->draft);
+    if (kept->session)
+        pthread_join(kept->writer, NULL);
+    VECTOR_FREE(&kept->ending);
     if (kept->offered.contents.iov_base)
         munmap(kept->offered.contents.iov_base, kept->offered.contents.iov_len);
     free(kept->name);

@@ -10,19 +10,19 @@
 #include "recorder/code_map.h"
 #include "symbols/cache_folder.h"
 
+#include <pthread.h>
+
 struct kept_file {
     char *name; /* NULL if nothing is to be kept */
     uint64_t origin;
     struct cached_file offered;
-    struct cache_draft draft;
-    uint32_t checksum;
-};
 
-struct kept_piece {
-    uint64_t step; /* enum recording_keeping */
-    uint64_t total_bytes;
-    const char *bytes;
-    size_t count;
+    /* While a new one is written. */
+    pthread_t writer;
+    const struct session *session;
+    struct cache_draft draft;
+    uint64_t stream_bytes;
+    VECTOR(char) ending;
 };
 
 /* For a session in which no object has been described yet. */
@@ -31,10 +31,10 @@ void kept_file_open(struct kept_file *kept, struct code_map *code, struct sessio
 
 /* These answer REQUEST_KEPT_CODE and REQUEST_KEEP_CODE. */
 int64_t kept_file_offer(const struct kept_file *kept, struct session *session);
-int64_t kept_file_take(struct kept_file *kept, const struct code_map *code,
-                       const struct session *session, struct kept_piece piece);
+int64_t kept_file_accept(struct kept_file *kept, const struct code_map *code,
+                         const struct session *session, uint64_t bytes);
 
-/* Discards a file that was left unfinished. A zeroed one is closed. */
+/* Waits until a file that was accepted is written. A zeroed one is closed. */
 void kept_file_close(struct kept_file *kept);
 
 #endif

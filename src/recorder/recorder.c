@@ -113,7 +113,6 @@ bool recorder_end_process(struct recorder *recorder, struct process *process, in
 bool recorder_end_all(struct recorder *recorder, int signal)
 {
     steering_close(recorder);
-    kept_file_close(&recorder->kept);
     bool written = !recorder->is_first || late_profiles_wait(recorder->late_profiles, true);
     uint32_t areas = session_counts(&recorder->session).areas;
     for (uint32_t i = 0; i < areas; i++) {
@@ -125,6 +124,7 @@ bool recorder_end_all(struct recorder *recorder, int signal)
     /* Before the program ends, so that the next run finds them and a clean-up meets no writer. */
     prereader_pause(recorder->prereader);
     code_map_save_tables(&recorder->code);
+    kept_file_close(&recorder->kept);
     return written;
 }
 

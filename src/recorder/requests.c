@@ -407,9 +407,7 @@ static int64_t on_restored(struct recorder *recorder, const struct request *requ
 
 static int64_t on_keep_code(struct recorder *recorder, const struct request *request)
 {
-    return kept_file_take(
-        &recorder->kept, &recorder->code, &recorder->session,
-        (struct kept_piece){request->a, request->b, request->text, request->text_bytes});
+    return kept_file_accept(&recorder->kept, &recorder->code, &recorder->session, request->a);
 }
 
 static int64_t (*const handlers[])(struct recorder *, const struct request *) = {

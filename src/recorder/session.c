@@ -176,6 +176,23 @@ void session_answer(struct session *session, uint32_t asked, int64_t reply)
     wake(&session->shared->request.answered);
 }
 
+bool session_await_piece(const struct session *session)
+{
+    struct recording_session *shared = session->shared;
+    for (uint32_t sent; (sent = shared->kept.sent) == shared->kept.taken;)
+        if (syscall(SYS_futex, &shared->kept.sent, FUTEX_WAIT, sent,
+                    &(struct timespec){.tv_nsec = 20000000}, NULL, 0) != 0 &&
+            errno == ETIMEDOUT && session_is_abandoned(session))
+            return shared->kept.sent != sent;
+    return true;
+}
+
+void session_take_piece(const struct session *session)
+{
+    session->shared->kept.taken++;
+    wake(&session->shared->kept.taken);
+}
+
 void session_unmap_pages(const void *start, size_t bytes)
 {
     uintptr_t page = (uintptr_t)getpagesize(), first = roundup((uintptr_t)start, page);

@@ -95,6 +95,10 @@ void session_wait(struct session *session, uint32_t seen, double seconds);
 void session_ring(struct session *session);
 void session_answer(struct session *session, uint32_t asked, int64_t reply);
 
+/* For the pieces of kept code. The first returns false if the collector has gone. */
+bool session_await_piece(const struct session *session);
+void session_take_piece(const struct session *session);
+
 /* Takes the whole pages of a range out of this process's resident set; their contents stay. */
 void session_unmap_pages(const void *start, size_t bytes);
 

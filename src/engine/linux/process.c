@@ -302,15 +302,16 @@ int process_finish(struct thread *thread, int code, int signal)
     if (!thread_is_foreign(thread))
         terminal_give_up(2);
     timers_give_up();
-    if (!thread_is_foreign(thread) && !signal) {
+    bool is_last = !thread_is_foreign(thread) && !has_live_thread(thread, false);
+    if (is_last && !signal) {
         life_settle();
-        kept_code_save();
+        kept_code_offer();
     }
     code = life_exit(&thread->track, code, signal);
     if (!thread_is_foreign(thread))
         rota_leave(true);
     /* Holding the lock keeps our own threads still; a process that shares the memory needs it. */
-    if (thread_is_foreign(thread) || has_live_thread(thread, false))
+    if (!is_last)
         process_leave_memory(thread);
     return code;
 }
