@@ -4,6 +4,7 @@ enum {
     PREFETCH_DISTANCE = 5,
     PAGE_SHIFT = 12,
     HOST_LINE_BYTES = 64,
+    LINES_AHEAD = 12, /* the host drops prefetches that come all at once */
     /* Of a last level that gets code of its own. */
     USUAL_WAYS = 16,
     USUAL_LINE_SHIFT = 6
@@ -261,10 +262,13 @@ CACHE_INLINE void access_ranked(struct ranked_cache cache, const struct hierarch
         addresses[listed] = last_byte_of(&misses[i]);
         listed += ranked_cache_announce(&cache, addresses[listed]);
     }
-    for (size_t i = 0; i < listed; i++)
+    for (size_t i = 0; i < listed && i < LINES_AHEAD; i++)
         ranked_cache_prepare(&cache, addresses[i], words);
-    for (size_t i = 0; i < listed; i++)
+    for (size_t i = 0; i < listed; i++) {
+        if (i + LINES_AHEAD < listed)
+            ranked_cache_prepare(&cache, addresses[i + LINES_AHEAD], words);
         missed[owners[i]] |= ranked_cache_touch(&cache, addresses[i], words).missed;
+    }
 }
 
 void hierarchy_access_last(struct hierarchy *hierarchy, const struct hierarchy_miss *misses,
