@@ -69,6 +69,11 @@ static bool is_recent(const struct recent_lines *recent, uint8_t word, int64_t l
     return false;
 }
 
+bool probes_have_fetched(const struct probe_plan *plan, uint64_t address)
+{
+    return is_recent(&plan->recent[LEVEL_I1], 0, (int64_t)address, (int64_t)address);
+}
+
 /* Whether two might hold different lines of one set. A range of word 0 is one whole line. */
 static bool may_compete(const struct recent_range *one, const struct recent_range *other,
                         struct cache_shape shape)

@@ -46,6 +46,9 @@ void probes_begin_loop(struct probe_plan *plan);
 /* Returns false at the record's end. */
 bool probes_next(struct probe_plan *plan, struct probe *probe);
 
+/* Whether the line at this address is now the most recent of its set in I1. */
+bool probes_have_fetched(const struct probe_plan *plan, uint64_t address);
+
 /* The cell for the line at an address, in a level. It is the same in all simulators; see
  * sim/cache.h. One thread at a time may call these. */
 uint32_t probes_cell(int level, uint64_t line);

@@ -28,8 +28,9 @@ void replay_add_exit(uint32_t exit)
     records_seen[exit] = 0;
 }
 
-bool replay_has_code(const struct track *track, uint32_t index)
+bool replay_has_code(const struct track *track, const uint64_t *record)
 {
+    uint32_t index = (uint32_t)record[0];
     if (__atomic_load_n(&entries[index], __ATOMIC_ACQUIRE) != way_out)
         return true;
     const struct recording_exit *exit = &session->exits[index];
@@ -37,9 +38,10 @@ bool replay_has_code(const struct track *track, uint32_t index)
         !simulation_has_usual_caches(&track->simulator->caches) ||
         exit->sites >= BACKLOG_RECORD_BRANCHES || atomic_exchange(&is_compiling, true))
         return false;
-    const uint8_t *entry = data_uses_have_room(exit->sites) && probes_have_cells(exit)
-                               ? replay_arch_compile(track->simulator, index)
-                               : NULL;
+    const uint8_t *entry =
+        data_uses_have_room(exit->sites) && probes_have_cells(exit)
+            ? replay_arch_compile(track->simulator, index, (uint32_t)record[exit->log_words])
+            : NULL;
     if (entry)
         __atomic_store_n(&entries[index], entry, __ATOMIC_RELEASE);
     is_compiling = false;

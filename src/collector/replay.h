@@ -15,8 +15,9 @@ void replay_init(void);
 /* Needs the lock. */
 void replay_add_exit(uint32_t exit);
 
-/* Notes one more record of this exit, and returns whether it now has code. */
-bool replay_has_code(const struct track *track, uint32_t exit);
+/* Notes one more record of its exit, and returns whether that now has code. Another head, or 0,
+ * must follow it. */
+bool replay_has_code(const struct track *track, const uint64_t *record);
 
 /* Simulates records for as long as they have code, or until the backlog's mispredictions are due.
  * Returns the first that is left. */

@@ -292,7 +292,7 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
             backlog_find_data(track->simulator);
             log = data_map_follow(log);
             data_uses_follow_changes(track->data_uses);
-        } else if (replay_has_code(track, (uint32_t)log[0])) {
+        } else if (replay_has_code(track, log)) {
             log = replay_run(track, log);
             if (backlog->mispredictions_end >= backlog->mispredictions_limit)
                 backlog_book_mispredictions(track->simulator);

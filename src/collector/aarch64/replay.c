@@ -156,8 +156,10 @@ static void emit_next_record(unsigned bytes, bool has_branches)
     emit_dispatch();
 }
 
-const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit)
+const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit,
+                                   uint32_t successor)
 {
+    (void)successor;
     if (simulation_follows_hits() ||
         simulator->caches.level[LEVEL_D1].shape.line_shift != SIMULATION_USUAL_LINE_SHIFT ||
         !make_room())

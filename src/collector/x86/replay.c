@@ -124,6 +124,7 @@ const uint8_t *replay_arch_start(const uint8_t *const *all_entries)
         start = pages_allocate_code(2 * session_room(HALF_BYTES));
         has_bit_fields = host_has_bit_fields();
     }
+    replay_forget_links();
     replay_code.hot.at = start;
     replay_code.cold.at = start + session_room(HALF_BYTES);
     return start;
@@ -167,7 +168,8 @@ static bool has_room(void)
            replay_code.cold.at < start + 2 * session_room(HALF_BYTES) - SPARE_BYTES;
 }
 
-const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit)
+const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit,
+                                   uint32_t successor)
 {
     if (!has_bit_fields || !has_room())
         return NULL;
@@ -184,8 +186,11 @@ const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t e
     emit_record(&job);
     if (taken->target == block->address && !settings.data && !simulation_follows_hits())
         emit_further_rounds(&job, exit);
+    else if (successor && taken->target)
+        replay_emit_link(&job, successor);
     emit_dispatch();
     replay_emit_fetch_misses(&job);
+    replay_connect_links(&job, entry);
     return entry;
 }
 

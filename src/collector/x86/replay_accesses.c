@@ -79,6 +79,9 @@ static void emit_cell(struct replay_job *job, const struct probe *probe, uint64_
     miss.branch = x86_jump_if(HOT, CONDITION_EQUAL, replay_code.hot.at);
     x86_store(HOT, IN_SLOT(stamp), CLOCK);
     miss.way_back = replay_code.hot.at;
+    if (!job->after_first_line && probe->level == LEVEL_I1 &&
+        probe->first_site == job->block->first_site)
+        job->after_first_line = miss.way_back;
     if (probe->level == LEVEL_I1 && job->fetch_count < NEAR_FETCHES)
         job->fetches[job->fetch_count++] = miss;
     else

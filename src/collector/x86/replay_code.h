@@ -44,6 +44,7 @@ struct replay_job {
     const struct recording_block *block;
     const struct recording_site *sites;
     struct probe_plan plan;
+    const uint8_t *after_first_line; /* in its code, if that begins by looking the line up */
 
     struct cell_miss {
         uint64_t address;
@@ -79,6 +80,12 @@ bool replay_emit_branches(const struct replay_job *job);
 /* For --data: what slow paths call, and an exit's code. `make_room` calls backlog_find_data. */
 void replay_emit_stray_handler(const uint8_t *make_room);
 void replay_emit_data(const struct replay_job *job);
+
+/* The first runs on unless the next record is of this exit. The second is for code that is whole.
+ */
+void replay_emit_link(const struct replay_job *job, uint32_t successor);
+void replay_connect_links(const struct replay_job *job, const uint8_t *entry);
+void replay_forget_links(void);
 
 /* Large programs miss I1 all the time, so the slow paths of fetches follow the exit's code. */
 void replay_emit_fetch_misses(struct replay_job *job);
