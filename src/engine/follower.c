@@ -21,10 +21,13 @@
 
 enum {
     REVIEW_WORDS = 1 << 23, /* about 10 ms */
+    FIRST_REVIEW_WORDS = 1 << 21,
     SHORTEST_REST_NANOSECONDS = 10000000,
     LONGEST_REST_NANOSECONDS = 150000000,
     LEAST_BUSY_PERCENT = 120,
     WATCH_NANOSECONDS = 50000000,
+    /* A follower that was still at work has missed its waking. */
+    WAKE_AGAIN_NANOSECONDS = 100000,
     STACK_BYTES = 256 << 10,
     CPU_WORDS = 64,
 };
@@ -206,7 +209,9 @@ static bool should_open(struct track *track, struct follower_schedule *schedule)
 void follower_review(struct track *track, struct follower_schedule *schedule, size_t words)
 {
     schedule->words += words;
-    if (schedule->words < REVIEW_WORDS && !(track->queue && may_fill_unnoticed(track)))
+    bool is_first = !schedule->began && !schedule->rest_end;
+    if (schedule->words < (is_first ? FIRST_REVIEW_WORDS : REVIEW_WORDS) &&
+        !(track->queue && may_fill_unnoticed(track)))
         return;
     schedule->words = 0;
     if (should_open(track, schedule))
@@ -222,7 +227,7 @@ static void dismiss_all(void)
             follower_of(track)->is_dismissed = true;
             log_queue_wake_follower(track);
             KERNEL(SYS_futex, &track->queue->follower_lives, FUTEX_WAIT, 1,
-                   &(struct timespec){.tv_nsec = WATCH_NANOSECONDS});
+                   &(struct timespec){.tv_nsec = WAKE_AGAIN_NANOSECONDS});
         }
     }
 }
