@@ -27,16 +27,10 @@ void backlog_find_data(struct simulator *simulator)
     data_uses_add_strays(track->data_uses, backlog->strays,
                          (size_t)(backlog->strays_end - backlog->strays));
     backlog->strays_end = backlog->strays;
-    for (uint32_t count = (uint32_t)(backlog->misses_end - backlog->misses);
-         backlog->misses_with_data < count; backlog->misses_with_data++) {
-        const struct hierarchy_miss *miss = &backlog->misses[backlog->misses_with_data];
-        union packed_access access = {.bits = miss->packed};
-        backlog->last_misses[backlog->misses_with_data] =
-            !access.is_data
-                ? NULL
-                : data_uses_add_miss(track->data_uses, simulation_node(track, miss->node),
-                                     access.site, miss->address);
-    }
+    uint32_t done = backlog->misses_with_data;
+    backlog->misses_with_data = (uint32_t)(backlog->misses_end - backlog->misses);
+    data_uses_add_misses(track->data_uses, backlog->misses + done, backlog->misses_with_data - done,
+                         backlog->last_misses + done);
 }
 
 void backlog_add_stray(struct simulator *simulator, uint32_t group, uint64_t word, uint32_t node)

@@ -5,7 +5,7 @@
 
 enum {
     FIRST_BUCKETS = 1 << 12,
-    RECENT_BITS = 12,
+    RECENT_BITS = 13,
     /* A bucket of the index holds a booking's number plus one, under some bits of its node's hash.
      */
     NUMBER_MASK = (1 << 23) - 1

@@ -6,7 +6,7 @@
 #include "collector/replay_arch.h"
 
 enum {
-    RECORDS_BEFORE_CODE = 24
+    RECORDS_BEFORE_CODE = 12
 };
 
 static const uint8_t **entries, *way_out;
@@ -39,7 +39,7 @@ bool replay_has_code(const struct track *track, const uint64_t *record)
         exit->sites >= BACKLOG_RECORD_BRANCHES || atomic_exchange(&is_compiling, true))
         return false;
     const uint8_t *entry =
-        data_uses_have_room(exit->sites) && probes_have_cells(exit)
+        data_uses_have_room(2U * exit->sites) && probes_have_cells(exit)
             ? replay_arch_compile(track->simulator, index, (uint32_t)record[exit->log_words])
             : NULL;
     if (entry)

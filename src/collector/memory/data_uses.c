@@ -144,7 +144,7 @@ static inline struct recent_use *recall(struct data_uses *uses, uint32_t user,
     return recent;
 }
 
-static inline void look_at(struct recording_use *use, uint64_t offset)
+static __attribute__((noinline)) void widen(struct recording_use *use, uint64_t offset)
 {
     if (!use->looks)
         use->least_offset = use->most_offset = offset;
@@ -156,6 +156,15 @@ static inline void look_at(struct recording_use *use, uint64_t offset)
                                                                : use->least_offset - offset);
     use->least_offset = offset < use->least_offset ? offset : use->least_offset;
     use->most_offset = offset > use->most_offset ? offset : use->most_offset;
+}
+
+static inline void look_at(struct recording_use *use, uint64_t offset)
+{
+    uint64_t beyond = offset - use->least_offset;
+    /* The last is 0 only for a multiple of a stride that is a power of two. */
+    if (use->looks < LOOKS || beyond > use->most_offset - use->least_offset ||
+        (beyond | use->stride) & (use->stride - 1))
+        widen(use, offset);
 }
 
 static bool collects(const struct data_uses *uses, uint32_t node)
@@ -195,13 +204,25 @@ void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, 
         use_of_site(uses, site, address)->count++;
 }
 
-uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
+inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
 {
     if (!collects(uses, node))
         return NULL;
     struct recording_use *use = use_of_site(uses, site, address);
     use->misses[0]++;
     return &use->misses[1];
+}
+
+void data_uses_add_misses(struct data_uses *uses, const struct hierarchy_miss *misses, size_t count,
+                          uint64_t **last_misses)
+{
+    for (size_t i = 0; i < count; i++) {
+        union packed_access access = {.bits = misses[i].packed};
+        last_misses[i] = access.is_data
+                             ? data_uses_add_miss(uses, simulation_node(uses->track, misses[i].node),
+                                                  access.site, misses[i].address)
+                             : NULL;
+    }
 }
 
 bool data_uses_have_room(uint32_t count)

@@ -10,6 +10,7 @@
 
 #include "collector/memory/shared.h"
 #include "collector/nodes.h"
+#include "sim/hierarchy.h"
 
 enum {
     DATA_STRAYS = 128
@@ -36,6 +37,10 @@ void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, 
 /* For a miss of D1. Returns the counter for a miss of the last level, or NULL. */
 uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,
                              uint64_t address);
+
+/* The same for a backlog's misses, of which those of I1 get NULL. */
+void data_uses_add_misses(struct data_uses *uses, const struct hierarchy_miss *misses, size_t count,
+                          uint64_t **last_misses);
 
 /* Gives a cursor to each group of an exit's reads and writes: those with one word, or one alone if
  * its address is fixed. `emit` gets each with the job. One thread at a time may call these two. */

@@ -184,7 +184,7 @@ const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t e
     const uint8_t *entry = replay_code.hot.at;
     probes_begin(&job.plan, &simulator->caches, taken);
     emit_record(&job);
-    if (taken->target == block->address && !settings.data && !simulation_follows_hits())
+    if (taken->target == block->address && !simulation_follows_hits())
         emit_further_rounds(&job, exit);
     else if (successor && taken->target)
         replay_emit_link(&job, successor);
