@@ -204,7 +204,8 @@ void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, 
         use_of_site(uses, site, address)->count++;
 }
 
-inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
+inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,
+                                    uint64_t address)
 {
     if (!collects(uses, node))
         return NULL;
@@ -218,10 +219,10 @@ void data_uses_add_misses(struct data_uses *uses, const struct hierarchy_miss *m
 {
     for (size_t i = 0; i < count; i++) {
         union packed_access access = {.bits = misses[i].packed};
-        last_misses[i] = access.is_data
-                             ? data_uses_add_miss(uses, simulation_node(uses->track, misses[i].node),
-                                                  access.site, misses[i].address)
-                             : NULL;
+        last_misses[i] =
+            access.is_data ? data_uses_add_miss(uses, simulation_node(uses->track, misses[i].node),
+                                                access.site, misses[i].address)
+                           : NULL;
     }
 }
 
