@@ -29,7 +29,7 @@ static struct table return_addresses;
 
 static bool may_log(void)
 {
-    return !settings.site_counters;
+    return !settings.data;
 }
 
 void heap_hooks_emit(uint32_t block)

@@ -49,6 +49,11 @@ class Heap(MemoryTest):
         self.assertNotIn("bad free", self.record("--heap", "--data", "./a.out"))
         self.assertEqual(self.costs(), FAMILY)
 
+    def test_beside_the_log_of_a_simulation(self) -> None:
+        for option in "--cache-sim=yes", "--cycles":
+            self.record("--heap", option, self.build("family.c"))
+            self.assertEqual(self.costs(), FAMILY)
+
     def test_a_stub_that_is_not_skipped_allocates_nothing(self) -> None:
         self.record("--heap", "--skip-plt=no", self.build("family.c"))
         self.assertEqual(self.costs(), FAMILY)
