@@ -10,6 +10,7 @@ enum {
 };
 
 struct function_note *function_notes;
+struct arcs_run arcs_run;
 
 static struct table functions, arcs;
 static bool lacks_slots;
@@ -17,6 +18,7 @@ static bool lacks_slots;
 void functions_init(void)
 {
     function_notes = pages_allocate(settings.room.functions * sizeof *function_notes);
+    arcs_run.items = pages_allocate(settings.room.arcs * sizeof *arcs_run.items);
 }
 
 static uint32_t *entry_of(const struct recording_function *function, bool is_bare)
@@ -92,6 +94,13 @@ uint32_t functions_arc(enum recording_arc_kind kind, uint32_t caller, const stru
     return *index;
 }
 
+void functions_note_run(uint32_t arc)
+{
+    if (!session->arcs[arc].has_run)
+        arcs_run.items[arcs_run.count++] = arc;
+    session->arcs[arc].has_run = true;
+}
+
 static uint32_t next_slot(uint32_t function)
 {
     uint32_t slot = NODE_FIRST_SLOT + function_notes[function].slots_taken;
@@ -143,9 +152,12 @@ void functions_keep(void)
     table_keep(&arcs);
     if (!keeping_is_restoring())
         return;
-    /* Contexts and loops shape the profile, so each run finds its own. */
+    /* What is learned as code runs shapes the profile, so each run learns it anew. */
     for (uint32_t i = 0; i < session->count.functions; i++)
         function_notes[i].is_threaded = false;
-    for (uint32_t i = 0; i < session->count.arcs; i++)
-        session->arcs[i].contexts[0] = session->arcs[i].contexts[1] = 0;
+    for (struct recording_arc *arc = session->arcs; arc < session->arcs + session->count.arcs;
+         arc++) {
+        arc->contexts[0] = arc->contexts[1] = arc->size_class = 0;
+        arc->has_run = false;
+    }
 }

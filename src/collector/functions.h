@@ -21,6 +21,12 @@ struct function_note {
 /* By function. Reading needs no lock. */
 extern struct function_note *function_notes;
 
+/* The arcs that have been followed, in that order. Others have only been translated. */
+extern struct arcs_run {
+    uint32_t *items;
+    uint32_t count;
+} arcs_run;
+
 /* A place from which a function is entered. */
 struct call_site {
     uint64_t address, target;
@@ -44,6 +50,8 @@ uint32_t functions_arc(enum recording_arc_kind kind, uint32_t caller, const stru
 
 /* Gives the arc a link, if it has lost its own to functions_forget_slots. */
 void functions_link(uint32_t arc);
+
+void functions_note_run(uint32_t arc);
 
 uint32_t functions_take_slot(uint32_t function);
 

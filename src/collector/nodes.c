@@ -3,22 +3,30 @@
 enum {
     FIRST_MILESTONE = SMALL_PAGES_BYTES / NODE_UNIT_BYTES,
     UNITS_BETWEEN_MILESTONES = HUGE_PAGE_BYTES / NODE_UNIT_BYTES / 2,
-    FIRST_FULL_UNITS = (SMALL_PAGES_BYTES + 2 * HUGE_PAGE_BYTES) / NODE_UNIT_BYTES,
-    START_UNITS = (96 << 20) / NODE_UNIT_BYTES,
+    FIRST_FULL_NODES = 10000,
+    START_NODES = 200000,
     GENERATIONS_FOR_ARENA = 3,
     UNITS_AHEAD = 48 /* of an arena's end, that are on their way to the cache */
 };
+
+/* Most nodes serve only a program's start. Small arenas spare it the faults of fresh memory, and
+ * have the recorder read those nodes while it runs. */
+static uint32_t room_for_nodes(const struct track *track)
+{
+    uint64_t past_start = track->nodes_made > START_NODES ? track->nodes_made - START_NODES : 0;
+    uint64_t room = FIRST_FULL_NODES + past_start / GENERATIONS_FOR_ARENA;
+    room = room < settings.full_nodes ? room : settings.full_nodes;
+    /* The copies of open calls must not be most of the work. */
+    return room > track->arena->node_count ? (uint32_t)room : track->arena->node_count;
+}
 
 void nodes_use_arena(struct track *track, struct recording_area *area, unsigned arena)
 {
     track->arena = &area->arenas[arena];
     if (!track->arena->node_units)
         track->arena->node_units = 1;
-    /* Most nodes serve only a program's start. Small arenas spare it the faults of fresh memory,
-     * and have the recorder read those nodes while it runs. */
-    uint64_t past_start = track->units_made > START_UNITS ? track->units_made - START_UNITS : 0;
-    uint64_t room = FIRST_FULL_UNITS + past_start / GENERATIONS_FOR_ARENA;
-    track->arena->full_units = room < settings.full_units ? (uint32_t)room : settings.full_units;
+    if (track->area && !track->arena->full_nodes)
+        track->arena->full_nodes = track->arena->node_count + room_for_nodes(track);
     track->bookings_are_full = false;
     track->nodes = (char *)area + settings.area.nodes[arena];
     track->bookings = (char *)area + settings.area.bookings[arena];
@@ -42,6 +50,7 @@ struct recording_node *nodes_add(struct track *track, const struct recording_nod
     uint32_t end = track->arena->node_units + (1U << header->size_class);
     if (end > track->arena->milestone)
         pass_milestone(track, end);
+    track->arena->node_count++;
     node->place = header->place;
     node->traits = header->traits;
     node->minus_return = header->minus_return;
@@ -61,6 +70,7 @@ struct recording_node *nodes_grow(struct track *track, struct recording_node *no
     struct recording_node header = *node;
     header.size_class = size_class;
     struct recording_node *twin = nodes_add(track, &header, node_function(node));
+    track->arena->node_count--;
     union recording_slot *slots = node_slots(node);
     for (uint32_t slot = NODE_FIRST_SLOT; slot < node_class_slots(node->size_class); slot++)
         if (slots[slot].mark == NODE_LINK_MARK)

@@ -86,10 +86,16 @@ static inline void node_set_link(struct recording_node *node, uint32_t link,
 /* Makes one of the area's arenas the track's. */
 void nodes_use_arena(struct track *track, struct recording_area *area, unsigned arena);
 
+/* Whether the arena lacks memory before its generation has ended. */
+static inline bool nodes_overflow(const struct track *track)
+{
+    return track->arena->node_units >= settings.full_units || track->bookings_are_full;
+}
+
 /* Whether renewal_run is due. */
 static inline bool nodes_are_full(const struct track *track)
 {
-    return track->arena->node_units >= track->arena->full_units || track->bookings_are_full;
+    return track->arena->node_count >= track->arena->full_nodes || nodes_overflow(track);
 }
 
 /* Adds a node of the function with a copy of this header, but for its tag. */

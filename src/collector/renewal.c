@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+bool renewal_was_early;
+
 /* Copies a node with all above it, and returns the copy's number. */
 static uint32_t copy(struct renewal *renewal, struct recording_node *node)
 {
@@ -98,7 +100,7 @@ static void copy_open_calls(struct renewal *renewal, struct recording_area *area
 static void move_in(struct renewal *renewal, unsigned arena)
 {
     struct track *track = renewal->track;
-    track->units_made += track->arena->node_units;
+    track->nodes_made += track->arena->node_count;
     track->area->arena = (uint8_t)arena;
     nodes_use_arena(track, track->area, arena);
     shadow_visit(track, move_entry, renewal);
@@ -147,6 +149,7 @@ void renewal_run(struct track *track, bool keeps_landings)
     struct renewal renewal = {.track = track, .keeps_landings = keeps_landings};
     unsigned arena = !track->area->arena;
     simulation_settle(track);
+    renewal_was_early |= nodes_overflow(track);
     await_empty(track, arena);
     copy_open_calls(&renewal, track->area, arena);
     renewal.target.booking_index = track->booking_index;

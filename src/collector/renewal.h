@@ -13,6 +13,10 @@ struct renewal {
     bool keeps_all_calls; /* the running path does not show which are open */
 };
 
+/* Whether an arena has ever run out of memory, which it would not do at the same point with other
+ * translations. */
+extern bool renewal_was_early;
+
 /* Moves to the area's other arena, and has the recorder take the counts. Landings are dropped where
  * their code is about to be. */
 void renewal_run(struct track *track, bool keeps_landings);

@@ -46,8 +46,9 @@ static bool has_return(const struct recording_arc *arc)
 
 static void index_returns(void)
 {
-    static uint32_t next = 1;
-    for (; next < session->count.arcs; next++) {
+    static uint32_t done;
+    while (done < arcs_run.count) {
+        uint32_t next = arcs_run.items[done++];
         const struct recording_arc *arc = &session->arcs[next];
         if (!has_return(arc) || !functions_have_paths(arc->callee))
             continue;
@@ -61,8 +62,10 @@ static void index_returns(void)
 
 static void index_entries(void)
 {
-    static uint32_t next = 1;
-    for (index_returns(); next < session->count.arcs; next++) {
+    index_returns();
+    static uint32_t done;
+    while (done < arcs_run.count) {
+        uint32_t next = arcs_run.items[done++];
         const struct recording_arc *arc = &session->arcs[next];
         if ((arc->kind != ARC_JUMP && !has_return(arc)) || !functions_have_paths(arc->callee))
             continue;
@@ -80,7 +83,10 @@ uint32_t returns_function_at(uint64_t address)
 {
     index_returns();
     const struct recording_arc *arc = &session->arcs[lookup(KEY_ANY, address, 0)];
-    return arc->kind == ARC_CALL ? arc->caller : 0;
+    /* Its library may have made way for another. */
+    return arc->caller && arc->kind == ARC_CALL && arc->object == collector_object_at(address - 1)
+               ? arc->caller
+               : 0;
 }
 
 bool returns_lead_into(uint64_t address, uint32_t function)

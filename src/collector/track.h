@@ -45,7 +45,7 @@ struct track {
     struct log_queue *queue; /* these two are NULL until it has had a follower */
     struct bundle_ring *bundles;
 
-    uint64_t units_made; /* in the arenas that it has left */
+    uint64_t nodes_made; /* in the arenas that it has left */
 
     /* Of the arena in use. */
     struct recording_arena *arena;

@@ -123,6 +123,9 @@ struct recording_node *tree_follow(struct track *track, struct recording_node **
 {
     const struct recording_arc *entry = &session->arcs[arc];
     struct recording_node *caller = *from = nodes_fit(track, *from, node_class_of(entry->link));
+    /* An arc's first context takes the lock. */
+    if (has_lock)
+        functions_note_run(arc);
     struct recording_node *callee;
     if (node_slots(caller)[entry->link].mark)
         callee = nodes_newest(track, node_linked(caller, entry->link));

@@ -4,6 +4,7 @@
 #include "base/kernel.h"
 #include "collector/functions.h"
 #include "collector/keeping.h"
+#include "collector/renewal.h"
 #include "collector/tally.h"
 #include "engine/exits.h"
 #include "engine/linux/address_space.h"
@@ -40,36 +41,33 @@ void kept_code_restore(void)
         return;
     saver = KERNEL(SYS_getpid);
     restored_blocks = session->count.blocks - 1;
+    regions_settle_all();
     if (restored_blocks)
         session_request(REQUEST_RESTORED, 0, 0, 0);
 }
 
-static bool has_generated_code(void)
+/* Whether the first so many blocks would be of little use to a run like this one, or are generated.
+ */
+static bool are_unfit(uint32_t blocks)
 {
-    for (uint32_t i = 1; i < session->count.functions; i++)
-        if (!session->functions[i].object)
+    uint32_t idle = 0;
+    for (uint32_t i = 1; i <= blocks; i++) {
+        if (!session->blocks[i].object)
             return true;
-    return false;
-}
-
-/* Those that were retired, or lie in objects that this run has not mapped. */
-static uint32_t count_idle_blocks(void)
-{
-    uint32_t count = 0;
-    for (uint32_t i = 1; i <= restored_blocks; i++)
-        count += code_cache.translations[i].retired || regions_await(session->blocks[i].object);
-    return count;
+        idle += code_cache.translations[i].retired || regions_await(session->blocks[i].object);
+    }
+    return idle > blocks / 2;
 }
 
 void kept_code_offer(void)
 {
-    if (saver != KERNEL(SYS_getpid) || code_cache.generation)
+    if (saver != KERNEL(SYS_getpid) || code_cache.generation || code_cache_is_full())
         return;
-    uint32_t new_blocks = session->count.blocks - 1 - restored_blocks;
-    if (count_idle_blocks() > restored_blocks / 2)
+    uint32_t blocks = session->count.blocks - 1;
+    if (renewal_was_early || are_unfit(restored_blocks))
         keeping_offer(NULL);
-    else if (new_blocks > restored_blocks / BLOCKS_KEPT_FOR_NEW_ONE && !has_generated_code() &&
-             regions_prepare_to_keep())
+    else if (blocks - restored_blocks > restored_blocks / BLOCKS_KEPT_FOR_NEW_ONE &&
+             !are_unfit(blocks) && regions_await_all())
         keeping_offer(list_state);
 }
 
@@ -80,10 +78,4 @@ uint64_t kept_code_origin(int file, uint64_t base)
     if (!is_possible() || KERNEL(SYS_fstat, file, &status) || status.st_nlink != 1)
         return 0;
     return hash_file_status(hash_mix(0, base), &status);
-}
-
-void kept_code_give_up(void)
-{
-    code_cache.is_unwanted |= restored_blocks != 0;
-    saver = restored_blocks = 0;
 }

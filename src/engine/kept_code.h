@@ -18,7 +18,4 @@ void kept_code_offer(void);
 /* A region's `origin`, for a file that is mapped with its first byte at `base`. */
 uint64_t kept_code_origin(int file, uint64_t base);
 
-/* The program can now change its code unseen: drops what was restored, and saves nothing. */
-void kept_code_give_up(void);
-
 #endif

@@ -219,7 +219,8 @@ bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock)
     if (link->kind == LINK_LANDING)
         return repair_landing(thread, link, has_lock);
     track->node = nodes_fit(track, track->node, link->size_class);
-    return !link->arc || tree_follow(track, &track->node, link->arc, has_lock);
+    return !link->arc ||
+           (tree_follow(track, &track->node, link->arc, has_lock) && !nodes_are_full(track));
 }
 
 size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count)

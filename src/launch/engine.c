@@ -40,6 +40,7 @@ void launch_engine(const struct record_options *options, const char *engine, con
                    const struct qemu_command *emulator, struct error *error)
 {
     struct record_options prepared = *options;
+    prepared.program = path;
     bool isolates = options->settings.isolate;
     if ((emulator && !describe_emulator(&prepared.settings, emulator, error)) ||
         (isolates && !isolate_prepare(&prepared, path, error)))

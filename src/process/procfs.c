@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -71,6 +72,33 @@ bool procfs_has_root(pid_t thread)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/root", (int)thread);
     return access(path, F_OK) == 0;
+}
+
+static bool leads_where_ours_does(pid_t process, const char *link)
+{
+    char theirs[64], ours[64];
+    snprintf(theirs, sizeof theirs, "/proc/%d/%s", (int)process, link);
+    snprintf(ours, sizeof ours, "/proc/self/%s", link);
+    struct stat one = {0}, other = {0};
+    return stat(theirs, &one) == stat(ours, &other) && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
+bool procfs_has_our_rights(pid_t process)
+{
+    static const char *const labels[] = {
+        "\nUid:",        "\nGid:",     "\nGroups:",         "\nCapEff:",
+        "\nNoNewPrivs:", "\nSeccomp:", "\nSeccomp_filters:"};
+    char theirs[8192], ours[8192];
+    if (procfs_read((struct task){process, process}, "status", theirs, sizeof theirs) <= 0)
+        return false;
+    procfs_read((struct task){getpid(), getpid()}, "status", ours, sizeof ours);
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        const char *one = strstr(theirs, labels[i]), *other = strstr(ours, labels[i]);
+        if (one && other ? strncmp(one, other, strcspn(one + 1, "\n") + 2) != 0 : one != other)
+            return false;
+    }
+    return leads_where_ours_does(process, "root") && leads_where_ours_does(process, "ns/user");
 }
 
 /* A field of the stat file, numbered as in proc(5); 0 if the process is gone. */

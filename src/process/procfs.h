@@ -31,6 +31,10 @@ bool procfs_has_ended(pid_t process);
 /* Whether a thread lives, and this user may look at the files as it sees them. */
 bool procfs_has_root(pid_t thread);
 
+/* Whether a process has this one's user, groups, capabilities, root and namespace of users, and no
+ * further filter on its system calls. */
+bool procfs_has_our_rights(pid_t process);
+
 /* The seconds since the process was forked. */
 double procfs_age(pid_t process);
 

@@ -44,16 +44,17 @@ static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 static void lay_out_area(struct recording_settings *settings)
 {
     enum {
-        BYTES_FOR_STACK_NODE = 112,
-        FEWEST_UNITS = 1 << 14,
-        MOST_UNITS = 1 << 21
+        STACK_NODES_FOR_NODE = 5,
+        FEWEST_NODES = 2000,
+        MOST_NODES = 240000,
+        UNITS_FOR_NODE = 13, /* twice what is usual */
+        FEWEST_UNITS = 1 << 18,
+        BOOKINGS_FOR_NODE = 9
     };
-    size_t bytes = (size_t)settings->stack_node_limit * BYTES_FOR_STACK_NODE;
-    uint32_t units = (uint32_t)recording_room(settings, bytes / NODE_UNIT_BYTES);
-    settings->full_units = units < FEWEST_UNITS ? FEWEST_UNITS
-                           : units > MOST_UNITS ? MOST_UNITS
-                                                : units;
-    settings->full_bookings = settings->full_units;
+    size_t nodes = recording_room(settings, settings->stack_node_limit / STACK_NODES_FOR_NODE);
+    settings->full_nodes = (uint32_t)MIN(MAX(nodes, (size_t)FEWEST_NODES), (size_t)MOST_NODES);
+    settings->full_units = MAX(settings->full_nodes * UNITS_FOR_NODE, (uint32_t)FEWEST_UNITS);
+    settings->full_bookings = settings->full_nodes * BOOKINGS_FOR_NODE;
     uint64_t bookings =
         settings->site_counters ? settings->full_bookings + RECORDING_SPARE_BOOKINGS : 0;
     uint64_t cursor = sizeof(struct recording_area);

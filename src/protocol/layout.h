@@ -123,10 +123,10 @@ struct recording_settings {
     uint64_t main_stack_bytes;  /* 0 follows RLIMIT_STACK */
 
     /* Filled in by recording_derive_settings. */
-    uint8_t event_count;                /* the columns of every row of events */
-    uint8_t column[EVENT_LIMIT];        /* event_count for an event that is not collected */
-    uint8_t site_counters;              /* 0 unless blocks have sites */
-    uint32_t full_units, full_bookings; /* an arena that holds this many is full */
+    uint8_t event_count;         /* the columns of every row of events */
+    uint8_t column[EVENT_LIMIT]; /* event_count for an event that is not collected */
+    uint8_t site_counters;       /* 0 unless blocks have sites */
+    uint32_t full_nodes, full_units, full_bookings; /* an arena that holds this many is full */
     struct {
         uint64_t nodes[2], bookings[2], cursors, bytes;
     } area; /* offsets from the start of an area; the first two for each arena */
@@ -234,9 +234,10 @@ struct recording_arc {
     uint32_t object;         /* of address */
     uint32_t link;           /* its slot in the caller's nodes; 0 until it is needed */
     uint8_t kind;
+    bool is_indirect;
 
     /* The collector's own. */
-    bool is_indirect;
+    bool has_run;
     uint8_t size_class;   /* that the callee's nodes have needed */
     uint32_t exit;        /* counts the calls that generated code does not make */
     uint32_t contexts[2]; /* of the callee, at its first level and deeper; or 0 */

@@ -35,7 +35,8 @@ struct record_options {
     /* Decides file names, file layout, messages and the rules for fork and exec. */
     enum compat_mode compat_mode;
     struct recording_settings settings;
-    char **command; /* the program and its arguments, ended by NULL */
+    char **command;      /* the program and its arguments, ended by NULL */
+    const char *program; /* its path, as the engine gets it */
 
     const char *output;     /* with % fields */
     const char *log_file;   /* with % fields, or NULL */

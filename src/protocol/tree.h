@@ -101,7 +101,9 @@ struct recording_booking {
  * second arena and goes on there, while the recorder takes the counts and zeroes the first. */
 struct recording_arena {
     _Alignas(64) uint32_t node_units; /* in use; 0 once it is zeroed */
-    uint32_t full_units;              /* for this generation; at most the settings' */
+    /* Twins and sizes depend on what was translated when. So a generation is measured in nodes
+     * without twins, and ends at the same point of a program whether or not its code was kept. */
+    uint32_t node_count, full_nodes;
     uint32_t milestone; /* the collector's own: the size at which it next asks for pages */
     _Alignas(64) uint32_t booking_count; /* apart, since another core may add to it */
 };

@@ -30,7 +30,7 @@ void cheap_paths_find(struct cheap_paths *cheap, const struct harvest *harvest)
         if (node->is_hosted)
             continue;
         sketches[i] = (struct path_sketch){
-            (uint32_t)hash_mix(0, hash_pair(above.hash, node->function)), above.depth + 1};
+            (uint32_t)hash_mix(0, hash_pair(above.hash, node->context)), above.depth + 1};
         float share = 0;
         for (size_t event = 0; event < events; event++)
             share = MAX(share, (float)(int64_t)all[i * harvest->columns + event] * scales[event]);

@@ -1,6 +1,7 @@
 #include "recorder/code_map.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "naming/code_mappings.h"
 #include "recorder/memory/allocators.h"
@@ -75,8 +76,7 @@ static bool is_stripped_loader(const struct code_file *file)
 
 static bool same_file(const struct stat *a, const struct stat *b)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           clock_nanoseconds(a->st_mtim) == clock_nanoseconds(b->st_mtim);
+    return hash_file_status(0, a) == hash_file_status(0, b);
 }
 
 bool code_map_is_all_packaged(const struct code_map *map)
@@ -224,8 +224,12 @@ static uint32_t add_object(struct code_map *map, struct session *session,
 uint32_t code_map_expect(struct code_map *map, struct session *session, const char *path,
                          uint64_t load_bias)
 {
+    bool is_vdso = strcmp(path, OBJECT_VDSO_NAME) == 0;
+    /* A file that has moved would get another name. */
+    char *real = is_vdso ? NULL : realpath(path, NULL);
     const struct code_file *file =
-        open_file(map, path, strcmp(path, OBJECT_VDSO_NAME) ? path : NULL);
+        is_vdso || (real && strcmp(real, path) == 0) ? open_file(map, path, real) : NULL;
+    free(real);
     return file && file->object ? add_object(map, session, (struct loaded_object){file, load_bias})
                                 : 0;
 }

@@ -27,14 +27,16 @@ static struct profile_call call_of(struct conversion *conversion,
     struct recording_arc arc = conversion->session->shared->arcs[counted->arc];
     struct payer payer = conversion_payer(conversion, counted->caller, arc.object, arc.address);
     uint32_t function = conversion_context(conversion, counted->callee).function;
-    uint32_t target_object = function < conversion->limit.functions
-                                 ? conversion->session->shared->functions[function].object
-                                 : 0;
-    struct code_address target = conversion_locate(conversion, target_object, arc.target);
+    struct recording_function callee =
+        conversion->session->shared
+            ->functions[function < conversion->limit.functions ? function : 0];
+    /* An indirect call's arc stands for all targets within the function. */
+    struct code_address target = conversion_locate(
+        conversion, callee.object, shared_flag(&arc.is_indirect) ? callee.address : arc.target);
     return (struct profile_call){
         .place = place_of(conversion, payer.at, arc.caller),
         .inlined = naming_inlined(conversion->naming, payer.at.object, payer.at.address),
-        .target = target_object ? naming_entry(conversion->naming, target.object, target.address)
+        .target = callee.object ? naming_entry(conversion->naming, target.object, target.address)
                                 : place_of(conversion, target, function),
         .caller = conversion_context_function(conversion, payer.context),
         .callee = conversion_context_function(conversion, counted->callee),

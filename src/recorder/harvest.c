@@ -18,7 +18,7 @@ enum {
 
 /* A node whose counts are still to be read. */
 struct unread_node {
-    uint32_t first_slot, slot_count;
+    uint32_t index, first_slot, slot_count;
     bool is_listed;
     const slot_uses *uses;
     const count_vector *sums;
@@ -83,8 +83,9 @@ static inline uint64_t counters_among(const struct reading *reading,
 
 /* For the few nodes that need more than their sums. */
 static void take_each_count(const struct reading *reading, const struct unread_node *unread,
-                            uint32_t index, uint32_t end)
+                            uint32_t end)
 {
+    uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
     const struct session *session = reading->session;
     bool has_work = harvest->nodes.items[index].collects && session->settings.site_counters;
@@ -92,7 +93,7 @@ static void take_each_count(const struct reading *reading, const struct unread_n
         for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
             uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
             uint64_t *counter = &reading->slots[unread->first_slot + slot].count;
-            struct harvested_count count = {*counter, unread->uses->items[slot].exit};
+            struct harvested_count count = {*counter, index, unread->uses->items[slot].exit};
             if (!count.exit)
                 continue;
             if (has_work)
@@ -107,9 +108,9 @@ static void take_each_count(const struct reading *reading, const struct unread_n
 }
 
 /* Until it is resolved, a call's `to` is a node's number. */
-static void read_counts(const struct reading *reading, const struct unread_node *unread,
-                        uint32_t index)
+static void read_counts(const struct reading *reading, const struct unread_node *unread)
 {
+    uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
     const struct slot_use *uses = unread->uses->items;
     uint32_t slot_count = unread->slot_count, end = MIN(slot_count, (uint32_t)unread->uses->count);
@@ -138,12 +139,11 @@ static void read_counts(const struct reading *reading, const struct unread_node 
     harvest->blocks += blocks;
     harvest->calls.count = (size_t)(call - harvest->calls.items);
 
-    struct harvested_node *node = &harvest->nodes.items[index];
     bool has_sites = reading->session->settings.site_counters;
-    node->first_count = (uint32_t)harvest->counts.count;
-    self_of(harvest, index)[0] = node->collects && !has_sites ? instructions : 0;
+    self_of(harvest, index)[0] +=
+        harvest->nodes.items[index].collects && !has_sites ? instructions : 0;
     if (has_sites || unread->is_listed || reading->effect == HARVEST_TAKES)
-        take_each_count(reading, unread, index, end);
+        take_each_count(reading, unread, end);
 }
 
 /* Whether a profile's stacks may tell parts of the function apart. */
@@ -154,6 +154,27 @@ static bool may_have_parts(const struct session *session, uint32_t function)
            (!object || shared_flag(&session->shared->objects[object].has_lines));
 }
 
+/* In place: a copy would wait for these narrow stores. There must be room. */
+static inline uint32_t add_header(struct harvest *harvest, const struct recording_session *shared,
+                                  const struct recording_node *header,
+                                  const struct recording_context *context, uint32_t parent)
+{
+    struct harvested_node *node = &harvest->nodes.items[harvest->nodes.count];
+    memset(node, 0, sizeof *node);
+    node->parent = parent;
+    node->arc = header->arc;
+    node->context = header->context;
+    node->function = context->function;
+    node->is_first = header->is_first;
+    node->is_hosted = context->host;
+    node->collects = shared_flag(&context->collecting);
+    if (header->loops) {
+        node->loops = true;
+        node->is_member = is_member(harvest, shared, parent, node->arc);
+    }
+    return (uint32_t)harvest->nodes.count++;
+}
+
 /* Leaves out a node that is malformed. */
 static void read_node(struct reading *reading, uint32_t number, const struct recording_node *header)
 {
@@ -162,33 +183,28 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
     if (!header->context || header->context >= reading->limit.contexts ||
         header->arc >= reading->limit.arcs)
         return;
-    const struct recording_context *context = &session->shared->contexts[header->context];
-    uint32_t function = context->function;
-    bool collects = shared_flag(&context->collecting);
+    struct recording_context context = session->shared->contexts[header->context];
+    uint32_t function = context.function;
+    bool collects = shared_flag(&context.collecting);
     if (function >= session->slots.count)
         return;
-    /* In place: a copy would wait for these narrow stores. */
-    struct harvested_node *node = &harvest->nodes.items[harvest->nodes.count];
-    memset(node, 0, sizeof *node);
-    node->parent = header->parent < number ? harvest->indices.items[header->parent] : 0;
-    node->arc = header->arc;
-    node->context = header->context;
-    node->function = function;
-    node->is_first = header->is_first;
-    node->is_hosted = context->host;
-    node->collects = collects;
-    if (header->loops) {
-        node->loops = true;
-        node->is_member = is_member(harvest, session->shared, node->parent, node->arc);
-    }
-    harvest->indices.items[number] = (uint32_t)harvest->nodes.count++;
+    uint32_t *indices = harvest->indices.items;
+    if (!indices[number])
+        indices[number] = add_header(harvest, session->shared, header, &context,
+                                     header->parent < number ? indices[header->parent] : 0);
+    if (header->tag > number && header->tag < harvest->indices.count)
+        indices[header->tag] = indices[number];
     const slot_uses *uses = &session->slots.items[function];
     count_vector *sums = collects && reading->sums ? &reading->sums->items[header->context] : NULL;
     if (sums && sums->count < uses->count)
         VECTOR_LENGTHEN(sums, uses->count);
     reading->unread[reading->unread_count++] =
-        (struct unread_node){number * UNIT_SLOTS, node_class_slots(header->size_class),
-                             collects && may_have_parts(session, function), uses, sums};
+        (struct unread_node){indices[number],
+                             number * UNIT_SLOTS,
+                             node_class_slots(header->size_class),
+                             collects && may_have_parts(session, function),
+                             uses,
+                             sums};
     for (unsigned line = 0; sums && line < LINES_AHEAD; line++) {
         __builtin_prefetch(uses->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
         __builtin_prefetch(sums->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
@@ -200,7 +216,8 @@ static uint32_t read_some(struct reading *reading, uint32_t number, uint32_t uni
 {
     for (uint32_t end = 0; number < units;) {
         struct recording_node header;
-        memcpy(&header, reading->slots + number * UNIT_SLOTS, offsetof(struct recording_node, tag));
+        memcpy(&header, reading->slots + number * UNIT_SLOTS,
+               offsetof(struct recording_node, minus_return));
         uint32_t after = number + (1U << header.size_class);
         if (header.size_class >= NODE_CLASSES || after > units)
             return MIN(after, units);
@@ -242,13 +259,13 @@ static void read_nodes(struct reading *reading, uint32_t units, struct page_wind
         char *nodes = (char *)(reading->slots + number * UNIT_SLOTS);
         if (nodes >= window.next)
             paging_move_window(&window);
-        size_t first_node = harvest->nodes.count, first_call = harvest->calls.count;
+        size_t first_call = harvest->calls.count;
         reading->unread_count = 0;
         VECTOR_RESERVE(&harvest->nodes, UNITS_AT_A_TIME);
         after = read_some(reading, number, units);
         VECTOR_LENGTHEN(&harvest->self, harvest->nodes.count * harvest->columns);
         for (size_t i = 0; i < reading->unread_count; i++)
-            read_counts(reading, &reading->unread[i], (uint32_t)(first_node + i));
+            read_counts(reading, &reading->unread[i]);
         /* Most callees lie just behind their caller, and are in the cache now. */
         resolve_calls(harvest, first_call, after, false);
         if (reading->effect == HARVEST_EMPTIES)
@@ -334,7 +351,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     area->taken_blocks += harvest->blocks;
     row_add(area->taken_since_dump, harvest->inclusive.items, settings->event_count);
     if (effect == HARVEST_EMPTIES) {
-        state->booking_count = 0;
+        state->booking_count = state->node_count = state->full_nodes = 0;
         __atomic_store_n(&state->node_units, 0, __ATOMIC_RELEASE);
     }
 }

@@ -11,10 +11,9 @@ enum harvest_effect {
     HARVEST_EMPTIES /* zeroes all of an arena that the thread has left */
 };
 
-/* Parents come first. Node 0 stands above the roots. */
+/* Parents come first, and twins are one. Node 0 stands above the roots. */
 struct harvested_node {
     uint32_t parent, arc, context, function;
-    uint32_t first_count; /* its counts end where the next node's begin */
     bool is_first, is_hosted, collects;
     uint8_t loops : 1;
     uint8_t is_member : 1; /* of a loop of tail calls, and so entered by many arcs */
@@ -25,7 +24,7 @@ struct harvested_node {
 /* Listed only where a profile's stacks may tell parts of the function apart. */
 struct harvested_count {
     uint64_t count;
-    uint32_t exit;
+    uint32_t node, exit;
 };
 
 typedef VECTOR(uint64_t) count_vector;
@@ -73,12 +72,6 @@ void harvest_sum_subtrees(struct harvest *harvest);
 static inline uint32_t harvest_index(const struct harvest *harvest, uint64_t number)
 {
     return number < harvest->indices.count ? harvest->indices.items[number] : 0;
-}
-
-static inline uint32_t harvest_counts_end(const struct harvest *harvest, size_t node)
-{
-    return node + 1 < harvest->nodes.count ? harvest->nodes.items[node + 1].first_count
-                                           : (uint32_t)harvest->counts.count;
 }
 
 /* What an area has counted in its life. Approximate while its thread runs. */

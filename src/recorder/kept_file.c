@@ -3,6 +3,8 @@
 
 #include "base/hash_index.h"
 #include "base/memory.h"
+#include "process/procfs.h"
+#include "protocol/program.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -38,7 +40,7 @@ static uint64_t identity_of(const struct code_map *code, const struct session *s
     const struct recording_object *object = &session->shared->objects[index];
     uint64_t hash =
         mix_text(hash_file_status(0, &file->status), object_info(file->object)->build_id);
-    hash = hash_mix(mix_rule(hash, object->unnamed_rule), code->options->skip_plt);
+    hash = mix_rule(hash, object->unnamed_rule);
     for (uint32_t i = object->first_symbol;
          i - object->first_symbol < object->symbol_count && i < code->symbol_count; i++) {
         const struct recording_symbol *symbol = &session->shared->symbols[i];
@@ -49,16 +51,36 @@ static uint64_t identity_of(const struct code_map *code, const struct session *s
     return hash;
 }
 
-/* The boot stands for the processor and the kernel. Returns 0 if either part is unknown. */
-static uint64_t find_origin(const char *engine)
+static uint64_t mix_options(uint64_t hash, const struct record_options *options)
 {
-    char boot[64] = "";
-    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-    struct stat status;
-    bool is_known = file && fgets(boot, sizeof boot, file) && stat(engine, &status) == 0;
-    if (file)
-        fclose(file);
-    return is_known ? mix_text(hash_file_status(0, &status), boot) : 0;
+    hash = hash_mix(hash, hash_pair(options->compat_mode, options->skip_plt));
+    for (size_t i = 0; i < options->patterns.count; i++) {
+        const struct record_pattern *pattern = &options->patterns.items[i];
+        hash = hash_mix(hash_mix(mix_text(hash, pattern->pattern), pattern->flags),
+                        hash_pair((uint32_t)pattern->recursion_levels, (uint32_t)pattern->callers));
+    }
+    for (size_t i = 0; i < options->skipped_objects.count; i++)
+        hash = mix_text(hash, options->skipped_objects.items[i]);
+    return hash;
+}
+
+/* What tells one file from another, or 0. The boot stands for the machine, its processor and its
+ * kernel. Scripts share their interpreter's file. */
+static uint64_t find_key(const struct code_map *code, const struct session *session,
+                         const char *path)
+{
+    static struct program program;
+    char *real = program_resolve(&program, path) ? NULL : realpath(program.path, NULL);
+    char boot[64];
+    struct recording_settings settings;
+    memcpy(&settings, &session->settings, sizeof settings);
+    settings.terminal_fds = 0;
+    uint64_t key = mix_options(hash_bytes((const char *)&settings, sizeof settings), code->options);
+    key = real && procfs_kernel_text("random/boot_id", boot, sizeof boot)
+              ? mix_text(mix_text(mix_text(key, session->shared->collector_path), real), boot)
+              : 0;
+    free(real);
+    return key;
 }
 
 static bool describe_objects(struct code_map *code, struct session *session, const char *at,
@@ -92,18 +114,13 @@ void kept_file_open(struct kept_file *kept, struct code_map *code, struct sessio
                     const char *program)
 {
     kept_file_close(kept);
-    const char *engine = session->shared->collector_path;
-    if (!recording_keeps_code(&session->settings) || !cache_folder_is_wanted() ||
-        !(kept->origin = find_origin(engine)))
+    struct stat engine;
+    uint64_t key = recording_keeps_code(&session->settings) && cache_folder_is_wanted()
+                       ? find_key(code, session, program)
+                       : 0;
+    if (!key || stat(session->shared->collector_path, &engine) != 0)
         return;
-    struct recording_settings settings;
-    memcpy(&settings, &session->settings, sizeof settings);
-    settings.terminal_fds = 0;
-    char *whole = strchr(program, '/') ? realpath(program, NULL) : NULL;
-    uint64_t key = mix_text(mix_text(hash_bytes((const char *)&settings, sizeof settings), engine),
-                            whole ? whole : program);
-    free(whole);
-    kept->origin = hash_mix(kept->origin, key);
+    kept->origin = hash_file_status(key, &engine);
     kept->name = memory_format("code-%016" PRIx64 CACHE_FOLDER_SUFFIX, key);
     kept->offered = cache_folder_map(kept->name);
     if (!is_sound(kept, code, session))
@@ -178,7 +195,9 @@ int64_t kept_file_accept(struct kept_file *kept, const struct code_map *code,
         return -1;
     if (!bytes)
         cache_folder_remove(kept->name);
-    if (!bytes || !can_name_objects(code) || !cache_draft_begin(&kept->draft, kept->name, bytes))
+    /* What a process with fewer rights could write must not run with ours. */
+    if (!bytes || !procfs_has_our_rights(code->pid) || !can_name_objects(code) ||
+        !cache_draft_begin(&kept->draft, kept->name, bytes))
         return -1;
     kept->session = session;
     kept->stream_bytes = bytes;

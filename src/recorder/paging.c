@@ -13,6 +13,7 @@ enum {
     ADVICE_COLLAPSE = 25,
     /* The collector fills a megabyte in a millisecond, and the advice is slow. */
     ARENA_STEP_BYTES = 16 << 20,
+    USUAL_NODE_UNITS = 7,
     ARCS_OF_LARGE_TREE = 4000,
     COLLAPSES_TRIED = 4,
     /* Writing the profile takes about so much of malloc's memory. */
@@ -68,8 +69,10 @@ static void supply_arena(struct session *session, struct area *area, unsigned ar
 
 static size_t room_of(const struct session *session, const struct area *area)
 {
-    uint32_t units = area->head->arenas[area->head->arena % 2].full_units;
-    return (size_t)MIN(units, session->settings.full_units) * NODE_UNIT_BYTES;
+    const struct recording_arena *state = &area->head->arenas[area->head->arena % 2];
+    size_t units = MAX((size_t)state->full_nodes * USUAL_NODE_UNITS,
+                       state->node_units + 3UL * HUGE_PAGE_BYTES / 4 / NODE_UNIT_BYTES);
+    return MIN(units, (size_t)session->settings.full_units) * NODE_UNIT_BYTES;
 }
 
 void paging_start(struct session *session, struct area *area)
@@ -108,7 +111,7 @@ void paging_supply(struct session *session)
     size_t room = room_of(session, area);
     if (used > HUGE_PAGE_BYTES / 2)
         supply_arena(session, area, arena, used, room);
-    if (used > room / 2)
+    if (state->node_count > state->full_nodes / 2)
         supply_arena(session, area, !arena, SMALL_PAGES_BYTES, room);
     struct recording_counts count = session_counts(session);
 #define SUPPLY(table)                                                                              \

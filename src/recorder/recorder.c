@@ -255,6 +255,7 @@ void recorder_main(const struct record_options *options, struct session session,
         _exit(1);
     }
     close(ready);
-    recorder_await_program(recorder, options->command[0]);
+    if (options->program)
+        recorder_await_program(recorder, options->program);
     serve(recorder);
 }

@@ -265,7 +265,11 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process,
     prereader_forget_blocks(recorder->prereader);
     recorder->started = false;
     take_over(recorder, pid, output);
-    recorder_await_program(recorder, request->text);
+    char *program = *request->text == '/'
+                        ? memory_copy_text(request->text)
+                        : memory_format("/proc/%d/cwd/%s", (int)pid, request->text);
+    recorder_await_program(recorder, program);
+    free(program);
     return NO_REPLY;
 }
 

@@ -26,50 +26,18 @@ static void print_costs(const struct report *report, const uint64_t *costs)
         fprintf(report->out, " %" PRIu64, costs[event]);
 }
 
-/* Twins of a node stand for the same calls. */
-static uint64_t sum_twins(const struct harvest *harvest, const uint32_t *eldest, uint32_t node,
-                          uint64_t *costs)
-{
-    uint64_t entries = 0;
-    for (size_t i = eldest[node]; i < harvest->nodes.count; i++) {
-        if (eldest[i] != eldest[node])
-            continue;
-        entries += harvest->nodes.items[i].entries;
-        for (size_t column = 0; column < harvest->columns; column++)
-            costs[column] += harvest->inclusive.items[i * harvest->columns + column];
-    }
-    return entries;
-}
-
-/* For each node, the first on the same path. Released with free(). */
-static uint32_t *find_eldest(const struct harvest *harvest)
-{
-    uint32_t *eldest = memory_zeroed(harvest->nodes.count, sizeof *eldest);
-    struct map known = {0};
-    for (uint32_t i = 1; i < harvest->nodes.count; i++) {
-        const struct harvested_node *node = &harvest->nodes.items[i];
-        uint32_t *first =
-            map_slot(&known, eldest[node->parent], hash_pair(node->arc, node->context));
-        eldest[i] = *first = MIN(*first, i);
-    }
-    map_free(&known);
-    return eldest;
-}
-
 static void print_calls(struct report *report, const struct area *area)
 {
     const struct profile *profile = report->conversion.profile;
     const struct harvest *harvest = &report->harvest;
-    uint32_t *eldest = find_eldest(harvest);
     for (uint32_t at = harvest_index(harvest, area->head->node); at;
          at = harvest->nodes.items[at].parent) {
-        uint64_t costs[EVENT_LIMIT + 1] = {0};
         if (ftell(report->out) > report->thread_end) {
             size_t more = 0;
             for (; at; at = harvest->nodes.items[at].parent)
                 more++;
             fputs("\ncall: 0", report->out);
-            print_costs(report, costs);
+            print_costs(report, (uint64_t[EVENT_LIMIT]){0});
             fprintf(report->out, " (%zu more)", more);
             break;
         }
@@ -77,12 +45,11 @@ static void print_calls(struct report *report, const struct area *area)
             continue;
         uint32_t function =
             conversion_context_function(&report->conversion, harvest->nodes.items[at].context);
-        fprintf(report->out, "\ncall: %" PRIu64, sum_twins(harvest, eldest, at, costs));
-        print_costs(report, costs);
+        fprintf(report->out, "\ncall: %" PRIu64, harvest->nodes.items[at].entries);
+        print_costs(report, harvest->inclusive.items + at * harvest->columns);
         fprintf(report->out, " %.*s", LONGEST_NAME_BYTES,
                 profile_name(profile, profile->functions.items[function].name));
     }
-    free(eldest);
 }
 
 static void print_thread(struct report *report, struct area *area)

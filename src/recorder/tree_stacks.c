@@ -136,12 +136,15 @@ static void add_part(struct tree_stacks *stacks, struct position at, uint64_t sp
 }
 
 static void add_counts(struct tree_stacks *stacks, struct conversion *conversion,
-                       const struct harvest *harvest, size_t index, struct position at)
+                       const struct harvest *harvest)
 {
-    const struct harvested_node *node = &harvest->nodes.items[index];
     uint64_t row[EVENT_LIMIT + 1];
-    for (uint32_t i = node->first_count; i < harvest_counts_end(harvest, index); i++) {
+    for (size_t i = 0; i < harvest->counts.count; i++) {
         struct harvested_count count = harvest->counts.items[i];
+        const struct harvested_node *node = &harvest->nodes.items[count.node];
+        struct position at = stacks->positions.items[count.node];
+        if (!at.path || node->is_hosted || !has_parts(conversion, node->function))
+            continue;
         for (const struct share *share = shares_of(stacks, conversion, count.exit); share->spot;
              share++) {
             row[0] = count.count * share->work.instructions;
@@ -179,7 +182,7 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
     const uint64_t *self = harvest->self.items + index * harvest->columns;
     const uint64_t *inclusive = harvest->inclusive.items + index * harvest->columns;
     struct position at = stacks->positions.items[node->parent];
-    /* A node that has outgrown itself at once has only its calls. */
+    /* A node that has just been entered has only its calls. */
     if (!row_has_any(inclusive, paths->events) && !(node->entries && at.path && node->collects))
         return;
     uint32_t arc = at.host_arc ? at.host_arc : node->is_member ? 0 : node->arc;
@@ -200,9 +203,6 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
             row_add(path_table_part(paths, at.path, spot), self, paths->events);
     }
     stacks->positions.items[index] = at;
-    if (node->first_count < harvest_counts_end(harvest, index) && !node->is_hosted &&
-        has_parts(conversion, node->function))
-        add_counts(stacks, conversion, harvest, index, at);
 }
 
 void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
@@ -220,6 +220,7 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
         cheap_paths_find(&stacks->cheap, harvest);
     for (size_t i = 1; i < harvest->nodes.count; i++)
         add_node(stacks, conversion, harvest, i);
+    add_counts(stacks, conversion, harvest);
     add_bookings(stacks, conversion, harvest);
     inlined_totals_settle(&stacks->inlined, conversion->profile, harvest->inclusive.items);
     path_table_prune(&stacks->paths, session->settings.stack_node_limit, false);

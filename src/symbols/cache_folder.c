@@ -17,12 +17,14 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
     DEFAULT_MEGABYTES = 1024,
     LARGEST_FILES = 4, /* that the limit has room for */
+    LEAST_FREE_BYTES = 512 << 20,
     MOST_FILES = 1000, /* every write looks at them all */
     RENEWED_AFTER_SECONDS = 60
 };
@@ -189,6 +191,13 @@ bool cache_draft_begin(struct cache_draft *draft, const char *name, uint64_t byt
     int parent = open_folder();
     if (parent < 0)
         return false;
+    /* The profile may be bound for the same disk. */
+    struct statvfs disk;
+    if (fstatvfs(parent, &disk) != 0 ||
+        (uint64_t)disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES + LARGEST_FILES * bytes) {
+        close(parent);
+        return false;
+    }
     char *temporary = memory_format("%s.%d", name, (int)gettid());
     int descriptor =
         openat(parent, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);

@@ -2,8 +2,10 @@
 
 import os
 import random
+import sys
 import time
 import unittest
+from collections import Counter
 
 from recording import PROGRAMS, SIMULATE, RecordTest
 from support import COMPAT
@@ -15,6 +17,7 @@ HOST = """
     #include <stdlib.h>
     #include <string.h>
     #include <sys/mman.h>
+    #include <sys/prctl.h>
     #include <unistd.h>
     int linked(void);
     __attribute__((noinline)) int own(void) { return VALUE; }
@@ -34,6 +37,10 @@ HOST = """
         for (int i = 1; i < argc; i++) {
             if (argv[i][0] == '.')
                 printf("%d ", ((int (*)(void))dlsym(dlopen(argv[i], RTLD_NOW), "linked"))());
+            else if (argv[i][0] == 'c')
+                system(argv[i]);
+            else if (argv[i][0] == 'n')
+                prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
             else
                 patch(own, argv[i][0] == 'f');
         }
@@ -54,9 +61,9 @@ class KeptCode(RecordTest):
         # Nothing is kept of a file whose timestamp could still hide a change.
         time.sleep(0.03)
 
-    def library(self, name, value):
+    def library(self, name, value, *flags):
         self.write("library.c", f"int linked(void) {{ return {value}; }}\n")
-        self.compile("-shared", "-fPIC", "library.c", "-o", name)
+        self.compile("-shared", "-fPIC", *flags, "library.c", "-o", name)
 
     def host(self, value):
         if not (self.folder / "libvalue.so").exists():
@@ -76,7 +83,8 @@ class KeptCode(RecordTest):
         figures = {("cost", place): costs for place, costs in profile.costs.items()}
         for transfer in profile.calls + profile.jumps:
             key = (transfer.source, transfer.target, transfer.target_address)
-            figures[key] = (transfer.count, transfer.executed, transfer.inclusive)
+            sums = Counter(count=transfer.count, executed=transfer.executed, **transfer.inclusive)
+            figures[key] = figures.get(key, Counter()) + sums
         if not tool:
             stacks = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
             figures.update(line.rsplit(" ", 1) for line in stacks)
@@ -142,6 +150,43 @@ class KeptCode(RecordTest):
             for way in (first, [], ["protect"], [], ["file"], []):
                 self.assertEqual(self.check("./host", *way), "77 1" if way else "5 1")
 
+    def test_code_that_is_patched_before_any_of_it_has_run(self):
+        self.write("hook.c", """
+            #include <dlfcn.h>
+            #include <string.h>
+            #include <sys/mman.h>
+            __attribute__((constructor)) static void patch(void) {
+                char *at = (char *)memchr(dlsym(0, "linked"), 0xb8, 16) + 1;
+                mprotect((void *)((long)at & -4096), 4096, PROT_READ | PROT_WRITE);
+                *at = 77;
+                mprotect((void *)((long)at & -4096), 4096, PROT_READ | PROT_EXEC);
+            }
+            int linked(void) { return 9; }
+        """)
+        self.compile("-shared", "-fPIC", "hook.c", "-o", "hook.so")
+        self.library("libvalue.so", 1, "-nostartfiles")
+        self.host(5)
+        self.assertEqual(self.check("./host", "./hook.so"), "9 5 77")
+        self.assertEqual(self.check("./host"), "5 1")
+
+    def test_a_plugin_that_is_overwritten_while_the_program_runs(self):
+        self.host(5)
+        self.library("a.so", 10)
+        self.library("b.so", 20)
+        status = (self.folder / "a.so").stat()
+        os.utime(self.folder / "b.so", ns=(status.st_atime_ns, status.st_mtime_ns))
+        self.assertEqual(self.check("./host", "./a.so"), "10 5 1")
+        self.assertEqual(self.run_with("999", "./host", "cp -p b.so a.so", "./a.so")["output"], "20 5 1")
+
+    def test_paths_are_merged_alike(self):
+        self.check("--stack-nodes=2000", "--deterministic-rng=yes", sys.executable, "-S", "-c", "pass")
+        self.assertTrue(self.kept())
+        self.assertIn("(merged contexts)", self.finegrind("convert", "out", "--to=folded").stdout)
+
+    def test_a_static_program_is_kept(self):
+        self.check(PROGRAMS / "compiled" / "objects_O2_static")
+        self.assertTrue(self.kept())
+
     def test_symbols_that_appear_later(self):
         self.host(5)
         self.execute("objcopy", "--only-keep-debug", "host", "host.debug")
@@ -182,6 +227,7 @@ class KeptCode(RecordTest):
         self.run_with("999", "--repeatable", "./host")
         self.run_with("999", PROGRAMS / "guests" / "jit_write_then_execute")
         self.run_with("1", "./host")
+        self.run_with("999", "./host", "no new privileges")
         self.assertEqual(self.kept(), {})
 
 

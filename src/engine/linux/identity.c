@@ -2,13 +2,15 @@
 
 #include "base/kernel.h"
 #include "collector/format.h"
-#include "engine/kept_code.h"
+#include "engine/code_cache.h"
 #include "engine/linux/guest_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/prctl.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 static char program_path[RECORDING_PATH_BYTES], engine_path[RECORDING_PATH_BYTES];
 
@@ -118,14 +120,25 @@ struct path_call identity_path_call(struct call *call)
     return asked;
 }
 
+/* Through /proc a program can change its code unseen. What it does so at once is translated anew.
+ */
+static void note_memory_file(long file)
+{
+    static bool is_known;
+    struct statfs system;
+    if (!is_known && !KERNEL(SYS_fstatfs, file, &system) && system.f_type == PROC_SUPER_MAGIC)
+        is_known = code_cache.is_unwanted = true;
+}
+
 long identity_follow_path(struct call *call)
 {
     struct path_call asked = identity_path_call(call);
     const char *program =
         asked.flags & O_NOFOLLOW ? NULL : identity_redirect(asked.folder, *asked.path);
-    if (asked.opens && asked.flags & O_ACCMODE && is_named(*asked.path, "mem"))
-        kept_code_give_up();
     if (program)
         *asked.path = (uint64_t)program;
-    return syscalls_pass(call);
+    long result = syscalls_pass(call);
+    if (result >= 0 && asked.opens && asked.flags & O_ACCMODE && is_named(*asked.path, "mem"))
+        note_memory_file(result);
+    return result;
 }

@@ -134,6 +134,11 @@ static bool can_change(const struct region *region)
     return region->is_shared || region->protection & PROT_WRITE;
 }
 
+static bool is_pristine(const struct region *region)
+{
+    return region->is_file && !region->is_shared && !region->was_writable;
+}
+
 /* Where restored translations have their code, until something executable is put there. */
 static struct region awaited[MOST_AWAITED];
 static size_t awaited_count;
@@ -142,7 +147,8 @@ static size_t awaited_count;
 static bool has_arrived(const struct region *code)
 {
     const struct region *there = region_at(code->start);
-    if (!there || there->end < code->end || !there->is_file || can_change(there))
+    if (!there || there->end < code->end || !is_pristine(there) ||
+        (code->origin && there->origin && code->origin != there->origin))
         return false;
     split_at(code->end);
     split_at(code->start);
@@ -176,12 +182,14 @@ void regions_add(struct region region)
     mapped_file_as_code |= region.is_file && region.protection & PROT_EXEC;
     regions_remove(region.start, region.end);
     size_t index = count_above(region.start);
-    insert(index, (struct region){.start = region.start,
-                                  .end = region.end,
-                                  .origin = region.origin,
-                                  .protection = region.protection,
-                                  .is_shared = region.is_shared,
-                                  .is_file = region.is_file});
+    insert(index,
+           (struct region){.start = region.start,
+                           .end = region.end,
+                           .origin = region.origin,
+                           .protection = region.protection,
+                           .is_shared = region.is_shared,
+                           .is_file = region.is_file,
+                           .was_writable = region.was_writable || region.protection & PROT_WRITE});
     merge_upwards(index + 1);
     merge_upwards(index);
     if (region.protection & PROT_EXEC)
@@ -199,6 +207,7 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
         /* Code that checks itself may stay, unless it is no longer to run or to be checked. */
         if ((region->protection ^ protection) & (PROT_EXEC | (region->is_shared ? 0 : PROT_WRITE)))
             regions_discard_code(region->start, region->end);
+        region->was_writable |= (protection & PROT_WRITE) != 0;
         region->protection = (uint8_t)(protection & (PROT_READ | PROT_WRITE | PROT_EXEC));
     }
     for (size_t i = last + 1; i-- > first;)
@@ -279,13 +288,13 @@ bool regions_await(uint32_t object)
     return false;
 }
 
-bool regions_prepare_to_keep(void)
+bool regions_await_all(void)
 {
     for (const struct region *region = regions; region < regions + count; region++) {
-        if (!region->has_code)
+        if (!region->has_code && !region->object)
             continue;
-        if (!region->is_file || !region->object || can_change(region) ||
-            is_patched[region->object] || awaited_count == MOST_AWAITED)
+        if (!is_pristine(region) || !region->object || is_patched[region->object] ||
+            awaited_count == MOST_AWAITED)
             return false;
         awaited[awaited_count++] = *region;
     }
@@ -296,7 +305,11 @@ void regions_keep(void)
 {
     KEEP(awaited_count);
     KEEP_ITEMS(awaited, awaited_count);
-    for (size_t i = 0; keeping_is_restoring() && i < count; i++)
+}
+
+void regions_settle_all(void)
+{
+    for (size_t i = 0; i < count; i++)
         if (regions[i].protection & PROT_EXEC)
             settle_awaited(regions[i].start, regions[i].end, true);
 }

@@ -16,6 +16,7 @@ struct region {
     uint32_t object; /* once it is known */
     uint8_t protection;
     bool is_shared, is_file;
+    bool was_writable; /* so its bytes may not be the file's */
     bool knows_object, has_code;
 };
 
@@ -53,8 +54,12 @@ uint64_t regions_find_room(uint64_t bytes);
  * in its place. */
 bool regions_await(uint32_t object);
 
-/* Returns false if some code that has run may differ from its file's. */
-bool regions_prepare_to_keep(void);
+/* Before saving: has all objects that are mapped awaited too. Returns false if some of their code
+ * may differ from the file's. */
+bool regions_await_all(void);
+
+/* See collector/keeping.h. After restoring, the second looks at what is mapped already. */
 void regions_keep(void);
+void regions_settle_all(void);
 
 #endif
