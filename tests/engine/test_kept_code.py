@@ -2,7 +2,6 @@
 
 import os
 import random
-import sys
 import time
 import unittest
 from collections import Counter
@@ -179,7 +178,8 @@ class KeptCode(RecordTest):
         self.assertEqual(self.run_with("999", "./host", "cp -p b.so a.so", "./a.so")["output"], "20 5 1")
 
     def test_paths_are_merged_alike(self):
-        self.check("--stack-nodes=2000", "--deterministic-rng=yes", sys.executable, "-S", "-c", "pass")
+        self.host(5)
+        self.check("--stack-nodes=1000", "--deterministic-rng=yes", "objdump", "-dS", "host")
         self.assertTrue(self.kept())
         self.assertIn("(merged contexts)", self.finegrind("convert", "out", "--to=folded").stdout)
 
