@@ -11,7 +11,6 @@
  *   ARCH_CLONE_TLS and ARCH_CLONE_CHILD_TID, the places of those among clone's arguments
  *   struct mark            what the signal handler must know of one translated instruction
  *   CODE_CACHE_BYTES
- *   ARCH_KEEPS_CODE        whether its code holds no address of the engine's; see kept_code.h
  *   cpu_current_thread(), cpu_stack_pointer() and cpu_set_stack_pointer()
  *   cpu_call_arguments()   at a function's entry: copies its first six, and returns the stack
  *                          pointer as it will be after the return

@@ -31,8 +31,7 @@ static void list_state(void)
 
 static bool is_possible(void)
 {
-    return ARCH_KEEPS_CODE && recording_keeps_code(&settings) &&
-           (uint64_t)code_cache.start == ADDRESS_OF_CODE_CACHE;
+    return recording_keeps_code(&settings) && (uint64_t)code_cache.start == ADDRESS_OF_CODE_CACHE;
 }
 
 void kept_code_restore(void)

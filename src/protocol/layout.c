@@ -47,13 +47,16 @@ static void lay_out_area(struct recording_settings *settings)
         STACK_NODES_FOR_NODE = 5,
         FEWEST_NODES = 2000,
         MOST_NODES = 240000,
-        UNITS_FOR_NODE = 13, /* twice what is usual */
+        /* 7 is usual. Code is kept only of runs whose arenas never lack memory. */
+        UNITS_FOR_NODE = 9,
+        AMPLE_UNITS_FOR_NODE = 22,
         FEWEST_UNITS = 1 << 18,
         BOOKINGS_FOR_NODE = 9
     };
     size_t nodes = recording_room(settings, settings->stack_node_limit / STACK_NODES_FOR_NODE);
     settings->full_nodes = (uint32_t)MIN(MAX(nodes, (size_t)FEWEST_NODES), (size_t)MOST_NODES);
-    settings->full_units = MAX(settings->full_nodes * UNITS_FOR_NODE, (uint32_t)FEWEST_UNITS);
+    uint32_t units = recording_keeps_code(settings) ? AMPLE_UNITS_FOR_NODE : UNITS_FOR_NODE;
+    settings->full_units = MAX(settings->full_nodes * units, (uint32_t)FEWEST_UNITS);
     settings->full_bookings = settings->full_nodes * BOOKINGS_FOR_NODE;
     uint64_t bookings =
         settings->site_counters ? settings->full_bookings + RECORDING_SPARE_BOOKINGS : 0;

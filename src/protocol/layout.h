@@ -496,11 +496,16 @@ static inline size_t recording_room(const struct recording_settings *settings, s
 }
 
 /* Whether translations may be kept for the next run. A meter's turns depend on what has been
- * translated before, and the other modes have more state. */
+ * translated before. The other modes, and the engine for AArch64, have state that is not listed. */
 static inline bool recording_keeps_code(const struct recording_settings *settings)
 {
+#if defined(__x86_64__)
     return !settings->repeatable && !settings->dump_every_blocks && !settings->heap &&
-           !settings->data && !settings->cycles && !settings->scarcity;
+           !settings->data && !settings->cycles && !settings->scarcity && !*settings->emulator;
+#else
+    (void)settings;
+    return false;
+#endif
 }
 
 /* What a user can do when memory is refused. */

@@ -35,7 +35,6 @@
 #include <stddef.h>
 
 #define ARCH_PLATFORM "aarch64"
-#define ARCH_KEEPS_CODE false
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 
 enum {

@@ -38,7 +38,6 @@
 #include <stdint.h>
 
 #define ARCH_PLATFORM "x86_64"
-#define ARCH_KEEPS_CODE true
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 
 enum {
