@@ -44,14 +44,14 @@ static uint64_t place(uint64_t *cursor, uint64_t count, uint64_t item_bytes)
 static void lay_out_area(struct recording_settings *settings)
 {
     enum {
-        STACK_NODES_FOR_NODE = 5,
+        STACK_NODES_FOR_NODE = 6,
         FEWEST_NODES = 2000,
         MOST_NODES = 240000,
         /* 7 is usual. Code is kept only of runs whose arenas never lack memory. */
-        UNITS_FOR_NODE = 9,
-        AMPLE_UNITS_FOR_NODE = 22,
+        UNITS_FOR_NODE = 10,
+        AMPLE_UNITS_FOR_NODE = 28,
         FEWEST_UNITS = 1 << 18,
-        BOOKINGS_FOR_NODE = 9
+        BOOKINGS_FOR_NODE = 10
     };
     size_t nodes = recording_room(settings, settings->stack_node_limit / STACK_NODES_FOR_NODE);
     settings->full_nodes = (uint32_t)MIN(MAX(nodes, (size_t)FEWEST_NODES), (size_t)MOST_NODES);
