@@ -15,6 +15,8 @@ enum {
     GRANULE_BYTES = 1 << DATA_GRANULE_SHIFT,
     SHADOW_PAGE_BYTES = 1 << DATA_PAGE_SHIFT,
     PAGE_GRANULES = SHADOW_PAGE_BYTES / GRANULE_BYTES,
+    /* Each reserves half of what it covers. Past so many, only blocks get more. */
+    CHUNKS_FOR_LABELS = 64,
     /* Twice what Linux allows by default. Later mappings count as anonymous. */
     MAPPING_LIMIT = 1 << 17,
 };
@@ -176,6 +178,9 @@ static uint32_t label_of(struct data_extent extent)
  * address. */
 static void add_label(struct data_extent extent, uint64_t address)
 {
+    static size_t chunks_made;
+    if (!data_map_chunk(address) && chunks_made++ >= session_room(CHUNKS_FOR_LABELS))
+        return;
     struct data_chunk *chunk = make_chunk(address);
     uint64_t page_start = address & -(uint64_t)SHADOW_PAGE_BYTES;
     size_t page = page_of(address);

@@ -15,6 +15,11 @@ static struct memory_share *share_of(memory_shares *shares, struct map *index, u
     return &shares->items[*slot];
 }
 
+static uint32_t thread_of_share(const struct session *session, const struct area *area)
+{
+    return session->settings.separate_threads ? area->head->thread : 0;
+}
+
 /* The list is not trusted to end. */
 static void settle_cursors(const struct session *session, struct recording_area *area)
 {
@@ -45,7 +50,7 @@ memory_shares memory_counts_find(const struct session *session, uint32_t pid, ui
             continue;
         settle_cursors(session, area->head);
         /* It may have accesses and no use, if it was killed. */
-        uint32_t own = session->settings.separate_threads ? area->head->thread : 0;
+        uint32_t own = thread_of_share(session, area);
         if (shared_flag(&area->head->live) && (!thread || own == thread))
             share_of(&shares, &index, own);
     }
@@ -55,9 +60,7 @@ memory_shares memory_counts_find(const struct session *session, uint32_t pid, ui
         const struct area *child = use->thread < USE_OF_VFORK_CHILD
                                        ? NULL
                                        : session_area(session, use->thread - USE_OF_VFORK_CHILD);
-        uint32_t own = child && session->settings.separate_threads ? child->head->thread
-                       : child                                     ? 0
-                                                                   : use->thread;
+        uint32_t own = child ? thread_of_share(session, child) : use->thread;
         if (!(use->count | use->misses[0]) || (thread && own != thread) ||
             pid != (child ? child->head->pid : session->shared->pid))
             continue;
