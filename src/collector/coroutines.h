@@ -10,7 +10,8 @@
 static inline struct recording_node *coroutines_root(const struct track *track,
                                                      struct recording_node *node)
 {
-    return nodes_outermost(track, node, ARC_COROUTINE);
+    return arcs_run.kinds & 1U << ARC_COROUTINE ? nodes_outermost(track, node, ARC_COROUTINE)
+                                                : NULL;
 }
 
 /* The node for the first function of a stack that the track switches to, at this site. */

@@ -1,6 +1,7 @@
 #include "collector/renewal.h"
 
 #include "collector/bookings.h"
+#include "collector/coroutines.h"
 #include "collector/memory/origins.h"
 #include "collector/path.h"
 #include "collector/shadow.h"
@@ -54,13 +55,7 @@ static bool may_be_open(const struct renewal *renewal, struct recording_node *no
     while (!first->is_first && first->parent)
         first = nodes_parent(track, first);
     return table_get(&renewal->copies, node_handle(nodes_newest(track, first)), 0) ||
-           nodes_outermost(track, node, ARC_COROUTINE);
-}
-
-static void prefetch_entry(uint64_t *entry, void *data)
-{
-    (void)data;
-    __builtin_prefetch(node_of_handle(*entry));
+           coroutines_root(track, node);
 }
 
 static void copy_entry(uint64_t *entry, void *data)
@@ -87,13 +82,12 @@ static void copy_open_calls(struct renewal *renewal, struct recording_area *area
     path_reach(track, NULL);
     nodes_use_arena(&renewal->target, area, arena);
     renewal->keeps_all_calls = !track->node || settings.cachegrind ||
-                               nodes_outermost(track, track->node, ARC_COROUTINE) ||
+                               coroutines_root(track, track->node) ||
                                nodes_outermost(track, track->node, ARC_HANDLER);
     if (track->node) {
         uint32_t number = copy(renewal, track->node);
         *table_slot(&renewal->copies, node_handle(track->node), 0) = number;
     }
-    shadow_visit(track, prefetch_entry, NULL);
     shadow_visit(track, copy_entry, renewal);
 }
 
