@@ -49,6 +49,18 @@ class Simulation(RecordTest):
         self.assert_same(by_line(ours, root), by_line(theirs, root), "cost by line")
         self.assert_same(by_call(ours), by_call(theirs), "inclusive cost by call")
 
+    def test_cachegrind_books_stubs_apart_from_their_callers(self):
+        arguments = ("--cache-sim=yes", "--branch-sim=yes", *CACHES, PROGRAMS / "compiled" / "library_O2_now")
+        theirs = by_line(self.valgrind("cachegrind", *arguments))
+        ours = by_line(self.valgrind("cachegrind", *arguments, launcher=COMPAT / "valgrind"))
+        # Misses depend on the layout, and Valgrind's preloaded library has some unnamed code too.
+        for event in ("Ir", "Dr", "Bi"):
+            self.assertGreater(theirs["???", 0, event], 1000)
+            self.assertAlmostEqual(ours["???", 0, event], theirs["???", 0, event], delta=100)
+        for key in ours | theirs:
+            if key[0] == "main" and key[2] in ("Ir", "Dr", "Dw", "Bi"):
+                self.assertEqual(ours[key], theirs[key], key)
+
     def test_nine_events_that_are_not_the_caches(self):
         program = PROGRAMS / "simulated" / "random_walk"
         theirs = self.valgrind("callgrind", "--branch-sim=yes", program)
