@@ -45,8 +45,7 @@ void kept_code_restore(void)
         session_request(REQUEST_RESTORED, 0, 0, 0);
 }
 
-/* Whether the first so many blocks would be of little use to a run like this one, or are generated.
- */
+/* Whether the first so many blocks hold generated code, or are of little use to a run like this. */
 static bool are_unfit(uint32_t blocks)
 {
     uint32_t idle = 0;

@@ -244,7 +244,7 @@ static void resolve_calls(struct harvest *harvest, size_t first, uint32_t end, b
         struct harvested_node *callee = &harvest->nodes.items[to];
         bool is_own = callee->parent == call.from && !callee->is_member;
         callee->own_calls += is_own ? call.count : 0;
-        callee->entries += is_own | is_last ? call.count : 0;
+        callee->entries += (is_own | is_last) ? call.count : 0;
         harvest->calls.items[kept] = call;
         harvest->calls.items[kept].to = is_last ? to : call.to;
         kept += !is_own & (to || !is_last);
