@@ -132,8 +132,10 @@ bool functions_lack_slots(void)
 
 void functions_forget_slots(void)
 {
-    for (uint32_t i = 0; i < session->count.functions; i++)
+    for (uint32_t i = 0; i < session->count.functions; i++) {
         function_notes[i].slots_taken = 0;
+        function_notes[i].may_pop_arguments = false;
+    }
     for (struct recording_arc *arc = session->arcs; arc < session->arcs + session->count.arcs;
          arc++) {
         arc->link = arc->exit = arc->size_class = 0;

@@ -5,6 +5,7 @@
 #include "collector/tally.h"
 #include "engine/client.h"
 #include "engine/heap_hooks.h"
+#include "engine/kept_code.h"
 #include "engine/linux/syscalls.h"
 #include "engine/slow_exit.h"
 #include "engine/translate.h"
@@ -88,6 +89,7 @@ static void do_chores(struct thread *thread)
     arch_note_owed_signals(thread);
     if (settings.serial)
         turns_take(thread);
+    kept_code_note_turns();
     if (code_cache_is_full()) {
         life_recycle();
         slow_exit_forget_exits();

@@ -45,6 +45,13 @@ void kept_code_restore(void)
         session_request(REQUEST_RESTORED, 0, 0, 0);
 }
 
+void kept_code_note_turns(void)
+{
+    static bool is_noted;
+    if (!is_noted && !settings.isolate && turns_are_metered())
+        is_noted = code_cache.is_unwanted = true;
+}
+
 /* Whether the first so many blocks hold generated code, or are of little use to a run like this. */
 static bool are_unfit(uint32_t blocks)
 {

@@ -12,6 +12,10 @@
 /* After the program is loaded, and before anything is translated. */
 void kept_code_restore(void);
 
+/* Once turns are metered, a thread must visit the engine at the same moments in every run. So all
+ * code is then dropped, kept or not. Call this before the cache is checked for being full. */
+void kept_code_note_turns(void);
+
 /* Just before life_exit, with all threads stopped. Does nothing unless saving is worth while. */
 void kept_code_offer(void);
 

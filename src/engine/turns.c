@@ -97,9 +97,14 @@ static void ask(struct thread *thread)
     turns_join(thread);
 }
 
+bool turns_are_metered(void)
+{
+    return settings.repeatable && (all_tracks->next || timers_are_set || rota_is_shared());
+}
+
 static bool is_due(const struct thread *thread)
 {
-    return settings.repeatable && (all_tracks->next || timers_are_set || rota_is_shared()) &&
+    return turns_are_metered() &&
            thread->track.instructions_run - thread->turn.began_at >= TURN_INSTRUCTIONS;
 }
 

@@ -80,6 +80,9 @@ void turns_collect_returned(void);
 /* The thread that holds the turn, or NULL. */
 struct thread *turns_holder(void);
 
+/* Whether a turn now ends after an amount of work, at the next visit to the engine. */
+bool turns_are_metered(void);
+
 /* Whether turns_take has something to do. */
 bool turns_must_pass(const struct thread *thread);
 

@@ -495,12 +495,13 @@ static inline size_t recording_room(const struct recording_settings *settings, s
     return settings->scarcity && !settings->repeatable ? most / 4 : most;
 }
 
-/* Whether translations may be kept for the next run. A meter's turns depend on what has been
- * translated before. The other modes, and the engine for AArch64, have state that is not listed. */
+/* Whether translations may be kept for the next run. Under the first two options the moments of
+ * turns and dumps depend on what has been translated. The others, and the engine for AArch64, have
+ * state that is not listed. */
 static inline bool recording_keeps_code(const struct recording_settings *settings)
 {
 #if defined(__x86_64__)
-    return !settings->repeatable && !settings->dump_every_blocks && !settings->heap &&
+    return !settings->isolate && !settings->dump_every_blocks && !settings->heap &&
            !settings->data && !settings->cycles && !settings->scarcity && !*settings->emulator;
 #else
     (void)settings;

@@ -100,7 +100,7 @@ class KeptCode(RecordTest):
         program = PROGRAMS / "compiled" / "objects_O2_pie"
         modes = [((), None), (("--collect-jumps=yes",), None), (("--toggle-collect=main",), None)]
         modes += [(("--separate-callers=2", "--fn-skip=malloc"), None), ((), "callgrind")]
-        modes += [((), "cachegrind"), ((*SIMULATE, "--deterministic-rng=yes"), None)]
+        modes += [(("--repeatable",), None), ((), "cachegrind"), ((*SIMULATE, "--deterministic-rng=yes"), None)]
         for options, tool in modes:
             with self.subTest(options=options, tool=tool):
                 self.check(*options, program, tool=tool)
@@ -183,6 +183,32 @@ class KeptCode(RecordTest):
         self.assertTrue(self.kept())
         self.assertIn("(merged contexts)", self.finegrind("convert", "out", "--to=folded").stdout)
 
+    def test_a_repeatable_race_goes_the_same_way(self):
+        self.write("race.c", """
+            #include <pthread.h>
+            #include <stdio.h>
+            static volatile unsigned long sum;
+            static void *run(void *rounds) {
+                char text[32];
+                for (long i = 0; i < (long)rounds; i++)
+                    sum = sum * 3 + snprintf(text, sizeof text, i % 2 ? "%ld" : "%lx", i);
+                return 0;
+            }
+            int main(int argc, char **argv) {
+                pthread_t threads[3];
+                run((void *)1000);
+                for (int i = 1; i < argc; i++)
+                    pthread_create(&threads[i], 0, run, (void *)20000);
+                for (int i = 1; i < argc; i++)
+                    pthread_join(threads[i], 0);
+                printf("%lu", sum);
+            }
+        """)
+        self.compile("-pthread", "race.c", "-o", "race")
+        self.check("--repeatable", "./race")
+        self.assertTrue(self.kept())
+        self.check("--repeatable", "./race", "one", "two")
+
     def test_a_static_program_is_kept(self):
         self.check(PROGRAMS / "compiled" / "objects_O2_static")
         self.assertTrue(self.kept())
@@ -224,7 +250,7 @@ class KeptCode(RecordTest):
 
     def test_what_is_never_kept(self):
         self.host(5)
-        self.run_with("999", "--repeatable", "./host")
+        self.run_with("999", "--isolate", "./host")
         self.run_with("999", PROGRAMS / "guests" / "jit_write_then_execute")
         self.run_with("1", "./host")
         self.run_with("999", "./host", "no new privileges")
