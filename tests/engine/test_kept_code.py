@@ -196,7 +196,7 @@ class KeptCode(RecordTest):
             }
             int main(int argc, char **argv) {
                 pthread_t threads[3];
-                run((void *)1000);
+                run((void *)(argc == 1 ? 1000L : 0));
                 for (int i = 1; i < argc; i++)
                     pthread_create(&threads[i], 0, run, (void *)20000);
                 for (int i = 1; i < argc; i++)
