@@ -324,7 +324,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     uint32_t units = MIN(state->node_units, settings->full_units + RECORDING_SPARE_UNITS);
     uint32_t bookings =
         MIN(state->booking_count, settings->full_bookings + RECORDING_SPARE_BOOKINGS);
-    slots_read_exits(session);
+    slots_read_exits(session, UINT32_MAX);
     struct reading reading = {.harvest = harvest,
                               .session = session,
                               .limit = session_counts(session),

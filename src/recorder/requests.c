@@ -405,7 +405,9 @@ static int64_t on_restored(struct recorder *recorder, const struct request *requ
 {
     session_answer(&recorder->session, request->asked, 0);
     paging_note_restored(&recorder->session);
-    slots_read_exits(&recorder->session);
+    const uint32_t exits_at_a_time = 1024;
+    while (slots_read_exits(&recorder->session, exits_at_a_time))
+        serve_meanwhile(recorder);
     return NO_REPLY;
 }
 

@@ -35,11 +35,11 @@ void slots_add_work(const struct recording_settings *settings, const struct work
             site_events_add_runs(settings, (uint8_t)kind, times * work->sites[kind], row);
 }
 
-void slots_read_exits(struct session *session)
+bool slots_read_exits(struct session *session, uint32_t most)
 {
     struct recording_counts limit = session_counts(session);
     VECTOR_LENGTHEN(&session->slots, limit.functions);
-    for (; session->exits_read < limit.exits; session->exits_read++) {
+    for (; most && session->exits_read < limit.exits; session->exits_read++, most--) {
         struct recording_exit exit = session->shared->exits[session->exits_read];
         struct work work = slots_work(session, &exit, 0, exit.instructions);
         if (session->settings.site_counters)
@@ -54,4 +54,5 @@ void slots_read_exits(struct session *session)
         uses->items[exit.slot] = (struct slot_use){session->exits_read, work.instructions,
                                                    session->shared->arcs[arc].link};
     }
+    return !most;
 }

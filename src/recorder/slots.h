@@ -4,8 +4,9 @@
 
 #include "recorder/session.h"
 
-/* Brings session->slots and session->work up to date. The collector may be running. */
-void slots_read_exits(struct session *session);
+/* Brings session->slots and session->work up to date, by at most so many exits. Returns whether
+ * there may be more. The collector may be running. */
+bool slots_read_exits(struct session *session, uint32_t most);
 
 /* The exit's work in some of its block's instructions. A stub's counts as the last one's. */
 struct work slots_work(const struct session *session, const struct recording_exit *exit,
