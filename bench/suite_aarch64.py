@@ -1,8 +1,9 @@
 """`finegrind record` on an arm64 kernel, in instructions that a virtual machine executes.
 
 The counts include the recorder and the kernel, and do not depend on the host or its load. Callgrind
-takes minutes for each, so its counts are kept in the build folder for as long as the program's own
-stays the same. With caches it takes twice as long, and runs only with --rows=callgrind-caches.
+takes up to half an hour for each, so its earlier counts are reused, and marked, for as long as the
+program's own stays the same. aarch64_callgrind.json has those for Debian 12's programs, and the
+build folder any that were made since. --rows=callgrind or callgrind-caches counts afresh.
 """
 
 import json
@@ -32,18 +33,25 @@ ROWS = {
     "callgrind-caches": (*CALLGRIND, *CACHES),
 }
 MOST = {"default": 3.5, "caches": 16.0}
+GIVE_UP = 300  # times the program's own count; a run is stopped there
 USUAL_ROWS = ("default", "callgrind", "caches")
 SAME_PROGRAM = 0.001  # how far its own count may have moved since Callgrind's was made
 
 
-def count(job: Path, command: tuple[str, ...]) -> int:
+def count(job: Path, command: tuple[str, ...], most: int = 10**12) -> int:
+    """Stops the command after `most` instructions, which the machine takes for nanoseconds."""
     packages = "--packages=lua5.4 python3 sqlite3" + (" valgrind" if CALLGRIND[0] in command else "")
     machine = [str(ROOT / "scripts" / "arm-vm"), "--count", "--timeout=7200", packages, str(job)]
-    done = subprocess.run([*machine, "env", "PYTHONHASHSEED=0", *command], capture_output=True, text=True)
+    limit = ["timeout", "-s", "KILL", str(most // 10**9 + 1)]
+    done = subprocess.run([*machine, *limit, "env", "PYTHONHASHSEED=0", *command], capture_output=True, text=True)
     found = re.search(r"arm-vm: (\d+) instructions", done.stderr)
-    if done.returncode or not found:
+    if not found or (done.returncode and int(found[1]) < most):
         raise BenchError(f"{' '.join(command)}: {done.stderr[-500:]}")
     return int(found[1])
+
+
+def shown(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio < GIVE_UP else f"over {GIVE_UP}"
 
 
 def prepare(bench: Bench) -> Path:
@@ -56,38 +64,46 @@ def prepare(bench: Bench) -> Path:
     return job
 
 
-def measure(job: Path, name: str, rows: list[str]) -> tuple[int, dict[str, float]]:
-    """The program's own count, and each row's multiple of it. Kept rows come unasked."""
+def earlier_count(job: Path, key: str, native: int) -> int | None:
+    for path in (job.parent / f"aarch64-{key}.json", Path(__file__).with_name("aarch64_callgrind.json")):
+        kept = json.loads(path.read_text()).get(key) if path.exists() else None
+        if kept and abs(kept["native"] / native - 1) <= SAME_PROGRAM:
+            return int(kept["count"])
+    return None
+
+
+def measure(bench: Bench, job: Path, name: str) -> tuple[list[str], dict[str, float]]:
+    """A line of the table, and the ratios that were counted now."""
     native = count(job, WORKLOADS[name])
-    ratios: dict[str, float] = {}
+    line, ratios = [name, f"{native / 1e9:.2f}"], {}
     for row, command in ROWS.items():
-        kept = job.parent / f"aarch64-{name}-{row}.json"
-        counts = json.loads(kept.read_text()) if kept.exists() else None
-        if not counts or abs(counts["native"] / native - 1) > SAME_PROGRAM:
-            if row not in rows:
-                continue
+        key = f"{name}-{row}"
+        if row not in bench.rows and (earlier := earlier_count(job, key, native)):
+            line.append(shown(earlier / native) + "*")
+        elif row in (bench.rows or USUAL_ROWS):
             print(f"Counting {name}: {row}", flush=True)
-            counts = {"native": native, "count": count(job, (*command, *WORKLOADS[name]))}
+            counted = count(job, (*command, *WORKLOADS[name]), GIVE_UP * native)
             if row not in MOST:
-                kept.write_text(json.dumps(counts))
-        ratios[row] = counts["count"] / native
-    return native, ratios
+                kept = {key: {"native": native, "count": counted}}
+                (job.parent / f"aarch64-{key}.json").write_text(json.dumps(kept))
+            ratios[row] = counted / native
+            line.append(shown(ratios[row]))
+        else:
+            line.append("")
+    return line, ratios
 
 
 def run(bench: Bench) -> None:
     names = [name for name in WORKLOADS if not bench.workloads or name in bench.workloads]
-    rows = [row for row in ROWS if row in (bench.rows or USUAL_ROWS)]
-    if not names or not rows:
+    if not names or (bench.rows and not ROWS.keys() & bench.rows):
         return
     job = prepare(bench)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as machines:
-        results = dict(zip(names, machines.map(lambda name: measure(job, name, rows), names)))
-    table = [
-        [name, f"{native / 1e9:.2f}", *(f"{ratios[row]:.2f}" if row in ratios else "" for row in ROWS)]
-        for name, (native, ratios) in results.items()
-    ]
-    print_table(("Workload", "Native, billions", *ROWS), table)
-    for name, (_, ratios) in results.items():
+        results = list(machines.map(lambda name: measure(bench, job, name), names))
+    print_table(("Workload", "Native, billions", *ROWS), [line for line, _ in results])
+    if any("*" in cell for line, _ in results for cell in line):
+        print("* Counted in an earlier run of the same program; --rows with its name counts it now.\n")
+    for name, (_, ratios) in zip(names, results):
         for row, most in MOST.items():
             if row in ratios:
                 target = f"{name}, {row}: {ratios[row]:.2f} instructions for each of its own, at most {most}"
