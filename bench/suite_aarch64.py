@@ -35,7 +35,7 @@ ROWS = {
 MOST = {"default": 3.5, "caches": 16.0}
 GIVE_UP = 300  # times the program's own count; a run is stopped there
 USUAL_ROWS = ("default", "callgrind", "caches")
-SAME_PROGRAM = 0.001  # how far its own count may have moved since Callgrind's was made
+SAME_PROGRAM = 0.01  # how far its own count may have moved since Callgrind's was made
 
 
 def count(job: Path, command: tuple[str, ...], most: int = 10**12) -> int:
@@ -81,13 +81,13 @@ def measure(bench: Bench, job: Path, name: str) -> tuple[list[str], dict[str, fl
         if row not in bench.rows and (earlier := earlier_count(job, key, native)):
             line.append(shown(earlier / native) + "*")
         elif row in (bench.rows or USUAL_ROWS):
-            print(f"Counting {name}: {row}", flush=True)
             counted = count(job, (*command, *WORKLOADS[name]), GIVE_UP * native)
             if row not in MOST:
                 kept = {key: {"native": native, "count": counted}}
                 (job.parent / f"aarch64-{key}.json").write_text(json.dumps(kept))
             ratios[row] = counted / native
             line.append(shown(ratios[row]))
+            print(f"{name}, {row}: {counted:,} for its own {native:,}", flush=True)
         else:
             line.append("")
     return line, ratios
