@@ -1,9 +1,8 @@
 """`finegrind record` on an arm64 kernel, in instructions that a virtual machine executes.
 
 The counts include the recorder and the kernel, and do not depend on the host or its load. Callgrind
-takes up to half an hour for each, so its earlier counts are reused, and marked, for as long as the
-program's own stays the same. aarch64_callgrind.json has those for Debian 12's programs, and the
-build folder any that were made since. --rows=callgrind or callgrind-caches counts afresh.
+takes up to half an hour for each, so its counts stay in the build folder and are reused, marked, for
+as long as the program's own stays the same. --rows=callgrind or callgrind-caches counts afresh.
 """
 
 import json
@@ -65,11 +64,9 @@ def prepare(bench: Bench) -> Path:
 
 
 def earlier_count(job: Path, key: str, native: int) -> int | None:
-    for path in (job.parent / f"aarch64-{key}.json", Path(__file__).with_name("aarch64_callgrind.json")):
-        kept = json.loads(path.read_text()).get(key) if path.exists() else None
-        if kept and abs(kept["native"] / native - 1) <= SAME_PROGRAM:
-            return int(kept["count"])
-    return None
+    path = job.parent / f"aarch64-{key}.json"
+    kept = json.loads(path.read_text()) if path.exists() else None
+    return int(kept["count"]) if kept and abs(kept["native"] / native - 1) <= SAME_PROGRAM else None
 
 
 def measure(bench: Bench, job: Path, name: str) -> tuple[list[str], dict[str, float]]:
@@ -83,7 +80,7 @@ def measure(bench: Bench, job: Path, name: str) -> tuple[list[str], dict[str, fl
         elif row in (bench.rows or USUAL_ROWS):
             counted = count(job, (*command, *WORKLOADS[name]), GIVE_UP * native)
             if row not in MOST:
-                kept = {key: {"native": native, "count": counted}}
+                kept = {"native": native, "count": counted}
                 (job.parent / f"aarch64-{key}.json").write_text(json.dumps(kept))
             ratios[row] = counted / native
             line.append(shown(ratios[row]))
