@@ -167,6 +167,9 @@ uint32_t arch_translate(struct origin origin, uint8_t held, struct successor *su
 /* The cache is empty, and both emitters stand at their starts. */
 void arch_start_cache(void);
 
+/* Makes all that has been emitted safe to run on any processor. */
+void arch_publish_code(void);
+
 /* A branch is whatever the other two need to find its target. It can be changed while it runs. */
 uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target);
 void arch_retarget(uint8_t *branch, const uint8_t *target);

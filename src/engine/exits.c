@@ -163,9 +163,11 @@ static struct successor emit_call(struct exit_plan *plan, uint32_t function, uin
         code_cache_attach(unlinked, call.branch);
     if (is_usual)
         calls[index] = code_cache_offset(call.after_count);
-    if (is_usual || !arc->landing)
-        arc->landing = call.landing;
-    return (struct successor){{arc->return_address, function, false}, size_class, true, 0};
+    return (struct successor){.origin = {arc->return_address, function, false},
+                              .size_class = size_class,
+                              .exists = true,
+                              .arc = index,
+                              .landing = is_usual || !arc->landing ? call.landing : NULL};
 }
 
 struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee)
@@ -190,8 +192,9 @@ struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_
             plan.repair.size_class, code_cache.translations[code_cache_find(onward)].size_class);
     uint8_t held = arch_emit_jump_exit(&plan);
     if (callee)
-        return (struct successor){{target, callee, false}, 0, true, 0};
-    return (struct successor){onward, plan.repair.size_class, true, held};
+        return (struct successor){.origin = {target, callee, false}, .exists = true};
+    return (struct successor){
+        .origin = onward, .size_class = plan.repair.size_class, .exists = true, .held = held};
 }
 
 struct successor exits_emit_direct(struct link *link)

@@ -12,6 +12,10 @@ struct successor {
     uint8_t size_class; /* that the node is known to have */
     bool exists;
     uint8_t held; /* see arch_emit_hold */
+    /* After a call: its arc, and the landing to give that once the code from there on is whole.
+     * Other threads take it without the lock. */
+    uint32_t arc;
+    const uint8_t *landing;
 };
 
 struct exit_plan {

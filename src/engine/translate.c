@@ -39,24 +39,38 @@ static bool is_held(struct successor next, uint32_t block)
     return !code_cache.translations[block].held || code_cache.translations[block].held == next.held;
 }
 
+/* Returns what follows, if the successor had to be translated. */
+static struct successor emit_successor(struct successor next, bool may_translate)
+{
+    uint32_t block = code_cache_find(next.origin);
+    if (block || may_translate)
+        emit_size_check(&next, block);
+    if (block) {
+        if (!is_held(next, block))
+            arch_emit_hold(code_cache.translations[block].held);
+        arch_emit_jump(&code_cache.hot, code_cache.translations[block].entry);
+        return (struct successor){0};
+    }
+    struct link link = link_to(next);
+    if (may_translate && arch_translate(next.origin, next.held, &next))
+        return next;
+    exits_emit_link(&link);
+    return (struct successor){0};
+}
+
 static void emit_successors(struct successor next)
 {
-    for (unsigned ahead = 0; next.exists; ahead++) {
-        uint32_t block = code_cache_find(next.origin);
-        if (block || ahead < BLOCKS_AHEAD)
-            emit_size_check(&next, block);
-        if (block) {
-            if (!is_held(next, block))
-                arch_emit_hold(code_cache.translations[block].held);
-            arch_emit_jump(&code_cache.hot, code_cache.translations[block].entry);
-            return;
-        }
-        struct link link = link_to(next);
-        if (ahead == BLOCKS_AHEAD || !arch_translate(next.origin, next.held, &next)) {
-            exits_emit_link(&link);
-            return;
-        }
+    struct successor chain[BLOCKS_AHEAD + 1];
+    unsigned count = 0;
+    for (; next.exists; count++) {
+        chain[count] = next;
+        next = emit_successor(next, count < BLOCKS_AHEAD);
     }
+    arch_publish_code();
+    for (unsigned i = 0; i < count; i++)
+        if (chain[i].landing)
+            __atomic_store_n(&session->arcs[chain[i].arc].landing, chain[i].landing,
+                             __ATOMIC_RELEASE);
 }
 
 uint32_t translate_at(struct origin origin)
@@ -71,8 +85,10 @@ uint32_t translate_at(struct origin origin)
 /* Returns code that goes on at the link's target, or NULL if there is no instruction there. */
 static const uint8_t *emit_way_in(const struct link *link)
 {
-    struct successor next = {
-        {link->target, link->function, link->after_stack_load}, link->size_class, true, link->held};
+    struct successor next = {.origin = {link->target, link->function, link->after_stack_load},
+                             .size_class = link->size_class,
+                             .exists = true,
+                             .held = link->held};
     bool is_call = link->kind == LINK_CALLEE;
     uint32_t block = code_cache_find(next.origin);
     const struct translation *found = &code_cache.translations[block];

@@ -221,7 +221,7 @@ void arch_resume(struct thread *thread, const uint8_t *code, uint8_t held)
     (void)held;
     /* Otherwise the thread has no lock, and has emitted nothing. */
     if (thread->track.area->state == AREA_OUTSIDE)
-        branches_publish();
+        arch_publish_code();
     thread->cpu.resume = code;
     thread->cpu.node = node_handle(thread->track.node);
     thread->cpu.log = (uint64_t)thread->log_cursor;

@@ -30,7 +30,7 @@ static void catch_up(const uint8_t **done, const uint8_t *end)
     *done = end;
 }
 
-void branches_publish(void)
+void arch_publish_code(void)
 {
     catch_up(&published.hot, code_cache.hot.at);
     catch_up(&published.cold, code_cache.cold.at);
@@ -107,7 +107,7 @@ uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target)
 
 static void patch(uint8_t *place, uint32_t branch, const uint8_t *target)
 {
-    branches_publish();
+    arch_publish_code();
     __atomic_store_n((uint32_t *)place, a64_aim(branch, target - place), __ATOMIC_RELAXED);
     emit_make_visible(place, place + A64_BYTES);
 }

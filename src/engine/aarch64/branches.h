@@ -25,7 +25,4 @@ uint8_t *branches_emit_far(uint32_t condition, const uint8_t *target);
 /* The same, to a new link. */
 void branches_emit_link(uint32_t condition, const struct link *link);
 
-/* Makes all that has been emitted visible. */
-void branches_publish(void);
-
 #endif

@@ -15,6 +15,11 @@ uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target)
     return x86_jump(emitter, target);
 }
 
+/* Stores are seen in order, by the fetching of instructions too. */
+void arch_publish_code(void)
+{
+}
+
 void arch_retarget(uint8_t *branch, const uint8_t *target)
 {
     x86_retarget(branch, target);
