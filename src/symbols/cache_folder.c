@@ -205,7 +205,7 @@ bool cache_draft_begin(struct cache_draft *draft, const char *name, uint64_t byt
     return true;
 }
 
-bool cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, size_t count)
+void cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, size_t count)
 {
     uint64_t left = 0;
     for (size_t i = 0; i < count; i++)
@@ -213,7 +213,7 @@ bool cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, s
     draft->has_failed |= !may_write(draft->bytes += left);
     for (size_t done = 0; done < count && !draft->has_failed; done += IOV_MAX)
         left -= (uint64_t)writev(draft->descriptor, pieces + done, (int)MIN(count - done, IOV_MAX));
-    return !(draft->has_failed |= left != 0);
+    draft->has_failed |= left != 0;
 }
 
 void cache_draft_end(struct cache_draft *draft)

@@ -37,7 +37,7 @@ struct cache_draft {
 
 /* Refuses a file that is to be larger than a quarter of the limit. */
 bool cache_draft_begin(struct cache_draft *draft, const char *name, uint64_t bytes);
-bool cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, size_t count);
+void cache_draft_append(struct cache_draft *draft, const struct iovec *pieces, size_t count);
 
 /* Unless it has failed, adds or replaces the file, and drops the least recently used ones to stay
  * within the limit. */

@@ -83,6 +83,15 @@ long polls_for_input(struct call *call)
     return result;
 }
 
+/* For a call that is tried in turns only while processes share them. */
+static long try_among_processes(struct call *call, bool may_wait,
+                                long (*attempt)(const struct call *))
+{
+    long result =
+        may_wait && rota_is_shared() ? polls_try(call, attempt, NEVER) : POLLS_LEFT_TO_KERNEL;
+    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass(call) : result;
+}
+
 /* A socket says that it has no room long before a write would wait, so only a pipe is asked. */
 static long look_at_both_ends(const struct call *call)
 {
@@ -99,9 +108,7 @@ long polls_for_transfer(struct call *call)
 {
     bool may_wait = call->number == SYS_sendfile ||
                     !(call->arguments[call->number == SYS_tee ? 3 : 5] & SPLICE_F_NONBLOCK);
-    long result = may_wait && rota_is_shared() ? polls_try(call, look_at_both_ends, NEVER)
-                                               : POLLS_LEFT_TO_KERNEL;
-    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass(call) : result;
+    return try_among_processes(call, may_wait, look_at_both_ends);
 }
 
 static long try_lock(const struct call *call)
@@ -111,10 +118,7 @@ static long try_lock(const struct call *call)
 
 long polls_for_lock(struct call *call)
 {
-    long result = rota_is_shared() && !(call->arguments[1] & LOCK_NB)
-                      ? polls_try(call, try_lock, NEVER)
-                      : POLLS_LEFT_TO_KERNEL;
-    return result == POLLS_LEFT_TO_KERNEL ? syscalls_pass(call) : result;
+    return try_among_processes(call, !(call->arguments[1] & LOCK_NB), try_lock);
 }
 
 static long try_child(const struct call *call)
