@@ -9,7 +9,9 @@
 enum {
     PIECE_BYTES = 256 << 10,
     PIECES_AT_A_TIME = 2,
-    MOST_WARM_PIECES = 64
+    MOST_WARM_PIECES = 64,
+    HUGE_BYTES = 2 << 20,
+    FIRST_HEAP_BYTES = 5 * HUGE_BYTES
 };
 
 void malloc_pages_warm(size_t bytes)
@@ -30,9 +32,22 @@ void malloc_pages_warm(size_t bytes)
         free(pieces[count]);
 }
 
+/* These hold all that a short run needs, at a tenth of the cost of small pages. */
+static void start_with_huge_pages(void)
+{
+    static char *filler; /* the heap up to the first of them, which must still be untouched */
+    mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
+    filler = malloc(PIECE_BYTES);
+    mallopt(M_TOP_PAD, PIECE_BYTES);
+    size_t gap = 2 * PIECE_BYTES + -((uintptr_t)filler + 2 * PIECE_BYTES) % HUGE_BYTES;
+    madvise(filler + gap, FIRST_HEAP_BYTES - HUGE_BYTES - 2 * PIECE_BYTES, MADV_HUGEPAGE);
+    filler = realloc(filler, gap);
+}
+
 void malloc_pages_keep(void)
 {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 16 * PIECE_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * MOST_WARM_PIECES * PIECE_BYTES);
+    start_with_huge_pages();
 }

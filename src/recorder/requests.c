@@ -404,6 +404,7 @@ static int64_t on_kept_code(struct recorder *recorder, const struct request *req
 static int64_t on_restored(struct recorder *recorder, const struct request *request)
 {
     session_answer(&recorder->session, request->asked, 0);
+    prereader_hurry(recorder->prereader);
     paging_note_restored(&recorder->session);
     const uint32_t exits_at_a_time = 1024;
     while (slots_read_exits(&recorder->session, exits_at_a_time))

@@ -95,6 +95,27 @@ static void note_site_spots(struct tree_stacks *stacks, const struct conversion 
     }
 }
 
+/* The spots of a block's first instructions. Its exits mostly ask one after another. */
+static const uint64_t *spots_of(struct tree_stacks *stacks, struct conversion *conversion,
+                                uint32_t index, unsigned count)
+{
+    const struct recording_session *shared = conversion->session->shared;
+    const struct recording_block *block = &shared->blocks[index];
+    struct block_spots *known = &stacks->last_block;
+    if (known->block != index) {
+        known->block = index;
+        known->spots.count = 0;
+        known->next_address = block->address;
+    }
+    for (size_t i = known->spots.count; i < count; i++) {
+        VECTOR_PUSH(&known->spots, i && !block->object ? known->spots.items[0]
+                                                       : spot_at(stacks, conversion, block->object,
+                                                                 known->next_address, block->time));
+        known->next_address += shared->lengths[(block->first_length + i) % RECORDING_LENGTH_LIMIT];
+    }
+    return known->spots.items;
+}
+
 static const struct share *shares_of(struct tree_stacks *stacks, struct conversion *conversion,
                                      uint32_t index)
 {
@@ -103,14 +124,9 @@ static const struct share *shares_of(struct tree_stacks *stacks, struct conversi
     const struct recording_session *shared = conversion->session->shared;
     size_t first_share = stacks->shares.count;
     struct recording_exit exit = shared->exits[index];
-    struct recording_block block = shared->blocks[exit.block % RECORDING_BLOCK_LIMIT];
-    uint64_t spots[UINT8_MAX + 1], address = block.address;
-    for (unsigned i = 0; i < exit.instructions; i++) {
-        spots[i] = i && !block.object
-                       ? spots[0]
-                       : spot_at(stacks, conversion, block.object, address, block.time);
-        address += shared->lengths[(block.first_length + i) % RECORDING_LENGTH_LIMIT];
-    }
+    exit.block %= RECORDING_BLOCK_LIMIT;
+    struct recording_block block = shared->blocks[exit.block];
+    const uint64_t *spots = spots_of(stacks, conversion, exit.block, exit.instructions);
     for (unsigned first = 0, end = 0; first < exit.instructions; first = end) {
         while (end < exit.instructions && spots[end] == spots[first])
             end++;
@@ -233,6 +249,8 @@ void tree_stacks_forget_exits(struct tree_stacks *stacks)
     VECTOR_FREE(&stacks->first_shares);
     VECTOR_FREE(&stacks->shares);
     VECTOR_FREE(&stacks->site_spots);
+    VECTOR_FREE(&stacks->last_block.spots);
+    stacks->last_block.block = 0;
 }
 
 struct writing {

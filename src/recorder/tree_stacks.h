@@ -19,6 +19,12 @@ struct position {
     bool is_merged;
 };
 
+struct block_spots {
+    uint32_t block;
+    uint64_t next_address;
+    VECTOR(uint64_t) spots;
+};
+
 struct tree_stacks {
     struct path_table paths;
     VECTOR(struct generated_spot) generated;
@@ -30,6 +36,7 @@ struct tree_stacks {
     VECTOR(uint32_t) first_shares; /* by exit */
     VECTOR(struct share) shares;
     VECTOR(uint64_t) site_spots; /* set with the shares */
+    struct block_spots last_block;
 };
 
 void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
