@@ -10,12 +10,13 @@
 #include <sys/stat.h>
 
 static long file = -1; /* while restoring */
+static bool has_failed;
 static void (*accepted)(void);
 static uint64_t total_bytes, bytes_sent;
 
 bool keeping_is_restoring(void)
 {
-    return file >= 0;
+    return file >= 0 && !has_failed;
 }
 
 static void read_state(char *state, size_t bytes)
@@ -23,9 +24,12 @@ static void read_state(char *state, size_t bytes)
     /* One call costs less than a fault for each page. */
     if (bytes > PAGE_BYTES)
         KERNEL(SYS_madvise, page_down((uint64_t)state), bytes, MADV_POPULATE_WRITE);
-    for (long got; bytes; state += got, bytes -= (size_t)got)
-        if ((got = KERNEL(SYS_read, file, state, bytes)) <= 0)
-            session_fail("a file of the cache was cut short as it was read; run the command again");
+    while (bytes && !has_failed) {
+        long got = KERNEL(SYS_read, file, state, bytes);
+        has_failed = got <= 0;
+        state += got;
+        bytes -= (size_t)got;
+    }
 }
 
 static void send_state(const char *state, size_t bytes)
@@ -45,7 +49,7 @@ static void send_state(const char *state, size_t bytes)
 
 void keeping_pass(void *state, size_t bytes)
 {
-    if (keeping_is_restoring())
+    if (file >= 0)
         read_state(state, bytes);
     else if (accepted)
         send_state(state, bytes);
@@ -53,19 +57,22 @@ void keeping_pass(void *state, size_t bytes)
         total_bytes += bytes;
 }
 
-bool keeping_restore(void (*list)(void))
+enum keeping_start keeping_restore(void (*list)(void))
 {
     int64_t inode = session_request(REQUEST_KEPT_CODE, 0, 0, 0);
     file = inode > 0 ? KERNEL(SYS_openat, AT_FDCWD, session->text, O_RDONLY | O_NONBLOCK) : -1;
     if (file < 0)
-        return inode >= 0;
+        return inode < 0 ? KEEPING_OFF : KEEPING_ON;
     /* Another run may have replaced the file that the recorder has checked. */
     struct stat status = {0};
+    struct recording_counts before = session->count;
     if (!KERNEL(SYS_fstat, file, &status) && status.st_ino == (uint64_t)inode)
         list();
     KERNEL(SYS_close, file);
     file = -1;
-    return true;
+    if (has_failed)
+        session->count = before;
+    return has_failed ? KEEPING_BROKEN : KEEPING_ON;
 }
 
 void keeping_offer(void (*list)(void))

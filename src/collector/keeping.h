@@ -7,8 +7,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Calls `list` if there is something to restore. Returns whether this run may save. */
-bool keeping_restore(void (*list)(void));
+enum keeping_start {
+    KEEPING_OFF,   /* this run may not save either */
+    KEEPING_ON,    /* whether or not there was something to restore */
+    KEEPING_BROKEN /* a read has failed: the session is as before, but this process is not */
+};
+
+/* Calls `list` if there is something to restore. */
+enum keeping_start keeping_restore(void (*list)(void));
 
 /* As the process exits. NULL removes what was kept. The second step, which does nothing unless the
  * recorder has accepted, is for while that writes the profile. */

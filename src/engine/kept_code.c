@@ -34,15 +34,14 @@ static bool is_possible(void)
     return recording_keeps_code(&settings) && (uint64_t)code_cache.start == ADDRESS_OF_CODE_CACHE;
 }
 
-void kept_code_restore(void)
+bool kept_code_restore(void)
 {
-    if (!is_possible() || !keeping_restore(list_state))
-        return;
+    enum keeping_start start = is_possible() ? keeping_restore(list_state) : KEEPING_OFF;
+    if (start != KEEPING_ON)
+        return start == KEEPING_OFF;
     saver = KERNEL(SYS_getpid);
     restored_blocks = session->count.blocks - 1;
-    regions_settle_all();
-    if (restored_blocks)
-        session_request(REQUEST_RESTORED, 0, 0, 0);
+    return true;
 }
 
 void kept_code_note_turns(void)

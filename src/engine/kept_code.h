@@ -7,10 +7,12 @@
 #ifndef FINEGRIND_ENGINE_KEPT_CODE_H
 #define FINEGRIND_ENGINE_KEPT_CODE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-/* After the program is loaded, and before anything is translated. */
-void kept_code_restore(void);
+/* Before the first thread is made. If this fails the engine must start again, and is then offered
+ * no file. */
+bool kept_code_restore(void);
 
 /* Once turns are metered, a thread must visit the engine at the same moments in every run. So all
  * code is then dropped, kept or not. Call this before the cache is checked for being full. */

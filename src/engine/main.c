@@ -55,6 +55,13 @@ static void put_session_first(char **environment)
     }
 }
 
+static _Noreturn void start_again(char **arguments, char **environment)
+{
+    session_unlock();
+    KERNEL(SYS_execve, session->collector_path, arguments, environment);
+    session_fail("cannot start %s again; install finegrind anew", session->collector_path);
+}
+
 int main(int argc, char **argv, char **environment)
 {
     (void)argc;
@@ -65,6 +72,8 @@ int main(int argc, char **argv, char **environment)
     session_lock();
     code_cache_init(ADDRESS_OF_CODE_CACHE);
     session->pid = (uint32_t)KERNEL(SYS_getpid);
+    if (!kept_code_restore())
+        start_again(argv, environment);
     struct thread *thread = thread_create(session->pid);
     if (!thread)
         session_fail("cannot get shared memory for the counters; %s, or raise kernel.shmmax and "
@@ -74,7 +83,6 @@ int main(int argc, char **argv, char **environment)
     arch_adopt(thread);
     signals_init(thread);
     loader_start(thread, path, argv, environment + 1);
-    kept_code_restore();
     session_unlock();
 
     thread_begin(thread);

@@ -308,7 +308,8 @@ struct recording_site {
 /* Requests, made with the lock held. "Stopped" means that no thread is AREA_RUNNING, so the
  * recorder may read and change every area. An area is named by its index. */
 enum recording_request_kind {
-    /* The program is loaded. text: its arguments, each ended by a NUL. */
+    /* The program is loaded, and kept code is in the tables. text: its arguments, each ended by a
+     * NUL. */
     REQUEST_START,
     /* Attach a segment of areas. a: its id; b: the index of its first area; c: their number. */
     REQUEST_AREAS,
@@ -352,8 +353,6 @@ enum recording_request_kind {
     /* Before any REQUEST_OBJECT. reply: -1 if no translations are to be kept; else the inode of the
      * file that has an earlier run's, or 0. Its path is then in `text`. */
     REQUEST_KEPT_CODE,
-    /* That file has filled the session's tables. The reply comes at once. */
-    REQUEST_RESTORED,
     /* Stopped, and about to exit. a: the size of a new such file, or 0 to remove the old. Unless
      * the reply is -1, its bytes follow while REQUEST_EXIT is served; see `kept`. */
     REQUEST_KEEP_CODE,

@@ -129,12 +129,15 @@ void kept_file_open(struct kept_file *kept, struct code_map *code, struct sessio
     session_unmap_pages(kept->offered.contents.iov_base, kept->offered.contents.iov_len);
 }
 
-int64_t kept_file_offer(const struct kept_file *kept, struct session *session)
+int64_t kept_file_offer(struct kept_file *kept, struct session *session)
 {
     if (!kept->name)
         return -1;
     snprintf(session->shared->text, RECORDING_PATH_BYTES, "%s/%s", cache_folder_path(), kept->name);
-    return (int64_t)(kept->offered.inode & INT64_MAX);
+    /* An engine that asks again could not read it. */
+    uint64_t inode = kept->offered.inode;
+    kept->offered.inode = 0;
+    return (int64_t)(inode & INT64_MAX);
 }
 
 static bool can_name_objects(const struct code_map *code)

@@ -30,7 +30,7 @@ void kept_file_open(struct kept_file *kept, struct code_map *code, struct sessio
                     const char *program);
 
 /* These answer REQUEST_KEPT_CODE and REQUEST_KEEP_CODE. */
-int64_t kept_file_offer(const struct kept_file *kept, struct session *session);
+int64_t kept_file_offer(struct kept_file *kept, struct session *session);
 int64_t kept_file_accept(struct kept_file *kept, const struct code_map *code,
                          const struct session *session, uint64_t bytes);
 

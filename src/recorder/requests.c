@@ -54,13 +54,6 @@ static void forget_vfork_child(struct recorder *recorder, struct process *child)
     free(child);
 }
 
-static int64_t on_start(struct recorder *recorder, const struct request *request)
-{
-    recording_output_start(recorder->process.pending.output, request->text, request->text_bytes);
-    recorder_mark_started(recorder);
-    return 0;
-}
-
 static int64_t on_areas(struct recorder *recorder, const struct request *request)
 {
     struct error error;
@@ -359,6 +352,22 @@ static void serve_meanwhile(void *data)
     paging_supply(&recorder->session);
 }
 
+static int64_t on_start(struct recorder *recorder, const struct request *request)
+{
+    recording_output_start(recorder->process.pending.output, request->text, request->text_bytes);
+    recorder_mark_started(recorder);
+    if (session_counts(&recorder->session).blocks <= 1)
+        return 0;
+    /* With kept code, what a short run's end would wait for can be done while it runs. */
+    session_answer(&recorder->session, request->asked, 0);
+    prereader_hurry(recorder->prereader);
+    paging_note_restored(&recorder->session);
+    const uint32_t exits_at_a_time = 1024;
+    while (slots_read_exits(&recorder->session, exits_at_a_time))
+        serve_meanwhile(recorder);
+    return NO_REPLY;
+}
+
 static int64_t on_harvest(struct recorder *recorder, const struct request *request)
 {
     struct area *area = session_area(&recorder->session, request->a);
@@ -400,18 +409,6 @@ static int64_t on_kept_code(struct recorder *recorder, const struct request *req
     return kept_file_offer(&recorder->kept, &recorder->session);
 }
 
-/* What a short run's end would wait for is done while it runs. */
-static int64_t on_restored(struct recorder *recorder, const struct request *request)
-{
-    session_answer(&recorder->session, request->asked, 0);
-    prereader_hurry(recorder->prereader);
-    paging_note_restored(&recorder->session);
-    const uint32_t exits_at_a_time = 1024;
-    while (slots_read_exits(&recorder->session, exits_at_a_time))
-        serve_meanwhile(recorder);
-    return NO_REPLY;
-}
-
 static int64_t on_keep_code(struct recorder *recorder, const struct request *request)
 {
     return kept_file_accept(&recorder->kept, &recorder->code, &recorder->session, request->a);
@@ -434,7 +431,6 @@ static int64_t (*const handlers[])(struct recorder *, const struct request *) = 
     [REQUEST_NAMES] = on_names,
     [REQUEST_SKIP_OBJECT] = on_skip_object,
     [REQUEST_KEPT_CODE] = on_kept_code,
-    [REQUEST_RESTORED] = on_restored,
     [REQUEST_KEEP_CODE] = on_keep_code,
     [REQUEST_DESCRIBE] = on_describe,
 };

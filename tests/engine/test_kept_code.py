@@ -72,12 +72,12 @@ class KeptCode(RecordTest):
     def kept(self):
         return {path: path.stat().st_ctime_ns for path in self.cache.glob("code-*")}
 
-    def run_with(self, size, *command, tool=None):
+    def run_with(self, size, *command, tool=None, under=()):
         """The output and every figure. The environment is as long with the cache as without."""
         env = {**self.env, "FINEGRIND_CACHE": size}
         launcher = (COMPAT / "valgrind", f"--tool={tool}") if tool else (self.installed, "record")
         output = f"--{tool or 'callgrind'}-out-file=out"
-        stdout = self.execute(*launcher, "-q", output, *command, env=env).stdout
+        stdout = self.execute(*under, *launcher, "-q", output, *command, env=env).stdout
         profile = self.load("out")
         figures = {("cost", place): costs for place, costs in profile.costs.items()}
         for transfer in profile.calls + profile.jumps:
@@ -238,6 +238,17 @@ class KeptCode(RecordTest):
             self.assert_same(self.run_with("999", "./host"), expected, "figure")
             self.assertNotEqual(path.read_bytes(), text)
         self.assertEqual(len(self.kept()), 2)
+
+    def test_a_file_that_cannot_be_read_after_it_was_checked(self):
+        self.host(5)
+        for options in ((), (*SIMULATE, "--deterministic-rng=yes")):
+            expected = self.run_with("999", *options, "./host")
+            # The file's first number, its address of the code's end, and its first small table.
+            for failing_bytes in (4, 8, 16384):
+                kept = self.kept()
+                under = (PROGRAMS / "subjects" / "failing_reads", str(failing_bytes))
+                self.assert_same(self.run_with("999", *options, "./host", under=under), expected, "figure")
+                self.assertNotEqual(self.kept(), kept, "it did not translate again")
 
     def test_parallel_runs_share_one_file(self):
         self.host(5)

@@ -306,10 +306,3 @@ void regions_keep(void)
     KEEP(awaited_count);
     KEEP_ITEMS(awaited, awaited_count);
 }
-
-void regions_settle_all(void)
-{
-    for (size_t i = 0; i < count; i++)
-        if (regions[i].protection & PROT_EXEC)
-            settle_awaited(regions[i].start, regions[i].end, true);
-}

@@ -58,8 +58,7 @@ bool regions_await(uint32_t object);
  * may differ from the file's. */
 bool regions_await_all(void);
 
-/* See collector/keeping.h. After restoring, the second looks at what is mapped already. */
+/* See collector/keeping.h. */
 void regions_keep(void);
-void regions_settle_all(void);
 
 #endif
