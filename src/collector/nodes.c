@@ -64,21 +64,26 @@ struct recording_node *nodes_add(struct track *track, const struct recording_nod
     return node;
 }
 
+/* The twin is filled before it is added, so that a kill leaves the counts in exactly one of them. */
 struct recording_node *nodes_grow(struct track *track, struct recording_node *node,
                                   unsigned size_class)
 {
-    struct recording_node header = *node;
+    struct recording_node header = *node, *twin = nodes_at(track, track->arena->node_units);
     header.size_class = size_class;
-    struct recording_node *twin = nodes_add(track, &header, node_function(node));
-    track->arena->node_count--;
     union recording_slot *slots = node_slots(node);
-    for (uint32_t slot = NODE_FIRST_SLOT; slot < node_class_slots(node->size_class); slot++)
+    for (uint32_t slot = NODE_FIRST_SLOT; slot < node_class_slots(node->size_class); slot++) {
         if (slots[slot].mark == NODE_LINK_MARK)
             node_set_link(twin, slot, node_linked(node, slot));
+        else
+            node_slots(twin)[slot] = slots[slot];
+    }
     for (unsigned smaller = 1; smaller <= node->size_class; smaller++)
         slots[node_tag_slot(smaller)].mark = 0;
     node->tag = nodes_number(track, twin);
+    nodes_add(track, &header, node_function(&header));
+    track->arena->node_count--;
     if (node_arc(node)->size_class < size_class)
         node_arc(node)->size_class = (uint8_t)size_class;
+    track->node = track->node == node ? twin : track->node;
     return twin;
 }

@@ -16,17 +16,27 @@ void tally_init(void)
     simulation_init();
 }
 
-uint32_t tally_add_exit(const struct recording_exit *exit)
+static uint32_t add_exit(const struct recording_exit *exit, uint32_t slot)
 {
     uint32_t count = session->count.exits;
     uint32_t index = session_claim(&count, settings.room.exits, "block exits");
     session->exits[index] = *exit;
-    session->exits[index].slot = functions_take_slot(exit->function);
+    session->exits[index].slot = slot;
     /* The recorder reads the table while it grows. */
     __atomic_store_n(&session->count.exits, count, __ATOMIC_RELEASE);
     if (settings.site_counters)
         simulation_add_exit(index);
     return index;
+}
+
+uint32_t tally_add_exit(const struct recording_exit *exit)
+{
+    return add_exit(exit, functions_take_slot(exit->function));
+}
+
+uint32_t tally_add_implied_exit(const struct recording_exit *exit)
+{
+    return add_exit(exit, 0);
 }
 
 void tally_keep(void)
@@ -59,7 +69,7 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, uint64_t *re
     const struct recording_exit *taken = &session->exits[exit];
     add_to_slot(track, &track->node, taken->slot, times);
     track->instructions_run += times * tally_metered(taken, METER_INSTRUCTIONS);
-    track->blocks_run++;
+    track->blocks_run += taken->instructions != 0;
     if (settings.site_counters) {
         record[0] = simulation_record_head(exit, track->node);
         log_queue_add_record(track, record);

@@ -11,8 +11,9 @@
 /* Also call this when the session's blocks are recycled. */
 void tally_init(void);
 
-/* Adds an exit to the session, with a slot in its function's nodes. */
+/* Each adds an exit to the session, the first with a slot in its function's nodes. */
 uint32_t tally_add_exit(const struct recording_exit *exit);
+uint32_t tally_add_implied_exit(const struct recording_exit *exit);
 
 /* The session's blocks and exits; see keeping.h. */
 void tally_keep(void);

@@ -164,6 +164,9 @@ void arch_note_owed_signals(struct thread *thread);
  * if there is no instruction. heap_hooks_emit comes before the first mark. */
 uint32_t arch_translate(struct origin origin, uint8_t held, struct successor *successor);
 
+/* Whether that would find an instruction. */
+bool arch_can_translate(uint64_t pc);
+
 /* The cache is empty, and both emitters stand at their starts. */
 void arch_start_cache(void);
 

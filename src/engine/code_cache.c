@@ -123,15 +123,38 @@ void code_cache_keep(void)
     code_cache.finished = session->count.blocks;
 }
 
-static uint32_t variant_of(struct origin origin)
+static uint32_t variant_of(struct origin origin, bool is_second)
 {
-    return origin.function << 1 | origin.after_stack_load;
+    return origin.function << 2 | (uint32_t)is_second << 1 | origin.after_stack_load;
+}
+
+static uint32_t first_at(struct origin origin)
+{
+    return table_get(&by_address, origin.pc, variant_of(origin, false));
+}
+
+static uint32_t unless_retired(uint32_t block)
+{
+    return code_cache.translations[block].retired ? 0 : block;
 }
 
 uint32_t code_cache_find(struct origin origin)
 {
-    uint32_t block = table_get(&by_address, origin.pc, variant_of(origin));
-    return code_cache.translations[block].retired ? 0 : block;
+    uint32_t block = first_at(origin);
+    if (code_cache.translations[block].implied_exit)
+        block = table_get(&by_address, origin.pc, variant_of(origin, true));
+    return unless_retired(block);
+}
+
+uint32_t code_cache_find_to_join(struct origin origin)
+{
+    uint32_t block = first_at(origin);
+    return code_cache.translations[block].retired ? code_cache_find(origin) : block;
+}
+
+bool code_cache_has_met(struct origin origin)
+{
+    return first_at(origin);
 }
 
 uint32_t code_cache_add_block(struct origin origin, uint32_t object, unsigned instructions)
@@ -147,12 +170,18 @@ uint32_t code_cache_add_block(struct origin origin, uint32_t object, unsigned in
     session->count.blocks++;
     /* A block has one more mark, for its end. */
     session->count.lengths += instructions + 1;
-    uint32_t *known = table_slot(&by_address, origin.pc, variant_of(origin));
+    uint32_t *known = table_slot(&by_address, origin.pc, variant_of(origin, false));
+    if (code_cache.translations[*known].implied_exit)
+        known = table_slot(&by_address, origin.pc, variant_of(origin, true));
+    const struct translation *before =
+        &code_cache.translations[session->exits[origin.implied_exit].block];
     uint32_t *page = table_slot(&by_page, page_down(origin.pc), 0);
     code_cache.translations[block] =
         (struct translation){.entry = code_cache.hot.at,
                              .next_in_page = *page,
                              .forwarder = code_cache.translations[*known].forwarder,
+                             .implied_exit = origin.implied_exit,
+                             .implied_depth = origin.implied_exit ? before->implied_depth + 1U : 0,
                              .stack_load = NO_STACK_LOAD,
                              .size_class = (uint8_t)functions_next_class(origin.function),
                              .after_stack_load = origin.after_stack_load};
@@ -179,7 +208,23 @@ void code_cache_depend(uint32_t block, uint32_t function)
     *first = dependent_count++;
 }
 
-/* However often a block changes, its old versions are two jumps from the newest. */
+/* Leads to the block's next version, and is shared with that unless it has to count. */
+static struct link forwarder_of(uint32_t block)
+{
+    const struct translation *translation = &code_cache.translations[block];
+    struct link link = {.kind = LINK_GOTO,
+                        .function = session->blocks[block].function,
+                        .after_stack_load = translation->after_stack_load};
+    if (translation->implied_exit) {
+        link = exits_link(block, 0, 0);
+        link.kind = LINK_TRANSFER;
+        link.starts_block = false;
+    }
+    link.target = session->blocks[block].address;
+    return link;
+}
+
+/* However often a block changes, its old versions are a few jumps from the newest. */
 static void retire_alone(uint32_t block)
 {
     struct translation *translation = &code_cache.translations[block];
@@ -188,11 +233,7 @@ static void retire_alone(uint32_t block)
     session_stop_threads();
     translation->retired = true;
     if (!translation->forwarder) {
-        struct link *added =
-            code_cache_add_link(&(struct link){.kind = LINK_GOTO,
-                                               .target = session->blocks[block].address,
-                                               .function = session->blocks[block].function,
-                                               .after_stack_load = translation->after_stack_load});
+        struct link link = forwarder_of(block), *added = code_cache_add_link(&link);
         code_cache_attach(added, arch_emit_jump(&code_cache.cold, code_cache_at(added->stub)));
         translation->forwarder = (uint32_t)(added - code_cache.links);
     }

@@ -8,6 +8,10 @@
  * has not run out. One that fails leaves by a *repair* link, before anything has changed. The
  * engine mends the tree and resumes at the checks, or else does the whole transfer itself.
  *
+ * A block with an implied exit (protocol/layout.h) is entered only by that, or by exits that are
+ * known to join it. Whatever else goes to its address gets a second translation. A thread that
+ * leaves such a block in any way counts an exit of it, if only one of no instructions.
+ *
  * Code is never overwritten while in use: a translation is retired by turning its first bytes into
  * a jump, and memory is reused only when the whole cache is emptied. Both happen with all threads
  * stopped. Everything here needs the lock unless it says otherwise. */
@@ -26,6 +30,7 @@ struct origin {
     uint64_t pc;
     uint32_t function;
     bool after_stack_load; /* no call or return has come since the program set its stack pointer */
+    uint32_t implied_exit; /* that is to lead to a new translation, or 0 */
 };
 
 struct translation {
@@ -33,11 +38,13 @@ struct translation {
     uint32_t call_entry;   /* the offset of code that completes a call and goes to `entry`; or 0 */
     uint32_t next_in_page; /* of the guest's code */
     uint32_t forwarder;    /* the link that all retired versions of this block lead to, or 0 */
-    uint16_t body_bytes;   /* up to the last instruction that can fault for the guest */
+    uint32_t implied_exit : 24;
+    uint32_t implied_depth : 8; /* how many of those lead here, one after another */
+    uint16_t body_bytes;        /* up to the last instruction that can fault for the guest */
     uint16_t guest_bytes;
-    uint8_t stack_load; /* the instruction that loads the stack pointer, or NO_STACK_LOAD */
-    uint8_t size_class; /* that the node is known to have at `entry` */
-    uint8_t held;       /* what it expects there; see arch_emit_hold */
+    uint8_t stack_load;     /* the instruction that loads the stack pointer, or NO_STACK_LOAD */
+    uint8_t size_class : 4; /* that the node is known to have at `entry` */
+    uint8_t held : 4;       /* what it expects there; see arch_emit_hold */
     bool after_stack_load, retired;
 };
 
@@ -80,6 +87,7 @@ struct link {
     bool starts_block : 1; /* Callgrind would start a block at the target, and apply its rules */
     bool is_indirect : 1, after_stack_load : 1, is_repair : 1;
     bool is_hook : 1, hooks_entry : 1; /* see heap_hooks.h */
+    bool stands_alone : 1;             /* the way into its block is counted apart */
 };
 
 struct code_cache {
@@ -89,6 +97,7 @@ struct code_cache {
     struct mark *marks; /* parallel to the session's lengths */
     struct link *links;
     uint32_t link_count;
+    uint32_t end_of_blocks_ahead; /* of those that may be translated before they are reached */
     uint32_t generation;       /* how often it has been emptied */
     bool is_unwanted;          /* it then counts as full */
     _Atomic uint32_t finished; /* the translations that code_cache_find_host may see */
@@ -108,8 +117,17 @@ void code_cache_empty(void);
 /* See collector/keeping.h; the blocks come first. */
 void code_cache_keep(void);
 
-/* The live translation, or 0. */
+/* The live translation, or 0. Only the second may find one that has an implied exit. */
 uint32_t code_cache_find(struct origin origin);
+uint32_t code_cache_find_to_join(struct origin origin);
+
+/* Whether there is or has been any. */
+bool code_cache_has_met(struct origin origin);
+
+static inline bool code_cache_may_look_ahead(void)
+{
+    return session->count.blocks < code_cache.end_of_blocks_ahead;
+}
 
 /* Adds a block to the session, with a translation that starts at the end of the hot code and that
  * code_cache_find and code_cache_retire_range know. Its instructions' lengths are to follow. */

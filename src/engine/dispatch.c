@@ -20,6 +20,7 @@ static void emulate(struct thread *thread)
     thread->cpu.pc = transfer.site.return_address;
     thread->after_stack_load = link.after_stack_load && emulation != EMULATE_SYSCALL;
     if (emulation == EMULATE_CLIENT_REQUEST) {
+        slow_exit_count_way_in(thread, &link);
         client_request(thread, &link);
         return;
     }
@@ -108,7 +109,7 @@ static const struct translation *find_code(struct thread *thread)
         if (cpu->pending_signals)
             signals_deliver(thread);
         uint32_t block = translate_at(
-            (struct origin){cpu->pc, node_function(track->node), thread->after_stack_load});
+            (struct origin){cpu->pc, node_function(track->node), thread->after_stack_load, 0});
         if (block) {
             track->node = nodes_fit(track, track->node, code_cache.translations[block].size_class);
             return &code_cache.translations[block];

@@ -56,7 +56,9 @@ struct transfer exits_transfer(const struct link *link, uint64_t target)
 
 struct recording_exit exits_describe(const struct link *link, uint64_t target)
 {
+    uint32_t way_in = code_cache.translations[link->block].implied_exit;
     return (struct recording_exit){.target = target,
+                                   .follows = link->stands_alone ? 0 : way_in,
                                    .block = link->block,
                                    .function = function_of(link),
                                    .sites = link->sites,
@@ -117,22 +119,37 @@ static struct exit_plan plan_exit(const struct link *link, uint64_t target, uint
     return plan;
 }
 
-static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc)
+static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc, uint32_t joins)
 {
     struct recording_exit exit = exits_describe(link, target);
     exit.arc = arc;
+    exit.joins = joins;
     return function_notes[exit.function].is_bare ? 0 : tally_add_exit(&exit);
 }
 
-/* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
-static uint32_t choose_exit(struct link *link, uint64_t target, uint32_t arc)
+/* Generated code changes too often, and a simulator has to hear of every exit. */
+static bool may_be_implied(const struct link *link, struct origin onward)
 {
-    if (link->kind != LINK_INDIRECT || arc || settings.jumps || settings.branch_sim ||
-        settings.cycles)
-        return add_exit(link, target, arc);
-    if (!link->exit)
-        link->exit = add_exit(link, 0, 0);
-    return link->exit;
+    return session->blocks[link->block].object && !settings.site_counters &&
+           !function_notes[onward.function].is_bare &&
+           code_cache.translations[link->block].implied_depth < RECORDING_IMPLIED_LIMIT &&
+           code_cache_may_look_ahead() && !code_cache_has_met(onward) && arch_can_translate(onward.pc);
+}
+
+/* For a jump within the function. Sets how it goes on. */
+static uint32_t choose_exit(struct link *link, struct successor *next)
+{
+    /* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
+    if (link->kind == LINK_INDIRECT && !settings.jumps && !settings.branch_sim &&
+        !settings.cycles) {
+        next->block = code_cache_find(next->origin);
+        return link->exit ? link->exit : (link->exit = add_exit(link, 0, 0, 0));
+    }
+    next->block = code_cache_find_to_join(next->origin);
+    if (next->block || !may_be_implied(link, next->origin))
+        return add_exit(link, next->origin.pc, 0, code_cache.translations[next->block].implied_exit);
+    struct recording_exit exit = exits_describe(link, next->origin.pc);
+    return next->origin.implied_exit = tally_add_implied_exit(&exit);
 }
 
 static struct successor emit_call(struct exit_plan *plan, uint32_t function, uint32_t callee)
@@ -145,7 +162,7 @@ static struct successor emit_call(struct exit_plan *plan, uint32_t function, uin
         arch_emit_call(plan);
         return (struct successor){0};
     }
-    struct origin entry = {plan->target, callee, false};
+    struct origin entry = {.pc = plan->target, .function = callee};
     uint32_t code = code_cache.translations[code_cache_find(entry)].call_entry;
     struct link *unlinked =
         code ? NULL
@@ -163,44 +180,73 @@ static struct successor emit_call(struct exit_plan *plan, uint32_t function, uin
         code_cache_attach(unlinked, call.branch);
     if (is_usual)
         calls[index] = code_cache_offset(call.after_count);
-    return (struct successor){.origin = {arc->return_address, function, false},
+    return (struct successor){.origin = {.pc = arc->return_address, .function = function},
                               .size_class = size_class,
                               .exists = true,
                               .arc = index,
                               .landing = is_usual || !arc->landing ? call.landing : NULL};
 }
 
-struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee)
+static struct exit_plan plan_transfer(const struct link *link, uint64_t target, uint32_t exit,
+                                      uint32_t arc)
 {
-    uint32_t function = function_of(link);
-    struct transfer transfer = exits_transfer(link, target);
-    uint32_t arc = callee ? callstack_arc(function, &transfer, callee) : 0;
-    struct exit_plan plan = plan_exit(link, target, choose_exit(link, target, arc), arc);
+    struct exit_plan plan = plan_exit(link, target, exit, arc);
     plan.repair.kind = LINK_TRANSFER;
     plan.repair.target = target;
-    plan.checks_meters =
-        plan.repair.exit && (arc || link->kind == LINK_INDIRECT || target <= transfer.site.address);
+    plan.checks_meters = exit && (arc || link->kind == LINK_INDIRECT ||
+                                  target <= exits_transfer(link, target).site.address);
+    return plan;
+}
+
+static struct origin origin_after(const struct link *link, uint64_t target)
+{
+    return (struct origin){.pc = target,
+                           .function = function_of(link),
+                           .after_stack_load = link->after_stack_load && !link->is_indirect};
+}
+
+/* One check serves the next block too, so nothing can fail between the count and that. */
+static struct successor emit_jump(struct link *link, uint64_t target)
+{
+    struct successor next = {.origin = origin_after(link, target), .exists = true};
+    struct exit_plan plan = plan_transfer(link, target, choose_exit(link, &next), 0);
+    next.size_class = (uint8_t)larger(plan.repair.size_class, exits_class_of(&next));
+    plan.repair.size_class = next.size_class;
+    plan.checks_size = next.size_class > link->size_class;
+    next.held = arch_emit_jump_exit(&plan);
+    return next;
+}
+
+unsigned exits_class_of(const struct successor *next)
+{
+    return next->block ? code_cache.translations[next->block].size_class
+                       : functions_next_class(next->origin.function);
+}
+
+struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee)
+{
+    if (!callee)
+        return emit_jump(link, target);
+    uint32_t function = function_of(link);
+    struct transfer transfer = exits_transfer(link, target);
+    uint32_t arc = callstack_arc(function, &transfer, callee);
+    struct exit_plan plan = plan_transfer(link, target, add_exit(link, target, arc, 0), arc);
     uint32_t object = session->functions[callee].object;
-    if (callee && (!object || object != transfer.site.object))
+    if (!object || object != transfer.site.object)
         code_cache_depend(link->block, callee);
     if (transfer.kind == TRANSFER_CALL)
         return emit_call(&plan, function, callee);
-    struct origin onward = {target, function, link->after_stack_load && !link->is_indirect};
-    /* One check serves the next block too. */
-    if (plan.checks_size && !callee)
-        plan.repair.size_class = (uint8_t)larger(
-            plan.repair.size_class, code_cache.translations[code_cache_find(onward)].size_class);
-    uint8_t held = arch_emit_jump_exit(&plan);
-    if (callee)
-        return (struct successor){.origin = {target, callee, false}, .exists = true};
-    return (struct successor){
-        .origin = onward, .size_class = plan.repair.size_class, .exists = true, .held = held};
+    arch_emit_jump_exit(&plan);
+    return (struct successor){.origin = {.pc = target, .function = callee}, .exists = true};
 }
 
 struct successor exits_emit_direct(struct link *link)
 {
     uint32_t callee = 0;
-    if (exits_can_compile(link, link->target, &callee))
+    /* A jump that is left for later can still be implied then. */
+    if (exits_can_compile(link, link->target, &callee) &&
+        (callee || code_cache_may_look_ahead() ||
+         code_cache_has_met(origin_after(link, link->target))))
         return exits_emit_transfer(link, link->target, callee);
     exits_emit_link(link);
     return (struct successor){0};
@@ -208,11 +254,12 @@ struct successor exits_emit_direct(struct link *link)
 
 struct exit_plan exits_plan_return(const struct link *link)
 {
-    return plan_exit(link, 0, add_exit(link, 0, 0), 0);
+    return plan_exit(link, 0, add_exit(link, 0, 0, 0), 0);
 }
 
 uint32_t exits_add_rounds(uint32_t block, uint8_t index)
 {
-    return add_exit(
-        &(struct link){.block = block, .instructions = index + 1, .exit_kind = EXIT_ROUNDS}, 0, 0);
+    struct link rounds = {
+        .block = block, .instructions = index + 1, .exit_kind = EXIT_ROUNDS, .stands_alone = true};
+    return add_exit(&rounds, 0, 0, 0);
 }

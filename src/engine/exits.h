@@ -9,6 +9,7 @@
 /* Where the code just emitted runs on to. */
 struct successor {
     struct origin origin;
+    uint32_t block;     /* that its exit has joined, or 0 */
     uint8_t size_class; /* that the node is known to have */
     bool exists;
     uint8_t held; /* see arch_emit_hold */
@@ -57,6 +58,9 @@ struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_
 
 /* Emits the transfer to the link's target if it can be compiled, and else the link. */
 struct successor exits_emit_direct(struct link *link);
+
+/* The class of node that the successor's block needs, or will if it is translated next. */
+unsigned exits_class_of(const struct successor *next);
 
 struct exit_plan exits_plan_return(const struct link *link);
 

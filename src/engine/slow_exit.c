@@ -25,7 +25,7 @@ void slow_exit_keep(void)
 
 static void count(struct thread *thread, const struct recording_exit *exit, uint64_t times)
 {
-    if (function_notes[exit->function].is_bare || !exit->instructions)
+    if (function_notes[exit->function].is_bare || (!exit->instructions && !exit->follows))
         return;
     _Static_assert(RECORDING_BLOCK_LIMIT <= 1 << 21, "a block must fit its part of the key");
     /* A slot for each target would make the nodes of longjmp as large as the program. */
@@ -42,6 +42,26 @@ static void count(struct thread *thread, const struct recording_exit *exit, uint
 void slow_exit_count(struct thread *thread, const struct link *link)
 {
     struct recording_exit exit = exits_describe(link, 0);
+    count(thread, &exit, 1);
+}
+
+void slow_exit_count_way_in(struct thread *thread, struct link *link)
+{
+    struct link nothing = exits_link(link->block, 0, 0);
+    nothing.sites = 0;
+    slow_exit_count(thread, &nothing);
+    link->stands_alone = true;
+}
+
+/* The thread will go on through the dispatcher, and so joins nothing. */
+static void count_planned(struct thread *thread, uint32_t index)
+{
+    struct recording_exit exit = session->exits[index];
+    if (exit.slot && !exit.joins) {
+        tally_exit(&thread->track, index, 1, thread->log);
+        return;
+    }
+    exit.joins = 0;
     count(thread, &exit, 1);
 }
 
@@ -98,7 +118,7 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
 
     if (link->is_repair && transfer.kind != TRANSFER_RETURN) {
         if (link->exit)
-            tally_exit(track, link->exit, 1, thread->log);
+            count_planned(thread, link->exit);
         if (link->arc)
             callstack_enter(track, link->arc, transfer.stack_pointer);
         return;

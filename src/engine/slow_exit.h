@@ -9,6 +9,10 @@
 /* Counts the link's exit, as one that enters no function. */
 void slow_exit_count(struct thread *thread, const struct link *link);
 
+/* Counts all that has led to the link's block, so that the block itself may be counted later, in
+ * another node, or never. */
+void slow_exit_count_way_in(struct thread *thread, struct link *link);
+
 /* Afterwards the thread holds nothing of the cache. An instruction that was to be emulated is left
  * undone. Any holder of the lock may call this, for any thread that is outside. */
 void slow_exit_complete(struct thread *thread);

@@ -5,6 +5,11 @@ enum {
     BLOCKS_AHEAD = 4
 };
 
+static void begin_visit(void)
+{
+    code_cache.end_of_blocks_ahead = session->count.blocks + BLOCKS_AHEAD;
+}
+
 static struct link link_to(struct successor next)
 {
     return (struct link){.kind = LINK_GOTO,
@@ -15,16 +20,9 @@ static struct link link_to(struct successor next)
                          .after_stack_load = next.origin.after_stack_load};
 }
 
-static unsigned class_of(struct successor next, uint32_t block)
+static void emit_size_check(struct successor *next)
 {
-    return block ? code_cache.translations[block].size_class
-                 : functions_next_class(next.origin.function);
-}
-
-/* `block` is the successor's translation, or 0 if that is about to be made. */
-static void emit_size_check(struct successor *next, uint32_t block)
-{
-    unsigned needed = class_of(*next, block);
+    unsigned needed = exits_class_of(next);
     if (needed <= next->size_class)
         return;
     next->size_class = (uint8_t)needed;
@@ -40,11 +38,12 @@ static bool is_held(struct successor next, uint32_t block)
 }
 
 /* Returns what follows, if the successor had to be translated. */
-static struct successor emit_successor(struct successor next, bool may_translate)
+static struct successor emit_successor(struct successor next)
 {
-    uint32_t block = code_cache_find(next.origin);
+    uint32_t block = next.block = next.block ? next.block : code_cache_find(next.origin);
+    bool may_translate = code_cache_may_look_ahead();
     if (block || may_translate)
-        emit_size_check(&next, block);
+        emit_size_check(&next);
     if (block) {
         if (!is_held(next, block))
             arch_emit_hold(code_cache.translations[block].held);
@@ -64,7 +63,7 @@ static void emit_successors(struct successor next)
     unsigned count = 0;
     for (; next.exists; count++) {
         chain[count] = next;
-        next = emit_successor(next, count < BLOCKS_AHEAD);
+        next = emit_successor(next);
     }
     arch_publish_code();
     for (unsigned i = 0; i < count; i++)
@@ -77,6 +76,7 @@ uint32_t translate_at(struct origin origin)
 {
     uint32_t block = code_cache_find(origin);
     struct successor next;
+    begin_visit();
     if (!block && (block = arch_translate(origin, 0, &next)))
         emit_successors(next);
     return block;
@@ -85,7 +85,7 @@ uint32_t translate_at(struct origin origin)
 /* Returns code that goes on at the link's target, or NULL if there is no instruction there. */
 static const uint8_t *emit_way_in(const struct link *link)
 {
-    struct successor next = {.origin = {link->target, link->function, link->after_stack_load},
+    struct successor next = {.origin = {link->target, link->function, link->after_stack_load, 0},
                              .size_class = link->size_class,
                              .exists = true,
                              .held = link->held};
@@ -113,6 +113,7 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
     /* Another thread may have come first, or have retired the block. */
     if (link->kind != LINK_INDIRECT && arch_branch_target(branch) != code_cache_at(link->stub))
         return NULL;
+    begin_visit();
     /* A branch's target is fetched faster from the start of a cache line. */
     code_cache.hot.at += -(uintptr_t)code_cache.hot.at % LINE_BYTES;
     if (link->kind <= LINK_CALLEE) {
@@ -122,7 +123,8 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
         return NULL;
     }
     uint32_t callee = 0;
-    if (code_cache.translations[link->block].retired || !exits_can_compile(link, target, &callee))
+    /* Only the forwarder of a retired block leaves it before its first instruction. */
+    if ((code_cache.translations[link->block].retired && link->instructions) || !exits_can_compile(link, target, &callee))
         return NULL;
     const uint8_t *code = code_cache.hot.at;
     uint8_t *miss = link->kind == LINK_INDIRECT ? arch_emit_target_check(target) : NULL;

@@ -11,6 +11,9 @@
  * and its count applies to all before it. The counts lie in the nodes of each thread's tree
  * (tree.h).
  *
+ * The jump by which a block is first reached may be *implied*, and then has no counter. It was taken
+ * as often as the block was left, less the times that other exits have led there.
+ *
  * All addresses are run-time addresses. The program can scribble on this memory, so the recorder
  * checks every index. This header is freestanding. */
 #ifndef FINEGRIND_PROTOCOL_LAYOUT_H
@@ -153,6 +156,7 @@ enum {
     RECORDING_EXIT_LIMIT = 1 << 22,
     RECORDING_LENGTH_LIMIT = 1 << 25,
     RECORDING_SITE_LIMIT = 1 << 23,
+    RECORDING_IMPLIED_LIMIT = 100, /* of exits that follow one another */
     RECORDING_STACK_NODE_LIMIT = 1 << 22,
     /* What a full arena still has room for, since it is noticed only between two blocks. The last
      * of the units are never used, and serve as a node without tags. */
@@ -266,7 +270,9 @@ enum recording_exit_kind {
 struct recording_exit {
     uint64_t target;
     uint32_t block;
-    uint32_t function, slot; /* of its counter */
+    uint32_t function, slot; /* of its counter; the slot is 0 if it is implied */
+    /* Older, implied exits of the function, or 0: that of its own block, and that of its target. */
+    uint32_t follows, joins;
     uint32_t arc;            /* unless 0, each count is also one call of this arc, and no jump */
     uint16_t sites;
     uint8_t instructions;

@@ -1,12 +1,12 @@
 /* A thread's call tree, which holds all of its counts. Freestanding.
  *
- * A *node* is one function on one call path: a header, then 64-bit *slots*. Each exit of the
- * function's blocks has a counter in one slot, and each arc a *link* to the next node in another.
+ * A *node* is one function on one call path: a header, then 64-bit *slots*. Each exit that is not
+ * implied has a counter in one slot, and each arc a *link* to the next node in another.
  * Slots are handed out as code is translated, so every node of a function has the same layout, but
  * a node is only as large as its path has needed. Sizes double from class to class.
  *
- * Nodes never move. One that is too small gets a larger *twin*, with the same parent and links, and
- * keeps the counts that it has. No call is ever closed: inclusive cost is a sum over the tree. */
+ * Nodes never move. One that is too small gets a larger *twin*, which takes over its parent, links
+ * and counts. No call is ever closed: inclusive cost is a sum over the tree. */
 #ifndef FINEGRIND_PROTOCOL_TREE_H
 #define FINEGRIND_PROTOCOL_TREE_H
 

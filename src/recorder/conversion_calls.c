@@ -149,14 +149,14 @@ void conversion_add_jumps(struct conversion *conversion, const struct counts *co
     for (uint32_t context = 1; context < counts->contexts.count; context++) {
         if (conversion_context(conversion, context).host)
             continue;
-        struct counted_slots slots = counts_of_context(counts, conversion->session, context);
-        for (size_t slot = 0; slot < slots.count; slot++) {
-            if (!slots.counts[slot])
+        struct counted_exits taken = counts_of_context(counts, conversion->session, context);
+        for (size_t at = 1; at < taken.count; at++) {
+            if (!taken.counts[at])
                 continue;
-            struct recording_exit exit = conversion->session->shared->exits[slots.uses[slot].exit];
+            struct recording_exit exit = conversion->session->shared->exits[taken.exits[at].index];
             if (exit.block < conversion->limit.blocks && exit.instructions && !exit.arc &&
                 !exit.hides_jump && (exit.kind == EXIT_JUMP || exit.kind == EXIT_BRANCH))
-                add_jump(conversion, context, &exit, slots.counts[slot]);
+                add_jump(conversion, context, &exit, taken.counts[at]);
         }
     }
 }

@@ -95,11 +95,11 @@ static void describe_block(struct expansion *expansion, uint32_t context, uint32
 static void find_context_blocks(struct expansion *expansion, uint32_t context)
 {
     struct conversion *conversion = expansion->conversion;
-    struct counted_slots slots = counts_of_context(expansion->counts, conversion->session, context);
-    for (size_t slot = 0; slot < slots.count; slot++) {
-        if (!slots.counts[slot])
+    struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context);
+    for (size_t at = 1; at < taken.count; at++) {
+        if (!taken.counts[at])
             continue;
-        struct recording_exit exit = conversion->session->shared->exits[slots.uses[slot].exit];
+        struct recording_exit exit = conversion->session->shared->exits[taken.exits[at].index];
         if (!exit.block || exit.block >= conversion->limit.blocks)
             continue;
         uint32_t *place = &expansion->places[exit.block];
@@ -111,13 +111,13 @@ static void find_context_blocks(struct expansion *expansion, uint32_t context)
         }
         struct counted_block *block = &expansion->blocks.items[*place];
         VECTOR_PUSH(&expansion->exits,
-                    (struct counted_exit){slots.counts[slot], block->first_exit,
+                    (struct counted_exit){taken.counts[at], block->first_exit,
                                           exit.kind == EXIT_ROUNDS, exit.sites, exit.instructions,
                                           exit.stub_instructions});
         block->first_exit = (uint32_t)expansion->exits.count - 1;
         if (exit.kind == EXIT_RETURN && block->passed_from != PROFILE_NONE) {
             uint32_t passage = conversion_passage(conversion, block->passed_from, block->function);
-            conversion->profile->calls.items[passage].count += slots.counts[slot];
+            conversion->profile->calls.items[passage].count += taken.counts[at];
         }
     }
 }

@@ -83,7 +83,9 @@ static void add_calls(struct counts *counts, const struct session *session,
     }
     for (size_t i = 0; i < harvest->calls.count; i++) {
         struct harvested_call call = harvest->calls.items[i];
-        uint32_t arc = session->shared->exits[call.exit].arc % RECORDING_ARC_LIMIT;
+        uint32_t exit =
+            session->layouts.items[nodes[call.from].function].exits.items[call.exit].index;
+        uint32_t arc = session->shared->exits[exit].arc % RECORDING_ARC_LIMIT;
         uint64_t *sums = add_call(counts, settings->event_count,
                                   (struct counted_call){call.count, arc, nodes[call.from].context,
                                                         nodes[call.to].context});
@@ -104,15 +106,30 @@ void counts_add(struct counts *counts, const struct session *session, const stru
         add_calls(counts, session, harvest);
 }
 
-struct counted_slots counts_of_context(const struct counts *counts, const struct session *session,
+/* NULL if the context has no counts. */
+static const struct function_layout *layout_of(const struct counts *counts,
+                                               const struct session *session, uint32_t context)
+{
+    bool has_any = counts->contexts.items[context].count;
+    uint32_t function = has_any ? session->shared->contexts[context].function : UINT32_MAX;
+    return function < session->layouts.count ? &session->layouts.items[function] : NULL;
+}
+
+void counts_complete_exits(struct counts *counts, const struct session *session)
+{
+    for (uint32_t context = 1; context < counts->contexts.count; context++)
+        balance_complete(layout_of(counts, session, context), counts->contexts.items[context].items,
+                      counts_of_context(counts, session, context).count);
+}
+
+struct counted_exits counts_of_context(const struct counts *counts, const struct session *session,
                                        uint32_t context)
 {
     const count_vector *sums = &counts->contexts.items[context];
-    uint32_t function = sums->count ? session->shared->contexts[context].function : UINT32_MAX;
-    if (function >= session->slots.count)
-        return (struct counted_slots){0};
-    const slot_uses *uses = &session->slots.items[function];
-    return (struct counted_slots){sums->items, uses->items, MIN(sums->count, uses->count)};
+    const struct function_layout *layout = layout_of(counts, session, context);
+    return layout ? (struct counted_exits){sums->items, layout->exits.items,
+                                           MIN(sums->count, layout->exits.count)}
+                  : (struct counted_exits){0};
 }
 
 const uint64_t *counts_of_site(const struct counts *counts, uint32_t context, uint32_t site)

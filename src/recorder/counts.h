@@ -33,12 +33,15 @@ struct counts {
 void counts_add(struct counts *counts, const struct session *session,
                 const struct harvest *harvest);
 
-struct counted_slots {
+/* Gives the implied exits their counts. Nothing can be added until counts_forget_exits. */
+void counts_complete_exits(struct counts *counts, const struct session *session);
+
+struct counted_exits {
     const uint64_t *counts;
-    const struct slot_use *uses;
+    const struct listed_exit *exits;
     size_t count;
 };
-struct counted_slots counts_of_context(const struct counts *counts, const struct session *session,
+struct counted_exits counts_of_context(const struct counts *counts, const struct session *session,
                                        uint32_t context);
 
 /* NULL if they are all zero. */

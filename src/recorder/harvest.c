@@ -20,7 +20,7 @@ enum {
 struct unread_node {
     uint32_t index, first_slot, slot_count;
     bool is_listed;
-    const slot_uses *uses;
+    const struct function_layout *layout;
     const count_vector *sums;
 };
 
@@ -31,6 +31,8 @@ struct reading {
     enum harvest_effect effect;
     counts_by_context *sums;
     union recording_slot *slots; /* the whole arena's */
+    struct loose_end owed, left; /* by the last harvest of the arena, and by this one */
+    uint32_t owing;              /* the index of the former's node, once that is read */
     uint32_t first_mapped;       /* the unit at which harvest->map begins */
     size_t unread_count;
     struct unread_node unread[UNITS_AT_A_TIME];
@@ -81,39 +83,71 @@ static inline uint64_t counters_among(const struct reading *reading,
            UINT64_MAX << (first ? 0 : NODE_FIRST_SLOT);
 }
 
+/* Adds to an implied exit's count, beside what the counters say. */
+static void adjust(const struct reading *reading, const struct unread_node *unread, uint32_t exit,
+                   uint64_t count)
+{
+    struct harvest *harvest = reading->harvest;
+    const struct listed_exit *listed = &unread->layout->exits.items[exit];
+    if (unread->sums)
+        unread->sums->items[exit] += count;
+    harvest->blocks += count * (uint64_t)listed->blocks;
+    if (harvest->nodes.items[unread->index].collects)
+        self_of(harvest, unread->index)[0] += count * (uint64_t)listed->instructions;
+}
+
+static void gather_counts(const struct reading *reading, const struct unread_node *unread,
+                        uint32_t end)
+{
+    struct balance *balance = &reading->harvest->balance;
+    balance_begin(balance, unread->layout);
+    for (uint32_t first = 0; first < end; first += 64) {
+        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
+            uint64_t *counter = &reading->slots[unread->first_slot + slot].count;
+            uint32_t exit = unread->layout->slots.items[slot].exit;
+            balance_add(balance, exit, *counter);
+            if (exit && reading->effect == HARVEST_TAKES)
+                *counter = 0;
+        }
+    }
+    if (unread->index == reading->owing && reading->owed.exit < unread->layout->exits.count) {
+        balance_add(balance, reading->owed.exit, UINT64_MAX);
+        adjust(reading, unread, reading->owed.exit, UINT64_MAX);
+    }
+}
+
 /* For the few nodes that need more than their sums. */
-static void take_each_count(const struct reading *reading, const struct unread_node *unread,
-                            uint32_t end)
+static void take_each_count(struct reading *reading, const struct unread_node *unread, uint32_t end)
 {
     uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
     const struct session *session = reading->session;
     bool has_work = harvest->nodes.items[index].collects && session->settings.site_counters;
-    for (uint32_t first = 0; first < end; first += 64) {
-        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
-            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
-            uint64_t *counter = &reading->slots[unread->first_slot + slot].count;
-            struct harvested_count count = {*counter, index, unread->uses->items[slot].exit};
-            if (!count.exit)
-                continue;
-            if (has_work)
-                slots_add_work(&session->settings, &session->work.items[count.exit], count.count,
-                               self_of(harvest, index));
-            if (unread->is_listed)
-                VECTOR_PUSH(&harvest->counts, count);
-            if (reading->effect == HARVEST_TAKES)
-                *counter = 0;
+    gather_counts(reading, unread, end);
+    for (struct balance_count next; (next = balance_next(&harvest->balance, unread->layout)).exit;) {
+        uint32_t exit = unread->layout->exits.items[next.exit].index;
+        if (next.is_loose) {
+            adjust(reading, unread, next.exit, next.count);
+            reading->left = (struct loose_end){unread->first_slot / UNIT_SLOTS, next.exit};
+            continue;
         }
+        if (has_work)
+            slots_add_work(&session->settings, &session->work.items[exit], next.count,
+                           self_of(harvest, index));
+        if (unread->is_listed && next.count)
+            VECTOR_PUSH(&harvest->counts, (struct harvested_count){next.count, index, exit});
     }
 }
 
 /* Until it is resolved, a call's `to` is a node's number. */
-static void read_counts(const struct reading *reading, const struct unread_node *unread)
+static void read_counts(struct reading *reading, const struct unread_node *unread)
 {
     uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
-    const struct slot_use *uses = unread->uses->items;
-    uint32_t slot_count = unread->slot_count, end = MIN(slot_count, (uint32_t)unread->uses->count);
+    const struct slot_use *uses = unread->layout->slots.items;
+    uint32_t slot_count = unread->slot_count;
+    uint32_t end = MIN(slot_count, (uint32_t)unread->layout->slots.count);
     const union recording_slot *slots = reading->slots + unread->first_slot;
     uint32_t offset = unread->first_slot * (uint32_t)sizeof *slots;
     VECTOR_RESERVE(&harvest->calls, slot_count);
@@ -125,9 +159,9 @@ static void read_counts(const struct reading *reading, const struct unread_node 
             struct slot_use use = uses[slot];
             uint64_t count = slots[slot].count;
             if (sums)
-                sums[slot] += count;
-            instructions += count * use.instructions;
-            blocks += use.instructions ? count : 0;
+                sums[use.exit] += count;
+            instructions += count * (uint64_t)use.instructions;
+            blocks += count * (uint64_t)use.blocks;
             union recording_slot link = slots[use.link & (slot_count - 1)];
             call->count = count;
             call->from = index;
@@ -142,7 +176,7 @@ static void read_counts(const struct reading *reading, const struct unread_node 
     bool has_sites = reading->session->settings.site_counters;
     self_of(harvest, index)[0] +=
         harvest->nodes.items[index].collects && !has_sites ? instructions : 0;
-    if (has_sites || unread->is_listed || reading->effect == HARVEST_TAKES)
+    if (has_sites || unread->is_listed || reading->effect != HARVEST_EMPTIES || index == reading->owing)
         take_each_count(reading, unread, end);
 }
 
@@ -186,28 +220,32 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
     struct recording_context context = session->shared->contexts[header->context];
     uint32_t function = context.function;
     bool collects = shared_flag(&context.collecting);
-    if (function >= session->slots.count)
+    if (function >= session->layouts.count)
         return;
     uint32_t *indices = harvest->indices.items;
     if (!indices[number])
         indices[number] = add_header(harvest, session->shared, header, &context,
                                      header->parent < number ? indices[header->parent] : 0);
-    if (header->tag > number && header->tag < harvest->indices.count)
+    if (number == reading->owed.node)
+        reading->owing = indices[number];
+    if (header->tag > number && header->tag + 1 < harvest->indices.count) {
         indices[header->tag] = indices[number];
-    const slot_uses *uses = &session->slots.items[function];
+        return;
+    }
+    const struct function_layout *layout = &session->layouts.items[function];
     count_vector *sums = collects && reading->sums ? &reading->sums->items[header->context] : NULL;
-    if (sums && sums->count < uses->count)
-        VECTOR_LENGTHEN(sums, uses->count);
+    if (sums && sums->count < layout->exits.count)
+        VECTOR_LENGTHEN(sums, layout->exits.count);
     reading->unread[reading->unread_count++] =
         (struct unread_node){indices[number],
                              number * UNIT_SLOTS,
                              node_class_slots(header->size_class),
                              collects && may_have_parts(session, function),
-                             uses,
+                             layout,
                              sums};
     for (unsigned line = 0; sums && line < LINES_AHEAD; line++) {
-        __builtin_prefetch(uses->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
-        __builtin_prefetch(sums->items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
+        __builtin_prefetch(layout->slots.items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
+        __builtin_prefetch(sums->items + line * UNIT_SLOTS);
     }
 }
 
@@ -330,6 +368,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
                               .limit = session_counts(session),
                               .effect = effect,
                               .sums = sums,
+                              .owed = area->loose_ends[arena],
                               .slots = area_at(area, settings->area.nodes[arena])};
     if (sums)
         VECTOR_LENGTHEN(sums, reading.limit.contexts);
@@ -347,6 +386,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     harvest_sum_subtrees(harvest);
     if (effect == HARVEST_LOOKS)
         return;
+    area->loose_ends[arena] = effect == HARVEST_TAKES ? reading.left : (struct loose_end){0};
     area->taken_instructions += harvest->inclusive.items[0];
     area->taken_blocks += harvest->blocks;
     row_add(area->taken_since_dump, harvest->inclusive.items, settings->event_count);
@@ -366,6 +406,7 @@ void harvest_free(struct harvest *harvest)
     VECTOR_FREE(&harvest->bookings);
     VECTOR_FREE(&harvest->indices);
     VECTOR_FREE(&harvest->map);
+    balance_free(&harvest->balance);
 }
 
 uint64_t harvest_instructions(struct session *session, struct area *area)

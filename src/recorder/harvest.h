@@ -3,6 +3,7 @@
 #ifndef FINEGRIND_RECORDER_HARVEST_H
 #define FINEGRIND_RECORDER_HARVEST_H
 
+#include "recorder/balance.h"
 #include "recorder/slots.h"
 
 enum harvest_effect {
@@ -28,12 +29,13 @@ struct harvested_count {
 };
 
 typedef VECTOR(uint64_t) count_vector;
-typedef VECTOR(count_vector) counts_by_context; /* for each, by slot */
+typedef VECTOR(count_vector) counts_by_context; /* for each, by the places in its function's list; see balance_complete */
 
 /* Calls that are no node's own_calls. */
 struct harvested_call {
     uint64_t count;
-    uint32_t from, to, exit;
+    uint32_t from, to;
+    uint32_t exit; /* in its function's list */
 };
 
 struct harvested_booking {
@@ -51,6 +53,7 @@ struct harvest {
     VECTOR(struct harvested_booking) bookings;
     VECTOR(uint32_t) indices; /* for each node's number */
     VECTOR(uint8_t) map;      /* of the counters at hand; see counter_map.h */
+    struct balance balance;
     uint64_t blocks;
     /* Unless NULL, called about once a millisecond while nodes are read. */
     void (*meanwhile)(void *data);

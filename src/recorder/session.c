@@ -64,11 +64,13 @@ bool session_attach_areas(struct session *session, int id, uint64_t first, uint6
 
 void session_forget_exits(struct session *session)
 {
-    for (size_t i = 0; i < session->slots.count; i++)
-        VECTOR_FREE(&session->slots.items[i]);
-    VECTOR_FREE(&session->slots);
+    for (size_t i = 0; i < session->layouts.count; i++) {
+        VECTOR_FREE(&session->layouts.items[i].slots);
+        VECTOR_FREE(&session->layouts.items[i].exits);
+    }
+    VECTOR_FREE(&session->layouts);
+    VECTOR_FREE(&session->places);
     VECTOR_FREE(&session->work);
-    session->exits_read = 0;
 }
 
 void session_detach(struct session *session)

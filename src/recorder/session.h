@@ -15,11 +15,18 @@ struct arena_pages {
     unsigned refusals;
 };
 
+/* An implied exit that has been taken from a node ahead of time; see balance.h. */
+struct loose_end {
+    uint32_t node; /* its number, or 0 */
+    uint32_t exit; /* in the function's list */
+};
+
 struct area {
     struct recording_area *head;               /* NULL where no segment has this index */
     uint64_t taken_instructions, taken_blocks; /* in its life */
     uint64_t taken_since_dump[EVENT_LIMIT];
     struct arena_pages pages[2];
+    struct loose_end loose_ends[2]; /* of each arena */
 };
 
 /* How much one count of an exit, or of a part of it, stands for. */
@@ -28,13 +35,28 @@ struct work {
     uint16_t sites[SITE_KINDS];
 };
 
-/* A slot in a function's nodes. */
+/* A slot in a function's nodes. One count stands for the exit, and for the implied ones that it
+ * adds to or takes from. */
 struct slot_use {
-    uint32_t exit : 23; /* whose counter it is, or 0 */
-    uint32_t instructions : 9;
-    uint32_t link; /* of that exit's arc, or 0 */
+    uint64_t exit : 22; /* in the function's list; 0 if the slot is no counter */
+    uint64_t link : 18; /* of that exit's arc, or 0 */
+    int64_t blocks : 8, instructions : 16;
 };
-typedef VECTOR(struct slot_use) slot_uses;
+
+/* As a recording_exit has them, but by their places in the function's list. */
+struct listed_exit {
+    uint32_t index; /* in the session */
+    uint32_t follows, joins;
+    /* Of itself, and of all that it follows. */
+    int16_t instructions;
+    int8_t blocks;
+    bool is_implied;
+};
+
+struct function_layout {
+    VECTOR(struct slot_use) slots;
+    VECTOR(struct listed_exit) exits; /* oldest first, after one that stands for none */
+};
 
 struct session {
     struct recording_session *shared;
@@ -42,9 +64,9 @@ struct session {
     struct recording_settings settings;
     VECTOR(struct area) areas;
     /* See slots.h. */
-    VECTOR(slot_uses) slots;  /* by function */
+    VECTOR(struct function_layout) layouts; /* by function */
+    VECTOR(uint32_t) places;  /* by exit that has been read: in its function's list, or 0 */
     VECTOR(struct work) work; /* by exit, if there are sites */
-    uint32_t exits_read;
     struct {
         size_t arcs, blocks, exits;
     } huge_bytes;

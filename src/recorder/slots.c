@@ -35,24 +35,55 @@ void slots_add_work(const struct recording_settings *settings, const struct work
             site_events_add_runs(settings, (uint8_t)kind, times * work->sites[kind], row);
 }
 
+/* The place of an implied exit in this list, or 0. */
+static uint32_t place_of_implied(const struct session *session,
+                                 const struct function_layout *layout, uint32_t index)
+{
+    uint32_t place = index < session->places.count ? session->places.items[index] : 0;
+    bool is_there = place < layout->exits.count && layout->exits.items[place].index == index &&
+                    layout->exits.items[place].is_implied;
+    return is_there ? place : 0;
+}
+
+/* Returns its place. */
+static uint32_t list_exit(struct session *session, const struct recording_exit *exit,
+                          uint16_t instructions)
+{
+    struct function_layout *layout = &session->layouts.items[exit->function];
+    VECTOR_LENGTHEN(&layout->exits, 1);
+    struct listed_exit listed = {(uint32_t)session->places.count,
+                                 place_of_implied(session, layout, exit->follows),
+                                 place_of_implied(session, layout, exit->joins),
+                                 .is_implied = !exit->slot};
+    struct listed_exit before = layout->exits.items[listed.follows];
+    struct listed_exit joined = layout->exits.items[listed.joins];
+    listed.instructions = (int16_t)(before.instructions + instructions);
+    listed.blocks = (int8_t)(before.blocks + (instructions != 0));
+    uint32_t place = (uint32_t)layout->exits.count;
+    VECTOR_PUSH(&layout->exits, listed);
+    if (listed.is_implied)
+        return place;
+    VECTOR_LENGTHEN(&layout->slots, exit->slot + 1);
+    /* An arc is older than its exits, but the count of arcs may have been read first. */
+    uint32_t arc = exit->arc < RECORDING_ARC_LIMIT ? exit->arc : 0;
+    layout->slots.items[exit->slot] =
+        (struct slot_use){place, session->shared->arcs[arc].link, listed.blocks - joined.blocks,
+                          listed.instructions - joined.instructions};
+    return place;
+}
+
 bool slots_read_exits(struct session *session, uint32_t most)
 {
     struct recording_counts limit = session_counts(session);
-    VECTOR_LENGTHEN(&session->slots, limit.functions);
-    for (; most && session->exits_read < limit.exits; session->exits_read++, most--) {
-        struct recording_exit exit = session->shared->exits[session->exits_read];
+    VECTOR_LENGTHEN(&session->layouts, limit.functions);
+    for (; most && session->places.count < limit.exits; most--) {
+        struct recording_exit exit = session->shared->exits[session->places.count];
         struct work work = slots_work(session, &exit, 0, exit.instructions);
         if (session->settings.site_counters)
             VECTOR_PUSH(&session->work, work);
-        if (exit.function >= limit.functions || exit.slot < NODE_FIRST_SLOT ||
-            exit.slot >= NODE_SLOT_LIMIT)
-            continue;
-        slot_uses *uses = &session->slots.items[exit.function];
-        VECTOR_LENGTHEN(uses, exit.slot + 1);
-        /* An arc is older than its exits, but the count of arcs may have been read first. */
-        uint32_t arc = exit.arc < RECORDING_ARC_LIMIT ? exit.arc : 0;
-        uses->items[exit.slot] = (struct slot_use){session->exits_read, work.instructions,
-                                                   session->shared->arcs[arc].link};
+        bool is_sound = session->places.count && exit.function < limit.functions &&
+                        (!exit.slot || exit.slot >= NODE_FIRST_SLOT) && exit.slot < NODE_SLOT_LIMIT;
+        VECTOR_PUSH(&session->places, is_sound ? list_exit(session, &exit, work.instructions) : 0);
     }
     return !most;
 }

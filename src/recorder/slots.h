@@ -4,7 +4,7 @@
 
 #include "recorder/session.h"
 
-/* Brings session->slots and session->work up to date, by at most so many exits. Returns whether
+/* Brings session->layouts and session->work up to date, by at most so many exits. Returns whether
  * there may be more. The collector may be running. */
 bool slots_read_exits(struct session *session, uint32_t most);
 

@@ -308,9 +308,13 @@ EMIT void x86_pop(struct emitter *e, int to)
     emit_with_register(e, false, 0x58, to);
 }
 
-EMIT void x86_nop(struct emitter *e)
+/* Of 1 to 5 bytes. */
+EMIT void x86_nop(struct emitter *e, unsigned bytes)
 {
-    emit_8(e, 0x90);
+    static const char forms[][8] = {"\x90", "\x66\x90", "\x0f\x1f\x00", "\x0f\x1f\x40\x00",
+                                    "\x0f\x1f\x44\x00\x00"};
+    __builtin_memcpy(e->at, forms[bytes - 1], sizeof *forms);
+    e->at += bytes;
 }
 
 EMIT void x86_return(struct emitter *e)
@@ -362,11 +366,8 @@ EMIT void x86_store_vector(struct emitter *e, struct memory to, unsigned from, u
 EMIT void emit_padding(struct emitter *e, unsigned bytes_before_displacement)
 {
     unsigned to_line_end = -((uintptr_t)e->at + bytes_before_displacement) % 64;
-    if (to_line_end && to_line_end < 4) {
-        while (--to_line_end)
-            emit_8(e, 0x66);
-        x86_nop(e);
-    }
+    if (to_line_end && to_line_end < 4)
+        x86_nop(e, to_line_end);
 }
 
 /* Each of these returns the displacement's place, for x86_retarget. */

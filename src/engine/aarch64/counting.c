@@ -91,7 +91,8 @@ static void emit_count(uint32_t index)
     const struct recording_exit *exit = &session->exits[index];
     if (!index)
         return;
-    emit_add_to(NODE, slot_offset(exit->slot), 1);
+    if (exit->slot)
+        emit_add_to(NODE, slot_offset(exit->slot), 1);
     if (settings.site_counters)
         emit_record(index);
     for (int meter = 0; meter < METER_KINDS; meter++)

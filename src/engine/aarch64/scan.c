@@ -153,3 +153,9 @@ bool scan_stub(struct scan *scan, uint64_t pc, uint64_t *slot)
     }
     return false;
 }
+
+bool arch_can_translate(uint64_t pc)
+{
+    struct scan scan;
+    return read_code(&scan, pc, 1);
+}

@@ -18,14 +18,17 @@ static struct link link_before(const struct builder *builder, const struct instr
     return link;
 }
 
-/* No later code of the block can fault for the guest. Retiring it will need room for a jump. */
+/* No later code of the block can fault for the guest. Retiring it will need room for a jump, and a
+ * program that steps itself must find some code for an implied one. */
 static void end_body(const struct builder *builder)
 {
     struct translation *translation = &code_cache.translations[builder->block];
-    while (builder->e->at - translation->entry < JUMP_BYTES)
-        x86_nop(builder->e);
-    if (!translation->body_bytes)
-        translation->body_bytes = (uint16_t)(builder->e->at - translation->entry);
+    if (translation->body_bytes)
+        return;
+    ptrdiff_t bytes = builder->e->at - translation->entry;
+    if (bytes < JUMP_BYTES || bytes == builder_mark(builder)->offset)
+        x86_nop(builder->e, bytes < JUMP_BYTES ? (unsigned)(JUMP_BYTES - bytes) : 1);
+    translation->body_bytes = (uint16_t)(builder->e->at - translation->entry);
 }
 
 static void emit_branch_to_link(struct emitter *e, unsigned condition, const struct link *link)

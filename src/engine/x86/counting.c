@@ -105,20 +105,19 @@ static void emit_record(uint32_t exit)
     x86_lea(HOT, R9, memory_at(R9, 8 * session->exits[exit].log_words));
 }
 
-/* Returns whether r11 is as it was. */
-static bool emit_count(const struct sequence *sequence)
+static void emit_count(const struct sequence *sequence)
 {
     uint32_t index = sequence->repair->exit;
     const struct recording_exit *exit = &session->exits[index];
     if (!index)
-        return true;
-    emit_add(sequence, slot_of(exit->slot), 1);
+        return;
+    if (exit->slot)
+        emit_add(sequence, slot_of(exit->slot), 1);
     if (settings.site_counters)
         emit_record(index);
     for (int meter = 0; meter < METER_KINDS; meter++)
         if (tally_has_meter(meter) && !(meter == METER_INSTRUCTIONS && sequence->has_metered))
             emit_add(sequence, meter_cell(meter, index), -(int32_t)tally_metered(exit, meter));
-    return sequence->flags_are_dead;
 }
 
 /* The last check runs the meter down as it looks. If that fails the exit is not counted yet, so
@@ -159,7 +158,8 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
     }
     if (sequence->has_metered)
         emit_clock_check(sequence);
-    if (!emit_count(sequence) && plan->repair.arc)
+    emit_count(sequence);
+    if (!sequence->flags_are_dead && plan->repair.exit && plan->repair.arc)
         x86_load_signed_32(HOT, R11, slot_of(arc->link));
 }
 
@@ -168,18 +168,25 @@ static void emit_step(void)
     x86_lea(HOT, R10, memory_indexed(R10, R11, 0, -NODE_LINK_SKEW));
 }
 
+/* Whether the exit adds to anything. */
+static bool adds(uint32_t exit)
+{
+    return session->exits[exit].slot ||
+           (exit && (tally_has_meter(METER_INSTRUCTIONS) || tally_has_meter(METER_BLOCKS)));
+}
+
 uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
 {
-    bool counts = plan->repair.exit || plan->repair.arc;
+    bool has_code = adds(plan->repair.exit) || plan->repair.arc || plan->checks_size;
     struct sequence sequence = {&plan->repair,
-                                .flags_are_dead = !counts || flags_are_dead(plan->target, 0)};
-    if (counts)
-        emit_checks_and_count(&sequence, plan);
+                                .flags_are_dead = has_code && flags_are_dead(plan->target, 0)};
+    emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
     if (plan->repair.transfer_kind == TRANSFER_RETURN)
         x86_lea(HOT, RSP, memory_at(RSP, sizeof(uint64_t)));
-    return sequence.flags_are_dead && !plan->repair.arc ? plan->repair.held : 0;
+    bool keeps_r11 = !plan->repair.arc && (sequence.flags_are_dead || !adds(plan->repair.exit));
+    return keeps_r11 ? plan->repair.held : 0;
 }
 
 void arch_emit_hold(uint8_t held)

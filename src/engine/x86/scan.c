@@ -107,3 +107,10 @@ bool scan_takes_return_address(uint64_t pc)
     return decode_next(&scan, pc, 0) && scan.instructions[0].form->stack_step > 0 &&
            scan.instructions[0].form->operand_register != NO_REGISTER;
 }
+
+bool arch_can_translate(uint64_t pc)
+{
+    struct scan scan;
+    read_code(&scan, pc, LONGEST_INSTRUCTION);
+    return decode_next(&scan, pc, 0);
+}

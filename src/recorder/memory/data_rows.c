@@ -97,15 +97,15 @@ static struct site_total *find_totals(const struct conversion *conversion,
     uint32_t limit = conversion->limit.sites;
     struct site_total *totals = NULL;
     for (uint32_t context = 1; context < counts->contexts.count; context++) {
-        struct counted_slots slots = counts_of_context(counts, conversion->session, context);
-        for (size_t slot = 0; slot < slots.count; slot++) {
-            struct recording_exit exit = shared->exits[slots.uses[slot].exit];
-            if (!slots.counts[slot] || exit.block >= conversion->limit.blocks)
+        struct counted_exits taken = counts_of_context(counts, conversion->session, context);
+        for (size_t at = 1; at < taken.count; at++) {
+            struct recording_exit exit = shared->exits[taken.exits[at].index];
+            if (!taken.counts[at] || exit.block >= conversion->limit.blocks)
                 continue;
             totals = totals ? totals : memory_zeroed(limit + 1, sizeof *totals);
             uint32_t first = shared->blocks[exit.block].first_site;
             for (uint32_t site = first; site < limit && site - first < exit.sites; site++)
-                totals[site].count += slots.counts[slot];
+                totals[site].count += taken.counts[at];
         }
     }
     for (size_t i = 0; totals && i < counts->sites.count; i++) {
