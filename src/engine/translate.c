@@ -1,7 +1,7 @@
 #include "engine/translate.h"
 
 enum {
-    LINE_BYTES = 64,
+    FETCH_BYTES = 16,
     BLOCKS_AHEAD = 4
 };
 
@@ -114,8 +114,8 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
     if (link->kind != LINK_INDIRECT && arch_branch_target(branch) != code_cache_at(link->stub))
         return NULL;
     begin_visit();
-    /* A branch's target is fetched faster from the start of a cache line. */
-    code_cache.hot.at += -(uintptr_t)code_cache.hot.at % LINE_BYTES;
+    /* A branch's target is fetched faster from a round address. */
+    code_cache.hot.at += -(uintptr_t)code_cache.hot.at % FETCH_BYTES;
     if (link->kind <= LINK_CALLEE) {
         const uint8_t *code = emit_way_in(link);
         if (code)

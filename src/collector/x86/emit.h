@@ -278,24 +278,22 @@ EMIT void x86_load_if(struct emitter *e, unsigned condition, bool wide, int to, 
     emit_operation(e, wide, 0x140 | condition, to, from);
 }
 
-/* ecx = cl, ch or cx. */
-enum rcx_part {
-    PART_CL,
-    PART_CH,
-    PART_CX
-};
-
-EMIT void x86_narrow_rcx(struct emitter *e, enum rcx_part part)
+EMIT void x86_move_ch_to_ecx(struct emitter *e)
 {
-    emit_on_registers(e, false, part == PART_CX ? 0x1b7 : 0x1b6, RCX, part == PART_CH ? 5 : RCX);
+    emit_on_registers(e, false, 0x1b6, RCX, 5);
 }
 
-/* crc32 ecx, r11d */
-EMIT void x86_hash_r11_into_rcx(struct emitter *e)
+/* These two keep the rest of the register. */
+EMIT void x86_move_ch_to_cx(struct emitter *e)
 {
-    emit_32(e, 0x380f41f2);
-    emit_8(e, 0xf1);
-    emit_8(e, 0xcb);
+    emit_8(e, PREFIX_OPERAND_16);
+    x86_move_ch_to_ecx(e);
+}
+
+EMIT void x86_lea_16(struct emitter *e, int to, struct memory address)
+{
+    emit_8(e, PREFIX_OPERAND_16);
+    x86_lea_32(e, to, address);
 }
 
 EMIT void x86_push(struct emitter *e, int from)

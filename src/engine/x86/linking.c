@@ -74,21 +74,25 @@ uint8_t *arch_emit_target_check(uint64_t target)
     return miss;
 }
 
-static unsigned table_bits(const struct link *link)
+static bool has_large_table(const struct link *link)
 {
-    return link->targets > SMALL_TABLE_TARGETS ? 16 : 8;
+    return link->targets > SMALL_TABLE_TARGETS;
 }
 
-/* Starts an empty table; the targets that were known come back as they are used.
- *     mov gs:[target], r11
- *     mov ecx, 0; crc32 ecx, r11d; movzx ecx, cl
- *     lea r11, [table]
- *     mov rcx, [r11 + 8 * rcx]
- *     mov r11, gs:[target]
- *     jmp rcx */
+/* Targets that lie a few bytes apart get different entries. */
+static uint16_t entry_for(const struct link *link, uint64_t target)
+{
+    return has_large_table(link) ? (uint16_t)target : (uint16_t)(target * 9 * 5) >> 8;
+}
+
+/* Starts an empty table; the targets that were known come back as they are used. Its address and
+ * the entry share one register.
+ *     mov rcx, table / 8
+ *     lea cx, [9 * r11]; lea cx, [5 * rcx]; movzx cx, ch      or   lea cx, [r11]
+ *     jmp [8 * rcx + rest] */
 static void emit_table(struct link *link)
 {
-    size_t entries = (size_t)1 << table_bits(link);
+    size_t entries = has_large_table(link) ? UINT16_MAX + 1 : UINT8_MAX + 1;
     code_cache.cold.at += -(uintptr_t)code_cache.cold.at % 64;
     link->table = (const uint8_t **)code_cache.cold.at;
     code_cache.cold.at += entries * sizeof *link->table;
@@ -97,14 +101,14 @@ static void emit_table(struct link *link)
 
     struct emitter *e = &code_cache.hot;
     const uint8_t *code = e->at;
-    x86_store(e, MEMORY_CPU(target), R11);
-    x86_move_constant(e, RCX, 0);
-    x86_hash_r11_into_rcx(e);
-    x86_narrow_rcx(e, table_bits(link) == 8 ? PART_CL : PART_CX);
-    x86_move_constant(e, R11, (uint64_t)link->table);
-    x86_load(e, RCX, memory_indexed(R11, RCX, 3, 0));
-    x86_load(e, R11, MEMORY_CPU(target));
-    x86_jump_register(e, RCX);
+    uint64_t words = (uint64_t)link->table / sizeof *link->table;
+    x86_move_constant_64(e, RCX, words);
+    x86_lea_16(e, RCX, has_large_table(link) ? memory_at(R11, 0) : memory_indexed(R11, R11, 3, 0));
+    if (!has_large_table(link)) {
+        x86_lea_16(e, RCX, memory_indexed(RCX, RCX, 2, 0));
+        x86_move_ch_to_cx(e);
+    }
+    x86_jump_memory(e, memory_indexed(NO_REGISTER, RCX, 3, (uint16_t)words * (int32_t)sizeof *link->table));
     x86_retarget(code_cache_at(link->branch), code);
 }
 
@@ -118,9 +122,7 @@ void arch_add_target(struct link *link, uint64_t target, const uint8_t *code, ui
     }
     if (link->targets == CHAINED_TARGETS + 1 || link->targets == SMALL_TABLE_TARGETS + 1)
         emit_table(link);
-    uint32_t hash = 0;
-    __asm__("crc32l %1, %0" : "+r"(hash) : "r"((uint32_t)target));
-    const uint8_t *volatile *entry = &link->table[hash % (1U << table_bits(link))];
+    const uint8_t *volatile *entry = &link->table[entry_for(link, target)];
     x86_retarget(miss, *entry);
     *entry = code;
 }

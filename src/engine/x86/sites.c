@@ -135,7 +135,7 @@ static uint8_t *skip_if_disabled(struct emitter *e, const struct form *form, uns
 {
     x86_load_signed_byte(
         e, RCX, memory_gs(offsetof(struct cpu, vector_mask) + (element + 1UL) * form->bytes - 1));
-    x86_narrow_rcx(e, PART_CH);
+    x86_move_ch_to_ecx(e);
     return x86_skip(e, SHORT_IF_RCX_ZERO);
 }
 
