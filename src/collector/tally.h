@@ -18,7 +18,7 @@ uint32_t tally_add_implied_exit(const struct recording_exit *exit);
 /* The session's blocks and exits; see keeping.h. */
 void tally_keep(void);
 
-/* Counts an exit in the track's node, `times` times if it is an EXIT_ROUNDS. With sites, `record`
+/* Counts an exit in the track's node, so many times; UINT64_MAX takes one back. With sites, `record`
  * holds its logged words, with room for a head before them, and the log has been drained. */
 void tally_exit(struct track *track, uint32_t exit, uint64_t times, uint64_t *record);
 

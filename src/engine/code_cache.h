@@ -88,6 +88,7 @@ struct link {
     bool is_indirect : 1, after_stack_load : 1, is_repair : 1;
     bool is_hook : 1, hooks_entry : 1; /* see heap_hooks.h */
     bool stands_alone : 1;             /* the way into its block is counted apart */
+    bool may_fault : 1;                /* a call that has not tried its push; see arch_can_call */
 };
 
 struct code_cache {

@@ -136,10 +136,21 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
         callstack_transfer(track, &transfer);
 }
 
+/* Only a stack's overflow comes here, so a search will do. */
+static void take_call_back(struct thread *thread, uint32_t block)
+{
+    uint32_t *exit = table_slot(&exits, UINT64_MAX, block);
+    while (session->exits[*exit].block != block || !session->exits[*exit].arc)
+        ++*exit;
+    tally_exit(&thread->track, *exit, UINT64_MAX, NULL);
+}
+
 static void complete_interruption(struct thread *thread)
 {
     struct interruption interruption = thread->interruption;
     thread->interruption.block = 0;
+    if (interruption.is_counted)
+        take_call_back(thread, interruption.block);
     stop_short(thread, interruption.block, interruption.instructions);
     if (interruption.rounds)
         count(thread,
@@ -179,7 +190,10 @@ void slow_exit_complete(struct thread *thread)
         break;
     case LINK_TRANSFER:
     case LINK_INDIRECT:
-        transfer_to(thread, link, link->kind == LINK_TRANSFER ? link->target : cpu->target);
+        if (link->may_fault && !arch_can_call(cpu))
+            stop_short(thread, link->block, link->instructions - 1U);
+        else
+            transfer_to(thread, link, link->kind == LINK_TRANSFER ? link->target : cpu->target);
         break;
     case LINK_RETURN:
         if (arch_return_target(cpu, link, &target))

@@ -13,6 +13,7 @@
 struct interruption {
     uint32_t block; /* or 0 */
     uint8_t instructions;
+    bool is_counted; /* the next one is a call, which faulted after its exit was counted */
     uint64_t rounds; /* of the next one, a `rep` */
 };
 

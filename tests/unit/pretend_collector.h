@@ -164,6 +164,14 @@ static uint32_t add_exit(struct recording_node *node, struct recording_exit exit
     return exit.slot;
 }
 
+/* Returns the exit. */
+static uint32_t add_implied_exit(const struct recording_node *node, struct recording_exit exit)
+{
+    exit.function = context_of(node)->function;
+    shared->exits[shared->count.exits] = exit;
+    return shared->count.exits++;
+}
+
 static uint32_t run_block(struct recording_node *node, uint64_t address, uint8_t instructions,
                           uint64_t count)
 {

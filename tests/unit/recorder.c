@@ -483,6 +483,34 @@ static void patterns_match_whole_names(void **state)
     assert_false(wildcard_match("a?", "a"));
 }
 
+/* A block of 2 instructions leads to one of 3, which returns. Another of 5 joins that. */
+static void stop_after_joining(void)
+{
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t first = add_block(node, ADDRESS(alpha), 2);
+    uint32_t last = add_block(node, ADDRESS(alpha) + 2UL * INSTRUCTION_BYTES, 3);
+    uint32_t other = add_block(node, ADDRESS(alpha) + 5UL * INSTRUCTION_BYTES, 5);
+    uint32_t way =
+        add_implied_exit(node, (struct recording_exit){.block = first, .instructions = 2});
+    uint32_t leaving =
+        add_exit(node, (struct recording_exit){.block = last, .instructions = 3, .follows = way}, 6);
+    add_exit(node, (struct recording_exit){.block = other, .instructions = 5, .joins = way}, 7);
+    ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);
+    ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);
+    node_slots(node)[leaving].count = 1 + 10;
+}
+
+static void a_part_may_end_between_joining_a_block_and_leaving_it(void **state)
+{
+    (void)state;
+    assert_int_equal(record(stop_after_joining), 0);
+    assert_int_equal(self_in("out.1", "alpha"), 6 * 3 + 7 * 5);
+    assert_int_equal(profile_stack_values(&profile, 0)[0], 6 * 3 + 7 * 5);
+    assert_int_equal(self_in("out.2", "alpha"), 0);
+    assert_int_equal(self_in("out", "alpha"), 10 * 2 + 11 * 3);
+    assert_int_equal(profile_stack_values(&profile, 0)[0], 10 * 2 + 11 * 3);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -493,6 +521,7 @@ int main(void)
         TEST(a_kill_loses_no_call),
         TEST(calls_from_two_sites_share_a_stack),
         TEST(each_part_has_the_cost_since_the_last),
+        TEST(a_part_may_end_between_joining_a_block_and_leaving_it),
         TEST(threads_are_summed),
         TEST(threads_are_kept_apart),
         TEST(a_child_starts_from_zero),

@@ -18,6 +18,7 @@ enum {
     PREFIX_REPNE = 0xf2,
     PREFIX_REP = 0xf3,
     JUMP_BYTES = 5,
+    OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
 };
 
@@ -391,7 +392,7 @@ EMIT uint8_t *x86_jump_if(struct emitter *e, unsigned condition, const void *tar
 
 EMIT uint8_t *x86_call(struct emitter *e, const void *target)
 {
-    return emit_branch(e, 0xe8, target);
+    return emit_branch(e, OPCODE_CALL, target);
 }
 
 EMIT void x86_patch(uint8_t *displacement, uint32_t value)

@@ -239,6 +239,12 @@ void arch_note_owed_signals(struct thread *thread)
     (void)thread;
 }
 
+bool arch_can_call(const struct cpu *cpu)
+{
+    (void)cpu;
+    return true;
+}
+
 void arch_complete_call(struct cpu *cpu, uint64_t return_address)
 {
     cpu->registers[A64_LINK] = return_address;

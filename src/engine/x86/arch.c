@@ -207,6 +207,11 @@ bool arch_is_stepping(const struct cpu *cpu)
     return cpu->traps || cpu->owes_step;
 }
 
+bool arch_can_call(const struct cpu *cpu)
+{
+    return guest_write(cpu->registers[RSP] - sizeof cpu->pc, &cpu->pc, sizeof cpu->pc);
+}
+
 void arch_complete_call(struct cpu *cpu, uint64_t return_address)
 {
     cpu->registers[RSP] -= sizeof return_address;

@@ -146,11 +146,19 @@ static void spill_rcx(struct builder *builder)
     builder_mark(builder)->state = RCX + 1;
 }
 
-/* Faults where the push of a call would, while all is as before the instruction. */
 static void emit_probe(struct builder *builder)
 {
-    x86_store(builder->e, memory_at(RSP, -(int32_t)sizeof(uint64_t)), R11);
+    counting_emit_probe();
     end_body(builder);
+}
+
+/* A record in the log could not be taken back. A block that has been retired before may have a slot
+ * that keeps changing. */
+static bool needs_probe(const struct builder *builder)
+{
+    return !builder->index || settings.site_counters ||
+           code_cache.translations[builder->block].forwarder ||
+           function_notes[session->blocks[builder->block].function].is_bare;
 }
 
 static void emit_indirect_operand(struct builder *builder, const struct instruction *jump)
@@ -161,8 +169,8 @@ static void emit_indirect_operand(struct builder *builder, const struct instruct
 
 /* A slot of a PLT, or one that the program cannot write, is compared at the cost of the flags.
  *     mov r11, target; cmp r11, [slot]; jne elsewhere */
-static bool emit_slot_check(struct builder *builder, const struct instruction *jump,
-                            const struct link *link, uint64_t target)
+static bool emit_slot_check(struct builder *builder, const struct instruction *instruction, const struct instruction *jump,
+                            struct link *link, uint64_t target)
 {
     struct emitter *e = builder->e;
     uint64_t slot = instruction_fixed_address(jump);
@@ -175,10 +183,16 @@ static bool emit_slot_check(struct builder *builder, const struct instruction *j
         x86_compare_memory(e, R11, memory_at(NO_REGISTER, (int32_t)slot));
     else
         x86_compare_relative(e, R11, slot);
-    if (link->transfer_kind == TRANSFER_CALL)
+    link->may_fault = link->transfer_kind == TRANSFER_CALL && !needs_probe(builder);
+    if (link->transfer_kind == TRANSFER_CALL && !link->may_fault)
         emit_probe(builder);
     struct emitter *cold = &code_cache.cold;
     x86_jump_if(e, CONDITION_NOT_EQUAL, cold->at);
+    if (link->may_fault) {
+        struct link stale = link_before(builder, instruction);
+        code_cache_add_link(&stale);
+        return true;
+    }
     x86_store(cold, MEMORY_CPU(spill), RCX);
     x86_load_absolute(cold, R11, slot);
     exits_emit_cold_link(link);
@@ -200,7 +214,7 @@ static struct successor emit_indirect(struct builder *builder,
     uint32_t callee = 0;
     bool is_foreseen = jump->form->base == RIP && !jump->form->segment &&
                        builder_foresee(&link, instruction_fixed_address(jump), &target, &callee);
-    if (is_foreseen && emit_slot_check(builder, jump, &link, target))
+    if (is_foreseen && emit_slot_check(builder, instruction, jump, &link, target))
         return exits_emit_transfer(&link, target, callee);
     emit_indirect_operand(builder, jump);
     if (is_call)
@@ -234,7 +248,11 @@ static struct successor emit_direct(struct builder *builder, const struct instru
         x86_push(builder->e, R11);
         link.held = 0;
     } else if (is_call) {
+        uint32_t callee = 0;
         link.transfer_kind = TRANSFER_CALL;
+        link.may_fault = !needs_probe(builder) && exits_can_compile(&link, target, &callee);
+        if (link.may_fault)
+            return exits_emit_transfer(&link, target, callee);
         emit_probe(builder);
     }
     return exits_emit_direct(&link);

@@ -211,12 +211,19 @@ bool arch_move_landing(const struct link *landing, uint16_t popped_bytes)
     return true;
 }
 
+void counting_emit_probe(void)
+{
+    x86_store(HOT, memory_at(RSP, -(int32_t)sizeof(uint64_t)), R11);
+}
+
 struct emitted_call arch_emit_call(const struct exit_plan *plan)
 {
     uint64_t return_address = session->arcs[plan->repair.arc].return_address;
     struct sequence sequence = {&plan->repair,
                                 .flags_are_dead = plan->repair.stub_instructions ||
                                                   flags_are_dead(plan->target, return_address)};
+    if (plan->shared_call && plan->repair.may_fault)
+        counting_emit_probe();
     emit_checks_and_count(&sequence, plan);
     struct emitted_call call = {.after_count = code_cache.hot.at};
     if (plan->shared_call) {
@@ -228,6 +235,9 @@ struct emitted_call arch_emit_call(const struct exit_plan *plan)
     x86_move_constant(HOT, R11, return_address);
     call.branch = x86_call(HOT, plan->callee);
     call.landing = code_cache.hot.at;
+    struct translation *translation = &code_cache.translations[plan->repair.block];
+    if (plan->repair.may_fault)
+        translation->body_bytes = (uint16_t)(call.landing - translation->entry);
     emit_landing(plan->landing);
     return call;
 }

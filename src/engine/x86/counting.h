@@ -1,8 +1,7 @@
 /* The code that counts in the tree and moves through it. With arch.h's functions for jumps and
  * calls, a call and its return are:
  *
- *     caller:   mov [rsp - 8], r11                     the push can fault no later than this
- *               movsxd r11, [r10 + link]
+ *     caller:   movsxd r11, [r10 + link]
  *               cmp dword [r10 + r11 + tag], callee; jne repair
  *               inc qword [r10 + counter]
  *               mov gs:[esp + skew], r10               the shadow
@@ -26,6 +25,10 @@
 
 #include "engine/exits.h"
 #include "engine/x86/flags.h"
+
+/* Faults where the push of a call would, while all is as before the instruction. It is for a call
+ * whose code lies outside its block. The usual one faults itself, and its count is taken back. */
+void counting_emit_probe(void);
 
 /* Of a `ret`, whose instruction may fault. It may pop whole words of arguments too, as V8's do. */
 void counting_emit_return(const struct link *link, const struct flags_recipe *recipe,

@@ -2,6 +2,8 @@
  * the guest's state. Any other signal may arrive in the middle of our own sequences. The thread is
  * then stepped, with the trap flag, the few instructions to the next mark or into the engine. */
 #include "base/kernel.h"
+#include "collector/shadow.h"
+#include "collector/x86/emit.h"
 #include "engine/interruption.h"
 #include "engine/x86/signal_frame.h"
 
@@ -141,7 +143,12 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
     }
     bool names_pc = (uint64_t)info->si_addr == machine->rip;
     struct fault fault = {machine->trapno, machine->err, machine->cr2, true};
+    /* The program's own calls are never copied. This one has stepped to its callee's node. */
+    bool is_call = *(const uint8_t *)machine->rip == OPCODE_CALL;
+    if (is_call)
+        machine->r10 = *shadow_entry(&thread->track, machine->rsp);
     leave_cache(thread, context, &position);
+    thread->interruption.is_counted = is_call;
     if (names_pc)
         info->si_addr = (void *)thread->cpu.pc;
     signals_note(thread, info, &fault);
