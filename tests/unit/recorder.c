@@ -503,6 +503,7 @@ static void stop_after_joining(void)
 static void a_part_may_end_between_joining_a_block_and_leaving_it(void **state)
 {
     (void)state;
+    options.settings.stacks = true;
     assert_int_equal(record(stop_after_joining), 0);
     assert_int_equal(self_in("out.1", "alpha"), 6 * 3 + 7 * 5);
     assert_int_equal(profile_stack_values(&profile, 0)[0], 6 * 3 + 7 * 5);
