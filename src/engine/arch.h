@@ -180,6 +180,9 @@ uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target);
 void arch_retarget(uint8_t *branch, const uint8_t *target);
 const uint8_t *arch_branch_target(const uint8_t *branch);
 
+/* A jump that is never changed. */
+void arch_emit_onward(const uint8_t *target);
+
 /* Overwrites the start of a translation with a jump to the one that has this branch. */
 void arch_redirect(uint8_t *entry, const uint8_t *branch);
 

@@ -31,7 +31,7 @@ struct link exits_link(uint32_t block, unsigned instructions, unsigned guest_byt
     const struct translation *translation = &code_cache.translations[block];
     return (struct link){
         .block = block,
-        .sites = session->blocks[block].site_count,
+        .sites = instructions ? session->blocks[block].site_count : 0,
         .guest_bytes = (uint16_t)guest_bytes,
         .instructions = (uint8_t)instructions,
         .log_words = 1,
@@ -127,10 +127,11 @@ static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc,
     return function_notes[exit.function].is_bare ? 0 : tally_add_exit(&exit);
 }
 
-/* Generated code changes too often, and a simulator has to hear of every exit. */
+/* Generated code changes too often, and the model of a core has to hear of every exit. */
 static bool may_be_implied(const struct link *link, struct origin onward)
 {
-    return session->blocks[link->block].object && !settings.site_counters &&
+    return session->blocks[link->block].object && !settings.cycles &&
+ link->sites <= RECORDING_IMPLIED_SITES &&
            !function_notes[onward.function].is_bare &&
            code_cache.translations[link->block].implied_depth < RECORDING_IMPLIED_LIMIT &&
            code_cache_may_look_ahead() && !code_cache_has_met(onward) && arch_can_translate(onward.pc);
@@ -169,22 +170,24 @@ static struct successor emit_call(struct exit_plan *plan, uint32_t function, uin
              : code_cache_add_link(
                    &(struct link){.kind = LINK_CALLEE, .target = entry.pc, .function = callee});
     plan->callee = code_cache_at(code ? code : unlinked->stub);
-    uint8_t size_class = plan->repair.size_class;
+    struct successor next = {.origin = {.pc = arc->return_address, .function = function},
+                             .exists = true,
+                             .arc = index};
+    next.block = code_cache_find(next.origin);
+    /* The landing's check serves the next block too. */
+    next.size_class = (uint8_t)larger(plan->repair.size_class, exits_class_of(&next));
     plan->landing = (struct link){.kind = LINK_LANDING,
                                   .target = arc->return_address,
                                   .function = function,
-                                  .size_class = size_class,
+                                  .size_class = next.size_class,
                                   .is_repair = true};
     struct emitted_call call = arch_emit_call(plan);
     if (unlinked)
         code_cache_attach(unlinked, call.branch);
     if (is_usual)
         calls[index] = code_cache_offset(call.after_count);
-    return (struct successor){.origin = {.pc = arc->return_address, .function = function},
-                              .size_class = size_class,
-                              .exists = true,
-                              .arc = index,
-                              .landing = is_usual || !arc->landing ? call.landing : NULL};
+    next.landing = is_usual || !arc->landing ? call.landing : NULL;
+    return next;
 }
 
 static struct exit_plan plan_transfer(const struct link *link, uint64_t target, uint32_t exit,

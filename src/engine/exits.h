@@ -9,7 +9,7 @@
 /* Where the code just emitted runs on to. */
 struct successor {
     struct origin origin;
-    uint32_t block;     /* that its exit has joined, or 0 */
+    uint32_t block;     /* if that has been chosen; or 0 */
     uint8_t size_class; /* that the node is known to have */
     bool exists;
     uint8_t held; /* see arch_emit_hold */

@@ -48,7 +48,6 @@ void slow_exit_count(struct thread *thread, const struct link *link)
 void slow_exit_count_way_in(struct thread *thread, struct link *link)
 {
     struct link nothing = exits_link(link->block, 0, 0);
-    nothing.sites = 0;
     slow_exit_count(thread, &nothing);
     link->stands_alone = true;
 }

@@ -47,7 +47,7 @@ static struct successor emit_successor(struct successor next)
     if (block) {
         if (!is_held(next, block))
             arch_emit_hold(code_cache.translations[block].held);
-        arch_emit_jump(&code_cache.hot, code_cache.translations[block].entry);
+        arch_emit_onward(code_cache.translations[block].entry);
         return (struct successor){0};
     }
     struct link link = link_to(next);

@@ -156,7 +156,9 @@ enum {
     RECORDING_EXIT_LIMIT = 1 << 22,
     RECORDING_LENGTH_LIMIT = 1 << 25,
     RECORDING_SITE_LIMIT = 1 << 23,
-    RECORDING_IMPLIED_LIMIT = 100, /* of exits that follow one another */
+    /* Of implied exits that follow one another, and of the sites of each. Their sums fit 16 bits. */
+    RECORDING_IMPLIED_LIMIT = 100,
+    RECORDING_IMPLIED_SITES = 250,
     RECORDING_STACK_NODE_LIMIT = 1 << 22,
     /* What a full arena still has room for, since it is noticed only between two blocks. The last
      * of the units are never used, and serve as a node without tags. */

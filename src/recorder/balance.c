@@ -7,8 +7,6 @@ void balance_complete(const struct function_layout *layout, uint64_t *counts, si
         counts[layout->exits.items[exit].follows] += counts[exit];
         counts[layout->exits.items[exit].joins] -= counts[exit];
     }
-    if (count)
-        counts[0] = 0;
 }
 
 void balance_begin(struct balance *balance, const struct function_layout *layout)

@@ -25,6 +25,7 @@ void conversion_begin(struct conversion *conversion, const struct session *sessi
 
 void conversion_end(struct conversion *conversion)
 {
+    VECTOR_FREE(&conversion->exit_counts);
     free(conversion->objects);
     free(conversion->functions);
     free(conversion->contexts);

@@ -16,6 +16,7 @@ struct conversion {
     struct naming *naming;
     /* By the session's index: the profile's index plus one, or 0 until it is first needed. */
     uint32_t *objects, *functions, *contexts;
+    count_vector exit_counts; /* for counts_of_context */
 };
 
 /* An ELF address in an object of the profile. */

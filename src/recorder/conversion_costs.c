@@ -95,7 +95,7 @@ static void describe_block(struct expansion *expansion, uint32_t context, uint32
 static void find_context_blocks(struct expansion *expansion, uint32_t context)
 {
     struct conversion *conversion = expansion->conversion;
-    struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context);
+    struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context, &conversion->exit_counts);
     for (size_t at = 1; at < taken.count; at++) {
         if (!taken.counts[at])
             continue;
@@ -357,7 +357,7 @@ void conversion_add_costs(struct conversion *conversion, const struct counts *co
     VECTOR_PUSH(&expansion.exits, (struct counted_exit){0});
     VECTOR(struct counted_context) contexts = {0};
     for (uint32_t context = 1; context < counts->contexts.count; context++)
-        if (counts_of_context(counts, conversion->session, context).count)
+        if (counts->contexts.items[context].count)
             VECTOR_PUSH(&contexts,
                         (struct counted_context){function_of(&expansion, context), context});
     ADDRESS_TABLE_SORT(&contexts);

@@ -8,16 +8,43 @@ enum {
     NODES_AHEAD = 8
 };
 
-static void add_booking(struct counts *counts, uint32_t context,
-                        const struct harvested_booking *booking)
+/* Returns the row plus one, or 0. Most sites run in one context. */
+static uint32_t find_row(const struct counts *counts, uint32_t context, uint32_t site)
 {
-    uint32_t *row = map_slot(&counts->site_rows, context, booking->site);
-    if (*row == MAP_ABSENT) {
-        *row = (uint32_t)counts->site_counters.count;
-        VECTOR_PUSH(&counts->sites, (struct counted_site){context, booking->site});
-        VECTOR_LENGTHEN(&counts->site_counters, *row + counts->site_counter_count);
+    uint32_t first = site < counts->first_rows.count ? counts->first_rows.items[site] : 0;
+    if (!first || counts->sites.items[first - 1].context == context)
+        return first;
+    return map_get(&counts->other_rows, context, site) + 1;
+}
+
+static uint32_t add_row(struct counts *counts, uint32_t context, uint32_t site)
+{
+    uint32_t row = (uint32_t)counts->sites.count;
+    if (counts->first_rows.items[site])
+        *map_slot(&counts->other_rows, context, site) = row;
+    else
+        counts->first_rows.items[site] = row + 1;
+    VECTOR_PUSH(&counts->sites, (struct counted_site){context, site});
+    VECTOR_LENGTHEN(&counts->site_counters, counts->sites.count * counts->site_counter_count);
+    return row;
+}
+
+static void add_bookings(struct counts *counts, const struct harvest *harvest)
+{
+    const struct harvested_booking *bookings = harvest->bookings.items;
+    size_t width = counts->site_counter_count;
+    for (size_t i = 0; i < harvest->bookings.count; i++) {
+        if (i + 2 * NODES_AHEAD < harvest->bookings.count) {
+            __builtin_prefetch(&counts->first_rows.items[bookings[i + 2 * NODES_AHEAD].site]);
+            uint32_t first = counts->first_rows.items[bookings[i + NODES_AHEAD].site];
+            __builtin_prefetch(counts->sites.items + first - 1);
+            __builtin_prefetch(counts->site_counters.items + (first - 1) * width);
+        }
+        uint32_t context = harvest->nodes.items[bookings[i].node].context;
+        uint32_t found = find_row(counts, context, bookings[i].site);
+        uint32_t row = found ? found - 1 : add_row(counts, context, bookings[i].site);
+        row_add(counts->site_counters.items + row * width, harvest->booked.items + i * width, width);
     }
-    row_add(counts->site_counters.items + *row, booking->counters, counts->site_counter_count);
 }
 
 /* Adds the call's count, and returns its inclusive cost. */
@@ -98,44 +125,30 @@ static void add_calls(struct counts *counts, const struct session *session,
 void counts_add(struct counts *counts, const struct session *session, const struct harvest *harvest)
 {
     counts->site_counter_count = session->settings.site_counters;
-    for (size_t i = 0; i < harvest->bookings.count; i++) {
-        const struct harvested_booking *booking = &harvest->bookings.items[i];
-        add_booking(counts, harvest->nodes.items[booking->node].context, booking);
-    }
+    VECTOR_LENGTHEN(&counts->first_rows, session_counts(session).sites);
+    add_bookings(counts, harvest);
     if (!session->settings.cachegrind)
         add_calls(counts, session, harvest);
 }
 
-/* NULL if the context has no counts. */
-static const struct function_layout *layout_of(const struct counts *counts,
-                                               const struct session *session, uint32_t context)
-{
-    bool has_any = counts->contexts.items[context].count;
-    uint32_t function = has_any ? session->shared->contexts[context].function : UINT32_MAX;
-    return function < session->layouts.count ? &session->layouts.items[function] : NULL;
-}
-
-void counts_complete_exits(struct counts *counts, const struct session *session)
-{
-    for (uint32_t context = 1; context < counts->contexts.count; context++)
-        balance_complete(layout_of(counts, session, context), counts->contexts.items[context].items,
-                      counts_of_context(counts, session, context).count);
-}
-
 struct counted_exits counts_of_context(const struct counts *counts, const struct session *session,
-                                       uint32_t context)
+                                       uint32_t context, count_vector *room)
 {
     const count_vector *sums = &counts->contexts.items[context];
-    const struct function_layout *layout = layout_of(counts, session, context);
-    return layout ? (struct counted_exits){sums->items, layout->exits.items,
-                                           MIN(sums->count, layout->exits.count)}
-                  : (struct counted_exits){0};
+    uint32_t function = sums->count ? session->shared->contexts[context].function : UINT32_MAX;
+    if (function >= session->layouts.count)
+        return (struct counted_exits){0};
+    const struct function_layout *layout = &session->layouts.items[function];
+    size_t count = MIN(sums->count, layout->exits.count);
+    VECTOR_RESERVE(room, count + 1);
+    balance_complete(layout, memcpy(room->items, sums->items, count * sizeof *room->items), count);
+    return (struct counted_exits){room->items, layout->exits.items, count};
 }
 
 const uint64_t *counts_of_site(const struct counts *counts, uint32_t context, uint32_t site)
 {
-    uint32_t row = map_get(&counts->site_rows, context, site);
-    return row == MAP_ABSENT ? NULL : counts->site_counters.items + row;
+    size_t found = find_row(counts, context, site);
+    return found ? counts->site_counters.items + (found - 1) * counts->site_counter_count : NULL;
 }
 
 void counts_finish_calls(struct counts *counts, const struct session *session)
@@ -191,7 +204,8 @@ void counts_forget_exits(struct counts *counts)
     for (size_t i = 0; i < counts->contexts.count; i++)
         VECTOR_FREE(&counts->contexts.items[i]);
     VECTOR_FREE(&counts->contexts);
-    map_free(&counts->site_rows);
+    VECTOR_FREE(&counts->first_rows);
+    map_free(&counts->other_rows);
     VECTOR_FREE(&counts->sites);
     VECTOR_FREE(&counts->site_counters);
 }

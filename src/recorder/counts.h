@@ -21,7 +21,8 @@ struct counted_site {
 
 struct counts {
     counts_by_context contexts; /* harvest_read adds to these */
-    struct map site_rows;
+    VECTOR(uint32_t) first_rows; /* by site: that of its first context, plus one */
+    struct map other_rows;
     VECTOR(struct counted_site) sites; /* in the order of their rows */
     count_vector site_counters;
     uint8_t site_counter_count;
@@ -33,16 +34,15 @@ struct counts {
 void counts_add(struct counts *counts, const struct session *session,
                 const struct harvest *harvest);
 
-/* Gives the implied exits their counts. Nothing can be added until counts_forget_exits. */
-void counts_complete_exits(struct counts *counts, const struct session *session);
-
 struct counted_exits {
     const uint64_t *counts;
     const struct listed_exit *exits;
     size_t count;
 };
+
+/* They lie in `room` until that is used again. */
 struct counted_exits counts_of_context(const struct counts *counts, const struct session *session,
-                                       uint32_t context);
+                                       uint32_t context, count_vector *room);
 
 /* NULL if they are all zero. */
 const uint64_t *counts_of_site(const struct counts *counts, uint32_t context, uint32_t site);

@@ -13,15 +13,14 @@ enum {
     UNITS_AT_A_TIME = 1 << 8, /* stay in the first cache from the search to the zeroing */
     UNITS_BETWEEN_PAUSES = 1 << 14,
     SLOTS_AHEAD = 512,
+    BOOKINGS_AHEAD = 16,
     LINES_AHEAD = 3 /* of the tables that a node's counts will need */
 };
 
 /* A node whose counts are still to be read. */
 struct unread_node {
     uint32_t index, first_slot, slot_count;
-    bool is_listed;
-    const struct function_layout *layout;
-    const count_vector *sums;
+    const struct context_note *context;
 };
 
 struct reading {
@@ -88,30 +87,31 @@ static void adjust(const struct reading *reading, const struct unread_node *unre
                    uint64_t count)
 {
     struct harvest *harvest = reading->harvest;
-    const struct listed_exit *listed = &unread->layout->exits.items[exit];
-    if (unread->sums)
-        unread->sums->items[exit] += count;
+    const struct listed_exit *listed = &unread->context->layout->exits.items[exit];
+    if (unread->context->sums)
+        unread->context->sums[exit] += count;
     harvest->blocks += count * (uint64_t)listed->blocks;
-    if (harvest->nodes.items[unread->index].collects)
-        self_of(harvest, unread->index)[0] += count * (uint64_t)listed->instructions;
+    if (unread->context->collects)
+        slots_add_work(&reading->session->settings, &listed->work, count,
+                       self_of(harvest, unread->index));
 }
 
 static void gather_counts(const struct reading *reading, const struct unread_node *unread,
                         uint32_t end)
 {
     struct balance *balance = &reading->harvest->balance;
-    balance_begin(balance, unread->layout);
+    balance_begin(balance, unread->context->layout);
     for (uint32_t first = 0; first < end; first += 64) {
         for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
             uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
             uint64_t *counter = &reading->slots[unread->first_slot + slot].count;
-            uint32_t exit = unread->layout->slots.items[slot].exit;
+            uint32_t exit = unread->context->uses[slot].exit;
             balance_add(balance, exit, *counter);
             if (exit && reading->effect == HARVEST_TAKES)
                 *counter = 0;
         }
     }
-    if (unread->index == reading->owing && reading->owed.exit < unread->layout->exits.count) {
+    if (unread->index == reading->owing && reading->owed.exit < unread->context->layout->exits.count) {
         balance_add(balance, reading->owed.exit, UINT64_MAX);
         adjust(reading, unread, reading->owed.exit, UINT64_MAX);
     }
@@ -122,22 +122,30 @@ static void take_each_count(struct reading *reading, const struct unread_node *u
 {
     uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
-    const struct session *session = reading->session;
-    bool has_work = harvest->nodes.items[index].collects && session->settings.site_counters;
     gather_counts(reading, unread, end);
-    for (struct balance_count next; (next = balance_next(&harvest->balance, unread->layout)).exit;) {
-        uint32_t exit = unread->layout->exits.items[next.exit].index;
+    for (struct balance_count next; (next = balance_next(&harvest->balance, unread->context->layout)).exit;) {
+        uint32_t exit = unread->context->layout->exits.items[next.exit].index;
         if (next.is_loose) {
             adjust(reading, unread, next.exit, next.count);
             reading->left = (struct loose_end){unread->first_slot / UNIT_SLOTS, next.exit};
             continue;
         }
-        if (has_work)
-            slots_add_work(&session->settings, &session->work.items[exit], next.count,
-                           self_of(harvest, index));
-        if (unread->is_listed && next.count)
+        if (unread->context->is_listed && next.count)
             VECTOR_PUSH(&harvest->counts, (struct harvested_count){next.count, index, exit});
     }
+}
+
+static void add_runs(const struct reading *reading, const struct unread_node *unread, uint32_t end)
+{
+    uint64_t runs[WORK_KINDS] = {0};
+    const struct work *work = unread->context->layout->work.items;
+    for (uint32_t first = 0; first < end; first += 64) {
+        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
+            slots_sum_runs(runs, &work[slot], reading->slots[unread->first_slot + slot].count);
+        }
+    }
+    slots_add_runs(&reading->session->settings, runs, self_of(reading->harvest, unread->index));
 }
 
 /* Until it is resolved, a call's `to` is a node's number. */
@@ -145,14 +153,14 @@ static void read_counts(struct reading *reading, const struct unread_node *unrea
 {
     uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
-    const struct slot_use *uses = unread->layout->slots.items;
+    const struct slot_use *uses = unread->context->uses;
     uint32_t slot_count = unread->slot_count;
-    uint32_t end = MIN(slot_count, (uint32_t)unread->layout->slots.count);
+    uint32_t end = MIN(slot_count, unread->context->use_count);
     const union recording_slot *slots = reading->slots + unread->first_slot;
     uint32_t offset = unread->first_slot * (uint32_t)sizeof *slots;
     VECTOR_RESERVE(&harvest->calls, slot_count);
     struct harvested_call *call = harvest->calls.items + harvest->calls.count;
-    uint64_t instructions = 0, blocks = 0, *sums = unread->sums ? unread->sums->items : NULL;
+    uint64_t instructions = 0, blocks = 0, *sums = unread->context->sums;
     for (uint32_t first = 0; first < end; first += 64) {
         for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
             uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
@@ -173,10 +181,10 @@ static void read_counts(struct reading *reading, const struct unread_node *unrea
     harvest->blocks += blocks;
     harvest->calls.count = (size_t)(call - harvest->calls.items);
 
-    bool has_sites = reading->session->settings.site_counters;
-    self_of(harvest, index)[0] +=
-        harvest->nodes.items[index].collects && !has_sites ? instructions : 0;
-    if (has_sites || unread->is_listed || reading->effect != HARVEST_EMPTIES || index == reading->owing)
+    self_of(harvest, index)[0] += unread->context->collects ? instructions : 0;
+    if (reading->session->settings.site_counters && unread->context->collects)
+        add_runs(reading, unread, end);
+    if (unread->context->is_listed || reading->effect != HARVEST_EMPTIES || index == reading->owing)
         take_each_count(reading, unread, end);
 }
 
@@ -191,7 +199,7 @@ static bool may_have_parts(const struct session *session, uint32_t function)
 /* In place: a copy would wait for these narrow stores. There must be room. */
 static inline uint32_t add_header(struct harvest *harvest, const struct recording_session *shared,
                                   const struct recording_node *header,
-                                  const struct recording_context *context, uint32_t parent)
+                                  const struct context_note *context, uint32_t parent)
 {
     struct harvested_node *node = &harvest->nodes.items[harvest->nodes.count];
     memset(node, 0, sizeof *node);
@@ -200,8 +208,8 @@ static inline uint32_t add_header(struct harvest *harvest, const struct recordin
     node->context = header->context;
     node->function = context->function;
     node->is_first = header->is_first;
-    node->is_hosted = context->host;
-    node->collects = shared_flag(&context->collecting);
+    node->is_hosted = context->is_hosted;
+    node->collects = context->collects;
     if (header->loops) {
         node->loops = true;
         node->is_member = is_member(harvest, shared, parent, node->arc);
@@ -209,22 +217,41 @@ static inline uint32_t add_header(struct harvest *harvest, const struct recordin
     return (uint32_t)harvest->nodes.count++;
 }
 
+/* Its layout is NULL if the context is malformed. */
+static void note_context(const struct reading *reading, uint32_t index, struct context_note *note)
+{
+    const struct session *session = reading->session;
+    struct recording_context context = session->shared->contexts[index];
+    *note = (struct context_note){.function = context.function,
+                                  .reading = reading->harvest->readings,
+                                  .is_hosted = context.host,
+                                  .collects = shared_flag(&context.collecting)};
+    if (!index || context.function >= session->layouts.count)
+        return;
+    note->layout = &session->layouts.items[context.function];
+    note->uses = note->layout->slots.items;
+    note->use_count = (uint32_t)note->layout->slots.count;
+    note->is_listed = note->collects && may_have_parts(session, context.function);
+    if (note->collects && reading->sums) {
+        VECTOR_LENGTHEN(&reading->sums->items[index], note->layout->exits.count);
+        note->sums = reading->sums->items[index].items;
+    }
+}
+
 /* Leaves out a node that is malformed. */
 static void read_node(struct reading *reading, uint32_t number, const struct recording_node *header)
 {
     struct harvest *harvest = reading->harvest;
-    const struct session *session = reading->session;
-    if (!header->context || header->context >= reading->limit.contexts ||
-        header->arc >= reading->limit.arcs)
+    if (header->context >= reading->limit.contexts || header->arc >= reading->limit.arcs)
         return;
-    struct recording_context context = session->shared->contexts[header->context];
-    uint32_t function = context.function;
-    bool collects = shared_flag(&context.collecting);
-    if (function >= session->layouts.count)
+    struct context_note *context = &harvest->contexts.items[header->context];
+    if (context->reading != harvest->readings)
+        note_context(reading, header->context, context);
+    if (!context->layout)
         return;
     uint32_t *indices = harvest->indices.items;
     if (!indices[number])
-        indices[number] = add_header(harvest, session->shared, header, &context,
+        indices[number] = add_header(harvest, reading->session->shared, header, context,
                                      header->parent < number ? indices[header->parent] : 0);
     if (number == reading->owed.node)
         reading->owing = indices[number];
@@ -232,20 +259,11 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
         indices[header->tag] = indices[number];
         return;
     }
-    const struct function_layout *layout = &session->layouts.items[function];
-    count_vector *sums = collects && reading->sums ? &reading->sums->items[header->context] : NULL;
-    if (sums && sums->count < layout->exits.count)
-        VECTOR_LENGTHEN(sums, layout->exits.count);
-    reading->unread[reading->unread_count++] =
-        (struct unread_node){indices[number],
-                             number * UNIT_SLOTS,
-                             node_class_slots(header->size_class),
-                             collects && may_have_parts(session, function),
-                             layout,
-                             sums};
-    for (unsigned line = 0; sums && line < LINES_AHEAD; line++) {
-        __builtin_prefetch(layout->slots.items + NODE_FIRST_SLOT + line * UNIT_SLOTS);
-        __builtin_prefetch(sums->items + line * UNIT_SLOTS);
+    reading->unread[reading->unread_count++] = (struct unread_node){
+        indices[number], number * UNIT_SLOTS, node_class_slots(header->size_class), context};
+    for (unsigned line = 0; context->sums && line < LINES_AHEAD; line++) {
+        __builtin_prefetch(context->uses + NODE_FIRST_SLOT + line * UNIT_SLOTS);
+        __builtin_prefetch(context->sums + line * UNIT_SLOTS);
     }
 }
 
@@ -320,23 +338,32 @@ static void read_bookings(const struct reading *reading, char *bookings, uint32_
     struct harvest *harvest = reading->harvest;
     const struct recording_session *shared = reading->session->shared;
     const struct recording_settings *settings = &reading->session->settings;
-    size_t counter_bytes = settings->site_counters * sizeof(uint64_t);
+    size_t width = settings->site_counters, bytes = recording_booking_bytes(settings);
+    struct site_columns columns[SITE_KINDS + 1];
+    for (uint8_t kind = 0; kind <= SITE_KINDS; kind++)
+        columns[kind] = site_columns_of(settings, kind);
+    VECTOR_RESERVE(&harvest->bookings, count);
+    VECTOR_RESERVE(&harvest->booked, count * width);
     for (size_t i = 0; i < count; i++) {
-        struct recording_booking *booking =
-            (void *)(bookings + i * recording_booking_bytes(settings));
-        struct harvested_booking taken = {.node = harvest_index(harvest, booking->node),
-                                          .site = booking->site};
-        uint64_t any = 0;
-        for (unsigned k = 0; k < settings->site_counters; k++)
-            any |= taken.counters[k] = booking->counters[k];
-        if (reading->effect != HARVEST_LOOKS)
-            memset(booking->counters, 0, counter_bytes);
+        struct recording_booking *booking = (void *)(bookings + i * bytes);
+        if (i + BOOKINGS_AHEAD < count) {
+            const struct recording_booking *later = (void *)((char *)booking + BOOKINGS_AHEAD * bytes);
+            __builtin_prefetch(&shared->sites[later->site % RECORDING_SITE_LIMIT]);
+        }
+        struct harvested_booking taken = {harvest_index(harvest, booking->node), booking->site};
+        uint64_t any = 0, *counters = harvest->booked.items + harvest->booked.count;
+        for (size_t k = 0; k < width; k++) {
+            any |= counters[k] = booking->counters[k];
+            if (reading->effect != HARVEST_LOOKS)
+                booking->counters[k] = 0;
+        }
         if (!any || taken.site >= reading->limit.sites ||
             !harvest->nodes.items[taken.node].collects)
             continue;
-        site_events_add_counters(settings, shared->sites[taken.site].kind, taken.counters,
-                                 self_of(harvest, taken.node));
-        VECTOR_PUSH(&harvest->bookings, taken);
+        uint8_t kind = shared->sites[taken.site].kind;
+        site_columns_add(&columns[MIN(kind, SITE_KINDS)], counters, self_of(harvest, taken.node));
+        harvest->bookings.items[harvest->bookings.count++] = taken;
+        harvest->booked.count += width;
     }
 }
 
@@ -374,7 +401,9 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
         VECTOR_LENGTHEN(sums, reading.limit.contexts);
     harvest->columns = settings->event_count + 1U;
     harvest->nodes.count = harvest->self.count = harvest->counts.count = harvest->calls.count = 0;
-    harvest->bookings.count = harvest->indices.count = harvest->blocks = 0;
+    harvest->readings++;
+    VECTOR_LENGTHEN(&harvest->contexts, reading.limit.contexts);
+    harvest->bookings.count = harvest->booked.count = harvest->indices.count = harvest->blocks = 0;
     VECTOR_LENGTHEN(&harvest->indices, units + 1);
     harvest_add_node(harvest, session->shared, (struct harvested_node){0});
 
@@ -404,6 +433,8 @@ void harvest_free(struct harvest *harvest)
     VECTOR_FREE(&harvest->counts);
     VECTOR_FREE(&harvest->calls);
     VECTOR_FREE(&harvest->bookings);
+    VECTOR_FREE(&harvest->booked);
+    VECTOR_FREE(&harvest->contexts);
     VECTOR_FREE(&harvest->indices);
     VECTOR_FREE(&harvest->map);
     balance_free(&harvest->balance);

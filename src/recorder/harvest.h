@@ -40,7 +40,16 @@ struct harvested_call {
 
 struct harvested_booking {
     uint32_t node, site;
-    uint64_t counters[SITE_MOST_COUNTERS];
+};
+
+/* What the nodes of one context have in common, so that each needs only one look. */
+struct context_note {
+    const struct function_layout *layout;
+    const struct slot_use *uses;
+    uint64_t *sums; /* or NULL */
+    uint32_t use_count, function;
+    uint32_t reading; /* of which it holds */
+    bool is_hosted, collects, is_listed;
 };
 
 /* A zeroed one is empty. It keeps its memory from one arena to the next. */
@@ -51,6 +60,9 @@ struct harvest {
     VECTOR(struct harvested_count) counts;
     VECTOR(struct harvested_call) calls;
     VECTOR(struct harvested_booking) bookings;
+    count_vector booked; /* settings.site_counters for each of those */
+    VECTOR(struct context_note) contexts;
+    uint32_t readings;
     VECTOR(uint32_t) indices; /* for each node's number */
     VECTOR(uint8_t) map;      /* of the counters at hand; see counter_map.h */
     struct balance balance;

@@ -185,7 +185,6 @@ static void convert(struct pending_counts *pending, struct account *account, boo
     if (last)
         tree_stacks_write(&account->stacks, &conversion);
     tree_stacks_forget_exits(&account->stacks);
-    counts_complete_exits(&account->counts, pending->session);
     if (!pending->session->settings.cachegrind) {
         if (last)
             conversion_add_calls(&conversion, &account->counts);

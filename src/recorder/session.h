@@ -29,10 +29,15 @@ struct area {
     struct loose_end loose_ends[2]; /* of each arena */
 };
 
+/* The kinds of site that count an event each time they run. */
+enum {
+    WORK_KINDS = 6
+};
+
 /* How much one count of an exit, or of a part of it, stands for. */
 struct work {
-    uint16_t instructions;
-    uint16_t sites[SITE_KINDS];
+    int16_t instructions;
+    int16_t runs[WORK_KINDS];
 };
 
 /* A slot in a function's nodes. One count stands for the exit, and for the implied ones that it
@@ -48,13 +53,14 @@ struct listed_exit {
     uint32_t index; /* in the session */
     uint32_t follows, joins;
     /* Of itself, and of all that it follows. */
-    int16_t instructions;
+    struct work work;
     int8_t blocks;
     bool is_implied;
 };
 
 struct function_layout {
     VECTOR(struct slot_use) slots;
+    VECTOR(struct work) work; /* of each slot, if there are sites */
     VECTOR(struct listed_exit) exits; /* oldest first, after one that stands for none */
 };
 
@@ -66,7 +72,6 @@ struct session {
     /* See slots.h. */
     VECTOR(struct function_layout) layouts; /* by function */
     VECTOR(uint32_t) places;  /* by exit that has been read: in its function's list, or 0 */
-    VECTOR(struct work) work; /* by exit, if there are sites */
     struct {
         size_t arcs, blocks, exits;
     } huge_bytes;

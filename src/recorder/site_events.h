@@ -51,16 +51,46 @@ static inline struct site_event site_event_of_counter(const struct recording_set
                                                                : (struct site_event){0};
 }
 
-/* Adds a booking's counters to a row, which has one more column for events that are not collected.
- */
+/* Where the counters of one kind of site go in a row, which has one more column for events that are
+ * not collected. */
+struct site_columns {
+    uint8_t count;
+    uint8_t sum; /* takes them all */
+    uint8_t columns[SITE_MOST_COUNTERS];
+    int8_t signs[SITE_MOST_COUNTERS];
+};
+
+static inline struct site_columns site_columns_of(const struct recording_settings *settings,
+                                                  uint8_t kind)
+{
+    struct site_columns of = {.count = settings->site_counters,
+                              .sum = site_has_cycles(kind) ? settings->column[EVENT_Cycles]
+                                                           : settings->event_count};
+    for (unsigned i = 0; i < of.count; i++) {
+        struct site_event event = site_event_of_counter(settings, kind, i);
+        of.columns[i] = settings->column[event.event];
+        of.signs[i] = event.sign;
+    }
+    return of;
+}
+
+static inline void site_columns_add(const struct site_columns *of, const uint64_t *counters,
+                                    uint64_t *row)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < of->count; i++) {
+        row[of->columns[i]] += counters[i] * (uint64_t)of->signs[i];
+        sum += counters[i];
+    }
+    row[of->sum] += sum;
+}
+
+/* Both in one, for a booking's counters. */
 static inline void site_events_add_counters(const struct recording_settings *settings, uint8_t kind,
                                             const uint64_t *counters, uint64_t *row)
 {
-    for (unsigned i = 0; i < settings->site_counters; i++) {
-        struct site_event event = site_event_of_counter(settings, kind, i);
-        row[settings->column[event.event]] += counters[i] * (uint64_t)event.sign;
-        row[settings->column[EVENT_Cycles]] += site_has_cycles(kind) ? counters[i] : 0;
-    }
+    struct site_columns of = site_columns_of(settings, kind);
+    site_columns_add(&of, counters, row);
 }
 
 /* Likewise for runs of a site. */

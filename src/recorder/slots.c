@@ -5,6 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+static const uint8_t work_kinds[WORK_KINDS] = {SITE_READ,     SITE_WRITE, SITE_CONDITIONAL,
+                                               SITE_INDIRECT, SITE_BUS,   SITE_SYSCALL};
+
 struct work slots_work(const struct session *session, const struct recording_exit *exit,
                        unsigned first, unsigned end)
 {
@@ -12,27 +15,45 @@ struct work slots_work(const struct session *session, const struct recording_exi
     if (exit->kind == EXIT_ROUNDS)
         return (struct work){.instructions = has_last};
     struct work work = {.instructions =
-                            (uint16_t)(end - first + (has_last ? exit->stub_instructions : 0))};
+                            (int16_t)(end - first + (has_last ? exit->stub_instructions : 0))};
     if (!session->settings.site_counters)
         return work;
     uint32_t first_site = session->shared->blocks[exit->block % RECORDING_BLOCK_LIMIT].first_site;
+    int16_t runs[SITE_KINDS] = {0};
     for (uint32_t i = 0; i < exit->sites; i++) {
         struct recording_site site =
             session->shared->sites[(first_site + i) % RECORDING_SITE_LIMIT];
         if (site.instruction >= first && site.instruction < end && site.kind < SITE_KINDS)
-            work.sites[site.kind]++;
+            runs[site.kind]++;
     }
+    for (unsigned i = 0; i < WORK_KINDS; i++)
+        work.runs[i] = runs[work_kinds[i]];
     return work;
+}
+
+void slots_add_runs(const struct recording_settings *settings, const uint64_t runs[WORK_KINDS],
+                    uint64_t *row)
+{
+#pragma GCC unroll 8
+    for (unsigned i = 0; i < WORK_KINDS; i++)
+        site_events_add_runs(settings, work_kinds[i], runs[i], row);
 }
 
 void slots_add_work(const struct recording_settings *settings, const struct work *work,
                     uint64_t times, uint64_t *row)
 {
-    row[0] += times * work->instructions;
-#pragma GCC unroll 16
-    for (unsigned kind = 0; kind < SITE_KINDS; kind++)
-        if (site_event_of_run((uint8_t)kind).sign)
-            site_events_add_runs(settings, (uint8_t)kind, times * work->sites[kind], row);
+    uint64_t runs[WORK_KINDS] = {0};
+    row[0] += times * (uint64_t)work->instructions;
+    slots_sum_runs(runs, work, times);
+    slots_add_runs(settings, runs, row);
+}
+
+static struct work sum_of(struct work work, const struct work *other, int sign)
+{
+    work.instructions = (int16_t)(work.instructions + sign * other->instructions);
+    for (unsigned i = 0; i < WORK_KINDS; i++)
+        work.runs[i] = (int16_t)(work.runs[i] + sign * other->runs[i]);
+    return work;
 }
 
 /* The place of an implied exit in this list, or 0. */
@@ -46,9 +67,9 @@ static uint32_t place_of_implied(const struct session *session,
 }
 
 /* Returns its place. */
-static uint32_t list_exit(struct session *session, const struct recording_exit *exit,
-                          uint16_t instructions)
+static uint32_t list_exit(struct session *session, const struct recording_exit *exit)
 {
+    struct work own = slots_work(session, exit, 0, exit->instructions);
     struct function_layout *layout = &session->layouts.items[exit->function];
     VECTOR_LENGTHEN(&layout->exits, 1);
     struct listed_exit listed = {(uint32_t)session->places.count,
@@ -57,8 +78,8 @@ static uint32_t list_exit(struct session *session, const struct recording_exit *
                                  .is_implied = !exit->slot};
     struct listed_exit before = layout->exits.items[listed.follows];
     struct listed_exit joined = layout->exits.items[listed.joins];
-    listed.instructions = (int16_t)(before.instructions + instructions);
-    listed.blocks = (int8_t)(before.blocks + (instructions != 0));
+    listed.work = sum_of(own, &before.work, 1);
+    listed.blocks = (int8_t)(before.blocks + (own.instructions != 0));
     uint32_t place = (uint32_t)layout->exits.count;
     VECTOR_PUSH(&layout->exits, listed);
     if (listed.is_implied)
@@ -66,9 +87,13 @@ static uint32_t list_exit(struct session *session, const struct recording_exit *
     VECTOR_LENGTHEN(&layout->slots, exit->slot + 1);
     /* An arc is older than its exits, but the count of arcs may have been read first. */
     uint32_t arc = exit->arc < RECORDING_ARC_LIMIT ? exit->arc : 0;
-    layout->slots.items[exit->slot] =
-        (struct slot_use){place, session->shared->arcs[arc].link, listed.blocks - joined.blocks,
-                          listed.instructions - joined.instructions};
+    struct work net = sum_of(listed.work, &joined.work, -1);
+    layout->slots.items[exit->slot] = (struct slot_use){
+        place, session->shared->arcs[arc].link, listed.blocks - joined.blocks, net.instructions};
+    if (session->settings.site_counters) {
+        VECTOR_LENGTHEN(&layout->work, layout->slots.count);
+        layout->work.items[exit->slot] = net;
+    }
     return place;
 }
 
@@ -78,12 +103,9 @@ bool slots_read_exits(struct session *session, uint32_t most)
     VECTOR_LENGTHEN(&session->layouts, limit.functions);
     for (; most && session->places.count < limit.exits; most--) {
         struct recording_exit exit = session->shared->exits[session->places.count];
-        struct work work = slots_work(session, &exit, 0, exit.instructions);
-        if (session->settings.site_counters)
-            VECTOR_PUSH(&session->work, work);
         bool is_sound = session->places.count && exit.function < limit.functions &&
                         (!exit.slot || exit.slot >= NODE_FIRST_SLOT) && exit.slot < NODE_SLOT_LIMIT;
-        VECTOR_PUSH(&session->places, is_sound ? list_exit(session, &exit, work.instructions) : 0);
+        VECTOR_PUSH(&session->places, is_sound ? list_exit(session, &exit) : 0);
     }
     return !most;
 }

@@ -163,7 +163,7 @@ static void add_counts(struct tree_stacks *stacks, struct conversion *conversion
             continue;
         for (const struct share *share = shares_of(stacks, conversion, count.exit); share->spot;
              share++) {
-            row[0] = count.count * share->work.instructions;
+            row[0] = count.count * (uint64_t)share->work.instructions;
             if (stacks->paths.events > 1)
                 slots_add_work(&conversion->session->settings, &share->work, count.count,
                                memset(row, 0, harvest->columns * sizeof *row));
@@ -177,15 +177,18 @@ static void add_bookings(struct tree_stacks *stacks, const struct conversion *co
 {
     for (size_t i = 0; i < harvest->bookings.count; i++) {
         const struct harvested_booking *booking = &harvest->bookings.items[i];
+        const struct harvested_node *node = &harvest->nodes.items[booking->node];
+        if (!harvest->contexts.items[node->context].is_listed || node->is_hosted)
+            continue;
         struct position at = stacks->positions.items[booking->node];
         uint64_t spot =
             booking->site < stacks->site_spots.count ? stacks->site_spots.items[booking->site] : 0;
-        if (!spot || harvest->nodes.items[booking->node].is_hosted || !at.path)
+        if (!spot || !at.path)
             continue;
         uint64_t row[EVENT_LIMIT + 1] = {0};
         site_events_add_counters(&conversion->session->settings,
                                  conversion->session->shared->sites[booking->site].kind,
-                                 booking->counters, row);
+                                 harvest->booked.items + i * conversion->session->settings.site_counters, row);
         add_part(stacks, at, spot, row);
     }
 }

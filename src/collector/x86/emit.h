@@ -27,7 +27,14 @@ enum condition {
     CONDITION_BELOW = 2,
     CONDITION_EQUAL = 4,
     CONDITION_NOT_EQUAL = 5,
-    CONDITION_SIGN = 8
+    CONDITION_SIGN = 8,
+    CONDITION_ALWAYS = 16
+};
+
+enum short_branch {
+    SHORT_IF = 0x70,
+    SHORT_IF_RCX_ZERO = 0xe3,
+    SHORT_ALWAYS = 0xeb
 };
 
 struct memory {
@@ -395,6 +402,22 @@ EMIT uint8_t *x86_call(struct emitter *e, const void *target)
     return emit_branch(e, OPCODE_CALL, target);
 }
 
+/* For a target that is already there and stays. Its place need not be padded, and may be short. */
+EMIT void x86_jump_for_good(struct emitter *e, unsigned condition, const uint8_t *target)
+{
+    bool is_plain = condition == CONDITION_ALWAYS;
+    ptrdiff_t distance = target - (e->at + 2);
+    if (distance == (int8_t)distance) {
+        emit_8(e, is_plain ? SHORT_ALWAYS : SHORT_IF | condition);
+        emit_8(e, (unsigned)distance);
+        return;
+    }
+    if (!is_plain)
+        emit_8(e, 0x0f);
+    emit_8(e, is_plain ? OPCODE_JUMP : 0x80 | condition);
+    emit_32(e, (uint32_t)(target - e->at - 4));
+}
+
 EMIT void x86_patch(uint8_t *displacement, uint32_t value)
 {
     __asm__ volatile("movl %1, (%0)" : : "r"(displacement), "r"(value) : "memory");
@@ -412,13 +435,7 @@ EMIT const uint8_t *x86_branch_target(const uint8_t *displacement)
     return displacement + 4 + value;
 }
 
-/* Short forward branches. x86_land makes one arrive at the next instruction. */
-enum short_branch {
-    SHORT_IF = 0x70,
-    SHORT_IF_RCX_ZERO = 0xe3,
-    SHORT_ALWAYS = 0xeb
-};
-
+/* A short forward branch. x86_land makes it arrive at the next instruction. */
 EMIT uint8_t *x86_skip(struct emitter *e, unsigned opcode)
 {
     emit_8(e, opcode);

@@ -143,6 +143,11 @@ uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
     return 0;
 }
 
+void arch_emit_onward(const uint8_t *target)
+{
+    arch_emit_jump(HOT, target);
+}
+
 void arch_emit_hold(uint8_t held)
 {
     (void)held;

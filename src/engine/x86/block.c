@@ -187,7 +187,7 @@ static bool emit_slot_check(struct builder *builder, const struct instruction *i
     if (link->transfer_kind == TRANSFER_CALL && !link->may_fault)
         emit_probe(builder);
     struct emitter *cold = &code_cache.cold;
-    x86_jump_if(e, CONDITION_NOT_EQUAL, cold->at);
+    x86_jump_for_good(e, CONDITION_NOT_EQUAL, cold->at);
     if (link->may_fault) {
         struct link stale = link_before(builder, instruction);
         code_cache_add_link(&stale);
@@ -375,7 +375,7 @@ static unsigned emit_code_check(struct builder *builder, const struct scan *scan
         unsigned at = done + step <= length ? done : length - step;
         x86_compare_constant(e, memory_at(R11, (int32_t)at), step,
                              (uint32_t)form_number(first->bytes, at, step));
-        x86_jump_if(e, CONDITION_NOT_EQUAL, stale);
+        x86_jump_for_good(e, CONDITION_NOT_EQUAL, stale);
     }
     x86_flags_from_rax(e);
     x86_load(e, RAX, MEMORY_CPU(temporary));

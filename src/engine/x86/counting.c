@@ -59,7 +59,7 @@ static void emit_check(struct sequence *sequence, struct memory word, uint32_t v
     }
     if (sequence->flags_are_dead) {
         x86_compare_constant(HOT, word, sizeof value, value);
-        x86_jump_if(HOT, CONDITION_NOT_EQUAL, sequence->failure);
+        x86_jump_for_good(HOT, CONDITION_NOT_EQUAL, sequence->failure);
         return;
     }
     x86_store(HOT, MEMORY_CPU(spill), RCX);
@@ -127,7 +127,7 @@ static void emit_clock_check(const struct sequence *sequence)
     uint32_t index = sequence->repair->exit;
     int32_t amount = (int32_t)tally_metered(&session->exits[index], METER_INSTRUCTIONS);
     x86_add_constant(HOT, meter_cell(METER_INSTRUCTIONS, index), -amount);
-    x86_jump_if(HOT, CONDITION_SIGN, code_cache.cold.at);
+    x86_jump_for_good(HOT, CONDITION_SIGN, code_cache.cold.at);
     x86_add_constant(COLD, meter_cell(METER_INSTRUCTIONS, index + 1), amount);
     if (sequence->failure)
         x86_jump(COLD, sequence->failure);
@@ -227,7 +227,7 @@ struct emitted_call arch_emit_call(const struct exit_plan *plan)
     emit_checks_and_count(&sequence, plan);
     struct emitted_call call = {.after_count = code_cache.hot.at};
     if (plan->shared_call) {
-        x86_jump(HOT, plan->shared_call);
+        x86_jump_for_good(HOT, CONDITION_ALWAYS, plan->shared_call);
         return call;
     }
     x86_store(HOT, shadow(0), R10);
@@ -273,7 +273,7 @@ static void emit_return_check(const struct link *link, const struct flags_recipe
         flags_emit_recipe(COLD, recipe);
         x86_load(HOT, R11, in_node(R10, expected));
         x86_add_from_memory(HOT, R11, memory_at(RSP, 0));
-        x86_jump_if(HOT, CONDITION_NOT_EQUAL, failure);
+        x86_jump_for_good(HOT, CONDITION_NOT_EQUAL, failure);
     } else {
         x86_load(COLD, RCX, MEMORY_CPU(spill));
         x86_load(HOT, R11, memory_at(RSP, 0));

@@ -15,6 +15,11 @@ uint8_t *arch_emit_jump(struct emitter *emitter, const uint8_t *target)
     return x86_jump(emitter, target);
 }
 
+void arch_emit_onward(const uint8_t *target)
+{
+    x86_jump_for_good(&code_cache.hot, CONDITION_ALWAYS, target);
+}
+
 /* Stores are seen in order, by the fetching of instructions too. */
 void arch_publish_code(void)
 {
