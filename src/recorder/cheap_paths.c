@@ -30,19 +30,16 @@ void cheap_paths_find(struct cheap_paths *cheap, const struct harvest *harvest)
         if (node->is_hosted)
             continue;
         sketches[i] = (struct path_sketch){
-            (uint32_t)hash_mix(0, hash_pair(above.hash, node->context)), above.depth + 1};
+            (uint32_t)hash_mix(0, hash_pair(above.hash, node->context)), above.depth + (above.depth <= LEVELS_NEVER_CHEAP), false};
         float share = 0;
         for (size_t event = 0; event < events; event++)
             share = MAX(share, (float)(int64_t)all[i * harvest->columns + event] * scales[event]);
         shares[sketches[i].hash % BUCKETS] += share;
     }
-}
-
-bool cheap_paths_has(const struct cheap_paths *cheap, size_t node)
-{
-    struct path_sketch sketch = cheap->sketches.items[node];
-    return sketch.depth > LEVELS_NEVER_CHEAP &&
-           cheap->shares.items[sketch.hash % BUCKETS] < CHEAP_SHARE;
+    /* Here, where nothing has to wait for one look before the next. */
+    for (size_t i = 0; i < harvest->nodes.count; i++)
+        sketches[i].is_cheap = (sketches[i].depth > LEVELS_NEVER_CHEAP) &
+                               (shares[sketches[i].hash % BUCKETS] < CHEAP_SHARE);
 }
 
 void cheap_paths_free(struct cheap_paths *cheap)

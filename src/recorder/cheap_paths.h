@@ -6,7 +6,9 @@
 #include "recorder/harvest.h"
 
 struct path_sketch {
-    uint32_t hash, depth; /* of a node's path */
+    uint32_t hash; /* of a node's path */
+    uint8_t depth; /* as far as it matters */
+    bool is_cheap;
 };
 
 struct cheap_paths {
@@ -15,7 +17,12 @@ struct cheap_paths {
 };
 
 void cheap_paths_find(struct cheap_paths *cheap, const struct harvest *harvest);
-bool cheap_paths_has(const struct cheap_paths *cheap, size_t node);
+
+static inline bool cheap_paths_has(const struct cheap_paths *cheap, size_t node)
+{
+    return cheap->sketches.items[node].is_cheap;
+}
+
 void cheap_paths_free(struct cheap_paths *cheap);
 
 #endif

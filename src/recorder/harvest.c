@@ -13,7 +13,7 @@ enum {
     UNITS_AT_A_TIME = 1 << 8, /* stay in the first cache from the search to the zeroing */
     UNITS_BETWEEN_PAUSES = 1 << 14,
     SLOTS_AHEAD = 512,
-    BOOKINGS_AHEAD = 16,
+    BOOKINGS_AHEAD = 24,
     LINES_AHEAD = 3 /* of the tables that a node's counts will need */
 };
 
@@ -138,7 +138,7 @@ static void take_each_count(struct reading *reading, const struct unread_node *u
 static void add_runs(const struct reading *reading, const struct unread_node *unread, uint32_t end)
 {
     uint64_t runs[WORK_KINDS] = {0};
-    const struct work *work = unread->context->layout->work.items;
+    const struct work *work = unread->context->work;
     for (uint32_t first = 0; first < end; first += 64) {
         for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
             uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
@@ -230,6 +230,7 @@ static void note_context(const struct reading *reading, uint32_t index, struct c
         return;
     note->layout = &session->layouts.items[context.function];
     note->uses = note->layout->slots.items;
+    note->work = note->layout->work.items;
     note->use_count = (uint32_t)note->layout->slots.count;
     note->is_listed = note->collects && may_have_parts(session, context.function);
     if (note->collects && reading->sums) {
@@ -264,6 +265,8 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
     for (unsigned line = 0; context->sums && line < LINES_AHEAD; line++) {
         __builtin_prefetch(context->uses + NODE_FIRST_SLOT + line * UNIT_SLOTS);
         __builtin_prefetch(context->sums + line * UNIT_SLOTS);
+        if (context->work)
+            __builtin_prefetch((const char *)(context->work + NODE_FIRST_SLOT) + line * NODE_UNIT_BYTES);
     }
 }
 
@@ -333,6 +336,20 @@ static void read_nodes(struct reading *reading, uint32_t units, struct page_wind
     harvest->nodes.items[0].entries = 0;
 }
 
+/* In two steps, since the node's row is found through its index. */
+static void prefetch_booking(const struct reading *reading, const char *present, size_t bytes)
+{
+    const struct harvest *harvest = reading->harvest;
+    const struct recording_booking *soon = (const void *)(present + BOOKINGS_AHEAD * bytes);
+    const struct recording_booking *later = (const void *)(present + 2 * BOOKINGS_AHEAD * bytes);
+    __builtin_prefetch(harvest->indices.items + later->node);
+    __builtin_prefetch(&reading->session->shared->sites[later->site % RECORDING_SITE_LIMIT]);
+    uint32_t index = harvest_index(harvest, soon->node);
+    __builtin_prefetch(&harvest->nodes.items[index]);
+    __builtin_prefetch(self_of(harvest, index));
+    __builtin_prefetch(self_of(harvest, index + 1) - 1);
+}
+
 static void read_bookings(const struct reading *reading, char *bookings, uint32_t count)
 {
     struct harvest *harvest = reading->harvest;
@@ -346,10 +363,8 @@ static void read_bookings(const struct reading *reading, char *bookings, uint32_
     VECTOR_RESERVE(&harvest->booked, count * width);
     for (size_t i = 0; i < count; i++) {
         struct recording_booking *booking = (void *)(bookings + i * bytes);
-        if (i + BOOKINGS_AHEAD < count) {
-            const struct recording_booking *later = (void *)((char *)booking + BOOKINGS_AHEAD * bytes);
-            __builtin_prefetch(&shared->sites[later->site % RECORDING_SITE_LIMIT]);
-        }
+        if (i + 2 * BOOKINGS_AHEAD < count)
+            prefetch_booking(reading, (char *)booking, bytes);
         struct harvested_booking taken = {harvest_index(harvest, booking->node), booking->site};
         uint64_t any = 0, *counters = harvest->booked.items + harvest->booked.count;
         for (size_t k = 0; k < width; k++) {

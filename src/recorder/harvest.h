@@ -46,7 +46,8 @@ struct harvested_booking {
 struct context_note {
     const struct function_layout *layout;
     const struct slot_use *uses;
-    uint64_t *sums; /* or NULL */
+    const struct work *work; /* these two may be NULL */
+    uint64_t *sums;
     uint32_t use_count, function;
     uint32_t reading; /* of which it holds */
     bool is_hosted, collects, is_listed;
