@@ -122,7 +122,7 @@ void session_add_text(const char *bytes, size_t length)
     session->request.text_bytes += (uint32_t)length;
 }
 
-static void ring(void)
+void session_wake_recorder(void)
 {
     session->request.doorbell++;
     KERNEL(SYS_futex, &session->request.doorbell, FUTEX_WAKE, 1);
@@ -137,7 +137,7 @@ void session_ask(enum recording_request_kind kind, uint64_t a, uint64_t b, uint6
     request->b = b;
     request->c = c;
     request->asked++;
-    ring();
+    session_wake_recorder();
 }
 
 int64_t session_await_reply(void)
@@ -159,7 +159,7 @@ int64_t session_request(enum recording_request_kind kind, uint64_t a, uint64_t b
 void session_ask_for_pages(uint32_t area)
 {
     session->growing_area = area + 1;
-    ring();
+    session_wake_recorder();
 }
 
 void session_warn(const char *format, ...)

@@ -69,6 +69,9 @@ int session_add_area(void *place);
 /* Has the recorder put huge pages ahead of an area's tree. Needs no lock, and does not wait. */
 void session_ask_for_pages(uint32_t area);
 
+/* Wakes the recorder, to look at what is new. */
+void session_wake_recorder(void);
+
 struct recording_area *session_area(uint32_t index);
 
 /* A thread brackets its running of the program with these; session_leave needs no lock. Once it

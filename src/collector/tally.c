@@ -53,6 +53,7 @@ void tally_keep(void)
     session->count.sites = count.sites;
     __atomic_store_n(&session->count.blocks, count.blocks, __ATOMIC_RELEASE);
     __atomic_store_n(&session->count.exits, count.exits, __ATOMIC_RELEASE);
+    session_wake_recorder();
     for (uint32_t exit = 1; settings.site_counters && exit < count.exits; exit++)
         simulation_add_exit(exit);
 }

@@ -33,7 +33,7 @@ static void count(struct thread *thread, const struct recording_exit *exit, uint
         settings.branch_sim || settings.cycles || (settings.jumps && !exit->hides_jump);
     uint32_t *index = table_slot(
         &exits, (needs_target ? exit->target << 16 : 0) | exit->sites << 1 | exit->hides_jump,
-        exit->block << 11 | (uint32_t)exit->instructions << 3 | exit->kind);
+        (uint32_t)exit->block << 11 | (uint32_t)exit->instructions << 3 | exit->kind);
     if (!*index)
         *index = tally_add_exit(exit);
     tally_exit(&thread->track, *index, times, thread->log);

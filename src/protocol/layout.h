@@ -271,11 +271,11 @@ enum recording_exit_kind {
 /* Each count means one execution of the block's first `instructions` and first `sites`. */
 struct recording_exit {
     uint64_t target;
-    uint32_t block;
-    uint32_t function, slot; /* of its counter; the slot is 0 if it is implied */
+    uint64_t block : 21, function : 21;
     /* Older, implied exits of the function, or 0: that of its own block, and that of its target. */
-    uint32_t follows, joins;
-    uint32_t arc;            /* unless 0, each count is also one call of this arc, and no jump */
+    uint64_t follows : 22, joins : 22;
+    uint64_t slot : 18; /* of its counter; 0 if it is implied */
+    uint64_t arc : 22;  /* unless 0, each count is also one call of this arc, and no jump */
     uint16_t sites;
     uint8_t instructions;
     uint8_t stub_instructions; /* further Ir of the last instruction: the PLT stub that it ran */
@@ -283,6 +283,10 @@ struct recording_exit {
     bool hides_jump;   /* it was a call or an unwinding, which are booked apart */
     uint8_t log_words; /* the collector's own */
 };
+
+_Static_assert(RECORDING_BLOCK_LIMIT == 1 << 21 && RECORDING_FUNCTION_LIMIT == 1 << 21 &&
+                   RECORDING_EXIT_LIMIT == 1 << 22 && RECORDING_ARC_LIMIT == 1 << 22,
+               "an exit's fields hold every index, and none that is out of reach");
 
 /* Something to simulate, in program order. A site has settings.site_counters counters. */
 enum recording_site_kind {

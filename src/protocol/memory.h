@@ -127,7 +127,7 @@ static inline uint32_t recording_use_end(const struct recording_session *shared,
 {
     const struct recording_exit *taken = &shared->exits[exit];
     return exit && shared->sites[site].word
-               ? shared->blocks[taken->block % RECORDING_BLOCK_LIMIT].first_site + taken->sites
+               ? shared->blocks[taken->block].first_site + taken->sites
                : site + 1;
 }
 

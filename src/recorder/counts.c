@@ -112,7 +112,7 @@ static void add_calls(struct counts *counts, const struct session *session,
         struct harvested_call call = harvest->calls.items[i];
         uint32_t exit =
             session->layouts.items[nodes[call.from].function].exits.items[call.exit].index;
-        uint32_t arc = session->shared->exits[exit].arc % RECORDING_ARC_LIMIT;
+        uint32_t arc = session->shared->exits[exit].arc;
         uint64_t *sums = add_call(counts, settings->event_count,
                                   (struct counted_call){call.count, arc, nodes[call.from].context,
                                                         nodes[call.to].context});

@@ -87,12 +87,13 @@ static void adjust(const struct reading *reading, const struct unread_node *unre
                    uint64_t count)
 {
     struct harvest *harvest = reading->harvest;
-    const struct listed_exit *listed = &unread->context->layout->exits.items[exit];
+    const struct function_layout *layout = unread->context->layout;
+    struct work work = slots_work_up_to(layout, exit);
     if (unread->context->sums)
         unread->context->sums[exit] += count;
-    harvest->blocks += count * (uint64_t)listed->blocks;
+    harvest->blocks += count * (uint64_t)layout->exits.items[exit].blocks;
     if (unread->context->collects)
-        slots_add_work(&reading->session->settings, &listed->work, count,
+        slots_add_work(&reading->session->settings, &work, count,
                        self_of(harvest, unread->index));
 }
 

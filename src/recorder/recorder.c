@@ -147,6 +147,17 @@ static bool has_departed(struct recorder *recorder, double now)
     return kill(recorder->process.pid, 0) != 0 && errno == ESRCH;
 }
 
+/* The first harvest would wait while all the exits of kept code are read. Returns whether there are
+ * more. */
+static bool read_ahead(struct recorder *recorder)
+{
+    const uint32_t exits_at_a_time = 512;
+    if (recorder->reads_ahead && slots_read_exits(&recorder->session, exits_at_a_time))
+        return true;
+    recorder->reads_ahead &= !recorder->started;
+    return false;
+}
+
 static _Noreturn void serve(struct recorder *recorder)
 {
     struct session *session = &recorder->session;
@@ -155,6 +166,8 @@ static _Noreturn void serve(struct recorder *recorder)
         if (requests_serve(recorder))
             continue;
         paging_supply(session);
+        if (read_ahead(recorder))
+            continue;
         double now = recorder_now();
         unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
         if (ready & WATCHED_PROCESS || has_departed(recorder, now))

@@ -37,6 +37,7 @@ struct recorder {
     struct session session;
     struct code_map code;
     struct kept_file kept;
+    bool reads_ahead; /* the exits of that file, until all are read */
     struct prereader *prereader;
     struct watcher watcher;
     struct progress progress;

@@ -127,6 +127,7 @@ static int64_t on_recycle(struct recorder *recorder, const struct request *reque
     for (size_t i = 0; i < recorder->vfork_children.count; i++)
         pending_counts_take_all(&recorder->vfork_children.items[i]->pending);
     session_forget_exits(&recorder->session);
+    recorder->reads_ahead = false;
     prereader_forget_blocks(recorder->prereader);
     return 0;
 }
@@ -356,15 +357,11 @@ static int64_t on_start(struct recorder *recorder, const struct request *request
 {
     recording_output_start(recorder->process.pending.output, request->text, request->text_bytes);
     recorder_mark_started(recorder);
-    if (session_counts(&recorder->session).blocks <= 1)
-        return 0;
-    /* With kept code, what a short run's end would wait for can be done while it runs. */
     session_answer(&recorder->session, request->asked, 0);
-    prereader_hurry(recorder->prereader);
-    paging_note_restored(&recorder->session);
-    const uint32_t exits_at_a_time = 1024;
-    while (slots_read_exits(&recorder->session, exits_at_a_time))
-        serve_meanwhile(recorder);
+    if (recorder->reads_ahead) {
+        prereader_hurry(recorder->prereader);
+        paging_note_restored(&recorder->session);
+    }
     return NO_REPLY;
 }
 
@@ -406,7 +403,11 @@ static int64_t on_describe(struct recorder *recorder, const struct request *requ
 static int64_t on_kept_code(struct recorder *recorder, const struct request *request)
 {
     (void)request;
-    return kept_file_offer(&recorder->kept, &recorder->session);
+    /* An engine that asks again has dropped what it had restored. */
+    session_forget_exits(&recorder->session);
+    int64_t inode = kept_file_offer(&recorder->kept, &recorder->session);
+    recorder->reads_ahead = inode > 0;
+    return inode;
 }
 
 static int64_t on_keep_code(struct recorder *recorder, const struct request *request)

@@ -67,6 +67,7 @@ void session_forget_exits(struct session *session)
     for (size_t i = 0; i < session->layouts.count; i++) {
         VECTOR_FREE(&session->layouts.items[i].slots);
         VECTOR_FREE(&session->layouts.items[i].work);
+        VECTOR_FREE(&session->layouts.items[i].exit_work);
         VECTOR_FREE(&session->layouts.items[i].exits);
     }
     VECTOR_FREE(&session->layouts);

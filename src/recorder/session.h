@@ -53,15 +53,15 @@ struct listed_exit {
     uint32_t index; /* in the session */
     uint32_t follows, joins;
     /* Of itself, and of all that it follows. */
-    struct work work;
+    int16_t instructions;
     int8_t blocks;
     bool is_implied;
 };
 
 struct function_layout {
     VECTOR(struct slot_use) slots;
-    VECTOR(struct work) work; /* of each slot, if there are sites */
     VECTOR(struct listed_exit) exits; /* oldest first, after one that stands for none */
+    VECTOR(struct work) work, exit_work; /* beside those two, if there are sites */
 };
 
 struct session {

@@ -18,7 +18,7 @@ struct work slots_work(const struct session *session, const struct recording_exi
                             (int16_t)(end - first + (has_last ? exit->stub_instructions : 0))};
     if (!session->settings.site_counters)
         return work;
-    uint32_t first_site = session->shared->blocks[exit->block % RECORDING_BLOCK_LIMIT].first_site;
+    uint32_t first_site = session->shared->blocks[exit->block].first_site;
     int16_t runs[SITE_KINDS] = {0};
     for (uint32_t i = 0; i < exit->sites; i++) {
         struct recording_site site =
@@ -48,12 +48,19 @@ void slots_add_work(const struct recording_settings *settings, const struct work
     slots_add_runs(settings, runs, row);
 }
 
-static struct work sum_of(struct work work, const struct work *other, int sign)
+static struct work sum_of(struct work work, struct work other, int sign)
 {
-    work.instructions = (int16_t)(work.instructions + sign * other->instructions);
+    work.instructions = (int16_t)(work.instructions + sign * other.instructions);
     for (unsigned i = 0; i < WORK_KINDS; i++)
-        work.runs[i] = (int16_t)(work.runs[i] + sign * other->runs[i]);
+        work.runs[i] = (int16_t)(work.runs[i] + sign * other.runs[i]);
     return work;
+}
+
+struct work slots_work_up_to(const struct function_layout *layout, uint32_t exit)
+{
+    return exit < layout->exit_work.count
+               ? layout->exit_work.items[exit]
+               : (struct work){.instructions = layout->exits.items[exit].instructions};
 }
 
 /* The place of an implied exit in this list, or 0. */
@@ -76,20 +83,21 @@ static uint32_t list_exit(struct session *session, const struct recording_exit *
                                  place_of_implied(session, layout, exit->follows),
                                  place_of_implied(session, layout, exit->joins),
                                  .is_implied = !exit->slot};
-    struct listed_exit before = layout->exits.items[listed.follows];
-    struct listed_exit joined = layout->exits.items[listed.joins];
-    listed.work = sum_of(own, &before.work, 1);
-    listed.blocks = (int8_t)(before.blocks + (own.instructions != 0));
+    struct work whole = sum_of(own, slots_work_up_to(layout, listed.follows), 1);
+    listed.instructions = whole.instructions;
+    listed.blocks = (int8_t)(layout->exits.items[listed.follows].blocks + (own.instructions != 0));
     uint32_t place = (uint32_t)layout->exits.count;
     VECTOR_PUSH(&layout->exits, listed);
+    if (session->settings.site_counters) {
+        VECTOR_LENGTHEN(&layout->exit_work, place + 1);
+        layout->exit_work.items[place] = whole;
+    }
     if (listed.is_implied)
         return place;
-    VECTOR_LENGTHEN(&layout->slots, exit->slot + 1);
-    /* An arc is older than its exits, but the count of arcs may have been read first. */
-    uint32_t arc = exit->arc < RECORDING_ARC_LIMIT ? exit->arc : 0;
-    struct work net = sum_of(listed.work, &joined.work, -1);
+    VECTOR_LENGTHEN(&layout->slots, exit->slot + 1U);
+    struct work net = sum_of(whole, slots_work_up_to(layout, listed.joins), -1);
     layout->slots.items[exit->slot] = (struct slot_use){
-        place, session->shared->arcs[arc].link, listed.blocks - joined.blocks, net.instructions};
+        place, session->shared->arcs[exit->arc].link, listed.blocks - layout->exits.items[listed.joins].blocks, net.instructions};
     if (session->settings.site_counters) {
         VECTOR_LENGTHEN(&layout->work, layout->slots.count);
         layout->work.items[exit->slot] = net;

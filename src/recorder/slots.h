@@ -12,6 +12,9 @@ bool slots_read_exits(struct session *session, uint32_t most);
 struct work slots_work(const struct session *session, const struct recording_exit *exit,
                        unsigned first, unsigned end);
 
+/* The work of an exit in a function's list, with that of all that it follows. */
+struct work slots_work_up_to(const struct function_layout *layout, uint32_t exit);
+
 static inline void slots_sum_runs(uint64_t runs[WORK_KINDS], const struct work *work,
                                   uint64_t times)
 {

@@ -124,7 +124,6 @@ static const struct share *shares_of(struct tree_stacks *stacks, struct conversi
     const struct recording_session *shared = conversion->session->shared;
     size_t first_share = stacks->shares.count;
     struct recording_exit exit = shared->exits[index];
-    exit.block %= RECORDING_BLOCK_LIMIT;
     struct recording_block block = shared->blocks[exit.block];
     const uint64_t *spots = spots_of(stacks, conversion, exit.block, exit.instructions);
     for (unsigned first = 0, end = 0; first < exit.instructions; first = end) {
