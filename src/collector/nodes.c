@@ -64,7 +64,8 @@ struct recording_node *nodes_add(struct track *track, const struct recording_nod
     return node;
 }
 
-/* The twin is filled before it is added, so that a kill leaves the counts in exactly one of them. */
+/* The twin is filled before it is added, so that a kill leaves the counts in exactly one of them.
+ */
 struct recording_node *nodes_grow(struct track *track, struct recording_node *node,
                                   unsigned size_class)
 {

@@ -18,8 +18,9 @@ uint32_t tally_add_implied_exit(const struct recording_exit *exit);
 /* The session's blocks and exits; see keeping.h. */
 void tally_keep(void);
 
-/* Counts an exit in the track's node, so many times; UINT64_MAX takes one back. With sites, `record`
- * holds its logged words, with room for a head before them, and the log has been drained. */
+/* Counts an exit in the track's node, so many times; UINT64_MAX takes one back. With sites,
+ * `record` holds its logged words, with room for a head before them, and the log has been drained.
+ */
 void tally_exit(struct track *track, uint32_t exit, uint64_t times, uint64_t *record);
 
 /* Counts one call of an arc, in a node of its caller that is moved to a twin if need be. */

@@ -132,8 +132,8 @@ void arch_resume(struct thread *thread, const uint8_t *code, uint8_t held);
 /* Whether the program steps itself, so that no transfer may be taken again. */
 bool arch_is_stepping(const struct cpu *cpu);
 
-/* A call that has left by a link has not yet changed the guest's state. Unless the link says that it
- * may, it cannot fault. One that is first in its block never says so. */
+/* A call that has left by a link has not yet changed the guest's state. Unless the link says that
+ * it may, it cannot fault. One that is first in its block never says so. */
 bool arch_can_call(const struct cpu *cpu);
 void arch_complete_call(struct cpu *cpu, uint64_t return_address);
 

@@ -99,9 +99,9 @@ struct code_cache {
     struct link *links;
     uint32_t link_count;
     uint32_t end_of_blocks_ahead; /* of those that may be translated before they are reached */
-    uint32_t generation;       /* how often it has been emptied */
-    bool is_unwanted;          /* it then counts as full */
-    _Atomic uint32_t finished; /* the translations that code_cache_find_host may see */
+    uint32_t generation;          /* how often it has been emptied */
+    bool is_unwanted;             /* it then counts as full */
+    _Atomic uint32_t finished;    /* the translations that code_cache_find_host may see */
 };
 
 extern struct code_cache code_cache;

@@ -131,10 +131,10 @@ static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc,
 static bool may_be_implied(const struct link *link, struct origin onward)
 {
     return session->blocks[link->block].object && !settings.cycles &&
- link->sites <= RECORDING_IMPLIED_SITES &&
-           !function_notes[onward.function].is_bare &&
+           link->sites <= RECORDING_IMPLIED_SITES && !function_notes[onward.function].is_bare &&
            code_cache.translations[link->block].implied_depth < RECORDING_IMPLIED_LIMIT &&
-           code_cache_may_look_ahead() && !code_cache_has_met(onward) && arch_can_translate(onward.pc);
+           code_cache_may_look_ahead() && !code_cache_has_met(onward) &&
+           arch_can_translate(onward.pc);
 }
 
 /* For a jump within the function. Sets how it goes on. */
@@ -148,7 +148,8 @@ static uint32_t choose_exit(struct link *link, struct successor *next)
     }
     next->block = code_cache_find_to_join(next->origin);
     if (next->block || !may_be_implied(link, next->origin))
-        return add_exit(link, next->origin.pc, 0, code_cache.translations[next->block].implied_exit);
+        return add_exit(link, next->origin.pc, 0,
+                        code_cache.translations[next->block].implied_exit);
     struct recording_exit exit = exits_describe(link, next->origin.pc);
     return next->origin.implied_exit = tally_add_implied_exit(&exit);
 }
@@ -170,9 +171,8 @@ static struct successor emit_call(struct exit_plan *plan, uint32_t function, uin
              : code_cache_add_link(
                    &(struct link){.kind = LINK_CALLEE, .target = entry.pc, .function = callee});
     plan->callee = code_cache_at(code ? code : unlinked->stub);
-    struct successor next = {.origin = {.pc = arc->return_address, .function = function},
-                             .exists = true,
-                             .arc = index};
+    struct successor next = {
+        .origin = {.pc = arc->return_address, .function = function}, .exists = true, .arc = index};
     next.block = code_cache_find(next.origin);
     /* The landing's check serves the next block too. */
     next.size_class = (uint8_t)larger(plan->repair.size_class, exits_class_of(&next));

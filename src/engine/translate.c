@@ -124,7 +124,8 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
     }
     uint32_t callee = 0;
     /* Only the forwarder of a retired block leaves it before its first instruction. */
-    if ((code_cache.translations[link->block].retired && link->instructions) || !exits_can_compile(link, target, &callee))
+    if ((code_cache.translations[link->block].retired && link->instructions) ||
+        !exits_can_compile(link, target, &callee))
         return NULL;
     const uint8_t *code = code_cache.hot.at;
     uint8_t *miss = link->kind == LINK_INDIRECT ? arch_emit_target_check(target) : NULL;

@@ -11,8 +11,8 @@
  * and its count applies to all before it. The counts lie in the nodes of each thread's tree
  * (tree.h).
  *
- * The jump by which a block is first reached may be *implied*, and then has no counter. It was taken
- * as often as the block was left, less the times that other exits have led there.
+ * The jump by which a block is first reached may be *implied*, and then has no counter. It was
+ * taken as often as the block was left, less the times that other exits have led there.
  *
  * All addresses are run-time addresses. The program can scribble on this memory, so the recorder
  * checks every index. This header is freestanding. */
@@ -156,7 +156,8 @@ enum {
     RECORDING_EXIT_LIMIT = 1 << 22,
     RECORDING_LENGTH_LIMIT = 1 << 25,
     RECORDING_SITE_LIMIT = 1 << 23,
-    /* Of implied exits that follow one another, and of the sites of each. Their sums fit 16 bits. */
+    /* Of implied exits that follow one another, and of the sites of each. Their sums fit 16 bits.
+     */
     RECORDING_IMPLIED_LIMIT = 100,
     RECORDING_IMPLIED_SITES = 250,
     RECORDING_STACK_NODE_LIMIT = 1 << 22,

@@ -126,9 +126,8 @@ static inline uint32_t recording_use_end(const struct recording_session *shared,
                                          uint32_t site)
 {
     const struct recording_exit *taken = &shared->exits[exit];
-    return exit && shared->sites[site].word
-               ? shared->blocks[taken->block].first_site + taken->sites
-               : site + 1;
+    return exit && shared->sites[site].word ? shared->blocks[taken->block].first_site + taken->sites
+                                            : site + 1;
 }
 
 static inline bool recording_use_holds(const struct recording_session *shared, uint32_t site,

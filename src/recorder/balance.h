@@ -36,7 +36,8 @@ struct balance_count {
 };
 
 /* Takes out the newest exit that has been reached. */
-static inline struct balance_count balance_next(struct balance *balance, const struct function_layout *layout)
+static inline struct balance_count balance_next(struct balance *balance,
+                                                const struct function_layout *layout)
 {
     while (balance->words > 1 && !balance->waiting.items[balance->words - 1])
         balance->words--;

@@ -29,8 +29,9 @@ void cheap_paths_find(struct cheap_paths *cheap, const struct harvest *harvest)
         struct path_sketch above = sketches[i] = sketches[node->parent];
         if (node->is_hosted)
             continue;
-        sketches[i] = (struct path_sketch){
-            (uint32_t)hash_mix(0, hash_pair(above.hash, node->context)), above.depth + (above.depth <= LEVELS_NEVER_CHEAP), false};
+        sketches[i] =
+            (struct path_sketch){(uint32_t)hash_mix(0, hash_pair(above.hash, node->context)),
+                                 above.depth + (above.depth <= LEVELS_NEVER_CHEAP), false};
         float share = 0;
         for (size_t event = 0; event < events; event++)
             share = MAX(share, (float)(int64_t)all[i * harvest->columns + event] * scales[event]);

@@ -149,7 +149,8 @@ void conversion_add_jumps(struct conversion *conversion, const struct counts *co
     for (uint32_t context = 1; context < counts->contexts.count; context++) {
         if (conversion_context(conversion, context).host)
             continue;
-        struct counted_exits taken = counts_of_context(counts, conversion->session, context, &conversion->exit_counts);
+        struct counted_exits taken =
+            counts_of_context(counts, conversion->session, context, &conversion->exit_counts);
         for (size_t at = 1; at < taken.count; at++) {
             if (!taken.counts[at])
                 continue;

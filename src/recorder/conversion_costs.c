@@ -95,7 +95,8 @@ static void describe_block(struct expansion *expansion, uint32_t context, uint32
 static void find_context_blocks(struct expansion *expansion, uint32_t context)
 {
     struct conversion *conversion = expansion->conversion;
-    struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context, &conversion->exit_counts);
+    struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context,
+                                                   &conversion->exit_counts);
     for (size_t at = 1; at < taken.count; at++) {
         if (!taken.counts[at])
             continue;

@@ -43,7 +43,8 @@ static void add_bookings(struct counts *counts, const struct harvest *harvest)
         uint32_t context = harvest->nodes.items[bookings[i].node].context;
         uint32_t found = find_row(counts, context, bookings[i].site);
         uint32_t row = found ? found - 1 : add_row(counts, context, bookings[i].site);
-        row_add(counts->site_counters.items + row * width, harvest->booked.items + i * width, width);
+        row_add(counts->site_counters.items + row * width, harvest->booked.items + i * width,
+                width);
     }
 }
 

@@ -20,7 +20,7 @@ struct counted_site {
 };
 
 struct counts {
-    counts_by_context contexts; /* harvest_read adds to these */
+    counts_by_context contexts;  /* harvest_read adds to these */
     VECTOR(uint32_t) first_rows; /* by site: that of its first context, plus one */
     struct map other_rows;
     VECTOR(struct counted_site) sites; /* in the order of their rows */

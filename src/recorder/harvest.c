@@ -93,12 +93,11 @@ static void adjust(const struct reading *reading, const struct unread_node *unre
         unread->context->sums[exit] += count;
     harvest->blocks += count * (uint64_t)layout->exits.items[exit].blocks;
     if (unread->context->collects)
-        slots_add_work(&reading->session->settings, &work, count,
-                       self_of(harvest, unread->index));
+        slots_add_work(&reading->session->settings, &work, count, self_of(harvest, unread->index));
 }
 
 static void gather_counts(const struct reading *reading, const struct unread_node *unread,
-                        uint32_t end)
+                          uint32_t end)
 {
     struct balance *balance = &reading->harvest->balance;
     balance_begin(balance, unread->context->layout);
@@ -112,7 +111,8 @@ static void gather_counts(const struct reading *reading, const struct unread_nod
                 *counter = 0;
         }
     }
-    if (unread->index == reading->owing && reading->owed.exit < unread->context->layout->exits.count) {
+    if (unread->index == reading->owing &&
+        reading->owed.exit < unread->context->layout->exits.count) {
         balance_add(balance, reading->owed.exit, UINT64_MAX);
         adjust(reading, unread, reading->owed.exit, UINT64_MAX);
     }
@@ -124,7 +124,8 @@ static void take_each_count(struct reading *reading, const struct unread_node *u
     uint32_t index = unread->index;
     struct harvest *harvest = reading->harvest;
     gather_counts(reading, unread, end);
-    for (struct balance_count next; (next = balance_next(&harvest->balance, unread->context->layout)).exit;) {
+    for (struct balance_count next;
+         (next = balance_next(&harvest->balance, unread->context->layout)).exit;) {
         uint32_t exit = unread->context->layout->exits.items[next.exit].index;
         if (next.is_loose) {
             adjust(reading, unread, next.exit, next.count);
@@ -257,7 +258,7 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
                                      header->parent < number ? indices[header->parent] : 0);
     if (number == reading->owed.node)
         reading->owing = indices[number];
-    if (header->tag > number && header->tag + 1 < harvest->indices.count) {
+    if (header->tag > number && header->tag < harvest->indices.count - 1) {
         indices[header->tag] = indices[number];
         return;
     }
@@ -267,7 +268,8 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
         __builtin_prefetch(context->uses + NODE_FIRST_SLOT + line * UNIT_SLOTS);
         __builtin_prefetch(context->sums + line * UNIT_SLOTS);
         if (context->work)
-            __builtin_prefetch((const char *)(context->work + NODE_FIRST_SLOT) + line * NODE_UNIT_BYTES);
+            __builtin_prefetch((const char *)(context->work + NODE_FIRST_SLOT) +
+                               line * NODE_UNIT_BYTES);
     }
 }
 

@@ -29,7 +29,8 @@ struct harvested_count {
 };
 
 typedef VECTOR(uint64_t) count_vector;
-typedef VECTOR(count_vector) counts_by_context; /* for each, by the places in its function's list; see balance_complete */
+typedef VECTOR(count_vector)
+    counts_by_context; /* for each, by the places in its function's list; see balance_complete */
 
 /* Calls that are no node's own_calls. */
 struct harvested_call {

@@ -60,7 +60,7 @@ struct listed_exit {
 
 struct function_layout {
     VECTOR(struct slot_use) slots;
-    VECTOR(struct listed_exit) exits; /* oldest first, after one that stands for none */
+    VECTOR(struct listed_exit) exits;    /* oldest first, after one that stands for none */
     VECTOR(struct work) work, exit_work; /* beside those two, if there are sites */
 };
 
@@ -71,7 +71,7 @@ struct session {
     VECTOR(struct area) areas;
     /* See slots.h. */
     VECTOR(struct function_layout) layouts; /* by function */
-    VECTOR(uint32_t) places;  /* by exit that has been read: in its function's list, or 0 */
+    VECTOR(uint32_t) places; /* by exit that has been read: in its function's list, or 0 */
     struct {
         size_t arcs, blocks, exits;
     } huge_bytes;

@@ -79,10 +79,9 @@ static uint32_t list_exit(struct session *session, const struct recording_exit *
     struct work own = slots_work(session, exit, 0, exit->instructions);
     struct function_layout *layout = &session->layouts.items[exit->function];
     VECTOR_LENGTHEN(&layout->exits, 1);
-    struct listed_exit listed = {(uint32_t)session->places.count,
-                                 place_of_implied(session, layout, exit->follows),
-                                 place_of_implied(session, layout, exit->joins),
-                                 .is_implied = !exit->slot};
+    struct listed_exit listed = {
+        (uint32_t)session->places.count, place_of_implied(session, layout, exit->follows),
+        place_of_implied(session, layout, exit->joins), .is_implied = !exit->slot};
     struct work whole = sum_of(own, slots_work_up_to(layout, listed.follows), 1);
     listed.instructions = whole.instructions;
     listed.blocks = (int8_t)(layout->exits.items[listed.follows].blocks + (own.instructions != 0));
@@ -97,7 +96,8 @@ static uint32_t list_exit(struct session *session, const struct recording_exit *
     VECTOR_LENGTHEN(&layout->slots, exit->slot + 1U);
     struct work net = sum_of(whole, slots_work_up_to(layout, listed.joins), -1);
     layout->slots.items[exit->slot] = (struct slot_use){
-        place, session->shared->arcs[exit->arc].link, listed.blocks - layout->exits.items[listed.joins].blocks, net.instructions};
+        place, session->shared->arcs[exit->arc].link,
+        listed.blocks - layout->exits.items[listed.joins].blocks, net.instructions};
     if (session->settings.site_counters) {
         VECTOR_LENGTHEN(&layout->work, layout->slots.count);
         layout->work.items[exit->slot] = net;

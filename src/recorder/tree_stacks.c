@@ -185,9 +185,9 @@ static void add_bookings(struct tree_stacks *stacks, const struct conversion *co
         if (!spot || !at.path)
             continue;
         uint64_t row[EVENT_LIMIT + 1] = {0};
-        site_events_add_counters(&conversion->session->settings,
-                                 conversion->session->shared->sites[booking->site].kind,
-                                 harvest->booked.items + i * conversion->session->settings.site_counters, row);
+        site_events_add_counters(
+            &conversion->session->settings, conversion->session->shared->sites[booking->site].kind,
+            harvest->booked.items + i * conversion->session->settings.site_counters, row);
         add_part(stacks, at, spot, row);
     }
 }

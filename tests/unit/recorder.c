@@ -492,8 +492,8 @@ static void stop_after_joining(void)
     uint32_t other = add_block(node, ADDRESS(alpha) + 5UL * INSTRUCTION_BYTES, 5);
     uint32_t way =
         add_implied_exit(node, (struct recording_exit){.block = first, .instructions = 2});
-    uint32_t leaving =
-        add_exit(node, (struct recording_exit){.block = last, .instructions = 3, .follows = way}, 6);
+    uint32_t leaving = add_exit(
+        node, (struct recording_exit){.block = last, .instructions = 3, .follows = way}, 6);
     add_exit(node, (struct recording_exit){.block = other, .instructions = 5, .joins = way}, 7);
     ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);
     ask(REQUEST_DUMP, 0, TRIGGER_CLIENT, 0);

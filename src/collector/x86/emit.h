@@ -343,13 +343,6 @@ EMIT void x86_call_register(struct emitter *e, int target)
     emit_on_registers(e, false, 0xff, 2, target);
 }
 
-/* setcc al; movzx eax, al */
-EMIT void x86_set_eax_if(struct emitter *e, unsigned condition)
-{
-    emit_on_registers(e, false, 0x190 | condition, 0, RAX);
-    emit_on_registers(e, false, 0x1b6, RAX, RAX);
-}
-
 /* Stores xmm, ymm or zmm number `from` behind GS; `bytes` says which. */
 EMIT void x86_store_vector(struct emitter *e, struct memory to, unsigned from, unsigned bytes)
 {
@@ -500,6 +493,7 @@ enum operation {
     OPERATION_ADD = 0,
     OPERATION_OR = 1,
     OPERATION_ADD_WITH_CARRY = 2,
+    OPERATION_SUBTRACT_WITH_BORROW = 3,
     OPERATION_AND = 4,
     OPERATION_SUBTRACT = 5,
     OPERATION_XOR = 6,

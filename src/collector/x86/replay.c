@@ -78,7 +78,8 @@ static void emit_frame(const struct simulator *simulator)
     replay_code.line_bytes = 1 << replay_code.line_shift;
     /* With the return address, these leave the stack so that a thunk's pushes align it. */
     static const uint8_t saved[] = {RBX, RBP, R12, R13, R14, R15};
-    x86_store(HOT, IN_SIMULATOR(backlog.mispredictions_end), MISPREDICTIONS_END);
+    x86_lea(HOT, RAX, next_misprediction());
+    x86_store(HOT, IN_SIMULATOR(backlog.mispredictions_end), RAX);
     x86_store(HOT, IN_SIMULATOR(branches.history), HISTORY);
     emit_state_move(false);
     x86_move(HOT, RAX, LOG);
@@ -92,7 +93,10 @@ static void emit_frame(const struct simulator *simulator)
     x86_lea(HOT, ORIGIN, memory_at(RDI, replay_code.origin_offset));
     x86_move(HOT, LOG, RSI);
     x86_lea(HOT, HINTS, part_of(simulator, data->hints, NO_REGISTER, 0));
-    x86_load(HOT, MISPREDICTIONS_END, IN_SIMULATOR(backlog.mispredictions_end));
+    x86_load(HOT, MISPREDICTIONS, IN_SIMULATOR(backlog.mispredictions_end));
+    x86_lea(HOT, RAX, IN_SIMULATOR(backlog.mispredictions));
+    x86_operate_on(HOT, OPERATION_SUBTRACT, MISPREDICTIONS, RAX);
+    x86_shift_right(HOT, true, MISPREDICTIONS, 3);
     x86_load(HOT, CURSORS, IN_SIMULATOR(backlog.cursors));
     x86_load(HOT, HISTORY, IN_SIMULATOR(branches.history));
     emit_state_move(true);
@@ -141,8 +145,8 @@ static void emit_record(struct replay_job *job)
     bool has_branches = replay_emit_branches(job);
     x86_operate(HOT, OPERATION_ADD, LOG, 8 * job->exit->log_words);
     if (has_branches) {
-        x86_compare_memory(HOT, MISPREDICTIONS_END, IN_SIMULATOR(backlog.mispredictions_limit));
-        x86_jump_if(HOT, CONDITION_NOT_BELOW, start);
+        x86_operate(HOT, OPERATION_COMPARE, MISPREDICTIONS, BACKLOG_MISPREDICTIONS);
+        x86_jump_for_good(HOT, CONDITION_NOT_BELOW, start);
     }
 }
 
@@ -158,7 +162,7 @@ static void emit_further_rounds(struct replay_job *job, uint32_t exit)
     probes_begin_loop(&job->plan);
     emit_record(job);
     x86_compare_constant(HOT, logged(0), sizeof exit, exit);
-    x86_jump_if(HOT, CONDITION_EQUAL, again);
+    x86_jump_for_good(HOT, CONDITION_EQUAL, again);
     x86_retarget(leaves, replay_code.hot.at);
 }
 

@@ -22,7 +22,7 @@ void replay_emit_probe(struct memory hints, int64_t bytes, const uint8_t *slow_p
     x86_load_16(HOT, RDX, memory_indexed(hints.base, RDX, 1, hints.displacement));
     x86_operate_with_memory(HOT, OPERATION_XOR, true, RAX, IN_SLOT(tag));
     x86_operate(HOT, OPERATION_COMPARE, RAX, (int32_t)(bytes - 1 - replay_code.line_bytes));
-    x86_jump_if(HOT, CONDITION_BELOW, slow_path);
+    x86_jump_for_good(HOT, CONDITION_BELOW, slow_path);
     x86_store(HOT, IN_SLOT(stamp), CLOCK);
 }
 

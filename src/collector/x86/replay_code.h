@@ -16,7 +16,7 @@ enum {
     ORIGIN = RBX, /* of the caches' pool; all of the simulator is reached from there */
     CLOCK = R12,
     MISSES_END = R13,
-    MISPREDICTIONS_END = R14,
+    MISPREDICTIONS = R14, /* how many the backlog has */
     ENTRIES = R15,
     /* These are pushed. */
     HINTS = RDI, /* of D1 */
@@ -96,6 +96,13 @@ static inline struct memory in_simulator(size_t offset)
 }
 
 #define IN_SIMULATOR(field) in_simulator(offsetof(struct simulator, field))
+
+static inline struct memory next_misprediction(void)
+{
+    _Static_assert(sizeof(struct bundle_event) == 1 << 3, "");
+    return memory_indexed(ORIGIN, MISPREDICTIONS, 3,
+                          IN_SIMULATOR(backlog.mispredictions).displacement);
+}
 
 /* A part of a simulator, with an index unless that is NO_REGISTER. */
 static inline struct memory part_of(const struct simulator *simulator, const void *part, int index,

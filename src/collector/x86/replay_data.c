@@ -41,7 +41,7 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
     } else {
         x86_compare_constant(HOT, IN_CURSOR(group, span), sizeof(uint32_t), 0);
     }
-    x86_jump_if(HOT, word ? CONDITION_NOT_BELOW : CONDITION_EQUAL, cold->at);
+    x86_jump_for_good(HOT, word ? CONDITION_NOT_BELOW : CONDITION_EQUAL, cold->at);
     x86_increment_memory(HOT, IN_CURSOR(group, count));
 
     replay_emit_address(cold, job, word, 0);

@@ -169,8 +169,8 @@ static void emit_indirect_operand(struct builder *builder, const struct instruct
 
 /* A slot of a PLT, or one that the program cannot write, is compared at the cost of the flags.
  *     mov r11, target; cmp r11, [slot]; jne elsewhere */
-static bool emit_slot_check(struct builder *builder, const struct instruction *instruction, const struct instruction *jump,
-                            struct link *link, uint64_t target)
+static bool emit_slot_check(struct builder *builder, const struct instruction *instruction,
+                            const struct instruction *jump, struct link *link, uint64_t target)
 {
     struct emitter *e = builder->e;
     uint64_t slot = instruction_fixed_address(jump);

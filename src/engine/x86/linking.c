@@ -113,7 +113,8 @@ static void emit_table(struct link *link)
         x86_lea_16(e, RCX, memory_indexed(RCX, RCX, 2, 0));
         x86_move_ch_to_cx(e);
     }
-    x86_jump_memory(e, memory_indexed(NO_REGISTER, RCX, 3, (uint16_t)words * (int32_t)sizeof *link->table));
+    x86_jump_memory(
+        e, memory_indexed(NO_REGISTER, RCX, 3, (uint16_t)words * (int32_t)sizeof *link->table));
     x86_retarget(code_cache_at(link->branch), code);
 }
 

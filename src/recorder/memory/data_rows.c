@@ -90,14 +90,14 @@ static void name_data(struct converter *converter)
 }
 
 /* The totals of a thread that has ended may have become rows already. */
-static struct site_total *find_totals(struct conversion *conversion,
-                                      const struct counts *counts)
+static struct site_total *find_totals(struct conversion *conversion, const struct counts *counts)
 {
     const struct recording_session *shared = conversion->session->shared;
     uint32_t limit = conversion->limit.sites;
     struct site_total *totals = NULL;
     for (uint32_t context = 1; context < counts->contexts.count; context++) {
-        struct counted_exits taken = counts_of_context(counts, conversion->session, context, &conversion->exit_counts);
+        struct counted_exits taken =
+            counts_of_context(counts, conversion->session, context, &conversion->exit_counts);
         for (size_t at = 1; at < taken.count; at++) {
             struct recording_exit exit = shared->exits[taken.exits[at].index];
             if (!taken.counts[at] || exit.block >= conversion->limit.blocks)
