@@ -287,6 +287,7 @@ void callgrind_write(const struct profile *profile, const struct callgrind_optio
     free(writer.sums);
     VECTOR_FREE(&writer.columns);
     VECTOR_FREE(&writer.frame_chain);
+    VECTOR_FREE(&writer.split_order);
 }
 
 struct callgrind_options callgrind_options_for(const struct profile *profile)

@@ -3,6 +3,7 @@
 #include "formats/callgrind/extension.h"
 #include "formats/callgrind/writer.h"
 #include "profile/source_text.h"
+#include "symbols/address_table.h"
 
 static void write_definition(struct writer *writer, const char *keyword, const uint32_t *fields,
                              size_t count)
@@ -150,13 +151,21 @@ void writer_extension_inlined(struct writer *writer, uint32_t frame)
         write_definition(writer, "#: in", &(uint32_t){frame_id(writer, frame)}, 1);
 }
 
+/* In the order of their frames, so that the text does not depend on how the code was translated. */
 static void write_splits(struct writer *writer, uint32_t node)
 {
     const struct buckets *splits = &writer->splits;
+    writer->split_order.count = 0;
     for (uint32_t i = splits->first[node]; i < splits->first[node + 1]; i++) {
-        uint32_t frame = frame_id(writer, writer->profile->splits.items[splits->items[i]].inlined);
-        sink_fill(writer->sink, digits_field(stpcpy(sink_reserve(writer->sink, 2), "#:="), frame));
-        writer_values(writer, profile_split_values(writer->profile, splits->items[i]));
+        uint64_t frame = frame_id(writer, writer->profile->splits.items[splits->items[i]].inlined);
+        VECTOR_PUSH(&writer->split_order, frame << 32 | splits->items[i]);
+    }
+    ADDRESS_TABLE_SORT(&writer->split_order);
+    for (size_t i = 0; i < writer->split_order.count; i++) {
+        uint64_t key = writer->split_order.items[i];
+        sink_fill(writer->sink,
+                  digits_field(stpcpy(sink_reserve(writer->sink, 2), "#:="), key >> 32));
+        writer_values(writer, profile_split_values(writer->profile, (uint32_t)key));
     }
 }
 

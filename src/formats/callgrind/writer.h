@@ -56,6 +56,7 @@ struct writer {
     uint32_t *node_numbers;       /* each stack node's place within its part */
     struct buckets splits;        /* by node */
     VECTOR(uint32_t) frame_chain; /* scratch, for data too */
+    VECTOR(uint64_t) split_order; /* scratch */
     cost_value *sums;             /* scratch, one for each event */
 
     /* What a reader of the text so far has in force. */
