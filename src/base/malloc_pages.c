@@ -1,5 +1,7 @@
 #include "base/malloc_pages.h"
 
+#include "base/memory.h"
+
 #include <malloc.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -41,7 +43,7 @@ static void start_with_huge_pages(void)
     mallopt(M_TOP_PAD, PIECE_BYTES);
     size_t gap = 2 * PIECE_BYTES + -((uintptr_t)filler + 2 * PIECE_BYTES) % HUGE_BYTES;
     madvise(filler + gap, FIRST_HEAP_BYTES - HUGE_BYTES - 2 * PIECE_BYTES, MADV_HUGEPAGE);
-    filler = realloc(filler, gap);
+    filler = memory_resize(filler, gap, 1);
 }
 
 void malloc_pages_keep(void)

@@ -1,9 +1,9 @@
 #include "recorder/harvest.h"
 
 #include "recorder/counter_map.h"
+#include "recorder/harvest_bookings.h"
 #include "recorder/paging.h"
 #include "recorder/row.h"
-#include "recorder/site_events.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -13,7 +13,6 @@ enum {
     UNITS_AT_A_TIME = 1 << 8, /* stay in the first cache from the search to the zeroing */
     UNITS_BETWEEN_PAUSES = 1 << 14,
     SLOTS_AHEAD = 512,
-    BOOKINGS_AHEAD = 24,
     LINES_AHEAD = 3 /* of the tables that a node's counts will need */
 };
 
@@ -36,11 +35,6 @@ struct reading {
     size_t unread_count;
     struct unread_node unread[UNITS_AT_A_TIME];
 };
-
-static uint64_t *self_of(const struct harvest *harvest, size_t node)
-{
-    return harvest->self.items + node * harvest->columns;
-}
 
 static bool is_member(const struct harvest *harvest, const struct recording_session *shared,
                       uint32_t parent, uint32_t arc)
@@ -93,7 +87,8 @@ static void adjust(const struct reading *reading, const struct unread_node *unre
         unread->context->sums[exit] += count;
     harvest->blocks += count * (uint64_t)layout->exits.items[exit].blocks;
     if (unread->context->collects)
-        slots_add_work(&reading->session->settings, &work, count, self_of(harvest, unread->index));
+        slots_add_work(&reading->session->settings, &work, count,
+                       harvest_self(harvest, unread->index));
 }
 
 static void gather_counts(const struct reading *reading, const struct unread_node *unread,
@@ -147,7 +142,8 @@ static void add_runs(const struct reading *reading, const struct unread_node *un
             slots_sum_runs(runs, &work[slot], reading->slots[unread->first_slot + slot].count);
         }
     }
-    slots_add_runs(&reading->session->settings, runs, self_of(reading->harvest, unread->index));
+    slots_add_runs(&reading->session->settings, runs,
+                   harvest_self(reading->harvest, unread->index));
 }
 
 /* Until it is resolved, a call's `to` is a node's number. */
@@ -183,7 +179,7 @@ static void read_counts(struct reading *reading, const struct unread_node *unrea
     harvest->blocks += blocks;
     harvest->calls.count = (size_t)(call - harvest->calls.items);
 
-    self_of(harvest, index)[0] += unread->context->collects ? instructions : 0;
+    harvest_self(harvest, index)[0] += unread->context->collects ? instructions : 0;
     if (reading->session->settings.site_counters && unread->context->collects)
         add_runs(reading, unread, end);
     if (unread->context->is_listed || reading->effect != HARVEST_EMPTIES || index == reading->owing)
@@ -339,52 +335,6 @@ static void read_nodes(struct reading *reading, uint32_t units, struct page_wind
     harvest->nodes.items[0].entries = 0;
 }
 
-/* In two steps, since the node's row is found through its index. */
-static void prefetch_booking(const struct reading *reading, const char *present, size_t bytes)
-{
-    const struct harvest *harvest = reading->harvest;
-    const struct recording_booking *soon = (const void *)(present + BOOKINGS_AHEAD * bytes);
-    const struct recording_booking *later = (const void *)(present + 2 * BOOKINGS_AHEAD * bytes);
-    __builtin_prefetch(harvest->indices.items + later->node);
-    __builtin_prefetch(&reading->session->shared->sites[later->site % RECORDING_SITE_LIMIT]);
-    uint32_t index = harvest_index(harvest, soon->node);
-    __builtin_prefetch(&harvest->nodes.items[index]);
-    __builtin_prefetch(self_of(harvest, index));
-    __builtin_prefetch(self_of(harvest, index + 1) - 1);
-}
-
-static void read_bookings(const struct reading *reading, char *bookings, uint32_t count)
-{
-    struct harvest *harvest = reading->harvest;
-    const struct recording_session *shared = reading->session->shared;
-    const struct recording_settings *settings = &reading->session->settings;
-    size_t width = settings->site_counters, bytes = recording_booking_bytes(settings);
-    struct site_columns columns[SITE_KINDS + 1];
-    for (uint8_t kind = 0; kind <= SITE_KINDS; kind++)
-        columns[kind] = site_columns_of(settings, kind);
-    VECTOR_RESERVE(&harvest->bookings, count);
-    VECTOR_RESERVE(&harvest->booked, count * width);
-    for (size_t i = 0; i < count; i++) {
-        struct recording_booking *booking = (void *)(bookings + i * bytes);
-        if (i + 2 * BOOKINGS_AHEAD < count)
-            prefetch_booking(reading, (char *)booking, bytes);
-        struct harvested_booking taken = {harvest_index(harvest, booking->node), booking->site};
-        uint64_t any = 0, *counters = harvest->booked.items + harvest->booked.count;
-        for (size_t k = 0; k < width; k++) {
-            any |= counters[k] = booking->counters[k];
-            if (reading->effect != HARVEST_LOOKS)
-                booking->counters[k] = 0;
-        }
-        if (!any || taken.site >= reading->limit.sites ||
-            !harvest->nodes.items[taken.node].collects)
-            continue;
-        uint8_t kind = shared->sites[taken.site].kind;
-        site_columns_add(&columns[MIN(kind, SITE_KINDS)], counters, self_of(harvest, taken.node));
-        harvest->bookings.items[harvest->bookings.count++] = taken;
-        harvest->booked.count += width;
-    }
-}
-
 void harvest_sum_subtrees(struct harvest *harvest)
 {
     size_t columns = harvest->columns;
@@ -429,7 +379,8 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
                paging_open_window((char *)reading.slots, (size_t)units * NODE_UNIT_BYTES,
                                   &area->pages[arena], effect == HARVEST_EMPTIES));
     if (settings->site_counters)
-        read_bookings(&reading, area_at(area, settings->area.bookings[arena]), bookings);
+        harvest_bookings_read(harvest, session, area_at(area, settings->area.bookings[arena]),
+                              bookings, effect);
     harvest_sum_subtrees(harvest);
     if (effect == HARVEST_LOOKS)
         return;

@@ -85,6 +85,11 @@ uint32_t harvest_add_node(struct harvest *harvest, const struct recording_sessio
                           struct harvested_node node);
 void harvest_sum_subtrees(struct harvest *harvest);
 
+static inline uint64_t *harvest_self(const struct harvest *harvest, size_t node)
+{
+    return harvest->self.items + node * harvest->columns;
+}
+
 /* The index of the node with this number, or 0. */
 static inline uint32_t harvest_index(const struct harvest *harvest, uint64_t number)
 {

@@ -197,7 +197,7 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
 {
     const struct harvested_node *node = &harvest->nodes.items[index];
     struct path_table *paths = &stacks->paths;
-    const uint64_t *self = harvest->self.items + index * harvest->columns;
+    const uint64_t *self = harvest_self(harvest, index);
     const uint64_t *inclusive = harvest->inclusive.items + index * harvest->columns;
     struct position at = stacks->positions.items[node->parent];
     /* A node that has just been entered has only its calls. */
