@@ -6,8 +6,8 @@
 enum {
     FIRST_BUCKETS = 1 << 12,
     RECENT_BITS = 13,
-    /* A bucket of the index holds a booking's number plus one, under some bits of its node's hash.
-     */
+    NEIGHBOUR_BITS = 3,
+    /* A bucket of the index holds a booking's number plus one, under some bits of its hash. */
     NUMBER_MASK = (1 << 23) - 1
 };
 
@@ -17,23 +17,26 @@ struct recent_booking {
     uint64_t *counters;
 };
 
-static uint32_t hash_of(uint32_t node)
+/* A node's neighbouring sites get neighbouring buckets, for the sake of the host's cache. */
+static uint32_t hash_of(uint32_t node, uint32_t site)
 {
-    return (uint32_t)(node * 0x9e3779b97f4a7c15U >> 32);
+    uint32_t hash =
+        (uint32_t)(((uint64_t)node << 24 ^ site >> NEIGHBOUR_BITS) * 0x9e3779b97f4a7c15U >> 32);
+    return hash ^ site % (1U << NEIGHBOUR_BITS) * (1 + (NUMBER_MASK + 1U));
 }
 
-/* A node's sites stay neighbours, for the sake of the host's cache. */
-static uint32_t *first_bucket(const struct track *track, uint32_t node, uint32_t site)
+static uint32_t *first_bucket(const struct track *track, uint32_t hash)
 {
-    return &track->booking_index[(hash_of(node) + site) & track->booking_mask];
+    return &track->booking_index[hash & track->booking_mask];
 }
 
-static bool holds(const struct track *track, uint32_t bucket, uint32_t node, uint32_t site)
+/* The first from this one on that is empty, or has the bits of this hash. */
+static uint32_t *likely_bucket(const struct track *track, uint32_t from, uint32_t hash)
 {
-    if ((bucket ^ hash_of(node)) > NUMBER_MASK)
-        return false;
-    const struct recording_booking *booking = bookings_at(track, (bucket & NUMBER_MASK) - 1);
-    return booking->node == node && booking->site == site;
+    uint32_t *bucket = first_bucket(track, from);
+    while (*bucket && (*bucket ^ hash) > NUMBER_MASK)
+        bucket = first_bucket(track, ++from);
+    return bucket;
 }
 
 /* They lie behind the index. */
@@ -61,20 +64,21 @@ void bookings_start(struct track *track)
         make_index(track, track->booking_index ? track->booking_mask + 1 : FIRST_BUCKETS);
 }
 
-/* Neighbouring buckets are often full, so the search goes on in long steps. */
 static uint32_t *find(const struct track *track, uint32_t node, uint32_t site)
 {
-    uint32_t *bucket = first_bucket(track, node, site);
-    uint32_t step = hash_of(~node) | 1;
-    while (*bucket && !holds(track, *bucket, node, site))
-        bucket = &track->booking_index[((uint32_t)(bucket - track->booking_index) + step) &
-                                       track->booking_mask];
+    uint32_t hash = hash_of(node, site), *bucket = likely_bucket(track, hash, hash);
+    while (*bucket) {
+        const struct recording_booking *booking = bookings_at(track, (*bucket & NUMBER_MASK) - 1);
+        if (booking->node == node && booking->site == site)
+            break;
+        bucket = likely_bucket(track, (uint32_t)(bucket - track->booking_index) + 1, hash);
+    }
     return bucket;
 }
 
-static uint32_t bucket_for(uint32_t node, uint32_t index)
+static uint32_t bucket_for(const struct recording_booking *booking, uint32_t index)
 {
-    return (hash_of(node) & ~(uint32_t)NUMBER_MASK) | (index + 1);
+    return (hash_of(booking->node, booking->site) & ~(uint32_t)NUMBER_MASK) | (index + 1);
 }
 
 static void grow_index(struct track *track)
@@ -82,7 +86,7 @@ static void grow_index(struct track *track)
     make_index(track, 4 * (track->booking_mask + 1));
     for (uint32_t index = 0; index < track->arena->booking_count; index++) {
         const struct recording_booking *booking = bookings_at(track, index);
-        *find(track, booking->node, booking->site) = bucket_for(booking->node, index);
+        *find(track, booking->node, booking->site) = bucket_for(booking, index);
     }
 }
 
@@ -93,7 +97,7 @@ uint64_t *bookings_counters(struct track *track, uint32_t node, uint32_t site)
         return bookings_at(track, (*bucket & NUMBER_MASK) - 1)->counters;
     uint32_t index = track->arena->booking_count;
     struct recording_booking *booking = bookings_add(track, node, site);
-    *bucket = bucket_for(node, index);
+    *bucket = bucket_for(booking, index);
     if (index > track->booking_mask / 8 * 3)
         grow_index(track);
     return booking->counters;
@@ -124,11 +128,12 @@ void bookings_find_all(struct track *track, const booking_key *keys, uint32_t co
     }
     for (size_t i = 0; i < listed; i++) {
         uint64_t key = keys[others[i]];
-        __builtin_prefetch(first_bucket(track, node_of(track, key), (uint32_t)key));
+        __builtin_prefetch(first_bucket(track, hash_of(node_of(track, key), (uint32_t)key)));
     }
     for (size_t i = 0; i < listed; i++) {
         uint64_t key = keys[others[i]];
-        uint32_t number = *first_bucket(track, node_of(track, key), (uint32_t)key) & NUMBER_MASK;
+        uint32_t hash = hash_of(node_of(track, key), (uint32_t)key);
+        uint32_t number = *likely_bucket(track, hash, hash) & NUMBER_MASK;
         __builtin_prefetch(bookings_at(track, number - (number != 0)), 1);
     }
     for (size_t i = 0; i < listed; i++) {
