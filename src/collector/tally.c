@@ -70,7 +70,7 @@ void tally_exit(struct track *track, uint32_t exit, uint64_t times, uint64_t *re
     const struct recording_exit *taken = &session->exits[exit];
     add_to_slot(track, &track->node, taken->slot, times);
     track->instructions_run += times * tally_metered(taken, METER_INSTRUCTIONS);
-    track->blocks_run += taken->instructions && taken->kind != EXIT_ROUNDS ? times : 0;
+    track->blocks_run += times * tally_metered(taken, METER_BLOCKS);
     if (settings.site_counters) {
         record[0] = simulation_record_head(exit, track->node);
         log_queue_add_record(track, record);

@@ -36,9 +36,10 @@ static inline bool tally_has_meter(enum meter meter)
 /* What one count of the exit takes from a meter. */
 static inline uint32_t tally_metered(const struct recording_exit *exit, enum meter meter)
 {
-    return meter == METER_BLOCKS || exit->kind == EXIT_ROUNDS
-               ? 1U
-               : (uint32_t)exit->instructions + exit->stub_instructions;
+    if (exit->kind == EXIT_ROUNDS)
+        return meter == METER_INSTRUCTIONS;
+    return meter == METER_BLOCKS ? exit->instructions != 0
+                                 : (uint32_t)exit->instructions + exit->stub_instructions;
 }
 
 bool tally_meters_ran_out(const struct track *track);

@@ -127,10 +127,11 @@ static uint32_t add_exit(const struct link *link, uint64_t target, uint32_t arc,
     return function_notes[exit.function].is_bare ? 0 : tally_add_exit(&exit);
 }
 
-/* Generated code changes too often, and the model of a core has to hear of every exit. */
+/* Generated code changes too often. The model of a core and the uses of data take each exit in the
+ * part in which it was logged. */
 static bool may_be_implied(const struct link *link, struct origin onward)
 {
-    return session->blocks[link->block].object && !settings.cycles &&
+    return session->blocks[link->block].object && !settings.cycles && !settings.data &&
            link->sites <= RECORDING_IMPLIED_SITES && !function_notes[onward.function].is_bare &&
            code_cache.translations[link->block].implied_depth < RECORDING_IMPLIED_LIMIT &&
            code_cache_may_look_ahead() && !code_cache_has_met(onward) &&

@@ -39,8 +39,7 @@ void interruption_stop_at(struct thread *thread, const struct position *position
 {
     thread->cpu.pc = interruption_guest_pc(position);
     thread->cpu.link = LINK_NONE;
-    thread->interruption =
-        (struct interruption){position->block, position->index, .rounds = rounds};
+    thread->interruption = (struct interruption){position->block, position->index, rounds};
 }
 
 /* A program can send itself any siginfo; that arrives as its system call returns. */

@@ -136,20 +136,20 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
 }
 
 /* Only a stack's overflow comes here, so a search will do. */
-static void take_call_back(struct thread *thread, uint32_t block)
+void slow_exit_take_call_back(struct thread *thread, uint32_t block, struct recording_node *caller)
 {
-    uint32_t *exit = table_slot(&exits, UINT64_MAX, block);
-    while (session->exits[*exit].block != block || !session->exits[*exit].arc)
-        ++*exit;
-    tally_exit(&thread->track, *exit, UINT64_MAX, NULL);
+    uint32_t exit = thread->faulted_call, count = session->count.exits;
+    while (exit >= count || session->exits[exit].block != block || !session->exits[exit].arc)
+        exit = exit + 1 < count ? exit + 1 : 0;
+    thread->faulted_call = exit;
+    thread->track.node = caller;
+    tally_exit(&thread->track, exit, UINT64_MAX, NULL);
 }
 
 static void complete_interruption(struct thread *thread)
 {
     struct interruption interruption = thread->interruption;
     thread->interruption.block = 0;
-    if (interruption.is_counted)
-        take_call_back(thread, interruption.block);
     stop_short(thread, interruption.block, interruption.instructions);
     if (interruption.rounds)
         count(thread,

@@ -13,6 +13,10 @@ void slow_exit_count(struct thread *thread, const struct link *link);
  * another node, or never. */
 void slow_exit_count_way_in(struct thread *thread, struct link *link);
 
+/* For the signal handler, before a dump can see the count: the call that ends the block has been
+ * counted, and its push has faulted. */
+void slow_exit_take_call_back(struct thread *thread, uint32_t block, struct recording_node *caller);
+
 /* Afterwards the thread holds nothing of the cache. An instruction that was to be emulated is left
  * undone. Any holder of the lock may call this, for any thread that is outside. */
 void slow_exit_complete(struct thread *thread);

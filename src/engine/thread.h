@@ -13,7 +13,6 @@
 struct interruption {
     uint32_t block; /* or 0 */
     uint8_t instructions;
-    bool is_counted; /* the next one is a call, which faulted after its exit was counted */
     uint64_t rounds; /* of the next one, a `rep` */
 };
 
@@ -28,6 +27,7 @@ struct thread {
     bool after_stack_load; /* at cpu.pc; see struct origin */
 
     struct interruption interruption; /* set by the signal handler, for the dispatcher */
+    uint32_t faulted_call;            /* the exit that was last taken back */
 
     struct signal_state signals;
     struct turn turn;

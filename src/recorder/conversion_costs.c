@@ -92,16 +92,30 @@ static void describe_block(struct expansion *expansion, uint32_t context, uint32
     VECTOR_PUSH(&expansion->blocks, counted);
 }
 
+/* An implied exit is simulated as it is taken, but may be counted only in the next part. */
+static bool has_bookings(const struct expansion *expansion, uint32_t context,
+                         const struct recording_exit *exit)
+{
+    uint32_t first = expansion->conversion->session->shared->blocks[exit->block].first_site;
+    for (uint32_t site = 0; site < exit->sites; site++)
+        if (counts_of_site(expansion->counts, context, first + site))
+            return true;
+    return false;
+}
+
 static void find_context_blocks(struct expansion *expansion, uint32_t context)
 {
     struct conversion *conversion = expansion->conversion;
     struct counted_exits taken = counts_of_context(expansion->counts, conversion->session, context,
                                                    &conversion->exit_counts);
     for (size_t at = 1; at < taken.count; at++) {
-        if (!taken.counts[at])
+        if (!taken.counts[at] &&
+            !(expansion->settings->site_counters && taken.exits[at].is_implied))
             continue;
         struct recording_exit exit = conversion->session->shared->exits[taken.exits[at].index];
         if (!exit.block || exit.block >= conversion->limit.blocks)
+            continue;
+        if (!taken.counts[at] && !has_bookings(expansion, context, &exit))
             continue;
         uint32_t *place = &expansion->places[exit.block];
         if (*place >= expansion->blocks.count ||

@@ -126,7 +126,7 @@ static void add_calls(struct counts *counts, const struct session *session,
 void counts_add(struct counts *counts, const struct session *session, const struct harvest *harvest)
 {
     counts->site_counter_count = session->settings.site_counters;
-    VECTOR_LENGTHEN(&counts->first_rows, session_counts(session).sites);
+    VECTOR_LENGTHEN(&counts->first_rows, harvest->site_count);
     add_bookings(counts, harvest);
     if (!session->settings.cachegrind)
         add_calls(counts, session, harvest);

@@ -252,6 +252,8 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
     if (!indices[number])
         indices[number] = add_header(harvest, reading->session->shared, header, context,
                                      header->parent < number ? indices[header->parent] : 0);
+    if (harvest->nodes.items[indices[number]].context != header->context)
+        return;
     if (number == reading->owed.node)
         reading->owing = indices[number];
     if (header->tag > number && header->tag < harvest->indices.count - 1) {

@@ -62,6 +62,7 @@ struct harvest {
     VECTOR(struct harvested_count) counts;
     VECTOR(struct harvested_call) calls;
     VECTOR(struct harvested_booking) bookings;
+    uint32_t site_count; /* of the session, when those were read */
     count_vector booked; /* settings.site_counters for each of those */
     VECTOR(struct context_note) contexts;
     uint32_t readings;

@@ -25,7 +25,7 @@ static void prefetch_booking(const struct harvest *harvest, const struct recordi
 void harvest_bookings_read(struct harvest *harvest, const struct session *session, char *bookings,
                            uint32_t count, enum harvest_effect effect)
 {
-    uint32_t site_count = session_counts(session).sites;
+    harvest->site_count = session_counts(session).sites;
     const struct recording_session *shared = session->shared;
     const struct recording_settings *settings = &session->settings;
     size_t width = settings->site_counters, bytes = recording_booking_bytes(settings);
@@ -45,7 +45,7 @@ void harvest_bookings_read(struct harvest *harvest, const struct session *sessio
             if (effect != HARVEST_LOOKS)
                 booking->counters[k] = 0;
         }
-        if (!any || taken.site >= site_count || !harvest->nodes.items[taken.node].collects)
+        if (!any || taken.site >= harvest->site_count || !harvest->nodes.items[taken.node].collects)
             continue;
         uint8_t kind = shared->sites[taken.site].kind;
         site_columns_add(&columns[MIN(kind, SITE_KINDS)], counters,

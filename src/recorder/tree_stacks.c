@@ -81,20 +81,6 @@ static uint64_t spot_of_arc(struct tree_stacks *stacks, struct conversion *conve
     return *known - 1;
 }
 
-static void note_site_spots(struct tree_stacks *stacks, const struct conversion *conversion,
-                            const struct recording_block *block, const uint64_t *spots,
-                            size_t count)
-{
-    for (size_t i = 0; i < block->site_count; i++) {
-        size_t site = block->first_site + i;
-        if (site >= stacks->site_spots.count)
-            return;
-        uint8_t instruction = conversion->session->shared->sites[site].instruction;
-        if (instruction < count)
-            stacks->site_spots.items[site] = spots[instruction];
-    }
-}
-
 /* The spots of a block's first instructions. Its exits mostly ask one after another. */
 static const uint64_t *spots_of(struct tree_stacks *stacks, struct conversion *conversion,
                                 uint32_t index, unsigned count)
@@ -124,7 +110,6 @@ static const struct share *shares_of(struct tree_stacks *stacks, struct conversi
     const struct recording_session *shared = conversion->session->shared;
     size_t first_share = stacks->shares.count;
     struct recording_exit exit = shared->exits[index];
-    struct recording_block block = shared->blocks[exit.block];
     const uint64_t *spots = spots_of(stacks, conversion, exit.block, exit.instructions);
     for (unsigned first = 0, end = 0; first < exit.instructions; first = end) {
         while (end < exit.instructions && spots[end] == spots[first])
@@ -135,7 +120,6 @@ static const struct share *shares_of(struct tree_stacks *stacks, struct conversi
                 (struct share){spots[first], slots_work(conversion->session, &exit, first, end)});
     }
     VECTOR_PUSH(&stacks->shares, (struct share){0});
-    note_site_spots(stacks, conversion, &block, spots, exit.instructions);
     stacks->first_shares.items[index] = (uint32_t)first_share + 1;
     return &stacks->shares.items[first_share];
 }
@@ -171,7 +155,21 @@ static void add_counts(struct tree_stacks *stacks, struct conversion *conversion
     }
 }
 
-static void add_bookings(struct tree_stacks *stacks, const struct conversion *conversion,
+static uint64_t spot_of_site(struct tree_stacks *stacks, struct conversion *conversion,
+                             uint32_t site, uint32_t function)
+{
+    if (site >= stacks->site_spots.count)
+        return 0;
+    uint64_t *known = &stacks->site_spots.items[site];
+    if (!*known && has_parts(conversion, function)) {
+        unsigned instruction = conversion->session->shared->sites[site].instruction;
+        uint32_t block = conversion_block_of_site(conversion, site);
+        *known = 1 + spots_of(stacks, conversion, block, instruction + 1)[instruction];
+    }
+    return *known ? *known - 1 : 0;
+}
+
+static void add_bookings(struct tree_stacks *stacks, struct conversion *conversion,
                          const struct harvest *harvest)
 {
     for (size_t i = 0; i < harvest->bookings.count; i++) {
@@ -180,8 +178,7 @@ static void add_bookings(struct tree_stacks *stacks, const struct conversion *co
         if (!harvest->contexts.items[node->context].is_listed || node->is_hosted)
             continue;
         struct position at = stacks->positions.items[booking->node];
-        uint64_t spot =
-            booking->site < stacks->site_spots.count ? stacks->site_spots.items[booking->site] : 0;
+        uint64_t spot = spot_of_site(stacks, conversion, booking->site, node->function);
         if (!spot || !at.path)
             continue;
         uint64_t row[EVENT_LIMIT + 1] = {0};

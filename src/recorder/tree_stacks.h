@@ -35,7 +35,7 @@ struct tree_stacks {
     VECTOR(uint64_t) arc_spots;    /* plus one */
     VECTOR(uint32_t) first_shares; /* by exit */
     VECTOR(struct share) shares;
-    VECTOR(uint64_t) site_spots; /* set with the shares */
+    VECTOR(uint64_t) site_spots; /* plus one */
     struct block_spots last_block;
 };
 

@@ -213,6 +213,26 @@ static void sites_give_their_events(void **state)
     assert_int_equal(cost_at("alpha", ADDRESS(alpha) + 4, "DLmr"), 3);
 }
 
+static void miss_on_an_uncounted_way(void)
+{
+    struct recording_node *node = add_root(ADDRESS(alpha), 1);
+    uint32_t block = add_block(node, ADDRESS(alpha), 2);
+    add_site(node, SITE_FETCH, 0, 2, 1);
+    add_implied_exit(node, (struct recording_exit){.block = block, .instructions = 2, .sites = 1});
+    run_block(node, ADDRESS(alpha) + 2UL * INSTRUCTION_BYTES, 3, 1);
+}
+
+static void a_miss_is_kept_though_its_block_counts_in_the_next_part(void **state)
+{
+    (void)state;
+    options.settings.cache_sim = true;
+    options.settings.i1 = options.settings.d1 = options.settings.ll =
+        (struct cache_geometry){32768, 8, 64};
+    record_and_load(miss_on_an_uncounted_way);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "Ir"), 0);
+    assert_int_equal(cost_at("alpha", ADDRESS(alpha), "I1mr"), 2);
+}
+
 static void collect_through_skipped(void)
 {
     struct recording_node *host = add_root(ADDRESS(alpha), 1);
@@ -518,6 +538,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(overlapping_blocks_make_one_row_each),
         TEST(sites_give_their_events),
+        TEST(a_miss_is_kept_though_its_block_counts_in_the_next_part),
         TEST(skipped_code_is_paid_by_its_host),
         TEST(a_kill_loses_no_call),
         TEST(calls_from_two_sites_share_a_stack),

@@ -304,6 +304,20 @@ EMIT void x86_lea_16(struct emitter *e, int to, struct memory address)
     x86_lea_32(e, to, address);
 }
 
+/* ecx = cl or cx. */
+EMIT void x86_narrow_rcx(struct emitter *e, bool to_byte)
+{
+    emit_on_registers(e, false, to_byte ? 0x1b6 : 0x1b7, RCX, RCX);
+}
+
+/* crc32 ecx, r11d */
+EMIT void x86_hash_r11_into_rcx(struct emitter *e)
+{
+    emit_32(e, 0x380f41f2);
+    emit_8(e, 0xf1);
+    emit_8(e, 0xcb);
+}
+
 EMIT void x86_push(struct emitter *e, int from)
 {
     emit_with_register(e, false, 0x50, from);

@@ -410,10 +410,12 @@ static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
             checked = emit_code_check(&builder, scan);
         falls_through = emit_instruction(&builder, &scan->instructions[i], successor);
     }
-    /* Only a trap is reported after its instruction. */
-    if (last->form->kind == FORM_TRAP)
+    /* Only a trap is reported after its instruction, and that place must be the block's own. */
+    if (last->form->kind == FORM_TRAP) {
         builder_mark(&builder)[1].offset =
             (uint16_t)(builder.e->at - code_cache.translations[builder.block].entry);
+        x86_nop(builder.e, 1);
+    }
     if (falls_through)
         *successor = builder_emit_fall_through(&builder, scan->starts_block);
     end_body(&builder);

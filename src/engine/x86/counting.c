@@ -224,13 +224,13 @@ struct emitted_call arch_emit_call(const struct exit_plan *plan)
                                                   flags_are_dead(plan->target, return_address)};
     if (plan->shared_call && plan->repair.may_fault)
         counting_emit_probe();
+    x86_store(HOT, shadow(0), R10);
     emit_checks_and_count(&sequence, plan);
     struct emitted_call call = {.after_count = code_cache.hot.at};
     if (plan->shared_call) {
         x86_jump_for_good(HOT, CONDITION_ALWAYS, plan->shared_call);
         return call;
     }
-    x86_store(HOT, shadow(0), R10);
     emit_step();
     x86_move_constant(HOT, R11, return_address);
     call.branch = x86_call(HOT, plan->callee);

@@ -1,10 +1,10 @@
 /* The code that counts in the tree and moves through it. With arch.h's functions for jumps and
  * calls, a call and its return are:
  *
- *     caller:   movsxd r11, [r10 + link]
+ *     caller:   mov gs:[esp + skew], r10               the shadow
+ *               movsxd r11, [r10 + link]
  *               cmp dword [r10 + r11 + tag], callee; jne repair
  *               inc qword [r10 + counter]
- *               mov gs:[esp + skew], r10               the shadow
  *               lea r10, [r10 + r11]
  *               lea r11, [return address]
  *               call callee

@@ -201,8 +201,9 @@ void x86_enter_callee(void);
 /* Calls dispatch on the thread's own stack, with `cpu` complete, and resumes the guest. */
 _Noreturn void x86_dispatch(void);
 
-/* From the last look at `attention` to the jump into the code cache. */
-extern const uint8_t x86_resume_begin[], x86_resume_end[];
+/* Where the program's flags are in place; then from the last look at `attention` to the jump into
+ * the code cache. */
+extern const uint8_t x86_restore[], x86_resume_begin[], x86_resume_end[];
 
 /* Within arch_guarded_syscall. */
 extern const uint8_t x86_syscall_begin[], x86_syscall_instruction[], x86_syscall_abandon[];

@@ -5,6 +5,7 @@
 #include "collector/shadow.h"
 #include "collector/x86/emit.h"
 #include "engine/interruption.h"
+#include "engine/slow_exit.h"
 #include "engine/x86/signal_frame.h"
 
 static bool is_at_repeat(const struct position *position)
@@ -81,7 +82,7 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
     struct sigcontext *machine = &context->machine;
     thread->cpu.traps = true;
     bool not_begun = machine->rip == (uint64_t)thread->cpu.resume && thread->cpu.awaits_first_step;
-    if (within(machine->rip, x86_resume_begin, x86_resume_end) || not_begun) {
+    if (within(machine->rip, x86_restore, x86_resume_end) || not_begun) {
         thread->cpu.awaits_first_step &= !not_begun;
         return;
     }
@@ -144,11 +145,11 @@ static void handle_fault(struct thread *thread, siginfo_t *info, struct kernel_c
     bool names_pc = (uint64_t)info->si_addr == machine->rip;
     struct fault fault = {machine->trapno, machine->err, machine->cr2, true};
     /* The program's own calls are never copied. This one has stepped to its callee's node. */
-    bool is_call = *(const uint8_t *)machine->rip == OPCODE_CALL;
-    if (is_call)
+    if (*(const uint8_t *)machine->rip == OPCODE_CALL) {
         machine->r10 = *shadow_entry(&thread->track, machine->rsp);
+        slow_exit_take_call_back(thread, position.block, node_of_handle(machine->r10));
+    }
     leave_cache(thread, context, &position);
-    thread->interruption.is_counted = is_call;
     if (names_pc)
         info->si_addr = (void *)thread->cpu.pc;
     signals_note(thread, info, &fault);

@@ -7,6 +7,7 @@
 enum {
     OPCODE_PREFETCH = 0x118,
     CHAINED_TARGETS = 2,
+    FIRST_REVIEW = 16, /* of a quick table, at so many targets and whenever they have doubled */
     SMALL_TABLE_TARGETS = 1024,
 };
 
@@ -79,43 +80,76 @@ uint8_t *arch_emit_target_check(uint64_t target)
     return miss;
 }
 
-static bool has_large_table(const struct link *link)
+static uint32_t table_entries(const struct link *link)
 {
-    return link->targets > SMALL_TABLE_TARGETS;
+    return link->targets > SMALL_TABLE_TARGETS ? UINT16_MAX + 1 : UINT8_MAX + 1;
 }
 
-/* Targets that lie a few bytes apart get different entries. */
-static uint16_t entry_for(const struct link *link, uint64_t target)
+static uint32_t entry_for(const struct link *link, uint64_t target)
 {
-    return has_large_table(link) ? (uint16_t)target : (uint16_t)(target * 9 * 5) >> 8;
+    if (!link->scatters)
+        return (uint16_t)(target * 9 * 5) >> 8;
+    uint32_t hash = 0;
+    __asm__("crc32l %1, %0" : "+r"(hash) : "r"((uint32_t)target));
+    return hash % table_entries(link);
 }
 
-/* Starts an empty table; the targets that were known come back as they are used. Its address and
- * the entry share one register.
+/* The table's address and the entry share one register.
  *     mov rcx, table / 8
- *     lea cx, [9 * r11]; lea cx, [5 * rcx]; movzx cx, ch      or   lea cx, [r11]
+ *     lea cx, [9 * r11]; lea cx, [5 * rcx]; movzx cx, ch
  *     jmp [8 * rcx + rest] */
-static void emit_table(struct link *link)
+static void emit_quick_lookup(struct emitter *e, const struct link *link)
 {
-    size_t entries = has_large_table(link) ? UINT16_MAX + 1 : UINT8_MAX + 1;
-    code_cache.cold.at += -(uintptr_t)code_cache.cold.at % 64;
-    link->table = (const uint8_t **)code_cache.cold.at;
-    code_cache.cold.at += entries * sizeof *link->table;
-    for (size_t i = 0; i < entries; i++)
-        link->table[i] = code_cache_at(link->stub);
-
-    struct emitter *e = &code_cache.hot;
-    const uint8_t *code = e->at;
     uint64_t words = (uint64_t)link->table / sizeof *link->table;
     x86_move_constant_64(e, RCX, words);
-    x86_lea_16(e, RCX, has_large_table(link) ? memory_at(R11, 0) : memory_indexed(R11, R11, 3, 0));
-    if (!has_large_table(link)) {
-        x86_lea_16(e, RCX, memory_indexed(RCX, RCX, 2, 0));
-        x86_move_ch_to_cx(e);
-    }
+    x86_lea_16(e, RCX, memory_indexed(R11, R11, 3, 0));
+    x86_lea_16(e, RCX, memory_indexed(RCX, RCX, 2, 0));
+    x86_move_ch_to_cx(e);
     x86_jump_memory(
         e, memory_indexed(NO_REGISTER, RCX, 3, (uint16_t)words * (int32_t)sizeof *link->table));
+}
+
+/*     mov gs:[target], r11
+ *     mov ecx, 0; crc32 ecx, r11d; movzx ecx, cl
+ *     lea r11, [table]
+ *     mov rcx, [r11 + 8 * rcx]
+ *     mov r11, gs:[target]
+ *     jmp rcx */
+static void emit_scattering_lookup(struct emitter *e, const struct link *link)
+{
+    x86_store(e, MEMORY_CPU(target), R11);
+    x86_move_constant(e, RCX, 0);
+    x86_hash_r11_into_rcx(e);
+    x86_narrow_rcx(e, table_entries(link) == UINT8_MAX + 1);
+    x86_move_constant(e, R11, (uint64_t)link->table);
+    x86_load(e, RCX, memory_indexed(R11, RCX, 3, 0));
+    x86_load(e, R11, MEMORY_CPU(target));
+    x86_jump_register(e, RCX);
+}
+
+/* Starts an empty one; the targets that were known come back as they are used. */
+static void emit_table(struct link *link, bool scatters)
+{
+    link->scatters = scatters;
+    code_cache.cold.at += -(uintptr_t)code_cache.cold.at % 64;
+    link->table = (const uint8_t **)code_cache.cold.at;
+    code_cache.cold.at += table_entries(link) * sizeof *link->table;
+    for (size_t i = 0; i < table_entries(link); i++)
+        link->table[i] = code_cache_at(link->stub);
+    const uint8_t *code = code_cache.hot.at;
+    (scatters ? emit_scattering_lookup : emit_quick_lookup)(&code_cache.hot, link);
     x86_retarget(code_cache_at(link->branch), code);
+}
+
+/* Functions that each begin a page, for one, share a few entries of a quick table. */
+static bool is_crowded(const struct link *link)
+{
+    if (link->scatters || link->targets < FIRST_REVIEW || link->targets & (link->targets - 1))
+        return false;
+    unsigned used = 0;
+    for (size_t i = 0; i < table_entries(link); i++)
+        used += link->table[i] != code_cache_at(link->stub);
+    return 2 * used < link->targets;
 }
 
 void arch_add_target(struct link *link, uint64_t target, const uint8_t *code, uint8_t *miss)
@@ -126,8 +160,10 @@ void arch_add_target(struct link *link, uint64_t target, const uint8_t *code, ui
         x86_retarget(code_cache_at(link->branch), code);
         return;
     }
-    if (link->targets == CHAINED_TARGETS + 1 || link->targets == SMALL_TABLE_TARGETS + 1)
-        emit_table(link);
+    if (link->targets == CHAINED_TARGETS + 1)
+        emit_table(link, false);
+    else if (link->targets == SMALL_TABLE_TARGETS + 1 || is_crowded(link))
+        emit_table(link, true);
     const uint8_t *volatile *entry = &link->table[entry_for(link, target)];
     x86_retarget(miss, *entry);
     *entry = code;

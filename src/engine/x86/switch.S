@@ -63,7 +63,7 @@ save:
     and al, FLAG_OVERFLOW_IN_BYTE
     add al, 0x7f
     sahf
-    jmp restore
+    jmp x86_restore
 1:  push 0
     popfq
 2:  mov REGISTER(3), rbx
@@ -85,7 +85,7 @@ routine x86_dispatch
     mov r15, REGISTER(15)
     push qword ptr CPU(CPU_FLAGS)
     popfq
-restore:
+label x86_restore
     mov rax, REGISTER(0)
     mov rdx, REGISTER(2)
     mov rsi, REGISTER(6)
