@@ -177,7 +177,8 @@ static bool has_sites(const struct path_table *paths)
 
 void path_table_prune(struct path_table *paths, size_t most, bool is_last)
 {
-    if (paths->all.count <= most)
+    /* Those that must stay can be more than `most`, and would then be copied at every harvest. */
+    if (paths->all.count <= most || (!is_last && paths->all.count < 2 * paths->survivors))
         return;
     /* A path may be costly only as the sum of its call sites. */
     bool must_join = has_sites(paths);
@@ -195,6 +196,7 @@ void path_table_prune(struct path_table *paths, size_t most, bool is_last)
     threshold = threshold < total * SURELY_KEPT_SHARE ? threshold : total * SURELY_KEPT_SHARE;
     rebuild(paths, weights, threshold);
     paths->floor = threshold > paths->floor ? threshold : paths->floor;
+    paths->survivors = paths->all.count;
     free(weights);
 }
 

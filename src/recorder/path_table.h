@@ -45,7 +45,8 @@ struct path_table {
     VECTOR(struct path_part) parts;
     VECTOR(uint64_t) part_values;
     struct hash_index part_index;
-    float floor; /* the weight below which paths have been merged, or 0 */
+    size_t survivors; /* of the last merging */
+    float floor;      /* the weight below which paths have been merged, or 0 */
     bool has_dropped_sites;
 };
 
@@ -63,7 +64,8 @@ static inline uint64_t *path_table_self(const struct path_table *paths, uint32_t
 void path_table_begin(struct path_table *paths, size_t events);
 
 /* Leaves about so many, but every path with 0.01% of an event. Unless this is the last time, that
- * includes what it may have lost, and half the room is left free. Numbers change. */
+ * includes what it may have lost, and half the room is left free; if it cannot be, the table
+ * may double before the next time. Numbers change. */
 void path_table_prune(struct path_table *paths, size_t most, bool is_last);
 
 void path_table_free(struct path_table *paths);

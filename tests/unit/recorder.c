@@ -6,6 +6,7 @@
 #include "process/control_channel.h"
 #include "protocol/stop_request.h"
 #include "recorder/counts.h"
+#include "recorder/path_table.h"
 
 #include "pretend_collector.h"
 
@@ -532,6 +533,34 @@ static void a_part_may_end_between_joining_a_block_and_leaving_it(void **state)
     assert_int_equal(profile_stack_values(&profile, 0)[0], 10 * 2 + 11 * 3);
 }
 
+static void paths_past_a_small_limit_are_merged_only_as_they_double(void **state)
+{
+    (void)state;
+    enum {
+        LIMIT = 10,
+        COSTLY = 100,
+        CHEAP = 1000
+    };
+    struct path_table paths = {0};
+    path_table_begin(&paths, 1);
+    uint32_t root = path_table_child(&paths, 0, 1, 0, 0);
+    unsigned mergings = 0;
+    for (uint32_t function = 1; function <= COSTLY + CHEAP; function++) {
+        uint32_t path = path_table_child(&paths, root, function, 0, 0);
+        *path_table_self(&paths, path) = function <= COSTLY ? 1000000 : 1;
+        if (function < COSTLY)
+            continue;
+        const struct path *before = paths.all.items;
+        path_table_prune(&paths, LIMIT, false);
+        mergings += paths.all.items != before;
+    }
+    assert_in_range(mergings, 1, 1 + CHEAP / COSTLY);
+    path_table_prune(&paths, LIMIT, true);
+    /* With path 0, the root and its merged child. */
+    assert_int_equal(paths.all.count, COSTLY + 3);
+    path_table_free(&paths);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -552,6 +581,7 @@ int main(void)
         TEST(control_stops_running_threads),
         TEST(a_scribbled_session_still_ends_in_a_file),
         cmocka_unit_test(patterns_match_whole_names),
+        cmocka_unit_test(paths_past_a_small_limit_are_merged_only_as_they_double),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
