@@ -15,7 +15,6 @@ void backlog_begin(struct backlog *backlog, struct track *track)
     backlog->cursors = recording_cursors_of(&settings, track->area);
     backlog->strays_end = backlog->strays;
     backlog->misses_with_data = 0;
-    backlog->mispredictions_limit = backlog->mispredictions + BACKLOG_MISPREDICTIONS;
     backlog->misses_end = backlog->misses;
     backlog->mispredictions_end = backlog->mispredictions;
 }
@@ -64,7 +63,7 @@ void backlog_add_misprediction(struct simulator *simulator, uint32_t site, uint3
 {
     struct backlog *backlog = &simulator->backlog;
     *backlog->mispredictions_end++ = (struct bundle_event){site, node};
-    if (backlog->mispredictions_end >= backlog->mispredictions_limit)
+    if (backlog_has_mispredictions_due(backlog))
         backlog_book_mispredictions(simulator);
 }
 

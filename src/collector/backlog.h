@@ -15,7 +15,7 @@ struct backlog {
     struct track *track;
     struct recording_cursor *cursors; /* the track's, with --data */
     struct hierarchy_miss *misses_end;
-    struct bundle_event *mispredictions_end, *mispredictions_limit; /* at which they are due */
+    struct bundle_event *mispredictions_end;
     uint32_t misses_with_data; /* the first so many have their `last_misses` */
     struct hierarchy_miss misses[BACKLOG_MISSES];
     struct bundle_event mispredictions[BUNDLE_EVENTS];
@@ -47,8 +47,12 @@ void backlog_add_stray(struct simulator *simulator, uint32_t group, uint64_t wor
  * change, and when the strays are full. */
 void backlog_find_data(struct simulator *simulator);
 
-/* Each hands on all of its kind. Misses are due when they are full, and mispredictions once there
- * are BACKLOG_MISPREDICTIONS. */
+static inline bool backlog_has_mispredictions_due(const struct backlog *backlog)
+{
+    return backlog->mispredictions_end >= backlog->mispredictions + BACKLOG_MISPREDICTIONS;
+}
+
+/* Each hands on all of its kind. Misses are due when they are full. */
 void backlog_book_misses(struct simulator *simulator);
 void backlog_book_mispredictions(struct simulator *simulator);
 

@@ -294,7 +294,7 @@ void simulation_follow(struct track *track, uint64_t *log, uint64_t *end)
             data_uses_follow_changes(track->data_uses);
         } else if (replay_has_code(track, log)) {
             log = replay_run(track, log);
-            if (backlog->mispredictions_end >= backlog->mispredictions_limit)
+            if (backlog_has_mispredictions_due(backlog))
                 backlog_book_mispredictions(track->simulator);
         } else {
             run_sites(track, log);

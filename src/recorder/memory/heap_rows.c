@@ -93,7 +93,6 @@ void heap_rows_add(struct conversion *conversion, struct counts *counts, struct 
     const struct session *session = conversion->session;
     struct builder builder = {conversion, .harvest.columns = session->settings.event_count + 1U};
     struct harvest *harvest = &builder.harvest;
-    size_t columns = harvest->columns;
     harvest_add_node(harvest, session->shared, (struct harvested_node){0});
     for (size_t i = 0; i < count; i++)
         node_of_path(&builder, parent_of(session, origins[i]));
@@ -105,9 +104,8 @@ void heap_rows_add(struct conversion *conversion, struct counts *counts, struct 
         size_t node = harvest_add_node(
             harvest, session->shared,
             (struct harvested_node){.parent = caller, .arc = arc, .is_hosted = true});
-        heap_rows_read(session, origins[i], is_end, harvest->self.items + node * columns);
-        add_cost(conversion, &harvest->nodes.items[caller], arc,
-                 harvest->self.items + node * columns);
+        heap_rows_read(session, origins[i], is_end, harvest_self(harvest, node));
+        add_cost(conversion, &harvest->nodes.items[caller], arc, harvest_self(harvest, node));
     }
     harvest_sum_subtrees(harvest);
     if (session->settings.stacks)
