@@ -5,7 +5,7 @@
 #include "analysis/selection.h"
 
 /* What reports of data show unless the user chooses. */
-#define DATA_EVENTS "D1m=D1mr+D1mw,DLm=DLmr+DLmw,Dr,Dw,D1mr,D1mw,DLmr,DLmw"
+#define DATA_EVENTS "D1m,DLm,Dr,Dw,D1mr,D1mw,DLmr,DLmw"
 
 /* A global, the blocks of one stack, the stacks or a mapping; or a field of one of those. */
 struct data_row {

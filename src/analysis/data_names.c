@@ -125,15 +125,26 @@ static int compare_by_lines(const void *left, const void *right, void *data)
     return COMPARE(one, other);
 }
 
+/* Without lines, names are for comparing two runs, whose files may lie in other folders. */
+static uint32_t name_datum(struct profile *profile, uint32_t index, bool with_lines)
+{
+    const struct profile_datum *datum = &profile->data.items[index];
+    if (datum->kind == DATUM_HEAP)
+        return name_blocks(profile, index, with_lines, 0);
+    const char *name = profile_name(profile, datum->name);
+    return datum->kind == DATUM_MAPPING && !with_lines && *name == '/'
+               ? profile_intern(profile, basename(name))
+               : datum->name;
+}
+
 uint32_t *data_names_make(struct profile *profile, bool with_lines)
 {
     size_t count = 0;
     uint32_t *names = indices_allocate(profile->data.count);
     uint32_t *order = indices_allocate(profile->data.count);
     for (uint32_t i = 0; i < profile->data.count; i++) {
-        const struct profile_datum *datum = &profile->data.items[i];
-        names[i] = datum->kind == DATUM_HEAP ? name_blocks(profile, i, with_lines, 0) : datum->name;
-        if (datum->kind < DATUM_FIELD)
+        names[i] = name_datum(profile, i, with_lines);
+        if (profile->data.items[i].kind < DATUM_FIELD)
             order[count++] = i;
     }
     if (with_lines)

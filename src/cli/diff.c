@@ -3,6 +3,7 @@
 #include "analysis/values.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "profile/lacks.h"
 #include "report/text/reports.h"
 
 #include <math.h>
@@ -91,13 +92,17 @@ static int match_events(struct input *inputs, struct view *views, const char *sh
 }
 
 /* A count that is too low for a reason of its own must not pass for a gain. */
-static int check_sides(const struct input *inputs)
+static int check_sides(const struct input *inputs, const struct view *views)
 {
     for (int side = 0; side < SIDE_COUNT; side++) {
         const struct analysis *analysis = &inputs[side].analysis;
         if (values_are_zero(analysis->totals, analysis->event_count))
             return command_fail("--fail-above cannot judge: %s counted nothing. Did a pattern of "
                                 "--toggle-collect match no function, or one that is now inlined?",
+                                inputs[side].name);
+        if (!view_total(&views[side]) && lack_hides_heap(&inputs[side].profile))
+            return command_fail("--fail-above cannot judge: %s saw no allocator. Keep the "
+                                "program's symbols, or name its allocator with --alloc-fn",
                                 inputs[side].name);
         if (inputs[side].profile.is_cut)
             return command_fail("--fail-above cannot judge: %s is cut short; record it again",
@@ -142,7 +147,7 @@ static int compare(struct input *inputs, struct view *views, const struct settin
     report_diff(&views[SIDE_OLD], &views[SIDE_NEW], rows, settings->sort);
     if (settings->fail_above == NO_LIMIT)
         return STATUS_OK;
-    status = check_sides(inputs);
+    status = check_sides(inputs, views);
     return status == STATUS_OK ? check_limit(views, settings->fail_above) : status;
 }
 

@@ -106,6 +106,7 @@ void life_end_thread(struct track *track)
     struct recording_area *area = track->area;
     log_queue_close(track);
     simulation_settle(track);
+    heap_end_thread(track);
     if (!settings.serial)
         simulation_charge_use(track);
     --*(track->is_foreign ? &foreign_threads : &own_threads);
@@ -219,6 +220,8 @@ int life_exit(struct track *track, int code, int signal)
 {
     if (!track->is_foreign)
         life_conclude();
+    if (!signal)
+        heap_end_thread(track);
     session_ask(REQUEST_EXIT, track->area_index, (uint64_t)code, (uint64_t)signal);
     keeping_send();
     int64_t reply = session_await_reply();

@@ -38,10 +38,9 @@ bool replay_has_code(const struct track *track, const uint64_t *record)
         !simulation_has_usual_caches(&track->simulator->caches) ||
         exit->sites >= BACKLOG_RECORD_BRANCHES || atomic_exchange(&is_compiling, true))
         return false;
-    const uint8_t *entry =
-        data_uses_have_room(2U * exit->sites) && probes_have_cells(exit)
-            ? replay_arch_compile(track->simulator, index, (uint32_t)record[exit->log_words])
-            : NULL;
+    const uint8_t *entry = data_uses_have_room(exit->sites) && probes_have_cells(exit)
+                               ? replay_arch_compile(track->simulator, record)
+                               : NULL;
     if (entry)
         __atomic_store_n(&entries[index], entry, __ATOMIC_RELEASE);
     is_compiling = false;

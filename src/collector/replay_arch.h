@@ -8,9 +8,8 @@
  * *way out*, which is the entry of an exit without code. */
 const uint8_t *replay_arch_start(const uint8_t *const *entries);
 
-/* Returns the exit's entry, ready for any thread to run; or NULL if it can have none. `successor`
- * is an exit that has been seen to follow it, or 0. */
-const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit,
-                                   uint32_t successor);
+/* Returns the entry for this record's exit, ready for any thread to run; or NULL if it can have
+ * none. The record, and the head that follows it, show what is likely. */
+const uint8_t *replay_arch_compile(const struct simulator *simulator, const uint64_t *record);
 
 #endif

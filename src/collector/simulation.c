@@ -10,8 +10,6 @@
 
 #include <string.h>
 
-#define UNTAGGED_BITS ((1ULL << SIMULATION_ADDRESS_BITS) - 1)
-
 enum {
     USE_COUNTERS_START = 2,
     LARGE_SIMULATORS = 4,
@@ -238,7 +236,7 @@ static void run_sites(struct track *track, const uint64_t *record)
         uint64_t base = site->word ? record[site->word] : block->address;
         uint64_t address = base + (uint64_t)(int64_t)site->offset;
         if (site->kind <= SITE_WRITE)
-            run_access(track, node, block->first_site + i, address & UNTAGGED_BITS);
+            run_access(track, node, block->first_site + i, simulation_untagged(address));
         else if (is_mispredicted(track, exit, i, address))
             backlog_add_misprediction(track->simulator, block->first_site + i, node);
     }

@@ -33,6 +33,11 @@ enum {
     SIMULATION_ADDRESS_BITS = 56
 };
 
+static inline uint64_t simulation_untagged(uint64_t address)
+{
+    return address & ((1ULL << SIMULATION_ADDRESS_BITS) - 1);
+}
+
 struct simulator {
     struct hierarchy caches;
     struct backlog backlog;

@@ -40,8 +40,9 @@ void heap_hooks_emit(uint32_t block)
     const struct recording_allocator *allocator = origins_allocator(code->function);
     struct place place = allocator->action ? places_locate(code->address) : (struct place){0};
     struct link hook = exits_link(block, 0, 0);
-    hook.hooks_entry =
-        allocator->action != ALLOCATOR_HIDES && places_is_entry(&place, code->address);
+    hook.hooks_entry = allocator->action != ALLOCATOR_HIDES &&
+                       allocator->action != ALLOCATOR_REVEALS &&
+                       places_is_entry(&place, code->address);
     uint32_t kind = table_get(&return_addresses, code->address, 0);
     if (!hook.hooks_entry && !kind)
         return;
@@ -73,8 +74,10 @@ static __attribute__((noinline)) void prepare_call(struct thread *thread,
 {
     uint64_t address = arch_return_address(&thread->cpu);
     heap_prepare_call(&thread->track, call, address);
-    bool stores = origins_allocator(node_function(thread->track.node))->action == ALLOCATOR_STORES;
-    enum return_kind kind = stores ? RETURN_AT_ONCE : RETURN_LOGGED;
+    uint8_t action = origins_allocator(node_function(thread->track.node))->action;
+    enum return_kind kind = action == ALLOCATOR_STORES || action == ALLOCATOR_RETURNS_TEXT
+                                ? RETURN_AT_ONCE
+                                : RETURN_LOGGED;
     if (table_get(&return_addresses, address, 0) >= kind)
         return;
     *table_slot(&return_addresses, address, 0) = kind;

@@ -38,3 +38,14 @@ void lack_warn_of_heap(struct profile *profile)
             profile_warn(profile, "%s", profile_name(profile, note.value));
     }
 }
+
+bool lack_hides_heap(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->descriptions.count; i++) {
+        struct profile_note note = profile->descriptions.items[i];
+        if (strcmp(profile_name(profile, note.key), HEAP_KEY) == 0 &&
+            strstr(profile_name(profile, note.value), LACK_OF_HEAP))
+            return true;
+    }
+    return false;
+}

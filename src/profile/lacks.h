@@ -21,4 +21,9 @@ void lack_describe_heap(struct profile *profile, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void lack_warn_of_heap(struct profile *profile);
 
+/* Ends the first clause of the description of a heap that was not seen at all. */
+#define LACK_OF_HEAP ", so nothing is known of its heap"
+
+bool lack_hides_heap(const struct profile *profile);
+
 #endif

@@ -190,7 +190,7 @@ struct recording_object {
     struct recording_range skipped[2]; /* .plt and .plt.sec; empty under --skip-plt=no */
     uint32_t first_symbol, symbol_count;
     struct recording_rule unnamed_rule; /* for code outside the symbols */
-    bool has_lines;                     /* the recorder's own */
+    bool has_lines;
 };
 
 /* Sorted and disjoint within an object; written by the recorder. A jump to `start` is a call. */

@@ -7,6 +7,7 @@
 #define FINEGRIND_PROTOCOL_MEMORY_H
 
 #include "protocol/layout.h"
+#include "protocol/offset_set.h"
 
 enum {
     RECORDING_ALLOCATOR_LIMIT = 1 << 8,
@@ -21,11 +22,14 @@ enum {
 
 enum allocator_action {
     ALLOCATOR_NONE,
-    ALLOCATOR_RETURNS, /* the block */
-    ALLOCATOR_STORES,  /* it through `block`, and returns 0 */
-    ALLOCATOR_RESIZES, /* `block`, and returns the new one */
+    ALLOCATOR_RETURNS,          /* the block */
+    ALLOCATOR_RETURNS_TEXT,     /* which is as long as the block */
+    ALLOCATOR_STORES,           /* it through `block`, and returns 0 */
+    ALLOCATOR_RESIZES,          /* `block`, and returns the new one */
+    ALLOCATOR_RESIZES_IN_PLACE, /* and returns its size */
     ALLOCATOR_FREES,
-    ALLOCATOR_HIDES, /* a part of an allocator, whose calls of others do not count */
+    ALLOCATOR_HIDES,   /* a part of an allocator, whose calls of others do not count */
+    ALLOCATOR_REVEALS, /* no part of one: its calls count wherever it is called */
     /* --alloc-fn and --free-fn, which may be wrappers or pools. */
     ALLOCATOR_OWN_RETURNS,
     ALLOCATOR_OWN_FREES,
@@ -53,6 +57,7 @@ struct recording_origin {
     uint32_t parent, arc, context;
     uint32_t return_address; /* its low half; the collector's own */
     uint32_t thread;         /* 0 unless threads are kept apart */
+    uint16_t added_bytes;    /* by its allocator, in the call of another; the collector's own */
     bool is_first, loops, is_counted;
     bool hosts_blocks; /* the collector's own, as in a variable */
 };
@@ -100,6 +105,7 @@ enum recording_place {
 /* Sorted and disjoint within an object; written by the recorder. */
 struct recording_variable {
     uint64_t start, end;
+    bool may_have_type;
     bool hosts_blocks; /* the collector's own */
 };
 
@@ -113,12 +119,12 @@ enum {
 };
 
 /* With an exit, `count` is for each of its reads and writes that share a word with `site`. The
- * offsets, in the block or variable, are those of `site` at the accesses that were looked at. */
+ * two sets have the offsets of all of that site's accesses, in the block or variable. A use may
+ * begin in the middle of a run, which would spoil the period, so the first is set aside. */
 struct recording_use {
     uint64_t count, misses[2];
-    uint64_t least_offset, most_offset, stride; /* their differences' greatest common divisor */
-    uint32_t site, exit, datum;
-    uint32_t thread : 24, looks : 8;
+    uint32_t site, exit, datum, thread;
+    struct offset_set offsets, first_run;
 };
 
 /* The sites that a use counts for are those from its own to this end that it holds. */
@@ -158,8 +164,15 @@ struct recording_memory {
 /* Some code's way to count for the use that it has had of late, without a look-up. Each area has a
  * table of them, at settings.area.cursors. */
 struct recording_cursor {
-    uint64_t first, span; /* the logged words that it takes; none if `span` is 0 */
-    uint64_t count;       /* still to be added to the use */
+    union {
+        struct {
+            uint64_t first, span; /* the logged words that it takes; none if `span` is 0 */
+        };
+        struct {
+            uint64_t factor, limit; /* the collector's own; see data_cursors.h */
+        };
+    };
+    uint64_t count; /* still to be added to the use */
     uint32_t use;
     uint32_t next; /* from cursor 0, all that have had a use are in one list */
 };

@@ -3,6 +3,8 @@
 static const struct expansion_built_in built_ins[] = {
     {"L1m", "First-level cache misses", "I1mr + D1mr + D1mw"},
     {"LLm", "Last-level cache misses", "ILmr + DLmr + DLmw"},
+    {"D1m", "First-level data misses", "D1mr + D1mw"},
+    {"DLm", "Last-level data misses", "DLmr + DLmw"},
     {"Bm", "Mispredicted branches", "Bim + Bcm"},
     {"CEst", "Estimated cycles", "Ir + 10 Bm + 10 L1m + 20 Ge + 100 LLm"},
 };

@@ -4,6 +4,7 @@
  *
  *     L1m = I1mr + D1mr + D1mw      Bm   = Bim + Bcm
  *     LLm = ILmr + DLmr + DLmw      CEst = Ir + 10 Bm + 10 L1m + 20 Ge + 100 LLm
+ *     D1m = D1mr + D1mw             DLm  = DLmr + DLmw
  *
  * Like all of this folder it needs no C library, since the page runs it too, as WebAssembly.
  * viewer/src/data/rules.ts lays out these structures. */

@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* Damaged entries may refer to each other in a circle. */
 enum {
@@ -47,53 +48,114 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), number) == 0;
 }
 
-static void add_field(struct data_type *type, char *name, uint64_t offset, uint64_t bytes)
+static void add_field(struct data_type *type, struct data_field field)
 {
     struct data_field *last =
         type->fields.count ? &type->fields.items[type->fields.count - 1] : NULL;
-    if (last && offset >= last->offset && offset < last->offset + last->bytes) {
-        char *joined = memory_format("%s,%s", last->name, name);
+    if (last && field.offset >= last->offset && field.offset < last->offset + last->bytes) {
+        char *joined = memory_format("%s,%s", last->name, field.name);
         free(last->name);
-        free(name);
+        free(field.name);
         last->name = joined;
-        if (offset + bytes > last->offset + last->bytes)
-            last->bytes = offset + bytes - last->offset;
+        last->bytes = MAX(last->bytes, field.offset + field.bytes - last->offset);
         return;
     }
-    VECTOR_PUSH(&type->fields, (struct data_field){name, offset, bytes});
+    VECTOR_PUSH(&type->fields, field);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): up to NESTING_LIMIT. */
-static void add_fields(struct data_type *type, Dwarf_Die *structure, const char *prefix,
-                       uint64_t base, unsigned depth)
+/* The insides of a library's class would mean nothing to its user. */
+static bool is_of_library(Dwarf_Die *type)
 {
-    Dwarf_Die member, of;
+    const char *file = dwarf_decl_file(type);
+    return file && strstr(file, "/include/c++/");
+}
+
+/* Whether a plain type is an array, or a std::array; sets the entry whose type is its element. */
+static bool is_array(Dwarf_Die *type, Dwarf_Die *holder)
+{
+    Dwarf_Die member;
+    *holder = *type;
+    if (is_structure(type) && is_of_library(type) && dwarf_diename(type) &&
+        strncmp(dwarf_diename(type), "array<", strlen("array<")) == 0)
+        FOR_EACH_CHILD(member, type)
+            if (dwarf_tag(&member) == DW_TAG_member && plain_type(&member, holder))
+                break;
+    return dwarf_tag(holder) == DW_TAG_array_type;
+}
+
+/* Sets what it is an array of, through all dimensions. */
+static bool find_element(Dwarf_Die type, Dwarf_Die *element)
+{
+    Dwarf_Die holder;
+    int dimensions = 0;
+    for (*element = type; dimensions < SCOPE_LIMIT && is_array(element, &holder); dimensions++)
+        if (!plain_type(&holder, element))
+            return false;
+    return dimensions;
+}
+
+static bool place_member(Dwarf_Die *member, Dwarf_Die *of, struct data_field *field)
+{
+    Dwarf_Word offset = 0, bits = 0, first_bit = 0;
+    field->bytes = size_of(of);
+    if (number_of(member, DW_AT_data_bit_offset, &first_bit) &&
+        number_of(member, DW_AT_bit_size, &bits)) {
+        offset = first_bit / 8;
+        field->bytes = (first_bit + bits + 7) / 8 - offset;
+    } else if (!number_of(member, DW_AT_data_member_location, &offset)) {
+        return false;
+    }
+    field->offset += offset;
+    return true;
+}
+
+/* An anonymous union goes by its members. */
+static char *name_member(Dwarf_Die *member, Dwarf_Die *of, const char *prefix)
+{
+    if (dwarf_diename(member))
+        return memory_format("%s.%s", prefix, dwarf_diename(member));
+    char *name = NULL;
+    Dwarf_Die inner;
+    FOR_EACH_CHILD(inner, of) {
+        if (dwarf_tag(&inner) != DW_TAG_member)
+            continue;
+        char *longer = memory_format("%s%s%s.%s", name ? name : "", name ? "," : "", prefix,
+                                     dwarf_diename(&inner) ? dwarf_diename(&inner) : "{...}");
+        free(name);
+        name = longer;
+    }
+    return name ? name : memory_format("%s.{...}", prefix);
+}
+
+/* `whole` is the structure itself, as a field. */
+/* NOLINTNEXTLINE(misc-no-recursion): up to NESTING_LIMIT. */
+static void add_fields(struct data_type *type, Dwarf_Die *structure, struct data_field whole,
+                       unsigned depth)
+{
+    Dwarf_Die member, of, element;
     FOR_EACH_CHILD(member, structure) {
         bool inherits = dwarf_tag(&member) == DW_TAG_inheritance;
-        Dwarf_Word offset = 0, bits = 0, first_bit = 0;
+        struct data_field field = whole;
         if ((!inherits && dwarf_tag(&member) != DW_TAG_member) || !plain_type(&member, &of) ||
-            type->fields.count == FIELD_LIMIT)
+            type->fields.count == FIELD_LIMIT || !place_member(&member, &of, &field))
             continue;
-        uint64_t bytes = size_of(&of);
-        if (number_of(&member, DW_AT_data_bit_offset, &first_bit) &&
-            number_of(&member, DW_AT_bit_size, &bits)) {
-            offset = first_bit / 8;
-            bytes = (first_bit + bits + 7) / 8 - offset;
-        } else if (!number_of(&member, DW_AT_data_member_location, &offset)) {
+        bool repeats = !whole.period && find_element(of, &element) && size_of(&element) &&
+                       size_of(&element) < field.bytes;
+        Dwarf_Die *inner = repeats ? &element : &of;
+        if (!is_structure(inner) || depth == NESTING_LIMIT || (!inherits && is_of_library(inner))) {
+            field.name = name_member(&member, &of, whole.name);
+            add_field(type, field);
             continue;
         }
         const char *own = dwarf_diename(&member);
-        bool is_taken_apart = is_structure(&of) && depth < NESTING_LIMIT;
-        char *name = !own && is_taken_apart ? memory_copy_text(prefix)
-                                            : memory_format("%s.%s", prefix, own ? own : "{...}");
-        /* The insides of a library's class would mean nothing to its user. */
-        const char *file = dwarf_decl_file(&of);
-        if (is_taken_apart && (inherits || !file || !strstr(file, "/include/c++/"))) {
-            add_fields(type, &of, name, base + offset, depth + 1);
-            free(name);
-        } else {
-            add_field(type, name, base + offset, bytes);
+        field.name = memory_format("%s%s%s%s", whole.name, own ? "." : "", own ? own : "",
+                                   repeats ? "[]" : "");
+        if (repeats) {
+            field.period = size_of(inner);
+            field.reach = field.bytes - field.period;
         }
+        add_fields(type, inner, field, depth + 1);
+        free(field.name);
     }
 }
 
@@ -108,8 +170,8 @@ static void describe(Dwarf_Die holder, struct data_type *type)
 {
     Dwarf_Die plain, named;
     for (int i = 0; i < SCOPE_LIMIT && plain_type(&holder, &plain); i++) {
-        if (dwarf_tag(&plain) == DW_TAG_array_type) {
-            holder = plain;
+        if (is_array(&plain, &named)) {
+            holder = named;
             continue;
         }
         const char *name = dwarf_diename(&plain);
@@ -120,7 +182,7 @@ static void describe(Dwarf_Die holder, struct data_type *type)
         type->name = memory_copy_text(name ? name : "{unnamed type}");
         type->bytes = size_of(&plain);
         if (is_structure(&plain))
-            add_fields(type, &plain, "", 0, 0);
+            add_fields(type, &plain, (struct data_field){.name = ""}, 0);
         if (type->fields.count)
             qsort(type->fields.items, type->fields.count, sizeof(struct data_field),
                   compare_offsets);
@@ -408,6 +470,12 @@ void data_type_of_blocks(const struct block_evidence *evidence, struct data_type
     if (search.state != CANDIDATE && search.state != CERTAIN)
         return;
     describe(search.holder, type);
+    if (search.state == CANDIDATE && type->name) {
+        char *marked = memory_format("%s (guessed)", type->name);
+        free(type->name);
+        type->name = marked;
+    }
+    type->whole_bytes = evidence->largest;
     type->first_offset = search.has_count ? COUNT_BYTES : 0;
     if (search.is_open_ended && type->fields.count) {
         struct data_field *last = &type->fields.items[type->fields.count - 1];

@@ -5,10 +5,13 @@
 
 #include "symbols/lines.h"
 
-/* Nested structures are taken apart; an array, a union or a run of bit fields is one field. */
+/* Nested structures are taken apart, in arrays too. Any other array, a union or a run of bit fields
+ * is one field. */
 struct data_field {
-    char *name; /* ".position.x" */
+    char *name; /* ".position.x", ".parts[].mass" */
     uint64_t offset, bytes;
+    uint64_t period,
+        reach; /* in an array, it comes again at multiples of the one up to the other */
 };
 
 /* Of one element, where the data is an array. A zeroed type is unknown. */
@@ -16,6 +19,7 @@ struct data_type {
     char *name;
     uint64_t bytes;        /* with an open-ended last field, those of the largest block */
     uint64_t first_offset; /* of the first element */
+    uint64_t whole_bytes;  /* of the variable, or of the largest block */
     VECTOR(struct data_field) fields; /* in order; none unless it is a structure */
     struct source_line declared;      /* of a variable */
 };
@@ -42,7 +46,7 @@ struct block_evidence {
 
 /* The type is that of a pointer declared on the line of the call, or of a container's elements.
  * Otherwise it is a structure that the allocating or the using function can point to, if only one
- * has the size of a block or of the stride. */
+ * has the size of a block or of the stride; its name then says that it is a guess. */
 void data_type_of_blocks(const struct block_evidence *evidence, struct data_type *type);
 
 #endif

@@ -4,7 +4,7 @@ import signal
 import unittest
 from typing import Any
 
-from memory_programs import MemoryTest
+from memory_programs import PROGRAMS, MemoryTest
 from support import Word
 
 CACHES = "--I1=32768,8,64", "--D1=32768,8,64", "--LL=1048576,16,64"
@@ -60,6 +60,36 @@ class Data(MemoryTest):
         self.assertEqual(reads["make_list"], {"next": NODES, "key": NODES})
         self.assertEqual((rows["particles"]["kind"], rows["particles"]["type"]), ("global", "particle"))
         self.assertEqual(self.rows()["make_large"]["fields"], [])
+
+    def test_every_access_decides_the_fields(self) -> None:
+        count = 3000
+        expected = {
+            ("counters", "hits,.misses"): count,
+            ("wide", "first,.second"): 2 * count,
+            ("records", "marks"): 6 * count,
+            ("records", "whole,.real"): count,
+            ("world", "near[].spare"): count,
+            ("world", "far[].second"): count,
+            ("boxed", "misses"): count,
+        }
+        arm = "aarch64-linux-gnu-gcc", "-g", "-O2", PROGRAMS / "fields.cpp", "-o", "for_arm"
+        self.execute(*arm)
+        for program in self.build("fields.cpp"), "./for_arm":
+            self.record("--data", *CACHES, program)
+            rows = self.rows("--filter=use_", "--filter=get")
+            fields = {(n, f["name"]): f["self"] for n, row in rows.items() for f in row["fields"]}
+            found = {key: own["Dr"] for key, own in fields.items() if rows[key[0]]["kind"] == "global"}
+            self.assertEqual(found, expected)
+            self.assertEqual(fields["wide", "first,.second"]["D1m"], rows["wide"]["self"]["D1m"])
+            self.assertEqual(rows["use_untyped"]["type"], "Settings (guessed)")
+
+    def test_a_diff_takes_the_tables_own_events_and_other_folders(self) -> None:
+        for side in "old", "new":
+            (self.folder / side).mkdir()
+            program = self.build("hopping.c").rename(self.folder / side / "program")
+            self.record("--data", "-o", f"{side}.out", program)
+        text = self.finegrind("diff", "--group-by=data", "--show=Dr,DLm", "old.out", "new.out").stdout
+        self.assertNotRegex(text, "gone")
 
     def test_types_of_containers_arrays_and_open_ended_blocks(self) -> None:
         for level in "-O2", "-O0":

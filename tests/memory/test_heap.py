@@ -99,6 +99,26 @@ class Heap(MemoryTest):
             self.assert_among({"forms": [4, 4 + 1000 + 8 + 256, 0], "refused": [1, 77, 77]}, found)
             self.assertIn("1 failed allocation", summary)
 
+    def test_what_a_failing_operator_frees_and_allocates(self) -> None:
+        for flags in [], ["-static"]:
+            summary = self.record("--heap", self.build("refusal.cpp", *flags))
+            self.assertEqual(self.costs(events=["AllocBytes", "LeakBytes"])["main"], [1000000, 0])
+            self.assertIn("1 failed allocation", summary)
+            self.assertNotIn("bad free", summary)
+
+    def test_a_replaced_operator_with_a_header_may_be_inlined(self) -> None:
+        for option in "--heap", "--data":
+            self.assertNotIn("bad free", self.record("--heap", option, self.build("headers.cpp")))
+            found = self.costs(events=["Allocs", "AllocBytes", "LeakBytes"])
+            expected = {"inlined_delete": [1000, 100000, 0], "inlined_new": [1000, 116000, 0]}
+            self.assert_among(expected, found)
+
+    def test_the_own_interfaces_of_other_allocators(self) -> None:
+        libraries = [f"-l:{ctypes.util.find_library(name)}" for name in ("mimalloc", "jemalloc")]
+        self.assertNotIn("bad free", self.record("--heap", self.build("own_interfaces.c", *libraries)))
+        found = self.costs(events=["Allocs", "AllocBytes", "LeakBytes"])
+        self.assert_among({"of_mimalloc": [3, 3508, 0], "of_jemalloc": [2, 1020000, 20000]}, found)
+
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
     def test_rust(self) -> None:
         self.record("--heap", self.build("boxes.rs"))
@@ -115,16 +135,24 @@ class Heap(MemoryTest):
     def test_a_program_without_a_known_allocator_is_told_so(self) -> None:
         self.assertIn("no allocator", self.record("--heap", self.build("family.c", "-static", "-s")))
         self.assertIn("no allocator", self.finegrind("report", "run.out").stderr)
+        gate = "diff", "--fail-above=1%", "run.out", "run.out"
+        self.assertIn("saw no allocator", self.finegrind(*gate, "--show=PeakBytes", status=1).stderr)
+        self.finegrind(*gate, "--show=Ir")
 
     def test_pools_and_wrappers(self) -> None:
         program = self.build("pools.c", "-fno-ipa-cp", "-fno-ipa-sra")
-        events = ["Allocs", "AllocBytes", "LeakBytes"]
+        events = ["Allocs", "AllocBytes", "LeakBytes", "Reallocs"]
         for take in "pool_take", "pool_t*:2":
-            options = f"--alloc-fn={take}", "--free-fn=pool_give", "--alloc-fn=checked_calloc"
-            self.assertNotIn("bad free", self.record(*options, program))
+            options = f"--alloc-fn={take}", "--free-fn=pool_give", "--alloc-fn=checked_*"
+            self.assertNotRegex(self.record(*options, program), "bad free|failed alloc")
             self.assertEqual(
                 self.costs(events=events),
-                {"pooled": [250, 12000, 2400], "wrapped": [1, 15000, 0], "announced": [3, 600, 300]},
+                {
+                    "pooled": [250, 12000, 2400, 0],
+                    "wrapped": [1, 15000, 0, 0],
+                    "wrapped_otherwise": [4, 116016, 100016, 1],
+                    "announced": [3, 600, 300, 1],
+                },
             )
 
     def test_a_pattern_that_matches_nothing_is_named(self) -> None:

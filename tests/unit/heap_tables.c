@@ -49,6 +49,34 @@ static void blocks_are_found_until_they_are_taken(void **state)
     free(blocks.slots);
 }
 
+static void a_set_of_offsets_holds_all_that_were_added(void **state)
+{
+    (void)state;
+    enum {
+        LONGEST = 3 * OFFSET_SET_GROWTHS
+    };
+    static uint64_t added[LONGEST];
+    srandom(1);
+    for (int round = 0; round < 2000; round++) {
+        uint64_t period = 1 + (uint64_t)random() % 200, run = 1 + (uint64_t)random() % 6;
+        uint64_t first = (uint64_t)random() % 64;
+        size_t count = round % 50 ? 1 + (size_t)random() % 40 : LONGEST;
+        struct offset_set set = {0};
+        for (size_t i = 0; i < count; i++) {
+            size_t step = round % 3 == 0   ? i
+                          : round % 3 == 1 ? count - i
+                                           : (size_t)random() % count;
+            added[i] = first + step / run * period + step % run * 4;
+            if (!offset_set_holds(&set, added[i]))
+                offset_set_add(&set, added[i], 4);
+        }
+        for (size_t i = 0; i < count; i++)
+            assert_true(offset_set_holds(&set, added[i]));
+        if (round % 3 == 0 && period > 4 * run + 4)
+            assert_false(offset_set_holds(&set, first + 4 * run));
+    }
+}
+
 static void the_peak_is_that_of_a_snapshot_at_every_step(void **state)
 {
     (void)state;
@@ -110,6 +138,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_are_found_until_they_are_taken),
+        cmocka_unit_test(a_set_of_offsets_holds_all_that_were_added),
         cmocka_unit_test(the_peak_is_that_of_a_snapshot_at_every_step),
         cmocka_unit_test(allocators_are_known_by_their_whole_names),
     };

@@ -134,6 +134,11 @@ static inline uint32_t a64_compare(unsigned left, unsigned right)
     return a64_with(0xeb000000U, A64_ZERO, left, right);
 }
 
+static inline uint32_t a64_multiply(unsigned to, unsigned left, unsigned right)
+{
+    return a64_with(0x9b007c00U, to, left, right);
+}
+
 /* cinc */
 static inline uint32_t a64_increment_if(unsigned to, unsigned from, enum a64_condition condition)
 {

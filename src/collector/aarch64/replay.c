@@ -156,18 +156,18 @@ static void emit_next_record(unsigned bytes, bool has_branches)
     emit_dispatch();
 }
 
-const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit,
-                                   uint32_t successor)
+const uint8_t *replay_arch_compile(const struct simulator *simulator, const uint64_t *record)
 {
-    (void)successor;
     if (simulation_follows_hits() ||
         simulator->caches.level[LEVEL_D1].shape.line_shift != SIMULATION_USUAL_LINE_SHIFT ||
         !make_room())
         return NULL;
-    const struct recording_exit *taken = &session->exits[exit];
+    const struct recording_exit *taken = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[taken->block];
-    struct replay_job job = {
-        .exit = taken, .block = block, .sites = &session->sites[block->first_site]};
+    struct replay_job job = {.record = record,
+                             .exit = taken,
+                             .block = block,
+                             .sites = &session->sites[block->first_site]};
     probes_begin(&job.plan, &simulator->caches, taken);
     const uint8_t *hot = replay_code.hot.at, *cold = replay_code.cold.at;
     if (hot == start)

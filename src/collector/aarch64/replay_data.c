@@ -13,8 +13,10 @@ static void emit_load_cursors(struct emitter *e)
 
 /*     ldp first, span, [cursor]; sub first, address, first
  *     cmp first, span; b.hs slow
+ *     ldp factor, limit, [next cursor]; mul first, first, factor         if it is periodic
+ *     cmp first, limit; b.hs slow
  *     ldr count, [cursor, count]; add count, count, 1; str count, [cursor, count] */
-static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group)
+static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group, bool is_periodic)
 {
     replay_emit_address(HOT, job, word, 0);
     emit_add(HOT, CONSTANT, CURSORS, (int32_t)(group * sizeof(struct recording_cursor)));
@@ -23,6 +25,14 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
     emit(HOT, a64_subtract(FIRST, ADDRESS, FIRST));
     emit(HOT, a64_compare(FIRST, SECOND));
     emit_branch(HOT, a64_if(A64_NOT_BELOW), replay_code.cold.at);
+    if (is_periodic) {
+        emit(HOT, a64_as_load(a64_store_pair(LOGGED_NODE, SECOND, CONSTANT,
+                                             sizeof(struct recording_cursor) +
+                                                 offsetof(struct recording_cursor, factor))));
+        emit(HOT, a64_multiply(FIRST, FIRST, LOGGED_NODE));
+        emit(HOT, a64_compare(FIRST, SECOND));
+        emit_branch(HOT, a64_if(A64_NOT_BELOW), replay_code.cold.at);
+    }
     uint32_t store =
         a64_store(A64_SIZE_64, SECOND, CONSTANT, offsetof(struct recording_cursor, count));
     emit(HOT, a64_as_load(store));
@@ -38,5 +48,5 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
 void replay_emit_data(const struct replay_job *job)
 {
     emit_load_cursors(HOT);
-    data_uses_add_groups((uint32_t)(job->exit - session->exits), emit_group, job);
+    data_uses_add_groups(job->record, emit_group, job);
 }

@@ -1,5 +1,7 @@
 #include "collector/memory/data_cursors.h"
 
+#include <sys/param.h>
+
 enum {
     LEAST_PATIENCE = 8,
     MOST_PATIENCE = 1024,
@@ -15,7 +17,8 @@ static void close_cursor(struct data_cursors *cursors, uint32_t index)
         notes->next;
     cursors->notes[notes->next].previous = notes->previous;
     notes->bucket = 0;
-    cursors->all[index].span = 0;
+    /* Once code is recycled, a period's place may be a cursor's. */
+    cursors->all[index].span = cursors->all[index + notes->is_periodic].span = 0;
 }
 
 static uint16_t bucket_of(uint64_t owner)
@@ -32,13 +35,46 @@ static void join_bucket(struct data_cursors *cursors, uint32_t index, uint16_t b
     cursors->buckets[bucket] = cursors->notes[notes->next].previous = index;
 }
 
-uint32_t data_cursors_move(struct data_cursors *cursors, uint32_t index, uint32_t use,
-                           uint64_t word, int64_t least, int64_t most)
+static bool takes(const struct recording_cursor *cursor, uint64_t word, bool is_periodic)
+{
+    uint64_t distance = word - cursor->first;
+    return distance < cursor->span &&
+           (!is_periodic || distance * cursor[1].factor < cursor[1].limit);
+}
+
+static void aim(struct recording_cursor *cursor, uint64_t word, struct data_extent extent,
+                struct cursor_reach reach, const struct offset_set *offsets)
+{
+    uint64_t base = extent.start - (uint64_t)(int64_t)reach.own;
+    uint64_t bytes = extent.end - extent.start, period = offsets->period;
+    uint64_t low = MAX(offsets->least, (uint64_t)((int64_t)reach.own - reach.least));
+    uint64_t high = MIN(offsets->most, bytes - 1 - (uint64_t)((int64_t)reach.most - reach.own));
+    uint64_t factor = period > 1 ? UINT64_MAX / period + 1 : 0;
+    /* The factor is rounded, and its error must stay below it. */
+    if (reach.is_periodic && bytes + period < factor) {
+        low += (period - offset_set_past_run(offsets, low)) % period;
+    } else if (factor) {
+        uint64_t offset = word - base, past = offset_set_past_run(offsets, offset);
+        low = MAX(low, offset - MIN(past, offset));
+        high = MIN(high, offset - past + offsets->width);
+        factor = 0;
+    }
+    if (reach.is_periodic) {
+        cursor[1].factor = factor;
+        cursor[1].limit = factor ? factor * (offsets->width + 1U) : 1;
+    }
+    cursor->first = base + low;
+    cursor->span = low <= high ? high - low + 1 : 0;
+}
+
+uint16_t data_cursors_move(struct data_cursors *cursors, uint32_t index, uint32_t use,
+                           uint64_t word, struct cursor_reach reach,
+                           const struct offset_set *offsets)
 {
     struct recording_cursor *cursor = &cursors->all[index];
     struct cursor_notes *notes = &cursors->notes[index];
     /* It has been moved since the word was listed. */
-    if (word - cursor->first < cursor->span && cursor->use == use)
+    if (takes(cursor, word, reach.is_periodic) && cursor->use == use)
         return notes->patience;
     if (!notes->patience) {
         cursor->next = cursors->all[0].next;
@@ -51,10 +87,10 @@ uint32_t data_cursors_move(struct data_cursors *cursors, uint32_t index, uint32_
     close_cursor(cursors, index);
     recording_cursor_settle(cursor, shared_memory());
     cursor->use = use;
-    struct data_extent extent = data_map_find(word + (uint64_t)least);
-    if (!extent.hosts_blocks && word + (uint64_t)most < extent.end) {
-        cursor->first = extent.start - (uint64_t)least;
-        cursor->span = extent.end - extent.start - (uint64_t)(most - least);
+    struct data_extent extent = data_map_find(word + (uint64_t)(int64_t)reach.least);
+    if (!extent.hosts_blocks && word + (uint64_t)(int64_t)reach.most < extent.end) {
+        notes->is_periodic = reach.is_periodic;
+        aim(cursor, word, extent, reach, offsets);
         join_bucket(cursors, index, bucket_of(extent.owner));
     }
     return notes->patience;

@@ -151,12 +151,6 @@ static uint32_t granule_at(uint64_t address)
     return entry & DATA_LABEL ? 0 : entry;
 }
 
-static uint64_t small_block_start(uint64_t address, uint32_t granule)
-{
-    uint64_t at = address / GRANULE_BYTES;
-    return (at - (at - granule) % PAGE_GRANULES) * GRANULE_BYTES;
-}
-
 /* The one at an address, or one whose key is 0. */
 static struct live_block large_block_at(uint64_t address)
 {
@@ -226,7 +220,7 @@ static void remove_labels(uint64_t start, uint64_t end)
 
 static struct data_extent small_block_at(uint64_t address, uint32_t granule)
 {
-    uint64_t start = small_block_start(address, granule);
+    uint64_t start = data_small_block_start(address, granule);
     struct data_extent extent = {start, (address / GRANULE_BYTES + 1) * GRANULE_BYTES,
                                  start, DATUM_OF_ORIGIN | granule >> DATA_ORIGIN_SHIFT,
                                  false, 0};
@@ -264,7 +258,7 @@ struct data_spot data_map_locate(uint64_t address)
         return (struct data_spot){address - extent.start, extent.datum, label_of(extent)};
     }
     if (!(entry & DATA_LABEL))
-        return (struct data_spot){address - small_block_start(address, entry),
+        return (struct data_spot){address - data_small_block_start(address, entry),
                                   DATUM_OF_ORIGIN | entry >> DATA_ORIGIN_SHIFT,
                                   data_entry_key(entry)};
     uint32_t datum = entry & ~(DATA_LABEL | DATA_LABEL_GAPS), index = datum & DATUM_INDEX_MASK;
@@ -317,7 +311,7 @@ static void note_host(struct live_block block)
     uint32_t granule = is_of_pool ? granule_at(start) : 0;
     struct live_block outer = large_block_at(start);
     if (granule) {
-        note_change(small_block_start(start, granule));
+        note_change(data_small_block_start(start, granule));
     } else if (is_of_pool && outer.key) {
         hosts = &shared_memory()->origins[outer.origin].hosts_blocks;
         extent.owner = 0;

@@ -103,6 +103,20 @@ struct data_spot {
 
 struct data_spot data_map_locate(uint64_t address);
 
+static inline uint64_t data_small_block_start(uint64_t address, uint32_t granule)
+{
+    uint64_t at = address >> DATA_GRANULE_SHIFT;
+    return (at - (at - granule) % (1 << DATA_ORIGIN_SHIFT)) << DATA_GRANULE_SHIFT;
+}
+
+/* The offset alone, for an address that has a key. */
+static inline uint64_t data_map_offset(uint64_t address)
+{
+    int32_t granule = (int32_t)data_chunk_granule(data_map_chunk(address), address);
+    return granule > 0 ? address - data_small_block_start(address, (uint32_t)granule)
+                       : data_map_locate(address).offset;
+}
+
 /* These two need the heap lock. */
 void data_map_add_block(struct live_block block);
 void data_map_remove_block(struct live_block block);

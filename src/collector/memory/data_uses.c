@@ -5,20 +5,18 @@
 #include "collector/simulation.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-    /* So many accesses show how code steps through a datum, before a cursor hides the rest. */
-    LOOKS = 8,
     SITE_CURSORS = 1 << 15, /* sites that are counted by themselves take turns at these */
     GROUP_LIMIT = RECORDING_CURSOR_LIMIT - SITE_CURSORS,
     RECENT_BITS = 14,
     CROWDED_USES = RECORDING_USE_LIMIT / 4 * 3,
 };
 
-/* Offsets are from the word, or from the block's address for word 0. */
 struct group {
     uint32_t exit, site;
-    int32_t offset, least, most;
+    struct cursor_reach reach; /* for word 0, from the block's address */
 };
 
 /* One for each track. A *user* is a group, or GROUP_LIMIT plus a site. */
@@ -30,7 +28,8 @@ struct data_uses {
     struct recent_use {
         uint64_t key;
         uint32_t use;
-        uint32_t credit; /* the accesses that it takes before their cursor is moved */
+        uint16_t credit; /* the accesses that it takes before their cursor is moved */
+        bool follows_offsets;
     } recent[1 << RECENT_BITS];
     struct data_cursors cursors;
 };
@@ -101,6 +100,23 @@ void data_uses_begin(struct track *track)
     data_uses_follow_changes(uses);
 }
 
+static bool has_lines(uint32_t object)
+{
+    return session->objects[object].has_lines;
+}
+
+/* Offsets serve only to name fields, and a block's type is known from the code that allocates or
+ * uses it. */
+static bool may_have_fields(uint32_t exit, uint32_t datum)
+{
+    const struct recording_memory *memory = shared_memory();
+    uint32_t index = datum & DATUM_INDEX_MASK;
+    if (datum - index != DATUM_OF_ORIGIN)
+        return datum - index == DATUM_OF_VARIABLE && memory->variables[index].may_have_type;
+    return !exit || has_lines(session->blocks[session->exits[exit].block].object) ||
+           has_lines(session->arcs[memory->origins[index].arc].object);
+}
+
 static __attribute__((noinline)) uint32_t find_use(struct data_uses *uses, uint32_t user,
                                                    uint32_t datum)
 {
@@ -120,6 +136,8 @@ static __attribute__((noinline)) uint32_t find_use(struct data_uses *uses, uint3
         user < GROUP_LIMIT ? groups[user] : (struct group){.site = user - GROUP_LIMIT};
     memory->uses[row - 1] = (struct recording_use){
         .site = group.site, .exit = group.exit, .datum = datum, .thread = uses->thread};
+    if (!may_have_fields(group.exit, datum))
+        memory->uses[row - 1].offsets = OFFSET_SET_OF_ALL;
     *table_slot(&uses->rows, key, datum) = row;
     return row - 1;
 }
@@ -139,32 +157,30 @@ static inline struct recent_use *recall(struct data_uses *uses, uint32_t user,
 {
     uint64_t key = key_of(user, spot.key);
     struct recent_use *recent = place_of(uses, key);
-    if (recent->key != key)
-        *recent = (struct recent_use){key, find_use(uses, user, spot.datum), 0};
+    if (recent->key != key) {
+        uint32_t use = find_use(uses, user, spot.datum);
+        *recent = (struct recent_use){key, use, 0,
+                                      !offset_set_is_all(&shared_memory()->uses[use].offsets)};
+    }
     return recent;
 }
 
-static __attribute__((noinline)) void widen(struct recording_use *use, uint64_t offset)
+static __attribute__((noinline)) void add_offset(struct recording_use *use, uint64_t offset)
 {
-    if (!use->looks)
-        use->least_offset = use->most_offset = offset;
-    use->looks += use->looks < LOOKS;
-    if (offset == use->least_offset)
-        return;
-    use->stride =
-        common_divisor(use->stride, offset > use->least_offset ? offset - use->least_offset
-                                                               : use->least_offset - offset);
-    use->least_offset = offset < use->least_offset ? offset : use->least_offset;
-    use->most_offset = offset > use->most_offset ? offset : use->most_offset;
+    unsigned bytes = session->sites[use->site].bytes;
+    if (use->offsets.growths && !use->first_run.growths &&
+        offset_set_is_apart(&use->offsets, offset, bytes)) {
+        use->first_run = use->offsets;
+        use->offsets.growths = 0;
+    }
+    offset_set_add(&use->offsets, offset, bytes);
 }
 
-static inline void look_at(struct recording_use *use, uint64_t offset)
+static inline void count_access(struct recording_use *use, uint64_t offset)
 {
-    uint64_t beyond = offset - use->least_offset;
-    /* The last is 0 only for a multiple of a stride that is a power of two. */
-    if (use->looks < LOOKS || beyond > use->most_offset - use->least_offset ||
-        (beyond | use->stride) & (use->stride - 1))
-        widen(use, offset);
+    if (!offset_set_holds(&use->offsets, offset))
+        add_offset(use, offset);
+    use->count++;
 }
 
 static bool collects(const struct data_uses *uses, uint32_t node)
@@ -172,21 +188,26 @@ static bool collects(const struct data_uses *uses, uint32_t node)
     return !uses->is_choosy || session->contexts[nodes_at(uses->track, node)->context].collecting;
 }
 
-static __attribute__((noinline)) struct recording_use *
+struct site_access {
+    struct recording_use *use;
+    uint64_t offset;
+};
+
+static __attribute__((noinline)) struct site_access
 look_up_site(struct data_uses *uses, uint32_t cursor, uint32_t site, uint64_t address)
 {
     struct data_spot spot = data_map_locate(address);
     struct recent_use *recent = recall(uses, GROUP_LIMIT + site, spot);
-    struct recording_use *use = &shared_memory()->uses[recent->use];
-    look_at(use, spot.offset);
     if (recent->credit)
         recent->credit--;
-    else if (use->looks == LOOKS)
-        recent->credit = data_cursors_move(&uses->cursors, cursor, recent->use, address, 0, 0);
-    return use;
+    else
+        recent->credit = data_cursors_move(&uses->cursors, cursor, recent->use, address,
+                                           (struct cursor_reach){0}, &OFFSET_SET_OF_ALL);
+    return (struct site_access){&shared_memory()->uses[recent->use], spot.offset};
 }
 
-static inline struct recording_use *use_of_site(struct data_uses *uses, uint32_t site,
+/* A site's cursor has all of its datum, and counts nothing. */
+static inline struct site_access access_of_site(struct data_uses *uses, uint32_t site,
                                                 uint64_t address)
 {
     uint32_t index = GROUP_LIMIT + site % SITE_CURSORS;
@@ -194,14 +215,19 @@ static inline struct recording_use *use_of_site(struct data_uses *uses, uint32_t
     struct recording_use *use = &shared_memory()->uses[cursor->use];
     if (address - cursor->first >= cursor->span || use->site != site)
         return look_up_site(uses, index, site, address);
-    look_at(use, address - cursor->first);
-    return use;
+    return (struct site_access){use, address - cursor->first};
+}
+
+static void count_site(struct data_uses *uses, uint32_t site, uint64_t address)
+{
+    struct site_access access = access_of_site(uses, site, address);
+    count_access(access.use, access.offset);
 }
 
 void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
 {
     if (collects(uses, node))
-        use_of_site(uses, site, address)->count++;
+        count_site(uses, site, address);
 }
 
 inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,
@@ -209,7 +235,7 @@ inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint3
 {
     if (!collects(uses, node))
         return NULL;
-    struct recording_use *use = use_of_site(uses, site, address);
+    struct recording_use *use = access_of_site(uses, site, address).use;
     use->misses[0]++;
     return &use->misses[1];
 }
@@ -226,37 +252,46 @@ void data_uses_add_misses(struct data_uses *uses, const struct hierarchy_miss *m
     }
 }
 
-bool data_uses_have_room(uint32_t count)
+bool data_uses_have_room(uint32_t sites)
 {
-    return group_count + count <= GROUP_LIMIT;
+    return group_count + 2 * sites <= GROUP_LIMIT;
 }
 
-/* `site` is the first of the group. */
-static uint32_t add_group(uint32_t exit, uint32_t site)
+/* `site` is the first of the group. Its cursor is periodic if the datum in this record may need
+ * that; with another such datum it is only slower. */
+static uint32_t add_group(const uint64_t *record, uint32_t site)
 {
-    int32_t offset = session->sites[site].offset;
-    struct group group = {exit, site, offset, offset, offset};
+    uint32_t exit = (uint32_t)record[0];
+    struct recording_site first = session->sites[site];
+    uint64_t address = simulation_untagged(record[first.word] + (uint64_t)(int64_t)first.offset);
+    struct cursor_reach reach = {first.offset, first.offset, first.offset,
+                                 first.word &&
+                                     may_have_fields(exit, data_map_locate(address).datum)};
     for (uint32_t member = site; member < recording_use_end(session, exit, site); member++) {
         if (!recording_use_holds(session, site, member))
             continue;
-        offset = session->sites[member].offset;
-        group.least = offset < group.least ? offset : group.least;
-        group.most = offset > group.most ? offset : group.most;
+        reach.least = MIN(reach.least, session->sites[member].offset);
+        reach.most = MAX(reach.most, session->sites[member].offset);
     }
-    groups[group_count] = group;
-    return group_count++;
+    uint32_t index = group_count;
+    groups[index] = (struct group){exit, site, reach};
+    group_count += 1U + reach.is_periodic;
+    return index;
 }
 
-void data_uses_add_groups(uint32_t exit, data_group_emitter *emit, const struct replay_job *job)
+void data_uses_add_groups(const uint64_t *record, data_group_emitter *emit,
+                          const struct replay_job *job)
 {
     bool has_group[UINT8_MAX + 1] = {false};
-    uint32_t first = session->blocks[session->exits[exit].block].first_site;
-    for (uint32_t index = first; index < first + session->exits[exit].sites; index++) {
+    const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
+    uint32_t first = session->blocks[exit->block].first_site;
+    for (uint32_t index = first; index < first + exit->sites; index++) {
         const struct recording_site *site = &session->sites[index];
         if ((site->kind != SITE_READ && site->kind != SITE_WRITE) || has_group[site->word])
             continue;
         has_group[site->word] = site->word != 0;
-        emit(job, site->word, add_group(exit, index));
+        uint32_t group = add_group(record, index);
+        emit(job, site->word, group, groups[group].reach.is_periodic);
     }
 }
 
@@ -266,7 +301,7 @@ static void count_members(struct data_uses *uses, const struct group *group, uin
     for (uint32_t member = group->site; member < end; member++) {
         uint64_t address = word + (uint64_t)(int64_t)session->sites[member].offset;
         if (recording_use_holds(session, group->site, member) && address >= DISABLED_ADDRESS_LIMIT)
-            use_of_site(uses, member, address)->count++;
+            count_site(uses, member, address);
     }
 }
 
@@ -276,8 +311,8 @@ static __attribute__((noinline)) void look_up_stray(struct data_uses *uses,
     if (!collects(uses, simulation_node(uses->track, stray->node)))
         return;
     const struct group *group = &groups[stray->group];
-    uint64_t first = stray->word + (uint64_t)(int64_t)group->least;
-    uint64_t last = stray->word + (uint64_t)(int64_t)group->most;
+    uint64_t first = stray->word + (uint64_t)(int64_t)group->reach.least;
+    uint64_t last = stray->word + (uint64_t)(int64_t)group->reach.most;
     struct data_spot spot = data_map_locate(first);
     struct data_spot end = first == last ? spot : data_map_locate(last);
     bool is_place = (spot.datum & ~DATUM_INDEX_MASK) == DATUM_OF_PLACE;
@@ -288,13 +323,12 @@ static __attribute__((noinline)) void look_up_stray(struct data_uses *uses,
     }
     struct recent_use *recent = recall(uses, stray->group, spot);
     struct recording_use *use = &shared_memory()->uses[recent->use];
-    look_at(use, spot.offset + (uint64_t)(group->offset - (int64_t)group->least));
-    use->count++;
+    count_access(use, spot.offset + (uint64_t)(group->reach.own - (int64_t)group->reach.least));
     if (recent->credit)
         recent->credit--;
-    else if (use->looks == LOOKS && !uses->is_choosy)
+    else if (!uses->is_choosy)
         recent->credit = data_cursors_move(&uses->cursors, stray->group, recent->use, stray->word,
-                                           group->least, group->most);
+                                           group->reach, &use->offsets);
 }
 
 /* In two passes, so that the host's reads of the shadow need not wait for any count. */
@@ -302,19 +336,24 @@ void data_uses_add_strays(struct data_uses *uses, const struct data_stray *stray
 {
     uint64_t keys[DATA_STRAYS];
     for (size_t i = 0; i < count; i++) {
-        const struct group *group = &groups[strays[i].group];
+        const struct cursor_reach *reach = &groups[strays[i].group].reach;
         keys[i] =
-            key_of(strays[i].group, data_map_key(strays[i].word + (uint64_t)(int64_t)group->least,
-                                                 strays[i].word + (uint64_t)(int64_t)group->most));
+            key_of(strays[i].group, data_map_key(strays[i].word + (uint64_t)(int64_t)reach->least,
+                                                 strays[i].word + (uint64_t)(int64_t)reach->most));
     }
     struct recording_use *all = shared_memory()->uses;
     for (size_t i = 0; i < count; i++) {
         struct recent_use *recent = place_of(uses, keys[i]);
-        if (__builtin_expect(recent->key == keys[i] && recent->credit, 1)) {
-            recent->credit--;
-            all[recent->use].count++;
-        } else {
+        if (__builtin_expect(recent->key != keys[i] || !recent->credit, 0)) {
             look_up_stray(uses, &strays[i]);
+            continue;
         }
+        recent->credit--;
+        if (recent->follows_offsets)
+            count_access(&all[recent->use],
+                         data_map_offset(strays[i].word +
+                                         (uint64_t)(int64_t)groups[strays[i].group].reach.own));
+        else
+            all[recent->use].count++;
     }
 }

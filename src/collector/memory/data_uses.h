@@ -42,12 +42,14 @@ uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t sit
 void data_uses_add_misses(struct data_uses *uses, const struct hierarchy_miss *misses, size_t count,
                           uint64_t **last_misses);
 
-/* Gives a cursor to each group of an exit's reads and writes: those with one word, or one alone if
+/* Gives a cursor to each group of a record's reads and writes: those with one word, or one alone if
  * its address is fixed. `emit` gets each with the job. One thread at a time may call these two. */
 struct replay_job;
-typedef void data_group_emitter(const struct replay_job *job, uint8_t word, uint32_t group);
-void data_uses_add_groups(uint32_t exit, data_group_emitter *emit, const struct replay_job *job);
-bool data_uses_have_room(uint32_t groups);
+typedef void data_group_emitter(const struct replay_job *job, uint8_t word, uint32_t group,
+                                bool is_periodic);
+void data_uses_add_groups(const uint64_t *record, data_group_emitter *emit,
+                          const struct replay_job *job);
+bool data_uses_have_room(uint32_t sites);
 
 /* At most DATA_STRAYS. */
 void data_uses_add_strays(struct data_uses *uses, const struct data_stray *strays, size_t count);

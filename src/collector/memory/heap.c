@@ -7,6 +7,7 @@
 #include "collector/returns.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     OPEN_CALLS = 8, /* signal handlers and the user's allocators nest */
@@ -15,6 +16,9 @@ enum {
      * asked for, has only begun a pool there. */
     LARGEST_WRAPPED_BYTES = 1023,
     POOL_FACTOR = 4,
+    INNER_BLOCKS = 1024,
+    LONGEST_HEADER = 4096,
+    LEAST_ADDRESS = 4096,
 };
 
 struct open_call {
@@ -22,9 +26,10 @@ struct open_call {
     uint64_t product;        /* of the first two arguments of a function of the user's */
     uint64_t result_address; /* for ALLOCATOR_STORES */
     struct live_block old;   /* that is being resized, and is out of the table meanwhile */
-    uint64_t inner;          /* the last block that an allocator beneath it has handed out */
     uint32_t origin;
+    uint16_t first_inner;
     uint8_t action;
+    bool is_resize;
     bool is_hidden; /* beneath a function of the user's */
 };
 
@@ -32,12 +37,15 @@ struct heap_thread {
     unsigned depth;
     struct open_call calls[OPEN_CALLS];
     uint64_t repeated_pointer; /* see heap_expect_repeat */
-    unsigned births;
+    uint64_t unknown_address;  /* of the last bad free */
+    unsigned births, inner_count;
     uint64_t youngest[SHORT_LIFE];
+    uint64_t inner[INNER_BLOCKS]; /* the keys that hidden calls have handed out */
 };
 
 static struct live_blocks blocks;
-static bool has_missed_blocks; /* while instrumentation was off */
+static bool has_missed_blocks;    /* while instrumentation was off */
+static uint16_t most_added_bytes; /* of any origin */
 
 /* By origin: which argument gives the size for an --alloc-fn, or 0. */
 static uint8_t *size_arguments;
@@ -48,7 +56,7 @@ void heap_start_thread(struct track *track)
         return;
     if (!track->heap)
         track->heap = pages_allocate(sizeof *track->heap);
-    *track->heap = (struct heap_thread){0};
+    memset(track->heap, 0, offsetof(struct heap_thread, inner));
     origins_forget_nodes(track);
     heap_log_close(track);
 }
@@ -106,6 +114,8 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
         .bytes = call->bytes < BLOCK_MOST_BYTES ? call->bytes : BLOCK_MOST_BYTES,
         .origin = call->origin};
     thread->youngest[block.birth] = key;
+    if (call->is_hidden && thread->inner_count < INNER_BLOCKS)
+        thread->inner[thread->inner_count++] = key;
     if (call->old.key)
         end_block(thread, call->old, false);
     put_block(thread, block);
@@ -115,7 +125,7 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
         return;
     counters->blocks++;
     counters->bytes += block.bytes;
-    counters->resized += call->old.key != 0;
+    counters->resized += call->is_resize;
     peak_add(&memory->totals, counters, block.bytes);
 }
 
@@ -128,30 +138,62 @@ static __attribute__((noinline)) void fail(struct heap_thread *thread, const str
         end_block(thread, call->old, true);
 }
 
-/* A function of the user's either hands on the block that it got, or has one from its pool. */
+/* A wrapper returns a block that it got, or else a status. */
+static bool hands_on(const struct open_call *call, struct live_block inner, uint64_t result)
+{
+    bool begins_pool = call->bytes && inner.bytes > LARGEST_WRAPPED_BYTES &&
+                       inner.bytes / POOL_FACTOR >= call->bytes && inner.bytes != call->product;
+    return inner.key && (result < LEAST_ADDRESS ||
+                         (!begins_pool && result - live_block_start(inner) <= inner.bytes));
+}
+
+/* A function of the user's either wraps the blocks that it got, or has one from its pool. */
 static __attribute__((noinline)) void finish_own(struct heap_thread *thread, struct open_call *call,
                                                  uint64_t result)
 {
-    struct live_block inner = take_block(call->inner);
-    bool begins_pool = call->bytes && inner.bytes > LARGEST_WRAPPED_BYTES &&
-                       inner.bytes / POOL_FACTOR >= call->bytes && inner.bytes != call->product;
-    if (inner.key && !begins_pool && result - live_block_start(inner) <= inner.bytes) {
-        call->bytes = inner.bytes;
+    unsigned end = thread->inner_count;
+    bool wraps = false;
+    for (unsigned i = thread->inner_count = call->first_inner; i < end; i++)
+        wraps |= hands_on(call, live_blocks_get(&blocks, thread->inner[i]), result);
+    call->is_resize &= wraps;
+    if (!wraps && result)
+        begin_block(thread, call, result | BLOCK_OF_POOL);
+    else if (!wraps)
+        fail(thread, call);
+    for (unsigned i = call->first_inner; wraps && i < end; i++) {
+        struct live_block inner = live_blocks_get(&blocks, thread->inner[i]);
+        if (!inner.key || inner.is_counted)
+            continue;
+        call->bytes = take_block(inner.key).bytes;
         begin_block(thread, call, inner.key);
-        return;
+        call->is_resize &= call->is_hidden;
     }
-    if (inner.key)
-        put_block(thread, inner);
-    call->inner = result | BLOCK_OF_POOL;
-    begin_block(thread, call, call->inner);
 }
 
-static __attribute__((noinline)) void note_bad_free(const struct recording_allocator *allocator,
-                                                    uint32_t arc)
+/* An allocator may put a header before each block that it gets from another. Where its `delete` has
+ * been inlined, it is the header that is seen to be freed. */
+static struct live_block take_by_header(uint64_t address)
 {
+    for (unsigned bytes = sizeof address; bytes <= most_added_bytes; bytes += sizeof address) {
+        struct live_block block = live_blocks_get(&blocks, address + bytes);
+        if (block.key && shared_memory()->origins[block.origin].added_bytes >= bytes)
+            return take_block(block.key);
+    }
+    return (struct live_block){0};
+}
+
+static __attribute__((noinline)) struct live_block
+take_unknown(struct heap_thread *thread, const struct recording_allocator *allocator,
+             uint64_t address, uint32_t arc)
+{
+    struct live_block block = take_by_header(address);
     const struct recording_arc *call = &session->arcs[arc];
     bool is_own = allocator->is_library && call->object == session->functions[call->callee].object;
-    shared_memory()->bad_frees += !is_own && !has_missed_blocks;
+    if (!block.key && !is_own && !has_missed_blocks) {
+        shared_memory()->bad_frees++;
+        thread->unknown_address = address;
+    }
+    return block;
 }
 
 static uint64_t argument(const uint64_t *arguments, unsigned number)
@@ -181,10 +223,51 @@ static void enter_free(struct heap_thread *thread, const struct recording_alloca
     /* A pool's blocks may go to the usual `free`. */
     if (!block.key)
         block = take_block(address | BLOCK_OF_POOL);
-    if (block.key)
-        end_block(thread, block, true);
-    else if (!is_repeat(thread, stack_pointer))
-        note_bad_free(allocator, arc);
+    if (!block.key && !is_repeat(thread, stack_pointer))
+        block = take_unknown(thread, allocator, address, arc);
+    end_block(thread, block, true);
+}
+
+static bool ends_block(const struct recording_allocator *allocator)
+{
+    return allocator->action == ALLOCATOR_FREES || allocator->action == ALLOCATOR_RESIZES;
+}
+
+/* Beneath an allocator a block is mostly gone already. It is not if a handler of failures frees
+ * it, or if it holds a header and its `new` was inlined; the free above was then no bad one. */
+static void enter_nested_free(struct heap_thread *thread, uint64_t address)
+{
+    struct live_block block = address ? take_block(address) : (struct live_block){0};
+    if (!block.key)
+        return;
+    end_block(thread, block, true);
+    shared_memory()->bad_frees -= thread->unknown_address - address - 1 < block.bytes;
+    thread->unknown_address = 0;
+}
+
+static uint64_t bytes_asked(const struct recording_allocator *allocator, const uint64_t *arguments)
+{
+    uint64_t bytes = argument(arguments, allocator->size);
+    if (allocator->count &&
+        __builtin_mul_overflow(bytes, argument(arguments, allocator->count), &bytes))
+        return UINT64_MAX;
+    return bytes;
+}
+
+static void enter_nested(struct heap_thread *thread, const struct recording_allocator *allocator,
+                         const uint64_t *arguments)
+{
+    if (ends_block(allocator))
+        enter_nested_free(thread, argument(arguments, allocator->block));
+    if (!thread->depth || !allocator->size)
+        return;
+    const struct open_call *outer = &thread->calls[thread->depth - 1];
+    uint16_t *known = &shared_memory()->origins[outer->origin].added_bytes;
+    uint64_t added = bytes_asked(allocator, arguments) - outer->bytes;
+    if (added <= LONGEST_HEADER && added > *known) {
+        *known = (uint16_t)added;
+        most_added_bytes = MAX(most_added_bytes, *known);
+    }
 }
 
 /* The pool itself may be the first argument, and lie where its first block does. */
@@ -223,43 +306,54 @@ static void enter_allocation(struct heap_thread *thread,
         /* A tail call from a function of the user's has its stack pointer. */
         abandon_calls(thread, stack_pointer - is_hidden);
     }
+    thread->inner_count = thread->depth ? thread->inner_count : 0;
     struct open_call *open = &thread->calls[thread->depth++];
     /* Without vector registers, a whole new structure would be cleared by a slow `rep stos`. */
     open->stack_pointer = stack_pointer;
-    open->bytes = argument(arguments, allocator->size);
+    open->bytes = bytes_asked(allocator, arguments);
     open->result_address = argument(arguments, allocator->block);
     open->old = (struct live_block){0};
-    open->inner = 0;
+    open->first_inner = (uint16_t)thread->inner_count;
+    open->is_resize = false;
     open->origin = origin;
     open->action = allocator->action;
     open->is_hidden = is_hidden;
-    if (allocator->count &&
-        __builtin_mul_overflow(open->bytes, argument(arguments, allocator->count), &open->bytes))
-        open->bytes = UINT64_MAX;
     if (allocator->action == ALLOCATOR_OWN_RETURNS) {
         open->bytes = argument(arguments, size_arguments[origin]);
         open->product = arguments[0] * arguments[1];
-    } else if (allocator->action == ALLOCATOR_RESIZES && open->result_address &&
-               !(open->old = take_block(open->result_address)).key) {
-        note_bad_free(allocator, shared_memory()->origins[origin].arc);
+    } else if (allocator->action != ALLOCATOR_STORES && open->result_address) {
+        if (!(open->old = take_block(open->result_address)).key)
+            open->old = take_unknown(thread, allocator, open->result_address,
+                                     shared_memory()->origins[origin].arc);
+        open->is_resize = open->old.key != 0;
     }
+}
+
+/* Returns the block that a call has handed out, or 0. */
+static uint64_t read_result(struct open_call *call, uint64_t result)
+{
+    if (call->action == ALLOCATOR_STORES &&
+        ((uint32_t)result || !collector_read_stack(&result, call->result_address, 1)))
+        return 0;
+    if (call->action == ALLOCATOR_RESIZES_IN_PLACE)
+        return result >= call->bytes ? call->result_address : 0;
+    if (call->action == ALLOCATOR_RETURNS_TEXT && result)
+        call->bytes = strlen((const char *)(uintptr_t)result) + 1;
+    return result;
 }
 
 static void finish_call(struct heap_thread *thread, uint64_t result)
 {
     struct open_call *call = &thread->calls[--thread->depth];
-    if (call->action == ALLOCATOR_STORES &&
-        ((uint32_t)result || !collector_read_stack(&result, call->result_address, 1)))
-        result = 0;
-    result &= BLOCK_OF_POOL - 1;
-    if (!result)
-        fail(thread, call);
-    else if (call->action == ALLOCATOR_OWN_RETURNS)
+    result = read_result(call, result) & (BLOCK_OF_POOL - 1);
+    if (call->action == ALLOCATOR_OWN_RETURNS)
         finish_own(thread, call, result);
+    else if (result)
+        begin_block(thread, call, result);
     else
-        begin_block(thread, call, call->inner = result);
+        fail(thread, call);
     if (call->is_hidden && thread->depth && result)
-        call[-1].inner = call->inner;
+        call[-1].is_resize |= call->is_resize;
 }
 
 static void finish_calls(struct heap_thread *thread, uint32_t address, uint64_t stack_pointer,
@@ -293,7 +387,9 @@ __attribute__((flatten)) bool heap_enter(struct track *track, const struct heap_
             (union recording_slot){.distance = (int32_t)caller, .mark = HEAP_LOG_READY};
     heap_lock();
     has_missed_blocks |= is_bare;
-    if (allocator->action == ALLOCATOR_OWN_FREES && !note.is_nested)
+    if (note.is_nested)
+        enter_nested(track->heap, allocator, call->arguments);
+    else if (allocator->action == ALLOCATOR_OWN_FREES)
         enter_own_free(track->heap, allocator, call->arguments);
     else if (caller && frees)
         enter_free(track->heap, allocator, argument(call->arguments, allocator->block),
@@ -315,10 +411,18 @@ __attribute__((flatten)) void heap_return(struct track *track, uint64_t address,
     heap_unlock();
 }
 
+void heap_end_thread(struct track *track)
+{
+    if (!track->heap)
+        return;
+    heap_lock();
+    abandon_calls(track->heap, UINT64_MAX);
+    heap_unlock();
+}
+
 bool heap_suits_log(const struct recording_allocator *allocator)
 {
-    bool is_plain = allocator->action == ALLOCATOR_RETURNS ||
-                    allocator->action == ALLOCATOR_RESIZES || allocator->action == ALLOCATOR_FREES;
+    bool is_plain = allocator->action == ALLOCATOR_RETURNS || ends_block(allocator);
     return is_plain && allocator->size <= HEAP_LOG_ARGUMENTS &&
            allocator->block <= HEAP_LOG_ARGUMENTS;
 }
@@ -345,6 +449,8 @@ __attribute__((flatten)) void heap_follow_log(struct track *track)
             &shared_memory()->allocators[record->allocator];
         if (!record->allocator)
             finish_calls(thread, record->caller, record->stack_pointer, record->values[0]);
+        else if (!record->caller && ends_block(allocator))
+            enter_nested_free(thread, argument(record->values, allocator->block));
         else if (record->caller && allocator->action == ALLOCATOR_FREES)
             enter_free(thread, allocator, argument(record->values, allocator->block),
                        record->stack_pointer, record->caller);
@@ -407,6 +513,7 @@ void heap_announce(struct track *track, uint32_t arc, uint64_t address, uint64_t
     heap_lock();
     if (resizes)
         call.old = take_block(address | BLOCK_OF_POOL);
+    call.is_resize = call.old.key != 0;
     if (address)
         begin_block(track->heap, &call, address | BLOCK_OF_POOL);
     else

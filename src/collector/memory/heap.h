@@ -10,8 +10,9 @@
 #include "collector/memory/heap_log.h"
 #include "collector/memory/origins.h"
 
-/* Needs the lock. For a new thread. */
+/* These need the lock. The second is for a thread that ends of its own accord. */
 void heap_start_thread(struct track *track);
+void heap_end_thread(struct track *track);
 
 struct heap_call {
     uint64_t arguments[ALLOCATOR_ARGUMENTS];

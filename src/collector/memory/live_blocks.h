@@ -61,7 +61,12 @@ static inline void live_blocks_prepare(const struct live_blocks *blocks, uint64_
 
 void live_blocks_grow(struct live_blocks *blocks);
 
-/* Both return the block that had the key, or one whose key is 0. */
+/* These three return the block that had the key, or one whose key is 0. */
+static inline struct live_block live_blocks_get(const struct live_blocks *blocks, uint64_t key)
+{
+    return blocks->count ? blocks->slots[live_blocks_find(blocks, key)] : (struct live_block){0};
+}
+
 static inline struct live_block live_blocks_put(struct live_blocks *blocks, struct live_block block)
 {
     if (blocks->count >= blocks->limit)

@@ -23,19 +23,16 @@ void origins_start_afresh(void)
     table_clear(&interned);
 }
 
-static void inherit(struct origin_note *note, const struct recording_node *above)
-{
-    uint8_t action = origins_allocator(node_function(above))->action;
-    note->is_nested |= action && action < ALLOCATOR_OWN_RETURNS;
-    note->is_in_own |= action >= ALLOCATOR_OWN_RETURNS;
-}
-
 void origins_study(struct track *track, const struct recording_node *node)
 {
     struct origin_note *note = &track->origin_notes[nodes_number(track, node)];
     note->is_known = true;
     while ((node = nodes_parent(track, node))) {
-        inherit(note, node);
+        uint8_t action = origins_allocator(node_function(node))->action;
+        if (action == ALLOCATOR_REVEALS)
+            return;
+        note->is_nested |= action && action < ALLOCATOR_OWN_RETURNS;
+        note->is_in_own |= action >= ALLOCATOR_OWN_RETURNS;
         const struct origin_note *above = &track->origin_notes[nodes_number(track, node)];
         if (above->is_known) {
             note->is_nested |= above->is_nested;

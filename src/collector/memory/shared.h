@@ -29,17 +29,4 @@ static inline void heap_unlock(void)
         atomic_store_explicit(&heap_is_locked, false, memory_order_release);
 }
 
-/* The greatest common divisor, which is mostly the first. */
-static inline uint64_t common_divisor(uint64_t known, uint64_t value)
-{
-    if (known && !(known & (known - 1)))
-        return (known | value) & -(known | value);
-    while (known && (value %= known)) {
-        uint64_t rest = value;
-        value = known;
-        known = rest;
-    }
-    return known ? known : value;
-}
-
 #endif

@@ -564,6 +564,11 @@ EMIT void x86_multiply(struct emitter *e, int to, int factor)
     emit_on_registers(e, true, 0x1af, to, factor);
 }
 
+EMIT void x86_multiply_by_memory(struct emitter *e, int to, struct memory factor)
+{
+    emit_operation(e, true, 0x1af, to, factor);
+}
+
 EMIT void x86_set_carry(struct emitter *e)
 {
     emit_8(e, 0xf9);

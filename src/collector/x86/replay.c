@@ -172,14 +172,16 @@ static bool has_room(void)
            replay_code.cold.at < start + 2 * session_room(HALF_BYTES) - SPARE_BYTES;
 }
 
-const uint8_t *replay_arch_compile(const struct simulator *simulator, uint32_t exit,
-                                   uint32_t successor)
+const uint8_t *replay_arch_compile(const struct simulator *simulator, const uint64_t *record)
 {
     if (!has_bit_fields || !has_room())
         return NULL;
+    uint32_t exit = (uint32_t)record[0];
     const struct recording_exit *taken = &session->exits[exit];
+    uint32_t successor = (uint32_t)record[taken->log_words];
     const struct recording_block *block = &session->blocks[taken->block];
     struct replay_job job = {.simulator = simulator,
+                             .record = record,
                              .exit = taken,
                              .block = block,
                              .sites = &session->sites[block->first_site]};

@@ -40,6 +40,7 @@ extern struct replay_code replay_code;
 /* One exit's translation. */
 struct replay_job {
     const struct simulator *simulator;
+    const uint64_t *record;
     const struct recording_exit *exit;
     const struct recording_block *block;
     const struct recording_site *sites;

@@ -29,9 +29,10 @@ void replay_emit_stray_handler(const uint8_t *make_room)
 
 /*     mov rax, [log + word]; sub rax, [first]
  *     cmp rax, [span]; jae slow
+ *     imul rax, [factor]; cmp rax, [limit]; jae slow         if it is periodic
  *     inc qword [count]
  * A fixed address lies within any span that its cursor has. */
-static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group)
+static void emit_group(const struct replay_job *job, uint8_t word, uint32_t group, bool is_periodic)
 {
     struct emitter *cold = &replay_code.cold;
     if (word) {
@@ -42,6 +43,11 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
         x86_compare_constant(HOT, IN_CURSOR(group, span), sizeof(uint32_t), 0);
     }
     x86_jump_for_good(HOT, word ? CONDITION_NOT_BELOW : CONDITION_EQUAL, cold->at);
+    if (is_periodic) {
+        x86_multiply_by_memory(HOT, RAX, IN_CURSOR(group + 1, factor));
+        x86_compare_memory(HOT, RAX, IN_CURSOR(group + 1, limit));
+        x86_jump_for_good(HOT, CONDITION_NOT_BELOW, cold->at);
+    }
     x86_increment_memory(HOT, IN_CURSOR(group, count));
 
     replay_emit_address(cold, job, word, 0);
@@ -52,5 +58,5 @@ static void emit_group(const struct replay_job *job, uint8_t word, uint32_t grou
 
 void replay_emit_data(const struct replay_job *job)
 {
-    data_uses_add_groups((uint32_t)(job->exit - session->exits), emit_group, job);
+    data_uses_add_groups(job->record, emit_group, job);
 }

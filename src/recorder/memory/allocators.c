@@ -20,7 +20,6 @@ struct known {
 #define STORES(size) {ALLOCATOR_STORES, size, 0, 1, false}
 #define RESIZES(block, size, count) {ALLOCATOR_RESIZES, size, count, block, false}
 #define FREES {ALLOCATOR_FREES, 0, 0, 1, false}
-#define HIDES {ALLOCATOR_HIDES, 0, 0, 0, false}
 
 /* These may follow one of the prefixes of jemalloc, tcmalloc and mimalloc. */
 static const struct known c_functions[] = {
@@ -28,27 +27,35 @@ static const struct known c_functions[] = {
     {"mallocx", RETURNS(1, 0)}, {"calloc", RETURNS(2, 1)},
     {"memalign", RETURNS(2, 0)}, {"aligned_alloc", RETURNS(2, 0)}, {"posix_memalign", STORES(3)},
     {"realloc", RESIZES(1, 2, 0)}, {"rallocx", RESIZES(1, 2, 0)},
-    {"reallocarray", RESIZES(1, 3, 2)},
+    {"reallocarray", RESIZES(1, 3, 2)}, {"xallocx", {ALLOCATOR_RESIZES_IN_PLACE, 2, 0, 1, false}},
     {"free", FREES}, {"cfree", FREES}, {"free_sized", FREES}, {"free_aligned_sized", FREES},
     {"dallocx", FREES}, {"sdallocx", FREES},
 };
 static const char *const prefixes[] = {"", "__libc_", "je_", "_rjem_", "tc_", "mi_"};
 
+/* These follow "mi_", or "mi_heap_" and then come after one more argument. */
+static const struct known mimalloc_functions[] = {
+    {"malloc", RETURNS(1, 0)}, {"zalloc", RETURNS(1, 0)}, {"calloc", RETURNS(2, 1)},
+    {"mallocn", RETURNS(2, 1)}, {"realloc", RESIZES(1, 2, 0)}, {"reallocf", RESIZES(1, 2, 0)},
+    {"reallocn", RESIZES(1, 3, 2)}, {"rezalloc", RESIZES(1, 2, 0)}, {"recalloc", RESIZES(1, 3, 2)},
+    {"alloc_new", RETURNS(1, 0)}, {"alloc_new_n", RETURNS(2, 1)},
+    {"strdup", {.action = ALLOCATOR_RETURNS_TEXT}}, {"strndup", {.action = ALLOCATOR_RETURNS_TEXT}},
+};
+
+/* Any of these may end a name of mimalloc's or tcmalloc's, in the reverse order. */
+static const char *const variants[] = {"_nothrow", "_at", "_aligned", "_sized", "_small"};
+
 static const struct known other_functions[] = {
-    {"mi_zalloc", RETURNS(1, 0)}, {"mi_mallocn", RETURNS(2, 1)}, {"mi_malloc_small", RETURNS(1, 0)},
-    {"mi_zalloc_small", RETURNS(1, 0)}, {"mi_malloc_aligned", RETURNS(1, 0)},
-    {"mi_zalloc_aligned", RETURNS(1, 0)}, {"mi_calloc_aligned", RETURNS(2, 1)},
-    {"mi_reallocn", RESIZES(1, 3, 2)}, {"mi_realloc_aligned", RESIZES(1, 2, 0)},
-    {"mi_rezalloc", RESIZES(1, 2, 0)}, {"mi_recalloc", RESIZES(1, 3, 2)},
-    {"mi_heap_malloc", RETURNS(2, 0)}, {"mi_heap_zalloc", RETURNS(2, 0)},
-    {"mi_heap_calloc", RETURNS(3, 2)}, {"mi_heap_malloc_small", RETURNS(2, 0)},
-    {"mi_heap_malloc_aligned", RETURNS(2, 0)}, {"mi_heap_realloc", RESIZES(2, 3, 0)},
-    {"mi_new", RETURNS(1, 0)}, {"mi_new_n", RETURNS(2, 1)}, {"mi_new_aligned", RETURNS(1, 0)},
-    {"mi_free_size", FREES}, {"mi_free_aligned", FREES}, {"mi_free_size_aligned", FREES},
+    {"mi_new", RETURNS(1, 0)}, {"mi_new_n", RETURNS(2, 1)}, {"mi_new_realloc", RESIZES(1, 2, 0)},
+    {"mi_new_reallocn", RESIZES(1, 3, 2)}, {"mi_expand", RESIZES(1, 2, 0)}, {"mi_free_size", FREES},
+    {"mi_aligned_recalloc", RESIZES(1, 3, 2)}, {"mi_aligned_offset_recalloc", RESIZES(1, 3, 2)},
     {"tc_new", RETURNS(1, 0)}, {"tc_newarray", RETURNS(1, 0)},
-    {"tc_delete", FREES}, {"tc_deletearray", FREES}, {"tc_delete_sized", FREES},
+    {"tc_malloc_skip_new_handler", RETURNS(1, 0)}, {"tc_delete", FREES}, {"tc_deletearray", FREES},
     /* glibc empties a thread's cache through `free`. */
-    {"__malloc_arena_thread_freeres", HIDES},
+    {"__malloc_arena_thread_freeres", {.action = ALLOCATOR_HIDES}},
+    /* A `new` that fails allocates its exception, and may be the first to unwind. */
+    {"__cxa_throw", {.action = ALLOCATOR_REVEALS}},
+    {"__cxa_allocate_exception", {.action = ALLOCATOR_REVEALS}},
 };
 
 /* Newer compilers mangle these, which leaves them at the end. */
@@ -73,9 +80,34 @@ static bool is_pair(const char *name, size_t length, const char *first, const ch
            memcmp(name + split, second, length - split) == 0;
 }
 
-struct recording_allocator allocators_by_name(const char *name)
+static size_t length_without_variants(const char *name)
 {
     size_t length = strcspn(name, "@");
+    bool has_variants = starts_with_any(name, (const char *[]){"mi_", "tc_", NULL});
+    for (size_t i = 0; has_variants && i < COUNT_OF(variants); i++) {
+        size_t own = strlen(variants[i]);
+        length -= length > own && is_pair(name + length - own, own, "", variants[i]) ? own : 0;
+    }
+    return length;
+}
+
+static struct recording_allocator after_one_more(struct recording_allocator does)
+{
+    does.size += does.size != 0;
+    does.count += does.count != 0;
+    does.block += does.block != 0;
+    return does;
+}
+
+struct recording_allocator allocators_by_name(const char *name)
+{
+    size_t length = length_without_variants(name);
+    for (size_t i = 0; i < COUNT_OF(mimalloc_functions); i++) {
+        if (is_pair(name, length, "mi_", mimalloc_functions[i].name))
+            return mimalloc_functions[i].does;
+        if (is_pair(name, length, "mi_heap_", mimalloc_functions[i].name))
+            return after_one_more(mimalloc_functions[i].does);
+    }
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         for (size_t k = 0; starts_with_any(name, (const char *[]){prefixes[i], NULL}) &&
                            k < COUNT_OF(c_functions);
@@ -101,7 +133,7 @@ struct recording_allocator allocators_by_name(const char *name)
 /* Spares most of an object's names the tables. */
 static bool may_be_known(const char *name)
 {
-    static const char *const starts[] = {"_Zn", "_Zd", "mi_", "tc_", NULL};
+    static const char *const starts[] = {"_Zn", "_Zd", "mi_", "tc_", "__cxa_", NULL};
     return starts_with_any(name, starts) ||
            (strncmp(name, "_Z", 2) != 0 &&
             (strstr(name, "alloc") || strstr(name, "free") || strstr(name, "memalign")));
@@ -194,10 +226,12 @@ static void describe_variables(struct recording_memory *memory, struct loaded_ob
     const struct object_variable *variables = object_variables(loaded.file->object, &count);
     uint32_t first = MIN(memory->variable_count, RECORDING_VARIABLE_LIMIT);
     count = MIN(count, RECORDING_VARIABLE_LIMIT - first);
+    /* The system's libraries are not worth a walk through all their types. */
+    bool may_have_types = info->has_debug_info && !object_is_packaged(loaded.file->path);
     for (size_t i = 0; i < count; i++) {
         uint64_t start = variables[i].start + loaded.load_bias;
         memory->variables[first + i] =
-            (struct recording_variable){start, start + variables[i].size, false};
+            (struct recording_variable){start, start + variables[i].size, may_have_types, false};
     }
     memory->variable_count = first + (uint32_t)count;
     *image = (struct recording_image){extent, first, (uint32_t)count};

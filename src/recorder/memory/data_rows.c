@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "recorder/memory/datum_namer.h"
+#include "recorder/memory/field_choice.h"
 #include "recorder/site_events.h"
 
 #include <sys/param.h>
@@ -27,6 +28,9 @@ struct converter {
     struct datum_namer namer;
     struct map index;
     VECTOR(struct found_datum) data;
+    /* By site and datum, so that its misses and all of its accesses have one row. */
+    struct map choice_index;
+    VECTOR(struct field_choice) choices;
 };
 
 static uint64_t weight_of(const struct recording_use *use)
@@ -81,7 +85,7 @@ static void name_data(struct converter *converter)
             struct code_address at = locate_site(conversion, block_of(conversion, site), site);
             struct block_evidence evidence = {
                 .user = {naming_object(conversion->naming, at.object), at.address},
-                .user_stride = found->heaviest.stride};
+                .user_stride = found->heaviest.offsets.period};
             datum_namer_find_type(&converter->namer, found->datum, evidence, &found->type);
         }
         found->entry = datum_namer_add(&converter->namer, found->datum, &found->type);
@@ -139,6 +143,44 @@ static struct site_total share_of(struct converter *converter, const struct reco
         {take(&left->misses[0], use->misses[0]), take(&left->misses[1], use->misses[1])}};
 }
 
+static bool has_fields(const struct found_datum *found)
+{
+    return found->type.fields.count && found->type.bytes;
+}
+
+static struct field_choice *choice_of(struct converter *converter, uint32_t site, uint32_t datum)
+{
+    uint32_t *slot = map_slot(&converter->choice_index, site, datum);
+    if (*slot == MAP_ABSENT) {
+        *slot = (uint32_t)converter->choices.count;
+        VECTOR_PUSH(&converter->choices, (struct field_choice){0});
+    }
+    return &converter->choices.items[*slot];
+}
+
+static uint32_t end_of_sites(const struct conversion *conversion, const struct recording_use *use)
+{
+    return MIN(recording_use_end(conversion->session->shared, use->exit, use->site),
+               conversion->limit.sites);
+}
+
+static void choose_fields(struct converter *converter, const struct recording_use *use)
+{
+    const struct conversion *conversion = converter->namer.conversion;
+    const struct recording_session *shared = conversion->session->shared;
+    const struct found_datum *found = find_datum(converter, use->datum);
+    uint32_t end = has_fields(found) && use->count ? end_of_sites(conversion, use) : 0;
+    for (uint32_t index = use->site; index < end; index++) {
+        if (!recording_use_holds(shared, use->site, index))
+            continue;
+        struct field_choice *choice = choice_of(converter, index, use->datum);
+        struct recording_site site = shared->sites[index];
+        int64_t shift = (int64_t)site.offset - shared->sites[use->site].offset;
+        field_choice_add(choice, &found->type, use->first_run, shift, site.bytes);
+        field_choice_add(choice, &found->type, use->offsets, shift, site.bytes);
+    }
+}
+
 static void add_use(struct converter *converter, const struct recording_use *use)
 {
     struct conversion *conversion = converter->namer.conversion;
@@ -147,8 +189,7 @@ static void add_use(struct converter *converter, const struct recording_use *use
     const struct recording_session *shared = conversion->session->shared;
     const struct found_datum *found = find_datum(converter, use->datum);
     const struct recording_block *block = block_of(conversion, use->site);
-    uint32_t end = recording_use_end(shared, use->exit, use->site);
-    for (uint32_t index = use->site; index < end && index < conversion->limit.sites; index++) {
+    for (uint32_t index = use->site, end = end_of_sites(conversion, use); index < end; index++) {
         if (!recording_use_holds(shared, use->site, index))
             continue;
         struct recording_site site = shared->sites[index];
@@ -157,9 +198,9 @@ static void add_use(struct converter *converter, const struct recording_use *use
             .at = {.place = naming_place(conversion->naming, at.object, at.address),
                    .inlined = naming_inlined(conversion->naming, at.object, at.address),
                    .function = conversion_function(conversion, block->function)},
-            .datum = datum_namer_add_field(profile, found->entry, &found->type, use,
-                                           (int64_t)site.offset - shared->sites[use->site].offset,
-                                           site.bytes)};
+            .datum = has_fields(found) ? field_choice_name(choice_of(converter, index, use->datum),
+                                                           &found->type, profile, found->entry)
+                                       : found->entry};
         uint64_t row[EVENT_LIMIT + 1] = {0};
         struct site_total share = share_of(converter, use, index);
         uint64_t counters[SITE_MOST_COUNTERS] = {share.misses[0], share.misses[1]};
@@ -204,11 +245,14 @@ void data_rows_add(struct conversion *conversion, const struct counts *counts, c
         struct recording_use use = read_use(conversion, uses[i]);
         struct found_datum *found = find_datum(&converter, use.datum);
         found->weight += weight_of(&use);
-        /* Misses alone would show the stride of a cache line. */
         if (use.count > found->heaviest.count)
             found->heaviest = use;
     }
     name_data(&converter);
+    for (size_t i = 0; i < count; i++) {
+        struct recording_use use = read_use(conversion, uses[i]);
+        choose_fields(&converter, &use);
+    }
     for (size_t i = 0; i < count; i++) {
         struct recording_use use = read_use(conversion, uses[i]);
         add_use(&converter, &use);
@@ -219,5 +263,7 @@ void data_rows_add(struct conversion *conversion, const struct counts *counts, c
         data_type_free(&converter.data.items[i].type);
     VECTOR_FREE(&converter.data);
     map_free(&converter.index);
+    VECTOR_FREE(&converter.choices);
+    map_free(&converter.choice_index);
     datum_namer_free(&converter.namer);
 }

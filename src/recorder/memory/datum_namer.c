@@ -9,7 +9,6 @@
 
 enum {
     CALLS_FOR_A_TYPE = 4,
-    FIELDS_IN_A_NAME = 4,
     INLINED_LIMIT = 256
 };
 
@@ -143,9 +142,10 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
     const struct code_file *file = NULL;
     const struct object_variable *variable =
         datum - index == DATUM_OF_VARIABLE ? find_variable(namer, index, &file) : NULL;
-    /* The system's libraries are not worth a walk through all their types. */
-    if (variable && !object_is_packaged(file->path))
+    if (variable && shared_flag(&memory_of(namer)->variables[index].may_have_type)) {
         data_type_of_variable(file->object, variable->start, type);
+        type->whole_bytes = variable->size;
+    }
 }
 
 static struct profile_datum describe_place(const struct datum_namer *namer, uint32_t place)
@@ -190,37 +190,4 @@ uint32_t datum_namer_add(struct datum_namer *namer, uint32_t datum, const struct
     }
     entry.type = type->name ? profile_intern(profile, type->name) : PROFILE_UNKNOWN;
     return profile_add_datum(profile, entry);
-}
-
-uint32_t datum_namer_add_field(struct profile *profile, uint32_t owner,
-                               const struct data_type *type, const struct recording_use *use,
-                               int64_t shift, unsigned bytes)
-{
-    if (!type->fields.count || !type->bytes)
-        return owner;
-    uint64_t start =
-        (use->least_offset + (uint64_t)shift + type->bytes - type->first_offset) % type->bytes;
-    uint64_t end = start + bytes;
-    if (use->stride % type->bytes)
-        end += use->most_offset - use->least_offset;
-    const struct data_field *first = NULL, *last = NULL;
-    const char *names[FIELDS_IN_A_NAME];
-    size_t count = 0;
-    for (size_t i = 0; i < type->fields.count && count <= FIELDS_IN_A_NAME; i++) {
-        const struct data_field *field = &type->fields.items[i];
-        if (field->offset >= end || field->offset + field->bytes <= start)
-            continue;
-        first = first ? first : field;
-        last = field;
-        names[count++ % FIELDS_IN_A_NAME] = field->name;
-    }
-    struct profile_datum datum = {.kind = DATUM_FIELD, .parent = owner};
-    if (!first || end > type->bytes || count > FIELDS_IN_A_NAME) {
-        datum.name = profile_intern(profile, "(several fields)");
-    } else {
-        datum.name = profile_intern_and_free(profile, memory_join(names, count, ","));
-        datum.offset = (uint32_t)first->offset;
-        datum.bytes = (last->offset + last->bytes - first->offset) & INT64_MAX;
-    }
-    return profile_add_datum(profile, datum);
 }

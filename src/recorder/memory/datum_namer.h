@@ -21,10 +21,4 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
 
 uint32_t datum_namer_add(struct datum_namer *namer, uint32_t datum, const struct data_type *type);
 
-/* The field of `owner` that accesses of so many bytes went to, at the use's offsets plus `shift`;
- * or the owner itself if its type has none. */
-uint32_t datum_namer_add_field(struct profile *profile, uint32_t owner,
-                               const struct data_type *type, const struct recording_use *use,
-                               int64_t shift, unsigned bytes);
-
 #endif

@@ -130,7 +130,7 @@ void heap_rows_conclude(const struct session *session, struct profile *profile)
     const struct recording_memory *memory = recording_memory_of(session->shared);
     if (!memory->allocator_calls && !memory->failures && session->settings.heap)
         lack_describe_heap(profile,
-                           "%s, so nothing is known of its heap; keep its symbols, or name its own "
+                           "%s" LACK_OF_HEAP "; keep its symbols, or name its own "
                            "allocator with --alloc-fn",
                            memory->allocator_count ? "the program called no known allocator"
                                                    : "no allocator was found in the program");

@@ -26,6 +26,23 @@ static APART void *checked_calloc(size_t count, size_t bytes)
     return calloc(count, bytes);
 }
 
+static APART void *checked_realloc(void *block, size_t bytes)
+{
+    return realloc(block, bytes);
+}
+
+static APART int checked_store(void **place, size_t bytes)
+{
+    return (*place = malloc(bytes)) == NULL;
+}
+
+static APART struct pool *checked_pair(size_t bytes)
+{
+    struct pool *pair = malloc(sizeof *pair);
+    pair->next = malloc(bytes);
+    return pair;
+}
+
 static APART void pooled(void)
 {
     static struct pool pool;
@@ -41,6 +58,14 @@ static APART void wrapped(void)
     free(checked_calloc(3, 5000));
 }
 
+static APART void wrapped_otherwise(void)
+{
+    void *block = NULL;
+    KEEP(checked_store(&block, 7000));
+    free(checked_realloc(block, 9000));
+    KEEP(checked_pair(100000));
+}
+
 static APART void announced(void)
 {
     static char room[1000];
@@ -54,6 +79,7 @@ int main(void)
 {
     pooled();
     wrapped();
+    wrapped_otherwise();
     announced();
     return 0;
 }
