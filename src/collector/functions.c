@@ -157,7 +157,7 @@ void functions_keep(void)
         return;
     /* What is learned as code runs shapes the profile, so each run learns it anew. */
     for (uint32_t i = 0; i < session->count.functions; i++)
-        function_notes[i].is_threaded = false;
+        function_notes[i].wide_loop = 0;
     for (struct recording_arc *arc = session->arcs; arc < session->arcs + session->count.arcs;
          arc++) {
         arc->contexts[0] = arc->contexts[1] = arc->size_class = 0;

@@ -13,8 +13,8 @@ enum {
 
 struct function_note {
     uint32_t slots_taken;
+    uint32_t wide_loop; /* of tail calls, named by one of its functions; or 0. See tree.h */
     bool is_bare;
-    bool is_threaded;       /* it has been a step in a loop of indirect tail calls */
     bool may_pop_arguments; /* it has a return that no compiler of C would write */
 };
 

@@ -4,6 +4,10 @@
 #include "collector/functions.h"
 #include "collector/path.h"
 
+enum {
+    NARROW_LOOP_STEPS = 16 /* enough for a ring of five functions to come to rest */
+};
+
 /* Of the nodes that are sought in the track's table. */
 enum key_kind {
     KEY_ARC,    /* a root, or a node without a path */
@@ -37,7 +41,7 @@ void tree_prepare_return(const struct track *track, struct recording_node *node)
  * copies the header would then wait for every store before them. */
 static inline void describe(struct recording_node *header, const struct track *track,
                             const struct recording_node *parent, uint32_t arc, uint32_t context,
-                            bool is_first, bool loops)
+                            bool is_first, bool is_member)
 {
     const struct recording_arc *entry = &session->arcs[arc];
     /* So deep a path stands for millions of calls that never repeat. */
@@ -50,7 +54,7 @@ static inline void describe(struct recording_node *header, const struct track *t
     uint64_t depth = parent ? parent->depth + 1U : 1;
     header->place = (parent ? nodes_number(track, parent) : 0) | depth << 24 | (uint64_t)arc << 40;
     header->traits = context | (uint32_t)entry->size_class << 22 | (uint32_t)is_first << 27 |
-                     (uint32_t)loops << 28 | (uint32_t)is_detached << 29 |
+                     (uint32_t)is_member << 28 | (uint32_t)is_detached << 29 |
                      (uint32_t)(parent && parent->is_inverted) << 30;
     header->minus_return = NODE_NO_RETURN;
     header->landing = NULL;
@@ -81,11 +85,76 @@ struct recording_node *tree_root(struct track *track, uint32_t arc, bool collect
     return find_by_arc(track, NULL, arc, collecting, true);
 }
 
-/* Whether a jump from the end of the path closes a loop, or is known to start one. */
-static bool starts_loop(const struct path *path, const struct recording_arc *arc)
+static struct recording_node *step_node(const struct track *track, uint32_t step)
 {
-    return path_find_function(path, arc->callee) >= path->steps[path->depth].chain_start ||
-           (arc->is_indirect && function_notes[arc->callee].is_threaded);
+    return nodes_at(track, track->path->steps[step].node);
+}
+
+static struct recording_node *find_member(struct track *track, uint32_t head, uint32_t arc,
+                                          uint32_t context, bool is_first)
+{
+    struct recording_node header;
+    describe(&header, track, step_node(track, head), arc, context, is_first, true);
+    uint32_t function = session->arcs[arc].callee;
+    return find_or_add(track, table_entry(track, KEY_MEMBER, header.parent, function, context),
+                       &header);
+}
+
+/* The outermost step in the path's last chain of tail calls that a jump to the function comes back
+ * to, or to whose wide loop. Or 0. */
+static uint32_t find_loop_start(const struct path *path, uint32_t function)
+{
+    uint32_t loop = function_notes[function].wide_loop, start = 0;
+    uint32_t chain_start = path->steps[path->depth].chain_start;
+    if (!loop && path_find_function(path, function) < chain_start)
+        return 0;
+    for (uint32_t step = path->depth; step >= chain_start; step--) {
+        uint32_t other = path->steps[step].function;
+        if (other == function || (loop && function_notes[other].wide_loop == loop))
+            start = step;
+    }
+    return start;
+}
+
+/* A step hung beneath a member since it might have been a way out of the loop. It is not. */
+static void admit(struct track *track, uint32_t head, uint32_t step)
+{
+    const struct recording_node *node = step_node(track, step);
+    uint32_t link = node_arc(node)->link;
+    struct recording_node *member =
+        find_member(track, head, node->arc, node->context, node->is_first);
+    tree_prepare_return(track, member);
+    node_set_link(nodes_fit(track, step_node(track, step - 1), node_class_of(link)), link, member);
+}
+
+/* The steps from `head` on have turned out to lie in one wide loop. */
+static void widen_loop(struct track *track, uint32_t head)
+{
+    const struct path *path = track->path;
+    uint32_t known = function_notes[path->steps[head].function].wide_loop;
+    uint32_t loop = known ? known : path->steps[head].function;
+    for (uint32_t step = head; step <= path->depth; step++) {
+        function_notes[path->steps[step].function].wide_loop = loop;
+        if (step > head && step_node(track, step - 1)->is_member &&
+            !step_node(track, step)->is_member &&
+            node_arc(step_node(track, step))->caller == path->steps[step - 1].function)
+            admit(track, head, step);
+    }
+}
+
+/* For an arc that is on the path already, as step `earlier`. */
+static struct recording_node *find_repeat(struct track *track, struct recording_node *header,
+                                          uint32_t earlier)
+{
+    const struct path_step *end = &track->path->steps[track->path->depth];
+    /* A jump's node returns for the call that began its chain. */
+    bool needs_chain = node_arc(header)->kind == ARC_JUMP && end->chain_start > end->last_first;
+    uint32_t anchor = needs_chain ? end->chain_start : end->last_first;
+    struct recording_node *above = step_node(track, earlier);
+    if (earlier >= anchor && above->is_detached == header->is_detached &&
+        above->is_inverted == header->is_inverted)
+        return nodes_newest(track, above);
+    return nodes_add(track, header, node_arc(header)->callee);
 }
 
 static struct recording_node *find_on_path(struct track *track, struct recording_node *from,
@@ -93,29 +162,24 @@ static struct recording_node *find_on_path(struct track *track, struct recording
 {
     const struct recording_arc *entry = &session->arcs[arc];
     const struct path *path = track->path;
-    bool in_loop = entry->kind == ARC_JUMP && from->loops;
-    if (in_loop && nodes_parent(track, from)->loops)
-        from = nodes_parent(track, from);
     path_reach(track, from);
+    uint32_t head = entry->kind == ARC_JUMP ? find_loop_start(path, entry->callee) : 0;
+    bool is_wide = head && (function_notes[entry->callee].wide_loop ||
+                            path->depth - head >= NARROW_LOOP_STEPS);
+    if (is_wide) {
+        widen_loop(track, head);
+        path_reach(track, from = step_node(track, head));
+    }
     uint32_t context = contexts_enter(track, arc, true, has_lock);
     if (context == CONTEXT_NEEDS_LOCK)
         return NULL;
-
     uint32_t earlier = path_find_arc(path, arc, from->context, context);
-    if (entry->kind == ARC_CALL && earlier >= path->steps[path->depth].last_first) {
-        struct recording_node *above = nodes_at(track, path->steps[earlier].node);
-        if (!above->is_detached && above->is_inverted == from->is_inverted)
-            return nodes_newest(track, above);
-    }
-    bool loops = in_loop || (entry->kind == ARC_JUMP && starts_loop(path, entry));
+    if (is_wide)
+        return find_member(track, head, arc, context, !earlier);
     struct recording_node header;
-    describe(&header, track, from, arc, context, !earlier, loops);
-    if (loops && entry->is_indirect)
-        function_notes[entry->callee].is_threaded = true;
-    if (!in_loop)
-        return nodes_add(track, &header, entry->callee);
-    return find_or_add(track, table_entry(track, KEY_MEMBER, header.parent, entry->callee, context),
-                       &header);
+    describe(&header, track, from, arc, context, !earlier, false);
+    return earlier ? find_repeat(track, &header, earlier)
+                   : nodes_add(track, &header, entry->callee);
 }
 
 struct recording_node *tree_follow(struct track *track, struct recording_node **from, uint32_t arc,

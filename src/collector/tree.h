@@ -1,11 +1,14 @@
 /* Which node an arc leads to.
  *
- * Recursion is folded by one rule: a call goes back to the nearest node above that the same arc
- * entered, between the same contexts, if no other such arc has joined the path since. A path thus
- * holds every call that is open, so inclusive cost is exact for functions, arcs and inlined code.
+ * Recursion is folded by one rule: a call or tail call goes back to the nearest node above that the
+ * same arc entered, between the same contexts, if no other such arc has joined the path since. A
+ * path thus holds every call that is open, so inclusive cost is exact for functions, arcs and
+ * inlined code.
  *
- * A chain of tail calls never ends in an interpreter that threads its code. Once a chain comes back
- * to one of its functions it *loops*: all that follow hang side by side under the first such node.
+ * An interpreter that threads its code would never come to rest under that rule. So a loop of tail
+ * calls is *wide* once a chain has gone too deep in it. A jump to a function that is known to lie
+ * in the loop then leads to a *member*, and all members hang side by side under the chain's first
+ * function of the loop, its *head*. Any other jump may be a way out, and nests as usual.
  *
  * Functions without paths have a node for each arc, and no parent but the start of their chain. */
 #ifndef FINEGRIND_COLLECTOR_TREE_H

@@ -58,7 +58,7 @@ struct recording_origin {
     uint32_t return_address; /* its low half; the collector's own */
     uint32_t thread;         /* 0 unless threads are kept apart */
     uint16_t added_bytes;    /* by its allocator, in the call of another; the collector's own */
-    bool is_first, loops, is_counted;
+    bool is_first, is_member, is_counted;
     bool hosts_blocks; /* the collector's own, as in a variable */
 };
 

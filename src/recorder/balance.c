@@ -16,6 +16,26 @@ void balance_begin(struct balance *balance, const struct function_layout *layout
     balance->words = 1;
 }
 
+struct balance_count balance_next_loose(struct balance *balance,
+                                        const struct function_layout *layout)
+{
+    for (;;) {
+        while (balance->words > 1 && !balance->waiting.items[balance->words - 1])
+            balance->words--;
+        uint64_t *bits = &balance->waiting.items[balance->words - 1];
+        uint32_t exit = (uint32_t)balance->words * 64 - 1 - (uint32_t)__builtin_clzll(*bits | 1);
+        *bits &= ~(1ULL << exit % 64);
+        uint64_t count = balance->counts.items[exit];
+        balance->counts.items[exit] = 0;
+        if (!exit || (int64_t)count < 0)
+            return (struct balance_count){exit, -count};
+        if (count) {
+            balance_add(balance, layout->exits.items[exit].follows, count);
+            balance_add(balance, layout->exits.items[exit].joins, -count);
+        }
+    }
+}
+
 void balance_free(struct balance *balance)
 {
     VECTOR_FREE(&balance->counts);

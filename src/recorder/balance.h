@@ -30,29 +30,13 @@ static inline void balance_add(struct balance *balance, uint32_t exit, uint64_t 
 }
 
 struct balance_count {
-    uint32_t exit; /* 0 when the balance is empty again */
-    bool is_loose; /* its count is 0, and `count` is what had to be added for that */
-    uint64_t count;
+    uint32_t exit;  /* 0 when the balance is empty again */
+    uint64_t count; /* what has to be added to make its count 0 */
 };
 
-/* Takes out the newest exit that has been reached. */
-static inline struct balance_count balance_next(struct balance *balance,
-                                                const struct function_layout *layout)
-{
-    while (balance->words > 1 && !balance->waiting.items[balance->words - 1])
-        balance->words--;
-    uint64_t *bits = &balance->waiting.items[balance->words - 1];
-    uint32_t exit = (uint32_t)balance->words * 64 - 1 - (uint32_t)__builtin_clzll(*bits | 1);
-    *bits &= ~(1ULL << exit % 64);
-    uint64_t count = balance->counts.items[exit];
-    balance->counts.items[exit] = 0;
-    if (!exit || (int64_t)count <= 0)
-        return (struct balance_count){exit, count != 0, -count};
-    const struct listed_exit *listed = &layout->exits.items[exit];
-    balance_add(balance, listed->follows, count);
-    balance_add(balance, listed->joins, -count);
-    return (struct balance_count){exit, false, count};
-}
+/* Takes exits out, newest first, up to the next loose end. */
+struct balance_count balance_next_loose(struct balance *balance,
+                                        const struct function_layout *layout);
 
 void balance_free(struct balance *balance);
 

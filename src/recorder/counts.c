@@ -90,6 +90,19 @@ static void prefetch_call(const struct counts *counts, size_t events, uint32_t a
     __builtin_prefetch(counts->inclusive.items + (first - 1) * events);
 }
 
+/* A member's parent is the head of its loop, not the function that its arc comes from. */
+static uint32_t caller_of_member(struct counts *counts, const struct session *session, uint32_t arc)
+{
+    for (uint32_t end = session_counts(session).contexts; counts->contexts_seen < end;) {
+        uint32_t index = counts->contexts_seen++;
+        uint32_t *first =
+            map_slot(&counts->first_contexts, session->shared->contexts[index].function, 0);
+        *first = MIN(*first, index);
+    }
+    uint32_t context = map_get(&counts->first_contexts, session->shared->arcs[arc].caller, 0);
+    return context == MAP_ABSENT ? 0 : context;
+}
+
 static void add_calls(struct counts *counts, const struct session *session,
                       const struct harvest *harvest)
 {
@@ -99,14 +112,16 @@ static void add_calls(struct counts *counts, const struct session *session,
         const uint64_t *cost = harvest->inclusive.items + i * harvest->columns;
         if (i + NODES_AHEAD < harvest->nodes.count)
             prefetch_call(counts, settings->event_count, nodes[i + NODES_AHEAD].arc);
+        /* A member's cost is shared among its calls, unless they all came before this harvest. */
         if (!nodes[i].own_calls &&
-            (nodes[i].is_member || !row_has_any(cost, settings->event_count)))
+            ((nodes[i].is_member && nodes[i].entries) || !row_has_any(cost, settings->event_count)))
             continue;
-        uint64_t *sums =
-            add_call(counts, settings->event_count,
-                     (struct counted_call){nodes[i].own_calls, nodes[i].arc,
-                                           nodes[nodes[i].parent].context, nodes[i].context});
-        if (nodes[i].is_first)
+        uint32_t caller = nodes[i].is_member ? caller_of_member(counts, session, nodes[i].arc)
+                                             : nodes[nodes[i].parent].context;
+        uint64_t *sums = add_call(
+            counts, settings->event_count,
+            (struct counted_call){nodes[i].own_calls, nodes[i].arc, caller, nodes[i].context});
+        if (nodes[i].is_first || nodes[i].is_member)
             add_share(settings, sums, cost, 1, 1);
     }
     for (size_t i = 0; i < harvest->calls.count; i++) {
@@ -215,4 +230,6 @@ void counts_free(struct counts *counts)
 {
     counts_forget_exits(counts);
     free_calls(counts);
+    map_free(&counts->first_contexts);
+    counts->contexts_seen = 0;
 }

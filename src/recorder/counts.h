@@ -28,7 +28,9 @@ struct counts {
     uint8_t site_counter_count;
     struct hash_index call_index;
     counted_calls calls;
-    count_vector inclusive; /* for each call. Within a recursion, each cost is there once */
+    count_vector inclusive;    /* for each call. Within a recursion, each cost is there once */
+    struct map first_contexts; /* by function, among so many: */
+    uint32_t contexts_seen;
 };
 
 void counts_add(struct counts *counts, const struct session *session,

@@ -36,16 +36,8 @@ struct reading {
     struct unread_node unread[UNITS_AT_A_TIME];
 };
 
-static bool is_member(const struct harvest *harvest, const struct recording_session *shared,
-                      uint32_t parent, uint32_t arc)
+uint32_t harvest_add_node(struct harvest *harvest, struct harvested_node node)
 {
-    return harvest->nodes.items[parent].loops && shared->arcs[arc].kind == ARC_JUMP;
-}
-
-uint32_t harvest_add_node(struct harvest *harvest, const struct recording_session *shared,
-                          struct harvested_node node)
-{
-    node.is_member = node.loops && is_member(harvest, shared, node.parent, node.arc);
     VECTOR_PUSH(&harvest->nodes, node);
     VECTOR_LENGTHEN(&harvest->self, harvest->nodes.count * harvest->columns);
     return (uint32_t)harvest->nodes.count - 1;
@@ -85,6 +77,8 @@ static void adjust(const struct reading *reading, const struct unread_node *unre
     struct work work = slots_work_up_to(layout, exit);
     if (unread->context->sums)
         unread->context->sums[exit] += count;
+    if (unread->context->is_listed)
+        VECTOR_PUSH(&harvest->counts, (struct harvested_count){count, unread->index, exit});
     harvest->blocks += count * (uint64_t)layout->exits.items[exit].blocks;
     if (unread->context->collects)
         slots_add_work(&reading->session->settings, &work, count,
@@ -113,23 +107,32 @@ static void gather_counts(const struct reading *reading, const struct unread_nod
     }
 }
 
-/* For the few nodes that need more than their sums. */
-static void take_each_count(struct reading *reading, const struct unread_node *unread, uint32_t end)
+/* For a node whose thread may have stopped within it. */
+static void find_loose_end(struct reading *reading, const struct unread_node *unread, uint32_t end)
 {
-    uint32_t index = unread->index;
-    struct harvest *harvest = reading->harvest;
     gather_counts(reading, unread, end);
-    for (struct balance_count next;
-         (next = balance_next(&harvest->balance, unread->context->layout)).exit;) {
-        uint32_t exit = unread->context->layout->exits.items[next.exit].index;
-        if (next.is_loose) {
-            adjust(reading, unread, next.exit, next.count);
-            reading->left = (struct loose_end){unread->first_slot / UNIT_SLOTS, next.exit};
-            continue;
-        }
-        if (unread->context->is_listed && next.count)
-            VECTOR_PUSH(&harvest->counts, (struct harvested_count){next.count, index, exit});
+    for (struct balance_count loose;
+         (loose = balance_next_loose(&reading->harvest->balance, unread->context->layout)).exit;) {
+        adjust(reading, unread, loose.exit, loose.count);
+        reading->left = (struct loose_end){unread->first_slot / UNIT_SLOTS, loose.exit};
     }
+}
+
+static void list_counts(const struct reading *reading, const struct unread_node *unread,
+                        uint32_t end)
+{
+    VECTOR_RESERVE(&reading->harvest->counts, end);
+    struct harvested_count *next = reading->harvest->counts.items + reading->harvest->counts.count;
+    for (uint32_t first = 0; first < end; first += 64) {
+        for (uint64_t bits = counters_among(reading, unread, first, end); bits; bits &= bits - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(bits);
+            next->count = reading->slots[unread->first_slot + slot].count;
+            next->node = unread->index;
+            next->exit = unread->context->uses[slot].exit;
+            next += next->exit != 0;
+        }
+    }
+    reading->harvest->counts.count = (size_t)(next - reading->harvest->counts.items);
 }
 
 static void add_runs(const struct reading *reading, const struct unread_node *unread, uint32_t end)
@@ -182,8 +185,10 @@ static void read_counts(struct reading *reading, const struct unread_node *unrea
     harvest_self(harvest, index)[0] += unread->context->collects ? instructions : 0;
     if (reading->session->settings.site_counters && unread->context->collects)
         add_runs(reading, unread, end);
-    if (unread->context->is_listed || reading->effect != HARVEST_EMPTIES || index == reading->owing)
-        take_each_count(reading, unread, end);
+    if (unread->context->is_listed)
+        list_counts(reading, unread, end);
+    if (reading->effect != HARVEST_EMPTIES || index == reading->owing)
+        find_loose_end(reading, unread, end);
 }
 
 /* Whether a profile's stacks may tell parts of the function apart. */
@@ -195,8 +200,7 @@ static bool may_have_parts(const struct session *session, uint32_t function)
 }
 
 /* In place: a copy would wait for these narrow stores. There must be room. */
-static inline uint32_t add_header(struct harvest *harvest, const struct recording_session *shared,
-                                  const struct recording_node *header,
+static inline uint32_t add_header(struct harvest *harvest, const struct recording_node *header,
                                   const struct context_note *context, uint32_t parent)
 {
     struct harvested_node *node = &harvest->nodes.items[harvest->nodes.count];
@@ -208,10 +212,7 @@ static inline uint32_t add_header(struct harvest *harvest, const struct recordin
     node->is_first = header->is_first;
     node->is_hosted = context->is_hosted;
     node->collects = context->collects;
-    if (header->loops) {
-        node->loops = true;
-        node->is_member = is_member(harvest, shared, parent, node->arc);
-    }
+    node->is_member = header->is_member;
     return (uint32_t)harvest->nodes.count++;
 }
 
@@ -250,7 +251,7 @@ static void read_node(struct reading *reading, uint32_t number, const struct rec
         return;
     uint32_t *indices = harvest->indices.items;
     if (!indices[number])
-        indices[number] = add_header(harvest, reading->session->shared, header, context,
+        indices[number] = add_header(harvest, header, context,
                                      header->parent < number ? indices[header->parent] : 0);
     if (harvest->nodes.items[indices[number]].context != header->context)
         return;
@@ -375,7 +376,7 @@ void harvest_read(struct harvest *harvest, struct session *session, struct area 
     VECTOR_LENGTHEN(&harvest->contexts, reading.limit.contexts);
     harvest->bookings.count = harvest->booked.count = harvest->indices.count = harvest->blocks = 0;
     VECTOR_LENGTHEN(&harvest->indices, units + 1);
-    harvest_add_node(harvest, session->shared, (struct harvested_node){0});
+    harvest_add_node(harvest, (struct harvested_node){0});
 
     read_nodes(&reading, units,
                paging_open_window((char *)reading.slots, (size_t)units * NODE_UNIT_BYTES,

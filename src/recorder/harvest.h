@@ -16,16 +16,17 @@ enum harvest_effect {
 struct harvested_node {
     uint32_t parent, arc, context, function;
     bool is_first, is_hosted, collects;
-    uint8_t loops : 1;
-    uint8_t is_member : 1; /* of a loop of tail calls, and so entered by many arcs */
-    uint64_t own_calls;    /* from its parent, by its arc */
+    bool is_member;     /* of a wide loop of tail calls, and so entered by many arcs */
+    uint64_t own_calls; /* from its parent, by its arc */
     uint64_t entries;
 };
 
-/* Listed only where a profile's stacks may tell parts of the function apart. */
+/* A counter's, or what an implied exit's lacks. Listed node by node, and only where a profile's
+ * stacks may tell parts of the function apart. */
 struct harvested_count {
     uint64_t count;
-    uint32_t node, exit;
+    uint32_t node;
+    uint32_t exit; /* in its function's list */
 };
 
 typedef VECTOR(uint64_t) count_vector;
@@ -82,8 +83,7 @@ void harvest_free(struct harvest *harvest);
 
 /* For a harvest that is put together otherwise. The first returns the node, which has no cost yet;
  * the second sets `inclusive` from `self`. */
-uint32_t harvest_add_node(struct harvest *harvest, const struct recording_session *shared,
-                          struct harvested_node node);
+uint32_t harvest_add_node(struct harvest *harvest, struct harvested_node node);
 void harvest_sum_subtrees(struct harvest *harvest);
 
 static inline uint64_t *harvest_self(const struct harvest *harvest, size_t node)

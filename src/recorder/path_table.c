@@ -18,6 +18,7 @@ enum {
 static inline uint32_t add_path(struct path_table *paths, struct path path)
 {
     VECTOR_PUSH(&paths->all, path);
+    VECTOR_PUSH(&paths->first_parts, 0);
     VECTOR_LENGTHEN(&paths->self, paths->all.count * paths->events);
     return (uint32_t)paths->all.count - 1;
 }
@@ -27,6 +28,8 @@ void path_table_begin(struct path_table *paths, size_t events)
     paths->events = events;
     if (!paths->all.count)
         add_path(paths, (struct path){0});
+    VECTOR_LENGTHEN(&paths->parts, 1);
+    VECTOR_LENGTHEN(&paths->part_values, events);
 }
 
 uint32_t path_table_child(struct path_table *paths, uint32_t parent, uint32_t function,
@@ -48,18 +51,28 @@ uint32_t path_table_child(struct path_table *paths, uint32_t parent, uint32_t fu
     return add_path(paths, (struct path){spot, 0, parent, function, arc, paths->floor});
 }
 
-uint64_t *path_table_part(struct path_table *paths, uint32_t path, uint64_t spot)
+void path_table_add_parts(struct path_table *paths, uint32_t path, struct spot_sums *sums)
 {
-    struct hash_probe probe =
-        hash_index_probe_group(&paths->part_index, path, hash_mix(spot, path));
-    while (hash_probe_next(&probe))
-        if (paths->parts.items[probe.item].path == path &&
-            paths->parts.items[probe.item].spot == spot)
-            return paths->part_values.items + probe.item * paths->events;
-    hash_probe_insert(&probe, paths->parts.count);
-    VECTOR_PUSH(&paths->parts, (struct path_part){spot, path});
-    VECTOR_LENGTHEN(&paths->part_values, paths->parts.count * paths->events);
-    return paths->part_values.items + paths->part_values.count - paths->events;
+    size_t events = paths->events, unplaced = sums->spots.count;
+    uint32_t *first = &paths->first_parts.items[path];
+    for (uint32_t part = *first; part && unplaced; part = paths->parts.items[part].next) {
+        uint64_t *row = spot_sums_find(sums, paths->parts.items[part].spot);
+        if (row) {
+            row_move(row, path_table_part(paths, part), events);
+            unplaced--;
+        }
+    }
+    VECTOR_RESERVE(&paths->parts, unplaced);
+    VECTOR_RESERVE(&paths->part_values, unplaced * events);
+    for (size_t i = 0; unplaced && i < sums->spots.count; i++) {
+        const uint64_t *row = spot_sums_at(sums, i);
+        if (!row_has_any(row, events))
+            continue;
+        paths->parts.items[paths->parts.count] = (struct path_part){sums->spots.items[i], *first};
+        *first = (uint32_t)paths->parts.count++;
+        for (size_t event = 0; event < events; event++)
+            paths->part_values.items[paths->part_values.count++] = row[event];
+    }
 }
 
 /* A path's weight is its largest share of an event, times the total of the first. No path weighs
@@ -157,12 +170,17 @@ static void rebuild(struct path_table *paths, const float *weights, float thresh
         paths->all.items[numbers[i] & ~merged].entries += parent & merged ? 0 : path->entries;
         row_add(path_table_self(paths, numbers[i] & ~merged), path_table_self(&old, i), old.events);
     }
-    for (size_t i = 0; i < old.parts.count; i++) {
-        struct path_part part = old.parts.items[i];
-        if (!(numbers[part.path] & merged))
-            row_add(path_table_part(paths, numbers[part.path], part.spot),
-                    old.part_values.items + i * old.events, old.events);
+    struct spot_sums sums = {.columns = old.events};
+    for (uint32_t i = 1; i < old.all.count; i++) {
+        if (numbers[i] & merged || !old.first_parts.items[i])
+            continue;
+        for (uint32_t part = old.first_parts.items[i]; part; part = old.parts.items[part].next)
+            row_add(spot_sums_row(&sums, old.parts.items[part].spot), path_table_part(&old, part),
+                    old.events);
+        path_table_add_parts(paths, numbers[i], &sums);
+        spot_sums_clear(&sums);
     }
+    spot_sums_free(&sums);
     free(numbers);
     path_table_free(&old);
 }
@@ -204,9 +222,9 @@ void path_table_free(struct path_table *paths)
 {
     VECTOR_FREE(&paths->all);
     VECTOR_FREE(&paths->self);
+    VECTOR_FREE(&paths->first_parts);
     VECTOR_FREE(&paths->parts);
     VECTOR_FREE(&paths->part_values);
     hash_index_free(&paths->index);
-    hash_index_free(&paths->part_index);
     *paths = (struct path_table){0};
 }

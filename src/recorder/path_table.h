@@ -8,15 +8,7 @@
 #define FINEGRIND_RECORDER_PATH_TABLE_H
 
 #include "base/hash_index.h"
-#include "base/map.h"
-#include "base/vector.h"
-
-/* A *spot* is a place within a function, as finely as paths tell them apart. It is 0, or one of
- * these with a value. */
-#define SPOT_INLINED (1ULL << 62)   /* its chain in inlined_totals.h, then a frame of the profile */
-#define SPOT_SITE (2ULL << 62)      /* an ELF address, whose frame `symbolize` may yet find */
-#define SPOT_GENERATED (3ULL << 62) /* an index in stacks.generated */
-#define SPOT_KIND SPOT_GENERATED
+#include "recorder/spot_sums.h"
 
 enum {
     PATH_MERGED /* in place of a function */
@@ -31,10 +23,10 @@ struct path {
     float credit;
 };
 
-/* The part of a path's self cost in one spot. */
+/* The part of a path's self cost in one spot. Part 0 stands for none. */
 struct path_part {
     uint64_t spot;
-    uint32_t path;
+    uint32_t next; /* of the same path */
 };
 
 struct path_table {
@@ -42,18 +34,25 @@ struct path_table {
     VECTOR(struct path) all;
     VECTOR(uint64_t) self;
     struct hash_index index;
+    VECTOR(uint32_t) first_parts; /* by path */
     VECTOR(struct path_part) parts;
     VECTOR(uint64_t) part_values;
-    struct hash_index part_index;
     size_t survivors; /* of the last merging */
     float floor;      /* the weight below which paths have been merged, or 0 */
     bool has_dropped_sites;
 };
 
-/* Each finds or adds one. */
+/* Finds or adds one. */
 uint32_t path_table_child(struct path_table *paths, uint32_t parent, uint32_t function,
                           uint64_t spot, uint32_t arc);
-uint64_t *path_table_part(struct path_table *paths, uint32_t path, uint64_t spot);
+
+/* Leaves some of the sums at 0. */
+void path_table_add_parts(struct path_table *paths, uint32_t path, struct spot_sums *sums);
+
+static inline uint64_t *path_table_part(const struct path_table *paths, uint32_t part)
+{
+    return paths->part_values.items + part * paths->events;
+}
 
 static inline uint64_t *path_table_self(const struct path_table *paths, uint32_t path)
 {

@@ -1,191 +1,86 @@
 #include "recorder/tree_stacks.h"
 
 #include "base/memory.h"
-#include "profile/select.h"
 #include "profile/stack_limits.h"
 #include "recorder/row.h"
 #include "recorder/site_events.h"
 
 #include <string.h>
-#include <sys/param.h>
 
-/* The work of an exit in one spot. Those of an exit end with one whose spot is 0. */
-struct share {
-    uint64_t spot;
-    struct work work;
-};
-
-static const struct object_info *info_of(const struct conversion *conversion, uint32_t object)
+/* Moves the sums, which are parts of a node's self cost, to its path and its inlined functions. */
+static void add_parts(struct tree_stacks *stacks, uint32_t node)
 {
-    const struct code_map *code = conversion->code;
-    return object && object < code->objects.count
-               ? object_info(code->objects.items[object].file->object)
-               : NULL;
-}
-
-/* Whether the cost of a function's code is kept for each spot. */
-static bool has_parts(const struct conversion *conversion, uint32_t function)
-{
-    uint32_t object = conversion->session->shared->functions[function].object;
-    const struct object_info *info = info_of(conversion, object);
-    return info ? info->has_debug_info && conversion->session->settings.inlined_paths
-                : conversion->code->jit != NULL;
-}
-
-static uint32_t chain_of(uint64_t spot)
-{
-    return (spot & SPOT_KIND) == SPOT_INLINED ? (uint32_t)((spot & ~SPOT_KIND) >> 32) : 0;
-}
-
-static uint64_t spot_at(struct tree_stacks *stacks, struct conversion *conversion, uint32_t object,
-                        uint64_t address, uint64_t time)
-{
-    if (!object && conversion->code->jit) {
-        VECTOR_PUSH(&stacks->generated, (struct generated_spot){address, time});
-        return SPOT_GENERATED | (stacks->generated.count - 1);
-    }
-    struct code_address at = conversion_locate(conversion, object, address);
-    uint32_t frame = naming_inlined(conversion->naming, at.object, at.address);
-    uint64_t chain = inlined_totals_chain(&stacks->inlined, conversion->profile, at.object, frame);
-    return chain ? SPOT_INLINED | chain << 32 | frame : 0;
-}
-
-/* `symbolize` finds a call's inlined frames by its address. That takes up to twice the paths, which
- * the system's files are seldom worth. */
-static uint64_t spot_of_call(struct tree_stacks *stacks, struct conversion *conversion,
-                             uint32_t object, uint64_t address, uint32_t caller)
-{
-    const struct object_info *info = info_of(conversion, object);
-    if (info && !info->has_debug_info) {
-        bool awaits_frames =
-            conversion->code->options->inlines &&
-            !object_is_packaged(conversion->code->objects.items[object].file->path);
-        return awaits_frames ? SPOT_SITE | (address & ~SPOT_KIND) : 0;
-    }
-    uint64_t time = conversion->session->shared->functions[caller % RECORDING_FUNCTION_LIMIT].time;
-    return spot_at(stacks, conversion, object, address, time);
-}
-
-static uint64_t spot_of_arc(struct tree_stacks *stacks, struct conversion *conversion,
-                            uint32_t index)
-{
-    uint64_t *known = &stacks->arc_spots.items[index];
-    if (!*known) {
-        struct recording_arc arc = conversion->session->shared->arcs[index];
-        uint64_t spot = spot_of_call(stacks, conversion, arc.object, arc.address, arc.caller);
-        bool is_lifted =
-            chain_of(spot) &&
-            profile_is_cold_part(conversion->profile, conversion_function(conversion, arc.callee));
-        *known = 1 + (is_lifted ? 0 : spot);
-    }
-    return *known - 1;
-}
-
-/* The spots of a block's first instructions. Its exits mostly ask one after another. */
-static const uint64_t *spots_of(struct tree_stacks *stacks, struct conversion *conversion,
-                                uint32_t index, unsigned count)
-{
-    const struct recording_session *shared = conversion->session->shared;
-    const struct recording_block *block = &shared->blocks[index];
-    struct block_spots *known = &stacks->last_block;
-    if (known->block != index) {
-        known->block = index;
-        known->spots.count = 0;
-        known->next_address = block->address;
-    }
-    for (size_t i = known->spots.count; i < count; i++) {
-        VECTOR_PUSH(&known->spots, i && !block->object ? known->spots.items[0]
-                                                       : spot_at(stacks, conversion, block->object,
-                                                                 known->next_address, block->time));
-        known->next_address += shared->lengths[(block->first_length + i) % RECORDING_LENGTH_LIMIT];
-    }
-    return known->spots.items;
-}
-
-static const struct share *shares_of(struct tree_stacks *stacks, struct conversion *conversion,
-                                     uint32_t index)
-{
-    if (stacks->first_shares.items[index])
-        return &stacks->shares.items[stacks->first_shares.items[index] - 1];
-    const struct recording_session *shared = conversion->session->shared;
-    size_t first_share = stacks->shares.count;
-    struct recording_exit exit = shared->exits[index];
-    const uint64_t *spots = spots_of(stacks, conversion, exit.block, exit.instructions);
-    for (unsigned first = 0, end = 0; first < exit.instructions; first = end) {
-        while (end < exit.instructions && spots[end] == spots[first])
-            end++;
-        if (spots[first])
-            VECTOR_PUSH(
-                &stacks->shares,
-                (struct share){spots[first], slots_work(conversion->session, &exit, first, end)});
-    }
-    VECTOR_PUSH(&stacks->shares, (struct share){0});
-    stacks->first_shares.items[index] = (uint32_t)first_share + 1;
-    return &stacks->shares.items[first_share];
-}
-
-/* Adds a part of a node's self cost. */
-static void add_part(struct tree_stacks *stacks, struct position at, uint64_t spot,
-                     const uint64_t *row)
-{
+    struct spot_sums *sums = &stacks->sums;
+    struct position at = stacks->positions.items[node];
+    inlined_totals_add_parts(&stacks->spots.inlined, at.call, sums);
     if (!at.is_merged)
-        row_add(path_table_part(&stacks->paths, at.path, spot), row, stacks->paths.events);
-    if (chain_of(spot))
-        inlined_totals_note(&stacks->inlined, at.call, chain_of(spot), row, stacks->paths.events);
+        path_table_add_parts(&stacks->paths, at.path, sums);
+    spot_sums_clear(sums);
+}
+
+static bool has_parts(struct tree_stacks *stacks, const struct conversion *conversion,
+                      const struct harvest *harvest, uint32_t index)
+{
+    const struct harvested_node *node = &harvest->nodes.items[index];
+    return stacks->positions.items[index].path && !node->is_hosted &&
+           spots_have_parts(&stacks->spots, conversion, node->function);
+}
+
+static void add_count(struct tree_stacks *stacks, struct conversion *conversion, uint32_t function,
+                      struct harvested_count count)
+{
+    for (const struct spot_share *share =
+             spots_of_exit(&stacks->spots, conversion, function, count.exit);
+         share->spot; share++) {
+        uint64_t *row = spot_sums_row(&stacks->sums, share->spot);
+        if (stacks->paths.events > 1)
+            slots_add_work(&conversion->session->settings, &share->work, count.count, row);
+        else
+            row[0] += count.count * (uint64_t)share->work.instructions;
+    }
 }
 
 static void add_counts(struct tree_stacks *stacks, struct conversion *conversion,
                        const struct harvest *harvest)
 {
-    uint64_t row[EVENT_LIMIT + 1];
-    for (size_t i = 0; i < harvest->counts.count; i++) {
-        struct harvested_count count = harvest->counts.items[i];
-        const struct harvested_node *node = &harvest->nodes.items[count.node];
-        struct position at = stacks->positions.items[count.node];
-        if (!at.path || node->is_hosted || !has_parts(conversion, node->function))
-            continue;
-        for (const struct share *share = shares_of(stacks, conversion, count.exit); share->spot;
-             share++) {
-            row[0] = count.count * (uint64_t)share->work.instructions;
-            if (stacks->paths.events > 1)
-                slots_add_work(&conversion->session->settings, &share->work, count.count,
-                               memset(row, 0, harvest->columns * sizeof *row));
-            add_part(stacks, at, share->spot, row);
-        }
+    const struct harvested_count *counts = harvest->counts.items;
+    for (size_t i = 0; i < harvest->counts.count;) {
+        uint32_t node = counts[i].node, function = harvest->nodes.items[node].function;
+        bool is_wanted = has_parts(stacks, conversion, harvest, node);
+        for (; i < harvest->counts.count && counts[i].node == node; i++)
+            if (is_wanted)
+                add_count(stacks, conversion, function, counts[i]);
+        if (stacks->sums.spots.count)
+            add_parts(stacks, node);
     }
 }
 
-static uint64_t spot_of_site(struct tree_stacks *stacks, struct conversion *conversion,
-                             uint32_t site, uint32_t function)
-{
-    if (site >= stacks->site_spots.count)
-        return 0;
-    uint64_t *known = &stacks->site_spots.items[site];
-    if (!*known && has_parts(conversion, function)) {
-        unsigned instruction = conversion->session->shared->sites[site].instruction;
-        uint32_t block = conversion_block_of_site(conversion, site);
-        *known = 1 + spots_of(stacks, conversion, block, instruction + 1)[instruction];
-    }
-    return *known ? *known - 1 : 0;
-}
-
+/* Bookings come in the order of their first misses, so those of each node are linked first. */
 static void add_bookings(struct tree_stacks *stacks, struct conversion *conversion,
                          const struct harvest *harvest)
 {
-    for (size_t i = 0; i < harvest->bookings.count; i++) {
-        const struct harvested_booking *booking = &harvest->bookings.items[i];
-        const struct harvested_node *node = &harvest->nodes.items[booking->node];
-        if (!harvest->contexts.items[node->context].is_listed || node->is_hosted)
+    const struct session *session = conversion->session;
+    const struct harvested_booking *bookings = harvest->bookings.items;
+    VECTOR_RESERVE(&stacks->earlier_bookings, harvest->bookings.count);
+    for (uint32_t i = 0; i < harvest->bookings.count; i++) {
+        uint32_t *last = &stacks->positions.items[bookings[i].node].last_booking;
+        stacks->earlier_bookings.items[i] = *last;
+        *last = i + 1;
+    }
+    for (uint32_t node = 1; harvest->bookings.count && node < harvest->nodes.count; node++) {
+        if (!harvest->contexts.items[harvest->nodes.items[node].context].is_listed ||
+            !has_parts(stacks, conversion, harvest, node))
             continue;
-        struct position at = stacks->positions.items[booking->node];
-        uint64_t spot = spot_of_site(stacks, conversion, booking->site, node->function);
-        if (!spot || !at.path)
-            continue;
-        uint64_t row[EVENT_LIMIT + 1] = {0};
-        site_events_add_counters(
-            &conversion->session->settings, conversion->session->shared->sites[booking->site].kind,
-            harvest->booked.items + i * conversion->session->settings.site_counters, row);
-        add_part(stacks, at, spot, row);
+        for (uint32_t next = stacks->positions.items[node].last_booking; next--;
+             next = stacks->earlier_bookings.items[next]) {
+            uint64_t spot = spots_of_site(&stacks->spots, conversion, bookings[next].site);
+            if (spot)
+                site_events_add_counters(
+                    &session->settings, session->shared->sites[bookings[next].site].kind,
+                    harvest->booked.items + (size_t)next * session->settings.site_counters,
+                    spot_sums_row(&stacks->sums, spot));
+        }
+        add_parts(stacks, node);
     }
 }
 
@@ -201,10 +96,10 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
     if (!row_has_any(inclusive, paths->events) && !(node->entries && at.path && node->collects))
         return;
     uint32_t arc = at.host_arc ? at.host_arc : node->is_member ? 0 : node->arc;
-    uint64_t spot = node->parent && arc ? spot_of_arc(stacks, conversion, arc) : 0;
-    if (chain_of(spot))
-        at.call = inlined_totals_note(&stacks->inlined, at.call, chain_of(spot), inclusive,
-                                      paths->events);
+    uint64_t spot = node->parent && arc ? spots_of_arc(&stacks->spots, conversion, arc) : 0;
+    if (spot_chain(spot))
+        at.call =
+            inlined_totals_add_call(&stacks->spots.inlined, at.call, spot_chain(spot), inclusive);
     at.host_arc = node->is_hosted && at.path ? arc : 0;
     if (!at.is_merged && !(node->is_hosted && at.path)) {
         at.is_merged = paths->floor > 0 && cheap_paths_has(&stacks->cheap, index);
@@ -214,8 +109,11 @@ static void add_node(struct tree_stacks *stacks, struct conversion *conversion,
         row_add(path_table_self(paths, at.path), at.is_merged ? inclusive : self, paths->events);
     } else if (!at.is_merged) {
         row_add(path_table_self(paths, at.path), self, paths->events);
-        if (spot && (spot & SPOT_KIND) != SPOT_SITE)
-            row_add(path_table_part(paths, at.path, spot), self, paths->events);
+        if (spot && (spot & SPOT_KIND) != SPOT_SITE) {
+            row_add(spot_sums_row(&stacks->sums, spot), self, paths->events);
+            path_table_add_parts(paths, at.path, &stacks->sums);
+            spot_sums_clear(&stacks->sums);
+        }
     }
     stacks->positions.items[index] = at;
 }
@@ -226,9 +124,8 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
     const struct session *session = conversion->session;
     size_t events = session->settings.event_count;
     path_table_begin(&stacks->paths, events);
-    VECTOR_LENGTHEN(&stacks->arc_spots, conversion->limit.arcs);
-    VECTOR_LENGTHEN(&stacks->first_shares, conversion->limit.exits);
-    VECTOR_LENGTHEN(&stacks->site_spots, conversion->limit.sites);
+    spots_make_room(&stacks->spots, conversion);
+    stacks->sums.columns = events > 1 ? harvest->columns : 1;
     stacks->positions.count = 0;
     VECTOR_LENGTHEN(&stacks->positions, harvest->nodes.count);
     if (stacks->paths.floor > 0)
@@ -237,7 +134,7 @@ void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,
         add_node(stacks, conversion, harvest, i);
     add_counts(stacks, conversion, harvest);
     add_bookings(stacks, conversion, harvest);
-    inlined_totals_settle(&stacks->inlined, conversion->profile, harvest->inclusive.items);
+    inlined_totals_settle(&stacks->spots.inlined, conversion->profile, harvest->inclusive.items);
     path_table_prune(&stacks->paths, session->settings.stack_node_limit, false);
 }
 
@@ -245,15 +142,12 @@ void tree_stacks_forget_exits(struct tree_stacks *stacks)
 {
     VECTOR_FREE(&stacks->positions);
     cheap_paths_free(&stacks->cheap);
-    VECTOR_FREE(&stacks->first_shares);
-    VECTOR_FREE(&stacks->shares);
-    VECTOR_FREE(&stacks->site_spots);
-    VECTOR_FREE(&stacks->last_block.spots);
-    stacks->last_block.block = 0;
+    VECTOR_FREE(&stacks->earlier_bookings);
+    spots_forget_exits(&stacks->spots);
 }
 
 struct writing {
-    const struct tree_stacks *stacks;
+    struct tree_stacks *stacks;
     struct conversion *conversion;
     uint32_t *nodes; /* the profile's, for each path */
     struct map passages;
@@ -266,7 +160,7 @@ static uint32_t node_at(struct writing *writing, uint32_t path, uint64_t spot)
     if ((spot & SPOT_KIND) != SPOT_GENERATED)
         return node;
     struct profile *profile = writing->conversion->profile;
-    struct generated_spot at = writing->stacks->generated.items[spot & ~SPOT_KIND];
+    struct generated_spot at = writing->stacks->spots.generated.items[spot & ~SPOT_KIND];
     uint32_t other = conversion_other_generated(
         writing->conversion, writing->stacks->paths.all.items[path].function, at.address, at.time);
     if (other == PROFILE_NONE)
@@ -317,34 +211,34 @@ static void move_row(uint64_t *from, uint64_t *to, const uint64_t *row, size_t e
 }
 
 /* What the parts leave of a path's self cost lies in no inlined frame. */
-static void write_parts(struct writing *writing)
+static void write_parts(struct writing *writing, uint32_t path)
 {
     struct conversion *conversion = writing->conversion;
     struct profile *profile = conversion->profile;
     const struct path_table *paths = &writing->stacks->paths;
-    for (size_t i = 0; i < paths->parts.count; i++) {
-        struct path_part part = paths->parts.items[i];
-        const uint64_t *values = paths->part_values.items + i * paths->events;
-        uint32_t node = writing->nodes[part.path], other = node_at(writing, part.path, part.spot);
+    uint32_t node = writing->nodes[path];
+    uint64_t *self = path_table_self(paths, path);
+    for (uint32_t part = paths->first_parts.items[path]; part;
+         part = paths->parts.items[part].next) {
+        uint64_t spot = paths->parts.items[part].spot;
+        const uint64_t *values = path_table_part(paths, part);
+        uint32_t other = node_at(writing, path, spot);
         if (other != node)
             move_row((uint64_t *)profile_stack_values(profile, node),
                      (uint64_t *)profile_stack_values(profile, other), values, paths->events);
-        else if (frame_of(part.spot) != PROFILE_NONE &&
-                 conversion->session->settings.inlined_paths && row_has_any(values, paths->events))
-            move_row(path_table_self(paths, part.path),
-                     (uint64_t *)profile_add_split(
-                         profile, (struct profile_split){node, frame_of(part.spot)}),
+        else if (frame_of(spot) != PROFILE_NONE && conversion->session->settings.inlined_paths &&
+                 row_has_any(values, paths->events))
+            move_row(self,
+                     (uint64_t *)profile_add_split(profile,
+                                                   (struct profile_split){node, frame_of(spot)}),
                      values, paths->events);
     }
-    for (uint32_t i = 1; i < paths->all.count; i++) {
-        uint32_t function = paths->all.items[i].function;
-        if (conversion->session->shared->functions[function].object &&
-            has_parts(conversion, function) &&
-            row_has_any(path_table_self(paths, i), paths->events))
-            memcpy(
-                profile_add_split(profile, (struct profile_split){writing->nodes[i], PROFILE_NONE}),
-                path_table_self(paths, i), paths->events * sizeof(uint64_t));
-    }
+    uint32_t function = paths->all.items[path].function;
+    if (conversion->session->shared->functions[function].object &&
+        spots_have_parts(&writing->stacks->spots, conversion, function) &&
+        row_has_any(self, paths->events))
+        memcpy(profile_add_split(profile, (struct profile_split){node, PROFILE_NONE}), self,
+               paths->events * sizeof *self);
 }
 
 void tree_stacks_write(struct tree_stacks *stacks, struct conversion *conversion)
@@ -357,9 +251,10 @@ void tree_stacks_write(struct tree_stacks *stacks, struct conversion *conversion
                                   memory_zeroed(stacks->paths.all.count + 1, sizeof(uint32_t))};
     for (uint32_t i = 1; i < stacks->paths.all.count; i++)
         write_path(&writing, i);
-    write_parts(&writing);
+    for (uint32_t i = 1; i < stacks->paths.all.count; i++)
+        write_parts(&writing, i);
     if (conversion->profile->stacks_merged && conversion->session->settings.inlined_paths)
-        inlined_totals_write(&stacks->inlined, conversion->profile);
+        inlined_totals_write(&stacks->spots.inlined, conversion->profile);
     free(writing.nodes);
     map_free(&writing.passages);
     tree_stacks_free(stacks);
@@ -369,7 +264,6 @@ void tree_stacks_free(struct tree_stacks *stacks)
 {
     tree_stacks_forget_exits(stacks);
     path_table_free(&stacks->paths);
-    inlined_totals_free(&stacks->inlined);
-    VECTOR_FREE(&stacks->generated);
-    VECTOR_FREE(&stacks->arc_spots);
+    spots_free(&stacks->spots);
+    spot_sums_free(&stacks->sums);
 }

@@ -1,42 +1,28 @@
-/* A profile's stacks, from harvests to its rows. A zeroed one is empty. It belongs to one profile,
- * whose inlined frames it names as it goes. */
+/* A profile's stacks, from harvests to its rows. A zeroed one is empty. It belongs to one profile.
+ */
 #ifndef FINEGRIND_RECORDER_TREE_STACKS_H
 #define FINEGRIND_RECORDER_TREE_STACKS_H
 
 #include "recorder/cheap_paths.h"
-#include "recorder/conversion.h"
-#include "recorder/inlined_totals.h"
 #include "recorder/path_table.h"
-
-struct generated_spot {
-    uint64_t address, time;
-};
+#include "recorder/spots.h"
 
 /* Where a node's cost goes. Skipped code has its caller's path, and the spot of the call. */
 struct position {
     uint32_t path, host_arc;
-    uint32_t call; /* the nearest above from an inlined frame, as noted in the totals */
+    uint32_t call;         /* the nearest above from an inlined frame, as noted in the totals */
+    uint32_t last_booking; /* plus one */
     bool is_merged;
-};
-
-struct block_spots {
-    uint32_t block;
-    uint64_t next_address;
-    VECTOR(uint64_t) spots;
 };
 
 struct tree_stacks {
     struct path_table paths;
-    VECTOR(struct generated_spot) generated;
-    VECTOR(struct position) positions; /* room for a harvest's */
+    struct spots spots;
     struct cheap_paths cheap;
-    struct inlined_totals inlined;
-    /* What is worked out once. 0 is for not yet. */
-    VECTOR(uint64_t) arc_spots;    /* plus one */
-    VECTOR(uint32_t) first_shares; /* by exit */
-    VECTOR(struct share) shares;
-    VECTOR(uint64_t) site_spots; /* plus one */
-    struct block_spots last_block;
+    /* Room for a harvest's: */
+    VECTOR(struct position) positions;
+    VECTOR(uint32_t) earlier_bookings; /* of the same node, plus one */
+    struct spot_sums sums;
 };
 
 void tree_stacks_add(struct tree_stacks *stacks, struct conversion *conversion,

@@ -80,7 +80,7 @@ static uint32_t origin_of_path(const struct track *track, const struct recording
                                                          .arc = node->arc,
                                                          .context = node->context,
                                                          .is_first = node->is_first,
-                                                         .loops = node->loops});
+                                                         .is_member = node->is_member});
         if (path_note(track, node))
             path_note(track, node)->origin = origin;
     }

@@ -59,13 +59,13 @@ static uint32_t node_of_path(struct builder *builder, uint32_t origin)
         struct recording_context context = conversion_context(conversion, index);
         uint32_t arc = checked_arc(conversion, origin);
         node = harvest_add_node(
-            &builder->harvest, session->shared,
+            &builder->harvest,
             (struct harvested_node){.parent = node,
                                     .arc = arc,
                                     .context = index,
                                     .function = context.function % RECORDING_FUNCTION_LIMIT,
                                     .is_first = shared_flag(&path->is_first),
-                                    .loops = shared_flag(&path->loops),
+                                    .is_member = shared_flag(&path->is_member),
                                     .is_hosted = context.host});
         *map_slot(&builder->nodes, origin, 0) = node;
     }
@@ -93,7 +93,7 @@ void heap_rows_add(struct conversion *conversion, struct counts *counts, struct 
     const struct session *session = conversion->session;
     struct builder builder = {conversion, .harvest.columns = session->settings.event_count + 1U};
     struct harvest *harvest = &builder.harvest;
-    harvest_add_node(harvest, session->shared, (struct harvested_node){0});
+    harvest_add_node(harvest, (struct harvested_node){0});
     for (size_t i = 0; i < count; i++)
         node_of_path(&builder, parent_of(session, origins[i]));
     /* An allocation is like skipped code, whose cost goes to the place of its call. */
@@ -102,8 +102,7 @@ void heap_rows_add(struct conversion *conversion, struct counts *counts, struct 
         uint32_t caller = node_of_path(&builder, parent_of(session, origins[i]));
         uint32_t arc = checked_arc(conversion, origins[i]);
         size_t node = harvest_add_node(
-            harvest, session->shared,
-            (struct harvested_node){.parent = caller, .arc = arc, .is_hosted = true});
+            harvest, (struct harvested_node){.parent = caller, .arc = arc, .is_hosted = true});
         heap_rows_read(session, origins[i], is_end, harvest_self(harvest, node));
         add_cost(conversion, &harvest->nodes.items[caller], arc, harvest_self(harvest, node));
     }
