@@ -29,7 +29,8 @@ uint32_t callstack_callee(uint32_t function, const struct transfer *transfer)
     if (!places_is_entry(&place, site->target) && !elsewhere)
         return 0;
     uint32_t callee = functions_find(site->target, &place, is_bare(function));
-    bool loops = !elsewhere && callee == function &&
+    /* Through a table, it is an interpreter's next step that happens to be the same. */
+    bool loops = !elsewhere && !site->is_indirect && callee == function &&
                  site->address - place.symbol->start < place.symbol->bytes;
     return loops ? 0 : callee;
 }

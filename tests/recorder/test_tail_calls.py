@@ -1,6 +1,5 @@
 """Loops of tail calls: narrow ones are exact, and so is all that lies outside a wide one."""
 
-import itertools
 import random
 import unittest
 
@@ -8,8 +7,7 @@ from recording import PROGRAMS, RecordTest, spent
 
 LOOPS = PROGRAMS / "subjects" / "tail_loops"
 HEAVY = spent(100_000)
-# A function's jump to its own start is no call.
-WIDE = "".join(key for key, _ in itertools.groupby(random.Random(3).choices("abcdefgh", k=60_000)))
+WIDE = "".join(random.Random(3).choices("abcdefgh", k=60_000))
 
 
 class TailCalls(RecordTest):
