@@ -66,11 +66,13 @@ class Follower(RecordTest):
 
     def test_all_counts_equal_those_of_one_core(self):
         script = "import json; print(len([json.dumps({str(n): [n] * 9}) for n in range(3000)]))"
+        python = ("/usr/bin/python3", "-IS", "-c", script)
+        # Python works with the access times of its folders, which a day's first run changes.
+        self.execute(*python)
         for options in ((), ("--cacheuse=yes",), ("--data",)):
             results = []
             for cpus in (CPUS, {min(CPUS)}):
                 pinned = ("taskset", "-c", ",".join(map(str, cpus)))
-                python = ("/usr/bin/python3", "-IS", "-c", script)
                 self.execute(*pinned, *RECORD, "--repeatable", *options, *python)
                 lines = (self.folder / "out").read_text().splitlines()
                 results.append(dict(enumerate(x for x in lines if not x.startswith("pid:"))))
