@@ -190,6 +190,7 @@ class Heap(MemoryTest):
     def test_paths_outlast_a_threads_nodes(self) -> None:
         script = "import json; json.loads(json.dumps([{'a': str(i) * 600} for i in range(500)]))"
         totals = []
+        self.execute("/usr/bin/python3", "-c", script)  # settles the access times that it reads
         for nodes in 2000000, 1000:
             self.record("--heap", "--repeatable", f"--stack-nodes={nodes}", "/usr/bin/python3", "-c", script)
             totals.append(self.costs())

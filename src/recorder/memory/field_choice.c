@@ -30,8 +30,9 @@ static void insert(struct field_choice *choice, uint32_t field)
     uint32_t place = 0;
     while (place < choice->count && choice->fields[place] < field)
         place++;
-    if ((place < choice->count && choice->fields[place] == field) ||
-        ++choice->count > FIELDS_IN_A_NAME)
+    if (place < choice->count && choice->fields[place] == field)
+        return;
+    if (++choice->count > FIELDS_IN_A_NAME)
         return;
     memmove(&choice->fields[place + 1], &choice->fields[place],
             (choice->count - 1 - place) * sizeof field);
