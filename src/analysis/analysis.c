@@ -206,6 +206,8 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
     }
     judge_arcs(analysis);
     inclusive_from_totals(analysis);
+    if (profile->tail_loops_flattened)
+        recursion_mark_flattened(analysis);
     free(enclosed);
     free(components);
 }

@@ -32,6 +32,10 @@ void inclusive_from_stacks(struct analysis *analysis, const struct graph_facts *
 /* Gives inlined functions the inclusive cost that a recording has summed for them, if any. */
 void inclusive_from_totals(struct analysis *analysis);
 
+/* Marks as estimated the functions that stacks show side by side in place of a loop of tail calls,
+ * with their inlined functions and the loop's arcs. */
+void recursion_mark_flattened(struct analysis *analysis);
+
 /* Stacks fold a recursion's later rounds into earlier ones, and so take their cost from under the
  * call that closes the cycle. The calls of a function's first round still hold it, and never lie
  * within each other. The first returns the arcs' costs with those calls, or NULL if rounds are not

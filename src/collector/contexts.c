@@ -161,3 +161,9 @@ unsigned contexts_acting_rules(uint32_t context)
     return any_acts && is_outermost(entered) ? functions_rules(entered->function) & ACTING_RULES
                                              : 0;
 }
+
+bool contexts_have_outermost_rules(uint32_t context)
+{
+    const struct recording_context *entered = &session->contexts[context];
+    return functions_rules(entered->function) & OUTERMOST_RULES && is_outermost(entered);
+}

@@ -16,4 +16,7 @@ uint32_t contexts_with_collecting(uint32_t context, bool collecting);
 /* The context's RULE_DUMP_ and RULE_ZERO_ bits, which act on the outermost activation only. */
 unsigned contexts_acting_rules(uint32_t context);
 
+/* Whether it has those, or toggles. */
+bool contexts_have_outermost_rules(uint32_t context);
+
 #endif

@@ -6,9 +6,11 @@
 
 #include "collector/places.h"
 
-/* The rules that ask something of the recorder when their function is entered or left. */
 enum {
-    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER
+    /* These ask something of the recorder when their function is entered or left. */
+    ACTING_RULES = RULE_DUMP_BEFORE | RULE_ZERO_BEFORE | RULE_DUMP_AFTER,
+    /* These apply to its outermost activation only. */
+    OUTERMOST_RULES = ACTING_RULES | RULE_TOGGLE
 };
 
 struct function_note {

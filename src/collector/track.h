@@ -45,7 +45,8 @@ struct track {
     struct log_queue *queue; /* these two are NULL until it has had a follower */
     struct bundle_ring *bundles;
 
-    uint64_t nodes_made; /* in the arenas that it has left */
+    uint64_t nodes_made;    /* in the arenas that it has left */
+    uint64_t chained_nodes; /* made by long chains of tail calls, since a loop was found wide */
 
     /* Of the arena in use. */
     struct recording_arena *arena;

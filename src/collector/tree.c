@@ -5,7 +5,11 @@
 #include "collector/path.h"
 
 enum {
-    NARROW_LOOP_STEPS = 16 /* enough for a ring of five functions to come to rest */
+    LONG_CHAIN_STEPS = 8,
+    DEEPEST_LOOP_STEPS = 256,
+    /* Long chains are costly if they make more nodes than this, and one in so many of all. */
+    HARMLESS_CHAINED_NODES = 8192,
+    COSTLY_SHARE = 4
 };
 
 /* Of the nodes that are sought in the track's table. */
@@ -101,19 +105,41 @@ static struct recording_node *find_member(struct track *track, uint32_t head, ui
 }
 
 /* The outermost step in the path's last chain of tail calls that a jump to the function comes back
- * to, or to whose wide loop. Or 0. */
+ * to, or to whose wide loop. Or 0. It is never above a call that a rule needs to stay open. */
 static uint32_t find_loop_start(const struct path *path, uint32_t function)
 {
     uint32_t loop = function_notes[function].wide_loop, start = 0;
     uint32_t chain_start = path->steps[path->depth].chain_start;
-    if (!loop && path_find_function(path, function) < chain_start)
+    uint32_t open = path_find_function(path, function);
+    if ((!loop && open < chain_start) || (!open && functions_rules(function) & OUTERMOST_RULES))
         return 0;
     for (uint32_t step = path->depth; step >= chain_start; step--) {
         uint32_t other = path->steps[step].function;
         if (other == function || (loop && function_notes[other].wide_loop == loop))
             start = step;
+        if (contexts_have_outermost_rules(path->steps[step].context))
+            break;
     }
     return start;
+}
+
+static bool is_in_long_chain(const struct path *path)
+{
+    return path->depth - path->steps[path->depth].chain_start >= LONG_CHAIN_STEPS;
+}
+
+/* For a jump that comes back to this step. */
+static bool outgrows_nesting(struct track *track, uint32_t head)
+{
+    if (!is_in_long_chain(track->path))
+        return false;
+    uint64_t all_nodes = track->nodes_made + track->arena->node_count;
+    bool is_costly = track->chained_nodes >= HARMLESS_CHAINED_NODES &&
+                     track->chained_nodes > all_nodes / COSTLY_SHARE;
+    if (!is_costly && track->path->depth - head < DEEPEST_LOOP_STEPS)
+        return false;
+    track->chained_nodes = 0;
+    return true;
 }
 
 /* A step hung beneath a member since it might have been a way out of the loop. It is not. */
@@ -164,8 +190,8 @@ static struct recording_node *find_on_path(struct track *track, struct recording
     const struct path *path = track->path;
     path_reach(track, from);
     uint32_t head = entry->kind == ARC_JUMP ? find_loop_start(path, entry->callee) : 0;
-    bool is_wide = head && (function_notes[entry->callee].wide_loop ||
-                            path->depth - head >= NARROW_LOOP_STEPS);
+    bool is_wide =
+        head && (function_notes[entry->callee].wide_loop || outgrows_nesting(track, head));
     if (is_wide) {
         widen_loop(track, head);
         path_reach(track, from = step_node(track, head));
@@ -176,6 +202,8 @@ static struct recording_node *find_on_path(struct track *track, struct recording
     uint32_t earlier = path_find_arc(path, arc, from->context, context);
     if (is_wide)
         return find_member(track, head, arc, context, !earlier);
+    if (entry->kind == ARC_JUMP && is_in_long_chain(path))
+        track->chained_nodes++;
     struct recording_node header;
     describe(&header, track, from, arc, context, !earlier, false);
     return earlier ? find_repeat(track, &header, earlier)

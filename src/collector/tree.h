@@ -6,9 +6,10 @@
  * inlined code.
  *
  * An interpreter that threads its code would never come to rest under that rule. So a loop of tail
- * calls is *wide* once a chain has gone too deep in it. A jump to a function that is known to lie
- * in the loop then leads to a *member*, and all members hang side by side under the chain's first
- * function of the loop, its *head*. Any other jump may be a way out, and nests as usual.
+ * calls is *wide* once it has nested too deeply, or made too many nodes. A jump to a function that
+ * is known to lie in the loop then leads to a *member*, and all members hang side by side under the
+ * chain's first function of the loop, its *head*. Any other jump may be a way out, and nests as
+ * usual. So does the first to a function with a toggle or a dump, which then is the head.
  *
  * Functions without paths have a node for each arc, and no parent but the start of their chain. */
 #ifndef FINEGRIND_COLLECTOR_TREE_H

@@ -161,11 +161,12 @@ struct profile {
     uint32_t creator;
     bool has_addresses, has_lines;
     bool has_call_graph;
-    bool sampled;         /* call counts hold samples */
-    bool is_cut;          /* a file ends early, so costs are missing */
-    bool stacks_merged;   /* the node limit was reached */
-    bool inlines_folded;  /* some paths lack inlined functions that were active on them */
-    bool calls_estimated; /* the cost of calls was shared out by call counts, as gprof does */
+    bool sampled;              /* call counts hold samples */
+    bool is_cut;               /* a file ends early, so costs are missing */
+    bool stacks_merged;        /* the node limit was reached */
+    bool inlines_folded;       /* some paths lack inlined functions that were active on them */
+    bool calls_estimated;      /* the cost of calls was shared out by call counts, as gprof does */
+    bool tail_loops_flattened; /* nodes without a call address were not called by their parent */
 
     VECTOR(struct profile_event) events;
     VECTOR(struct profile_object) objects;

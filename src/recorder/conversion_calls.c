@@ -54,6 +54,7 @@ static void add_call(struct conversion *conversion, const struct counted_call *c
         conversion_add_values(profile, profile_call_values(profile, passage), inclusive);
         call.caller = other;
     }
+    profile->tail_loops_flattened |= counted->is_into_member;
     uint32_t row = profile_call_row(profile, &call);
     profile->calls.items[row].count += counted->count;
     conversion_add_values(profile, profile_call_values(profile, row), inclusive);
@@ -110,7 +111,8 @@ void conversion_add_calls(struct conversion *conversion, struct counts *counts)
         struct recording_context callee = conversion_context(conversion, call->callee);
         if (!call->caller || !call->callee || callee.host)
             continue;
-        if (any_cost)
+        /* A call that has only begun waits for its cost, but a member's may go to other calls. */
+        if (any_cost || (call->is_into_member && shared_flag(&callee.collecting)))
             add_call(conversion, call, inclusive);
         else if (call->count && (settings->like_valgrind || shared_flag(&callee.collecting)))
             VECTOR_PUSH(&waiting, *call);

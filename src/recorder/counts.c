@@ -59,6 +59,7 @@ add_call(struct counts *counts, size_t events, struct counted_call call)
         if (known->arc == call.arc && known->caller == call.caller &&
             known->callee == call.callee) {
             known->count += call.count;
+            known->is_into_member |= call.is_into_member;
             return counts->inclusive.items + probe.item * events;
         }
     }
@@ -118,9 +119,9 @@ static void add_calls(struct counts *counts, const struct session *session,
             continue;
         uint32_t caller = nodes[i].is_member ? caller_of_member(counts, session, nodes[i].arc)
                                              : nodes[nodes[i].parent].context;
-        uint64_t *sums = add_call(
-            counts, settings->event_count,
-            (struct counted_call){nodes[i].own_calls, nodes[i].arc, caller, nodes[i].context});
+        uint64_t *sums = add_call(counts, settings->event_count,
+                                  (struct counted_call){nodes[i].own_calls, nodes[i].arc, caller,
+                                                        nodes[i].context, nodes[i].is_member});
         if (nodes[i].is_first || nodes[i].is_member)
             add_share(settings, sums, cost, 1, 1);
     }
@@ -129,9 +130,10 @@ static void add_calls(struct counts *counts, const struct session *session,
         uint32_t exit =
             session->layouts.items[nodes[call.from].function].exits.items[call.exit].index;
         uint32_t arc = session->shared->exits[exit].arc;
-        uint64_t *sums = add_call(counts, settings->event_count,
-                                  (struct counted_call){call.count, arc, nodes[call.from].context,
-                                                        nodes[call.to].context});
+        uint64_t *sums =
+            add_call(counts, settings->event_count,
+                     (struct counted_call){call.count, arc, nodes[call.from].context,
+                                           nodes[call.to].context, nodes[call.to].is_member});
         if (nodes[call.to].is_member)
             add_share(settings, sums, harvest->inclusive.items + call.to * harvest->columns,
                       call.count, nodes[call.to].entries);

@@ -12,6 +12,7 @@ struct counted_call {
     uint64_t count;
     uint32_t arc;
     uint32_t caller, callee; /* contexts; a root's caller is 0 */
+    bool is_into_member;     /* so its cost is only a share of the callee's */
 };
 typedef VECTOR(struct counted_call) counted_calls;
 

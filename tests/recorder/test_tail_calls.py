@@ -7,7 +7,8 @@ from recording import PROGRAMS, RecordTest, spent
 
 LOOPS = PROGRAMS / "subjects" / "tail_loops"
 HEAVY = spent(100_000)
-WIDE = "".join(random.Random(3).choices("abcdefgh", k=60_000))
+LETTERS = "abcdefghijklmnop"
+WIDE = "".join(random.Random(3).choices(LETTERS, k=60_000))
 
 
 class TailCalls(RecordTest):
@@ -43,15 +44,49 @@ class TailCalls(RecordTest):
             total = self.record("--toggle-collect=finish", LOOPS, code).total()["Ir"]
             self.assertEqual(total // HEAVY, 1)
 
-    def test_a_wide_loop_shows_side_by_side(self):
-        without_h = "abcdefg" * 20
-        rows = self.rows(LOOPS, without_h, "ab" + "hb" * 10_000, WIDE)
-        for letter in "abcdefgh":
-            expected = (without_h + "ab" + "hb" * 10_000 + WIDE).count(letter)
-            self.assertEqual(rows[f"step_{letter}"]["calls"], expected)
+    def test_a_loop_that_comes_to_rest_is_exact_however_many_functions_it_has(self):
+        rows = self.rows(LOOPS, "abcdefg" * 500, "abcdefgabcdefgabcdefghH", "efgH")
+        names = [f"step_{letter}" for letter in "adeh"]
+        self.assertEqual(self.heavy_runs(rows, *names), [1, 1, 2, 1])
+        self.assertEqual([name for name, row in rows.items() if row["estimated"]], [])
+
+    def test_a_toggle_within_a_wide_loop_holds_to_its_end(self):
+        total = self.record("--toggle-collect=step_c", LOOPS, WIDE, "abcabH", "abH").total()["Ir"]
+        alone = self.record("--toggle-collect=step_c", LOOPS, WIDE).total()["Ir"]
+        self.assertGreater(alone, spent(10) * (len(WIDE) - WIDE.index("c")))
+        self.assertEqual((total - alone) // HEAVY, 1)
+
+    def test_a_dump_follows_each_chain_through_a_function_of_a_wide_loop(self):
+        self.record("--dump-after=step_c", LOOPS, WIDE, "abH", "abcabH", "ab")
+        self.assertEqual(sorted(path.name for path in self.folder.glob("out.*")), ["out.1", "out.2"])
+        self.assertEqual(self.load("out.2").total()["Ir"] // HEAVY, 2)
+
+    def test_dumps_lose_no_call_within_a_wide_loop(self):
+        code = WIDE[:3000]
+        dumps = ("--dump-every-bb=100", "--combine-dumps=yes")
+        self.finegrind("record", "-q", "-o", "out", *dumps, LOOPS, code)
+        report = self.finegrind_json("report", "out", "--top=0")
+        by_name = {row["name"]: row["calls"] for row in report["functions"]}
+        calls = [by_name[f"step_{letter}"] for letter in LETTERS]
+        self.assertEqual(calls, [code.count(letter) for letter in LETTERS])
+
+    def test_many_short_chains_make_a_loop_wide_too(self):
+        codes = [WIDE[at : at + 30] for at in range(0, len(WIDE), 30)]
+        rows = self.rows(LOOPS, *codes)
+        self.assertTrue(rows["step_a"]["estimated"])
+        self.assertEqual(rows["step_a"]["calls"], WIDE.count("a"))
+
+    def test_a_wide_loop_shows_side_by_side_as_an_estimate(self):
+        codes = (WIDE, "abcdefg" * 20, "ab" + "hb" * 10_000 + "H")
+        rows = self.rows(LOOPS, *codes)
+        for letter in LETTERS:
+            self.assertEqual(rows[f"step_{letter}"]["calls"], "".join(codes).count(letter))
+        marked = sorted(name for name, row in rows.items() if row["estimated"])
+        self.assertEqual(marked, [f"step_{letter}" for letter in LETTERS])
+        self.assertIn("wide loop of tail calls", self.finegrind("report", "out").stdout)
         lines = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
         nested = sum(int(line.split()[-1]) for line in lines if line.count(";step_") > 2)
-        self.assertLess(nested, 100 * spent(20))
+        self.assertLess(nested, 1000 * spent(20))
 
 
 for mode, words in (("with_stacks", []), ("without_stacks", ["--stacks=no"])):

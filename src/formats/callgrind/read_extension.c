@@ -80,6 +80,7 @@ static void flag_line(struct fields *fields)
     reader->profile->stacks_merged |= strcmp(flag, "stacks-merged") == 0;
     reader->profile->inlines_folded |= strcmp(flag, "inlines-folded") == 0;
     reader->profile->calls_estimated |= strcmp(flag, "calls-estimated") == 0;
+    reader->profile->tail_loops_flattened |= strcmp(flag, "tail-loops-flattened") == 0;
     reader->part.has_data |= strcmp(flag, "data") == 0;
 }
 

@@ -78,6 +78,7 @@ void writer_extension_header(struct writer *writer)
     sink_text(sink, profile->stacks_merged ? "#: flag stacks-merged\n" : "");
     sink_text(sink, profile->inlines_folded ? "#: flag inlines-folded\n" : "");
     sink_text(sink, profile->calls_estimated ? "#: flag calls-estimated\n" : "");
+    sink_text(sink, profile->tail_loops_flattened ? "#: flag tail-loops-flattened\n" : "");
     sink_text(sink, profile->accesses.count ? "#: flag data\n" : "");
     for (size_t column = 0; column < writer->columns.count; column++) {
         const struct profile_event *event = &profile->events.items[writer->columns.items[column]];

@@ -166,9 +166,13 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
 
 void view_explain_estimate(const struct view *view)
 {
-    terminal_line(&view->terminal, STYLE_FAINT,
-                  "(estimate): the inclusive cost is not exact; record with %s.",
-                  view->analysis->profile->stacks_merged ? "more --stack-nodes" : "stacks");
+    const struct profile *profile = view->analysis->profile;
+    const char *advice = profile->tail_loops_flattened && view->analysis->has_stacks
+                             ? "the functions of a wide loop of tail calls leave out each other's"
+                         : profile->stacks_merged ? "record with more --stack-nodes"
+                                                  : "record with stacks";
+    terminal_line(&view->terminal, STYLE_FAINT, "(estimate): the inclusive cost is not exact; %s.",
+                  advice);
 }
 
 struct table_cell *table_function_marked(struct table *table,

@@ -18,7 +18,9 @@ SPENDER(work);
         work(10);                                                                                  \
         return GO_ON(code);                                                                        \
     }
-#define LETTERS(each) each(a) each(b) each(c) each(d) each(e) each(f) each(g) each(h)
+#define LETTERS(each)                                                                              \
+    each(a) each(b) each(c) each(d) each(e) each(f) each(g) each(h) each(i) each(j) each(k)        \
+        each(l) each(m) each(n) each(o) each(p)
 LETTERS(STEP)
 
 static APART long heavy(void)
