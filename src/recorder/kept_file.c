@@ -32,6 +32,19 @@ static uint64_t mix_rule(uint64_t hash, struct recording_rule rule)
     return hash_mix(hash, hash_bytes((const char *)&rule, sizeof rule));
 }
 
+/* A write through a shared mapping need not change a file's times. Packages are not written so. */
+static uint64_t mix_code(uint64_t hash, const struct code_file *file)
+{
+    const struct object_info *info = object_info(file->object);
+    for (size_t i = 0; !object_is_packaged(file->path) && i < info->segment_count; i++) {
+        size_t count = 0;
+        const uint8_t *bytes = object_bytes(file->object, info->segments[i].address, &count);
+        if (bytes && info->segments[i].executable)
+            hash = hash_mix(hash, libdeflate_crc32(0, bytes, count));
+    }
+    return hash;
+}
+
 /* All that translations can have taken from an object: its bytes, its symbols and their rules. */
 static uint64_t identity_of(const struct code_map *code, const struct session *session,
                             uint32_t index)
@@ -40,7 +53,7 @@ static uint64_t identity_of(const struct code_map *code, const struct session *s
     const struct recording_object *object = &session->shared->objects[index];
     uint64_t hash =
         mix_text(hash_file_status(0, &file->status), object_info(file->object)->build_id);
-    hash = mix_rule(hash, object->unnamed_rule);
+    hash = mix_rule(mix_code(hash, file), object->unnamed_rule);
     for (uint32_t i = object->first_symbol;
          i - object->first_symbol < object->symbol_count && i < code->symbol_count; i++) {
         const struct recording_symbol *symbol = &session->shared->symbols[i];

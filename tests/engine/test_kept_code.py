@@ -1,5 +1,6 @@
 """A run that starts from an earlier run's translations does and counts what a first run would."""
 
+import mmap
 import os
 import random
 import time
@@ -127,6 +128,18 @@ class KeptCode(RecordTest):
         status = library.stat()
         library.write_bytes((self.folder / "other.so").read_bytes())
         os.utime(library, ns=(status.st_atime_ns, status.st_mtime_ns))
+        self.assertEqual(self.check("./host"), "5 2")
+
+    def test_a_library_that_is_patched_through_a_mapping_of_dirty_pages(self):
+        self.host(5)
+        self.library("libvalue.so", 1, "-Wl,--build-id=none")
+        self.library("other.so", 2, "-Wl,--build-id=none")
+        library = self.folder / "libvalue.so"
+        with library.open("r+b") as file, mmap.mmap(file.fileno(), 0) as pages:
+            pages[:] = library.read_bytes()
+            time.sleep(0.03)
+            self.assertEqual(self.check("./host"), "5 1")
+            pages[:] = (self.folder / "other.so").read_bytes()
         self.assertEqual(self.check("./host"), "5 2")
 
     def test_other_libraries_at_the_same_addresses(self):
