@@ -59,7 +59,7 @@ void data_table_build(struct data_table *table, const struct analysis *analysis,
     struct profile *profile = analysis->profile;
     *table = (struct data_table){.analysis = analysis};
     struct builder builder = {.table = table,
-                              .names = data_names_make(profile, true),
+                              .names = data_names_make(profile),
                               .rows = indices_allocate(profile->data.count)};
     bool *passes = memory_zeroed(analysis->functions.count, sizeof *passes);
     for (size_t i = 0; i < analysis->functions.count; i++)
@@ -109,7 +109,7 @@ static void replace_costs(struct profile *profile)
 /* A pattern that is a whole title means no other, so "a" can be told from "area". */
 static bool *match_titles(struct profile *profile, struct patterns patterns)
 {
-    uint32_t *names = data_names_make(profile, true);
+    uint32_t *names = data_names_make(profile);
     bool *exact = memory_zeroed(profile->data.count, sizeof *exact);
     bool *loose = memory_zeroed(profile->data.count, sizeof *loose);
     size_t exact_count = 0;
@@ -152,10 +152,10 @@ bool data_select(struct profile *profile, struct patterns patterns)
     return kept > 0;
 }
 
-void data_become_functions(struct profile *profile)
+void data_become_functions(struct profile *profile, struct profile *base)
 {
     replace_costs(profile);
-    uint32_t *names = data_names_make(profile, false);
+    uint32_t *names = data_names_make_comparable(profile, base);
     uint32_t *functions = indices_allocate(profile->data.count);
     for (size_t i = 0; i < profile->costs.count; i++) {
         uint32_t datum = owner_of(profile, profile->accesses.items[i].datum);

@@ -55,8 +55,9 @@ char *data_row_title(const struct data_table *table, size_t row);
 /* These two replace a profile's costs by its accesses and drop its calls, so that every analysis
  * works on data. The first keeps the accesses whose title matches, and returns whether there are
  * any. The second books each to a function that stands for its data, whose name has no line numbers
- * and whose object is the kind. */
+ * and whose object is the kind. `base` is a profile that this one will be compared with, or NULL.
+ */
 bool data_select(struct profile *profile, struct patterns patterns);
-void data_become_functions(struct profile *profile);
+void data_become_functions(struct profile *profile, struct profile *base);
 
 #endif

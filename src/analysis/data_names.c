@@ -2,6 +2,7 @@
 
 #include "analysis/function_name.h"
 #include "analysis/values.h"
+#include "base/map.h"
 
 #include <stdio.h>
 
@@ -137,29 +138,108 @@ static uint32_t name_datum(struct profile *profile, uint32_t index, bool with_li
                : datum->name;
 }
 
-uint32_t *data_names_make(struct profile *profile, bool with_lines)
+/* Each datum's name without a number, and those that are no fields in the order of their lines. */
+struct listing {
+    uint32_t *names, *order;
+    size_t count;
+};
+
+static struct listing list_data(struct profile *profile, bool with_lines)
 {
-    size_t count = 0;
-    uint32_t *names = indices_allocate(profile->data.count);
-    uint32_t *order = indices_allocate(profile->data.count);
+    struct listing list = {indices_allocate(profile->data.count),
+                           indices_allocate(profile->data.count), 0};
     for (uint32_t i = 0; i < profile->data.count; i++) {
-        names[i] = name_datum(profile, i, with_lines);
+        list.names[i] = name_datum(profile, i, with_lines);
         if (profile->data.items[i].kind < DATUM_FIELD)
-            order[count++] = i;
+            list.order[list.count++] = i;
     }
     if (with_lines)
-        distinguish(profile, names, order, count);
-    qsort_r(order, count, sizeof *order, compare_by_lines, profile);
-    uint32_t *seen = memory_zeroed(profile->names.count, sizeof *seen);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t *name = &names[order[i]];
-        if (seen[*name]++)
-            *name = profile_intern_and_free(
-                profile, memory_format("%s #%u", profile_name(profile, *name), seen[*name]));
+        distinguish(profile, list.names, list.order, list.count);
+    qsort_r(list.order, list.count, sizeof *list.order, compare_by_lines, profile);
+    return list;
+}
+
+/* Where a name has more or fewer data than in the base, their order says little. So each gets the
+ * number of the base's next one with that name and size, if there is one. */
+static void number_by_size(struct profile *profile, struct listing list, struct profile *base,
+                           uint32_t *numbers)
+{
+    struct listing old = list_data(base, false);
+    for (size_t i = 0; i < base->data.count; i++)
+        old.names[i] = profile_intern(profile, profile_name(base, old.names[i]));
+    uint32_t *surplus = memory_zeroed(profile->names.count, sizeof *surplus);
+    uint32_t *old_numbers = indices_allocate(old.count), *next = indices_allocate(old.count);
+    for (size_t i = 0; i < old.count; i++)
+        old_numbers[i] = ++surplus[old.names[old.order[i]]];
+    for (size_t i = 0; i < list.count; i++)
+        surplus[list.names[list.order[i]]]--;
+    struct map firsts = {0};
+    for (uint32_t i = (uint32_t)old.count; i--;) {
+        uint32_t datum = old.order[i];
+        uint32_t *first = map_slot(&firsts, old.names[datum], base->data.items[datum].bytes);
+        next[i] = *first == MAP_ABSENT ? (uint32_t)old.count : *first;
+        *first = i;
     }
-    free(seen);
-    free(order);
-    return names;
+    for (size_t i = 0; i < list.count; i++) {
+        uint32_t datum = list.order[i], name = list.names[datum];
+        uint64_t bytes = profile->data.items[datum].bytes;
+        uint32_t first = map_get(&firsts, name, bytes);
+        if (surplus[name] && first < old.count) {
+            numbers[datum] = old_numbers[first];
+            *map_slot(&firsts, name, bytes) = next[first];
+        }
+    }
+    map_free(&firsts);
+    free(next);
+    free(old_numbers);
+    free(surplus);
+    free(old.order);
+    free(old.names);
+}
+
+/* Gives those without a number the lowest that is free, and adds to the names those above 1. */
+static void add_numbers(struct profile *profile, struct listing list, const uint32_t *numbers)
+{
+    struct map taken = {0};
+    for (size_t i = 0; i < list.count; i++)
+        if (numbers[list.order[i]])
+            *map_slot(&taken, list.names[list.order[i]], numbers[list.order[i]]) = 1;
+    uint32_t *lasts = memory_zeroed(profile->names.count, sizeof *lasts);
+    for (size_t i = 0; i < list.count; i++) {
+        uint32_t *name = &list.names[list.order[i]], number = numbers[list.order[i]];
+        if (!number) {
+            do
+                number = ++lasts[*name];
+            while (map_get(&taken, *name, number) != MAP_ABSENT);
+        }
+        if (number > 1)
+            *name = profile_intern_and_free(
+                profile, memory_format("%s #%u", profile_name(profile, *name), number));
+    }
+    free(lasts);
+    map_free(&taken);
+}
+
+static uint32_t *make_names(struct profile *profile, bool with_lines, struct profile *base)
+{
+    struct listing list = list_data(profile, with_lines);
+    uint32_t *numbers = memory_zeroed(profile->data.count, sizeof *numbers);
+    if (base)
+        number_by_size(profile, list, base, numbers);
+    add_numbers(profile, list, numbers);
+    free(numbers);
+    free(list.order);
+    return list.names;
+}
+
+uint32_t *data_names_make(struct profile *profile)
+{
+    return make_names(profile, true, NULL);
+}
+
+uint32_t *data_names_make_comparable(struct profile *profile, struct profile *base)
+{
+    return make_names(profile, false, base);
 }
 
 char *data_names_join(const char *owner, const char *field)

@@ -206,8 +206,10 @@ static int run(int argc, char **argv)
     struct view views[SIDE_COUNT];
     size_t opened = 0, each = (size_t)count / SIDE_COUNT;
     int status = STATUS_OK;
-    for (; status == STATUS_OK && opened < SIDE_COUNT; opened++)
+    for (; status == STATUS_OK && opened < SIDE_COUNT; opened++) {
+        settings.reading.input.base = opened ? &inputs[0].profile : NULL;
         status = open_side(&inputs[opened], &views[opened], &settings, argv + opened * each, each);
+    }
     if (status == STATUS_OK)
         status = are_time_and_counts(inputs) ? compare_time_with_counts(&settings, argv)
                                              : compare(inputs, views, &settings);

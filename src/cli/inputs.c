@@ -210,7 +210,7 @@ static int select_data(struct input *input, const struct input_settings *setting
                             "lists the names",
                             input->name, patterns.items[0]);
     if (settings->grouping == GROUP_BY_DATA)
-        data_become_functions(&input->profile);
+        data_become_functions(&input->profile, settings->base);
     return STATUS_OK;
 }
 

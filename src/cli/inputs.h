@@ -31,7 +31,8 @@ struct input_settings {
     /* Set by the command. */
     enum load_detail detail;
     enum grouping grouping;
-    bool keep_parts; /* otherwise they are summed, unless a filter needs them */
+    struct profile *base; /* that is loaded already, and with which data will be compared */
+    bool keep_parts;      /* otherwise they are summed, unless a filter needs them */
     bool skip_stacks;
     bool reads_data;   /* the report is about data, whatever the grouping */
     bool fold_on_load; /* where contexts are folded, keep no rows for them: far less to hold */

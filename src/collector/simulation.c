@@ -199,11 +199,12 @@ void simulation_access(struct simulator *simulator, uint64_t address, uint64_t p
         *last_misses += outcome >= OUTCOME_LAST_MISS;
 }
 
-static void run_access(struct track *track, uint32_t node, uint32_t site, uint64_t address)
+static void run_access(struct track *track, uint32_t node, uint32_t exit, uint32_t site,
+                       uint64_t address)
 {
     if (settings.data && session->sites[site].kind != SITE_FETCH &&
         address >= DISABLED_ADDRESS_LIMIT)
-        data_uses_add_access(track->data_uses, simulation_node(track, node), site, address);
+        data_uses_add_access(track->data_uses, simulation_node(track, node), exit, site, address);
     simulation_access(track->simulator, address, backlog_pack(site), node);
 }
 
@@ -236,7 +237,8 @@ static void run_sites(struct track *track, const uint64_t *record)
         uint64_t base = site->word ? record[site->word] : block->address;
         uint64_t address = base + (uint64_t)(int64_t)site->offset;
         if (site->kind <= SITE_WRITE)
-            run_access(track, node, block->first_site + i, simulation_untagged(address));
+            run_access(track, node, (uint32_t)record[0], block->first_site + i,
+                       simulation_untagged(address));
         else if (is_mispredicted(track, exit, i, address))
             backlog_add_misprediction(track->simulator, block->first_site + i, node);
     }

@@ -1,5 +1,6 @@
 """record --data, on a program whose accesses can be counted from its text."""
 
+import csv
 import signal
 import unittest
 from typing import Any
@@ -67,6 +68,7 @@ class Data(MemoryTest):
             ("counters", "hits,.misses"): count,
             ("wide", "first,.second"): 2 * count,
             ("records", "marks"): 6 * count,
+            ("ledger", "marks"): 6 * count,
             ("records", "whole,.real"): count,
             ("world", "near[].spare"): count,
             ("world", "far[].second"): count,
@@ -90,6 +92,16 @@ class Data(MemoryTest):
             self.record("--data", "-o", f"{side}.out", program)
         text = self.finegrind("diff", "--group-by=data", "--show=Dr,DLm", "old.out", "new.out").stdout
         self.assertNotRegex(text, "gone")
+
+    def test_a_diff_pairs_the_blocks_of_a_function_that_gains_one(self) -> None:
+        for side, flag in ("old", "-DFIRST=1"), ("new", "-DFIRST=0"), ("large", "-DFIRST=1 -DSCALE=2"):
+            self.record("--data", "-o", f"{side}.out", self.build("gaining.c", *flag.split()))
+        for sides, expected in (("old", "new"), [10]), (("new", "old"), [-10]), (("old", "large"), []):
+            files = (f"{side}.out" for side in sides)
+            options = ("--group-by=data", "--show=Dr", "--object=heap", "--format=csv")
+            rows = csv.DictReader(self.finegrind("diff", *options, *files).stdout.splitlines())
+            changes = [int(row["self_change_Dr"]) for row in rows]
+            self.assertEqual([change for change in changes if change], expected)
 
     def test_types_of_containers_arrays_and_open_ended_blocks(self) -> None:
         for level in "-O2", "-O0":

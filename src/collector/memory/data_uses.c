@@ -11,6 +11,8 @@ enum {
     SITE_CURSORS = 1 << 15, /* sites that are counted by themselves take turns at these */
     GROUP_LIMIT = RECORDING_CURSOR_LIMIT - SITE_CURSORS,
     RECENT_BITS = 14,
+    SITE_USERS = 1 << 24,
+    EXITS_TOLD_APART = 15,
     CROWDED_USES = RECORDING_USE_LIMIT / 4 * 3,
 };
 
@@ -19,7 +21,8 @@ struct group {
     struct cursor_reach reach; /* for word 0, from the block's address */
 };
 
-/* One for each track. A *user* is a group, or GROUP_LIMIT plus a site. */
+/* One for each track. A *user* is a group, or GROUP_LIMIT plus a site plus a multiple of
+ * SITE_USERS. */
 struct data_uses {
     struct track *track;
     uint32_t generation, thread, contexts_seen;
@@ -132,8 +135,9 @@ static __attribute__((noinline)) uint32_t find_use(struct data_uses *uses, uint3
         session_fail("--data has room for %u pairs of code and data; record a part of the run, "
                      "with --toggle-collect",
                      (uint64_t)RECORDING_USE_LIMIT);
-    struct group group =
-        user < GROUP_LIMIT ? groups[user] : (struct group){.site = user - GROUP_LIMIT};
+    struct group group = user < GROUP_LIMIT
+                             ? groups[user]
+                             : (struct group){.site = (user - GROUP_LIMIT) % SITE_USERS};
     memory->uses[row - 1] = (struct recording_use){
         .site = group.site, .exit = group.exit, .datum = datum, .thread = uses->thread};
     if (!may_have_fields(group.exit, datum))
@@ -224,10 +228,16 @@ static void count_site(struct data_uses *uses, uint32_t site, uint64_t address)
     count_access(access.use, access.offset);
 }
 
-void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address)
+/* A block's exits get replay code one by one. In one set, the offsets of those that are left would
+ * break the pattern of all. */
+void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
+                          uint64_t address)
 {
-    if (collects(uses, node))
-        count_site(uses, site, address);
+    if (!collects(uses, node))
+        return;
+    struct data_spot spot = data_map_locate(address);
+    uint32_t user = GROUP_LIMIT + site + (1 + exit % EXITS_TOLD_APART) * SITE_USERS;
+    count_access(&shared_memory()->uses[recall(uses, user, spot)->use], spot.offset);
 }
 
 inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,

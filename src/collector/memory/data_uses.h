@@ -32,7 +32,8 @@ void data_uses_begin(struct track *track);
 /* After the map has changed since then. */
 void data_uses_follow_changes(struct data_uses *uses);
 
-void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t site, uint64_t address);
+void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
+                          uint64_t address);
 
 /* For a miss of D1. Returns the counter for a miss of the last level, or NULL. */
 uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,

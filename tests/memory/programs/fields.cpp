@@ -24,7 +24,7 @@ struct Record {
         long whole;
         double real;
     };
-} records[COUNT];
+} records[COUNT], ledger[COUNT];
 
 struct World {
     long age;
@@ -59,6 +59,16 @@ APART static void use_inner_array()
             get(&mark);
 }
 
+/* Its inner loop's exits become hot at different times. */
+APART static void use_inner_loop()
+{
+    for (Record &record : ledger) {
+#pragma GCC unroll 1
+        for (volatile int &mark : record.marks)
+            KEEP(+mark);
+    }
+}
+
 APART static void use_nested()
 {
     for (int i = 0; i < COUNT; i++) {
@@ -81,6 +91,7 @@ int main()
 {
     use_late_change();
     use_inner_array();
+    use_inner_loop();
     use_nested();
     Settings settings = {0, 0, 8000, 0};
     use_untyped(&settings);
