@@ -68,7 +68,7 @@ class Data(MemoryTest):
             ("counters", "hits,.misses"): count,
             ("wide", "first,.second"): 2 * count,
             ("records", "marks"): 6 * count,
-            ("ledger", "marks"): 6 * count,
+            ("ledger", "marks"): 8 * count,
             ("records", "whole,.real"): count,
             ("world", "near[].spare"): count,
             ("world", "far[].second"): count,

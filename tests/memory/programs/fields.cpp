@@ -24,7 +24,13 @@ struct Record {
         long whole;
         double real;
     };
-} records[COUNT], ledger[COUNT];
+} records[COUNT];
+
+struct Sheet {
+    long opened, closed;
+    int marks[8];
+    long sum;
+} ledger[COUNT];
 
 struct World {
     long age;
@@ -62,9 +68,9 @@ APART static void use_inner_array()
 /* Its inner loop's exits become hot at different times. */
 APART static void use_inner_loop()
 {
-    for (Record &record : ledger) {
+    for (Sheet &sheet : ledger) {
 #pragma GCC unroll 1
-        for (volatile int &mark : record.marks)
+        for (volatile int &mark : sheet.marks)
             KEEP(+mark);
     }
 }
