@@ -75,7 +75,7 @@ static void act(struct track *track, enum recording_request_kind kind,
 
 static void act_on_entry(struct track *track)
 {
-    unsigned rules = contexts_acting_rules(track->node->context);
+    unsigned rules = contexts_outermost_rules(track->node->context);
     if (rules & (RULE_DUMP_BEFORE | RULE_ZERO_BEFORE))
         act(track, rules & RULE_DUMP_BEFORE ? REQUEST_DUMP : REQUEST_ZERO, TRIGGER_BEFORE,
             track->node);
@@ -112,7 +112,7 @@ static void end_calls(struct track *track, struct recording_node *caller)
 {
     for (struct recording_node *node = track->node;
          node && (!caller || node->depth > caller->depth); node = nodes_parent(track, node))
-        if (contexts_acting_rules(node->context) & RULE_DUMP_AFTER &&
+        if (contexts_outermost_rules(node->context) & RULE_DUMP_AFTER &&
             !find_above(track, caller, node_function(node)))
             act(track, REQUEST_DUMP, TRIGGER_AFTER, node);
 }

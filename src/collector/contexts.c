@@ -13,8 +13,8 @@ static struct table contexts;
  * arc's contexts need no checking, which spares a new node two misses of the host's cache. */
 static bool any_is_unusual;
 
-/* Likewise, whether some context has one of the ACTING_RULES. */
-static bool any_acts;
+/* Likewise, whether some context has one of the OUTERMOST_RULES. */
+static bool any_has_rules;
 
 static uint32_t find(const struct recording_context *context, bool has_lock)
 {
@@ -32,7 +32,7 @@ static uint32_t find(const struct recording_context *context, bool has_lock)
                          (uint64_t)settings.room.contexts);
         session->contexts[session->count.contexts] = *context;
         *index = session->count.contexts++;
-        any_acts |= (functions_rules(context->function) & ACTING_RULES) != 0;
+        any_has_rules |= (functions_rules(context->function) & OUTERMOST_RULES) != 0;
         any_is_unusual |= !context->collecting || context->callers || context->level > 2;
     }
     return *index;
@@ -155,15 +155,10 @@ uint32_t contexts_enter(const struct track *track, uint32_t arc, bool collecting
     return context;
 }
 
-unsigned contexts_acting_rules(uint32_t context)
+unsigned contexts_outermost_rules(uint32_t context)
 {
     const struct recording_context *entered = &session->contexts[context];
-    return any_acts && is_outermost(entered) ? functions_rules(entered->function) & ACTING_RULES
-                                             : 0;
-}
-
-bool contexts_have_outermost_rules(uint32_t context)
-{
-    const struct recording_context *entered = &session->contexts[context];
-    return functions_rules(entered->function) & OUTERMOST_RULES && is_outermost(entered);
+    return any_has_rules && is_outermost(entered)
+               ? functions_rules(entered->function) & OUTERMOST_RULES
+               : 0;
 }

@@ -13,10 +13,7 @@ uint32_t contexts_enter(const struct track *track, uint32_t arc, bool collecting
 
 uint32_t contexts_with_collecting(uint32_t context, bool collecting);
 
-/* The context's RULE_DUMP_ and RULE_ZERO_ bits, which act on the outermost activation only. */
-unsigned contexts_acting_rules(uint32_t context);
-
-/* Whether it has those, or toggles. */
-bool contexts_have_outermost_rules(uint32_t context);
+/* Its function's OUTERMOST_RULES, or 0 unless it is the outermost activation. */
+unsigned contexts_outermost_rules(uint32_t context);
 
 #endif

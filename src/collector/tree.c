@@ -54,7 +54,7 @@ static inline void describe(struct recording_node *header, const struct track *t
     /* Calls of a function that dumps after have no landing, but a jump would inherit one. */
     bool is_detached =
         entry->kind == ARC_JUMP &&
-        ((parent && parent->is_detached) || contexts_acting_rules(context) & RULE_DUMP_AFTER);
+        ((parent && parent->is_detached) || contexts_outermost_rules(context) & RULE_DUMP_AFTER);
     uint64_t depth = parent ? parent->depth + 1U : 1;
     header->place = (parent ? nodes_number(track, parent) : 0) | depth << 24 | (uint64_t)arc << 40;
     header->traits = context | (uint32_t)entry->size_class << 22 | (uint32_t)is_first << 27 |
@@ -117,7 +117,7 @@ static uint32_t find_loop_start(const struct path *path, uint32_t function)
         uint32_t other = path->steps[step].function;
         if (other == function || (loop && function_notes[other].wide_loop == loop))
             start = step;
-        if (contexts_have_outermost_rules(path->steps[step].context))
+        if (contexts_outermost_rules(path->steps[step].context))
             break;
     }
     return start;
