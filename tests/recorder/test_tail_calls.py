@@ -7,6 +7,7 @@ from recording import PROGRAMS, RecordTest, spent
 
 LOOPS = PROGRAMS / "subjects" / "tail_loops"
 HEAVY = spent(100_000)
+DEEPEST_LOOP_STEPS = 256
 LETTERS = "abcdefghijklmnop"
 WIDE = "".join(random.Random(3).choices(LETTERS, k=60_000))
 
@@ -15,6 +16,10 @@ class TailCalls(RecordTest):
     def rows(self, *arguments):
         self.record(*arguments)
         return {row["name"]: row for row in self.finegrind_json("report", "out")["functions"]}
+
+    def nested_cost(self):
+        lines = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
+        return sum(int(line.split()[-1]) for line in lines if line.count(";step_") > 2)
 
     def heavy_runs(self, rows, *names):
         return [rows[name]["inclusive"]["Ir"] // HEAVY for name in names]
@@ -84,9 +89,10 @@ class TailCalls(RecordTest):
         marked = sorted(name for name, row in rows.items() if row["estimated"])
         self.assertEqual(marked, [f"step_{letter}" for letter in LETTERS])
         self.assertIn("wide loop of tail calls", self.finegrind("report", "out").stdout)
-        lines = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
-        nested = sum(int(line.split()[-1]) for line in lines if line.count(";step_") > 2)
-        self.assertLess(nested, 1000 * spent(20))
+        nested = self.nested_cost()
+        self.assertLess(nested, DEEPEST_LOOP_STEPS * spent(20))
+        self.record(LOOPS, WIDE)
+        self.assertLess(nested - self.nested_cost(), 100 * spent(20))
 
 
 for mode, words in (("with_stacks", []), ("without_stacks", ["--stacks=no"])):
