@@ -206,7 +206,7 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
     }
     judge_arcs(analysis);
     inclusive_from_totals(analysis);
-    if (profile->tail_loops_flattened)
+    if (profile->tail_loops_flattened && has_calls && analysis->has_stacks)
         recursion_mark_flattened(analysis);
     free(enclosed);
     free(components);

@@ -38,6 +38,9 @@ struct analysis_function {
     /* Its inclusive cost is not exact. Without stacks that is so where it makes calls that can lead
      * back to it, whose cost is left out; and for all callers in a gmon.out. */
     bool estimated;
+    /* It may run in a wide loop of tail calls, whose other functions are beside it on the stacks.
+     */
+    bool is_flattened;
 };
 
 /* Sorted by caller. An arc to an inlined function has no count. */
@@ -78,6 +81,7 @@ struct analysis {
     bool has_inclusive;   /* there is a call graph */
     bool has_call_counts; /* ... and it was not sampled */
     bool has_stacks;      /* inclusive cost and trees come from recorded stacks */
+    bool flattens_loops;  /* some function `is_flattened` */
     cost_value *totals;
     bool *has_negative; /* for each event, whether some self cost is below zero */
 

@@ -72,21 +72,23 @@ void recursion_mark_flattened(struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
     struct analysis_function *functions = analysis->functions.items;
-    bool *is_flattened = memory_zeroed(analysis->functions.count, sizeof(bool));
     for (size_t i = 0; i < profile->stacks.count; i++) {
         struct profile_stack node = profile->stacks.items[i];
         if (node.parent == PROFILE_NONE || node.call_address ||
             !analysis_counts_part(analysis, node.part))
             continue;
         uint32_t function = analysis_function_of(analysis, node.function, PROFILE_NONE);
-        is_flattened[function] = functions[function].cycle;
+        functions[function].is_flattened = functions[function].cycle;
+        analysis->flattens_loops |= functions[function].is_flattened;
     }
     const struct analysis_frame *frames = analysis->frames.items;
-    for (size_t i = 0; i < analysis->frames.count; i++)
-        functions[frames[i].function].estimated |= is_flattened[frames[frames[i].root].function];
+    for (size_t i = 0; i < analysis->frames.count; i++) {
+        struct analysis_function *function = &functions[frames[i].function];
+        function->is_flattened |= functions[frames[frames[i].root].function].is_flattened;
+        function->estimated |= function->is_flattened;
+    }
     for (size_t i = 0; i < analysis->arcs.count; i++) {
         struct analysis_arc *arc = &analysis->arcs.items[i];
-        arc->estimated |= arc->recursive && is_flattened[arc->callee];
+        arc->estimated |= arc->recursive && functions[arc->callee].is_flattened;
     }
-    free(is_flattened);
 }

@@ -112,6 +112,8 @@ static int write_stacks(struct export_job job, struct analysis *analysis,
         text_describe_guess(tree.guessed[job.events[0]], job.analysis->totals[job.events[0]]);
     if (note)
         command_note("%s", note);
+    if (job.analysis->flattens_loops)
+        command_note(TEXT_FLATTENED_LOOPS);
     job.guesses_inlines = note != NULL;
     free(note);
     if (target != TO_SPEEDSCOPE)

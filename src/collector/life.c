@@ -227,5 +227,5 @@ int life_exit(struct track *track, int code, int signal)
     int64_t reply = session_await_reply();
     if (reply >= 0)
         return (int)reply;
-    return session_report_lost_profile() && !code ? 1 : code;
+    return !track->is_foreign && session_report_lost_profile() && !code ? 1 : code;
 }

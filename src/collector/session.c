@@ -40,6 +40,8 @@ bool session_attach(int segment)
 {
     if (!(session = segment_attach_session(&(struct segment){.id = segment}, NULL)))
         return false;
+    if (session_lacks_recorder())
+        segment_remove(segment);
     own_segment = segment;
     settings = session->settings;
     struct shmid_ds status = {0};
@@ -196,12 +198,49 @@ void session_fail(const char *format, ...)
     session_repeat_failure();
 }
 
+static bool has_lost_profile(void)
+{
+    return session_lacks_recorder() && !session->has_no_recorder;
+}
+
+/* A session like this one, so that the next program's end can report the loss. */
+static int pass_on_loss(void)
+{
+    struct segment segment;
+    struct recording_session *next = segment_create_lasting_session(&segment, &settings);
+    if (!next)
+        return -1;
+    memcpy(next->collector_path, session->collector_path, sizeof next->collector_path);
+    next->leftovers = session->leftovers;
+    next->recorder_alive.word = FUTEX_OWNER_DIED;
+    segment_detach_session(next);
+    return segment.id;
+}
+
+int session_announce_exec(uint32_t area, bool can_follow, bool is_foreign, uint64_t seed)
+{
+    int next = (int)session_request(REQUEST_EXEC, area, can_follow, seed);
+    if (next >= 0 || is_foreign)
+        return next;
+    if (can_follow && has_lost_profile())
+        next = pass_on_loss();
+    if (next < 0)
+        session_report_lost_profile();
+    return next;
+}
+
+void session_retract_exec(uint32_t area, int next)
+{
+    if (session_request(REQUEST_EXEC_FAILED, area, (uint64_t)next, 0) < 0 && next >= 0)
+        segment_remove(next);
+}
+
 bool session_report_lost_profile(void)
 {
     static const char message[] =
         "finegrind: the recorder has died, so the profile is lost; if it ran out of memory, lower "
         "--stack-nodes\n";
-    if (!session_lacks_recorder() || session->has_no_recorder)
+    if (!has_lost_profile())
         return false;
     KERNEL(SYS_write, 2, message, sizeof message - 1);
     KERNEL(SYS_unlinkat, AT_FDCWD, session->leftovers.older_path, 0);

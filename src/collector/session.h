@@ -60,6 +60,12 @@ _Noreturn void session_repeat_failure(void);
 /* If the recorder has died, says that no profile is written, and returns true. */
 bool session_report_lost_profile(void);
 
+/* Tells the recorder of an exec, whose path and arguments are the request's text. Returns the
+ * segment of the new program's session, or -1 if it is to run natively. A process whose recorder
+ * has died gets a session without one, since only a collector can change its exit status. */
+int session_announce_exec(uint32_t area, bool can_follow, bool is_foreign, uint64_t seed);
+void session_retract_exec(uint32_t area, int next);
+
 /* Returns the index of a new entry in one of the session's tables, or fails by name. */
 uint32_t session_claim(uint32_t *count, uint32_t limit, const char *what);
 

@@ -4,6 +4,7 @@
 #include "export/export.h"
 #include "export/line_frames.h"
 #include "formats/pprof_fields.h"
+#include "report/text.h"
 
 #include <pb_encode.h>
 #include <string.h>
@@ -129,6 +130,8 @@ static void write_sample_types(struct encoder *encoder)
     if (job->guesses_inlines)
         put_field(&encoder->top, PROFILE_COMMENT,
                   string_index(encoder, "Some cost is placed in inlined functions by estimate."));
+    if (job->analysis->flattens_loops)
+        put_field(&encoder->top, PROFILE_COMMENT, string_index(encoder, TEXT_FLATTENED_LOOPS "."));
 }
 
 /* The flags tell pprof that there is nothing left to look up in the binary. */

@@ -28,9 +28,10 @@ static void write_profile(struct json *json, const struct export_job *job, size_
     uint32_t event = job->events[index];
     const char *unit = export_event_unit(job, index);
     char *name = memory_format("%s%s", export_event_name(job, index),
-                               tree->estimated        ? " (stacks estimated)"
-                               : job->guesses_inlines ? " (inlined frames estimated)"
-                                                      : "");
+                               tree->estimated                 ? " (stacks estimated)"
+                               : job->guesses_inlines          ? " (inlined frames estimated)"
+                               : job->analysis->flattens_loops ? " (loops of tail calls estimated)"
+                                                               : "");
     json_begin_object(json, NULL);
     json_string(json, "type", "evented");
     json_string(json, "name", name);

@@ -50,6 +50,11 @@ static bool create(struct segment *segment, size_t bytes)
     return !segment->failure;
 }
 
+void segment_remove(int id)
+{
+    KERNEL(SYS_shmctl, id, IPC_RMID, 0);
+}
+
 void *segment_attach(struct segment *segment, size_t bytes)
 {
     return attach(segment, bytes, 0, 0);
@@ -60,7 +65,7 @@ void *segment_create(struct segment *segment, size_t bytes)
     if (!create(segment, bytes))
         return NULL;
     void *memory = segment_attach(segment, bytes);
-    KERNEL(SYS_shmctl, segment->id, IPC_RMID, 0);
+    segment_remove(segment->id);
     return memory;
 }
 
@@ -89,15 +94,28 @@ struct recording_session *segment_attach_session(struct segment *segment,
     return session;
 }
 
-struct recording_session *segment_create_session(struct segment *segment,
-                                                 const struct recording_settings *settings)
+struct recording_session *segment_create_lasting_session(struct segment *segment,
+                                                         const struct recording_settings *settings)
 {
     if (!create(segment, settings->session.bytes))
         return NULL;
     struct recording_session *session = segment_attach_session(segment, settings);
-    KERNEL(SYS_shmctl, segment->id, IPC_RMID, 0);
+    if (!session) {
+        segment_remove(segment->id);
+        return NULL;
+    }
+    session->settings = *settings;
+    session->count = (struct recording_counts){
+        .objects = 1, .functions = 1, .contexts = 1, .arcs = 1, .blocks = 1, .exits = 1};
+    return session;
+}
+
+struct recording_session *segment_create_session(struct segment *segment,
+                                                 const struct recording_settings *settings)
+{
+    struct recording_session *session = segment_create_lasting_session(segment, settings);
     if (session)
-        session->settings = *settings;
+        segment_remove(segment->id);
     return session;
 }
 

@@ -15,12 +15,17 @@ void *segment_create(struct segment *segment, size_t bytes);
 /* Fails if it has fewer bytes. */
 void *segment_attach(struct segment *segment, size_t bytes);
 
-/* The same for sessions, which get their pointers. A new one is zeroed but for the settings. With
- * NULL for those, the session's own are taken. */
+/* The same for sessions, which get their pointers. A new one has its settings and empty tables.
+ * With NULL for the settings, the session's own are taken. */
 struct recording_session *segment_create_session(struct segment *segment,
                                                  const struct recording_settings *settings);
 struct recording_session *segment_attach_session(struct segment *segment,
                                                  const struct recording_settings *settings);
 void segment_detach_session(struct recording_session *session);
+
+/* A session that outlasts its users, and so an exec, until segment_remove. */
+struct recording_session *segment_create_lasting_session(struct segment *segment,
+                                                         const struct recording_settings *settings);
+void segment_remove(int id);
 
 #endif

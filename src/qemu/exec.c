@@ -58,14 +58,14 @@ static bool hand_over(struct thread *thread, const char *path, char **arguments,
     session_add_text(path, strlen(path) + 1);
     for (char **argument = arguments; *argument; argument++)
         session_add_text(*argument, strlen(*argument) + 1);
-    int64_t segment = session_request(REQUEST_EXEC, thread->track.area_index, is_arm, 0);
+    int segment = session_announce_exec(thread->track.area_index, is_arm, false, 0);
     if (!is_arm)
         return true;
     struct qemu_command command = qemu_command_running();
     command.plugin = segment >= 0 ? session->collector_path : NULL;
-    command.segment = (int)segment;
+    command.segment = segment;
     qemu_command_exec(&command, path, arguments, environment);
-    session_request(REQUEST_EXEC_FAILED, thread->track.area_index, (uint64_t)segment, 0);
+    session_retract_exec(thread->track.area_index, segment);
     return false;
 }
 

@@ -153,7 +153,7 @@ static void after_call(unsigned cpu, int64_t number, int64_t result)
         after_fork(thread, result);
     thread_count -= lacks_thread;
     if (current.is_exec)
-        session_request(REQUEST_EXEC_FAILED, thread->track.area_index, (uint64_t)-1, 0);
+        session_retract_exec(thread->track.area_index, -1);
     /* Code can only be replaced by a mapping at the very address that was asked for. */
     if (remaps && current.address)
         guest_forget_range(current.address, current.bytes);

@@ -40,8 +40,6 @@ bool session_create(struct session *session, const struct recording_settings *se
         return refuse(settings, &session->segment, settings->session.bytes, error);
     shared->pid = (uint32_t)pid;
     snprintf(shared->collector_path, sizeof shared->collector_path, "%s", collector_path);
-    shared->count = (struct recording_counts){
-        .objects = 1, .functions = 1, .contexts = 1, .arcs = 1, .blocks = 1, .exits = 1};
     return true;
 }
 

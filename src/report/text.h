@@ -70,6 +70,10 @@ struct numeral text_rounded(int64_t value, bool with_plus); /* 12.3M, from 100,0
 struct numeral text_unsigned(uint64_t value);
 struct numeral text_share(int64_t value, int64_t total); /* 12.3%, or nothing if total is 0 */
 
+/* On the paths of an analysis that `flattens_loops`. */
+#define TEXT_FLATTENED_LOOPS                                                                       \
+    "The functions of a wide loop of tail calls are side by side, so their paths are an estimate"
+
 /* A sentence on a call tree's `guessed`, without its full stop and to be freed; NULL if that is too
  * little to mention. */
 char *text_describe_guess(int64_t guessed, int64_t total);

@@ -90,6 +90,18 @@ class Accidents(RecordTest):
         self.assertIn("the recorder has died", process.communicate("\n", PATIENCE_SECONDS)[1])
         self.assertEqual((process.returncode, os.listdir(self.folder)), (1, []))
 
+    def test_a_dead_recorder_is_reported_after_execs(self):
+        for ending, status in (("exec env sh -c 'ls -d /; exit 0'", 1), ("exec sh -c 'ls -d /; exit 7'", 7)):
+            self.write("out", "from an earlier run")
+            process, recorder = self.start_recording("sh", "-c", f"echo ready; read line; {ending}")
+            os.kill(recorder, signal.SIGKILL)
+            os.waitpid(recorder, 0)
+            printed, errors = process.communicate("\n", PATIENCE_SECONDS)
+            self.assertEqual((printed, errors.count("the recorder has died")), ("/\n", 1))
+            self.assertEqual((process.returncode, os.listdir(self.folder)), (status, []))
+            with open("/proc/sysvipc/shm", encoding="ascii") as segments:
+                self.assertNotIn(str(process.pid), [line.split()[4] for line in segments])
+
     def test_a_dead_recorder_leaves_the_parts_that_it_has_written(self):
         self.write("out", "from an earlier run")
         command = ("--combine-dumps=yes", "sh", "-c", "echo ready; read line")

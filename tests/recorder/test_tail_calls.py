@@ -1,5 +1,6 @@
 """Loops of tail calls: narrow ones are exact, and so is all that lies outside a wide one."""
 
+import gzip
 import random
 import unittest
 
@@ -80,6 +81,33 @@ class TailCalls(RecordTest):
         rows = self.rows(LOOPS, *codes)
         self.assertTrue(rows["step_a"]["estimated"])
         self.assertEqual(rows["step_a"]["calls"], WIDE.count("a"))
+
+    def test_every_view_of_paths_marks_a_wide_loop(self):
+        for code, is_wide in (("abc" * 50, False), (WIDE, True)):
+            self.finegrind("record", "-q", "-o", "old", LOOPS, code)
+            self.record(LOOPS, code * 2)
+            nodes = self.finegrind_json("tree", "out")["nodes"]
+            marked = {node["name"] for node in nodes if node["estimated"]}
+            self.assertEqual(marked, {f"step_{letter}" for letter in LETTERS if is_wide})
+            places = self.finegrind_json("diff", "old", "out")["paths"]
+            in_loop = [place for place in places if place["name"].startswith("step_")]
+            self.assertEqual({place["estimated"] for place in in_loop}, {is_wide})
+            self.finegrind("convert", "out", "--to=pprof", "-o", "out.pb.gz")
+            outputs = [
+                self.finegrind("tree", "out").stdout,
+                self.finegrind("diff", "old", "out").stdout,
+                self.finegrind("convert", "out", "--to=folded").stderr,
+                self.finegrind("convert", "out", "--to=speedscope").stdout,
+                gzip.decompress((self.folder / "out.pb.gz").read_bytes()).decode("latin-1"),
+            ]
+            self.assertEqual(["of tail calls" in output for output in outputs], [is_wide] * 5)
+
+    def test_a_wide_loop_can_be_grouped_in_every_way(self):
+        total = self.record(LOOPS, WIDE).total()["Ir"]
+        for grouping in ("file", "object", "class", "process"):
+            report = self.finegrind_json("report", "out", "--top=0", f"--group-by={grouping}")
+            self.assertEqual(sum(row["self"]["Ir"] for row in report["functions"]), total)
+        self.finegrind("view", "out", "-o", "page.html")
 
     def test_a_wide_loop_shows_side_by_side_as_an_estimate(self):
         codes = (WIDE, "abcdefg" * 20, "ab" + "hb" * 10_000 + "H")

@@ -141,6 +141,15 @@ describe("the meaning of figures", () => {
     );
   });
 
+  it("a flame graph says that a wide loop of tail calls is side by side", async () => {
+    const stacks = ["main a b = 100", "main a c = 100", "main b a = 1"];
+    await viewer.open(writeProfile("wide.out", stacks, { flags: ["tail-loops-flattened"] }));
+    assert.match(
+      await viewer.panel("Flame graph").locator("header").textContent(),
+      /tail calls: estimate/,
+    );
+  });
+
   it("the sampling error is that of the parts shown", async () => {
     const threads = [10_000, 100].map((samples, index) => ({
       thread: index + 1,

@@ -122,7 +122,7 @@ static long exec_in_emulator(struct staging *staging, const char *path, const vo
     return arch_guarded_syscall(SYS_execve, arguments);
 }
 
-static long make_exec(struct call *call, struct staging *staging, int64_t next_session)
+static long make_exec(struct call *call, struct staging *staging, int next_session)
 {
     const struct memory_limits *limits = call->thread->limits;
     if (next_session < 0) {
@@ -171,13 +171,10 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     session_add_text(staging->path, strlen(staging->path) + 1);
     for (const char **argument = staging->arguments; *argument; argument++)
         session_add_text(*argument, strlen(*argument) + 1);
-    int64_t next_session =
-        session_request(REQUEST_EXEC, area, !cannot_follow, repeatable_next_seed());
-    if (next_session < 0)
-        session_report_lost_profile();
-
     /* A vfork child leaves the memory, and the lock in it, to its parent. */
     bool shares_memory = thread_is_foreign(thread);
+    int next_session =
+        session_announce_exec(area, !cannot_follow, shares_memory, repeatable_next_seed());
     if (next_session >= 0)
         rota_admit(thread->track.area->pid);
     else if (!shares_memory)
@@ -189,7 +186,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     signals_undo_exec(thread);
     if (shares_memory)
         process_return_to_memory(thread);
-    session_request(REQUEST_EXEC_FAILED, area, (uint64_t)next_session, 0);
+    session_retract_exec(area, next_session);
     return result;
 }
 

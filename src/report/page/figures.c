@@ -135,6 +135,7 @@ void page_write_tree(FILE *out, void *opaque_layer)
             tree.guessed[event] = 0;
     page_put_costs(&table, layer, "guessed", tree.guessed);
     page_put(&table, "merged", layer->analysis->profile->stacks_merged);
+    page_put(&table, "flattened", layer->analysis->flattens_loops);
     page_table_write(&table, out, "%s/doubts", layer->name);
     layer->guessed = tree.guessed;
     tree.guessed = NULL;

@@ -66,6 +66,8 @@ static void add_notes(struct browser *browser)
     if (guess)
         list_note(list, list_text(list, "%s.", guess));
     free(guess);
+    if (browser->analysis->flattens_loops)
+        list_note(list, TEXT_FLATTENED_LOOPS ".");
 }
 
 bool paths_prepare(struct browser *browser)

@@ -27,19 +27,38 @@ static bool is_noise(const struct places *places, const struct diff_place *place
     return comparison_is_noise(places->comparison, 0, place->cost, place->change);
 }
 
+static bool has_flattened_path(const struct places *places, uint32_t node)
+{
+    const struct pairing *pairing = &places->comparison->pairing;
+    const struct call_tree_node *nodes = places->diff.tree.nodes.items;
+    for (; node != PROFILE_NONE; node = nodes[node].parent)
+        for (enum side side = 0; side < SIDE_COUNT; side++) {
+            uint32_t function = pairing->pairs.items[nodes[node].function].function[side];
+            if (function != PROFILE_NONE &&
+                pairing->analysis[side]->functions.items[function].is_flattened)
+                return true;
+        }
+    return false;
+}
+
 /* Returns the lines used. */
 static size_t mention_guess(const struct places *places, size_t shown)
 {
     const struct path_diff *diff = &places->diff;
-    bool hides = false;
-    for (size_t i = 0; i < shown; i++)
+    const char *line_end = places->view->format == FORMAT_MARKDOWN ? "  " : "";
+    bool hides = false, flattens = false;
+    for (size_t i = 0; i < shown; i++) {
         hides |= diff->hides_inlined[diff->tree.nodes.items[diff->places.items[i].node].function];
+        flattens |= has_flattened_path(places, diff->places.items[i].node);
+    }
     if (hides)
         terminal_line(
             &places->view->terminal, STYLE_FAINT,
             "Some rows include inlined code; `record --exact-inlines=yes` tells it apart.%s",
-            places->view->format == FORMAT_MARKDOWN ? "  " : "");
-    return hides;
+            line_end);
+    if (flattens)
+        terminal_line(&places->view->terminal, STYLE_FAINT, TEXT_FLATTENED_LOOPS ".%s", line_end);
+    return hides + flattens;
 }
 
 static size_t print_table(const struct places *places, size_t other_lines)
@@ -123,7 +142,8 @@ static void write_records(const struct places *places, struct records *records)
         records_integer(records, place->cost[SIDE_NEW]);
         records_count(records, place->path_count);
         records_bool(records, place->is_rest);
-        records_bool(records, places->diff.tree.estimated);
+        records_bool(records,
+                     places->diff.tree.estimated || has_flattened_path(places, place->node));
         records_bool(records, is_noise(places, place));
 
         size_t depth = 0;

@@ -253,8 +253,8 @@ static bool print_table(const struct shown_tree *shown)
         table_calls(&table, node.calls);
         view_other_event_cells(view, &table, inclusive);
         const char *prefix = draw_branches(&table, tree, &branches, at.node);
-        bool is_guess =
-            shown->mentions_guess && function->inlined && shown->guessed_functions[node.function];
+        bool is_guess = function->is_flattened || (shown->mentions_guess && function->inlined &&
+                                                   shown->guessed_functions[node.function]);
         bool is_folded = shown->folded && shown->folded[at.node] > 0;
         any_folded |= is_folded;
         table_function_marked(&table, function,
@@ -308,11 +308,13 @@ static void write_records(const struct shown_tree *shown)
         else
             records_text(&records, NULL);
         records_count(&records, at.depth);
-        records_function(&records, &view->analysis->functions.items[node.function]);
+        const struct analysis_function *function = &view->analysis->functions.items[node.function];
+        records_function(&records, function);
         records_costs(&records, call_tree_self(tree, at.node));
         records_costs(&records, call_tree_inclusive(tree, at.node));
         records_count(&records, node.calls);
-        records_bool(&records, tree->estimated || shown->guessed_functions[node.function]);
+        records_bool(&records, tree->estimated || function->is_flattened ||
+                                   shown->guessed_functions[node.function]);
     }
     free(path);
     records_end_list(&records);
@@ -361,7 +363,8 @@ void report_tree(const struct view *view, const struct tree_options *options)
         fold_start_up(&shown);
 
     size_t other_lines = is_text ? view_print_heading(view) + 2 + shown.tree.estimated +
-                                       2 * (guess != NULL) + (shown.folded != NULL)
+                                       2 * (guess != NULL) + 2 * view->analysis->flattens_loops +
+                                       (shown.folded != NULL)
                                  : 0;
     prune(&shown, options->depth, min_share, other_lines);
     if (is_text) {
@@ -370,6 +373,8 @@ void report_tree(const struct view *view, const struct tree_options *options)
                           "An estimate, from caller-callee pairs; recorded stacks make it exact.");
         if (guess)
             terminal_line(&view->terminal, STYLE_FAINT, "%s.", guess);
+        if (view->analysis->flattens_loops)
+            terminal_line(&view->terminal, STYLE_FAINT, TEXT_FLATTENED_LOOPS ".");
         if (print_table(&shown))
             terminal_line(
                 &view->terminal, STYLE_FAINT,

@@ -167,7 +167,7 @@ void view_other_event_cells(const struct view *view, struct table *table, const 
 void view_explain_estimate(const struct view *view)
 {
     const struct profile *profile = view->analysis->profile;
-    const char *advice = profile->tail_loops_flattened && view->analysis->has_stacks
+    const char *advice = view->analysis->flattens_loops
                              ? "the functions of a wide loop of tail calls leave out each other's"
                          : profile->stacks_merged ? "record with more --stack-nodes"
                                                   : "record with stacks";

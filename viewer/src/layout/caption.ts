@@ -38,6 +38,10 @@ export function doubtAboutPaths(
     const text = "Partly an estimate: the recording reached its limit of stacks, and merged some.";
     return { label: "merged stacks: estimate", text };
   }
+  if (sides.some((side) => side.table("doubts").indices("flattened")[0] === 1)) {
+    const text = "Partly an estimate: the functions of a wide loop of tail calls are side by side.";
+    return { label: "tail calls: estimate", text };
+  }
   const share = Math.max(
     ...sides.map((side) => side.guessed(metric) / (magnitude(side.total(metric)) || 1)),
   );
