@@ -2,10 +2,18 @@
 
 #include "base/digits.h"
 #include "base/kernel.h"
+#include "base/search.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
+
+enum {
+    HINTS = 1024,
+    HINTED_BYTES = 32
+};
+
+static _Atomic bool may_have_new_names = true;
 
 static bool within(const struct recording_range *range, uint64_t address)
 {
@@ -28,13 +36,12 @@ struct place places_locate(uint64_t address)
     const struct recording_symbol *symbols =
         &session->symbols[session->objects[object].first_symbol];
     uint32_t count = session->objects[object].symbol_count;
-    uint32_t above = 0;
-    for (uint32_t left = count; left;) {
-        uint32_t half = left / 2;
-        bool higher = symbols[above + half].start <= address;
-        above += higher ? left - half : 0;
-        left = half;
-    }
+    /* Unwinding and translating ask for the same few places again and again. */
+    static uint32_t hints[HINTS];
+    uint32_t *hint = &hints[address / HINTED_BYTES % HINTS], above = *hint;
+    if (above > count || (above && symbols[above - 1].start > address) ||
+        (above < count && symbols[above].start <= address))
+        above = *hint = (uint32_t)SEARCH_COUNT_LEADING(count, i, symbols[i].start <= address);
     bool inside = above && address - symbols[above - 1].start < symbols[above - 1].bytes;
     return (struct place){
         .object = object,
@@ -49,6 +56,9 @@ struct place places_locate(uint64_t address)
 static void announce_new_names(void)
 {
     static uint64_t inode, bytes, time;
+    if (!may_have_new_names && session->virtual_time == time)
+        return;
+    may_have_new_names = false;
     char path[48] = "/tmp/perf-";
     __builtin_memcpy(digits_decimal(path + sizeof "/tmp/perf-" - 1, (uint64_t)KERNEL(SYS_getpid)),
                      ".map", sizeof ".map");
@@ -60,6 +70,11 @@ static void announce_new_names(void)
     time = session->virtual_time;
     inode = status.st_ino;
     bytes = (uint64_t)status.st_size;
+}
+
+void places_note_system_call(void)
+{
+    may_have_new_names = true;
 }
 
 uint64_t places_time(uint32_t object)

@@ -18,18 +18,13 @@ enum {
 
 #define BRANCH_TARGET_FOR_CALLS 0xd503245fU
 
-static bool is_shared(uint64_t address)
-{
-    return regions_from(address)->is_shared;
-}
-
 /* Returns the number of words. */
 static size_t read_code(struct scan *scan, uint64_t pc, size_t wanted)
 {
-    bool may_change = false;
-    size_t bytes = pc % A64_BYTES ? 0 : regions_fetch(pc, wanted * A64_BYTES, &may_change);
+    enum code_change change = CHANGE_BY_CALLS;
+    size_t bytes = pc % A64_BYTES ? 0 : regions_fetch(pc, wanted * A64_BYTES, &change);
     bytes = guest_read_some(scan->words, pc, bytes);
-    scan->is_shared = bytes && may_change && (is_shared(pc) || is_shared(pc + bytes - 1));
+    scan->is_shared = bytes && change == CHANGE_ANYWHERE;
     scan->count = 0;
     return bytes / A64_BYTES;
 }

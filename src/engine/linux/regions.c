@@ -10,10 +10,12 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
     FIRST_CAPACITY = 1024,
-    MOST_AWAITED = 1024
+    MOST_AWAITED = 1024,
+    REGION_HINTS = 64
 };
 
 /* Highest first, because new mappings mostly go below all others. */
@@ -34,8 +36,12 @@ const struct region *regions_from(uint64_t address)
 
 static struct region *region_at(uint64_t address)
 {
-    size_t above = count_above(address);
-    return above && regions[above - 1].start <= address ? &regions[above - 1] : NULL;
+    /* A transfer asks by turns for its source and its target. */
+    static size_t hints[REGION_HINTS];
+    size_t *hint = &hints[address / PAGE_BYTES % REGION_HINTS], index = *hint;
+    if (index >= count || address < regions[index].start || address >= regions[index].end)
+        index = *hint = count_above(address) - 1;
+    return index < count && regions[index].start <= address ? &regions[index] : NULL;
 }
 
 int regions_protection(uint64_t address)
@@ -129,9 +135,11 @@ void regions_remove(uint64_t start, uint64_t end)
     erase(first, last);
 }
 
-static bool can_change(const struct region *region)
+static enum code_change change_of(const struct region *region)
 {
-    return region->is_shared || region->protection & PROT_WRITE;
+    if (region->is_shared)
+        return CHANGE_ANYWHERE;
+    return region->protection & PROT_WRITE ? CHANGE_BY_STORES : CHANGE_BY_CALLS;
 }
 
 static bool is_pristine(const struct region *region)
@@ -216,14 +224,14 @@ void regions_protect(uint64_t start, uint64_t end, int protection)
         settle_awaited(start, end, false);
 }
 
-size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change)
+size_t regions_fetch(uint64_t pc, size_t wanted, enum code_change *change)
 {
     uint64_t reached = pc;
-    *may_change = false;
+    *change = CHANGE_BY_CALLS;
     for (struct region *region; reached - pc < wanted && (region = region_at(reached)) &&
                                 region->protection & PROT_EXEC;) {
         region->has_code = true;
-        *may_change |= can_change(region);
+        *change = MAX(*change, change_of(region));
         reached = region->end;
     }
     return reached - pc < wanted ? reached - pc : wanted;
@@ -259,8 +267,7 @@ uint32_t collector_object_at(uint64_t address)
 size_t regions_fetch_steady(uint64_t pc, size_t wanted, uint32_t *object)
 {
     struct region *region = region_at(pc);
-    if (!region || can_change(region) || !(*object = collector_object_at(pc)) ||
-        is_patched[*object])
+    if (!region || change_of(region) || !(*object = collector_object_at(pc)) || is_patched[*object])
         return 0;
     region->has_code = true;
     return region->end - pc < wanted ? region->end - pc : wanted;

@@ -41,8 +41,15 @@ void regions_protect(uint64_t start, uint64_t end, int protection);
 /* For code that is about to change or vanish. */
 void regions_discard_code(uint64_t start, uint64_t end);
 
+/* How the program can change some code. Each includes those before it. */
+enum code_change {
+    CHANGE_BY_CALLS, /* of the system */
+    CHANGE_BY_STORES,
+    CHANGE_ANYWHERE /* through another address, or from another process */
+};
+
 /* How many of the wanted bytes at `pc` are executable. They are then watched as code. */
-size_t regions_fetch(uint64_t pc, size_t wanted, bool *may_change);
+size_t regions_fetch(uint64_t pc, size_t wanted, enum code_change *change);
 
 /* The same for code of one object that has never been writable, and 0 for any other. */
 size_t regions_fetch_steady(uint64_t pc, size_t wanted, uint32_t *object);

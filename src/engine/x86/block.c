@@ -1,5 +1,6 @@
 /* Translates a block, instruction by instruction. */
 #include "engine/linux/regions.h"
+#include "engine/x86/code_check.h"
 #include "engine/x86/counting.h"
 #include "engine/x86/cpuid.h"
 #include "engine/x86/rewrite.h"
@@ -347,42 +348,6 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
     }
 }
 
-/* Compares the guest's code with what was translated, up to the first instruction that could
- * change it again, and returns the index after that one.
- *     mov gs:[temporary], rax; lahf; seto al
- *     mov r11, pc
- *     cmp dword [r11 + n], bytes; jne stale       for all of them
- *     add al, 0x7f; sahf; mov rax, gs:[temporary] */
-static unsigned emit_code_check(struct builder *builder, const struct scan *scan)
-{
-    const struct instruction *first = &scan->instructions[builder->index];
-    const struct instruction *last = first;
-    while (last < &scan->instructions[scan->count - 1] && !last->form->writes_memory)
-        last++;
-    struct link link = link_before(builder, first);
-    const uint8_t *stale = code_cache.cold.at;
-    x86_flags_from_rax(&code_cache.cold);
-    x86_load(&code_cache.cold, RAX, MEMORY_CPU(temporary));
-    code_cache_add_link(&link);
-
-    struct emitter *e = builder->e;
-    x86_store(e, MEMORY_CPU(temporary), RAX);
-    x86_flags_to_rax(e);
-    x86_move_constant(e, R11, first->pc);
-    unsigned length = (unsigned)(instruction_end(last) - first->pc);
-    unsigned step = length < 4 ? 1 : 4;
-    for (unsigned done = 0; done < length; done += step) {
-        unsigned at = done + step <= length ? done : length - step;
-        x86_compare_constant(e, memory_at(R11, (int32_t)at), step,
-                             (uint32_t)form_number(first->bytes, at, step));
-        x86_jump_for_good(e, CONDITION_NOT_EQUAL, stale);
-    }
-    x86_flags_from_rax(e);
-    x86_load(e, RAX, MEMORY_CPU(temporary));
-    builder->held = 0;
-    return (unsigned)(last - scan->instructions) + 1;
-}
-
 /* Whether the first taken register that the block needs is this one. */
 static bool gains_by(const struct scan *scan, uint8_t held)
 {
@@ -403,11 +368,13 @@ static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
     if (!recording_follows_heap(&settings) && gains_by(scan, held))
         builder.held = code_cache.translations[builder.block].held = held;
     bool falls_through = true;
-    unsigned checked = scan->may_change ? 0 : scan->count;
+    unsigned checked = scan->change ? 0 : scan->count;
     for (unsigned i = 0; i < scan->count; i++) {
         builder_begin_instruction(&builder, i, scan->instructions[i].form->length);
-        if (i == checked)
-            checked = emit_code_check(&builder, scan);
+        if (i == checked) {
+            struct link stale = link_before(&builder, &scan->instructions[i]);
+            checked = code_check_emit(&builder, scan, &stale);
+        }
         falls_through = emit_instruction(&builder, &scan->instructions[i], successor);
     }
     /* Only a trap is reported after its instruction, and that place must be the block's own. */

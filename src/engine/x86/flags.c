@@ -73,6 +73,15 @@ bool flags_are_dead(uint64_t pc, uint64_t return_address)
     return false;
 }
 
+bool flags_die_within(const struct instruction *first, const struct instruction *end)
+{
+    unsigned live = FLAGS_ARITHMETIC;
+    for (const struct instruction *at = first;
+         live && at < end && at->form->kind == FORM_PLAIN && !(at->form->flags_read & live); at++)
+        live &= ~at->form->flags_killed;
+    return !live;
+}
+
 static struct flags_recipe recipe_of(const struct instruction *setter, uint16_t changed_since,
                                      int32_t popped_bytes)
 {

@@ -10,6 +10,9 @@
  * function returns to, or 0 if that is unknown. Only an object's unchanged code is trusted. */
 bool flags_are_dead(uint64_t pc, uint64_t return_address);
 
+/* The same for instructions that are known to run one after another. */
+bool flags_die_within(const struct instruction *first, const struct instruction *end);
+
 /* How to get the flags back after changing them, at the end of some instructions. */
 struct flags_recipe {
     enum {

@@ -168,7 +168,7 @@ static uint8_t use_of(const ZydisDecodedOperand *operand)
 static uint8_t bytes_of(const ZydisDecodedOperand *operand)
 {
     unsigned bytes = operand->size / 8U;
-    return (uint8_t)(bytes > 64 ? 64 : bytes ? bytes : 1);
+    return (uint8_t)(bytes > FORM_MOST_BYTES ? FORM_MOST_BYTES : bytes ? bytes : 1);
 }
 
 static bool has_scaled_displacement(const ZydisDecodedInstruction *instruction)

@@ -73,6 +73,10 @@ enum flags_source {
     FLAGS_OF_COMPARING      /* cmp or test, without memory */
 };
 
+enum {
+    FORM_MOST_BYTES = 64 /* of an access; it also stands for more */
+};
+
 /* An access through a register that the instruction does not name. */
 struct implied_access {
     uint8_t use; /* USE_NONE, USE_READ, USE_WRITE or USE_MODIFY */

@@ -2,7 +2,6 @@
 
 #include "collector/functions.h"
 #include "engine/linux/guest_memory.h"
-#include "engine/linux/regions.h"
 #include "engine/x86/decode.h"
 
 /* Keeps a block's log record within a page, and its word numbers within a byte. */
@@ -13,7 +12,7 @@ enum {
 
 static size_t read_code(struct scan *scan, uint64_t pc, size_t wanted)
 {
-    size_t available = regions_fetch(pc, wanted, &scan->may_change);
+    size_t available = regions_fetch(pc, wanted, &scan->change);
     available = guest_read_some(scan->bytes, pc, available);
     scan->readable_end = pc + available;
     scan->count = 0;
@@ -91,7 +90,7 @@ unsigned scan_stub(struct scan *scan, uint64_t pc)
 {
     read_code(scan, pc, 2UL * LONGEST_INSTRUCTION);
     size_t offset = memcmp(scan->bytes, "\xf3\x0f\x1e\xfa", ENDBR_BYTES) == 0 ? ENDBR_BYTES : 0;
-    if (scan->may_change || (offset && !decode_next(scan, pc, 0)) || !decode_next(scan, pc, offset))
+    if (scan->change || (offset && !decode_next(scan, pc, 0)) || !decode_next(scan, pc, offset))
         return 0;
     const struct form *jump = scan->instructions[scan->count - 1].form;
     bool is_stub = jump->kind == FORM_JUMP_INDIRECT && jump->base == RIP && !jump->segment;

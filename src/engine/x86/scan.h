@@ -3,6 +3,7 @@
 #ifndef FINEGRIND_ENGINE_X86_SCAN_H
 #define FINEGRIND_ENGINE_X86_SCAN_H
 
+#include "engine/linux/regions.h"
 #include "engine/x86/builder.h"
 
 enum {
@@ -15,8 +16,8 @@ struct scan {
     struct instruction instructions[SCAN_INSTRUCTIONS];
     unsigned count;
     uint32_t object;
-    uint8_t stack_load;       /* as in struct translation */
-    bool may_change;          /* the program can write this code without a system call */
+    uint8_t stack_load; /* as in struct translation */
+    enum code_change change;
     bool starts_block;        /* Callgrind would start a block after the last instruction */
     enum form_result failure; /* if count is 0 */
     uint64_t readable_end;
