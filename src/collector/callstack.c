@@ -76,6 +76,7 @@ static void act(struct track *track, enum recording_request_kind kind,
 static void act_on_entry(struct track *track)
 {
     unsigned rules = contexts_outermost_rules(track->node->context);
+    track->has_special_calls |= rules & RULE_DUMP_AFTER;
     if (rules & (RULE_DUMP_BEFORE | RULE_ZERO_BEFORE))
         act(track, rules & RULE_DUMP_BEFORE ? REQUEST_DUMP : REQUEST_ZERO, TRIGGER_BEFORE,
             track->node);
@@ -181,13 +182,38 @@ void callstack_leave_root(struct track *track, const struct transfer *transfer)
     node_set_link(track->node, session->arcs[arc].link, root);
 }
 
+/* The function that is to go on at a target within it, or 0. */
+static uint32_t function_around(uint64_t target, const struct place *place)
+{
+    uint32_t function = returns_function_at(target);
+    return function || !place->symbol ? function : functions_find(target, place, false);
+}
+
+static bool can_go_on_at(const struct recording_node *node, uint64_t target, uint32_t function)
+{
+    return node_function(node) == function || returns_lead_into(target, node_function(node));
+}
+
+uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfer)
+{
+    uint64_t target = transfer.site.target;
+    const struct recording_node *node = shadow_get(track, transfer.stack_pointer);
+    /* How far the stack pointer moves must not matter, since it may differ next time. */
+    transfer.switched = false;
+    if (!node || track->has_special_calls ||
+        !callstack_may_unwind(node_function(track->node), &transfer))
+        return 0;
+    struct place place = places_locate(target);
+    bool is_plain = place.object && can_go_on_at(node, target, function_around(target, &place));
+    return is_plain ? node_function(node) : 0;
+}
+
 /* The shadow's node, if it is one that could go on at the target. */
 static struct recording_node *find_shadowed(const struct track *track,
                                             const struct transfer *transfer, uint32_t function)
 {
     struct recording_node *node = shadow_get(track, transfer->stack_pointer);
-    if (!node || node_function(node) == function ||
-        returns_lead_into(transfer->site.target, node_function(node)))
+    if (!node || can_go_on_at(node, transfer->site.target, function))
         return node;
     /* Nothing says whose a landing pad is in code without symbols. */
     bool unwinds = !function && transfer->after_stack_load &&
@@ -199,10 +225,7 @@ static struct recording_node *find_shadowed(const struct track *track,
 /* Goes on in a function that is already active, if one is to be found for the target. */
 static bool resume(struct track *track, const struct transfer *transfer, const struct place *place)
 {
-    uint64_t target = transfer->site.target;
-    uint32_t function = returns_function_at(target);
-    if (!function && place->symbol)
-        function = functions_find(target, place, false);
+    uint32_t function = function_around(transfer->site.target, place);
     struct recording_node *node = find_shadowed(track, transfer, function);
     function = node ? node_function(node) : function;
     if (!function)
@@ -428,6 +451,7 @@ void callstack_follow_instrumentation(struct track *track, uint64_t pc, uint64_t
 
 void callstack_toggle_collection(struct track *track)
 {
+    track->has_special_calls = true;
     if (track->node->context)
         track->node = tree_turn_over(track, track->node);
     else

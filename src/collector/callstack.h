@@ -40,6 +40,10 @@ uint32_t callstack_callee(uint32_t function, const struct transfer *transfer);
 /* Whether a jump may end calls or change stacks, as longjmp and the return of an interpreter do. */
 bool callstack_may_unwind(uint32_t function, const struct transfer *transfer);
 
+/* For such a jump, about to be made: the function of the shadow's node, or 0. Whenever the shadow
+ * has a node of that function, the jump does nothing but move there, unless `has_special_calls`. */
+uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfer);
+
 /* Whether a call or jump takes more than following the arc to `callee`, which may be 0. */
 bool callstack_is_special(uint32_t function, const struct transfer *transfer, uint32_t callee);
 

@@ -30,6 +30,7 @@ struct recording_node *coroutines_open(struct track *track, struct call_site sit
         site.object = node_arc(root)->object;
     }
     uint32_t arc = functions_arc(ARC_COROUTINE, node_function(opener), &site, function);
+    track->has_special_calls = true;
     if (is_new_call)
         tally_call(track, &opener, arc);
     return tree_follow(track, &opener, arc, true);

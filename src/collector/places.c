@@ -74,7 +74,7 @@ static void announce_new_names(void)
 
 void places_note_system_call(void)
 {
-    may_have_new_names = true;
+    atomic_store_explicit(&may_have_new_names, true, memory_order_release);
 }
 
 uint64_t places_time(uint32_t object)

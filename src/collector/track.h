@@ -60,6 +60,9 @@ struct track {
     struct recording_node *node; /* the running function's */
     uint64_t root_pointer;       /* the stack pointer in the oldest function known */
     bool collecting_when_bare;   /* at other times the node's context says */
+    /* Not 0 once it has had a coroutine, a client's toggle or a dump after a function. Ending calls
+     * may then take more than a move to their caller. Generated code reads it. */
+    uint32_t has_special_calls;
 
     char *shadow;
     bool shadow_is_reserved;

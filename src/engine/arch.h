@@ -192,7 +192,7 @@ void arch_emit_stub(const struct link *link, uint32_t index);
 /* Checks that the node has the class that a repair link names. */
 void arch_emit_size_check(const struct link *repair);
 
-/* The checks and the count of an exit; then, if it has an arc, the step to the next node. The first
+/* The checks and the count of an exit; then the step to the next node, if it has one. The first
  * runs on to the target, and returns what is then held. The second makes the call, and runs on
  * after its landing. */
 uint8_t arch_emit_jump_exit(const struct exit_plan *plan);

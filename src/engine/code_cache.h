@@ -89,6 +89,7 @@ struct link {
     bool is_hook : 1, hooks_entry : 1; /* see heap_hooks.h */
     bool stands_alone : 1;             /* the way into its block is counted apart */
     bool may_fault : 1;                /* a call that has not tried its push; see arch_can_call */
+    bool unwinds : 1;                  /* see exits_emit_unwinding */
     bool scatters : 1; /* its table has a slower hash, which takes any targets apart */
 };
 

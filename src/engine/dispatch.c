@@ -68,14 +68,16 @@ static const uint8_t *follow_link(struct thread *thread)
         if (!has_chores(thread) && slow_exit_repair(thread, link, true))
             retry = code_cache_at(link->retry);
     } else if (link->kind <= LINK_CALLEE) {
-        translate_link(link, link->target);
+        translate_link(link, link->target, 0);
     } else if (link->kind == LINK_INDIRECT && link->transfer_kind == TRANSFER_RETURN) {
         if (slow_exit_complete_return(thread))
-            translate_link(link, cpu->pc);
-    } else if (link->kind <= LINK_INDIRECT &&
-               (link->transfer_kind == TRANSFER_CALL || !link->is_indirect ||
-                !slow_exit_changes_frame(thread, link))) {
-        retry = translate_link(link, link->kind == LINK_INDIRECT ? cpu->target : link->target);
+            translate_link(link, cpu->pc, 0);
+    } else if (link->kind <= LINK_INDIRECT) {
+        uint32_t unwinds_to = slow_exit_unwinds_to(thread, link);
+        if (unwinds_to || link->transfer_kind == TRANSFER_CALL || !link->is_indirect ||
+            !slow_exit_changes_frame(thread, link))
+            retry = translate_link(link, link->kind == LINK_INDIRECT ? cpu->target : link->target,
+                                   unwinds_to);
         retry = has_chores(thread) ? NULL : retry;
     }
     /* While this thread waited for the lock, another may have retired the code ahead. */

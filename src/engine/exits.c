@@ -138,14 +138,24 @@ static bool may_be_implied(const struct link *link, struct origin onward)
            arch_can_translate(onward.pc);
 }
 
+/* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
+static bool shares_exit(const struct link *link)
+{
+    return link->kind == LINK_INDIRECT && !settings.jumps && !settings.branch_sim &&
+           !settings.cycles;
+}
+
+static uint32_t shared_exit(struct link *link)
+{
+    return link->exit ? link->exit : (link->exit = add_exit(link, 0, 0, 0));
+}
+
 /* For a jump within the function. Sets how it goes on. */
 static uint32_t choose_exit(struct link *link, struct successor *next)
 {
-    /* An interpreter's dispatch has hundreds of targets at each of hundreds of jumps. */
-    if (link->kind == LINK_INDIRECT && !settings.jumps && !settings.branch_sim &&
-        !settings.cycles) {
+    if (shares_exit(link)) {
         next->block = code_cache_find(next->origin);
-        return link->exit ? link->exit : (link->exit = add_exit(link, 0, 0, 0));
+        return shared_exit(link);
     }
     next->block = code_cache_find_to_join(next->origin);
     if (next->block || !may_be_implied(link, next->origin))
@@ -227,6 +237,24 @@ unsigned exits_class_of(const struct successor *next)
                        : functions_next_class(next->origin.function);
 }
 
+static void depend_on(const struct link *link, uint32_t function)
+{
+    uint32_t object = session->functions[function].object;
+    if (!object || object != session->blocks[link->block].object)
+        code_cache_depend(link->block, function);
+}
+
+struct successor exits_emit_unwinding(struct link *link, uint64_t target, uint32_t function)
+{
+    uint32_t exit = shares_exit(link) ? shared_exit(link) : add_exit(link, target, 0, 0);
+    struct exit_plan plan = plan_transfer(link, target, exit, 0);
+    plan.repair.unwinds = true;
+    plan.unwinds_to = function;
+    depend_on(link, function);
+    arch_emit_jump_exit(&plan);
+    return (struct successor){.origin = {.pc = target, .function = function}, .exists = true};
+}
+
 struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee)
 {
     if (!callee)
@@ -235,9 +263,7 @@ struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_
     struct transfer transfer = exits_transfer(link, target);
     uint32_t arc = callstack_arc(function, &transfer, callee);
     struct exit_plan plan = plan_transfer(link, target, add_exit(link, target, arc, 0), arc);
-    uint32_t object = session->functions[callee].object;
-    if (!object || object != transfer.site.object)
-        code_cache_depend(link->block, callee);
+    depend_on(link, callee);
     if (transfer.kind == TRANSFER_CALL)
         return emit_call(&plan, function, callee);
     arch_emit_jump_exit(&plan);

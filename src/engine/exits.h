@@ -25,6 +25,7 @@ struct exit_plan {
     uint64_t target;
     bool checks_size;      /* that the node has repair.size_class */
     bool checks_meters;    /* the exit may be part of a loop */
+    uint32_t unwinds_to;   /* the function of the shadow's node, if the exit moves there */
     const uint8_t *callee; /* of a call: where its code begins */
     /* Of a call whose arc and target have had code before: where that goes on after its count. */
     const uint8_t *shared_call;
@@ -55,6 +56,10 @@ bool exits_can_compile(const struct link *link, uint64_t target, uint32_t *calle
 
 /* Emits one that exits_can_compile allows. All targets of a LINK_INDIRECT may share its `exit`. */
 struct successor exits_emit_transfer(struct link *link, uint64_t target, uint32_t callee);
+
+/* Emits a LINK_INDIRECT's jump for which callstack_unwinds_to has given this function. If any check
+ * fails, the engine makes the jump. */
+struct successor exits_emit_unwinding(struct link *link, uint64_t target, uint32_t function);
 
 /* Emits the transfer to the link's target if it can be compiled, and else the link. */
 struct successor exits_emit_direct(struct link *link);

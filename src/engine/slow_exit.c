@@ -98,6 +98,16 @@ bool slow_exit_changes_frame(const struct thread *thread, const struct link *lin
     return !transfer.site.object && callstack_has_left_frame(&thread->track, &transfer);
 }
 
+uint32_t slow_exit_unwinds_to(const struct thread *thread, const struct link *link)
+{
+    /* The engine's own exit for such a jump tells the recorder to hide it. */
+    if (link->kind != LINK_INDIRECT || !link->after_stack_load || settings.jumps)
+        return 0;
+    struct transfer transfer = exits_transfer(link, thread->cpu.target);
+    transfer.stack_pointer = cpu_stack_pointer(&thread->cpu);
+    return callstack_unwinds_to(&thread->track, transfer);
+}
+
 static void transfer_to(struct thread *thread, const struct link *link, uint64_t target)
 {
     struct cpu *cpu = &thread->cpu;
@@ -115,7 +125,7 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
     thread->after_stack_load =
         link->after_stack_load && transfer.kind == TRANSFER_JUMP && !link->is_indirect;
 
-    if (link->is_repair && transfer.kind != TRANSFER_RETURN) {
+    if (link->is_repair && !link->unwinds && transfer.kind != TRANSFER_RETURN) {
         if (link->exit)
             count_planned(thread, link->exit);
         if (link->arc)
@@ -224,6 +234,13 @@ void collector_catch_up(struct track *track)
     slow_exit_complete(thread_of(track));
 }
 
+/* Through an empty entry a check would fault again, and through an old twin it would fail. */
+static void refresh_shadow(struct track *track, uint64_t stack_pointer)
+{
+    const struct recording_node *node = shadow_get(track, stack_pointer);
+    shadow_set(track, stack_pointer, node ? node : nodes_nowhere(track));
+}
+
 static bool repair_landing(struct thread *thread, struct link *link, bool has_lock)
 {
     struct track *track = &thread->track;
@@ -233,9 +250,7 @@ static bool repair_landing(struct thread *thread, struct link *link, bool has_lo
                    nodes_fit(track, caller, link->size_class));
         return true;
     }
-    /* Through an empty entry the check would fault again. */
-    if (!caller)
-        shadow_set(track, pointer_at_call(&thread->cpu, link), nodes_nowhere(track));
+    refresh_shadow(track, pointer_at_call(&thread->cpu, link));
     uint16_t popped_bytes = 0;
     if (!has_lock || !returns_find_popped(track, cpu_stack_pointer(&thread->cpu), &popped_bytes) ||
         popped_bytes == link->popped_bytes || !arch_move_landing(link, popped_bytes))
@@ -252,6 +267,10 @@ bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock)
     if (link->kind == LINK_LANDING)
         return repair_landing(thread, link, has_lock);
     track->node = nodes_fit(track, track->node, link->size_class);
+    if (link->unwinds) {
+        refresh_shadow(track, cpu_stack_pointer(&thread->cpu));
+        return false;
+    }
     return !link->arc ||
            (tree_follow(track, &track->node, link->arc, has_lock) && !nodes_are_full(track));
 }

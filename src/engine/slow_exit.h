@@ -31,6 +31,9 @@ bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock);
 /* Whether this indirect jump goes to another stack or ends calls, and so must not be linked. */
 bool slow_exit_changes_frame(const struct thread *thread, const struct link *link);
 
+/* As callstack_unwinds_to, for any link. Such a jump may be linked after all. */
+uint32_t slow_exit_unwinds_to(const struct thread *thread, const struct link *link);
+
 /* Call when the session's exits are recycled. */
 void slow_exit_forget_exits(void);
 

@@ -107,7 +107,7 @@ static const uint8_t *emit_way_in(const struct link *link)
     return code;
 }
 
-const uint8_t *translate_link(struct link *link, uint64_t target)
+const uint8_t *translate_link(struct link *link, uint64_t target, uint32_t unwinds_to)
 {
     uint8_t *branch = code_cache_at(link->branch);
     /* Another thread may have come first, or have retired the block. */
@@ -125,12 +125,13 @@ const uint8_t *translate_link(struct link *link, uint64_t target)
     uint32_t callee = 0;
     /* Only the forwarder of a retired block leaves it before its first instruction. */
     if ((code_cache.translations[link->block].retired && link->instructions) ||
-        !exits_can_compile(link, target, &callee))
+        !(unwinds_to || exits_can_compile(link, target, &callee)))
         return NULL;
     const uint8_t *code = code_cache.hot.at;
     uint8_t *miss = link->kind == LINK_INDIRECT ? arch_emit_target_check(target) : NULL;
     const uint8_t *checks = code_cache.hot.at;
-    emit_successors(exits_emit_transfer(link, target, callee));
+    emit_successors(unwinds_to ? exits_emit_unwinding(link, target, unwinds_to)
+                               : exits_emit_transfer(link, target, callee));
     if (miss)
         arch_add_target(link, target, code, miss);
     else

@@ -10,7 +10,8 @@ from recording import PROGRAMS, SIMULATE, RecordTest, spent
 
 UNUSUAL = PROGRAMS / "subjects" / "unusual_entries"
 DETOURS = PROGRAMS / "subjects" / "detours"
-ROUNDS, COROUTINES = 6, 1000
+LEAPS = PROGRAMS / "subjects" / "leaps"
+ROUNDS, COROUTINES, LEAP_ROUNDS = 6, 1000, 50
 SMALL_TREE = "--stack-nodes=1000"
 
 
@@ -78,6 +79,32 @@ class Detours(RecordTest):
         toggled = self.record("--toggle-collect=grow", UNUSUAL, "moved")
         self.assertEqual(toggled.self_cost("work"), spent(100))
         self.assertEqual(toggled.self_cost("afterwards"), 21 * spent(7))
+
+    def leaps(self, *arguments):
+        """How often `work` ran on each path."""
+        self.record(*arguments)
+        frames = ("main", "in_coroutine", "first", "second", "protect", "near", "far", "leap")
+        costs = self.paths_to("work", *frames)
+        return {path.removeprefix("main;"): cost / spent(100) for path, cost in costs.items()}
+
+    def test_a_frequent_longjmp_lands_on_its_own_path(self):
+        expected = dict.fromkeys(("first;protect", "second;protect", "protect"), LEAP_ROUNDS)
+        for options in ((), SIMULATE, ("--repeatable",), ("--branch-sim=yes",), (SMALL_TREE,)):
+            self.assertEqual(self.leaps(*options, LEAPS, "late"), expected)
+            self.assertEqual(self.load("out").call_count("leap"), 3 * LEAP_ROUNDS)
+
+    def test_a_frequent_longjmp_lands_in_a_coroutine_too(self):
+        paths = ("first;protect", "second;protect", "in_coroutine;first;protect")
+        self.assertEqual(self.leaps(LEAPS, "coroutine"), dict.fromkeys(paths, LEAP_ROUNDS))
+
+    def test_a_clients_toggle_outlasts_a_frequent_longjmp(self):
+        self.assertEqual(self.leaps(LEAPS, "toggling")["protect"], LEAP_ROUNDS / 2)
+        self.assertEqual(self.leaps("--collect-atstart=no", LEAPS, "toggling").keys(), {"protect"})
+
+    def test_a_frequent_longjmp_ends_a_function_that_dumps(self):
+        self.record("--dump-after=late", LEAPS, "late")
+        self.assertEqual(len(list(self.folder.glob("out.*"))), LEAP_ROUNDS)
+        self.assertEqual(self.load("out").self_cost("work"), spent(100))
 
     def test_a_killed_program_keeps_its_open_calls(self):
         ending = PROGRAMS / "subjects" / "ending"

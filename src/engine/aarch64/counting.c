@@ -112,7 +112,31 @@ static void emit_link_check(struct checks *checks)
     fail_if(checks, a64_unless_bit(SECOND_SCRATCH, __builtin_ctz(NODE_TAG_MARK)));
 }
 
-/* With an arc, leaves x16 for emit_step. */
+/* Returns the store of a register to the shadow.
+ *     mov x17, sp; and x17, x17, window; add x17, x17, THREAD_BYTES */
+static uint32_t emit_shadow_offset(unsigned from)
+{
+    emit_add(HOT, SECOND_SCRATCH, A64_SP, 0);
+    emit(HOT, a64_keep_bits(SECOND_SCRATCH, SECOND_SCRATCH, SHADOW_GRAIN_BITS,
+                            SHADOW_BITS - SHADOW_GRAIN_BITS));
+    emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH, THREAD_BYTES);
+    return a64_store_indexed(A64_SIZE_64, from, THREAD, SECOND_SCRATCH, A64_UXTX, false);
+}
+
+/*     ldr x16, shadow; cbz x16, failure
+ *     ldr w17, [x16, tag]; sub x17, x17, expected - mark; eor x17, x17, mark; cbnz x17, failure */
+static void emit_shadow_check(struct checks *checks, uint32_t function, unsigned size_class)
+{
+    emit(HOT, a64_as_load(emit_shadow_offset(SCRATCH)));
+    fail_if(checks, a64_if_zero(SCRATCH));
+    emit_load(HOT, A64_SIZE_32, SECOND_SCRATCH, SCRATCH, tag_offset(size_class));
+    emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH,
+             -(int32_t)(node_tag(function, size_class) ^ NODE_TAG_MARK));
+    emit(HOT, a64_flip_bit(SECOND_SCRATCH, SECOND_SCRATCH, __builtin_ctz(NODE_TAG_MARK)));
+    fail_if(checks, a64_unless_zero(SECOND_SCRATCH));
+}
+
+/* Leaves in x16 what emit_step needs, or the node that the exit unwinds to. */
 static void emit_checks_and_count(const struct exit_plan *plan)
 {
     struct checks checks = {.repair = &plan->repair};
@@ -127,6 +151,12 @@ static void emit_checks_and_count(const struct exit_plan *plan)
     }
     if (plan->repair.arc)
         emit_link_check(&checks);
+    if (plan->unwinds_to) {
+        emit_load(HOT, A64_SIZE_32, SCRATCH, THREAD,
+                  offsetof(struct thread, track.has_special_calls));
+        fail_if(&checks, a64_unless_zero(SCRATCH));
+        emit_shadow_check(&checks, plan->unwinds_to, 0);
+    }
     emit_count(plan->repair.exit);
 }
 
@@ -140,6 +170,8 @@ uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
     emit_checks_and_count(plan);
     if (plan->repair.arc)
         emit_step();
+    if (plan->unwinds_to)
+        emit(HOT, a64_move(NODE, SCRATCH));
     return 0;
 }
 
@@ -153,32 +185,11 @@ void arch_emit_hold(uint8_t held)
     (void)held;
 }
 
-/* Returns the store of a register to the shadow.
- *     mov x17, sp; and x17, x17, window; add x17, x17, THREAD_BYTES */
-static uint32_t emit_shadow_offset(unsigned from)
-{
-    emit_add(HOT, SECOND_SCRATCH, A64_SP, 0);
-    emit(HOT, a64_keep_bits(SECOND_SCRATCH, SECOND_SCRATCH, SHADOW_GRAIN_BITS,
-                            SHADOW_BITS - SHADOW_GRAIN_BITS));
-    emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH, THREAD_BYTES);
-    return a64_store_indexed(A64_SIZE_64, from, THREAD, SECOND_SCRATCH, A64_UXTX, false);
-}
-
-/* A failure needs the callee's node still.
- *     ldr x16, shadow; cbz x16, failure
- *     ldr w17, [x16, tag]; sub x17, x17, expected - mark; eor x17, x17, mark; cbnz x17, failure
- *     mov node, x16 */
+/* A failure needs the callee's node still. */
 static void emit_landing(struct link repair)
 {
     repair.retry = code_cache_offset(code_cache.hot.at);
-    struct checks checks = {.repair = &repair};
-    emit(HOT, a64_as_load(emit_shadow_offset(SCRATCH)));
-    fail_if(&checks, a64_if_zero(SCRATCH));
-    emit_load(HOT, A64_SIZE_32, SECOND_SCRATCH, SCRATCH, tag_offset(repair.size_class));
-    emit_add(HOT, SECOND_SCRATCH, SECOND_SCRATCH,
-             -(int32_t)(node_tag(repair.function, repair.size_class) ^ NODE_TAG_MARK));
-    emit(HOT, a64_flip_bit(SECOND_SCRATCH, SECOND_SCRATCH, __builtin_ctz(NODE_TAG_MARK)));
-    fail_if(&checks, a64_unless_zero(SECOND_SCRATCH));
+    emit_shadow_check(&(struct checks){.repair = &repair}, repair.function, repair.size_class);
     emit(HOT, a64_move(NODE, SCRATCH));
 }
 

@@ -156,6 +156,11 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
         x86_load_signed_32(HOT, R11, slot_of(arc->link));
         emit_check(sequence, tag, node_tag(arc->callee, 0));
     }
+    if (plan->unwinds_to) {
+        emit_check(sequence, memory_gs(offsetof(struct thread, track.has_special_calls)), 0);
+        x86_load(HOT, R11, shadow(0));
+        emit_check(sequence, tag_of(R11, 0), node_tag(plan->unwinds_to, 0));
+    }
     if (sequence->has_metered)
         emit_clock_check(sequence);
     emit_count(sequence);
@@ -183,6 +188,8 @@ uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
     emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
+    if (plan->unwinds_to)
+        x86_load(HOT, R10, shadow(0));
     if (plan->repair.transfer_kind == TRANSFER_RETURN)
         x86_lea(HOT, RSP, memory_at(RSP, sizeof(uint64_t)));
     bool keeps_r11 = !plan->repair.arc && (sequence.flags_are_dead || !adds(plan->repair.exit));
