@@ -361,18 +361,20 @@ static void return_as_called(struct track *track, const struct transfer *transfe
         callstack_land(track, parent);
 }
 
-/* Any node of the right function will do. */
+/* Any node of the right function will do. The shadow's can also return to its own caller, whereas
+ * after a root each return up the stack would come here. */
 static void return_without_paths(struct track *track, const struct transfer *transfer)
 {
     const struct recording_arc *arc = node_arc(tree_chain_start(track, track->node));
     struct recording_node *caller = shadow_get(track, transfer->stack_pointer);
     tree_prepare_return(track, track->node);
-    if (caller && arc->return_address == transfer->site.target &&
-        node_function(caller) == arc->caller) {
+    uint64_t target = transfer->site.target;
+    if (caller && ((arc->return_address == target && node_function(caller) == arc->caller) ||
+                   (track->node->context && returns_lead_into(target, node_function(caller))))) {
         track->node = caller;
         return;
     }
-    uint32_t function = functions_at(transfer->site.target, !track->node->context);
+    uint32_t function = functions_at(target, !track->node->context);
     track->node =
         tree_root(track, functions_arc(ARC_THREAD, 0, &(struct call_site){0}, function), true);
 }

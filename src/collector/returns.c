@@ -50,7 +50,7 @@ static void index_returns(void)
     while (done < arcs_run.count) {
         uint32_t next = arcs_run.items[done++];
         const struct recording_arc *arc = &session->arcs[next];
-        if (!has_return(arc) || !functions_have_paths(arc->callee))
+        if (!has_return(arc) || function_notes[arc->callee].is_bare)
             continue;
         uint32_t *latest = entry(KEY_ANY, arc->return_address, 0);
         uint32_t former = *latest;
