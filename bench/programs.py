@@ -41,6 +41,8 @@ def workload_commands(folder: Path) -> dict[str, list[str]]:
         "sqlite": ["sqlite3", ":memory:", f".read '{INPUTS / 'orders.sql'}'"],
         "bzip2": ["bzip2", "-c", text],
         "lua": ["lua5.4", str(INPUTS / "trees.lua")],
+        "coroutines": ["lua5.4", str(INPUTS / "coroutines.lua")],
+        "node": ["node", "--single-threaded", "--predictable", str(INPUTS / "shapes.js")],
         "python": ["/usr/bin/python3", str(INPUTS / "words.py")],
         "cc1plus": [compiler, "-quiet", "-O2", "-fpreprocessed", source, "-o", "/dev/null"],
         "xz": ["xz", "-T2", "-3", "--block-size=1MiB", "-c", text],

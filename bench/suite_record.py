@@ -41,6 +41,8 @@ ROWS = (
     Row("brief", "Default, shorter runs with -g", "callgrind", (), (), tuple(COMPILED), 8, 5),
     Row("repeatable", "Repeatable", "callgrind", (), ("--repeatable",), SINGLE_THREADED, 19),
     Row("counts", "Counts and calls", "callgrind", (), NO_STACKS, SINGLE_THREADED, 20, 8),
+    Row("longjmp", "Default, with many a longjmp", "callgrind", (), (), ("coroutines",), None, 13),
+    Row("generated", "Default, with a JIT compiler", "callgrind", (), (), ("node",)),
     Row("threads", "Two threads", "callgrind", (), (), ("xz",)),
 )
 

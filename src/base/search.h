@@ -19,4 +19,16 @@
         search_low;                                                                                \
     })
 
+/* The same, but it first tries the answer at `hint`, which may be any number, and leaves its own
+ * there. */
+#define SEARCH_WITH_HINT(hint, count, index, holds)                                                \
+    ({                                                                                             \
+        size_t *search_hint = (hint), search_guess = *search_hint;                                 \
+        _Bool search_fits = search_guess <= (count);                                               \
+        for (size_t(index) = search_guess - !!search_guess;                                        \
+             search_fits && (index) <= search_guess && (index) < (count); (index)++)               \
+            search_fits = !(holds) == ((index) == search_guess);                                   \
+        search_fits ? search_guess : (*search_hint = SEARCH_COUNT_LEADING(count, index, holds));   \
+    })
+
 #endif

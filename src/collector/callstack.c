@@ -144,14 +144,6 @@ static void enter_root(struct track *track, enum recording_arc_kind kind,
     track->node = tree_root(track, functions_arc(kind, 0, site, function), collecting);
 }
 
-static struct recording_node *root_of(const struct track *track)
-{
-    struct recording_node *root = track->node;
-    while (root->parent)
-        root = nodes_parent(track, root);
-    return root;
-}
-
 /* Whether the root would collect, but for its own toggle and with a client's toggles since. */
 static bool collects_outside(const struct track *track, const struct recording_node *root)
 {
@@ -164,7 +156,7 @@ static bool collects_outside(const struct track *track, const struct recording_n
 
 void callstack_leave_root(struct track *track, const struct transfer *transfer)
 {
-    struct recording_node *root = root_of(track);
+    struct recording_node *root = nodes_root(track, track->node);
     uint64_t target = transfer->site.target;
     bool collecting = collects_outside(track, root);
     end_calls(track, NULL);
@@ -444,7 +436,7 @@ void callstack_follow_instrumentation(struct track *track, uint64_t pc, uint64_t
 {
     if (!callstack_lags_instrumentation(track))
         return;
-    track->collecting_when_bare = collects_outside(track, root_of(track));
+    track->collecting_when_bare = collects_outside(track, nodes_root(track, track->node));
     shadow_clear(track);
     if (!settings.cachegrind)
         simulation_empty_caches(track);

@@ -10,8 +10,10 @@
 static inline struct recording_node *coroutines_root(const struct track *track,
                                                      struct recording_node *node)
 {
-    return arcs_run.kinds & 1U << ARC_COROUTINE ? nodes_outermost(track, node, ARC_COROUTINE)
-                                                : NULL;
+    struct recording_node *root = NULL;
+    for (; node && node->in_coroutine; node = nodes_parent(track, node))
+        root = node;
+    return root;
 }
 
 /* The node for the first function of a stack that the track switches to, at this site. */

@@ -98,7 +98,6 @@ void functions_note_run(uint32_t arc)
 {
     if (!session->arcs[arc].has_run)
         arcs_run.items[arcs_run.count++] = arc;
-    arcs_run.kinds |= 1U << session->arcs[arc].kind;
     session->arcs[arc].has_run = true;
 }
 

@@ -27,7 +27,6 @@ extern struct function_note *function_notes;
 extern struct arcs_run {
     uint32_t *items;
     uint32_t count;
-    uint32_t kinds; /* a bit for each */
 } arcs_run;
 
 /* A place from which a function is entered. */

@@ -57,15 +57,12 @@ static inline uint32_t node_function(const struct recording_node *node)
     return node->tag & NODE_TAG_MARK ? (node->tag ^ NODE_TAG_MARK) >> 4 : node_arc(node)->callee;
 }
 
-/* The outermost node of this one's path that such an arc has entered, or NULL. */
-static inline struct recording_node *nodes_outermost(const struct track *track,
-                                                     struct recording_node *node,
-                                                     enum recording_arc_kind kind)
+static inline struct recording_node *nodes_root(const struct track *track,
+                                                struct recording_node *node)
 {
-    struct recording_node *found = NULL;
-    for (; node; node = nodes_parent(track, node))
-        found = node_arc(node)->kind == kind ? node : found;
-    return found;
+    while (node->parent)
+        node = nodes_parent(track, node);
+    return node;
 }
 
 /* Where a link that is set leads. */

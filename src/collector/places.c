@@ -37,11 +37,9 @@ struct place places_locate(uint64_t address)
         &session->symbols[session->objects[object].first_symbol];
     uint32_t count = session->objects[object].symbol_count;
     /* Unwinding and translating ask for the same few places again and again. */
-    static uint32_t hints[HINTS];
-    uint32_t *hint = &hints[address / HINTED_BYTES % HINTS], above = *hint;
-    if (above > count || (above && symbols[above - 1].start > address) ||
-        (above < count && symbols[above].start <= address))
-        above = *hint = (uint32_t)SEARCH_COUNT_LEADING(count, i, symbols[i].start <= address);
+    static size_t hints[HINTS];
+    size_t above = SEARCH_WITH_HINT(&hints[address / HINTED_BYTES % HINTS], count, i,
+                                    symbols[i].start <= address);
     bool inside = above && address - symbols[above - 1].start < symbols[above - 1].bytes;
     return (struct place){
         .object = object,

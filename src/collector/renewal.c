@@ -83,7 +83,7 @@ static void copy_open_calls(struct renewal *renewal, struct recording_area *area
     nodes_use_arena(&renewal->target, area, arena);
     renewal->keeps_all_calls = !track->node || settings.cachegrind ||
                                coroutines_root(track, track->node) ||
-                               nodes_outermost(track, track->node, ARC_HANDLER);
+                               node_arc(nodes_root(track, track->node))->kind == ARC_HANDLER;
     if (track->node) {
         uint32_t number = copy(renewal, track->node);
         *table_slot(&renewal->copies, node_handle(track->node), 0) = number;

@@ -55,11 +55,12 @@ static inline void describe(struct recording_node *header, const struct track *t
     bool is_detached =
         entry->kind == ARC_JUMP &&
         ((parent && parent->is_detached) || contexts_outermost_rules(context) & RULE_DUMP_AFTER);
+    bool in_coroutine = entry->kind == ARC_COROUTINE || (parent && parent->in_coroutine);
     uint64_t depth = parent ? parent->depth + 1U : 1;
     header->place = (parent ? nodes_number(track, parent) : 0) | depth << 24 | (uint64_t)arc << 40;
     header->traits = context | (uint32_t)entry->size_class << 22 | (uint32_t)is_first << 27 |
                      (uint32_t)is_member << 28 | (uint32_t)is_detached << 29 |
-                     (uint32_t)(parent && parent->is_inverted) << 30;
+                     (uint32_t)(parent && parent->is_inverted) << 30 | (uint32_t)in_coroutine << 31;
     header->minus_return = NODE_NO_RETURN;
     header->landing = NULL;
 }

@@ -44,7 +44,7 @@ struct recording_node {
             uint32_t context : 22, size_class : 5;
             uint32_t is_first : 1; /* no node above it has the same arc between the same contexts */
             uint32_t is_member : 1; /* of a wide loop of tail calls; see collector/tree.h */
-            uint32_t is_detached : 1, is_inverted : 1; /* the collector's own */
+            uint32_t is_detached : 1, is_inverted : 1, in_coroutine : 1; /* the collector's own */
         };
         uint32_t traits;
     };

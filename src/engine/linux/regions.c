@@ -25,7 +25,9 @@ static size_t count, capacity;
 /* The number of regions that end above the address. */
 static size_t count_above(uint64_t address)
 {
-    return SEARCH_COUNT_LEADING(count, i, regions[i].end > address);
+    static size_t hints[REGION_HINTS];
+    return SEARCH_WITH_HINT(&hints[address / PAGE_BYTES % REGION_HINTS], count, i,
+                            regions[i].end > address);
 }
 
 const struct region *regions_from(uint64_t address)
@@ -36,12 +38,8 @@ const struct region *regions_from(uint64_t address)
 
 static struct region *region_at(uint64_t address)
 {
-    /* A transfer asks by turns for its source and its target. */
-    static size_t hints[REGION_HINTS];
-    size_t *hint = &hints[address / PAGE_BYTES % REGION_HINTS], index = *hint;
-    if (index >= count || address < regions[index].start || address >= regions[index].end)
-        index = *hint = count_above(address) - 1;
-    return index < count && regions[index].start <= address ? &regions[index] : NULL;
+    size_t above = count_above(address);
+    return above && regions[above - 1].start <= address ? &regions[above - 1] : NULL;
 }
 
 int regions_protection(uint64_t address)
