@@ -18,7 +18,8 @@ else()
   target_compile_options(engine PRIVATE -fcf-protection=none)
   target_link_libraries(engine PRIVATE library::Zydis)
 endif()
-target_sources(engine PRIVATE ${engine_sources} src/protocol/program.c src/protocol/segment.c)
+target_sources(engine PRIVATE ${engine_sources} src/protocol/layout.c src/protocol/program.c
+  src/protocol/segment.c)
 
 # A board or a sysroot may have any C library. libc_free.c comes first, and so wins over glibc.
 if(FINEGRIND_BOARD OR FINEGRIND_ONLY_ENGINE)

@@ -21,7 +21,7 @@ endif()
 file(GLOB_RECURSE plugin_sources CONFIGURE_DEPENDS src/qemu/*.c src/arm/*.c src/collector/*.c src/sim/*.c)
 list(FILTER plugin_sources EXCLUDE REGEX /src/collector/aarch64/)
 add_library(qemu_plugin MODULE ${plugin_sources} src/protocol/qemu_command.c
-  src/protocol/segment.c src/base/memory.c src/base/vector.c)
+  src/protocol/layout.c src/protocol/segment.c src/base/memory.c src/base/vector.c)
 target_compile_options(qemu_plugin PRIVATE -fvisibility=hidden -fno-stack-protector
   -fcf-protection=none -mprfchw)
 target_link_libraries(qemu_plugin PRIVATE pthread ${CMAKE_DL_LIBS})

@@ -38,8 +38,7 @@ struct analysis_function {
     /* Its inclusive cost is not exact. Without stacks that is so where it makes calls that can lead
      * back to it, whose cost is left out; and for all callers in a gmon.out. */
     bool estimated;
-    /* It may run in a wide loop of tail calls, whose other functions are beside it on the stacks.
-     */
+    /* It may run in a wide loop of tail calls, whose functions are side by side on the stacks. */
     bool is_flattened;
 };
 

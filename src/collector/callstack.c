@@ -76,7 +76,7 @@ static void act(struct track *track, enum recording_request_kind kind,
 static void act_on_entry(struct track *track)
 {
     unsigned rules = contexts_outermost_rules(track->node->context);
-    track->has_special_calls |= rules & RULE_DUMP_AFTER;
+    track->has_special_calls |= (rules & RULE_DUMP_AFTER) != 0;
     if (rules & (RULE_DUMP_BEFORE | RULE_ZERO_BEFORE))
         act(track, rules & RULE_DUMP_BEFORE ? REQUEST_DUMP : REQUEST_ZERO, TRIGGER_BEFORE,
             track->node);

@@ -13,8 +13,6 @@ enum {
     HINTED_BYTES = 32
 };
 
-static _Atomic bool may_have_new_names = true;
-
 static bool within(const struct recording_range *range, uint64_t address)
 {
     return address >= range->start && address < range->end;
@@ -54,9 +52,6 @@ struct place places_locate(uint64_t address)
 static void announce_new_names(void)
 {
     static uint64_t inode, bytes, time;
-    if (!may_have_new_names && session->virtual_time == time)
-        return;
-    may_have_new_names = false;
     char path[48] = "/tmp/perf-";
     __builtin_memcpy(digits_decimal(path + sizeof "/tmp/perf-" - 1, (uint64_t)KERNEL(SYS_getpid)),
                      ".map", sizeof ".map");
@@ -68,11 +63,6 @@ static void announce_new_names(void)
     time = session->virtual_time;
     inode = status.st_ino;
     bytes = (uint64_t)status.st_size;
-}
-
-void places_note_system_call(void)
-{
-    atomic_store_explicit(&may_have_new_names, true, memory_order_release);
 }
 
 uint64_t places_time(uint32_t object)

@@ -31,7 +31,4 @@ static inline bool places_is_entry(const struct place *place, uint64_t address)
 /* The `time` of a function or block that is first met now. */
 uint64_t places_time(uint32_t object);
 
-/* After each one, since it may have written the names of generated code. */
-void places_note_system_call(void);
-
 #endif

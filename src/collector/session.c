@@ -40,7 +40,8 @@ bool session_attach(int segment)
 {
     if (!(session = segment_attach_session(&(struct segment){.id = segment}, NULL)))
         return false;
-    if (session_lacks_recorder())
+    /* It comes from pass_on_loss, and had to outlast the exec. */
+    if (session->has_reported_loss)
         segment_remove(segment);
     own_segment = segment;
     settings = session->settings;
@@ -198,21 +199,22 @@ void session_fail(const char *format, ...)
     session_repeat_failure();
 }
 
-static bool has_lost_profile(void)
-{
-    return session_lacks_recorder() && !session->has_no_recorder;
-}
-
-/* A session like this one, so that the next program's end can report the loss. */
+/* The program is to see the real machine, as it would without a collector. */
 static int pass_on_loss(void)
 {
+    static struct recording_settings plain = {.host_cpu = true};
+    plain.scarcity = settings.scarcity;
+    plain.main_stack_bytes = settings.is_under_qemu ? settings.main_stack_bytes : 0;
+    plain.is_under_qemu = settings.is_under_qemu;
+    memcpy(plain.emulator, settings.emulator, sizeof plain.emulator);
+    recording_derive_settings(&plain);
     struct segment segment;
-    struct recording_session *next = segment_create_lasting_session(&segment, &settings);
+    struct recording_session *next = segment_create_lasting_session(&segment, &plain);
     if (!next)
         return -1;
     memcpy(next->collector_path, session->collector_path, sizeof next->collector_path);
-    next->leftovers = session->leftovers;
     next->recorder_alive.word = FUTEX_OWNER_DIED;
+    next->has_reported_loss = true;
     segment_detach_session(next);
     return segment.id;
 }
@@ -220,13 +222,8 @@ static int pass_on_loss(void)
 int session_announce_exec(uint32_t area, bool can_follow, bool is_foreign, uint64_t seed)
 {
     int next = (int)session_request(REQUEST_EXEC, area, can_follow, seed);
-    if (next >= 0 || is_foreign)
-        return next;
-    if (can_follow && has_lost_profile())
-        next = pass_on_loss();
-    if (next < 0)
-        session_report_lost_profile();
-    return next;
+    bool is_lost = next < 0 && !is_foreign && session_report_lost_profile();
+    return is_lost && can_follow ? pass_on_loss() : next;
 }
 
 void session_retract_exec(uint32_t area, int next)
@@ -240,8 +237,10 @@ bool session_report_lost_profile(void)
     static const char message[] =
         "finegrind: the recorder has died, so the profile is lost; if it ran out of memory, lower "
         "--stack-nodes\n";
-    if (!has_lost_profile())
+    if (!session_lacks_recorder() || session->has_no_recorder)
         return false;
+    if (atomic_exchange(&session->has_reported_loss, true))
+        return true;
     KERNEL(SYS_write, 2, message, sizeof message - 1);
     KERNEL(SYS_unlinkat, AT_FDCWD, session->leftovers.older_path, 0);
     KERNEL(SYS_unlinkat, AT_FDCWD, session->leftovers.temporary_path, 0);

@@ -57,7 +57,7 @@ _Noreturn void session_fail(const char *format, ...);
 /* For when that has only ended a follower, which has no descriptors. */
 _Noreturn void session_repeat_failure(void);
 
-/* If the recorder has died, says that no profile is written, and returns true. */
+/* If the recorder has died, says once that no profile is written, and returns true. */
 bool session_report_lost_profile(void);
 
 /* Tells the recorder of an exec, whose path and arguments are the request's text. Returns the

@@ -127,6 +127,12 @@ uint32_t code_cache_find_to_join(struct origin origin);
 /* Whether there is or has been any. */
 bool code_cache_has_met(struct origin origin);
 
+/* Whether an earlier version of a live block has been retired. */
+static inline bool code_cache_has_changed(uint32_t block)
+{
+    return code_cache.translations[block].forwarder;
+}
+
 static inline bool code_cache_may_look_ahead(void)
 {
     return session->count.blocks < code_cache.end_of_blocks_ahead;

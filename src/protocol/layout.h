@@ -446,7 +446,8 @@ struct recording_session {
     uint32_t pid;
     _Atomic uint32_t progress;
     _Atomic uint32_t growing_area; /* plus one: it would gain from huge pages; comes with a ring */
-    _Atomic uint32_t has_no_recorder; /* none was started, and the user has been told */
+    _Atomic uint32_t has_no_recorder;   /* none was started, and the user has been told */
+    _Atomic uint32_t has_reported_loss; /* it has died, and the user has been told */
     _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
     /* Set by either side while stopped; each thread follows when it next runs. */
     _Atomic uint32_t instrumenting;

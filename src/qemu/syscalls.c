@@ -145,7 +145,6 @@ static void after_call(unsigned cpu, int64_t number, int64_t result)
     bool has_lock = current.is_exec || current.is_fork;
     bool lacks_thread = current.kind == CALL_CLONE && makes_thread(current.address) && failed;
     thread_active_count += thread != &no_thread;
-    places_note_system_call();
     if (thread == &no_thread || !(has_lock || lacks_thread || remaps || current.timed_site))
         return;
     if (!has_lock)

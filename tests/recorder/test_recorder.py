@@ -90,17 +90,32 @@ class Accidents(RecordTest):
         self.assertIn("the recorder has died", process.communicate("\n", PATIENCE_SECONDS)[1])
         self.assertEqual((process.returncode, os.listdir(self.folder)), (1, []))
 
+    def run_without_recorder(self, ending, *options):
+        """Returns the status and the output of a shell's last commands."""
+        self.write("out", "from an earlier run")
+        command = ("sh", "-c", f"echo ready; read line; {ending}")
+        process, recorder = self.start_recording(*options, *command)
+        os.kill(recorder, signal.SIGKILL)
+        os.waitpid(recorder, 0)
+        printed, errors = process.communicate("\n", PATIENCE_SECONDS)
+        self.assertEqual((errors.count("the recorder has died"), os.listdir(self.folder)), (1, []))
+        with open("/proc/sysvipc/shm", encoding="ascii") as segments:
+            self.assertNotIn(str(process.pid), [line.split()[4] for line in segments])
+        return process.returncode, printed
+
     def test_a_dead_recorder_is_reported_after_execs(self):
-        for ending, status in (("exec env sh -c 'ls -d /; exit 0'", 1), ("exec sh -c 'ls -d /; exit 7'", 7)):
-            self.write("out", "from an earlier run")
-            process, recorder = self.start_recording("sh", "-c", f"echo ready; read line; {ending}")
-            os.kill(recorder, signal.SIGKILL)
-            os.waitpid(recorder, 0)
-            printed, errors = process.communicate("\n", PATIENCE_SECONDS)
-            self.assertEqual((printed, errors.count("the recorder has died")), ("/\n", 1))
-            self.assertEqual((process.returncode, os.listdir(self.folder)), (status, []))
-            with open("/proc/sysvipc/shm", encoding="ascii") as segments:
-                self.assertNotIn(str(process.pid), [line.split()[4] for line in segments])
+        self.assertEqual(self.run_without_recorder("exec env sh -c 'ls -d /; true'"), (1, "/\n"))
+        self.assertEqual(self.run_without_recorder("exec sh -c 'exit 7'"), (7, ""))
+        self.assertEqual(self.run_without_recorder("exec sh -c 'kill -9 $$'"), (-9, ""))
+
+    def test_a_program_that_starts_after_the_recorders_death_sees_the_real_machine(self):
+        for option in ("--repeatable", "--isolate"):
+            before = int(time.time())
+            status, printed = self.run_without_recorder("exec date +%s", option)
+            self.assertEqual(status, 1)
+            self.assertTrue(before <= int(printed) <= time.time(), printed)
+        named = self.run_without_recorder('exec ls -d "$PWD"', "--isolate")
+        self.assertEqual(named, (1, f"{self.folder}\n"))
 
     def test_a_dead_recorder_leaves_the_parts_that_it_has_written(self):
         self.write("out", "from an earlier run")

@@ -142,6 +142,10 @@ static long make_exec(struct call *call, struct staging *staging, int next_sessi
         memory_limits_install(&real);
         return result;
     }
+    if (settings.isolate && session_lacks_recorder()) {
+        reveal_paths(staging, staging->arguments, 0);
+        reveal_paths(staging, staging->environment + 1, 0);
+    }
     format_text(staging->session_variable, sizeof staging->session_variable,
                 RECORDING_SESSION_VARIABLE "%u,%u,%u,%u,%u,%u:%s", (uint64_t)next_session,
                 limits->space.soft, limits->space.hard, limits->data.soft, limits->data.hard,
@@ -175,7 +179,7 @@ static long hand_over(struct call *call, struct staging *staging, const char *ca
     bool shares_memory = thread_is_foreign(thread);
     int next_session =
         session_announce_exec(area, !cannot_follow, shares_memory, repeatable_next_seed());
-    if (next_session >= 0)
+    if (next_session >= 0 && !session_lacks_recorder())
         rota_admit(thread->track.area->pid);
     else if (!shares_memory)
         rota_leave(false);

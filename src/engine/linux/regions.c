@@ -137,7 +137,9 @@ static enum code_change change_of(const struct region *region)
 {
     if (region->is_shared)
         return CHANGE_ANYWHERE;
-    return region->protection & PROT_WRITE ? CHANGE_BY_STORES : CHANGE_BY_CALLS;
+    if (!(region->protection & PROT_WRITE))
+        return CHANGE_BY_CALLS;
+    return region->is_file ? CHANGE_BY_FILE : CHANGE_BY_STORES;
 }
 
 static bool is_pristine(const struct region *region)

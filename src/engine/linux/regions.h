@@ -45,6 +45,7 @@ void regions_discard_code(uint64_t start, uint64_t end);
 enum code_change {
     CHANGE_BY_CALLS, /* of the system */
     CHANGE_BY_STORES,
+    CHANGE_BY_FILE, /* a private page shows stores to its file until it is copied */
     CHANGE_ANYWHERE /* through another address, or from another process */
 };
 

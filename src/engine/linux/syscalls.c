@@ -337,7 +337,6 @@ bool syscalls_run(struct thread *thread, unsigned instruction_bytes, uint32_t si
     arch_begin_syscall(cpu, &call);
     bool is_timed = settings.systime && site != NO_SITE && callstack_is_collecting(&thread->track);
     long result = is_timed ? make_timed(&call, site) : syscalls_make(&call);
-    places_note_system_call();
     if (result == SYSCALL_NOT_MADE)
         cpu->pc -= instruction_bytes;
     else if (result != SYSCALL_SET_STATE)

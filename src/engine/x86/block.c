@@ -157,8 +157,7 @@ static void emit_probe(struct builder *builder)
  * that keeps changing. */
 static bool needs_probe(const struct builder *builder)
 {
-    return !builder->index || settings.site_counters ||
-           code_cache.translations[builder->block].forwarder ||
+    return !builder->index || settings.site_counters || code_cache_has_changed(builder->block) ||
            function_notes[session->blocks[builder->block].function].is_bare;
 }
 

@@ -56,9 +56,8 @@ static bool foresee_store(struct stretch *stretch, const struct instruction *ins
 static void find_stretch(struct stretch *stretch, const struct builder *builder,
                          const struct scan *scan)
 {
-    /* Shared memory may have a second address. */
-    bool foresees =
-        scan->change == CHANGE_BY_STORES && !code_cache.translations[builder->block].forwarder;
+    /* Only anonymous, private memory has no second address. */
+    bool foresees = scan->change == CHANGE_BY_STORES && !code_cache_has_changed(builder->block);
     const struct instruction *at = stretch->first = &scan->instructions[builder->index];
     stretch->moved = stretch->bases = 0;
     stretch->stack_offset = 0;

@@ -46,7 +46,7 @@ enum form_kind {
 enum operand_use {
     USE_NONE,
     USE_READ,
-    USE_WRITE,
+    USE_WRITE, /* from here to USE_SWAP, each stores once, to the whole operand */
     USE_MODIFY,
     USE_AND,      /* a modify, but a write if the immediate is 0 */
     USE_OR,       /* a modify, but a write if the immediate is -1 */

@@ -28,8 +28,19 @@ static void check_store(storer *run, size_t constant_at)
 
 #define RETURN_CONSTANT "\xb8\x00\x00\x00\x00\xc3"
 
+/* A private page of a file still shows what is stored through a shared one. */
+static void check_store_through_file(void)
+{
+    static const char bytes[PAGE] = "\x89\x37" RETURN_CONSTANT;
+    int file = memfd_create("code", 0);
+    CHECK_EQUAL(write(file, bytes, sizeof bytes), PAGE);
+    code = mmap(NULL, PAGE, READ_WRITE, MAP_SHARED, file, 0);
+    check_store((storer *)(uintptr_t)mmap(NULL, PAGE, READ_WRITE_EXECUTE, MAP_PRIVATE, file, 0), 3);
+}
+
 int main(void)
 {
+    check_store_through_file();
     /* mov %esi, (%rdi) */
     check_store(LOAD("\x89\x37" RETURN_CONSTANT), 3);
     /* mov %rdi, %rax; mov %esi, (%rax) */
