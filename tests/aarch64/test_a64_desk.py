@@ -117,6 +117,15 @@ class Desk(RecordTest):
         self.assertEqual(profile.self_cost("crash"), 3)
         self.assertEqual(profile.self_cost("work"), spent(1000000))
 
+    def test_a_frequent_longjmp_lands_on_its_own_path(self):
+        rounds = 50
+        for ending, collected in (("late", rounds), ("toggling", rounds // 2)):
+            self.by_engine(SUBJECTS / "leaps", ending)
+            lines = self.finegrind("convert", "out", "--to=folded").stdout.splitlines()
+            paths = dict(line.split(";main;")[-1].split() for line in lines if ";work " in line)
+            expected = {"first;": rounds, "second;": rounds, "": collected}
+            self.assertEqual(paths, {f"{way}protect;work": str(n * spent(100)) for way, n in expected.items()})
+
     def test_client_requests(self):
         rest = self.by_engine(SUBJECTS / "requests")
         names = ("zeroed", "dumped", "uncollected", "uninstrumented", "last")
