@@ -38,7 +38,10 @@ function addTo(sums, key, costs) {
 }
 
 /** A stack that recurs is counted in each of its calls, as recorders count it. */
-function partLines({ stacks, thread, program }, { events, withStacks, withSplits, sampled, flags }) {
+function partLines(
+  { stacks, thread, program },
+  { events, withStacks, withSplits, sampled, flags },
+) {
   const lines = ["part: 1", ...(thread ? [`thread: ${thread}`] : []), `events: ${events}`];
   lines.push("#: finegrind 1", "#: flag call-graph", ...(sampled ? ["#: flag sampled"] : []));
   lines.push(...(flags ?? []).map((flag) => `#: flag ${flag}`));
