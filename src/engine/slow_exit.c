@@ -235,22 +235,22 @@ void collector_catch_up(struct track *track)
 }
 
 /* Through an empty entry a check would fault again, and through an old twin it would fail. */
-static void refresh_shadow(struct track *track, uint64_t stack_pointer)
+static void refresh_shadow(struct track *track, uint64_t stack_pointer,
+                           const struct recording_node *found)
 {
-    const struct recording_node *node = shadow_get(track, stack_pointer);
-    shadow_set(track, stack_pointer, node ? node : nodes_nowhere(track));
+    shadow_set(track, stack_pointer, found ? found : nodes_nowhere(track));
 }
 
 static bool repair_landing(struct thread *thread, struct link *link, bool has_lock)
 {
     struct track *track = &thread->track;
-    struct recording_node *caller = shadow_get(track, pointer_at_call(&thread->cpu, link));
+    uint64_t stack_pointer = pointer_at_call(&thread->cpu, link);
+    struct recording_node *caller = shadow_get(track, stack_pointer);
     if (caller && node_function(caller) == link->function) {
-        shadow_set(track, pointer_at_call(&thread->cpu, link),
-                   nodes_fit(track, caller, link->size_class));
+        shadow_set(track, stack_pointer, nodes_fit(track, caller, link->size_class));
         return true;
     }
-    refresh_shadow(track, pointer_at_call(&thread->cpu, link));
+    refresh_shadow(track, stack_pointer, caller);
     uint16_t popped_bytes = 0;
     if (!has_lock || !returns_find_popped(track, cpu_stack_pointer(&thread->cpu), &popped_bytes) ||
         popped_bytes == link->popped_bytes || !arch_move_landing(link, popped_bytes))
@@ -268,7 +268,8 @@ bool slow_exit_repair(struct thread *thread, struct link *link, bool has_lock)
         return repair_landing(thread, link, has_lock);
     track->node = nodes_fit(track, track->node, link->size_class);
     if (link->unwinds) {
-        refresh_shadow(track, cpu_stack_pointer(&thread->cpu));
+        uint64_t stack_pointer = cpu_stack_pointer(&thread->cpu);
+        refresh_shadow(track, stack_pointer, shadow_get(track, stack_pointer));
         return false;
     }
     return !link->arc ||

@@ -66,7 +66,7 @@ static void find_stretch(struct stretch *stretch, const struct builder *builder,
         if (form->writes_memory && !(foresees && foresee_store(stretch, at)))
             break;
         stretch->stack_offset += form->stack_step;
-        stretch->moved |= form->changes & ~(form->stack_step ? 1U << RSP : 0);
+        stretch->moved |= form_unforeseen_changes(form);
     }
     stretch->end = at + 1;
 }

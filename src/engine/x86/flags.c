@@ -110,7 +110,7 @@ struct flags_recipe flags_find_recipe(const struct instruction *first,
         if (form->changes_flags)
             return recipe_of(at, changed, popped_bytes);
         popped_bytes += form->stack_step;
-        changed |= form->changes & ~(form->stack_step ? 1U << RSP : 0);
+        changed |= form_unforeseen_changes(form);
     }
     return (struct flags_recipe){.kind = RECIPE_NONE};
 }

@@ -147,6 +147,12 @@ static inline int64_t form_number(const uint8_t *bytes, unsigned at, unsigned si
     return size ? (int64_t)(value << (64 - 8 * size)) >> (64 - 8 * size) : 0;
 }
 
+/* The registers that it changes, but for the stack pointer of a push or pop. */
+static inline unsigned form_unforeseen_changes(const struct form *form)
+{
+    return form->changes & ~(form->stack_step ? 1U << RSP : 0);
+}
+
 static inline int64_t form_displacement(const struct form *form, const uint8_t *bytes)
 {
     return form_number(bytes, form->displacement_at, form->displacement_bytes) *

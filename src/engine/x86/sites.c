@@ -263,5 +263,5 @@ void sites_add_accesses(struct builder *builder, const struct instruction *instr
     if (form->use == USE_LOCKED)
         builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_NEVER);
     builder->logged[RSP].offset += form->stack_step;
-    builder->logged_mask &= ~(form->changes & ~(form->stack_step ? 1U << RSP : 0));
+    builder->logged_mask &= ~form_unforeseen_changes(form);
 }
