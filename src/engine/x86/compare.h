@@ -11,7 +11,7 @@ static inline int32_t compare_rcx_if_equal(void)
     return cpuid_has_quick_loop;
 }
 
-/* Runs on if rcx is that value, and returns the displacement of the jump that is taken if not. */
+/* Runs on, with rcx at 0, if rcx is that value. Returns the displacement of the jump that is taken if not. */
 static inline uint8_t *compare_emit_jump_unless_equal(struct emitter *e, const uint8_t *target)
 {
     if (cpuid_has_quick_loop)
@@ -19,6 +19,14 @@ static inline uint8_t *compare_emit_jump_unless_equal(struct emitter *e, const u
     uint8_t *equal = x86_skip(e, SHORT_IF_RCX_ZERO);
     uint8_t *jump = x86_jump(e, target);
     x86_land(e, equal);
+    return jump;
+}
+
+/* The same, and takes rcx back from its spill before it runs on. */
+static inline uint8_t *compare_emit_end(struct emitter *e, const uint8_t *target)
+{
+    uint8_t *jump = compare_emit_jump_unless_equal(e, target);
+    x86_load(e, RCX, memory_through(RCX, MEMORY_CPU(spill)));
     return jump;
 }
 

@@ -65,8 +65,7 @@ static void emit_check(struct sequence *sequence, struct memory word, uint32_t v
     x86_store(HOT, MEMORY_CPU(spill), RCX);
     x86_load_32(HOT, RCX, word);
     x86_lea_32(HOT, RCX, memory_at(RCX, (int32_t)((uint32_t)compare_rcx_if_equal() - value)));
-    compare_emit_jump_unless_equal(HOT, sequence->failure);
-    x86_load(HOT, RCX, MEMORY_CPU(spill));
+    compare_emit_end(HOT, sequence->failure);
 }
 
 static void emit_size_check(struct sequence *sequence, int node, uint32_t function)
@@ -265,8 +264,7 @@ static void emit_same_stack_check(const struct link *link)
     x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 3, 0));
     x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 2, 0));
     x86_move_constant_16(HOT, RCX, (uint16_t)compare_rcx_if_equal());
-    compare_emit_jump_unless_equal(HOT, code_cache.cold.at);
-    x86_load(HOT, RCX, MEMORY_CPU(spill));
+    compare_emit_end(HOT, code_cache.cold.at);
     x86_load(COLD, RCX, MEMORY_CPU(spill));
     code_cache_add_link(link);
 }
@@ -287,8 +285,7 @@ static void emit_return_check(const struct link *link, const struct flags_recipe
         x86_store(HOT, MEMORY_CPU(spill), RCX);
         x86_load(HOT, RCX, in_node(R10, expected));
         x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, compare_rcx_if_equal()));
-        compare_emit_jump_unless_equal(HOT, failure);
-        x86_load(HOT, RCX, MEMORY_CPU(spill));
+        compare_emit_end(HOT, failure);
     }
     if (link->kind == LINK_RETURN) {
         code_cache_add_link(link);
