@@ -11,7 +11,8 @@ static inline int32_t compare_rcx_if_equal(void)
     return cpuid_has_quick_loop;
 }
 
-/* Runs on, with rcx at 0, if rcx is that value. Returns the displacement of the jump that is taken if not. */
+/* Runs on, with rcx at 0, if rcx is that value. Returns the displacement of the jump that is taken
+ * if not. */
 static inline uint8_t *compare_emit_jump_unless_equal(struct emitter *e, const uint8_t *target)
 {
     if (cpuid_has_quick_loop)
@@ -22,12 +23,10 @@ static inline uint8_t *compare_emit_jump_unless_equal(struct emitter *e, const u
     return jump;
 }
 
-/* The same, and takes rcx back from its spill before it runs on. */
-static inline uint8_t *compare_emit_end(struct emitter *e, const uint8_t *target)
+/* Where that has run on, takes rcx back from its spill. */
+static inline void compare_emit_restoring(struct emitter *e)
 {
-    uint8_t *jump = compare_emit_jump_unless_equal(e, target);
     x86_load(e, RCX, memory_through(RCX, MEMORY_CPU(spill)));
-    return jump;
 }
 
 #endif

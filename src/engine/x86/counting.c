@@ -17,7 +17,8 @@ struct sequence {
     const struct link *repair;
     const uint8_t *failure; /* where its checks go, once there is one */
     bool flags_are_dead;
-    bool has_metered; /* its instructions, in emit_clock_check */
+    bool needs_r11, has_rcx; /* see begin_check */
+    bool has_metered;        /* its instructions, in emit_clock_check */
 };
 
 static struct memory in_node(int node, size_t offset)
@@ -48,24 +49,48 @@ static struct memory meter_cell(enum meter meter, uint32_t exit)
                      (meter * METER_CELLS + exit % METER_CELLS) * sizeof(int64_t));
 }
 
+/* Where the flags are live, checks need rcx. A run of them keeps the program's in r11, unless that
+ * is in use. Returns a register for the next check's address. */
+static int begin_check(struct sequence *sequence)
+{
+    bool borrows = !sequence->flags_are_dead && !sequence->has_rcx;
+    if (!sequence->failure) {
+        sequence->failure = code_cache.cold.at;
+        if (borrows && sequence->needs_r11)
+            x86_load(COLD, RCX, MEMORY_CPU(spill));
+        else if (borrows)
+            x86_move(COLD, RCX, R11);
+        code_cache_add_link(sequence->repair);
+    }
+    if (borrows && sequence->needs_r11)
+        x86_store(HOT, MEMORY_CPU(spill), RCX);
+    else if (borrows)
+        x86_move(HOT, R11, RCX);
+    sequence->has_rcx |= borrows;
+    return sequence->has_rcx ? RCX : R11;
+}
+
+static void end_checks(struct sequence *sequence)
+{
+    if (sequence->has_rcx && sequence->needs_r11)
+        compare_emit_restoring(HOT);
+    else if (sequence->has_rcx)
+        x86_move(HOT, RCX, R11);
+    sequence->has_rcx = false;
+}
+
 /* Leaves by the repair link unless a 32-bit word has a value. */
 static void emit_check(struct sequence *sequence, struct memory word, uint32_t value)
 {
-    if (!sequence->failure) {
-        sequence->failure = code_cache.cold.at;
-        if (!sequence->flags_are_dead)
-            x86_load(COLD, RCX, MEMORY_CPU(spill));
-        code_cache_add_link(sequence->repair);
-    }
+    begin_check(sequence);
     if (sequence->flags_are_dead) {
         x86_compare_constant(HOT, word, sizeof value, value);
         x86_jump_for_good(HOT, CONDITION_NOT_EQUAL, sequence->failure);
         return;
     }
-    x86_store(HOT, MEMORY_CPU(spill), RCX);
     x86_load_32(HOT, RCX, word);
     x86_lea_32(HOT, RCX, memory_at(RCX, (int32_t)((uint32_t)compare_rcx_if_equal() - value)));
-    compare_emit_end(HOT, sequence->failure);
+    compare_emit_jump_unless_equal(HOT, sequence->failure);
 }
 
 static void emit_size_check(struct sequence *sequence, int node, uint32_t function)
@@ -76,8 +101,10 @@ static void emit_size_check(struct sequence *sequence, int node, uint32_t functi
 
 void arch_emit_size_check(const struct link *repair)
 {
-    struct sequence sequence = {repair, .flags_are_dead = flags_are_dead(repair->target, 0)};
+    struct sequence sequence = {repair, .flags_are_dead = flags_are_dead(repair->target, 0),
+                                .needs_r11 = repair->held};
     emit_size_check(&sequence, R10, repair->function);
+    end_checks(&sequence);
 }
 
 /* Clobbers r11 unless the flags are dead. */
@@ -150,9 +177,9 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
     }
     if (plan->repair.arc) {
         struct memory tag = tag_of(R10, 0);
-        tag.index = R11;
+        tag.index = (uint8_t)begin_check(sequence);
         tag.displacement -= NODE_LINK_SKEW;
-        x86_load_signed_32(HOT, R11, slot_of(arc->link));
+        x86_load_signed_32(HOT, tag.index, slot_of(arc->link));
         emit_check(sequence, tag, node_tag(arc->callee, 0));
     }
     if (plan->unwinds_to) {
@@ -160,10 +187,11 @@ static void emit_checks_and_count(struct sequence *sequence, const struct exit_p
         x86_load(HOT, R11, shadow(0));
         emit_check(sequence, tag_of(R11, 0), node_tag(plan->unwinds_to, 0));
     }
+    end_checks(sequence);
     if (sequence->has_metered)
         emit_clock_check(sequence);
     emit_count(sequence);
-    if (!sequence->flags_are_dead && plan->repair.exit && plan->repair.arc)
+    if (!sequence->flags_are_dead && plan->repair.arc)
         x86_load_signed_32(HOT, R11, slot_of(arc->link));
 }
 
@@ -183,7 +211,8 @@ uint8_t arch_emit_jump_exit(const struct exit_plan *plan)
 {
     bool has_code = adds(plan->repair.exit) || plan->repair.arc || plan->checks_size;
     struct sequence sequence = {&plan->repair,
-                                .flags_are_dead = has_code && flags_are_dead(plan->target, 0)};
+                                .flags_are_dead = has_code && flags_are_dead(plan->target, 0),
+                                .needs_r11 = plan->repair.held || plan->unwinds_to};
     emit_checks_and_count(&sequence, plan);
     if (plan->repair.arc)
         emit_step();
@@ -205,9 +234,11 @@ static void emit_landing(struct link repair)
     x86_move(HOT, RSP, R11);
     emit_padding(HOT, BYTES_BEFORE_SHADOW_SKEW);
     repair.retry = code_cache_offset(code_cache.hot.at);
-    struct sequence sequence = {&repair, .flags_are_dead = flags_are_dead(repair.target, 0)};
+    struct sequence sequence = {&repair, .flags_are_dead = flags_are_dead(repair.target, 0),
+                                .needs_r11 = true};
     x86_load(HOT, R11, shadow(0));
     emit_size_check(&sequence, R11, repair.function);
+    end_checks(&sequence);
     x86_move(HOT, R10, R11);
 }
 
@@ -264,7 +295,8 @@ static void emit_same_stack_check(const struct link *link)
     x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 3, 0));
     x86_lea(HOT, RCX, memory_indexed(NO_REGISTER, RCX, 2, 0));
     x86_move_constant_16(HOT, RCX, (uint16_t)compare_rcx_if_equal());
-    compare_emit_end(HOT, code_cache.cold.at);
+    compare_emit_jump_unless_equal(HOT, code_cache.cold.at);
+    compare_emit_restoring(HOT);
     x86_load(COLD, RCX, MEMORY_CPU(spill));
     code_cache_add_link(link);
 }
@@ -285,7 +317,8 @@ static void emit_return_check(const struct link *link, const struct flags_recipe
         x86_store(HOT, MEMORY_CPU(spill), RCX);
         x86_load(HOT, RCX, in_node(R10, expected));
         x86_lea(HOT, RCX, memory_indexed(RCX, R11, 0, compare_rcx_if_equal()));
-        compare_emit_end(HOT, failure);
+        compare_emit_jump_unless_equal(HOT, failure);
+        compare_emit_restoring(HOT);
     }
     if (link->kind == LINK_RETURN) {
         code_cache_add_link(link);
@@ -303,6 +336,7 @@ void counting_emit_return(const struct link *link, const struct flags_recipe *re
     struct sequence sequence = {.repair = &plan.repair};
     if (plan.checks_size)
         emit_size_check(&sequence, R10, session->blocks[link->block].function);
+    end_checks(&sequence);
     struct link unexpected = *link;
     unexpected.exit = plan.repair.exit;
     if (link->after_stack_load) {
@@ -333,8 +367,10 @@ void counting_emit_room_check(const struct link *stop, uint32_t exit)
     repair.size_class = (uint8_t)node_class_of(session->exits[exit].slot);
     repair.is_repair = true;
     repair.retry = code_cache_offset(code_cache.hot.at);
+    struct sequence sequence = {&repair, .needs_r11 = true};
     if (repair.size_class > stop->size_class)
-        emit_size_check(&(struct sequence){.repair = &repair}, R10, session->exits[exit].function);
+        emit_size_check(&sequence, R10, session->exits[exit].function);
+    end_checks(&sequence);
 }
 
 static void emit_add_r11(struct memory word)

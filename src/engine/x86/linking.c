@@ -75,7 +75,8 @@ uint8_t *arch_emit_target_check(uint64_t target)
         x86_move_constant_64(e, RCX, (uint64_t)compare_rcx_if_equal() - target);
         x86_lea(e, RCX, memory_indexed(RCX, R11, 0, 0));
     }
-    uint8_t *miss = compare_emit_end(e, e->at);
+    uint8_t *miss = compare_emit_jump_unless_equal(e, e->at);
+    compare_emit_restoring(e);
     return miss;
 }
 
