@@ -283,7 +283,7 @@ static uint8_t find_terminal_descriptors(const struct record_options *options)
 
 static enum recording_scarcity find_scarcity(void)
 {
-    const rlim_t ample_bytes = 4ULL << 30;
+    const rlim_t ample_bytes = 8ULL << 30;
     FILE *file = fopen("/proc/sys/vm/overcommit_memory", "re");
     bool is_strict = file && fgetc(file) == '2';
     if (file)
@@ -293,8 +293,10 @@ static enum recording_scarcity find_scarcity(void)
     getrlimit(RLIMIT_DATA, &data);
     if (is_strict)
         return SCARCITY_OF_COMMIT;
-    return space.rlim_cur < ample_bytes || data.rlim_cur < ample_bytes ? SCARCITY_OF_ADDRESSES
-                                                                       : SCARCITY_NONE;
+    rlim_t least = space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
+    if (least == RLIM_INFINITY)
+        return SCARCITY_NONE;
+    return least < ample_bytes ? SCARCITY_OF_ADDRESSES : SCARCITY_FOR_THREADS;
 }
 
 static bool complete_simulation_options(struct record_request *request, struct error *error)

@@ -30,6 +30,7 @@ bool fork_prepare(struct fork *fork)
     copy->lock = LOCK_OF_PARENT;
     copy->progress = PROGRESS_HELD;
     copy->instrumenting = session->instrumenting;
+    copy->has_reaper = session->has_reaper;
     copy->count = session->count;
     copy->count.areas = 1;
     fork->session = copy;

@@ -83,14 +83,19 @@ static void start_orphan(void *argument)
                           &follower->queue.follower_lives, follow, follower);
 }
 
-/* Orphans must go to another than the program, and not be the first of a pid namespace. */
-static bool can_have_orphans(void)
+static bool may_meet_reaper(void)
 {
     int is_reaper = 1;
+    KERNEL(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_reaper);
+    return is_reaper || session->pid == 1 || session->has_reaper;
+}
+
+/* Orphans must go to none of the program's processes, and not be the first of a pid namespace. */
+static bool can_have_orphans(void)
+{
     struct stat own = {0};
     struct stat next = {0};
-    KERNEL(SYS_prctl, PR_GET_CHILD_SUBREAPER, &is_reaper);
-    return !is_reaper && session->pid != 1 &&
+    return !may_meet_reaper() &&
            !KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid", &own, 0) &&
            !KERNEL(SYS_newfstatat, AT_FDCWD, "/proc/thread-self/ns/pid_for_children", &next, 0) &&
            own.st_ino == next.st_ino;
@@ -244,6 +249,12 @@ static bool restricts(long number, uint64_t first_argument)
         if (number == calls[i])
             return true;
     return number == SYS_prctl && first_argument == PR_SET_SECCOMP;
+}
+
+void follower_before_child(void)
+{
+    if (settings.site_counters)
+        session->has_reaper = may_meet_reaper();
 }
 
 void follower_before_syscall(long number, uint64_t first_argument)

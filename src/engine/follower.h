@@ -23,6 +23,9 @@ struct follower_schedule {
 /* Opens or closes the track's queue, after these words were added. Needs no lock. */
 void follower_review(struct track *track, struct follower_schedule *schedule, size_t words);
 
+/* Notes, for a new process to inherit, whether the program would adopt its follower. */
+void follower_before_child(void);
+
 /* Ends all followers before a system call that ends the memory's use, or that restricts the
  * program: a process in the same memory must not keep rights which the program has given up. */
 void follower_before_syscall(long number, uint64_t first_argument);

@@ -53,10 +53,12 @@ static void lay_out_area(struct recording_settings *settings)
         FEWEST_UNITS = 1 << 18,
         BOOKINGS_FOR_NODE = 10
     };
-    size_t nodes = recording_room(settings, settings->stack_node_limit / STACK_NODES_FOR_NODE);
+    size_t nodes = settings->stack_node_limit / STACK_NODES_FOR_NODE;
+    nodes /= settings->scarcity && !settings->repeatable ? 4 : 1;
     settings->full_nodes = (uint32_t)MIN(MAX(nodes, (size_t)FEWEST_NODES), (size_t)MOST_NODES);
-    uint32_t units = recording_keeps_code(settings) && !settings->repeatable ? AMPLE_UNITS_FOR_NODE
-                                                                             : UNITS_FOR_NODE;
+    uint32_t units = recording_keeps_code(settings) && !settings->repeatable && !settings->scarcity
+                         ? AMPLE_UNITS_FOR_NODE
+                         : UNITS_FOR_NODE;
     settings->full_units = MAX(settings->full_nodes * units, (uint32_t)FEWEST_UNITS);
     settings->full_bookings = settings->full_nodes * BOOKINGS_FOR_NODE;
     uint64_t bookings =

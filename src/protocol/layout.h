@@ -59,7 +59,8 @@ enum recording_systime {
 /* Why memory costs even if it is never touched. */
 enum recording_scarcity {
     SCARCITY_NONE,
-    SCARCITY_OF_ADDRESSES, /* `ulimit -v` or `-d` is low */
+    SCARCITY_FOR_THREADS,  /* `ulimit -v` or `-d` is set */
+    SCARCITY_OF_ADDRESSES, /* it is low */
     SCARCITY_OF_COMMIT     /* vm.overcommit_memory is 2 */
 };
 
@@ -266,7 +267,7 @@ enum recording_exit_kind {
     EXIT_JUMP,   /* the last instruction jumped to target */
     EXIT_BRANCH, /* the last instruction is a conditional jump, and was taken to target */
     EXIT_RETURN,
-    EXIT_ROUNDS, /* the count is further Ir of the last instruction alone: rounds of a `rep` */
+    EXIT_ROUNDS, /* the count is for the last instruction alone: rounds of a `rep` */
 };
 
 /* Each count means one execution of the block's first `instructions` and first `sites`. */
@@ -451,6 +452,7 @@ struct recording_session {
     _Atomic uint32_t failed; /* the collector has given up, said why, and ended the process */
     /* Set by either side while stopped; each thread follows when it next runs. */
     _Atomic uint32_t instrumenting;
+    uint8_t has_reaper;            /* this or a profiled process above it adopts orphans */
     _Atomic uint64_t virtual_time; /* the monotonic clock as a repeatable program last saw it */
     uint64_t random_seed;          /* where fixed random bytes start */
     struct recording_counts count; /* in use */
@@ -505,7 +507,7 @@ struct recording_area {
  */
 static inline size_t recording_room(const struct recording_settings *settings, size_t most)
 {
-    return settings->scarcity && !settings->repeatable ? most / 4 : most;
+    return settings->scarcity >= SCARCITY_OF_ADDRESSES && !settings->repeatable ? most / 4 : most;
 }
 
 /* Whether translations may be kept for the next run. Under the first two options the moments of
@@ -515,7 +517,8 @@ static inline bool recording_keeps_code(const struct recording_settings *setting
 {
 #if defined(__x86_64__)
     return !settings->isolate && !settings->dump_every_blocks && !settings->heap &&
-           !settings->data && !settings->cycles && !settings->scarcity && !*settings->emulator;
+           !settings->data && !settings->cycles && settings->scarcity < SCARCITY_OF_ADDRESSES &&
+           !*settings->emulator;
 #else
     (void)settings;
     return false;
@@ -528,7 +531,7 @@ static inline const char *recording_memory_cure(const struct recording_settings 
     return settings->scarcity == SCARCITY_OF_COMMIT ? "vm.overcommit_memory is 2, which charges "
                                                       "for memory that is never used: set it to "
                                                       "0, or add swap"
-                                                    : "raise `ulimit -v`";
+                                                    : "raise `ulimit -v` or `-d`";
 }
 
 static inline size_t recording_booking_bytes(const struct recording_settings *settings)

@@ -241,6 +241,7 @@ static int64_t follow_exec(struct recorder *recorder, struct process *process,
                                             ? recorder->session.shared->instrumenting
                                             : recorder->options->instrument_at_start;
         session.shared->random_seed = request->c;
+        session.shared->has_reaper = recorder->session.shared->has_reaper;
         /* The collector may read the session as soon as it has the reply. */
         session.shared->objects[0].unnamed_rule = rules_for_object(recorder->options, NULL);
         successor = fork_recorder(recorder, &session, &error);

@@ -25,7 +25,7 @@ bool watcher_start(struct watcher *watcher, struct session *session, struct erro
     *watcher = (struct watcher){.session = session, .epoll = epoll_create1(EPOLL_CLOEXEC)};
     pthread_t thread;
     int failure = watcher->epoll < 0 ? errno : pthread_create(&thread, NULL, watch, watcher);
-    return !failure || error_set(error, "cannot start the recorder: %s; check `ulimit -u -n`",
+    return !failure || error_set(error, "cannot start the recorder: %s; check `ulimit -u -n -v -d`",
                                  strerror(failure));
 }
 

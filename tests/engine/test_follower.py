@@ -103,6 +103,10 @@ class Follower(RecordTest):
         self.assert_sweeps("out", 3)
         self.assert_sweeps(child, 1)
 
+    def test_a_subreaper_adopts_none_from_its_children(self):
+        for how in "fork", "exec":
+            self.end(self.start_subject("reap", how))
+
     def test_none_stays_when_the_program_changes_its_rights(self):
         program = self.start_subject("restrict")
         self.assertEqual(followers(), [])

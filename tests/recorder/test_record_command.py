@@ -11,6 +11,17 @@ from support import BUILD, FINEGRIND, PATIENCE_SECONDS
 
 ENDING = PROGRAMS / "subjects" / "ending"
 WORK = spent(1_000_000)
+CROWD = """
+    #include <pthread.h>
+    #include <unistd.h>
+    static void *rest(void *unused) { pause(); return unused; }
+    int main(void) {
+        pthread_t thread;
+        for (int i = 0; i < 32; i++)
+            if (pthread_create(&thread, 0, rest, 0))
+                return 1;
+    }
+"""
 
 
 class BadInput(RecordTest):
@@ -165,6 +176,13 @@ class Launching(RecordTest):
         script = 'ulimit -v 1000000; exec "$@"'
         self.execute("sh", "-c", script, "sh", FINEGRIND, "record", "-o", "out", ENDING)
         self.assertEqual(self.load("out").self_cost("work"), WORK)
+
+    def test_a_higher_limit_leaves_room_for_threads_too(self):
+        self.write("crowd.c", CROWD)
+        self.execute("gcc", "crowd.c", "-o", "crowd")
+        for gigabytes in 4.1, 8.1:
+            script = f'ulimit -v {int(gigabytes * (1 << 20))}; exec "$@"'
+            self.execute("sh", "-c", script, "sh", FINEGRIND, "record", "-o", "out", "./crowd")
 
     def test_ordinary_user(self):
         if os.geteuid() != 0:

@@ -1,5 +1,6 @@
 #include "engine/linux/process.h"
 #include "collector/log_queue.h"
+#include "engine/follower.h"
 
 #include "collector/callstack.h"
 #include "collector/pages.h"
@@ -208,6 +209,7 @@ static long clone_isolated(struct thread *thread, struct clone clone)
 
 static long clone_with(struct thread *thread, const struct clone *clone)
 {
+    follower_before_child();
     if (threads_awaiting_children && clone->flags & CLONE_VFORK && !thread_is_foreign(thread)) {
         let_others_run(thread);
         return SYSCALL_NOT_MADE;

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +28,20 @@ static void work(void)
 int main(int argc, char **argv)
 {
     const char *action = argc > 1 ? argv[1] : "";
+    if (strcmp(action, "child") == 0) {
+        work();
+        return 0;
+    }
+    if (strcmp(action, "reap") == 0) {
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        pid_t child = fork();
+        if (!child && strcmp(argv[2], "exec") == 0)
+            execl(argv[0], argv[0], "child", NULL);
+        work();
+        if (!child)
+            return 0;
+        waitpid(child, NULL, 0);
+    }
     work();
     if (strcmp(action, "fork") == 0) {
         pid_t child = fork();
