@@ -1,6 +1,7 @@
 #include "collector/log_queue.h"
 
 #include "base/kernel.h"
+#include "collector/rounds.h"
 #include "collector/simulation.h"
 
 #include <errno.h>
@@ -169,7 +170,7 @@ void log_queue_add_record(struct track *track, const uint64_t *record)
     /* The exit of a block that was cut short does not tell its record's length. */
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_site *sites = &session->sites[session->blocks[exit->block].first_site];
-    uint32_t last = 0;
+    uint32_t last = exit->kind == EXIT_ROUNDS ? ROUNDS_END_WORD : 0;
     for (uint32_t i = 0; i < exit->sites; i++)
         last = sites[i].word > last ? sites[i].word : last;
     add_entry(track, ENTRY_RECORD, record, last + 1);

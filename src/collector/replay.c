@@ -34,7 +34,7 @@ bool replay_has_code(const struct track *track, const uint64_t *record)
     if (__atomic_load_n(&entries[index], __ATOMIC_ACQUIRE) != way_out)
         return true;
     const struct recording_exit *exit = &session->exits[index];
-    if (++records_seen[index] != RECORDS_BEFORE_CODE ||
+    if (++records_seen[index] != RECORDS_BEFORE_CODE || exit->kind == EXIT_ROUNDS ||
         !simulation_has_usual_caches(&track->simulator->caches) ||
         exit->sites >= BACKLOG_RECORD_BRANCHES || atomic_exchange(&is_compiling, true))
         return false;

@@ -7,6 +7,7 @@
 #include "collector/memory/data_uses.h"
 #include "collector/pages.h"
 #include "collector/replay.h"
+#include "collector/rounds.h"
 
 #include <string.h>
 
@@ -232,6 +233,10 @@ static void run_sites(struct track *track, const uint64_t *record)
     const struct recording_exit *exit = &session->exits[(uint32_t)record[0]];
     const struct recording_block *block = &session->blocks[exit->block];
     uint32_t node = (uint32_t)(record[0] >> 32);
+    if (exit->kind == EXIT_ROUNDS) {
+        rounds_run(track, record);
+        return;
+    }
     for (uint32_t i = 0; i < exit->sites; i++) {
         const struct recording_site *site = &session->sites[block->first_site + i];
         uint64_t base = site->word ? record[site->word] : block->address;

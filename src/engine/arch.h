@@ -52,6 +52,7 @@ uint64_t arch_show_auxv(uint64_t type, uint64_t value);
 void arch_init_cpu(struct cpu *cpu);
 void arch_inherit(struct cpu *child, const struct cpu *parent);
 void arch_set_thread_pointer(struct cpu *cpu, uint64_t value);
+uint64_t arch_thread_pointer(const struct cpu *cpu); /* of the current thread */
 
 /* Makes this the thread that cpu_current_thread finds. */
 void arch_adopt(struct thread *thread);

@@ -287,9 +287,8 @@ struct exit_plan exits_plan_return(const struct link *link)
     return plan_exit(link, 0, add_exit(link, 0, 0, 0), 0);
 }
 
-uint32_t exits_add_rounds(uint32_t block, uint8_t index)
+uint32_t exits_add_rounds(struct link rounds)
 {
-    struct link rounds = {
-        .block = block, .instructions = index + 1, .exit_kind = EXIT_ROUNDS, .stands_alone = true};
+    rounds.stands_alone = true;
     return add_exit(&rounds, 0, 0, 0);
 }

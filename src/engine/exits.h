@@ -69,8 +69,8 @@ unsigned exits_class_of(const struct successor *next);
 
 struct exit_plan exits_plan_return(const struct link *link);
 
-/* The exit that counts the rounds of a block's instruction, or 0 if nothing is counted. */
-uint32_t exits_add_rounds(uint32_t block, uint8_t index);
+/* For a link of EXIT_ROUNDS: its exit, or 0 if nothing is counted. */
+uint32_t exits_add_rounds(struct link rounds);
 
 void exits_forget(void);
 

@@ -4,6 +4,7 @@
 #include "collector/format.h"
 #include "collector/log_queue.h"
 #include "collector/memory/data_map.h"
+#include "collector/memory/pool_blocks.h"
 #include "collector/simulation.h"
 #include "engine/exits.h"
 
@@ -106,7 +107,15 @@ static bool run_hook(struct thread *thread, const struct link *hook, bool has_lo
     return has_lock && heap_enter(track, &call, hook->hook_slot);
 }
 
-/* With several threads the order of their logs would be lost, so the map is changed at once. */
+/* Before the map is changed at once. Only a program's first thread can have a queue open. */
+static void await_follower(void)
+{
+    if (settings.data && session->count.areas == 1)
+        log_queue_finish(all_tracks);
+}
+
+/* With several threads the order of their logs would be lost, and one call may end more blocks of
+ * a pool than the log has room for. So the map is then changed at once. */
 bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_lock)
 {
     if (!settings.data)
@@ -114,7 +123,8 @@ bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_loc
     /* The log's guard page would notice that, but is not reached while hooks drain it. */
     if (!has_lock && nodes_are_full(&thread->track))
         return false;
-    if (session->count.areas > 1 || settings.cycles) {
+    if (session->count.areas > 1 || settings.cycles || pool_blocks_exist) {
+        await_follower();
         /* No block is unfinished, so nothing lies past the cursor. */
         simulation_follow(&thread->track, thread->log, thread->log_cursor);
         thread->log_cursor = thread->log;
@@ -128,13 +138,6 @@ bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_loc
     if (has_lock)
         thread_drain_log(thread);
     return is_done;
-}
-
-/* Before the map is changed at once. Only a program's first thread can have a queue open. */
-static void await_follower(void)
-{
-    if (settings.data && session->count.areas == 1)
-        log_queue_finish(all_tracks);
 }
 
 bool heap_hooks_take_request(struct thread *thread, const struct link *link,
@@ -169,15 +172,20 @@ static uint32_t place_of_file(int file)
     return data_map_name_place(name);
 }
 
+void heap_hooks_note_place(uint64_t start, uint64_t end, uint32_t place)
+{
+    await_follower();
+    data_map_add_mapping(start, end, place);
+}
+
 void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int flags, int file)
 {
     if (!settings.data)
         return;
-    await_follower();
-    data_map_add_mapping(start, end,
-                         !(flags & MAP_ANONYMOUS)              ? place_of_file(file)
-                         : flags & (MAP_STACK | MAP_GROWSDOWN) ? PLACE_STACK
-                                                               : PLACE_ANONYMOUS);
+    heap_hooks_note_place(start, end,
+                          !(flags & MAP_ANONYMOUS)              ? place_of_file(file)
+                          : flags & (MAP_STACK | MAP_GROWSDOWN) ? PLACE_STACK
+                                                                : PLACE_ANONYMOUS);
     /* The loader touches a library's variables before any of its code runs. */
     bool may_have_code = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS);
     int64_t object = may_have_code ? session_request(REQUEST_OBJECT, start, 0, end - start) : 0;
@@ -187,9 +195,11 @@ void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int f
 
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)
 {
+    await_follower();
+    if (recording_follows_heap(&settings) && !end)
+        heap_note_unmapping(&cpu_current_thread()->track, from, from_end);
     if (!settings.data)
         return;
-    await_follower();
     uint32_t place = data_map_place_at(from);
     data_map_remove_mapping(from, from_end);
     if (end)

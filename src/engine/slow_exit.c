@@ -161,10 +161,12 @@ static void complete_interruption(struct thread *thread)
     struct interruption interruption = thread->interruption;
     thread->interruption.block = 0;
     stop_short(thread, interruption.block, interruption.instructions);
+    const struct recording_block *block = &session->blocks[interruption.block];
     if (interruption.rounds)
         count(thread,
               &(struct recording_exit){.block = interruption.block,
-                                       .function = session->blocks[interruption.block].function,
+                                       .function = block->function,
+                                       .sites = block->site_count,
                                        .instructions = interruption.instructions + 1,
                                        .kind = EXIT_ROUNDS},
               interruption.rounds);

@@ -6,6 +6,7 @@
 #include "collector/pages.h"
 #include "collector/shadow.h"
 #include "engine/linux/address_space.h"
+#include "engine/thread_locals.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -113,6 +114,7 @@ void thread_begin(struct thread *thread)
     if (thread_is_foreign(thread))
         thread->track.area->pid = (uint32_t)KERNEL(SYS_getpid);
     signals_apply_mask(thread);
+    thread_locals_follow(thread);
     callstack_start(&thread->track, thread->cpu.pc, cpu_stack_pointer(&thread->cpu));
     /* Until dispatch has read it back, the node must not be renewed by another thread. */
     arch_resume(thread, NULL, 0);
@@ -128,6 +130,7 @@ struct thread *thread_of_signal_stack(void *start)
 void thread_release(struct thread *thread)
 {
     turns_leave(thread);
+    thread_locals_forget(thread);
     life_end_thread(&thread->track);
 }
 

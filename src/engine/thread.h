@@ -29,6 +29,9 @@ struct thread {
     struct interruption interruption; /* set by the signal handler, for the dispatcher */
     uint32_t faulted_call;            /* the exit that was last taken back */
 
+    uint64_t locals;          /* where its thread-local variables are shown to begin, or 0 */
+    uint32_t place_of_locals; /* what lay there before */
+
     struct signal_state signals;
     struct turn turn;
     const struct filter *filter; /* the newest seccomp filter */

@@ -97,10 +97,14 @@ enum recording_place {
     PLACE_ANONYMOUS,
     PLACE_STACK,
     PLACE_BETWEEN_BLOCKS,
-    PLACE_MERGED,  /* the table of uses was nearly full */
-    PLACE_UNKNOWN, /* the recorder's, for accesses whose log was lost */
+    PLACE_THREAD_LOCALS, /* the executable's, of one thread */
+    PLACE_MERGED,        /* the table of uses was nearly full */
+    PLACE_UNKNOWN,       /* the recorder's, for accesses whose log was lost */
     PLACE_FIRST_NAMED
 };
+
+/* Added to a thread-local variable's offset, in place of an address. */
+#define RECORDING_THREAD_LOCAL (1ULL << 62)
 
 /* Sorted and disjoint within an object; written by the recorder. */
 struct recording_variable {
@@ -150,6 +154,8 @@ struct recording_memory {
     uint32_t inherited_origins; /* those up to this are of a parent process, and count nothing */
     _Atomic uint32_t use_count; /* recycled with the sites */
     uint64_t allocator_calls, bad_frees, failures;
+    uint64_t unsized_blocks; /* of --alloc-fn */
+    bool has_missed_blocks;  /* while instrumentation was off */
     struct heap_totals totals;
     struct recording_allocator allocators[RECORDING_ALLOCATOR_LIMIT]; /* by a rule's `allocator` */
     struct recording_origin origins[RECORDING_ORIGIN_LIMIT];

@@ -55,6 +55,14 @@ static inline bool offset_set_holds(const struct offset_set *set, uint64_t offse
            offset_set_past_run(set, offset) <= set->width;
 }
 
+/* Whether it holds that one, and each up to so many bytes further. */
+static inline bool offset_set_holds_all(const struct offset_set *set, uint64_t offset,
+                                        uint64_t distance)
+{
+    return offset_set_holds(set, offset) && offset + distance <= set->most &&
+           (set->period == 1 || offset_set_past_run(set, offset) + distance <= set->width);
+}
+
 /* Whether an access of so many bytes neither lies in a run nor touches one. */
 static inline bool offset_set_is_apart(const struct offset_set *set, uint64_t offset,
                                        unsigned bytes)

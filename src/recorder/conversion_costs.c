@@ -255,8 +255,7 @@ static void book_sites(struct expansion *expansion, const struct counted_block *
     memset(ending, 0, (block->site_count + 1U) * sizeof *ending);
     for (uint32_t link = counted->first_exit; link; link = expansion->exits.items[link].next) {
         struct counted_exit exit = expansion->exits.items[link];
-        if (!exit.is_rounds)
-            ending[MIN(exit.sites, block->site_count)] += exit.count;
+        ending[MIN(exit.sites, block->site_count)] += exit.count;
     }
     uint64_t runs = 0;
     for (size_t i = block->site_count; i-- > 0;) {

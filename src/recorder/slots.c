@@ -12,10 +12,10 @@ struct work slots_work(const struct session *session, const struct recording_exi
                        unsigned first, unsigned end)
 {
     bool has_last = end >= exit->instructions && exit->instructions;
-    if (exit->kind == EXIT_ROUNDS)
-        return (struct work){.instructions = has_last};
-    struct work work = {.instructions =
-                            (int16_t)(end - first + (has_last ? exit->stub_instructions : 0))};
+    unsigned instructions = exit->kind == EXIT_ROUNDS
+                                ? has_last
+                                : end - first + (has_last ? exit->stub_instructions : 0);
+    struct work work = {.instructions = (int16_t)instructions};
     if (!session->settings.site_counters)
         return work;
     uint32_t first_site = session->shared->blocks[exit->block].first_site;

@@ -8,10 +8,10 @@
 static void add_variable(void *data, const GElf_Sym *symbol, const char *name)
 {
     struct object *object = data;
-    if (GELF_ST_TYPE(symbol->st_info) == STT_OBJECT && symbol->st_size &&
-        symbol->st_shndx != SHN_ABS)
-        VECTOR_PUSH(&object->variables,
-                    (struct object_variable){symbol->st_value, symbol->st_size, name});
+    unsigned type = GELF_ST_TYPE(symbol->st_info);
+    uint64_t start = symbol->st_value + (type == STT_TLS ? OBJECT_THREAD_LOCAL : 0);
+    if ((type == STT_OBJECT || type == STT_TLS) && symbol->st_size && symbol->st_shndx != SHN_ABS)
+        VECTOR_PUSH(&object->variables, (struct object_variable){start, symbol->st_size, name});
 }
 
 const struct object_variable *object_variables(struct object *object, size_t *count)

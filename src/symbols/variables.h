@@ -4,12 +4,15 @@
 
 #include "symbols/object.h"
 
+/* Added to a thread-local variable's offset, in place of an address. */
+#define OBJECT_THREAD_LOCAL (1ULL << 63)
+
 struct object_variable {
     uint64_t start, size;
     const char *raw_name;
 };
 
-/* Sorted and disjoint, without thread-local ones. Read at the first call. */
+/* Sorted and disjoint. Read at the first call. */
 const struct object_variable *object_variables(struct object *object, size_t *count);
 
 /* Calls the visitor with each name that each function has. */

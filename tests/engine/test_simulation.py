@@ -86,7 +86,7 @@ HOT_OPTIONS = {
     "two_sets": ("--I1=1024,8,64", "--D1=2560,20,64", "--LL=65536,1,64"),
 }
 for label, flags in HOT_OPTIONS.items():
-    for name in ("random_walk", "repeated_lines"):
+    for name in ("random_walk", "repeated_lines", "long_strings"):
         path = PROGRAMS / "simulated" / name
         Simulation.add_test(f"callgrind_{name}_{label}", Simulation.check_callgrind, path, flags)
 Simulation.add_test(

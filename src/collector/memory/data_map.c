@@ -1,6 +1,7 @@
 #include "collector/memory/data_map.h"
 
 #include "base/search.h"
+#include "collector/memory/huge_blocks.h"
 #include "collector/pages.h"
 #include "collector/table.h"
 
@@ -49,6 +50,7 @@ static struct mapping *mappings;
 static size_t mapping_count;
 static struct mapped_object *objects;
 static size_t object_count;
+static struct huge_blocks huge_blocks[2]; /* of pools, and of the heap */
 static struct table places;
 static struct recording_range last_host; /* known to host blocks of the heap */
 
@@ -97,25 +99,39 @@ static struct recording_variable *find_variable(struct data_extent *extent, uint
         return &first[below];
     }
     extent->gap = (uint32_t)below;
-    narrow(extent, below ? first[below - 1].end : image->extent.start,
-           below < image->variable_count ? first[below].start : image->extent.end);
+    narrow(extent, below ? first[below - 1].end : 0,
+           below < image->variable_count ? first[below].start : UINT64_MAX);
     return NULL;
+}
+
+/* The extent is all of one thread's, and the executable is the first object. */
+static void find_thread_local(struct data_extent *extent, uint64_t address)
+{
+    uint64_t shift = RECORDING_THREAD_LOCAL - extent->start;
+    extent->start += shift;
+    extent->end += shift;
+    find_variable(extent, address + shift, &shared_memory()->images[objects[0].object]);
+    extent->start -= shift;
+    extent->end -= shift;
+    extent->is_thread_local = true;
 }
 
 /* Looks past all blocks, and returns where the extent's `hosts_blocks` is kept, or NULL. */
 static bool *find_beneath_blocks(struct data_extent *extent, uint64_t address)
 {
     struct mapping *mapping = mapping_at(address);
-    *extent =
-        (struct data_extent){address, address + 1, 0, DATUM_OF_PLACE | PLACE_ANONYMOUS, true, 0};
+    *extent = (struct data_extent){address, address + 1, 0, DATUM_OF_PLACE | PLACE_ANONYMOUS,
+                                   .hosts_blocks = true};
     if (!mapping)
         return NULL;
     bool is_heap = mapping->place == PLACE_ANONYMOUS && mapping->hosts_blocks;
-    *extent = (struct data_extent){
-        mapping->start,        mapping->end,
-        mapping->start,        DATUM_OF_PLACE | (is_heap ? PLACE_BETWEEN_BLOCKS : mapping->place),
-        mapping->hosts_blocks, 0};
-    for (size_t i = 0; i < object_count; i++) {
+    *extent =
+        (struct data_extent){mapping->start, mapping->end, mapping->start,
+                             DATUM_OF_PLACE | (is_heap ? PLACE_BETWEEN_BLOCKS : mapping->place),
+                             .hosts_blocks = mapping->hosts_blocks};
+    if (mapping->place == PLACE_THREAD_LOCALS)
+        find_thread_local(extent, address);
+    for (size_t i = 0; !extent->is_thread_local && i < object_count; i++) {
         const struct recording_image *image = &shared_memory()->images[objects[i].object];
         if (address < image->extent.start || address >= image->extent.end) {
             narrow(extent, address < image->extent.start ? 0 : image->extent.end,
@@ -123,6 +139,7 @@ static bool *find_beneath_blocks(struct data_extent *extent, uint64_t address)
             continue;
         }
         extent->datum = DATUM_OF_PLACE | objects[i].place;
+        narrow(extent, image->extent.start, image->extent.end);
         struct recording_variable *variable = find_variable(extent, address, image);
         extent->hosts_blocks = variable ? variable->hosts_blocks : mapping->hosts_blocks;
         return variable ? &variable->hosts_blocks : &mapping->hosts_blocks;
@@ -163,6 +180,21 @@ static struct live_block large_block_at(uint64_t address)
     return (struct live_block){0};
 }
 
+/* The same, after noting the huge blocks that run into the page. */
+static struct live_block find_large_block(uint64_t address)
+{
+    uint64_t page_start = address & -(uint64_t)SHADOW_PAGE_BYTES;
+    for (size_t layer = OF_POOL; layer <= OF_HEAP; layer += OF_HEAP) {
+        struct live_block block = huge_blocks_at(&huge_blocks[layer == OF_HEAP], page_start);
+        if (!block.key || live_block_start(block) == page_start)
+            continue;
+        struct data_chunk *chunk = make_chunk(address);
+        chunk->large[page_of(address)][layer + RUNS_IN] = block;
+        chunk->has_notes = true;
+    }
+    return large_block_at(address);
+}
+
 static uint32_t label_of(struct data_extent extent)
 {
     return DATA_LABEL | extent.datum | (extent.gap * RECORDING_PLACE_BYTES & DATA_LABEL_GAPS);
@@ -176,6 +208,7 @@ static void add_label(struct data_extent extent, uint64_t address)
     if (!data_map_chunk(address) && chunks_made++ >= session_room(CHUNKS_FOR_LABELS))
         return;
     struct data_chunk *chunk = make_chunk(address);
+    chunk->has_notes = true;
     uint64_t page_start = address & -(uint64_t)SHADOW_PAGE_BYTES;
     size_t page = page_of(address);
     narrow(&extent, page_start, page_start + SHADOW_PAGE_BYTES);
@@ -200,30 +233,46 @@ static void add_label(struct data_extent extent, uint64_t address)
         granules[at] = label;
 }
 
-static void remove_labels(uint64_t start, uint64_t end)
+static void remove_notes_of_page(struct data_chunk *chunk, size_t page, uint64_t huge_key)
+{
+    for (size_t layer = OF_POOL; huge_key && layer <= OF_HEAP; layer += OF_HEAP)
+        if (chunk->large[page][layer + RUNS_IN].key == huge_key)
+            chunk->large[page][layer + RUNS_IN] = (struct live_block){0};
+    chunk->page_labels[page] = 0;
+    if (!chunk->has_labelled_granules[page])
+        return;
+    chunk->has_labelled_granules[page] = false;
+    for (size_t i = page * PAGE_GRANULES; i < (page + 1) * PAGE_GRANULES; i++)
+        chunk->granules[i] = chunk->granules[i] & DATA_LABEL ? 0 : chunk->granules[i];
+}
+
+/* Removes the labels, and with a key what find_large_block has noted of that block. */
+static void remove_notes(uint64_t start, uint64_t end, uint64_t huge_key)
 {
     for (uint64_t at = start & -(uint64_t)SHADOW_PAGE_BYTES; at < end; at += SHADOW_PAGE_BYTES) {
         struct data_chunk *chunk = data_map_chunk(at);
         size_t page = page_of(at);
-        if (!chunk) {
+        if (chunk && chunk->has_notes)
+            remove_notes_of_page(chunk, page, huge_key);
+        else
             at += (DATA_CHUNK_PAGES - 1 - page) * SHADOW_PAGE_BYTES;
-            continue;
-        }
-        chunk->page_labels[page] = 0;
-        if (!chunk->has_labelled_granules[page])
-            continue;
-        chunk->has_labelled_granules[page] = false;
-        for (size_t i = page * PAGE_GRANULES; i < (page + 1) * PAGE_GRANULES; i++)
-            chunk->granules[i] = chunk->granules[i] & DATA_LABEL ? 0 : chunk->granules[i];
+        bool is_cleared = page == DATA_CHUNK_PAGES - 1 && at >= start + (1 << DATA_CHUNK_SHIFT);
+        if (chunk && is_cleared && huge_key && !(huge_key & BLOCK_OF_POOL) && !huge_blocks[0].count)
+            chunk->has_notes = false;
     }
+}
+
+static void remove_labels(uint64_t start, uint64_t end)
+{
+    remove_notes(start, end, 0);
 }
 
 static struct data_extent small_block_at(uint64_t address, uint32_t granule)
 {
     uint64_t start = data_small_block_start(address, granule);
-    struct data_extent extent = {start, (address / GRANULE_BYTES + 1) * GRANULE_BYTES,
-                                 start, DATUM_OF_ORIGIN | granule >> DATA_ORIGIN_SHIFT,
-                                 false, 0};
+    struct data_extent extent = {start, (address / GRANULE_BYTES + 1) * GRANULE_BYTES, start,
+                                 DATUM_OF_ORIGIN | granule >> DATA_ORIGIN_SHIFT,
+                                 .hosts_blocks = false};
     while (extent.end - start < SHADOW_PAGE_BYTES && granule_at(extent.end) == granule)
         extent.end += GRANULE_BYTES;
     return extent;
@@ -235,18 +284,28 @@ struct data_extent data_map_find(uint64_t address)
     if (granule)
         return small_block_at(address, granule);
     heap_lock();
-    struct live_block block = large_block_at(address);
+    struct live_block block = find_large_block(address);
     uint64_t start = live_block_start(block);
-    struct data_extent extent = {start,
-                                 start + block.bytes,
-                                 start,
-                                 DATUM_OF_ORIGIN | (uint32_t)block.origin,
-                                 shared_memory()->origins[block.origin].hosts_blocks,
-                                 0};
-    if (block.key || find_beneath_blocks(&extent, address))
+    struct data_extent extent = {
+        start, start + block.bytes, start, DATUM_OF_ORIGIN | (uint32_t)block.origin,
+        .hosts_blocks = shared_memory()->origins[block.origin].hosts_blocks};
+    /* A label would not tell where this thread's variable starts. */
+    if (block.key || (find_beneath_blocks(&extent, address) && !extent.is_thread_local))
         add_label(extent, address);
     heap_unlock();
     return extent;
+}
+
+uint64_t data_map_alike(uint64_t address, uint64_t most)
+{
+    const struct data_chunk *chunk = data_map_chunk(address);
+    if (!chunk || !data_chunk_entry(chunk, address))
+        return 0;
+    uint64_t last = address | (GRANULE_BYTES - 1);
+    while (last - address < most && (last + 1) % SHADOW_PAGE_BYTES &&
+           data_chunk_granule(chunk, last + 1) == data_chunk_granule(chunk, address))
+        last += GRANULE_BYTES;
+    return last - address < most ? last - address : most;
 }
 
 struct data_spot data_map_locate(uint64_t address)
@@ -292,11 +351,13 @@ static void paint(struct live_block block, bool is_live)
     }
     uint64_t first = start >> DATA_PAGE_SHIFT, last = (start + block.bytes - 1) >> DATA_PAGE_SHIFT;
     size_t layer = block.key & BLOCK_OF_POOL ? OF_POOL : OF_HEAP;
-    for (uint64_t page = first; page <= last; page++)
+    bool is_huge =
+        (is_live ? huge_blocks_add : huge_blocks_remove)(&huge_blocks[layer == OF_HEAP], block);
+    for (uint64_t page = first; page <= (is_huge ? first : last); page++)
         make_chunk(page << DATA_PAGE_SHIFT)
             ->large[page % DATA_CHUNK_PAGES][layer + (page == first ? STARTS : RUNS_IN)] =
             is_live ? block : (struct live_block){0};
-    remove_labels(start, start + block.bytes);
+    remove_notes(start, start + block.bytes, is_huge && !is_live ? block.key : 0);
 }
 
 static void note_host(struct live_block block)
@@ -309,7 +370,7 @@ static void note_host(struct live_block block)
     bool *hosts = find_beneath_blocks(&extent, start);
     last_host = is_of_pool ? last_host : (struct recording_range){extent.start, extent.end};
     uint32_t granule = is_of_pool ? granule_at(start) : 0;
-    struct live_block outer = large_block_at(start);
+    struct live_block outer = is_of_pool ? find_large_block(start) : (struct live_block){0};
     if (granule) {
         note_change(data_small_block_start(start, granule));
     } else if (is_of_pool && outer.key) {

@@ -31,8 +31,9 @@ struct data_chunk {
     uint32_t granules[DATA_CHUNK_GRANULES];
     uint32_t page_labels[DATA_CHUNK_PAGES]; /* for the granules that are 0 */
     bool has_labelled_granules[DATA_CHUNK_PAGES];
+    bool has_notes; /* any label, or a huge block that runs into a page */
     /* For pools and for the heap: the block that starts in a page, and the one that runs into it.
-     */
+     * A huge one is noted only in the pages that are looked up. */
     struct live_block large[DATA_CHUNK_PAGES][DATA_LARGE_BLOCKS];
 };
 
@@ -50,7 +51,7 @@ struct data_extent {
     uint64_t start, end;
     uint64_t owner; /* where the block or mapping starts */
     uint32_t datum;
-    bool hosts_blocks;
+    bool hosts_blocks, is_thread_local;
     uint32_t gap; /* the number of its object's variables below it */
 };
 
@@ -92,6 +93,10 @@ static inline uint32_t data_map_key(uint64_t first, uint64_t last)
         return 0;
     return data_entry_key(data_chunk_entry(chunk, first));
 }
+
+/* How far above an address, up to `most`, the shadow's entries stay the same and are not 0. It does
+ * not look past the page. */
+uint64_t data_map_alike(uint64_t address, uint64_t most);
 
 struct data_extent data_map_find(uint64_t address);
 

@@ -230,14 +230,47 @@ static void count_site(struct data_uses *uses, uint32_t site, uint64_t address)
 
 /* A block's exits get replay code one by one. In one set, the offsets of those that are left would
  * break the pattern of all. */
+static struct recording_use *use_without_code(struct data_uses *uses, uint32_t exit, uint32_t site,
+                                              struct data_spot spot)
+{
+    uint32_t user = GROUP_LIMIT + site + (1 + exit % EXITS_TOLD_APART) * SITE_USERS;
+    return &shared_memory()->uses[recall(uses, user, spot)->use];
+}
+
 void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
                           uint64_t address)
 {
     if (!collects(uses, node))
         return;
     struct data_spot spot = data_map_locate(address);
-    uint32_t user = GROUP_LIMIT + site + (1 + exit % EXITS_TOLD_APART) * SITE_USERS;
-    count_access(&shared_memory()->uses[recall(uses, user, spot)->use], spot.offset);
+    count_access(use_without_code(uses, exit, site, spot), spot.offset);
+}
+
+/* Whether two spots are so far apart in one block or variable.
+ * A place has no offsets. */
+static bool are_in_one_piece(struct data_spot first, struct data_spot last, uint64_t distance)
+{
+    return last.key == first.key && ((first.datum & ~DATUM_INDEX_MASK) == DATUM_OF_PLACE ||
+                                     last.offset - first.offset == distance);
+}
+
+void data_uses_add_run(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
+                       uint64_t address, uint64_t count)
+{
+    unsigned bytes = session->sites[site].bytes;
+    for (uint64_t taken; count && collects(uses, node); count -= taken, address += taken * bytes) {
+        struct data_spot spot = data_map_locate(address);
+        uint64_t distance = data_map_alike(address, (count - 1) * bytes) / bytes * bytes;
+        if (!are_in_one_piece(spot, data_map_locate(address + distance), distance))
+            distance = 0;
+        taken = distance / bytes + 1;
+        struct recording_use *use = use_without_code(uses, exit, site, spot);
+        if (offset_set_holds_all(&use->offsets, spot.offset, distance))
+            use->count += taken;
+        else
+            for (uint64_t i = 0; i < taken; i++)
+                count_access(use, spot.offset + i * bytes);
+    }
 }
 
 inline uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,
@@ -325,9 +358,7 @@ static __attribute__((noinline)) void look_up_stray(struct data_uses *uses,
     uint64_t last = stray->word + (uint64_t)(int64_t)group->reach.most;
     struct data_spot spot = data_map_locate(first);
     struct data_spot end = first == last ? spot : data_map_locate(last);
-    bool is_place = (spot.datum & ~DATUM_INDEX_MASK) == DATUM_OF_PLACE;
-    if (first < DISABLED_ADDRESS_LIMIT || end.key != spot.key ||
-        (!is_place && end.offset - spot.offset != last - first)) {
+    if (first < DISABLED_ADDRESS_LIMIT || !are_in_one_piece(spot, end, last - first)) {
         count_members(uses, group, stray->word);
         return;
     }

@@ -35,6 +35,10 @@ void data_uses_follow_changes(struct data_uses *uses);
 void data_uses_add_access(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
                           uint64_t address);
 
+/* The same for so many accesses, each just above the last. */
+void data_uses_add_run(struct data_uses *uses, uint32_t node, uint32_t exit, uint32_t site,
+                       uint64_t address, uint64_t count);
+
 /* For a miss of D1. Returns the counter for a miss of the last level, or NULL. */
 uint64_t *data_uses_add_miss(struct data_uses *uses, uint32_t node, uint32_t site,
                              uint64_t address);

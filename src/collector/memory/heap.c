@@ -2,6 +2,7 @@
 
 #include "collector/memory/data_map.h"
 #include "collector/memory/peak.h"
+#include "collector/memory/pool_blocks.h"
 #include "collector/pages.h"
 #include "collector/places.h"
 #include "collector/returns.h"
@@ -44,7 +45,6 @@ struct heap_thread {
 };
 
 static struct live_blocks blocks;
-static bool has_missed_blocks;    /* while instrumentation was off */
 static uint16_t most_added_bytes; /* of any origin */
 
 /* By origin: which argument gives the size for an --alloc-fn, or 0. */
@@ -88,6 +88,20 @@ static void end_block(struct heap_thread *thread, struct live_block block, bool 
     peak_subtract(&shared_memory()->totals, counters, block.bytes);
 }
 
+static __attribute__((noinline)) void end_pool_blocks(struct heap_thread *thread, uint64_t start,
+                                                      uint64_t end)
+{
+    for (uint64_t key; (key = pool_blocks_next(&blocks, &start, end));)
+        end_block(thread, take_block(key), false);
+}
+
+static struct live_block take_freed(struct heap_thread *thread, uint64_t address)
+{
+    if (pool_blocks_exist)
+        end_pool_blocks(thread, address, address + live_blocks_get(&blocks, address).bytes);
+    return take_block(address);
+}
+
 static void put_block(struct heap_thread *thread, struct live_block block)
 {
     /* The allocator has let go of it by a way that is not followed. */
@@ -118,6 +132,11 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
         thread->inner[thread->inner_count++] = key;
     if (call->old.key)
         end_block(thread, call->old, false);
+    if (key & BLOCK_OF_POOL) {
+        uint64_t start = live_block_start(block);
+        end_pool_blocks(thread, start + call->old.bytes, start + block.bytes);
+        pool_blocks_note(start);
+    }
     put_block(thread, block);
     memory->allocator_calls++;
     struct heap_counters *counters = counters_of(block);
@@ -156,10 +175,14 @@ static __attribute__((noinline)) void finish_own(struct heap_thread *thread, str
     for (unsigned i = thread->inner_count = call->first_inner; i < end; i++)
         wraps |= hands_on(call, live_blocks_get(&blocks, thread->inner[i]), result);
     call->is_resize &= wraps;
-    if (!wraps && result)
+    if (!wraps && result) {
+        /* An address has been taken for the size. */
+        call->bytes = call->bytes < BLOCK_MOST_BYTES ? call->bytes : 0;
+        shared_memory()->unsized_blocks += !call->bytes;
         begin_block(thread, call, result | BLOCK_OF_POOL);
-    else if (!wraps)
+    } else if (!wraps) {
         fail(thread, call);
+    }
     for (unsigned i = call->first_inner; wraps && i < end; i++) {
         struct live_block inner = live_blocks_get(&blocks, thread->inner[i]);
         if (!inner.key || inner.is_counted)
@@ -189,7 +212,7 @@ take_unknown(struct heap_thread *thread, const struct recording_allocator *alloc
     struct live_block block = take_by_header(address);
     const struct recording_arc *call = &session->arcs[arc];
     bool is_own = allocator->is_library && call->object == session->functions[call->callee].object;
-    if (!block.key && !is_own && !has_missed_blocks) {
+    if (!block.key && !is_own && !shared_memory()->has_missed_blocks) {
         shared_memory()->bad_frees++;
         thread->unknown_address = address;
     }
@@ -219,7 +242,7 @@ static void enter_free(struct heap_thread *thread, const struct recording_alloca
 {
     if (!address)
         return;
-    struct live_block block = take_block(address);
+    struct live_block block = take_freed(thread, address);
     /* A pool's blocks may go to the usual `free`. */
     if (!block.key)
         block = take_block(address | BLOCK_OF_POOL);
@@ -237,7 +260,7 @@ static bool ends_block(const struct recording_allocator *allocator)
  * it, or if it holds a header and its `new` was inlined; the free above was then no bad one. */
 static void enter_nested_free(struct heap_thread *thread, uint64_t address)
 {
-    struct live_block block = address ? take_block(address) : (struct live_block){0};
+    struct live_block block = address ? take_freed(thread, address) : (struct live_block){0};
     if (!block.key)
         return;
     end_block(thread, block, true);
@@ -386,7 +409,7 @@ __attribute__((flatten)) bool heap_enter(struct track *track, const struct heap_
         node_slots(node)[slot] =
             (union recording_slot){.distance = (int32_t)caller, .mark = HEAP_LOG_READY};
     heap_lock();
-    has_missed_blocks |= is_bare;
+    shared_memory()->has_missed_blocks |= is_bare;
     if (note.is_nested)
         enter_nested(track->heap, allocator, call->arguments);
     else if (allocator->action == ALLOCATOR_OWN_FREES)
@@ -506,7 +529,7 @@ static bool is_within_allocator(struct track *track)
 void heap_announce(struct track *track, uint32_t arc, uint64_t address, uint64_t bytes,
                    bool resizes)
 {
-    has_missed_blocks |= !track->node->context;
+    shared_memory()->has_missed_blocks |= !track->node->context;
     if (!track->node->context || is_within_allocator(track))
         return;
     struct open_call call = {.bytes = bytes, .origin = origins_of_call(track, track->node, arc)};
@@ -528,7 +551,16 @@ void heap_withdraw(struct track *track, uint64_t address)
     heap_lock();
     struct live_block block = take_block(address | BLOCK_OF_POOL);
     end_block(track->heap, block, true);
-    shared_memory()->bad_frees += !block.key && !has_missed_blocks && !is_within_allocator(track);
+    shared_memory()->bad_frees +=
+        !block.key && !shared_memory()->has_missed_blocks && !is_within_allocator(track);
+    heap_unlock();
+}
+
+void heap_note_unmapping(struct track *track, uint64_t start, uint64_t end)
+{
+    heap_lock();
+    if (pool_blocks_exist)
+        end_pool_blocks(track->heap, start, end);
     heap_unlock();
 }
 
@@ -544,6 +576,7 @@ void heap_prepare_fork(struct recording_session *copy)
     child->allocator_count = own->allocator_count;
     child->origin_count = child->inherited_origins = own->origin_count;
     child->allocator_calls = own->allocator_calls;
+    child->has_missed_blocks = own->has_missed_blocks;
     if (!settings.data)
         return;
     /* The child's accesses to the blocks that it inherits are booked to these. */

@@ -49,6 +49,9 @@ void heap_announce(struct track *track, uint32_t arc, uint64_t address, uint64_t
                    bool resizes);
 void heap_withdraw(struct track *track, uint64_t address);
 
+/* Ends the blocks that pools have there. */
+void heap_note_unmapping(struct track *track, uint64_t start, uint64_t end);
+
 /* Around a fork, with the lock. The first fills in the child's session. */
 void heap_prepare_fork(struct recording_session *copy);
 void heap_finish_fork(bool is_child);

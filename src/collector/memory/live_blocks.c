@@ -20,3 +20,16 @@ void live_blocks_grow(struct live_blocks *blocks)
             blocks->slots[live_blocks_find(blocks, old.slots[i].key)] = old.slots[i];
     pages_free(old.slots, (old.mask + 1) * sizeof *old.slots);
 }
+
+uint64_t live_blocks_key_within(const struct live_blocks *blocks, uint64_t first, uint64_t last)
+{
+    size_t homes = last / LIVE_SPACING_BYTES - first / LIVE_SPACING_BYTES + 1;
+    for (size_t home = live_blocks_home(blocks, first), step = 0; blocks->count; step++) {
+        uint64_t key = blocks->slots[(home + step) & blocks->mask].key;
+        if (key - first <= last - first)
+            return key;
+        if (!key && step + 1 >= homes)
+            break;
+    }
+    return 0;
+}

@@ -32,16 +32,17 @@ static inline uint64_t live_block_start(struct live_block block)
     return block.key & (BLOCK_OF_POOL - 1);
 }
 
+/* Neighbours are often allocated and freed together, so they share the table's cache lines. They
+ * mostly leave a slot free between them, where searches end. */
+enum {
+    LIVE_NEIGHBOURHOOD_BYTES = 256,
+    LIVE_SPACING_BYTES = 16
+};
+
 static inline size_t live_blocks_home(const struct live_blocks *blocks, uint64_t key)
 {
-    /* Neighbours are often allocated and freed together, so they share the table's cache lines.
-     * They mostly leave a slot free between them, where searches end. */
-    enum {
-        NEIGHBOURHOOD_SHIFT = 8,
-        SPACING_SHIFT = 4
-    };
-    uint64_t hash = (key >> NEIGHBOURHOOD_SHIFT) * 0x9e3779b97f4a7c15U >> blocks->shift;
-    return (hash + (key % (1 << NEIGHBOURHOOD_SHIFT) >> SPACING_SHIFT)) & blocks->mask;
+    uint64_t hash = key / LIVE_NEIGHBOURHOOD_BYTES * 0x9e3779b97f4a7c15U >> blocks->shift;
+    return (hash + key % LIVE_NEIGHBOURHOOD_BYTES / LIVE_SPACING_BYTES) & blocks->mask;
 }
 
 static inline size_t live_blocks_find(const struct live_blocks *blocks, uint64_t key)
@@ -60,6 +61,9 @@ static inline void live_blocks_prepare(const struct live_blocks *blocks, uint64_
 }
 
 void live_blocks_grow(struct live_blocks *blocks);
+
+/* A key between two that lie in one neighbourhood, both included; or 0. */
+uint64_t live_blocks_key_within(const struct live_blocks *blocks, uint64_t first, uint64_t last);
 
 /* These three return the block that had the key, or one whose key is 0. */
 static inline struct live_block live_blocks_get(const struct live_blocks *blocks, uint64_t key)

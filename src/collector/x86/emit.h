@@ -226,6 +226,12 @@ EMIT void x86_move_32(struct emitter *e, int to, int from)
 }
 
 /* Keeps the rest of the register. */
+EMIT void x86_clear_cl(struct emitter *e)
+{
+    emit_with_register(e, false, 0xb0, RCX);
+    emit_8(e, 0);
+}
+
 EMIT void x86_move_constant_16(struct emitter *e, int to, uint16_t value)
 {
     emit_8(e, PREFIX_OPERAND_16);

@@ -74,6 +74,12 @@ void arch_set_thread_pointer(struct cpu *cpu, uint64_t value)
     (void)cpu, (void)value;
 }
 
+uint64_t arch_thread_pointer(const struct cpu *cpu)
+{
+    (void)cpu;
+    return (uint64_t)__builtin_thread_pointer();
+}
+
 void arch_adopt(struct thread *thread)
 {
     __asm__ volatile("mov x18, %0" : : "r"(thread) : "memory");

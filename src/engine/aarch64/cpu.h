@@ -40,6 +40,7 @@
 enum {
     ARCH_RED_ZONE_BYTES = 0,
     ARCH_LEAST_SIGNAL_STACK_BYTES = 5120,
+    ARCH_LOCALS_START = 16, /* of thread-local variables, from the thread pointer */
     ARCH_CLONE_TLS = 3,
     ARCH_CLONE_CHILD_TID = 4
 };

@@ -9,6 +9,7 @@
 #include "engine/linux/mappings.h"
 #include "engine/linux/regions.h"
 #include "engine/linux/repeatable.h"
+#include "engine/thread_locals.h"
 #include "protocol/program.h"
 
 #include <fcntl.h>
@@ -231,6 +232,9 @@ void loader_start(struct thread *thread, const char *path, char **arguments, cha
     if (program_resolve(&program, path))
         session_fail("%s %s", program.path, program.problem);
     struct loaded executable = map_image(program.path, &program.image, ADDRESS_OF_EXECUTABLE);
+    FOR_SEGMENTS(segment, &program.image)
+    if (segment->p_type == PT_TLS)
+        thread_locals_describe(segment);
     struct loaded loader = {.entry = executable.entry};
     if (program.loader[0])
         loader = map_image(program.loader, &program.loader_image, 0);

@@ -1,4 +1,5 @@
 #include "engine/linux/syscalls.h"
+#include "engine/thread_locals.h"
 
 #include "collector/bookings.h"
 #include "collector/callstack.h"
@@ -308,7 +309,9 @@ long syscalls_make(struct call *call)
         return verdict;
     if (settings.site_counters && !thread_is_foreign(call->thread))
         follower_before_syscall(call->number, call->arguments[0]);
-    return settings.isolate ? isolation_call(call, serve) : serve(call);
+    long result = settings.isolate ? isolation_call(call, serve) : serve(call);
+    thread_locals_follow(call->thread);
+    return result;
 }
 
 static long make_timed(struct call *call, uint32_t site)

@@ -59,6 +59,11 @@ void arch_set_thread_pointer(struct cpu *cpu, uint64_t value)
     cpu->fs_base = value;
 }
 
+uint64_t arch_thread_pointer(const struct cpu *cpu)
+{
+    return cpu->fs_base;
+}
+
 /* gVisor refuses the system call, or ignores it, and does not say that it allows the instruction.
  */
 void arch_adopt(struct thread *thread)

@@ -3,21 +3,13 @@
 #include "engine/x86/code_check.h"
 #include "engine/x86/counting.h"
 #include "engine/x86/cpuid.h"
+#include "engine/x86/repeat.h"
 #include "engine/x86/rewrite.h"
 #include "engine/x86/scan.h"
 #include "engine/x86/sites.h"
 #include "protocol/memory.h"
 
 static const struct successor nowhere;
-
-/* The link that leaves before it. */
-static struct link link_before(const struct builder *builder, const struct instruction *instruction)
-{
-    struct link link = builder_link_after(builder, LINK_STALE, EXIT_PLAIN);
-    link.instructions--;
-    link.guest_bytes -= instruction->form->length;
-    return link;
-}
 
 /* No later code of the block can fault for the guest. Retiring it will need room for a jump, and a
  * program that steps itself must find some code for an implied one. */
@@ -61,78 +53,11 @@ static void emit_short_branch(struct builder *builder, const struct instruction 
     x86_land(e, falls);
 }
 
-static uint8_t *skip_if_count_is_zero(struct emitter *e, const struct form *form)
-{
-    if (form->address_32)
-        emit_8(e, PREFIX_ADDRESS_32);
-    return x86_skip(e, SHORT_IF_RCX_ZERO);
-}
-
-/* A `rep` costs one Ir for each round, and one more unless a comparison stops it.
- *     mov r11, rcx
- *     rep ...
- *     not r11; lea r11, [r11 + rcx]; not r11      the rounds
- *     jcc on; lea r11, [r11 - 1]; on:             if it compares */
-static void emit_native_repeat(struct builder *builder, const struct instruction *instruction)
-{
-    const struct form *form = instruction->form;
-    struct emitter *e = builder->e;
-    uint32_t exit = exits_add_rounds(builder->block, builder->index);
-    if (!exit) {
-        emit_copy(e, instruction->bytes, form->length);
-        return;
-    }
-    struct link stop = link_before(builder, instruction);
-    counting_emit_room_check(&stop, exit);
-    struct mark *mark = builder_mark(builder);
-    uint8_t *no_rounds = skip_if_count_is_zero(e, form);
-    if (form->address_32)
-        x86_move_32(e, R11, RCX);
-    else
-        x86_move(e, R11, RCX);
-    mark->state = MARK_REPEAT;
-    mark->repeat_offset =
-        (uint16_t)(e->at - code_cache.translations[builder->block].entry - mark->offset);
-    emit_copy(e, instruction->bytes, form->length);
-    x86_not(e, R11);
-    x86_lea(e, R11, memory_indexed(R11, RCX, 0, 0));
-    x86_not(e, R11);
-    if (form->compares) {
-        uint8_t *ran_out = x86_skip(e, SHORT_IF | form->condition);
-        x86_lea(e, R11, memory_at(R11, -1));
-        x86_land(e, ran_out);
-    }
-    counting_emit_rounds(exit);
-    x86_land(e, no_rounds);
-    builder->held = 0;
-}
-
-/* For the simulators a `rep` is a loop of single rounds, each a block's execution. */
 static struct successor emit_simulated_repeat(struct builder *builder,
                                               const struct instruction *instruction)
 {
-    const struct form *form = instruction->form;
-    struct emitter *e = builder->e;
-    builder_add_operation(builder, OPERATION_STRING_START);
-    bool inverted = form->compares && !settings.cachegrind;
-    builder_add_event(builder, SITE_CONDITIONAL, instruction->pc,
-                      inverted ? TAKEN_IF_BRANCHED : TAKEN_UNLESS_BRANCHED);
-    uint8_t *finished = skip_if_count_is_zero(e, form);
-    uint8_t *round = x86_skip(e, SHORT_ALWAYS);
-    x86_land(e, finished);
-    struct link out = builder_link_to(builder, EXIT_BRANCH, instruction_end(instruction));
-    exits_emit_link(&out);
-    x86_land(e, round);
-
-    sites_add_accesses(builder, instruction);
-    for (unsigned i = 0; i < form->length; i++)
-        if (i >= form->prefix_bytes || (instruction->bytes[i] | 1) != PREFIX_REP)
-            emit_8(e, instruction->bytes[i]);
-    if (form->address_32)
-        x86_lea_32(e, RCX, memory_at(RCX, -1));
-    else
-        x86_lea(e, RCX, memory_at(RCX, -1));
-    if (form->compares) {
+    repeat_emit_round(builder, instruction);
+    if (instruction->form->compares) {
         builder_add_event(builder, SITE_CONDITIONAL, instruction->pc, TAKEN_IF_BRANCHED);
         return emit_loop(builder, instruction, instruction->pc);
     }
@@ -189,7 +114,7 @@ static bool emit_slot_check(struct builder *builder, const struct instruction *i
     struct emitter *cold = &code_cache.cold;
     x86_jump_for_good(e, CONDITION_NOT_EQUAL, cold->at);
     if (link->may_fault) {
-        struct link stale = link_before(builder, instruction);
+        struct link stale = builder_link_before(builder, instruction);
         code_cache_add_link(&stale);
         return true;
     }
@@ -323,7 +248,7 @@ static bool emit_instruction(struct builder *builder, const struct instruction *
         if (builder->simulates)
             *successor = emit_simulated_repeat(builder, instruction);
         else
-            emit_native_repeat(builder, instruction);
+            repeat_emit_native(builder, instruction);
         return !builder->simulates;
     case FORM_JUMP:
     case FORM_CALL:
@@ -371,7 +296,7 @@ static uint32_t translate_scanned(const struct scan *scan, struct origin origin,
     for (unsigned i = 0; i < scan->count; i++) {
         builder_begin_instruction(&builder, i, scan->instructions[i].form->length);
         if (i == checked) {
-            struct link stale = link_before(&builder, &scan->instructions[i]);
+            struct link stale = builder_link_before(&builder, &scan->instructions[i]);
             checked = code_check_emit(&builder, scan, &stale);
         }
         falls_through = emit_instruction(&builder, &scan->instructions[i], successor);

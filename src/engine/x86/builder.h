@@ -30,6 +30,16 @@ static inline uint64_t instruction_end(const struct instruction *instruction)
     return instruction->pc + instruction->form->length;
 }
 
+/* The link that leaves before the current instruction. */
+static inline struct link builder_link_before(const struct builder *builder,
+                                              const struct instruction *instruction)
+{
+    struct link link = builder_link_after(builder, LINK_STALE, EXIT_PLAIN);
+    link.instructions--;
+    link.guest_bytes -= instruction->form->length;
+    return link;
+}
+
 /* Of a direct branch. */
 static inline uint64_t instruction_target(const struct instruction *instruction)
 {

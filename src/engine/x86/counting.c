@@ -390,4 +390,6 @@ void counting_emit_rounds(uint32_t exit)
         emit_add_r11(meter_cell(METER_INSTRUCTIONS, exit));
     }
     x86_load(HOT, RCX, MEMORY_CPU(temporary));
+    if (settings.site_counters)
+        emit_record(exit);
 }

@@ -34,7 +34,7 @@ void counting_emit_probe(void);
 void counting_emit_return(const struct link *link, const struct flags_recipe *recipe,
                           uint16_t popped_bytes);
 
-/* Counts the rounds in r11. */
+/* Counts the rounds in r11, and ends their record if there is a log. */
 void counting_emit_rounds(uint32_t exit);
 
 /* Checks that the node has room for that exit, before the rounds begin. */

@@ -43,6 +43,7 @@
 enum {
     ARCH_RED_ZONE_BYTES = 128,
     ARCH_LEAST_SIGNAL_STACK_BYTES = 2048,
+    ARCH_LOCALS_START = 0, /* thread-local variables end at the thread pointer */
     ARCH_CLONE_CHILD_TID = 3,
     ARCH_CLONE_TLS = 4
 };

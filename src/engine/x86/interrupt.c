@@ -2,6 +2,7 @@
  * the guest's state. Any other signal may arrive in the middle of our own sequences. The thread is
  * then stepped, with the trap flag, the few instructions to the next mark or into the engine. */
 #include "base/kernel.h"
+#include "collector/rounds.h"
 #include "collector/shadow.h"
 #include "collector/x86/emit.h"
 #include "engine/interruption.h"
@@ -34,8 +35,12 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
     if (state & MARK_SPILLED_MASK)
         cpu->registers[(state & MARK_SPILLED_MASK) - 1] = cpu->spill;
 
-    interruption_stop_at(thread, position,
-                         is_at_repeat(position) ? machine->r11 - machine->rcx : 0);
+    uint64_t rounds = is_at_repeat(position) ? machine->r11 - machine->rcx : 0;
+    if (rounds && settings.site_counters) {
+        ((uint64_t *)machine->r9)[ROUNDS_COUNT_WORD] = rounds;
+        ((uint64_t *)machine->r9)[ROUNDS_END_WORD] = machine->rdi;
+    }
+    interruption_stop_at(thread, position, rounds);
     thread->cpu.stepping = false;
     machine->rip = (uint64_t)x86_dispatch;
     machine->eflags = FLAGS_INITIAL;

@@ -229,7 +229,9 @@ static void describe_variables(struct recording_memory *memory, struct loaded_ob
     /* The system's libraries are not worth a walk through all their types. */
     bool may_have_types = info->has_debug_info && !object_is_packaged(loaded.file->path);
     for (size_t i = 0; i < count; i++) {
-        uint64_t start = variables[i].start + loaded.load_bias;
+        uint64_t start = variables[i].start;
+        start += start < OBJECT_THREAD_LOCAL ? loaded.load_bias
+                                             : RECORDING_THREAD_LOCAL - OBJECT_THREAD_LOCAL;
         memory->variables[first + i] =
             (struct recording_variable){start, start + variables[i].size, may_have_types, false};
     }

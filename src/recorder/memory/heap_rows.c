@@ -124,15 +124,25 @@ static void add_point(struct profile *profile, struct heap_moment moment)
                     (struct profile_heap_point){moment.clock, moment.live_bytes, 0});
 }
 
+#define CURE "keep its symbols, or name its own allocator with --alloc-fn"
+
 void heap_rows_conclude(const struct session *session, struct profile *profile)
 {
     const struct recording_memory *memory = recording_memory_of(session->shared);
-    if (!memory->allocator_calls && !memory->failures && session->settings.heap)
+    bool saw_none = !memory->allocator_calls && !memory->failures;
+    if (saw_none && !memory->allocator_count)
+        lack_describe_heap(profile, "no allocator was found in the program" LACK_OF_HEAP "; " CURE);
+    else if (saw_none && session->settings.heap && shared_flag(&memory->has_missed_blocks))
         lack_describe_heap(profile,
-                           "%s" LACK_OF_HEAP "; keep its symbols, or name its own "
-                           "allocator with --alloc-fn",
-                           memory->allocator_count ? "the program called no known allocator"
-                                                   : "no allocator was found in the program");
+                           "the program allocated only while instrumentation was off" LACK_OF_HEAP);
+    else if (saw_none && session->settings.heap)
+        lack_describe_heap(profile, "the program called no known allocator" LACK_OF_HEAP "; " CURE);
+    if (memory->unsized_blocks)
+        lack_describe_heap(profile,
+                           "%" PRIu64 " block%s of --alloc-fn count%s as 0 bytes; if an argument "
+                           "has the size, give its number, as in --alloc-fn=NAME:2",
+                           memory->unsized_blocks, memory->unsized_blocks == 1 ? "" : "s",
+                           memory->unsized_blocks == 1 ? "s" : "");
     if (memory->bad_frees)
         lack_describe_heap(
             profile,
