@@ -95,6 +95,9 @@ void skip_functions(struct profile *profile, struct patterns patterns)
                      "--fn-skip needs callers to give the cost to, and there are no calls");
     else if (any)
         skip_real_functions(profile, is_skipped);
+    if (any && profile->accesses.count)
+        profile_warn(profile, "--fn-skip moves only inlined functions' accesses to data; the "
+                              "others stay with the function that made them");
     for (size_t i = 0; i < patterns.count; i++)
         if (!matcher.is_used[i])
             profile_warn(profile, "no function matches --fn-skip=%s; * and ? are wild",

@@ -209,15 +209,25 @@ static int select_data(struct input *input, const struct input_settings *setting
         return command_fail("no data in %s matches --data=%s; 'finegrind report --group-by=data' "
                             "lists the names",
                             input->name, patterns.items[0]);
+    input->is_narrowed_to_data = patterns.count > 0 || settings->grouping == GROUP_BY_DATA;
     if (settings->grouping == GROUP_BY_DATA)
         data_become_functions(&input->profile, settings->base);
     return STATUS_OK;
 }
 
-static int select_events(struct input *input, const char *show, const char *usual)
+static bool is_booked_to_data(const struct profile *profile, uint32_t event)
+{
+    char *word = memory_format(",%s,", profile_name(profile, profile->events.items[event].name));
+    bool is_listed = strstr("," DATA_EVENTS ",", word);
+    free(word);
+    return is_listed;
+}
+
+static int select_events(struct input *input, const char *show, bool of_data)
 {
     size_t own_count = input->profile.events.count;
-    char *list = memory_copy_text(show ? show : usual);
+    bool is_all = !show || strcmp(show, "all") == 0;
+    char *list = memory_copy_text(of_data && is_all ? DATA_EVENTS : show ? show : "all");
     int status = STATUS_OK;
     for (char *rest = list, *text; status == STATUS_OK && (text = strsep(&rest, ","));) {
         uint32_t event;
@@ -225,10 +235,13 @@ static int select_events(struct input *input, const char *show, const char *usua
         if (strcmp(text, "all") == 0)
             for (event = 0; event < own_count; event++)
                 VECTOR_PUSH(&input->shown, event);
-        else if (formula_select_event(&input->profile, text, &event, &error))
-            VECTOR_PUSH(&input->shown, event);
-        else
+        else if (!formula_select_event(&input->profile, text, &event, &error))
             status = command_fail("%s: --show: %s", input->name, error.message);
+        else if (of_data && event < own_count && !is_booked_to_data(&input->profile, event))
+            status =
+                command_fail("--show: %s is not booked to data; choose among " DATA_EVENTS, text);
+        else
+            VECTOR_PUSH(&input->shown, event);
     }
     input->events_chosen = show != NULL;
     free(list);
@@ -355,7 +368,7 @@ int input_load(struct input *input, struct input_settings *settings, char *const
         status = select_data(input, settings);
     if (status != STATUS_OK)
         return status;
-    return select_events(input, settings->show, is_about_data(settings) ? DATA_EVENTS : "all");
+    return select_events(input, settings->show, is_about_data(settings));
 }
 
 void input_analyse(struct input *input, const struct input_settings *settings)

@@ -56,6 +56,7 @@ struct input {
     struct analysis analysis; /* once input_analyse has run */
     event_list shown;         /* the events of --show, else every event */
     bool events_chosen;       /* --show was given */
+    bool is_narrowed_to_data; /* which has left out the calls */
     bool *parts;              /* which parts the filters keep, or NULL for all */
     struct source_finder sources;
     char *name; /* of the first file */

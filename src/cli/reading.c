@@ -96,6 +96,9 @@ int reading_require_calls(const struct input *input)
     if (input->analysis.options.grouping == GROUP_BY_PROCESS)
         return command_fail("programs do not call each other, so they have only self cost; leave "
                             "out --sort");
+    if (input->is_narrowed_to_data)
+        return command_fail("accesses to data are kept without their calls; leave out --data, or "
+                            "use 'finegrind report' without --sort");
     static const char *const advice[] = {
         [PRODUCER_OTHER] = "its writer gave only self cost",
         [PRODUCER_CALLGRIND] = "nothing was called while it was collected",

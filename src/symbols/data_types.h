@@ -1,5 +1,4 @@
-/* The types of variables and of heap blocks, from DWARF, as lists of fields. Each function leaves
- * the type as it was if it finds none. */
+/* Types from DWARF, as lists of fields. */
 #ifndef FINEGRIND_SYMBOLS_DATA_TYPES_H
 #define FINEGRIND_SYMBOLS_DATA_TYPES_H
 
@@ -26,27 +25,8 @@ struct data_type {
 
 void data_type_free(struct data_type *type);
 
-/* The first call walks all of the object's debug information. */
+/* Leaves the type as it was if it finds none. The first call walks all of the object's debug
+ * information. */
 void data_type_of_variable(struct object *object, uint64_t address, struct data_type *type);
-
-struct code_place {
-    struct object *object; /* may be NULL */
-    uint64_t address;
-};
-
-/* DWARF gives a heap block no type, so that is inferred from what is known of the blocks. */
-struct block_evidence {
-    const struct code_place *calls; /* that allocated them, innermost first */
-    size_t call_count;
-    uint64_t size_divisor; /* the greatest common one of their sizes */
-    uint64_t largest;
-    struct code_place user; /* the instruction that accesses them most */
-    uint64_t user_stride;   /* by which that steps through a block, or 0 */
-};
-
-/* The type is that of a pointer declared on the line of the call, or of a container's elements.
- * Otherwise it is a structure that the allocating or the using function can point to, if only one
- * has the size of a block or of the stride; its name then says that it is a guess. */
-void data_type_of_blocks(const struct block_evidence *evidence, struct data_type *type);
 
 #endif

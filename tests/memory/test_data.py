@@ -18,10 +18,12 @@ class Data(MemoryTest):
         self.write("mapped", "x" * 8192)
         self.record("--data", *CACHES, *options, self.build("accesses.c", *flags), "mapped")
 
+    def rows_in_order(self, *arguments: Word) -> Any:
+        return self.finegrind_json("report", "--group-by=data", *arguments, "run.out")["data"]
+
     def rows(self, *arguments: Word) -> dict[str, Any]:
         """By the first word of a row's name."""
-        report = self.finegrind_json("report", "--group-by=data", *arguments, "run.out")
-        return {row["name"].split(":")[0]: row for row in report["data"]}
+        return {row["name"].split(":")[0]: row for row in self.rows_in_order(*arguments)}
 
     def assert_rows_sum_to_the_total(self, *files: Word, may_lose: bool = False) -> None:
         report = self.finegrind_json("report", "--group-by=data", *files)
@@ -85,6 +87,41 @@ class Data(MemoryTest):
             self.assertEqual(fields["wide", "first,.second"]["D1m"], rows["wide"]["self"]["D1m"])
             self.assertEqual(rows["use_untyped"]["type"], "Settings (guessed)")
 
+    def test_thread_local_variables(self) -> None:
+        self.execute("aarch64-linux-gnu-gcc", "-g", "-O2", PROGRAMS / "locals.c", "-o", "for_arm")
+        for flags in (), ("-static",), ("-fuse-ld=lld",), None:
+            with self.subTest(flags):
+                self.record("--data", "./for_arm" if flags is None else self.build("locals.c", *flags))
+                rows = self.rows("--filter=count")
+                self.assertEqual(rows["seed"]["self"]["Dr"], 6 * 100)
+                self.assertEqual(rows["table"]["self"]["Dw"], 6 * 1000)
+                self.assertEqual(rows["tally"]["self"]["Dr"], 6 * 37)
+                # GCC's DWARF for AArch64 does not say where such a variable lies.
+                if flags is not None:
+                    reads = {field["name"]: field["self"]["Dr"] for field in rows["tally"]["fields"]}
+                    self.assertEqual(reads, {"hits": 6 * 30, "misses": 6 * 7})
+                reused = self.rows("--filter=reuse")["(anonymous memory)"]
+                self.assertEqual(reused["self"]["Dw"], 1 << 14)
+                self.assert_rows_sum_to_the_total("run.out")
+
+    def test_long_string_moves_through_faults_and_signals(self) -> None:
+        program = self.build("strings.c")
+        # The use of lines is followed round by round.
+        for options in (), ("--cacheuse=yes",), ("--repeatable", "--branch-sim=yes"):
+            with self.subTest(options):
+                self.record("--data", *CACHES, *options, program)
+                rows = self.rows("--filter=shift_bytes")
+                counts = {name: (row["self"]["Dr"], row["self"]["Dw"]) for name, row in rows.items()}
+                expected = {
+                    "make_source": (200 * 65536, 0),
+                    "(anonymous memory)": (0, 200 * 65536),
+                    "pair": (3000, 3000),
+                    "(stack)": (201, 0),
+                }
+                self.assertEqual(counts, expected)
+                fields = {f["name"]: f["self"]["Dw"] for f in rows["pair"]["fields"]}
+                self.assertEqual(fields, {"from": 0, "to": 3000})
+
     def test_a_diff_takes_the_tables_own_events_and_other_folders(self) -> None:
         for side in "old", "new":
             (self.folder / side).mkdir()
@@ -113,6 +150,59 @@ class Data(MemoryTest):
             }
             expected = ("Point", "id"), ("Owner", "second"), ("Text", "letters")
             self.assertEqual(found, {(*names, 1000) for names in expected})
+
+    def test_a_block_that_is_larger_than_its_pointers_target(self) -> None:
+        expected = {
+            "make_derived": ("Derived (guessed)", {"extra": 1000}),
+            "make_embedded": ("Text (guessed)", {"hash": 1000}),
+            "make_payload": (None, {}),
+            "make_open_ended": ("List", {"items": 1000}),
+            "make_array": ("Header", {"uses": 1000}),
+        }
+        for level in "-O2", "-O0":
+            self.record("--data", self.build("larger.cpp", level))
+            found = {
+                name: (row["type"], {field["name"]: field["self"]["Dw"] for field in row["fields"]})
+                for name, row in self.rows("--filter=touch").items()
+                if row["kind"] == "heap"
+            }
+            self.assertEqual(found, expected)
+
+    def test_values_within_the_librarys_types(self) -> None:
+        for source, flags, expected in (
+            ("held.cpp", ("-O2",), {"_M_storage.second.y", "_M_impl._M_storage.y", "y"}),
+            ("held.rs", ("-Copt-level=0",), {"y"}),
+        ):
+            self.execute("rustc" if source.endswith(".rs") else "g++", "-g", *flags, PROGRAMS / source, "-o", "held")
+            self.record("--data", "./held")
+            heap = [row for row in self.rows_in_order("--filter=touch") if row["kind"] == "heap"]
+            self.assertEqual({field["name"] for row in heap for field in row["fields"]}, expected)
+
+    def test_blocks_of_a_pool_end_with_their_memory(self) -> None:
+        program = self.build("arenas.c", "-fno-ipa-cp", "-fno-ipa-sra")
+        self.assertNotIn("bad free", self.record("--heap", "--data", "--alloc-fn=take", program))
+        rows = self.rows("--filter=fill")
+        writes = {name: row["self"]["Dw"] for name, row in rows.items() if row["kind"] == "heap"}
+        self.assertEqual(writes, {"freed": 40000, "unmapped": 100, "reset": 150, "successor": 80000})
+        functions = self.finegrind_json("report", "--show=LeakBytes", "run.out")["functions"]
+        self.assertEqual({f["name"]: n for f in functions if (n := f["self"]["LeakBytes"])}, {"reset": 1600})
+
+    def test_huge_blocks(self) -> None:
+        self.record("--data", self.build("huge.c"))
+        rows = self.rows("--filter=touch")
+        writes = {name: row["self"]["Dw"] for name, row in rows.items() if row["kind"] != "stack"}
+        self.assertEqual(writes, {"make_first": 3 * 2000, "make_second": 3 * 2000, "(anonymous memory)": 3})
+
+    def test_what_data_cannot_show_is_said(self) -> None:
+        self.assertIn("no allocator", self.record("--data", self.build("hopping.c", "-static", "-s")))
+        self.assertIn("no allocator", self.finegrind("report", "--group-by=data", "run.out").stderr)
+        self.run_accesses("--heap")
+        for event in "Ir", "AllocBytes":
+            refusal = self.finegrind("report", "--group-by=data", f"--show={event}", "run.out", status=1)
+            self.assertIn(f"{event} is not booked to data", refusal.stderr)
+        self.assertIn("without their calls", self.finegrind("tree", "--data=counter", "run.out", status=1).stderr)
+        skipping = self.finegrind("report", "--group-by=data", "--fn-skip=weigh", "run.out")
+        self.assertIn("stay with the function that made them", skipping.stderr)
 
     def test_rows_sum_to_the_total_under_other_options(self) -> None:
         for option in "--toggle-collect=sum*", "--cacheuse=yes", "--branch-sim=yes", "--cycles":

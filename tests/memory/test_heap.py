@@ -155,6 +155,16 @@ class Heap(MemoryTest):
                 },
             )
 
+    def test_a_pool_whose_sizes_are_unknown_is_told_so(self) -> None:
+        program = self.build("pools.c", "-fno-ipa-cp", "-fno-ipa-sra")
+        summary = self.record("--heap", "--data", "--alloc-fn=pool_take:1", program)
+        # Three calls return the start of what they got from malloc, as a wrapper does.
+        self.assertIn("247 blocks of --alloc-fn count as 0 bytes", summary)
+
+    def test_allocating_only_while_instrumentation_is_off(self) -> None:
+        summary = self.record("--heap", "--instr-atstart=no", self.build("pools.c"))
+        self.assertIn("only while instrumentation was off", summary)
+
     def test_a_pattern_that_matches_nothing_is_named(self) -> None:
         summary = self.record("--alloc-fn=pool_take", "--alloc-fn=pool_tkae", self.build("pools.c"))
         self.assertEqual(re.findall(r"no function matches (\S+);", summary), ["--alloc-fn=pool_tkae"])

@@ -16,6 +16,7 @@ struct found_datum {
     uint32_t datum, entry;
     uint64_t weight;
     struct recording_use heaviest;
+    uint64_t widest_stride;
     struct data_type type;
 };
 
@@ -83,9 +84,13 @@ static void name_data(struct converter *converter)
         if ((found->datum & ~DATUM_INDEX_MASK) != DATUM_OF_ORIGIN || typed++ < TYPED_BLOCKS) {
             uint32_t site = found->heaviest.site;
             struct code_address at = locate_site(conversion, block_of(conversion, site), site);
+            struct offset_set offsets = found->heaviest.offsets;
             struct block_evidence evidence = {
                 .user = {naming_object(conversion->naming, at.object), at.address},
-                .user_stride = found->heaviest.offsets.period};
+                .user_stride = offsets.period,
+                .user_run_bytes =
+                    offsets.period == 1 ? offsets.most - offsets.least : offsets.width,
+                .widest_stride = found->widest_stride};
             datum_namer_find_type(&converter->namer, found->datum, evidence, &found->type);
         }
         found->entry = datum_namer_add(&converter->namer, found->datum, &found->type);
@@ -247,6 +252,7 @@ void data_rows_add(struct conversion *conversion, const struct counts *counts, c
         found->weight += weight_of(&use);
         if (use.count > found->heaviest.count)
             found->heaviest = use;
+        found->widest_stride = MAX(found->widest_stride, use.offsets.period);
     }
     name_data(&converter);
     for (size_t i = 0; i < count; i++) {

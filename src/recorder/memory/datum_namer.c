@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    CALLS_FOR_A_TYPE = 4,
+    CALLS_FOR_A_TYPE = 16, /* Rust makes a dozen without optimisation */
     INLINED_LIMIT = 256
 };
 
@@ -121,6 +121,15 @@ static bool is_origin(const struct datum_namer *namer, uint32_t datum)
     return datum - DATUM_OF_ORIGIN - 1 < heap_rows_origin_count(namer->conversion->session);
 }
 
+/* The part of it that was built beforehand knows no types, and may have no lines. */
+static bool is_of_rusts_containers(const struct datum_namer *namer, struct call call)
+{
+    const struct profile *profile = namer->conversion->profile;
+    const char *name = profile_name(profile, profile->functions.items[call.function].name);
+    return strstr(name, "alloc::raw_vec::") &&
+           !naming_place(namer->conversion->naming, call.at.object, call.at.address).line;
+}
+
 void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
                            struct block_evidence evidence, struct data_type *type)
 {
@@ -132,11 +141,12 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
         evidence.largest = memory_of(namer)->origins[index].largest;
         while (index && evidence.call_count < CALLS_FOR_A_TYPE) {
             struct call call = call_of(namer, index);
-            calls[evidence.call_count++] = (struct code_place){
-                naming_object(namer->conversion->naming, call.at.object), call.at.address};
+            if (!is_of_rusts_containers(namer, call))
+                calls[evidence.call_count++] = (struct code_place){
+                    naming_object(namer->conversion->naming, call.at.object), call.at.address};
             index = call.next;
         }
-        data_type_of_blocks(&evidence, type);
+        block_type_infer(&evidence, type);
         return;
     }
     const struct code_file *file = NULL;
@@ -150,12 +160,13 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
 
 static struct profile_datum describe_place(const struct datum_namer *namer, uint32_t place)
 {
-    static const char *const names[PLACE_FIRST_NAMED] = {[PLACE_ANONYMOUS] = "(anonymous memory)",
-                                                         [PLACE_STACK] = "(stack)",
-                                                         [PLACE_BETWEEN_BLOCKS] =
-                                                             "(allocator's memory)",
-                                                         [PLACE_MERGED] = "(other data)",
-                                                         [PLACE_UNKNOWN] = "(unknown data)"};
+    static const char *const names[PLACE_FIRST_NAMED] = {
+        [PLACE_ANONYMOUS] = "(anonymous memory)",
+        [PLACE_STACK] = "(stack)",
+        [PLACE_BETWEEN_BLOCKS] = "(allocator's memory)",
+        [PLACE_THREAD_LOCALS] = "(thread-local data)",
+        [PLACE_MERGED] = "(other data)",
+        [PLACE_UNKNOWN] = "(unknown data)"};
     struct profile *profile = namer->conversion->profile;
     const char *path = memory_of(namer)->places + place % RECORDING_PLACE_BYTES;
     return (struct profile_datum){

@@ -4,7 +4,7 @@
 
 #include "protocol/memory.h"
 #include "recorder/conversion.h"
-#include "symbols/data_types.h"
+#include "symbols/block_types.h"
 
 /* A zeroed one with its conversion set is empty. */
 struct datum_namer {

@@ -42,7 +42,8 @@ static void insert(struct field_choice *choice, uint32_t field)
 void field_choice_add(struct field_choice *choice, const struct data_type *type,
                       struct offset_set offsets, int64_t shift, unsigned bytes)
 {
-    if (!offsets.growths)
+    bool is_before_elements = (int64_t)offsets.most + shift + bytes <= (int64_t)type->first_offset;
+    if (!offsets.growths || is_before_elements)
         return;
     uint64_t origin = (uint64_t)shift - type->first_offset;
     uint64_t most =
@@ -71,7 +72,7 @@ uint32_t field_choice_name(const struct field_choice *choice, const struct data_
 {
     struct profile_datum datum = {.kind = DATUM_FIELD, .parent = owner};
     if (!choice->count || choice->count > FIELDS_IN_A_NAME) {
-        datum.name = profile_intern(profile, "(several fields)");
+        datum.name = profile_intern(profile, choice->count ? "(several fields)" : "(no field)");
         return profile_add_datum(profile, datum);
     }
     const char *names[FIELDS_IN_A_NAME];

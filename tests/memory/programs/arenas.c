@@ -1,0 +1,61 @@
+/* Arenas whose blocks are never freed one by one. */
+#include "known.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    BYTES = 640000
+};
+
+static APART void *take(char **next, size_t bytes)
+{
+    *next += bytes;
+    return *next - bytes;
+}
+
+static APART void fill(volatile long *words, long count)
+{
+    while (count--)
+        words[count] = 1;
+}
+
+static APART void freed(void)
+{
+    char *arena = malloc(BYTES), *next = arena;
+    for (int i = 0; i < BYTES / 16; i++)
+        fill(take(&next, 16), 1);
+    free(arena);
+}
+
+static APART void unmapped(void)
+{
+    char *arena = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *next = arena;
+    for (int i = 0; i < 100; i++)
+        fill(take(&next, 5000), 1);
+    munmap(arena, BYTES);
+}
+
+static APART void reset(void)
+{
+    static long arena[200];
+    for (size_t bytes = 16; bytes <= 32; bytes *= 2)
+        for (char *next = (char *)arena; next < (char *)arena + sizeof arena;)
+            fill(take(&next, bytes), 1);
+}
+
+static APART void successor(void)
+{
+    long *words = malloc(BYTES);
+    fill(words, BYTES / sizeof *words);
+    free(words);
+}
+
+int main(void)
+{
+    freed();
+    unmapped();
+    successor();
+    reset();
+}
