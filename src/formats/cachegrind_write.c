@@ -8,10 +8,10 @@ enum {
     DESCRIPTION_COLUMN = 18 /* where a value starts, counted from its key */
 };
 
-/* The cost rows that one line of output sums. */
+/* Neighbouring cost rows that one line of output sums. */
 struct source_line {
     uint32_t file, function_name, line;
-    uint32_t row;
+    uint32_t first_row, end_row;
 };
 
 /* Names are interned, so equal ones need no comparison. */
@@ -74,17 +74,32 @@ static void write_header(struct sink *sink, const struct profile *profile)
     sink_char(sink, '\n');
 }
 
-void cachegrind_write(const struct profile *profile, FILE *stream)
+static bool is_same_line(const struct source_line *a, const struct source_line *b)
 {
-    size_t count = profile->costs.count;
-    size_t events = profile->events.count;
-    struct source_line *lines = memory_zeroed(count, sizeof *lines);
-    for (uint32_t row = 0; row < count; row++) {
+    return a->file == b->file && a->function_name == b->function_name && a->line == b->line;
+}
+
+/* Returns how many there are. */
+static size_t list_lines(const struct profile *profile, struct source_line *lines)
+{
+    size_t count = 0;
+    for (uint32_t row = 0; row < profile->costs.count; row++) {
         const struct profile_cost *cost = &profile->costs.items[row];
-        lines[row] = (struct source_line){
-            cost->place.file, profile->functions.items[cost->function].name, cost->place.line, row};
+        lines[count] =
+            (struct source_line){cost->place.file, profile->functions.items[cost->function].name,
+                                 cost->place.line, row, row};
+        count += !count || !is_same_line(&lines[count - 1], &lines[count]);
+        lines[count - 1].end_row++;
     }
     qsort_r(lines, count, sizeof *lines, compare_lines, (void *)profile);
+    return count;
+}
+
+void cachegrind_write(const struct profile *profile, FILE *stream)
+{
+    size_t events = profile->events.count;
+    struct source_line *lines = memory_zeroed(profile->costs.count, sizeof *lines);
+    size_t count = list_lines(profile, lines);
 
     struct sink *sink = sink_open(stream);
     cost_value *sums = memory_zeroed(events, sizeof *sums);
@@ -97,11 +112,13 @@ void cachegrind_write(const struct profile *profile, FILE *stream)
             write_name(sink, profile, "fl=", line->file);
         if (new_file || line->function_name != line[-1].function_name)
             write_name(sink, profile, "fn=", line->function_name);
-        for (size_t event = 0; event < events; event++) {
-            sums[event] += profile_cost_values(profile, line->row)[event];
-            totals[event] += profile_cost_values(profile, line->row)[event];
+        for (uint32_t row = line->first_row; row < line->end_row; row++) {
+            for (size_t event = 0; event < events; event++) {
+                sums[event] += profile_cost_values(profile, row)[event];
+                totals[event] += profile_cost_values(profile, row)[event];
+            }
         }
-        if (i + 1 == count || compare_lines(line, line + 1, (void *)profile) != 0) {
+        if (i + 1 == count || !is_same_line(line, line + 1)) {
             sink_decimal(sink, line->line);
             write_values(sink, profile, sums);
             memset(sums, 0, events * sizeof *sums);

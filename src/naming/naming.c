@@ -18,6 +18,11 @@ struct named_object {
     index_cache frames;
 };
 
+struct named_function {
+    struct profile_function function;
+    uint32_t index; /* in the profile, or NOT_CACHED */
+};
+
 struct script_entry {
     uint32_t function, file, line;
 };
@@ -26,8 +31,9 @@ struct naming {
     struct profile *profile;
     struct naming_options options;
     VECTOR(struct named_object) objects; /* parallel to the profile's */
-    struct map functions;                /* by object and start */
-    struct map entry_indices;            /* likewise */
+    struct map function_indices;         /* by object and start */
+    VECTOR(struct named_function) functions;
+    struct map entry_indices; /* likewise */
     VECTOR(struct profile_place) entries;
     struct map inlined_names; /* by the address of the raw name */
     struct map files;         /* by the address of the path */
@@ -52,7 +58,8 @@ void naming_free(struct naming *naming)
     for (size_t i = 0; i < naming->objects.count; i++)
         VECTOR_FREE(&naming->objects.items[i].frames);
     VECTOR_FREE(&naming->objects);
-    map_free(&naming->functions);
+    map_free(&naming->function_indices);
+    VECTOR_FREE(&naming->functions);
     map_free(&naming->entry_indices);
     VECTOR_FREE(&naming->entries);
     map_free(&naming->inlined_names);
@@ -225,21 +232,35 @@ uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t 
     return bounds ? bounds->start : address;
 }
 
-uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address)
+static struct named_function *name_function(struct naming *naming, uint32_t object,
+                                            uint64_t address)
 {
     const struct object_function *bounds = bounds_of(naming, object, address);
     uint64_t start = bounds ? bounds->start : address;
-    uint32_t *function = map_slot(&naming->functions, object, start);
-    if (*function == MAP_ABSENT) {
+    uint32_t *index = map_slot(&naming->function_indices, object, start);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)naming->functions.count;
         uint32_t name = bounds && bounds->raw_name
                             ? symbol_name(naming, bounds->raw_name)
                             : profile_intern_and_free(naming->profile,
                                                       name_without_symbol(naming, object, start));
         uint32_t file = naming_entry(naming, object, start).file;
-        *function =
-            profile_add_function(naming->profile, (struct profile_function){name, file, object});
+        VECTOR_PUSH(&naming->functions, (struct named_function){{name, file, object}, NOT_CACHED});
     }
-    return *function;
+    return &naming->functions.items[*index];
+}
+
+void naming_prepare_function(struct naming *naming, uint32_t object, uint64_t address)
+{
+    name_function(naming, object, address);
+}
+
+uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address)
+{
+    struct named_function *named = name_function(naming, object, address);
+    if (named->index == NOT_CACHED)
+        named->index = profile_add_function(naming->profile, named->function);
+    return named->index;
 }
 
 static const struct script_entry *script_entry(struct naming *naming, const struct jit_code *code)

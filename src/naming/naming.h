@@ -37,8 +37,11 @@ struct profile_place naming_entry(struct naming *naming, uint32_t object, uint64
 uint32_t naming_function(struct naming *naming, uint32_t object, uint64_t address);
 uint64_t naming_function_start(struct naming *naming, uint32_t object, uint64_t address);
 
-/* The same for generated code, from jit_map_code. All tiers of a script's function are one. A
- * place has the address as it is given. */
+/* Does the work of naming_function beforehand, but adds no function to the profile. */
+void naming_prepare_function(struct naming *naming, uint32_t object, uint64_t address);
+
+/* Functions and places of generated code, from jit_map_code. All tiers of a script's function are
+ * one. A place has the address as it is given. */
 #define NAMING_JIT_OBJECT "[jit]"
 uint32_t naming_generated_function(struct naming *naming, const struct jit_code *code);
 struct profile_place naming_generated_place(struct naming *naming, const struct jit_code *code,

@@ -129,6 +129,13 @@ uint32_t conversion_function(struct conversion *conversion, uint32_t function)
     return conversion->functions[function] - 1;
 }
 
+void conversion_prepare_function(struct conversion *conversion, uint32_t function)
+{
+    struct recording_function entry = conversion->session->shared->functions[function];
+    struct code_address at = conversion_locate(conversion, entry.object, entry.address);
+    naming_prepare_function(conversion->naming, at.object, at.address);
+}
+
 uint32_t conversion_other_generated(struct conversion *conversion, uint32_t function,
                                     uint64_t address, uint64_t time)
 {

@@ -51,6 +51,9 @@ uint32_t conversion_context_function(struct conversion *conversion, uint32_t con
 uint32_t conversion_function_at(struct conversion *conversion, struct code_address at);
 uint32_t conversion_special_function(struct profile *profile, const char *name);
 
+/* As naming_prepare_function, for one of the session's. */
+void conversion_prepare_function(struct conversion *conversion, uint32_t function);
+
 /* Generated code is entered by jumps as well as calls, and may be named only when the run ends, so
  * it goes by address. Returns the function at an address outside all objects as of a time, if it is
  * named and is not that of the session's `function`; else PROFILE_NONE. */

@@ -49,7 +49,9 @@ struct expansion {
     VECTOR(struct counted_block) blocks;
     uint32_t *places; /* for each of the session's blocks, its latest index in `blocks` */
     VECTOR(uint64_t) site_runs;
-    uint64_t stubs[EVENT_LIMIT + 1]; /* for Cachegrind, which gives PLT stubs to "???" */
+    uint64_t stubs[EVENT_LIMIT + 1];      /* for Cachegrind, which gives PLT stubs to "???" */
+    const struct object_function *symbol; /* of its last row */
+    uint32_t function_of_symbol;
 
     uint32_t function, object, passed_from; /* of the window */
     uint64_t time;
@@ -156,13 +158,18 @@ static void find_idle_blocks(struct expansion *expansion)
 }
 
 /* Cachegrind's rule: the symbol around the address, whoever called. */
-static uint32_t function_by_address(struct conversion *conversion, uint32_t object,
-                                    uint64_t address)
+static uint32_t function_by_address(struct expansion *expansion, uint64_t address)
 {
-    const struct object *opened = naming_object(conversion->naming, object);
-    return opened && object_function_at(opened, address)
-               ? conversion_function_at(conversion, (struct code_address){address, object})
-               : conversion_special_function(conversion->profile, "???");
+    struct conversion *conversion = expansion->conversion;
+    const struct object *opened = naming_object(conversion->naming, expansion->object);
+    const struct object_function *symbol = opened ? object_function_at(opened, address) : NULL;
+    if (symbol != expansion->symbol || expansion->function_of_symbol == PROFILE_NONE)
+        expansion->function_of_symbol =
+            symbol ? conversion_function_at(conversion,
+                                            (struct code_address){address, expansion->object})
+                   : conversion_special_function(conversion->profile, "???");
+    expansion->symbol = symbol;
+    return expansion->function_of_symbol;
 }
 
 static void add_row(struct expansion *expansion, struct profile_cost cost, const uint64_t *values)
@@ -170,7 +177,7 @@ static void add_row(struct expansion *expansion, struct profile_cost cost, const
     struct conversion *conversion = expansion->conversion;
     struct profile *profile = conversion->profile;
     if (cost.function == PROFILE_NONE)
-        cost.function = function_by_address(conversion, expansion->object, cost.place.address);
+        cost.function = function_by_address(expansion, cost.place.address);
     if (expansion->merge) {
         conversion_add_values(
             profile, profile_cost_values(profile, profile_cost_row(profile, &cost)), values);
@@ -365,6 +372,7 @@ void conversion_add_costs(struct conversion *conversion, const struct counts *co
         .counts = counts,
         .settings = settings,
         .merge = merge,
+        .function_of_symbol = PROFILE_NONE,
         .columns = settings->event_count + 1U,
         .places = memory_zeroed(conversion->limit.blocks, sizeof(uint32_t)),
     };

@@ -8,11 +8,12 @@
 #include "recorder/spot_sums.h"
 
 struct inlined_totals {
-    struct map chain_index;
+    struct map tidy_files, function_index, chain_index;
+    VECTOR(struct profile_function) functions;
     VECTOR(struct inlined_chain) chains;
     VECTOR(struct inlined_call) calls;
     uint32_t reached;      /* the last call that a cost lay beneath */
-    VECTOR(uint32_t) open; /* by function of the profile: how many calls up from that are in it */
+    VECTOR(uint32_t) open; /* by function: how many calls up from that are in it */
     VECTOR(uint64_t) sums; /* likewise */
     size_t events;
 };

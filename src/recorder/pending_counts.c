@@ -4,6 +4,7 @@
 #include "profile/select.h"
 #include "profile/stack_limits.h"
 #include "recorder/conversion.h"
+#include "recorder/foresight.h"
 #include "recorder/memory/allocators.h"
 #include "recorder/memory/heap_rows.h"
 #include "recorder/memory/memory_counts.h"
@@ -122,6 +123,21 @@ static void take_arena(struct pending_counts *pending, struct area *area, unsign
         tree_stacks_add(&account->stacks, &conversion, &pending->harvest);
         conversion_end(&conversion);
     }
+}
+
+uint32_t pending_counts_foresee(struct pending_counts *pending, uint32_t number)
+{
+    const struct area *area = session_area(pending->session, 0);
+    if (!area || pending->session->settings.separate_threads)
+        return 0;
+    struct account *account = account_of(pending, ALL_THREADS);
+    if (!account->naming)
+        open_profile(pending, account);
+    struct conversion conversion;
+    conversion_begin(&conversion, pending->session, pending->code, account->naming);
+    number = foresight_name_nodes(&account->stacks.spots, &conversion, area, number);
+    conversion_end(&conversion);
+    return number;
 }
 
 void pending_counts_take_left_arena(struct pending_counts *pending, struct area *area)

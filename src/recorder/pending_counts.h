@@ -29,6 +29,9 @@ void pending_counts_take_left_arena(struct pending_counts *pending, struct area 
 void pending_counts_take_area(struct pending_counts *pending, struct area *area);
 void pending_counts_take_all(struct pending_counts *pending);
 
+/* As foresight_name_nodes, for the first thread. That may be running. */
+uint32_t pending_counts_foresee(struct pending_counts *pending, uint32_t number);
+
 /* Both act on all threads unless the settings keep threads apart. */
 void pending_counts_zero(struct pending_counts *pending, uint32_t thread);
 

@@ -151,14 +151,6 @@ void prereader_add(struct prereader *reader, uint32_t index, struct object *obje
         pthread_cond_signal(&reader->changed);
 }
 
-void prereader_hurry(struct prereader *reader)
-{
-    if (reader->start_at != UINT64_MAX)
-        reader->start_at = 0;
-    prereader_run(reader);
-    pthread_cond_broadcast(&reader->changed);
-}
-
 /* Without threads, all is read when it is needed. */
 double prereader_run(struct prereader *reader)
 {

@@ -22,9 +22,6 @@ void prereader_add(struct prereader *reader, uint32_t index, struct object *obje
  * that is new, or after a while. Returns the time at which to call again. */
 double prereader_run(struct prereader *reader);
 
-/* Likewise, but at once: many blocks have come together. */
-void prereader_hurry(struct prereader *reader);
-
 /* Afterwards the objects are free, and the process may fork. The child has no threads. */
 void prereader_pause(struct prereader *reader);
 void prereader_forget_threads(struct prereader *reader);

@@ -21,6 +21,7 @@
 
 #define FIRST_CHECK_SECONDS 0.001
 #define LAST_CHECK_SECONDS 1.0
+#define SECONDS_BETWEEN_LOOKS 0.0003
 
 double recorder_now(void)
 {
@@ -158,6 +159,26 @@ static bool read_ahead(struct recorder *recorder)
     return false;
 }
 
+/* Debug information that is not in the cache would keep the program's requests waiting. */
+static bool is_foreseeing(const struct recorder *recorder)
+{
+    for (size_t i = 1; i < recorder->code.objects.count; i++) {
+        const struct object_info *info = object_info(recorder->code.objects.items[i].file->object);
+        if (info->has_debug_info && !info->was_cached)
+            return false;
+    }
+    return !recorder->process.ended && recorder_now() < recorder->end_of_foresight;
+}
+
+/* Returns whether there are more nodes. */
+static bool foresee(struct recorder *recorder)
+{
+    prereader_pause(recorder->prereader);
+    recorder->foreseen_node =
+        pending_counts_foresee(&recorder->process.pending, recorder->foreseen_node);
+    return recorder->foreseen_node;
+}
+
 static _Noreturn void serve(struct recorder *recorder)
 {
     struct session *session = &recorder->session;
@@ -168,6 +189,9 @@ static _Noreturn void serve(struct recorder *recorder)
         paging_supply(session);
         if (read_ahead(recorder))
             continue;
+        bool foresees = is_foreseeing(recorder);
+        if (foresees && foresee(recorder))
+            continue;
         double now = recorder_now();
         unsigned ready = atomic_exchange(&recorder->watcher.ready, 0);
         if (ready & WATCHED_PROCESS || has_departed(recorder, now))
@@ -175,7 +199,9 @@ static _Noreturn void serve(struct recorder *recorder)
         pid_t pid = recorder->process.pid;
         double wake = fmin(steering_update(recorder, ready & WATCHED_CONTROL, now),
                            progress_update(&recorder->progress, session, pid, now));
-        if (!recorder->process.ended)
+        if (foresees)
+            wake = fmin(wake, now + SECONDS_BETWEEN_LOOKS);
+        else if (!recorder->process.ended)
             wake = fmin(wake, prereader_run(recorder->prereader));
         session_wait(session, doorbell, fmin(wake, recorder->next_check) - recorder_now());
     }

@@ -37,7 +37,9 @@ struct recorder {
     struct session session;
     struct code_map code;
     struct kept_file kept;
-    bool reads_ahead; /* the exits of that file, until all are read */
+    bool reads_ahead;        /* the exits of that file, until all are read */
+    double end_of_foresight; /* see foresight.h */
+    uint32_t foreseen_node;
     struct prereader *prereader;
     struct watcher watcher;
     struct progress progress;

@@ -13,6 +13,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+/* A longer run has its first harvest by then. */
+#define FORESIGHT_SECONDS 0.02
+
 /* A private copy, which the program cannot change. */
 struct request {
     uint32_t asked;
@@ -182,6 +185,7 @@ static pid_t fork_recorder(struct recorder *recorder, struct session *session, s
 static void take_over(struct recorder *recorder, pid_t pid, struct recording_output *output)
 {
     recorder->is_first &= pid == recorder->process.pid;
+    recorder->end_of_foresight = recorder->foreseen_node = 0;
     while (recorder->vfork_children.count)
         forget_vfork_child(recorder, recorder->vfork_children.items[0]);
     recording_output_free(recorder->process.pending.output);
@@ -360,7 +364,7 @@ static int64_t on_start(struct recorder *recorder, const struct request *request
     recorder_mark_started(recorder);
     session_answer(&recorder->session, request->asked, 0);
     if (recorder->reads_ahead) {
-        prereader_hurry(recorder->prereader);
+        recorder->end_of_foresight = recorder_now() + FORESIGHT_SECONDS;
         paging_note_restored(&recorder->session);
     }
     return NO_REPLY;

@@ -69,6 +69,13 @@ static uint64_t spot_of_call(struct spots *spots, struct conversion *conversion,
     return spot_at(spots, conversion, object, address, time);
 }
 
+void spots_prepare_arc(struct spots *spots, struct conversion *conversion, uint32_t arc)
+{
+    struct recording_arc call = conversion->session->shared->arcs[arc];
+    if (call.object)
+        spot_of_call(spots, conversion, call.object, call.address, call.caller);
+}
+
 uint64_t spots_of_arc(struct spots *spots, struct conversion *conversion, uint32_t arc)
 {
     uint64_t *known = &spots->of_arcs.items[arc];

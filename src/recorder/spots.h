@@ -52,6 +52,9 @@ bool spots_have_parts(struct spots *spots, const struct conversion *conversion, 
 
 uint64_t spots_of_arc(struct spots *spots, struct conversion *conversion, uint32_t arc);
 
+/* Does most of its work beforehand, but adds no function to the profile. */
+void spots_prepare_arc(struct spots *spots, struct conversion *conversion, uint32_t arc);
+
 /* These two are only for a function that has parts. */
 uint64_t spots_of_site(struct spots *spots, struct conversion *conversion, uint32_t site);
 

@@ -13,11 +13,19 @@ static bool is_below_main(const char *name)
 {
     static const char *const with_clones[] = {"__libc_start_main", "__libc_start_call_main",
                                               "generic_start_main"};
-    size_t length = strcspn(name, ".");
+    size_t length = (size_t)(strchrnul(name, '.') - name);
     for (size_t i = 0; i < COUNT_OF(with_clones); i++)
         if (strlen(with_clones[i]) == length && memcmp(name, with_clones[i], length) == 0)
             return true;
     return strcmp(name, "_start") == 0;
+}
+
+/* libiberty comes first, since its spelling is Callgrind's, which users' patterns rely on. */
+static char *demangle_name(const char *mangled)
+{
+    char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    plain = plain ? plain : llvm_demangle(mangled);
+    return plain ? plain : memory_copy_text(mangled);
 }
 
 char *name_of_symbol(const char *raw_name, bool demangle)
@@ -26,12 +34,11 @@ char *name_of_symbol(const char *raw_name, bool demangle)
         return memory_copy_text("(below main)");
     if (!demangle || raw_name[0] != '_' || (raw_name[1] != 'Z' && raw_name[1] != 'R'))
         return memory_copy_text(raw_name);
-    size_t length = strcspn(raw_name, "@");
-    char *mangled = memory_format("%.*s", (int)length, raw_name);
-    char *plain = cplus_demangle(mangled, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
-    /* libiberty comes first, since its spelling is Callgrind's, which users' patterns rely on. */
-    plain = plain ? plain : llvm_demangle(mangled);
-    char *name = memory_format("%s%s", plain ? plain : mangled, raw_name + length);
+    const char *version = strchr(raw_name, '@');
+    if (!version)
+        return demangle_name(raw_name);
+    char *mangled = memory_format("%.*s", (int)(version - raw_name), raw_name);
+    char *plain = demangle_name(mangled), *name = memory_format("%s%s", plain, version);
     free(plain);
     free(mangled);
     return name;

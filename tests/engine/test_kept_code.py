@@ -110,6 +110,15 @@ class KeptCode(RecordTest):
                 self.run_with("999", *options, program, tool=tool)
                 self.assertEqual(self.kept(), kept, "it had to translate again")
 
+    def test_names_that_are_found_while_it_runs_leave_the_text_alone(self):
+        texts = set()
+        for _ in range(5):
+            self.run_with("999", "--repeatable", PROGRAMS / "compiled" / "objects_O2_pie")
+            lines = (self.folder / "out").read_text().splitlines()
+            texts.add(tuple(line for line in lines if not line.startswith(("pid:", "#: program"))))
+        self.assertTrue(self.kept())
+        self.assertEqual(len(texts), 1)
+
     def test_a_program_or_library_that_is_rebuilt(self):
         self.host(5)
         self.assertEqual(self.check("./host"), "5 1")
