@@ -9,7 +9,7 @@ from pathlib import Path
 from bench.harness import Bench, Command, Measurement, print_table
 from bench.programs import ENVIRONMENT, INPUTS, compile_workload
 
-RUNS = 9
+ROUNDS = 9
 SCRIPT = "ls /usr\ncat /etc/passwd\n/bin/echo text\ndate\n" * 20
 MOST_FOR_DEBUG_INFORMATION = 0.15  # of a run's time
 
@@ -59,10 +59,15 @@ def measure(bench: Bench, tool: Command, job: Job, runs: int, cached: bool) -> M
     return median(results)
 
 
-def first_and_second(bench: Bench, job: Job) -> tuple[Measurement, Measurement]:
-    runs = 3 if job.options else RUNS
+def peer_first_and_second(bench: Bench, job: Job) -> tuple[Measurement, Measurement, Measurement]:
+    """They take turns, since the machine's speed changes within seconds."""
     record: Command = [bench.finegrind, "record"]
-    return measure(bench, record, job, runs, False), measure(bench, record, job, runs, True)
+    peers, firsts, seconds = [], [], []
+    for _ in range(1 if job.options else ROUNDS):
+        peers.append(measure(bench, [bench.valgrind, "--tool=callgrind"], job, 1, True))
+        firsts.append(measure(bench, record, job, 3 if job.options else 1, False))
+        seconds.append(measure(bench, record, job, 3, True))
+    return median(peers), median(firsts), median(seconds)
 
 
 def times(run: Measurement) -> list[str]:
@@ -72,8 +77,7 @@ def times(run: Measurement) -> list[str]:
 def compare_with_callgrind(bench: Bench, jobs: list[Job]) -> None:
     rows, ratios = [], []
     for job in jobs:
-        peer = measure(bench, [bench.valgrind, "--tool=callgrind"], job, 1 if job.options else 3, True)
-        first, second = first_and_second(bench, job)
+        peer, first, second = peer_first_and_second(bench, job)
         ratios.append(peer.wall_seconds / second.wall_seconds)
         gains = [peer.wall_seconds / first.wall_seconds, ratios[-1]]
         rows.append([job.name, *times(peer), *times(first), *times(second)])

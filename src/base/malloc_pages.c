@@ -16,12 +16,12 @@ enum {
     FIRST_HEAP_BYTES = 5 * HUGE_BYTES
 };
 
-void malloc_pages_warm(size_t bytes)
+bool malloc_pages_warm(size_t bytes)
 {
     static uintptr_t warm_end;
     void *pieces[MOST_WARM_PIECES];
-    size_t count = 0;
-    for (size_t wanted = MIN(bytes / PIECE_BYTES, (size_t)MOST_WARM_PIECES), fresh = 0;
+    size_t count = 0, fresh = 0;
+    for (size_t wanted = MIN(bytes / PIECE_BYTES, (size_t)MOST_WARM_PIECES);
          count < wanted && fresh < PIECES_AT_A_TIME; count++) {
         uintptr_t start = (uintptr_t)(pieces[count] = malloc(PIECE_BYTES));
         if (start + PIECE_BYTES <= warm_end)
@@ -32,6 +32,7 @@ void malloc_pages_warm(size_t bytes)
     }
     while (count--)
         free(pieces[count]);
+    return fresh == PIECES_AT_A_TIME;
 }
 
 /* These hold all that a short run needs, at a tenth of the cost of small pages. */

@@ -18,7 +18,10 @@ enum {
     COLLAPSES_TRIED = 4,
     /* Writing the profile takes about so much of malloc's memory. */
     HEAP_BYTES_FOR_EXIT = 200,
-    HEAP_BYTES_FOR_UNIT = 24
+    HEAP_BYTES_FOR_UNIT = 24,
+    /* A short run's names take more. */
+    NAME_BYTES_FOR_EXIT = 700,
+    MOST_NAME_BYTES = 3 << 20
 };
 
 struct span {
@@ -87,6 +90,12 @@ void paging_note_restored(struct session *session)
     for (unsigned arena = 0; area && session->restored.arcs > ARCS_OF_LARGE_TREE && arena < 2;
          arena++)
         supply_arena(session, area, arena, SMALL_PAGES_BYTES, room_of(session, area));
+}
+
+bool paging_prepare_names(const struct session *session)
+{
+    return malloc_pages_warm(
+        MIN(session->places.count * NAME_BYTES_FOR_EXIT, (size_t)MOST_NAME_BYTES));
 }
 
 /* A table that has grown little is left alone. */

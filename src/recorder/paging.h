@@ -12,6 +12,9 @@ void paging_start(struct session *session, struct area *area);
  * grow too fast to wait until the collector asks. */
 void paging_note_restored(struct session *session);
 
+/* Once its exits are read: readies some memory for the profile, and returns whether more is due. */
+bool paging_prepare_names(const struct session *session);
+
 /* Does what the collector has asked for, if anything. A kernel that cannot is no error. */
 void paging_supply(struct session *session);
 

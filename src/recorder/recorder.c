@@ -153,7 +153,8 @@ static bool has_departed(struct recorder *recorder, double now)
 static bool read_ahead(struct recorder *recorder)
 {
     const uint32_t exits_at_a_time = 512;
-    if (recorder->reads_ahead && slots_read_exits(&recorder->session, exits_at_a_time))
+    if (recorder->reads_ahead && (slots_read_exits(&recorder->session, exits_at_a_time) ||
+                                  paging_prepare_names(&recorder->session)))
         return true;
     recorder->reads_ahead &= !recorder->started;
     return false;

@@ -66,7 +66,8 @@ static int64_t on_areas(struct recorder *recorder, const struct request *request
         return -1;
     }
     session_answer(&recorder->session, request->asked, 0);
-    if (request->b == 0 && request->c)
+    /* Kept code tells how large the tree may get; see paging_note_restored. */
+    if (request->b == 0 && request->c && !recorder->reads_ahead)
         paging_start(&recorder->session, session_area(&recorder->session, 0));
     return NO_REPLY;
 }
