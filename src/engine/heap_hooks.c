@@ -167,15 +167,15 @@ static uint32_t place_of_file(int file)
     format_text(link, sizeof link, "/proc/thread-self/fd/%u", (uint64_t)file);
     long length = KERNEL(SYS_readlinkat, AT_FDCWD, link, name, sizeof name - 1);
     if (kernel_failed(length))
-        return data_map_name_place("a file");
+        return data_places_name("a file");
     name[length] = '\0';
-    return data_map_name_place(name);
+    return data_places_name(name);
 }
 
 void heap_hooks_note_place(uint64_t start, uint64_t end, uint32_t place)
 {
     await_follower();
-    data_map_add_mapping(start, end, place);
+    data_places_add_mapping(start, end, place);
 }
 
 void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int flags, int file)
@@ -190,7 +190,7 @@ void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int f
     bool may_have_code = protection & PROT_EXEC && !(flags & MAP_ANONYMOUS);
     int64_t object = may_have_code ? session_request(REQUEST_OBJECT, start, 0, end - start) : 0;
     if (object > 0)
-        data_map_add_object((uint32_t)object, start);
+        data_places_add_object((uint32_t)object, start);
 }
 
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)
@@ -200,8 +200,8 @@ void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint
         heap_note_unmapping(&cpu_current_thread()->track, from, from_end);
     if (!settings.data)
         return;
-    uint32_t place = data_map_place_at(from);
-    data_map_remove_mapping(from, from_end);
+    uint32_t place = data_places_at(from);
+    data_places_remove_mapping(from, from_end);
     if (end)
-        data_map_add_mapping(start, end, place);
+        data_places_add_mapping(start, end, place);
 }

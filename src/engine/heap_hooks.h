@@ -27,7 +27,7 @@ bool heap_hooks_take_request(struct thread *thread, const struct link *link,
 void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int flags, int file);
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end);
 
-/* Gives some memory an enum recording_place, or one from data_map_place_at. */
+/* Gives some memory an enum recording_place, or one from data_places_at. */
 void heap_hooks_note_place(uint64_t start, uint64_t end, uint32_t place);
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/thread_locals.h"
 
-#include "collector/memory/data_map.h"
+#include "collector/memory/data_places.h"
 #include "engine/heap_hooks.h"
 
 static uint64_t bytes, from_pointer;
@@ -28,7 +28,7 @@ void thread_locals_follow(struct thread *thread)
     if (!pointer || start == thread->locals || start + bytes < start)
         return;
     thread_locals_forget(thread);
-    thread->place_of_locals = data_map_place_at(start);
+    thread->place_of_locals = data_places_at(start);
     /* A raw clone may leave two threads with one pointer. */
     if (thread->place_of_locals == PLACE_THREAD_LOCALS)
         return;

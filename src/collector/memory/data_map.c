@@ -1,11 +1,7 @@
 #include "collector/memory/data_map.h"
 
-#include "base/search.h"
 #include "collector/memory/huge_blocks.h"
 #include "collector/pages.h"
-#include "collector/table.h"
-
-#include <string.h>
 
 enum {
     /* The sum of one of each pair chooses among a page's large blocks. */
@@ -18,19 +14,6 @@ enum {
     PAGE_GRANULES = SHADOW_PAGE_BYTES / GRANULE_BYTES,
     /* Each reserves half of what it covers. Past so many, only blocks get more. */
     CHUNKS_FOR_LABELS = 64,
-    /* Twice what Linux allows by default. Later mappings count as anonymous. */
-    MAPPING_LIMIT = 1 << 17,
-};
-
-struct mapping {
-    uint64_t start, end;
-    uint32_t place;
-    bool hosts_blocks;
-};
-
-struct mapped_object {
-    uint64_t code_address;
-    uint32_t object, place;
 };
 
 struct __attribute__((may_alias)) logged_change {
@@ -45,106 +28,14 @@ static struct {
     _Alignas(64) uint64_t **cursor;
 } change_log;
 
-/* Highest first, because new mappings mostly go below all others. */
-static struct mapping *mappings;
-static size_t mapping_count;
-static struct mapped_object *objects;
-static size_t object_count;
 static struct huge_blocks huge_blocks[2]; /* of pools, and of the heap */
-static struct table places;
-static struct recording_range last_host; /* known to host blocks of the heap */
-
-void data_map_init(void)
-{
-    data_map.chunks = pages_allocate(DATA_CHUNKS * sizeof(struct data_chunk *));
-    mappings = pages_allocate(MAPPING_LIMIT * sizeof *mappings);
-    objects = pages_allocate(RECORDING_OBJECT_LIMIT * sizeof *objects);
-}
+static struct recording_range last_host;  /* known to host blocks of the heap */
 
 static void note_change(uint64_t owner)
 {
     uint32_t count = atomic_load_explicit(&data_map.change_count, memory_order_relaxed);
     data_map.changes[count % DATA_CHANGES] = owner;
     atomic_store_explicit(&data_map.change_count, count + 1, memory_order_release);
-}
-
-/* The number of mappings that end above the address. */
-static size_t count_above(uint64_t address)
-{
-    return SEARCH_COUNT_LEADING(mapping_count, i, mappings[i].end > address);
-}
-
-static struct mapping *mapping_at(uint64_t address)
-{
-    size_t above = count_above(address);
-    return above && mappings[above - 1].start <= address ? &mappings[above - 1] : NULL;
-}
-
-static void narrow(struct data_extent *extent, uint64_t start, uint64_t end)
-{
-    extent->start = start > extent->start ? start : extent->start;
-    extent->end = end < extent->end ? end : extent->end;
-}
-
-/* Narrows the extent to the variable at the address and returns that, or to the gap there. */
-static struct recording_variable *find_variable(struct data_extent *extent, uint64_t address,
-                                                const struct recording_image *image)
-{
-    struct recording_variable *first = &shared_memory()->variables[image->first_variable];
-    size_t below = SEARCH_COUNT_LEADING(image->variable_count, i, first[i].end <= address);
-    if (below < image->variable_count && first[below].start <= address) {
-        extent->start = first[below].start;
-        extent->end = first[below].end;
-        extent->datum = DATUM_OF_VARIABLE | (image->first_variable + (uint32_t)below);
-        return &first[below];
-    }
-    extent->gap = (uint32_t)below;
-    narrow(extent, below ? first[below - 1].end : 0,
-           below < image->variable_count ? first[below].start : UINT64_MAX);
-    return NULL;
-}
-
-/* The extent is all of one thread's, and the executable is the first object. */
-static void find_thread_local(struct data_extent *extent, uint64_t address)
-{
-    uint64_t shift = RECORDING_THREAD_LOCAL - extent->start;
-    extent->start += shift;
-    extent->end += shift;
-    find_variable(extent, address + shift, &shared_memory()->images[objects[0].object]);
-    extent->start -= shift;
-    extent->end -= shift;
-    extent->is_thread_local = true;
-}
-
-/* Looks past all blocks, and returns where the extent's `hosts_blocks` is kept, or NULL. */
-static bool *find_beneath_blocks(struct data_extent *extent, uint64_t address)
-{
-    struct mapping *mapping = mapping_at(address);
-    *extent = (struct data_extent){address, address + 1, 0, DATUM_OF_PLACE | PLACE_ANONYMOUS,
-                                   .hosts_blocks = true};
-    if (!mapping)
-        return NULL;
-    bool is_heap = mapping->place == PLACE_ANONYMOUS && mapping->hosts_blocks;
-    *extent =
-        (struct data_extent){mapping->start, mapping->end, mapping->start,
-                             DATUM_OF_PLACE | (is_heap ? PLACE_BETWEEN_BLOCKS : mapping->place),
-                             .hosts_blocks = mapping->hosts_blocks};
-    if (mapping->place == PLACE_THREAD_LOCALS)
-        find_thread_local(extent, address);
-    for (size_t i = 0; !extent->is_thread_local && i < object_count; i++) {
-        const struct recording_image *image = &shared_memory()->images[objects[i].object];
-        if (address < image->extent.start || address >= image->extent.end) {
-            narrow(extent, address < image->extent.start ? 0 : image->extent.end,
-                   address < image->extent.start ? image->extent.start : UINT64_MAX);
-            continue;
-        }
-        extent->datum = DATUM_OF_PLACE | objects[i].place;
-        narrow(extent, image->extent.start, image->extent.end);
-        struct recording_variable *variable = find_variable(extent, address, image);
-        extent->hosts_blocks = variable ? variable->hosts_blocks : mapping->hosts_blocks;
-        return variable ? &variable->hosts_blocks : &mapping->hosts_blocks;
-    }
-    return &mapping->hosts_blocks;
 }
 
 static struct data_chunk *make_chunk(uint64_t address)
@@ -211,11 +102,11 @@ static void add_label(struct data_extent extent, uint64_t address)
     chunk->has_notes = true;
     uint64_t page_start = address & -(uint64_t)SHADOW_PAGE_BYTES;
     size_t page = page_of(address);
-    narrow(&extent, page_start, page_start + SHADOW_PAGE_BYTES);
+    data_extent_narrow(&extent, page_start, page_start + SHADOW_PAGE_BYTES);
     for (unsigned i = 0; i < DATA_LARGE_BLOCKS; i++) {
         uint64_t start = live_block_start(chunk->large[page][i]);
         uint64_t end = start + chunk->large[page][i].bytes;
-        narrow(&extent, end <= address ? end : 0, start > address ? start : UINT64_MAX);
+        data_extent_narrow(&extent, end <= address ? end : 0, start > address ? start : UINT64_MAX);
     }
     uint32_t label = label_of(extent);
     if (extent.end - extent.start == SHADOW_PAGE_BYTES) {
@@ -262,9 +153,17 @@ static void remove_notes(uint64_t start, uint64_t end, uint64_t huge_key)
     }
 }
 
-static void remove_labels(uint64_t start, uint64_t end)
+static void forget_place(uint64_t owner, uint64_t start, uint64_t end)
 {
+    note_change(owner);
     remove_notes(start, end, 0);
+    last_host = (struct recording_range){0};
+}
+
+void data_map_init(void)
+{
+    data_map.chunks = pages_allocate(DATA_CHUNKS * sizeof(struct data_chunk *));
+    data_places_init(forget_place);
 }
 
 static struct data_extent small_block_at(uint64_t address, uint32_t granule)
@@ -290,7 +189,7 @@ struct data_extent data_map_find(uint64_t address)
         start, start + block.bytes, start, DATUM_OF_ORIGIN | (uint32_t)block.origin,
         .hosts_blocks = shared_memory()->origins[block.origin].hosts_blocks};
     /* A label would not tell where this thread's variable starts. */
-    if (block.key || (find_beneath_blocks(&extent, address) && !extent.is_thread_local))
+    if (block.key || (data_places_find(&extent, address) && !extent.is_thread_local))
         add_label(extent, address);
     heap_unlock();
     return extent;
@@ -367,7 +266,7 @@ static void note_host(struct live_block block)
     if (!is_of_pool && start >= last_host.start && start < last_host.end)
         return;
     struct data_extent extent;
-    bool *hosts = find_beneath_blocks(&extent, start);
+    bool *hosts = data_places_find(&extent, start);
     last_host = is_of_pool ? last_host : (struct recording_range){extent.start, extent.end};
     uint32_t granule = is_of_pool ? granule_at(start) : 0;
     struct live_block outer = is_of_pool ? find_large_block(start) : (struct live_block){0};
@@ -377,13 +276,8 @@ static void note_host(struct live_block block)
         hosts = &shared_memory()->origins[outer.origin].hosts_blocks;
         extent.owner = 0;
     }
-    if (hosts && !*hosts) {
-        *hosts = true;
-        note_change(extent.owner);
-        const struct mapping *mapping = mapping_at(start);
-        if (mapping && hosts == &mapping->hosts_blocks)
-            remove_labels(mapping->start, mapping->end);
-    }
+    if (hosts && !*hosts)
+        data_places_note_host(hosts, extent.owner, start);
 }
 
 static void change_block(struct live_block block, bool is_live)
@@ -427,95 +321,4 @@ void data_map_add_block(struct live_block block)
 void data_map_remove_block(struct live_block block)
 {
     change_or_log(block, false);
-}
-
-uint32_t data_map_name_place(const char *name)
-{
-    struct recording_memory *memory = shared_memory();
-    size_t bytes = strlen(name) + 1;
-    uint64_t hash = 0;
-    for (size_t i = 0; i < bytes; i++)
-        hash = (hash + (uint8_t)name[i]) * 0x9e3779b97f4a7c15U;
-    uint32_t free_place = PLACE_FIRST_NAMED + memory->place_bytes;
-    uint32_t known = table_get(&places, hash, (uint32_t)bytes);
-    if (known || free_place + bytes > RECORDING_PLACE_BYTES)
-        return known ? known : PLACE_MERGED;
-    memcpy(memory->places + free_place, name, bytes);
-    memory->place_bytes += (uint32_t)bytes;
-    return *table_slot(&places, hash, (uint32_t)bytes) = free_place;
-}
-
-static void insert(size_t index, struct mapping mapping)
-{
-    if (mapping_count == MAPPING_LIMIT)
-        return;
-    memmove(&mappings[index + 1], &mappings[index], (mapping_count++ - index) * sizeof *mappings);
-    mappings[index] = mapping;
-}
-
-static void carve(uint64_t start, uint64_t end)
-{
-    for (size_t i = count_above(start); i && mappings[i - 1].start < end;) {
-        i--;
-        struct mapping old = mappings[i];
-        note_change(old.start);
-        remove_labels(start > old.start ? start : old.start, end < old.end ? end : old.end);
-        last_host = (struct recording_range){0};
-        memmove(&mappings[i], &mappings[i + 1], (--mapping_count - i) * sizeof *mappings);
-        if (old.start < start)
-            insert(i, (struct mapping){old.start, start, old.place, old.hosts_blocks});
-        if (old.end > end)
-            insert(i, (struct mapping){end, old.end, old.place, old.hosts_blocks});
-    }
-}
-
-void data_map_add_mapping(uint64_t start, uint64_t end, uint32_t place)
-{
-    heap_lock();
-    carve(start, end);
-    /* The break grows in thousands of steps. */
-    struct mapping *below = place == PLACE_ANONYMOUS ? mapping_at(start - 1) : NULL;
-    if (below && below->place == place && below->hosts_blocks)
-        below->end = end;
-    else
-        insert(count_above(start), (struct mapping){start, end, place, false});
-    heap_unlock();
-}
-
-static void note_change_of_image(uint32_t object)
-{
-    struct recording_range extent = shared_memory()->images[object].extent;
-    remove_labels(extent.start, extent.end);
-    note_change(0);
-}
-
-void data_map_remove_mapping(uint64_t start, uint64_t end)
-{
-    heap_lock();
-    carve(start, end);
-    for (size_t i = object_count; i--;) {
-        if (objects[i].code_address < start || objects[i].code_address >= end)
-            continue;
-        note_change_of_image(objects[i].object);
-        objects[i] = objects[--object_count];
-    }
-    heap_unlock();
-}
-
-uint32_t data_map_place_at(uint64_t address)
-{
-    const struct mapping *mapping = mapping_at(address);
-    return mapping ? mapping->place : PLACE_ANONYMOUS;
-}
-
-void data_map_add_object(uint32_t object, uint64_t code_address)
-{
-    for (size_t i = 0; i < object_count; i++)
-        if (objects[i].object == object)
-            return;
-    heap_lock();
-    objects[object_count++] =
-        (struct mapped_object){code_address, object, data_map_place_at(code_address)};
-    note_change_of_image(object);
-    heap_unlock();
 }

@@ -6,8 +6,8 @@
 #ifndef FINEGRIND_COLLECTOR_MEMORY_DATA_MAP_H
 #define FINEGRIND_COLLECTOR_MEMORY_DATA_MAP_H
 
+#include "collector/memory/data_places.h"
 #include "collector/memory/live_blocks.h"
-#include "collector/memory/shared.h"
 
 enum {
     DATA_CHUNK_SHIFT = 24,
@@ -45,15 +45,6 @@ struct data_map {
 };
 
 extern struct data_map data_map;
-
-/* Addresses that all belong to one datum, but for any blocks among them. */
-struct data_extent {
-    uint64_t start, end;
-    uint64_t owner; /* where the block or mapping starts */
-    uint32_t datum;
-    bool hosts_blocks, is_thread_local;
-    uint32_t gap; /* the number of its object's variables below it */
-};
 
 /* Needs the lock. */
 void data_map_init(void);
@@ -131,17 +122,5 @@ void data_map_remove_block(struct live_block block);
  * which returns the next record. */
 void data_map_log_changes(uint64_t **cursor);
 uint64_t *data_map_follow(uint64_t *record);
-
-/* The rest need the lock, and are for --data only. */
-
-/* A place for a file's name. */
-uint32_t data_map_name_place(const char *name);
-
-void data_map_add_mapping(uint64_t start, uint64_t end, uint32_t place);
-void data_map_remove_mapping(uint64_t start, uint64_t end);
-uint32_t data_map_place_at(uint64_t address);
-
-/* The object's variables are there for as long as its code at this address is. */
-void data_map_add_object(uint32_t object, uint64_t code_address);
 
 #endif
