@@ -9,7 +9,8 @@
 #include "collector/tree.h"
 
 enum {
-    CALLS_SOUGHT = 32
+    CALLS_SOUGHT = 32,
+    MOST_PUSHED_BYTES = 1024 /* that are sought beneath a landing pad's stack pointer */
 };
 
 static bool is_bare(uint32_t function)
@@ -186,13 +187,24 @@ static bool can_go_on_at(const struct recording_node *node, uint64_t target, uin
     return node_function(node) == function || returns_lead_into(target, node_function(node));
 }
 
+/* A longjmp goes where a call has left the shadow's node. An exception goes to a *landing pad*,
+ * with the arguments of the open call popped, and there the shadow may hold any older node. A pad
+ * can follow a call that never returns, but the unwinder has just popped its address. */
+static bool may_reach_landing_pad(const struct transfer *transfer)
+{
+    uint64_t popped = 0;
+    collector_read_stack(&popped, transfer->stack_pointer - sizeof popped, 1);
+    return !returns_function_at(transfer->site.target) ||
+           (transfer->kind == TRANSFER_JUMP && popped == transfer->site.target);
+}
+
 uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfer)
 {
     uint64_t target = transfer.site.target;
     const struct recording_node *node = shadow_get(track, transfer.stack_pointer);
     /* How far the stack pointer moves must not matter, since it may differ next time. */
     transfer.switched = false;
-    if (!node || track->has_special_calls ||
+    if (!node || track->has_special_calls || may_reach_landing_pad(&transfer) ||
         !callstack_may_unwind(node_function(track->node), &transfer))
         return 0;
     struct place place = places_locate(target);
@@ -200,18 +212,49 @@ uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfe
     return is_plain ? node_function(node) : 0;
 }
 
+/* The node of a function whose open call has pushed arguments below this stack pointer, or NULL. */
+static struct recording_node *find_pusher(const struct track *track, uint64_t stack_pointer,
+                                          uint32_t function)
+{
+    for (uint64_t at = stack_pointer, word = 0;
+         (at = shadow_next_below(track, at, stack_pointer - MOST_PUSHED_BYTES));) {
+        struct recording_node *node = shadow_get(track, at);
+        if (node && node_function(node) == function && tree_may_be_open(track, node) &&
+            collector_read_stack(&word, at - sizeof word, 1) && returns_lead_into(word, function))
+            return node;
+    }
+    return NULL;
+}
+
+/* Whether a node that is not open should be, since the thread has stayed on its own stack. */
+static bool has_ended(const struct track *track, struct recording_node *node)
+{
+    return !node->in_coroutine && !track->node->in_coroutine &&
+           nodes_newest(track, nodes_root(track, node)) ==
+               nodes_newest(track, nodes_root(track, track->node));
+}
+
 /* The shadow's node, if it is one that could go on at the target. */
 static struct recording_node *find_shadowed(const struct track *track,
                                             const struct transfer *transfer, uint32_t function)
 {
     struct recording_node *node = shadow_get(track, transfer->stack_pointer);
-    if (!node || can_go_on_at(node, transfer->site.target, function))
-        return node;
+    bool is_in_object = collector_object_at(transfer->site.target);
     /* Nothing says whose a landing pad is in code without symbols. */
-    bool unwinds = !function && transfer->after_stack_load &&
-                   collector_object_at(transfer->site.target) &&
-                   find_above(track, nodes_parent(track, track->node), node_function(node));
-    return unwinds ? node : NULL;
+    if (node && !can_go_on_at(node, transfer->site.target, function) &&
+        (function || !transfer->after_stack_load || !is_in_object ||
+         !find_above(track, nodes_parent(track, track->node), node_function(node))))
+        node = NULL;
+    if (!is_in_object || (node && tree_may_be_open(track, node)))
+        return node;
+    function = node ? node_function(node) : function;
+    bool is_stale = node && has_ended(track, node);
+    struct recording_node *nearest = is_stale || may_reach_landing_pad(transfer)
+                                         ? find_above(track, track->node, function)
+                                         : NULL;
+    struct recording_node *pusher =
+        nearest ? find_pusher(track, transfer->stack_pointer, function) : NULL;
+    return pusher ? pusher : is_stale && nearest ? nearest : node;
 }
 
 /* Goes on in a function that is already active, if one is to be found for the target. */

@@ -7,8 +7,6 @@
 #include "collector/tree.h"
 
 enum {
-    /* A stale shadow is caught further up, when its calls return. */
-    CALLS_COMPARED = 4,
     CALL_LIMIT = 1 << 20
 };
 
@@ -81,14 +79,17 @@ struct recording_node *coroutines_resume(struct track *track, const struct call_
     if (!calls)
         calls = pages_allocate(CALL_LIMIT * sizeof *calls);
     const struct recording_node *opener = opener_of(track, track->node);
-    bool agrees = shadowed && opener_of(track, shadowed) == opener;
+    bool has_opener = shadowed && opener_of(track, shadowed) == opener;
+    uint64_t pc = site->target;
+    if (shadowed && returns_confirm(track, shadowed, pc, stack_pointer) && has_opener)
+        return shadowed;
     const struct found_call *start = NULL;
     struct recording_node *anchor = NULL;
     uint32_t outermost = function;
     size_t count = 0;
-    for (; count < CALL_LIMIT && !(agrees && count == CALLS_COMPARED); count++) {
+    for (; count < CALL_LIMIT; count++) {
         struct found_call *call = &calls[count];
-        if (!returns_find_call(outermost, stack_pointer, call))
+        if (!returns_find_call(outermost, pc, stack_pointer, call))
             break;
         const struct recording_arc *arc = &session->arcs[call->arc];
         if (arc->kind == ARC_COROUTINE) {
@@ -96,17 +97,17 @@ struct recording_node *coroutines_resume(struct track *track, const struct call_
             break;
         }
         outermost = arc->caller;
+        pc = arc->return_address;
         stack_pointer = call->stack_pointer;
         anchor = shadow_get(track, stack_pointer);
-        anchor = anchor && node_function(anchor) == outermost ? anchor : NULL;
-        agrees &= anchor != NULL;
-        if (anchor && !agrees && !coroutines_root(track, anchor)) {
+        if (anchor && node_function(anchor) == outermost && !anchor->in_coroutine) {
             count++;
             break;
         }
         anchor = NULL;
     }
-    if (agrees)
+    /* The stack tells nothing. */
+    if (has_opener && !count && !start)
         return shadowed;
     struct recording_node *node =
         descend(track, anchor ? anchor : reopen(track, *site, outermost, start), count);

@@ -8,10 +8,11 @@ enum {
     PIECE_WORDS = 64,
     LARGEST_FRAME_BYTES = 1 << 20,
     USUAL_FRAME_BYTES = 1 << 11,
-    /* A word this near the stack pointer points into the stack. */
     STACK_REACH_BYTES = 1 << 16,
     MOST_POPPED_BYTES = 1 << 8,
     JUMPS_TRIED = 8,
+    /* Further up, a stale shadow is caught when its calls return. */
+    CALLS_CONFIRMED = 64,
 };
 
 /* What the index holds for an address and a function. */
@@ -23,7 +24,8 @@ enum key_kind {
     /* For address 0, or the arc from whose return address a search begins. */
     KEY_DISTANCE, /* how far above its stack pointer the function's call last lay */
     KEY_ENTERED,  /* some arc could explain the function */
-    KEY_FAILURES  /* how many searches have found nothing */
+    KEY_FAILURES, /* how many searches have found nothing */
+    KEY_FRAME     /* for a return address: how far above the shadow has had its function's caller */
 };
 
 /* Most programs never ask, and few search a stack, so arcs are indexed only as far as needed. */
@@ -136,9 +138,7 @@ bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint
 /* Whether the word is the return address of a call that led to the function. */
 static bool explains(uint64_t word, uint32_t function, struct found_call *call)
 {
-    if (!word || word >> 48 ||
-        word - call->stack_pointer + STACK_REACH_BYTES < 2 * STACK_REACH_BYTES ||
-        !lookup(KEY_ANY, word, 0))
+    if (!word || word >> 48 || !lookup(KEY_ANY, word, 0))
         return false;
     call->jump = 0;
     call->arc = lookup(KEY_CALLEE, word, function);
@@ -150,12 +150,89 @@ static bool explains(uint64_t word, uint32_t function, struct found_call *call)
     return call->arc;
 }
 
+/* A piece of a stack that is read upwards. */
+struct window {
+    uint64_t start, words[PIECE_WORDS];
+    size_t count;
+};
+
+static uint64_t word_at(struct window *window, uint64_t address)
+{
+    if (address - window->start >= window->count * sizeof address) {
+        window->count = collector_read_stack(window->words, address, PIECE_WORDS);
+        window->start = address;
+    }
+    return window->count ? window->words[(address - window->start) / sizeof address] : 0;
+}
+
+static bool frame_holds(struct window *window, uint64_t bottom, uint64_t top,
+                        uint64_t return_address)
+{
+#if !defined(__aarch64__)
+    bottom = top - sizeof top;
+#endif
+    while (bottom < top && word_at(window, bottom) != return_address)
+        bottom += sizeof bottom;
+    return bottom < top;
+}
+
+/* The shadow's node at the top of a frame, if that and the stack have the call that entered
+ * `first`. */
+static struct recording_node *confirm_caller(const struct track *track, struct window *window,
+                                             struct recording_node *first, uint64_t bottom,
+                                             uint64_t top)
+{
+    struct recording_node *caller = shadow_get(track, top);
+    bool has_called = caller && (caller == nodes_newest(track, nodes_parent(track, first)) ||
+                                 links_to(track, caller, first));
+    return has_called && frame_holds(window, bottom, top, node_arc(first)->return_address) ? caller
+                                                                                           : NULL;
+}
+
+/* Whether a frame ends there, as one of this function's would. */
+static bool ends_frame(struct window *window, uint32_t function, uint64_t top)
+{
+    index_entries();
+    return explains(word_at(window, top - sizeof top), function, &(struct found_call){0});
+}
+
+bool returns_confirm(const struct track *track, struct recording_node *node, uint64_t pc,
+                     uint64_t stack_pointer)
+{
+    struct window window;
+    window.start = window.count = 0;
+    for (unsigned count = 0; count < CALLS_CONFIRMED; count++) {
+        struct recording_node *first = tree_chain_start(track, node);
+        if (node_arc(first)->kind != ARC_CALL || !first->parent)
+            return true;
+        uint32_t function = node_function(node), bytes = lookup(KEY_FRAME, pc, function);
+        node = bytes ? confirm_caller(track, &window, first, stack_pointer, stack_pointer + bytes)
+                     : NULL;
+        /* A search might go on into the next stack, which may well have the same calls. */
+        if (!node && bytes && ends_frame(&window, function, stack_pointer + bytes))
+            return false;
+        for (uint32_t tried = 0; !node && tried < STACK_REACH_BYTES;) {
+            word_at(&window, stack_pointer + tried);
+            if (!window.count)
+                break;
+            bytes = tried += sizeof(uint64_t);
+            if ((node =
+                     confirm_caller(track, &window, first, stack_pointer, stack_pointer + bytes)))
+                *entry(KEY_FRAME, pc, function) = bytes;
+        }
+        if (!node)
+            return false;
+        pc = node_arc(first)->return_address;
+        stack_pointer += bytes;
+    }
+    return true;
+}
+
 /* Looks at the words from one distance above the stack pointer to another. */
 static bool search(uint32_t function, uint64_t stack_pointer, uint32_t from, uint32_t to,
                    struct found_call *call)
 {
     uint64_t words[PIECE_WORDS];
-    call->stack_pointer = stack_pointer;
     while (from < to) {
         size_t wanted = (to - from) / sizeof *words;
         size_t count = collector_read_stack(words, stack_pointer + from,
@@ -165,7 +242,7 @@ static bool search(uint32_t function, uint64_t stack_pointer, uint32_t from, uin
         for (size_t i = 0; i < count; i++) {
             from += sizeof *words;
             if (explains(words[i], function, call)) {
-                call->stack_pointer += from;
+                call->stack_pointer = stack_pointer + from;
                 return true;
             }
         }
@@ -194,9 +271,14 @@ static bool find_above(uint32_t function, uint64_t memory, uint64_t stack_pointe
     return true;
 }
 
-bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call)
+bool returns_find_call(uint32_t function, uint64_t pc, uint64_t stack_pointer,
+                       struct found_call *call)
 {
     index_entries();
+    /* A search takes the first return address, even a dead one in a buffer. */
+    uint32_t bytes = lookup(KEY_FRAME, pc, function);
+    if (bytes && search(function, stack_pointer, bytes - sizeof(uint64_t), bytes, call))
+        return true;
     if (!find_above(function, 0, stack_pointer, call))
         return false;
 #if defined(__aarch64__)

@@ -22,6 +22,11 @@ size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t 
  * the stack, from the place where the shadow has that caller. */
 bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint16_t *bytes);
 
+/* For a function that is to go on at `pc`: whether the stack still has the calls that the shadow
+ * shows above its node. Another thread may have run there since, or the stack been copied over. */
+bool returns_confirm(const struct track *track, struct recording_node *node, uint64_t pc,
+                     uint64_t stack_pointer);
+
 /* One open call that was found on a stack. */
 struct found_call {
     uint64_t stack_pointer; /* the caller's */
@@ -29,8 +34,9 @@ struct found_call {
     uint32_t jump; /* the tail call that followed, or 0 */
 };
 
-/* Finds the call by which a function was entered, above its stack pointer. Its arc is an ARC_CALL,
- * or the ARC_COROUTINE that began the stack. Returns false if there is none. */
-bool returns_find_call(uint32_t function, uint64_t stack_pointer, struct found_call *call);
+/* Finds the call by which a function that is at `pc` was entered, above its stack pointer. Its arc
+ * is an ARC_CALL, or the ARC_COROUTINE that began the stack. Returns false if there is none. */
+bool returns_find_call(uint32_t function, uint64_t pc, uint64_t stack_pointer,
+                       struct found_call *call);
 
 #endif

@@ -61,6 +61,15 @@ void shadow_set(struct track *track, uint64_t stack_pointer, const struct record
     *entry = node_handle(node);
 }
 
+uint64_t shadow_next_below(const struct track *track, uint64_t stack_pointer, uint64_t lowest)
+{
+    for (uint64_t at = stack_pointer - sizeof at; at >= lowest && at < stack_pointer;
+         at -= sizeof at)
+        if (at % sizeof at == 0 && shadow_has(track, at) && *shadow_entry(track, at))
+            return at;
+    return 0;
+}
+
 /* The first chunk that is mapped, from this one on; or NULL. */
 static char *next_chunk(const struct track *track, size_t *chunk)
 {

@@ -38,6 +38,9 @@ bool shadow_map(struct track *track, uint64_t address);
 struct recording_node *shadow_get(const struct track *track, uint64_t stack_pointer);
 void shadow_set(struct track *track, uint64_t stack_pointer, const struct recording_node *node);
 
+/* The next stack pointer below this one whose entry is not 0, down to `lowest`; or 0. */
+uint64_t shadow_next_below(const struct track *track, uint64_t stack_pointer, uint64_t lowest);
+
 /* Calls the function with each entry that is not 0. */
 void shadow_visit(const struct track *track, void (*visit)(uint64_t *entry, void *data),
                   void *data);

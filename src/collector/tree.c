@@ -32,6 +32,16 @@ struct recording_node *tree_chain_start(const struct track *track, struct record
     return node;
 }
 
+bool tree_may_be_open(const struct track *track, struct recording_node *node)
+{
+    while (!node->is_first && node->parent)
+        node = nodes_parent(track, node);
+    struct recording_node *open = track->node;
+    while (open->depth > node->depth && open->parent)
+        open = nodes_parent(track, open);
+    return nodes_newest(track, open) == nodes_newest(track, node);
+}
+
 void tree_prepare_return(const struct track *track, struct recording_node *node)
 {
     const struct recording_arc *call = node_arc(tree_chain_start(track, node));

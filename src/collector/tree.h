@@ -32,6 +32,9 @@ struct recording_node *tree_turn_over(struct track *track, struct recording_node
 /* The node that a call entered, at the start of this one's chain of tail calls. */
 struct recording_node *tree_chain_start(const struct track *track, struct recording_node *node);
 
+/* Whether a node lies on the running path, or beneath it in a recursion that was folded. */
+bool tree_may_be_open(const struct track *track, struct recording_node *node);
+
 /* Lets generated code return from the node, if its call has a landing by now. */
 void tree_prepare_return(const struct track *track, struct recording_node *node);
 

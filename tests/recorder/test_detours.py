@@ -11,7 +11,8 @@ from recording import PROGRAMS, SIMULATE, RecordTest, spent
 UNUSUAL = PROGRAMS / "subjects" / "unusual_entries"
 DETOURS = PROGRAMS / "subjects" / "detours"
 LEAPS = PROGRAMS / "subjects" / "leaps"
-ROUNDS, COROUTINES, LEAP_ROUNDS = 6, 1000, 50
+MISLEADING = PROGRAMS / "subjects" / "misleading_stacks"
+ROUNDS, COROUTINES, LEAP_ROUNDS, MISLEADING_ROUNDS = 6, 1000, 50, 50
 SMALL_TREE = "--stack-nodes=1000"
 
 
@@ -79,6 +80,27 @@ class Detours(RecordTest):
         toggled = self.record("--toggle-collect=grow", UNUSUAL, "moved")
         self.assertEqual(toggled.self_cost("work"), spent(100))
         self.assertEqual(toggled.self_cost("afterwards"), 21 * spent(7))
+
+    def misleading(self, way, *options):
+        """How often `work` ran on each path."""
+        self.record(*options, MISLEADING, way)
+        costs = self.paths_to("work", "right", "wrong", "other")
+        return {path: cost / spent(100) for path, cost in costs.items()}
+
+    def test_an_exception_from_a_call_with_arguments_on_the_stack(self):
+        for options in ((), SIMULATE, ("--repeatable",)):
+            self.assertEqual(self.misleading("pushed", *options), {"right": MISLEADING_ROUNDS})
+
+    def test_a_dead_return_address_in_a_coroutines_buffer(self):
+        self.assertEqual(self.misleading("dead"), {"right": MISLEADING_ROUNDS})
+
+    def test_coroutines_that_are_copied_onto_one_stack(self):
+        expected = {"right": MISLEADING_ROUNDS, "other": 2 * MISLEADING_ROUNDS}
+        self.assertEqual(self.misleading("copied"), expected)
+
+    def test_a_stack_that_another_thread_has_filled_anew(self):
+        expected = {"right": MISLEADING_ROUNDS, "other": 2 * MISLEADING_ROUNDS}
+        self.assertEqual(self.misleading("refilled"), expected)
 
     def leaps(self, *arguments):
         """How often `work` ran on each path."""
