@@ -182,6 +182,14 @@ bool destination_reserve(struct destination *destination, struct error *error)
             commit(destination, &output, error));
 }
 
+bool destination_empty_older(struct destination *destination, struct error *error)
+{
+    char *older = older_file(destination);
+    bool is_done = !older || destination_reserve(destination, error);
+    free(older);
+    return is_done;
+}
+
 /* Pids come round again, and in a container they are as small as part numbers. */
 static char *avoid_overwriting(const struct destination *destination, char *path)
 {

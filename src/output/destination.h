@@ -49,6 +49,9 @@ void destination_remove_older(const struct destination *destination);
 /* Leaves an empty file under NAME, as Callgrind does. */
 bool destination_reserve(struct destination *destination, struct error *error);
 
+/* The same, if an earlier run left a file there. */
+bool destination_empty_older(struct destination *destination, struct error *error);
+
 /* Opens the file. `continues` tells whether it holds earlier parts. */
 bool destination_begin(struct destination *destination, struct destination_file file,
                        struct output *output, bool *continues, struct error *error);

@@ -215,6 +215,13 @@ void recording_output_note_child(struct recording_output *output, pid_t child)
         VECTOR_PUSH(&output->family, memory_format("Spawned pid: %d", (int)child));
 }
 
+void recording_output_note_kill(struct recording_output *output)
+{
+    struct error error;
+    if (!destination_empty_older(&output->destination, &error))
+        report_failure(output, &error);
+}
+
 bool recording_output_begin(struct recording_output *output, struct dump_reason reason)
 {
     if (reason.cause == DUMP_EXEC && !is_own_mode(output))

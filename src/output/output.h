@@ -45,6 +45,10 @@ struct recording_output *recording_output_for_exec(const struct recording_output
 void recording_output_describe(struct recording_output *output, const char *text);
 void recording_output_note_child(struct recording_output *output, pid_t child);
 
+/* A killed program's parent goes on before the profile is written, and must not take an earlier
+ * run's file for it. Empties that. */
+void recording_output_note_kill(struct recording_output *output);
+
 enum dump_cause {
     DUMP_CLIENT,  /* text: the client's hint, or NULL */
     DUMP_BEFORE,  /* text: the function */

@@ -207,6 +207,8 @@ static _Noreturn void serve(struct recorder *recorder)
         session_wait(session, doorbell, fmin(wake, recorder->next_check) - recorder_now());
     }
     /* The collector announces every end that it can see coming. */
+    if (recorder->started && !recorder->process.ended)
+        recording_output_note_kill(recorder->process.pending.output);
     if (recorder->started)
         recorder_end_all(recorder, session->shared->failed ? 0 : SIGKILL);
     recorder_exit();

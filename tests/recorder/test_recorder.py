@@ -2,6 +2,7 @@
 
 import os
 import pty
+import resource
 import select
 import shutil
 import signal
@@ -89,6 +90,17 @@ class Accidents(RecordTest):
         os.waitpid(recorder, 0)
         self.assertIn("the recorder has died", process.communicate("\n", PATIENCE_SECONDS)[1])
         self.assertEqual((process.returncode, os.listdir(self.folder)), (1, []))
+
+    def test_an_older_profile_lasts_until_the_program_is_killed(self):
+        self.write("out", "from an earlier run")
+        process, recorder = self.start_recording(ENDING, "spin")
+        self.assertEqual((self.folder / "out").read_text(), "from an earlier run")
+        # The new one then never appears.
+        resource.prlimit(recorder, resource.RLIMIT_FSIZE, (1, 1))
+        process.kill()
+        process.wait(PATIENCE_SECONDS)
+        self.wait_for_recorders()
+        self.assertEqual((self.folder / "out").read_text(), "")
 
     def run_without_recorder(self, ending, *options):
         """Returns the status and the output of a shell's last commands."""
