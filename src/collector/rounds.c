@@ -25,7 +25,7 @@ struct rounds {
 /* The line that is read and the one that is written may share a set, and so may two of the code. */
 bool rounds_can_be_skipped(void)
 {
-    return !settings.cycles && !simulation_follows_hits() &&
+    return !settings.cycles && !settings.dump_every_blocks && !simulation_follows_hits() &&
            (!settings.cache_sim || (settings.d1.ways > 1 && settings.i1.ways > 1));
 }
 

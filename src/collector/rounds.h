@@ -13,7 +13,7 @@ enum {
     ROUNDS_WORDS
 };
 
-/* Whether the run's models allow it: a round that stays in its lines must change nothing. */
+/* Whether the run allows it: a round that stays in its lines must change nothing. */
 bool rounds_can_be_skipped(void);
 
 void rounds_run(struct track *track, const uint64_t *record);

@@ -123,7 +123,7 @@ bool heap_hooks_run(struct thread *thread, const struct link *hook, bool has_loc
     /* The log's guard page would notice that, but is not reached while hooks drain it. */
     if (!has_lock && nodes_are_full(&thread->track))
         return false;
-    if (session->count.areas > 1 || settings.cycles || pool_blocks_exist) {
+    if (session->count.areas > 1 || settings.cycles || pool_blocks_live) {
         await_follower();
         /* No block is unfinished, so nothing lies past the cursor. */
         simulation_follow(&thread->track, thread->log, thread->log_cursor);
@@ -196,7 +196,7 @@ void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int f
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)
 {
     await_follower();
-    if (recording_follows_heap(&settings) && !end)
+    if (recording_follows_heap(&settings) && start != from)
         heap_note_unmapping(&cpu_current_thread()->track, from, from_end);
     if (!settings.data)
         return;

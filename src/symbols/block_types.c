@@ -126,7 +126,7 @@ static bool strides_fit(const struct block_evidence *evidence, uint64_t bytes)
 }
 
 /* `holder` has the type of the elements. */
-static void be_certain_of(struct search *search, Dwarf_Die holder, bool may_have_count)
+static void be_certain_of(struct search *search, Dwarf_Die holder)
 {
     Dwarf_Die type;
     uint64_t bytes = plain_type(&holder, &type) ? size_of(&type) : 0;
@@ -136,17 +136,18 @@ static void be_certain_of(struct search *search, Dwarf_Die holder, bool may_have
     bool fits = divisor % bytes == 0 &&
                 (search->evidence->largest == bytes || strides_fit(search->evidence, bytes));
     bool is_open = is_structure(&type) && is_open_ended(&type, fits);
-    bool has_count = may_have_count && divisor > 2 * bytes && divisor % bytes == COUNT_BYTES;
+    bool has_count = search->evidence->is_from_array_new && divisor > 2 * bytes &&
+                     divisor % bytes == COUNT_BYTES;
     if (is_open || has_count || divisor % bytes == 0)
         *search = (struct search){search->evidence, holder, .state = CERTAIN,
                                   .is_open_ended = is_open, .has_count = has_count && !is_open};
 }
 
-static void be_certain(struct search *search, Dwarf_Die *die, bool may_have_count)
+static void be_certain(struct search *search, Dwarf_Die *die)
 {
     Dwarf_Die pointer, target;
     if (points(die, &pointer, &target))
-        be_certain_of(search, pointer, may_have_count);
+        be_certain_of(search, pointer);
 }
 
 static bool begins_with(Dwarf_Die structure, Dwarf_Die *first)
@@ -187,7 +188,7 @@ static void follow_variable(struct search *search, Dwarf_Die *variable, Dwarf_Di
 {
     const struct block_evidence *evidence = search->evidence;
     Dwarf_Die pointer, target, derived;
-    be_certain(search, variable, !debug_info_is_c(unit));
+    be_certain(search, variable);
     if (search->is_open_ended || !points(variable, &pointer, &target) || !is_structure(&target) ||
         !size_of(&target) || evidence->largest <= size_of(&target) ||
         (search->state == CERTAIN && strides_fit(evidence, size_of(&target))))
@@ -217,7 +218,7 @@ static bool follow_rust(struct search *search, Dwarf_Die *scope)
     FOR_EACH_CHILD(parameter, &declaration)
         if (dwarf_tag(&parameter) == DW_TAG_template_type_parameter && dwarf_diename(&parameter) &&
             strcmp(dwarf_diename(&parameter), "T") == 0 && strstr(file, "/alloc/src/"))
-            be_certain_of(search, parameter, false);
+            be_certain_of(search, parameter);
     return search->state != CERTAIN;
 }
 
@@ -251,11 +252,10 @@ static bool follow_call(struct search *search, struct code_place call)
             follow_variable(search, &variable, &scopes.dies[0]);
         const char *name = dwarf_diename(scope);
         if (name && strcmp(name, "allocate") == 0)
-            be_certain(search, scope, false);
+            be_certain(search, scope);
         if (name_starts_with(scope, "make_unique<") && first_template_parameter(scope, &variable) &&
             plain_type(&variable, &target))
-            be_certain_of(search, dwarf_tag(&target) == DW_TAG_array_type ? target : variable,
-                          true);
+            be_certain_of(search, dwarf_tag(&target) == DW_TAG_array_type ? target : variable);
         if (search->state == CERTAIN)
             return false;
         consider_scope(search, scope);

@@ -14,6 +14,7 @@ struct block_evidence {
     size_t call_count;
     uint64_t size_divisor; /* the greatest common one of their sizes */
     uint64_t largest;
+    bool is_from_array_new;  /* which may keep a count before the elements */
     struct code_place user;  /* the instruction that accesses them most */
     uint64_t user_stride;    /* by which that steps through a block, or 0 */
     uint64_t user_run_bytes; /* that it goes through without a gap */

@@ -156,6 +156,7 @@ class Data(MemoryTest):
             "make_derived": ("Derived (guessed)", {"extra": 1000}),
             "make_embedded": ("Text (guessed)", {"hash": 1000}),
             "make_payload": (None, {}),
+            "make_odd_payload": (None, {}),
             "make_open_ended": ("List", {"items": 1000}),
             "make_array": ("Header", {"uses": 1000}),
         }
@@ -183,7 +184,8 @@ class Data(MemoryTest):
         self.assertNotIn("bad free", self.record("--heap", "--data", "--alloc-fn=take", program))
         rows = self.rows("--filter=fill")
         writes = {name: row["self"]["Dw"] for name, row in rows.items() if row["kind"] == "heap"}
-        self.assertEqual(writes, {"freed": 40000, "unmapped": 100, "reset": 150, "successor": 80000})
+        expected = {"freed": 40000, "unmapped": 100, "reset": 150, "successor": 80000}
+        self.assertEqual(writes, expected | {"moved": 10, "nested": 3000, "inner": 10000})
         functions = self.finegrind_json("report", "--show=LeakBytes", "run.out")["functions"]
         self.assertEqual({f["name"]: n for f in functions if (n := f["self"]["LeakBytes"])}, {"reset": 1600})
 

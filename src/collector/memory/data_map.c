@@ -80,7 +80,9 @@ static struct live_block find_large_block(uint64_t address)
         if (!block.key || live_block_start(block) == page_start)
             continue;
         struct data_chunk *chunk = make_chunk(address);
-        chunk->large[page_of(address)][layer + RUNS_IN] = block;
+        struct live_block *noted = &chunk->large[page_of(address)][layer + RUNS_IN];
+        /* A pool may have a smaller block within. */
+        *noted = noted->key ? *noted : block;
         chunk->has_notes = true;
     }
     return large_block_at(address);
@@ -250,13 +252,15 @@ static void paint(struct live_block block, bool is_live)
     }
     uint64_t first = start >> DATA_PAGE_SHIFT, last = (start + block.bytes - 1) >> DATA_PAGE_SHIFT;
     size_t layer = block.key & BLOCK_OF_POOL ? OF_POOL : OF_HEAP;
+    /* A pool's block hides one that it lies in, which may have been noted here. */
+    struct live_block outer = huge_blocks_at(&huge_blocks[layer == OF_HEAP], start);
     bool is_huge =
         (is_live ? huge_blocks_add : huge_blocks_remove)(&huge_blocks[layer == OF_HEAP], block);
     for (uint64_t page = first; page <= (is_huge ? first : last); page++)
         make_chunk(page << DATA_PAGE_SHIFT)
             ->large[page % DATA_CHUNK_PAGES][layer + (page == first ? STARTS : RUNS_IN)] =
             is_live ? block : (struct live_block){0};
-    remove_notes(start, start + block.bytes, is_huge && !is_live ? block.key : 0);
+    remove_notes(start, start + block.bytes, !is_huge ? 0 : is_live ? outer.key : block.key);
 }
 
 static void note_host(struct live_block block)

@@ -74,6 +74,8 @@ static struct heap_counters *counters_of(struct live_block block)
 static struct live_block take_block(uint64_t key)
 {
     struct live_block block = live_blocks_take(&blocks, key);
+    if (block.key & BLOCK_OF_POOL)
+        pool_blocks_note(live_block_start(block), false);
     if (settings.data && block.key)
         data_map_remove_block(block);
     return block;
@@ -97,7 +99,7 @@ static __attribute__((noinline)) void end_pool_blocks(struct heap_thread *thread
 
 static struct live_block take_freed(struct heap_thread *thread, uint64_t address)
 {
-    if (pool_blocks_exist)
+    if (pool_blocks_live)
         end_pool_blocks(thread, address, address + live_blocks_get(&blocks, address).bytes);
     return take_block(address);
 }
@@ -108,6 +110,8 @@ static void put_block(struct heap_thread *thread, struct live_block block)
     struct live_block former = live_blocks_put(&blocks, block);
     if (former.key)
         end_block(thread, former, false);
+    else if (block.key & BLOCK_OF_POOL)
+        pool_blocks_note(live_block_start(block), true);
     if (!settings.data)
         return;
     if (former.key)
@@ -132,11 +136,11 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
         thread->inner[thread->inner_count++] = key;
     if (call->old.key)
         end_block(thread, call->old, false);
-    if (key & BLOCK_OF_POOL) {
-        uint64_t start = live_block_start(block);
+    uint64_t start = live_block_start(block);
+    if (key & BLOCK_OF_POOL)
         end_pool_blocks(thread, start + call->old.bytes, start + block.bytes);
-        pool_blocks_note(start);
-    }
+    else if (pool_blocks_live && call->old.key && call->old.key != key)
+        end_pool_blocks(thread, call->old.key, call->old.key + call->old.bytes);
     put_block(thread, block);
     memory->allocator_calls++;
     struct heap_counters *counters = counters_of(block);
@@ -559,7 +563,7 @@ void heap_withdraw(struct track *track, uint64_t address)
 void heap_note_unmapping(struct track *track, uint64_t start, uint64_t end)
 {
     heap_lock();
-    if (pool_blocks_exist)
+    if (pool_blocks_live)
         end_pool_blocks(track->heap, start, end);
     heap_unlock();
 }

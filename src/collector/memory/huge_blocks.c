@@ -38,8 +38,12 @@ bool huge_blocks_remove(struct huge_blocks *blocks, struct live_block block)
 
 struct live_block huge_blocks_at(const struct huge_blocks *blocks, uint64_t address)
 {
-    size_t at = count_above(blocks, address);
-    bool holds = at < blocks->count &&
-                 address - live_block_start(blocks->items[at]) < blocks->items[at].bytes;
-    return holds ? blocks->items[at] : (struct live_block){0};
+    for (size_t at = count_above(blocks, address); at < blocks->count; at++) {
+        if (address - live_block_start(blocks->items[at]) < blocks->items[at].bytes)
+            return blocks->items[at];
+        /* Only those of pools can lie within each other. */
+        if (!(blocks->items[at].key & BLOCK_OF_POOL))
+            break;
+    }
+    return (struct live_block){0};
 }

@@ -14,7 +14,7 @@ struct huge_blocks {
 bool huge_blocks_add(struct huge_blocks *blocks, struct live_block block);
 bool huge_blocks_remove(struct huge_blocks *blocks, struct live_block block);
 
-/* The one at an address, or one whose key is 0. */
+/* The innermost one at an address, or one whose key is 0. */
 struct live_block huge_blocks_at(const struct huge_blocks *blocks, uint64_t address);
 
 #endif

@@ -9,10 +9,10 @@ enum {
     LEVEL_SHIFT = 8
 };
 
-bool pool_blocks_exist;
+uint64_t pool_blocks_live;
 
-/* Whether a block has started in a region. Each level's regions are 256 times as large as the last
- * one's, so a vast range is crossed in few steps. */
+/* One more than a region has of live blocks, or of smaller regions with some. Each level's regions
+ * are 256 times as large as the last one's, so a vast range is crossed in few steps. */
 static struct table regions;
 
 static uint64_t region_mask(unsigned level)
@@ -20,14 +20,19 @@ static uint64_t region_mask(unsigned level)
     return ((uint64_t)LIVE_NEIGHBOURHOOD_BYTES << LEVEL_SHIFT * level) - 1;
 }
 
-void pool_blocks_note(uint64_t address)
+static bool is_empty(uint64_t address, unsigned level)
 {
-    pool_blocks_exist = true;
+    return table_get(&regions, address | region_mask(level), level) <= 1;
+}
+
+void pool_blocks_note(uint64_t address, bool is_live)
+{
+    pool_blocks_live += is_live ? 1 : UINT64_MAX;
     for (unsigned level = 1; level <= LEVELS; level++) {
-        uint32_t *has_any = table_slot(&regions, address | region_mask(level), level);
-        if (*has_any)
+        uint32_t *count = table_slot(&regions, address | region_mask(level), level);
+        *count = is_live ? MAX(*count, 1U) + 1 : *count - 1;
+        if (*count != 1U + is_live)
             return;
-        *has_any = true;
     }
 }
 
@@ -35,7 +40,7 @@ uint64_t pool_blocks_next(const struct live_blocks *blocks, uint64_t *start, uin
 {
     while (*start < end) {
         unsigned empty = 0;
-        while (empty < LEVELS && !table_get(&regions, *start | region_mask(empty + 1), empty + 1))
+        while (empty < LEVELS && is_empty(*start, empty + 1))
             empty++;
         uint64_t last = MIN(*start | region_mask(empty), end - 1);
         uint64_t key =

@@ -5,10 +5,10 @@
 
 #include "collector/memory/live_blocks.h"
 
-extern bool pool_blocks_exist;
+extern uint64_t pool_blocks_live;
 
-/* For each that is put among the live blocks. */
-void pool_blocks_note(uint64_t address);
+/* For each that is put among the live blocks, or taken from them. */
+void pool_blocks_note(uint64_t address, bool is_live);
 
 /* The key of one that starts in the range, or 0. Moves `start` past what has none. */
 uint64_t pool_blocks_next(const struct live_blocks *blocks, uint64_t *start, uint64_t end);

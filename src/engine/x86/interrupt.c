@@ -92,7 +92,7 @@ static void step_for_guest(struct thread *thread, struct kernel_context *context
         return;
     }
     struct position position = interruption_locate(machine->rip);
-    if (position.at_start) {
+    if (position.at_start || (is_at_repeat(&position) && machine->rcx != machine->r11)) {
         leave_cache(thread, context, &position);
         note_guest_step(thread, thread->cpu.pc);
     } else if (!code_cache_holds(machine->rip)) {

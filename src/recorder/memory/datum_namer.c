@@ -121,6 +121,15 @@ static bool is_origin(const struct datum_namer *namer, uint32_t datum)
     return datum - DATUM_OF_ORIGIN - 1 < heap_rows_origin_count(namer->conversion->session);
 }
 
+static const char *name_of_allocator(struct datum_namer *namer, uint32_t origin)
+{
+    struct conversion *conversion = namer->conversion;
+    uint32_t arc = memory_of(namer)->origins[origin].arc % RECORDING_ARC_LIMIT;
+    uint32_t function =
+        conversion_function(conversion, conversion->session->shared->arcs[arc].callee);
+    return profile_name(conversion->profile, conversion->profile->functions.items[function].name);
+}
+
 /* The part of it that was built beforehand knows no types, and may have no lines. */
 static bool is_of_rusts_containers(const struct datum_namer *namer, struct call call)
 {
@@ -136,6 +145,9 @@ void datum_namer_find_type(struct datum_namer *namer, uint32_t datum,
     uint32_t index = datum & DATUM_INDEX_MASK;
     if (is_origin(namer, datum)) {
         struct code_place calls[CALLS_FOR_A_TYPE];
+        const char *allocator = name_of_allocator(namer, index);
+        evidence.is_from_array_new =
+            strstr(allocator, "operator new[]") || strstr(allocator, "_Zna");
         evidence.calls = calls;
         evidence.size_divisor = memory_of(namer)->origins[index].size_divisor;
         evidence.largest = memory_of(namer)->origins[index].largest;

@@ -37,6 +37,34 @@ static APART void unmapped(void)
     munmap(arena, BYTES);
 }
 
+static APART void moved(void)
+{
+    char *arena = malloc(1000), *next = arena + 16, *neighbour = malloc(1000);
+    for (int i = 0; i < 10; i++)
+        fill(take(&next, 16), 1);
+    KEEP(neighbour);
+    arena = realloc(arena, 100000);
+    KEEP(arena);
+    free(arena);
+    free(neighbour);
+}
+
+static APART void inner(char *next)
+{
+    fill(take(&next, 80000), 10000);
+    KEEP(next);
+}
+
+static APART void nested(void)
+{
+    size_t bytes = 1 << 28;
+    char *arena = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *next = arena, *outer = take(&next, bytes);
+    fill((long *)outer, 3000);
+    inner(outer + 8192);
+    munmap(arena, bytes);
+}
+
 static APART void reset(void)
 {
     static long arena[200];
@@ -57,5 +85,7 @@ int main(void)
     freed();
     unmapped();
     successor();
+    moved();
+    nested();
     reset();
 }

@@ -52,6 +52,14 @@ APART void make_payload()
     std::free(header);
 }
 
+/* As large as three of them after the count that `new[]` may keep. */
+APART void make_odd_payload()
+{
+    Header *header = static_cast<Header *>(std::malloc(sizeof *header + 5 * sizeof(long)));
+    touch(reinterpret_cast<long *>(header + 1), 0);
+    std::free(header);
+}
+
 APART void make_open_ended()
 {
     List *list = static_cast<List *>(std::malloc(sizeof *list + 999 * sizeof(long)));
@@ -71,6 +79,7 @@ int main()
     make_derived();
     make_embedded();
     make_payload();
+    make_odd_payload();
     make_open_ended();
     make_array();
 }

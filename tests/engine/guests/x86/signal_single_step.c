@@ -25,6 +25,27 @@ static void on_step(int number, siginfo_t *info, void *context)
     steps[step_count++] = (const char *)PC(context);
 }
 
+static void count_step(int number, siginfo_t *info, void *context)
+{
+    step_count++;
+}
+
+/* Each round of a `rep` is a step. */
+static void step_through_rounds(size_t rounds)
+{
+    static char bytes[1000];
+    char *next = bytes;
+    size_t left = rounds;
+    on_signal(SIGTRAP, count_step, 0);
+    step_count = 0;
+    __asm__ volatile("add $-128, %%rsp; pushf; orl $0x100, (%%rsp); popf; nop; rep stosb;"
+                     "pushf; andl $~0x100, (%%rsp); popf; sub $-128, %%rsp"
+                     : "+D"(next), "+c"(left)
+                     :
+                     : "memory", "cc");
+    CHECK_EQUAL(step_count, rounds + 4);
+}
+
 int main(void)
 {
     const char *const expected[] = {first_step,  first_step + 5, after_jump,     in_loop,
@@ -39,5 +60,7 @@ int main(void)
         for (size_t i = 0; i < step_count; i++)
             CHECK_EQUAL(steps[i], expected[i]);
     }
+    step_through_rounds(200);
+    step_through_rounds(1000);
     return 0;
 }
