@@ -208,6 +208,8 @@ void analysis_build(struct analysis *analysis, struct profile *profile,
     inclusive_from_totals(analysis);
     if (profile->tail_loops_flattened && has_calls && analysis->has_stacks)
         recursion_mark_flattened(analysis);
+    if (analysis->has_call_counts)
+        passages_mark(analysis);
     free(enclosed);
     free(components);
 }

@@ -40,6 +40,7 @@ struct analysis_function {
     bool estimated;
     /* It may run in a wide loop of tail calls, whose functions are side by side on the stacks. */
     bool is_flattened;
+    bool count_estimated; /* that of some arc to it is */
 };
 
 /* Sorted by caller. An arc to an inlined function has no count. */
@@ -53,6 +54,8 @@ struct analysis_arc {
      * stacks may have lost it altogether. */
     bool has_cost;
     bool estimated;
+    /* Generated code may have entered the callee by jumps, for which its returns were counted. */
+    bool count_estimated;
 };
 
 /* Keeps every walk along a chain short. Real chains are a few dozen frames deep; a longer one keeps
@@ -81,6 +84,7 @@ struct analysis {
     bool has_call_counts; /* ... and it was not sampled */
     bool has_stacks;      /* inclusive cost and trees come from recorded stacks */
     bool flattens_loops;  /* some function `is_flattened` */
+    bool has_estimated_counts;
     cost_value *totals;
     bool *has_negative; /* for each event, whether some self cost is below zero */
 

@@ -36,6 +36,9 @@ void inclusive_from_totals(struct analysis *analysis);
  * with their inlined functions and the loop's arcs. */
 void recursion_mark_flattened(struct analysis *analysis);
 
+/* Sets `count_estimated`. */
+void passages_mark(struct analysis *analysis);
+
 /* Stacks fold a recursion's later rounds into earlier ones, and so take their cost from under the
  * call that closes the cycle. The calls of a function's first round still hold it, and never lie
  * within each other. The first returns the arcs' costs with those calls, or NULL if rounds are not

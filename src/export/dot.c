@@ -88,7 +88,8 @@ static void write_arc(const struct export_job *job, FILE *out, size_t index)
             is_share && arc->estimated ? " (estimate)" : "");
     bool inlined = analysis->functions.items[arc->callee].inlined;
     if (analysis->has_call_counts && !inlined)
-        fprintf(out, "\\n %s call%s", text_unsigned(arc->count).text, arc->count == 1 ? "" : "s");
+        fprintf(out, "\\n %s%s call%s", arc->count_estimated ? "about " : "",
+                text_unsigned(arc->count).text, arc->count == 1 ? "" : "s");
     fprintf(out, "\", penwidth=%.2f%s];\n", 1 + (is_share ? 4 * share_of(job, cost) : 0),
             inlined ? ", style=dashed" : "");
 }

@@ -273,7 +273,7 @@ static const struct script_entry *script_entry(struct naming *naming, const stru
     struct script_function script = script_function_of(code->name);
     struct source_line first = jit_code_line(code, code->range.start);
     struct profile_function function = {
-        .object = profile_add_object(profile, profile_intern(profile, NAMING_JIT_OBJECT))};
+        .object = profile_add_object(profile, profile_intern(profile, PROFILE_JIT_OBJECT))};
     function.name = profile_intern_and_free(profile, script.name);
     function.file =
         script.file ? profile_intern_and_free(profile, script.file) : file_name(naming, first.file);

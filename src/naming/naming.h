@@ -42,7 +42,6 @@ void naming_prepare_function(struct naming *naming, uint32_t object, uint64_t ad
 
 /* Functions and places of generated code, from jit_map_code. All tiers of a script's function are
  * one. A place has the address as it is given. */
-#define NAMING_JIT_OBJECT "[jit]"
 uint32_t naming_generated_function(struct naming *naming, const struct jit_code *code);
 struct profile_place naming_generated_place(struct naming *naming, const struct jit_code *code,
                                             uint64_t address);

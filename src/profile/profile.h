@@ -29,6 +29,9 @@ struct profile_event {
     bool sampled;             /* beside others that were counted; see profile_event_is_sampled */
 };
 
+/* The path of the object that stands for all generated code. */
+#define PROFILE_JIT_OBJECT "[jit]"
+
 struct profile_object {
     uint32_t path;
     uint32_t build_id;  /* lower-case hexadecimal, or PROFILE_UNKNOWN */

@@ -68,6 +68,23 @@ class Detours(RecordTest):
         profile = self.load("out")
         self.assertEqual((profile.self_cost("Method"), profile.call_count("Method")), (10 * 3, 10))
 
+    def test_the_count_of_a_call_by_jumps_is_marked_as_an_estimate(self):
+        for options in (("--stacks=no",), ()):
+            recording = self.finegrind("record", "-q", "-o", "out", *options, UNUSUAL, "machine")
+            os.unlink(recording.stdout.strip())
+            rows = self.finegrind_json("report", "out")["functions"]
+            marked = {row["name"] for row in rows if row["count_estimated"]}
+            self.assertLessEqual({"Method"}, marked)
+            self.assertFalse(marked & {"Interpreter", "work", "main"})
+        self.assertNotIn("Thrower", marked)
+        self.assertRegex(self.finegrind("report", "--filter=Method", "out").stdout, r"(?s)~10 .*~: an estimate")
+        self.assertIn("~10 calls", self.finegrind("calls", "out", "Method").stdout)
+        (method,) = self.finegrind_json("calls", "out", "Method")["functions"]
+        self.assertEqual([caller["count_estimated"] for caller in method["callers"]], [True])
+        table = self.finegrind("calls", "--format=csv", "out", "Method").stdout.splitlines()
+        self.assertEqual([row.split(",")[-1] for row in table], ["count_estimated", "true", "false"])
+        self.assertIn("about 10 calls", self.finegrind("convert", "--to=dot", "--threshold=0", "out").stdout)
+
     def test_a_moved_stack_keeps_its_callers(self):
         profile = self.record(UNUSUAL, "moved")
         self.assertEqual(profile.call_count("goroutine"), 1)

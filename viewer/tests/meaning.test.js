@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, afterEach, before, describe, it } from "node:test";
 import { writeProfile } from "./profiles.js";
-import { corpus, finegrindJson, Viewer } from "./support.js";
+import { corpus, finegrindJson, Viewer, write } from "./support.js";
 
 /** Of 1,000, main keeps 100. It calls even, which calls odd, which calls even and work. */
 const RECURSION = [
@@ -148,6 +148,17 @@ describe("the meaning of figures", () => {
       await viewer.panel("Flame graph").locator("header").textContent(),
       /tail calls: estimate/,
     );
+  });
+
+  it("a count of calls that generated code may have made by jumps is marked", async () => {
+    const calls = "cfn=method\ncalls=7 0\n0 90\ncob=libc.so\ncfn=write\ncalls=3 0\n0 5";
+    const callees = "fn=method\n0 90\nob=libc.so\nfn=write\n0 5";
+    const text = `events: Ir\nob=[jit]\nfn=interpreter\n0 10\n${calls}\n${callees}\n`;
+    await viewer.open(write("jumps.out", text), "--no-source");
+    await viewer.select("interpreter", "calls");
+    assert.deepEqual(await viewer.rows("Callees", "Calls", "Calls estimated"), ["7 yes", "3"]);
+    await viewer.select("method", "calls");
+    assert.match(await viewer.page.locator("footer").textContent(), /Calls\s*≈7/);
   });
 
   it("the sampling error is that of the parts shown", async () => {

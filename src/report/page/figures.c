@@ -23,6 +23,7 @@ static void put_function(struct page_table *table, const struct page_layer *laye
     page_put(table, "id", number);
     page_put(table, "calls", (int64_t)analysis->functions.items[function].calls);
     page_put(table, "estimated", analysis->functions.items[function].estimated);
+    page_put(table, "count_estimated", analysis->functions.items[function].count_estimated);
     page_put_costs(table, layer, "self", analysis_self(analysis, function));
     page_put_costs(table, layer, "inclusive", analysis_inclusive(analysis, function));
     page_end_row(table);
@@ -108,6 +109,7 @@ static void write_arcs(struct page_writer *writer, const struct page_layer *laye
         page_put(&table, "recursive", arc->recursive);
         page_put(&table, "has_cost", arc->has_cost);
         page_put(&table, "estimated", arc->estimated);
+        page_put(&table, "count_estimated", arc->count_estimated);
         page_put_costs(&table, layer, "cost", analysis_arc_cost(analysis, i));
         page_end_row(&table);
     }

@@ -24,6 +24,7 @@ struct list_row *functions_add_row(struct list *list, const struct analysis *ana
     static const char *const marks[2][2] = {{NULL, " (estimate)"},
                                             {" (inlined)", " (inlined, estimate)"}};
     row->suffix = marks[named->inlined][named->estimated && !analysis->profile->calls_estimated];
+    row->suffix = named->count_estimated && !row->suffix ? " (calls estimated)" : row->suffix;
     row->where = function_place(named);
     return row;
 }

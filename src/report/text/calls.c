@@ -57,6 +57,7 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
     view_other_event_columns(view, &table);
     table_column(&table, COLUMN_NAME, false, direction == CALLERS ? "Called by" : "Calls to");
     table_column(&table, COLUMN_TEXT, true, "Where");
+    bool has_estimated_count = false;
     for (size_t i = 0; i < shown; i++) {
         struct analysis_arc arc = analysis->arcs.items[arcs[i]];
         const cost_value *cost = analysis_arc_share(analysis, arcs[i]);
@@ -69,7 +70,8 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
             table_blank(&table);
             table_text(&table, STYLE_FAINT, "-");
         }
-        table_calls(&table, arc.count);
+        table_calls(&table, arc.count, arc.count_estimated);
+        has_estimated_count |= arc.count_estimated;
         table_per_call(&table, cost ? view_lead(view, cost) : 0, cost ? arc.count : 0);
         view_other_event_cells(view, &table, cost);
         const struct analysis_function *other =
@@ -92,6 +94,8 @@ static void print_arcs(const struct neighbours *neighbours, uint32_t function,
     table_print(&table, &view->terminal);
     table_free(&table);
     view_print_more(view, count - shown, direction == CALLERS ? "caller" : "callee");
+    if (has_estimated_count)
+        view_explain_estimated_count(view);
 }
 
 static void print_function(const struct neighbours *neighbours, uint32_t index)
@@ -100,10 +104,11 @@ static void print_function(const struct neighbours *neighbours, uint32_t index)
     const struct analysis_function *function = &view->analysis->functions.items[index];
     cost_value self = view_lead(view, analysis_self(view->analysis, index));
     cost_value inclusive = view_lead(view, analysis_inclusive(view->analysis, index));
-    char *calls = function->calls == 0
-                      ? memory_copy_text("")
-                      : memory_format(", %s call%s", text_unsigned(function->calls).text,
-                                      function->calls == 1 ? "" : "s");
+    char *calls =
+        function->calls == 0
+            ? memory_copy_text("")
+            : memory_format(", %s%s call%s", function->count_estimated ? "~" : "",
+                            text_unsigned(function->calls).text, function->calls == 1 ? "" : "s");
     view_print_function_title(view, function);
     terminal_line(&view->terminal, STYLE_PLAIN, "Self %s %s, inclusive %s %s%s%s",
                   text_count(self).text, text_share(self, view_total(view)).text,
@@ -125,6 +130,8 @@ static void write_json(const struct neighbours *neighbours, struct json *json, u
     if (analysis->has_call_counts)
         json_unsigned(json, "calls", analysis->functions.items[function].calls);
     json_bool(json, "estimated", analysis->functions.items[function].estimated);
+    if (analysis->has_estimated_counts)
+        json_bool(json, "count_estimated", analysis->functions.items[function].count_estimated);
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
         size_t count;
         const uint32_t *arcs = sorted_arcs(neighbours, function, direction, &count);
@@ -138,6 +145,8 @@ static void write_json(const struct neighbours *neighbours, struct json *json, u
                 json_unsigned(json, "calls", analysis->arcs.items[arcs[i]].count);
             json_bool(json, "recursive", analysis->arcs.items[arcs[i]].recursive);
             json_bool(json, "estimated", analysis->arcs.items[arcs[i]].estimated);
+            if (analysis->has_estimated_counts)
+                json_bool(json, "count_estimated", analysis->arcs.items[arcs[i]].count_estimated);
             json_end_object(json);
         }
         json_end_array(json);
@@ -161,6 +170,7 @@ static void write_csv(const struct neighbours *neighbours, struct records *recor
             records_count(records, analysis->arcs.items[arcs[i]].count);
             records_bool(records, analysis->arcs.items[arcs[i]].recursive);
             records_bool(records, analysis->arcs.items[arcs[i]].estimated);
+            records_bool(records, analysis->arcs.items[arcs[i]].count_estimated);
         }
     }
 }
@@ -176,6 +186,7 @@ static void write_records(const struct neighbours *neighbours, const uint32_t *o
         {"calls", false, !view->analysis->has_call_counts},
         {.name = "recursive"},
         {.name = "estimated"},
+        {"count_estimated", false, !view->analysis->has_estimated_counts},
         {0},
     };
     struct records records;

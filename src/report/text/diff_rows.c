@@ -18,6 +18,7 @@ struct row {
     const cost_value *self[SIDE_COUNT], *inclusive[SIDE_COUNT];
     uint64_t calls[SIDE_COUNT];
     bool estimated; /* an inclusive cost is */
+    bool count_estimated;
     const char *old_name;
     double excess_time;
     const char *line_file;
@@ -102,6 +103,7 @@ static void list_functions(struct rows *rows, bool changed_only)
             const struct analysis_function *own =
                 &pairing->analysis[side]->functions.items[function];
             row.calls[side] = own->calls;
+            row.count_estimated |= own->count_estimated;
             row.estimated |= own->estimated && rows->has_inclusive;
             row.old_name = side == SIDE_OLD ? own->name : row.old_name;
         }
@@ -262,6 +264,9 @@ static void write_costs(const struct rows *rows, struct records *records,
 static void write_records(const struct rows *rows, struct records *records)
 {
     bool is_data = rows->view->analysis->options.grouping == GROUP_BY_DATA;
+    const struct view *const *views = rows->comparison->views;
+    bool has_estimated_counts = views[SIDE_OLD]->analysis->has_estimated_counts ||
+                                views[SIDE_NEW]->analysis->has_estimated_counts;
     const struct record_field fields[] = {
         RECORD_FUNCTION_FIELDS,
         {"kind", false, !is_data},
@@ -283,6 +288,7 @@ static void write_records(const struct rows *rows, struct records *records)
         {"excess_time", false, rows->by_line || !rows->comparison->is_timed},
         {"old_last_line", false, !rows->by_line},
         {"new_last_line", false, !rows->by_line},
+        {"count_estimated", false, !rows->has_calls || !has_estimated_counts},
         {0},
     };
     cost_value *scratch = values_allocate(3, rows->view->event_count);
@@ -305,6 +311,7 @@ static void write_records(const struct rows *rows, struct records *records)
         records_real(records, row->excess_time);
         records_count(records, row->last_line[SIDE_OLD]);
         records_count(records, row->last_line[SIDE_NEW]);
+        records_bool(records, row->count_estimated);
     }
     records_end_list(records);
     free(scratch);

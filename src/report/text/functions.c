@@ -21,6 +21,7 @@ static void write_records(const struct view *view, const uint32_t *order, size_t
         {"margin", false, !margin_applies(analysis, view->events[0])},
         {"estimated", false, !analysis->has_inclusive},
         {"excess_time", false, !is_timed},
+        {"count_estimated", false, !analysis->has_estimated_counts},
         {0},
     };
     struct records records;
@@ -38,6 +39,7 @@ static void write_records(const struct view *view, const uint32_t *order, size_t
                      100 * margin_of_share(analysis, view->events[0], view_lead(view, self)));
         records_bool(&records, function->estimated);
         records_real(&records, is_timed ? timing_excess(&timing, order[i]) : 0);
+        records_bool(&records, function->count_estimated);
     }
     records_end_list(&records);
     records_close(&records);
@@ -101,7 +103,7 @@ static enum mark add_row(const struct view *view, struct table *table, uint32_t 
         table_blank(table);
         table_blank(table);
     }
-    table_calls(table, function->calls);
+    table_calls(table, function->calls, function->count_estimated);
     table_per_call(table, inclusive,
                    analysis->options.grouping == GROUP_BY_FUNCTION ? function->calls : 0);
     view_other_event_cells(view, table,
@@ -134,14 +136,18 @@ static void print_table(const struct view *view, const uint32_t *order, size_t c
     size_t shown = view_row_limit(view, count, heading_lines + 3);
     struct table table = {0};
     add_columns(view, &table, key, is_timed ? &timing : NULL);
-    bool is_used[MARK_COUNT] = {false};
-    for (size_t i = 0; i < shown; i++)
+    bool is_used[MARK_COUNT] = {false}, has_estimated_count = false;
+    for (size_t i = 0; i < shown; i++) {
         is_used[add_row(view, &table, order[i], key)] = true;
+        has_estimated_count |= view->analysis->functions.items[order[i]].count_estimated;
+    }
     view_print_table(view, &table);
     table_free(&table);
     view_print_more(view, count - shown, view_row_noun(view));
     if (is_used[MARK_ESTIMATE])
         view_explain_estimate(view);
+    if (has_estimated_count)
+        view_explain_estimated_count(view);
     if (is_used[MARK_CYCLE])
         terminal_line(&view->terminal, STYLE_FAINT,
                       "(cycle): its inclusive cost leaves out calls that can lead back to it.");

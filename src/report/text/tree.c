@@ -250,7 +250,7 @@ static bool print_table(const struct shown_tree *shown)
             table_blank(&table);
         else
             table_count(&table, view_lead(view, call_tree_self(tree, at.node)));
-        table_calls(&table, node.calls);
+        table_calls(&table, node.calls, false);
         view_other_event_cells(view, &table, inclusive);
         const char *prefix = draw_branches(&table, tree, &branches, at.node);
         bool is_guess = function->is_flattened || (shown->mentions_guess && function->inlined &&

@@ -175,6 +175,13 @@ void view_explain_estimate(const struct view *view)
                   advice);
 }
 
+void view_explain_estimated_count(const struct view *view)
+{
+    terminal_line(
+        &view->terminal, STYLE_FAINT,
+        "~: an estimate. For generated code that is entered by jumps, returns are counted.");
+}
+
 struct table_cell *table_function_marked(struct table *table,
                                          const struct analysis_function *function, const char *mark)
 {
@@ -208,10 +215,10 @@ void table_place(struct table *table, const struct analysis_function *function)
         table_blank(table);
 }
 
-void table_calls(struct table *table, uint64_t calls)
+void table_calls(struct table *table, uint64_t calls, bool is_estimate)
 {
-    if (calls > INT64_MAX)
-        table_text(table, STYLE_PLAIN, "%s", text_unsigned(calls).text);
+    if (calls > INT64_MAX || is_estimate)
+        table_text(table, STYLE_PLAIN, "%s%s", is_estimate ? "~" : "", text_unsigned(calls).text);
     else if (calls > 0)
         table_count(table, (int64_t)calls);
     else

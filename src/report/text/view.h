@@ -77,6 +77,8 @@ void view_print_more(const struct view *view, size_t left_out, const char *what)
 
 /* The line that explains the mark "estimate". */
 void view_explain_estimate(const struct view *view);
+/* The same for a count of calls with "~". */
+void view_explain_estimated_count(const struct view *view);
 
 /* Adds a column for each shown event but the first, and one for why.h; and fills those of a row. */
 void view_other_event_columns(const struct view *view, struct table *table);
@@ -95,7 +97,7 @@ static inline struct table_cell *table_function(struct table *table,
     return table_function_marked(table, function, NULL);
 }
 void table_place(struct table *table, const struct analysis_function *function);
-void table_calls(struct table *table, uint64_t calls);
+void table_calls(struct table *table, uint64_t calls, bool is_estimate);
 void table_per_call(struct table *table, cost_value cost, uint64_t calls);
 
 /* "name (file, object)", shortened to the terminal's width. */

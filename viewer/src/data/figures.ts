@@ -138,6 +138,11 @@ export class Figures implements Costs {
 
   readonly estimates = lazy((): Counts => this.byItem((table) => table.counts("estimated")));
 
+  /** Not 0 where the count of calls is an estimate. */
+  readonly countEstimates = lazy((): Counts =>
+    this.byItem((table) => table.counts("count_estimated")),
+  );
+
   readonly groups = memoized((grouping: Grouping | "process"): Costs & { ids: number[] } => {
     const table = this.table(`groups.${grouping}`);
     const byGroup = (values: Counts): Counts =>
@@ -194,6 +199,14 @@ export class Figures implements Costs {
 
   isEstimate({ rows }: Neighbour): boolean {
     return sumRows(this.table("arcs").counts("estimated"), rows) > 0;
+  }
+
+  hasCountEstimates(): boolean {
+    return this.table("functions").rowsWhere("count_estimated", 1).length > 0;
+  }
+
+  isCountEstimate({ rows }: Neighbour): boolean {
+    return sumRows(this.table("arcs").counts("count_estimated"), rows) > 0;
   }
 
   /** The most cost that the call tree can have in a wrong inlined function. */

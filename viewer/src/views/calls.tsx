@@ -82,7 +82,12 @@ function DirectCalls({ item, direction }: Props): VNode {
           ...withinItem(page, item),
           isEstimate,
         }),
-        ...callColumns(page, ({ count }: Neighbour) => count, costOf),
+        ...callColumns(
+          page,
+          ({ count }: Neighbour) => count,
+          costOf,
+          (calls) => page.figures.isCountEstimate(calls),
+        ),
         nameColumn(
           page,
           ({ id }) => id,

@@ -126,6 +126,7 @@ function FunctionTable({ groups, narrow, sortBy }: Form & { groups: Groups | und
           page,
           (id: number) => at(figures.calls(), id),
           (id) => at(figures.inclusive(metric), id),
+          (id) => at(figures.countEstimates(), id) !== 0,
         ),
         name,
         pathColumn("File", (id: number) => profile.item(id).file),

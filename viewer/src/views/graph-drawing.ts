@@ -63,7 +63,8 @@ export function layOut(page: Page, item: Item): Drawing {
     const lines = cost === undefined ? [] : [figure(cost, parentOf(edge.from))];
     if (recursive) lines.push("recursive");
     else if (figures.isEstimate(edge.calls)) lines.push("estimate");
-    if (count !== 0) lines.push(`${formatCount(count)}×`);
+    const sign = figures.isCountEstimate(edge.calls) ? "≈" : "";
+    if (count !== 0) lines.push(`${sign}${formatCount(count)}×`);
     const labelWidth = Math.max(...lines.map((line) => measure(line, "small")));
     return {
       ...edge,

@@ -64,12 +64,13 @@ export function ItemFacts({ id }: { id: number }): VNode {
   const { hasCalls } = profile.run();
   const [why] = listCauses(page, (cause) => at(figures.self(cause), id));
   const calls = at(figures.calls(), id);
+  const sign = at(figures.countEstimates(), id) === 0 ? "" : "≈";
   return (
     <>
       <CostFact name="Self" cost={at(figures.self(metric), id)} />
       {why !== undefined && <Fact name="Why">{why}</Fact>}
       {hasCalls && <InclusiveFact name="Inclusive" id={id} />}
-      {calls !== 0 && <Fact name="Calls">{formatCount(calls)}</Fact>}
+      {calls !== 0 && <Fact name="Calls">{sign + formatCount(calls)}</Fact>}
     </>
   );
 }

@@ -254,17 +254,33 @@ export function callCountColumn<Row>(callsOf: (row: Row) => Count): Column<Row> 
   return countColumn("Calls", (row) => callsOf(row) || undefined, 100_000_000);
 }
 
+function withEstimates<Row>(column: Column<Row>, isEstimate: (row: Row) => boolean): Column<Row> {
+  const render: Column<Row>["render"] = (row, index) =>
+    isEstimate(row) ? (
+      <span title="An estimate: generated code entered it by jumps, so its returns were counted">
+        ≈{column.render(row, index)}
+      </span>
+    ) : (
+      column.render(row, index)
+    );
+  const { title, value } = column;
+  const saved = value && [{ title, value }, flagColumn("Calls estimated", isEstimate)];
+  return { ...column, render, saved };
+}
+
 /** Call counts and cost per call, unless the profile has no counts. */
 export function callColumns<Row>(
   page: Page,
   callsOf: (row: Row) => Count,
   costOf: (row: Row) => Count | undefined,
+  isEstimate: (row: Row) => boolean,
 ): Column<Row>[] {
   if (!page.profile.run().hasCallCounts) return [];
   const hasAverage = (row: Row): boolean => callsOf(row) !== 0 && costOf(row) !== undefined;
   const average = (row: Row): number => Number(costOf(row)) / Number(callsOf(row));
+  const counts = callCountColumn(callsOf);
   return [
-    callCountColumn(callsOf),
+    page.figures.hasCountEstimates() ? withEstimates(counts, isEstimate) : counts,
     ofEvent(page, {
       title: "Per call",
       width: widthFor("Per call", page.total),
