@@ -8,9 +8,13 @@
 #include "collector/tally.h"
 #include "collector/tree.h"
 
+#include <sys/param.h>
+
 enum {
     CALLS_SOUGHT = 32,
-    MOST_PUSHED_BYTES = 1024 /* that are sought beneath a landing pad's stack pointer */
+    /* That are sought beneath a landing pad's stack pointer, and on what may be another stack. */
+    MOST_PUSHED_BYTES = 1 << 14,
+    MOST_PUSHED_AFAR_BYTES = 256
 };
 
 static bool is_bare(uint32_t function)
@@ -187,15 +191,19 @@ static bool can_go_on_at(const struct recording_node *node, uint64_t target, uin
     return node_function(node) == function || returns_lead_into(target, node_function(node));
 }
 
+static bool has_popped_target(const struct transfer *transfer)
+{
+    uint64_t popped = 0;
+    collector_read_stack(&popped, transfer->stack_pointer - sizeof popped, 1);
+    return transfer->kind == TRANSFER_JUMP && popped == transfer->site.target;
+}
+
 /* A longjmp goes where a call has left the shadow's node. An exception goes to a *landing pad*,
  * with the arguments of the open call popped, and there the shadow may hold any older node. A pad
  * can follow a call that never returns, but the unwinder has just popped its address. */
 static bool may_reach_landing_pad(const struct transfer *transfer)
 {
-    uint64_t popped = 0;
-    collector_read_stack(&popped, transfer->stack_pointer - sizeof popped, 1);
-    return !returns_function_at(transfer->site.target) ||
-           (transfer->kind == TRANSFER_JUMP && popped == transfer->site.target);
+    return !returns_function_at(transfer->site.target) || has_popped_target(transfer);
 }
 
 uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfer)
@@ -212,15 +220,21 @@ uint32_t callstack_unwinds_to(const struct track *track, struct transfer transfe
     return is_plain ? node_function(node) : 0;
 }
 
-/* The node of a function whose open call has pushed arguments below this stack pointer, or NULL. */
-static struct recording_node *find_pusher(const struct track *track, uint64_t stack_pointer,
-                                          uint32_t function)
+/* The node whose open call has pushed arguments below the stack pointer, or NULL. It is of this
+ * function, unless that is 0. */
+static struct recording_node *find_pusher(const struct track *track,
+                                          const struct transfer *transfer, uint32_t function)
 {
-    for (uint64_t at = stack_pointer, word = 0;
-         (at = shadow_next_below(track, at, stack_pointer - MOST_PUSHED_BYTES));) {
+    uint64_t at = transfer->stack_pointer, word = 0;
+    uint64_t unwound = transfer->switched ? at - transfer->old_stack_pointer : CALLSTACK_NEAR_BYTES;
+    /* Each switch between goroutines looks like a landing pad at a return address. */
+    bool is_afar = unwound > MOST_PUSHED_BYTES && returns_function_at(transfer->site.target);
+    uint64_t lowest = at - MIN(unwound, is_afar ? MOST_PUSHED_AFAR_BYTES : MOST_PUSHED_BYTES);
+    while ((at = shadow_next_below(track, at, lowest))) {
         struct recording_node *node = shadow_get(track, at);
-        if (node && node_function(node) == function && tree_may_be_open(track, node) &&
-            collector_read_stack(&word, at - sizeof word, 1) && returns_lead_into(word, function))
+        if (node && (!function || node_function(node) == function) &&
+            tree_may_be_open(track, node) && collector_read_stack(&word, at - sizeof word, 1) &&
+            returns_lead_into(word, node_function(node)))
             return node;
     }
     return NULL;
@@ -232,6 +246,25 @@ static bool has_ended(const struct track *track, struct recording_node *node)
     return !node->in_coroutine && !track->node->in_coroutine &&
            nodes_newest(track, nodes_root(track, node)) ==
                nodes_newest(track, nodes_root(track, track->node));
+}
+
+/* The frame of a landing pad that lies outside its function's symbol: in a `.cold` part, or in code
+ * without symbols. `nearest` is the open node of the symbol's own function, or NULL. */
+static struct recording_node *find_pad_owner(const struct track *track,
+                                             const struct transfer *transfer,
+                                             struct recording_node *nearest)
+{
+    uint64_t target = transfer->site.target;
+    if (!transfer->after_stack_load ||
+        (transfer->switched && (returns_function_at(target) || !has_popped_target(transfer))))
+        return NULL;
+    struct recording_node *node = shadow_get(track, transfer->stack_pointer);
+    if (!node || !tree_may_be_open(track, node))
+        node = find_pusher(track, transfer, 0);
+    bool is_owner = node &&
+                    session->functions[node_function(node)].object == collector_object_at(target) &&
+                    (!nearest || node->depth > nearest->depth);
+    return is_owner ? node : NULL;
 }
 
 /* The shadow's node, if it is one that could go on at the target. */
@@ -249,12 +282,13 @@ static struct recording_node *find_shadowed(const struct track *track,
         return node;
     function = node ? node_function(node) : function;
     bool is_stale = node && has_ended(track, node);
-    struct recording_node *nearest = is_stale || may_reach_landing_pad(transfer)
-                                         ? find_above(track, track->node, function)
-                                         : NULL;
-    struct recording_node *pusher =
-        nearest ? find_pusher(track, transfer->stack_pointer, function) : NULL;
-    return pusher ? pusher : is_stale && nearest ? nearest : node;
+    bool may_be_pad = may_reach_landing_pad(transfer);
+    struct recording_node *nearest =
+        is_stale || may_be_pad ? find_above(track, track->node, function) : NULL;
+    struct recording_node *owner = nearest ? find_pusher(track, transfer, function) : NULL;
+    if (!owner && may_be_pad)
+        owner = find_pad_owner(track, transfer, nearest);
+    return owner ? owner : is_stale && nearest ? nearest : node;
 }
 
 /* Goes on in a function that is already active, if one is to be found for the target. */

@@ -19,9 +19,10 @@ struct transfer {
     enum transfer_kind kind;
     struct call_site site;
     uint64_t stack_pointer; /* as the caller has it: before a call, and after a return or jump */
-    bool after_stack_load;  /* the program has just set its stack pointer */
-    bool switched;          /* ... to somewhere far from the last */
-    bool through_stub;      /* a PLT stub was run as part of the instruction */
+    uint64_t old_stack_pointer; /* before it `switched` */
+    bool after_stack_load;      /* the program has just set its stack pointer */
+    bool switched;              /* ... to somewhere far from the last */
+    bool through_stub;          /* a PLT stub was run as part of the instruction */
 };
 
 enum {

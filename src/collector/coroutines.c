@@ -1,5 +1,6 @@
 #include "collector/coroutines.h"
 
+#include "collector/frames.h"
 #include "collector/pages.h"
 #include "collector/returns.h"
 #include "collector/shadow.h"
@@ -81,7 +82,10 @@ struct recording_node *coroutines_resume(struct track *track, const struct call_
     const struct recording_node *opener = opener_of(track, track->node);
     bool has_opener = shadowed && opener_of(track, shadowed) == opener;
     uint64_t pc = site->target;
-    if (shadowed && returns_confirm(track, shadowed, pc, stack_pointer) && has_opener)
+    if (shadowed &&
+        frames_confirm(track, shadowed, pc, stack_pointer,
+                       node_arc(coroutines_root(track, shadowed))->return_address) &&
+        has_opener)
         return shadowed;
     const struct found_call *start = NULL;
     struct recording_node *anchor = NULL;
@@ -89,7 +93,7 @@ struct recording_node *coroutines_resume(struct track *track, const struct call_
     size_t count = 0;
     for (; count < CALL_LIMIT; count++) {
         struct found_call *call = &calls[count];
-        if (!returns_find_call(outermost, pc, stack_pointer, call))
+        if (!returns_find_call(outermost, stack_pointer, frames_bytes(pc, outermost), call))
             break;
         const struct recording_arc *arc = &session->arcs[call->arc];
         if (arc->kind == ARC_COROUTINE) {

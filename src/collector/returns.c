@@ -5,14 +5,9 @@
 #include "collector/tree.h"
 
 enum {
-    PIECE_WORDS = 64,
-    LARGEST_FRAME_BYTES = 1 << 20,
     USUAL_FRAME_BYTES = 1 << 11,
-    STACK_REACH_BYTES = 1 << 16,
     MOST_POPPED_BYTES = 1 << 8,
     JUMPS_TRIED = 8,
-    /* Further up, a stale shadow is caught when its calls return. */
-    CALLS_CONFIRMED = 64,
 };
 
 /* What the index holds for an address and a function. */
@@ -24,8 +19,7 @@ enum key_kind {
     /* For address 0, or the arc from whose return address a search begins. */
     KEY_DISTANCE, /* how far above its stack pointer the function's call last lay */
     KEY_ENTERED,  /* some arc could explain the function */
-    KEY_FAILURES, /* how many searches have found nothing */
-    KEY_FRAME     /* for a return address: how far above the shadow has had its function's caller */
+    KEY_FAILURES  /* how many searches have found nothing */
 };
 
 /* Most programs never ask, and few search a stack, so arcs are indexed only as far as needed. */
@@ -112,8 +106,8 @@ size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t 
     return first;
 }
 
-static bool links_to(const struct track *track, const struct recording_node *caller,
-                     struct recording_node *callee)
+bool returns_links_to(const struct track *track, const struct recording_node *caller,
+                      struct recording_node *callee)
 {
     const struct recording_arc *arc = node_arc(callee);
     return caller && node_function(caller) == arc->caller &&
@@ -130,7 +124,7 @@ bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint
         return false;
     struct recording_node *callee = tree_chain_start(track, track->node);
     for (*bytes = 0; *bytes <= MOST_POPPED_BYTES; *bytes += sizeof(uint64_t))
-        if (links_to(track, shadow_get(track, stack_pointer - *bytes), callee))
+        if (returns_links_to(track, shadow_get(track, stack_pointer - *bytes), callee))
             return true;
     return false;
 }
@@ -150,82 +144,11 @@ static bool explains(uint64_t word, uint32_t function, struct found_call *call)
     return call->arc;
 }
 
-/* A piece of a stack that is read upwards. */
-struct window {
-    uint64_t start, words[PIECE_WORDS];
-    size_t count;
-};
-
-static uint64_t word_at(struct window *window, uint64_t address)
-{
-    if (address - window->start >= window->count * sizeof address) {
-        window->count = collector_read_stack(window->words, address, PIECE_WORDS);
-        window->start = address;
-    }
-    return window->count ? window->words[(address - window->start) / sizeof address] : 0;
-}
-
-static bool frame_holds(struct window *window, uint64_t bottom, uint64_t top,
-                        uint64_t return_address)
-{
-#if !defined(__aarch64__)
-    bottom = top - sizeof top;
-#endif
-    while (bottom < top && word_at(window, bottom) != return_address)
-        bottom += sizeof bottom;
-    return bottom < top;
-}
-
-/* The shadow's node at the top of a frame, if that and the stack have the call that entered
- * `first`. */
-static struct recording_node *confirm_caller(const struct track *track, struct window *window,
-                                             struct recording_node *first, uint64_t bottom,
-                                             uint64_t top)
-{
-    struct recording_node *caller = shadow_get(track, top);
-    bool has_called = caller && (caller == nodes_newest(track, nodes_parent(track, first)) ||
-                                 links_to(track, caller, first));
-    return has_called && frame_holds(window, bottom, top, node_arc(first)->return_address) ? caller
-                                                                                           : NULL;
-}
-
-/* Whether a frame ends there, as one of this function's would. */
-static bool ends_frame(struct window *window, uint32_t function, uint64_t top)
+uint32_t returns_call_into(uint64_t word, uint32_t function)
 {
     index_entries();
-    return explains(word_at(window, top - sizeof top), function, &(struct found_call){0});
-}
-
-bool returns_confirm(const struct track *track, struct recording_node *node, uint64_t pc,
-                     uint64_t stack_pointer)
-{
-    struct window window;
-    window.start = window.count = 0;
-    for (unsigned count = 0; count < CALLS_CONFIRMED; count++) {
-        struct recording_node *first = tree_chain_start(track, node);
-        if (node_arc(first)->kind != ARC_CALL || !first->parent)
-            return true;
-        uint32_t function = node_function(node), bytes = lookup(KEY_FRAME, pc, function);
-        node = bytes ? confirm_caller(track, &window, first, stack_pointer, stack_pointer + bytes)
-                     : NULL;
-        /* A search might go on into the next stack, which may well have the same calls. */
-        if (!node && bytes && ends_frame(&window, function, stack_pointer + bytes))
-            return false;
-        for (uint32_t tried = 0; !node && tried < STACK_REACH_BYTES;) {
-            word_at(&window, stack_pointer + tried);
-            if (!window.count)
-                break;
-            bytes = tried += sizeof(uint64_t);
-            if ((node =
-                     confirm_caller(track, &window, first, stack_pointer, stack_pointer + bytes)))
-                *entry(KEY_FRAME, pc, function) = bytes;
-        }
-        if (!node)
-            return false;
-        pc = node_arc(first)->return_address;
-        stack_pointer += bytes;
-    }
-    return true;
+    struct found_call call;
+    return explains(word, function, &call) ? call.arc : 0;
 }
 
 /* Looks at the words from one distance above the stack pointer to another. */
@@ -271,13 +194,13 @@ static bool find_above(uint32_t function, uint64_t memory, uint64_t stack_pointe
     return true;
 }
 
-bool returns_find_call(uint32_t function, uint64_t pc, uint64_t stack_pointer,
+bool returns_find_call(uint32_t function, uint64_t stack_pointer, uint32_t frame_bytes,
                        struct found_call *call)
 {
     index_entries();
     /* A search takes the first return address, even a dead one in a buffer. */
-    uint32_t bytes = lookup(KEY_FRAME, pc, function);
-    if (bytes && search(function, stack_pointer, bytes - sizeof(uint64_t), bytes, call))
+    if (frame_bytes &&
+        search(function, stack_pointer, frame_bytes - sizeof(uint64_t), frame_bytes, call))
         return true;
     if (!find_above(function, 0, stack_pointer, call))
         return false;

@@ -6,6 +6,12 @@
 
 #include "collector/nodes.h"
 
+enum {
+    PIECE_WORDS = 64, /* of a stack, that are read at once */
+    STACK_REACH_BYTES = 1 << 16,
+    LARGEST_FRAME_BYTES = 1 << 20
+};
+
 /* Each collector defines this: copies up to `count` words of the program's stack, and returns how
  * many it could. */
 size_t collector_read_stack(uint64_t *words, uint64_t address, size_t count);
@@ -22,10 +28,12 @@ size_t returns_first_on_stack(const uint64_t *addresses, size_t count, uint64_t 
  * the stack, from the place where the shadow has that caller. */
 bool returns_find_popped(const struct track *track, uint64_t stack_pointer, uint16_t *bytes);
 
-/* For a function that is to go on at `pc`: whether the stack still has the calls that the shadow
- * shows above its node. Another thread may have run there since, or the stack been copied over. */
-bool returns_confirm(const struct track *track, struct recording_node *node, uint64_t pc,
-                     uint64_t stack_pointer);
+/* Whether the caller has a link to this node, by the arc that first entered it. */
+bool returns_links_to(const struct track *track, const struct recording_node *caller,
+                      struct recording_node *callee);
+
+/* The arc of a call that returns to this word and has led to the function, or 0. */
+uint32_t returns_call_into(uint64_t word, uint32_t function);
 
 /* One open call that was found on a stack. */
 struct found_call {
@@ -34,9 +42,10 @@ struct found_call {
     uint32_t jump; /* the tail call that followed, or 0 */
 };
 
-/* Finds the call by which a function that is at `pc` was entered, above its stack pointer. Its arc
- * is an ARC_CALL, or the ARC_COROUTINE that began the stack. Returns false if there is none. */
-bool returns_find_call(uint32_t function, uint64_t pc, uint64_t stack_pointer,
+/* Finds the call by which a function was entered, above its stack pointer. Its arc is an ARC_CALL,
+ * or the ARC_COROUTINE that began the stack. Returns false if there is none. `frame_bytes` may be
+ * 0. */
+bool returns_find_call(uint32_t function, uint64_t stack_pointer, uint32_t frame_bytes,
                        struct found_call *call);
 
 #endif

@@ -114,6 +114,7 @@ static void transfer_to(struct thread *thread, const struct link *link, uint64_t
     struct track *track = &thread->track;
     struct transfer transfer = exits_transfer(link, target);
     transfer.switched = has_switched(thread, link);
+    transfer.old_stack_pointer = cpu->old_stack_pointer;
     transfer.stack_pointer = cpu_stack_pointer(cpu);
     if (transfer.kind == TRANSFER_CALL)
         arch_complete_call(cpu, transfer.site.return_address);

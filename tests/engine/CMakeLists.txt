@@ -45,6 +45,7 @@ endforeach()
 add_shared_library(guests plugin1 guests/parts/plugin.c -DVALUE=1)
 add_shared_library(guests plugin2 guests/parts/plugin.c -DVALUE=2)
 set(cold_part_options -O2)
+set(misleading_stacks_options -O2)
 set(tail_loops_options -O2)
 add_programs(subjects ${guest_options})
 

@@ -101,12 +101,19 @@ class Detours(RecordTest):
     def misleading(self, way, *options):
         """How often `work` ran on each path."""
         self.record(*options, MISLEADING, way)
-        costs = self.paths_to("work", "right", "wrong", "other")
+        costs = self.paths_to("work", "right", "wrong", "other", "__cxa_throw")
         return {path: cost / spent(100) for path, cost in costs.items()}
 
     def test_an_exception_from_a_call_with_arguments_on_the_stack(self):
         for options in ((), SIMULATE, ("--repeatable",)):
             self.assertEqual(self.misleading("pushed", *options), {"right": MISLEADING_ROUNDS})
+
+    def test_a_landing_pad_in_a_cold_part(self):
+        self.assertEqual(self.misleading("cold"), {"right": MISLEADING_ROUNDS})
+
+    def test_a_coroutines_frame_that_varies_in_size(self):
+        self.assertEqual(self.misleading("varying"), {"right": 20 * MISLEADING_ROUNDS})
+        self.assertEqual(self.paths_to("work", "both").keys(), {"both"})
 
     def test_a_dead_return_address_in_a_coroutines_buffer(self):
         self.assertEqual(self.misleading("dead"), {"right": MISLEADING_ROUNDS})

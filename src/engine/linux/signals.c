@@ -207,6 +207,7 @@ void signals_leave_handler(struct thread *thread, uint64_t frame)
     struct transfer onward = {
         .site = {was.pc, cpu->pc, arch_return_address(cpu), collector_object_at(was.pc), false},
         .stack_pointer = cpu_stack_pointer(cpu),
+        .old_stack_pointer = was.stack_pointer,
         .after_stack_load = cpu_stack_pointer(cpu) != was.stack_pointer,
         .switched = callstack_is_far(was.stack_pointer, cpu_stack_pointer(cpu))};
     if (arch_has_faked_call(cpu, was.pc, was.stack_pointer))

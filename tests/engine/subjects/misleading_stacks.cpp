@@ -2,6 +2,7 @@
  * beneath `right`, and twice as often beneath `other`. */
 #include "subject.h"
 
+#include <alloca.h>
 #include <pthread.h>
 
 extern "C" {
@@ -35,6 +36,27 @@ NOINLINE void try_checking(long fails)
     sink = 0;
 }
 
+/* GCC puts the throw and its landing pad into a `.cold` part, neither at its start nor the one
+ * after the other. */
+NOINLINE void throw_to_itself(long fails)
+{
+    try {
+        if (sink < 0)
+            throw 2;
+        if (sink < 0)
+            throw 3;
+        if (fails)
+            throw 1;
+        if (sink < 0)
+            throw 4;
+        if (sink < 0)
+            throw 5;
+    } catch (int) {
+        work(100);
+    }
+    sink = 0;
+}
+
 NOINLINE void pause_coroutine()
 {
     swapcontext(running, &scheduler);
@@ -49,6 +71,15 @@ NOINLINE void with_buffer(long pauses)
         pause_coroutine();
         work(100);
     }
+    sink = 0;
+}
+
+NOINLINE void with_varying_buffer(long times)
+{
+    __asm__ volatile("" : : "r"(alloca(16 + rand() % 200)) : "memory");
+    pause_coroutine();
+    while (times--)
+        work(100);
     sink = 0;
 }
 
@@ -128,9 +159,9 @@ NOINLINE void resume_from_elsewhere(ucontext_t *context)
     sink = 0;
 }
 
-static void pushed()
+static void catch_in(void (*catcher)(long))
 {
-    step = try_checking;
+    step = catcher;
     for (int i = 0; i < ROUNDS; i++) {
         wrong();
         right();
@@ -143,6 +174,14 @@ static void dead()
     prepare(coroutines, both, 0);
     for (int i = 0; i <= ROUNDS; i++)
         i % 2 ? (void)resume(coroutines) : resume_from_elsewhere(coroutines);
+}
+
+static void varying()
+{
+    step = with_varying_buffer;
+    prepare(coroutines, both, 0);
+    for (int i = 0; i <= 2 * 20 * ROUNDS; i++)
+        resume(coroutines);
 }
 
 static void copied()
@@ -175,8 +214,9 @@ static void refilled()
 int main(int argc, char **argv)
 {
     CHECK_EQUAL(argc, 2);
-    (strcmp(argv[1], "pushed") == 0   ? pushed
-     : strcmp(argv[1], "dead") == 0   ? dead
-     : strcmp(argv[1], "copied") == 0 ? copied
-                                      : refilled)();
+    auto is = [&](const char *way) { return strcmp(argv[1], way) == 0; };
+    if (is("pushed") || is("cold"))
+        catch_in(is("cold") ? throw_to_itself : try_checking);
+    else
+        (is("dead") ? dead : is("varying") ? varying : is("copied") ? copied : refilled)();
 }
