@@ -196,8 +196,8 @@ void heap_hooks_note_mapping(uint64_t start, uint64_t end, int protection, int f
 void heap_hooks_note_move(uint64_t from, uint64_t from_end, uint64_t start, uint64_t end)
 {
     await_follower();
-    if (recording_follows_heap(&settings) && start != from)
-        heap_note_unmapping(&cpu_current_thread()->track, from, from_end);
+    if (recording_follows_heap(&settings))
+        heap_note_unmapping(&cpu_current_thread()->track, start == from ? end : from, from_end);
     if (!settings.data)
         return;
     uint32_t place = data_places_at(from);

@@ -185,7 +185,7 @@ class Data(MemoryTest):
         rows = self.rows("--filter=fill")
         writes = {name: row["self"]["Dw"] for name, row in rows.items() if row["kind"] == "heap"}
         expected = {"freed": 40000, "unmapped": 100, "reset": 150, "successor": 80000}
-        self.assertEqual(writes, expected | {"moved": 10, "nested": 3000, "inner": 10000})
+        self.assertEqual(writes, expected | {"moved": 30, "nested": 3000, "inner": 10000})
         functions = self.finegrind_json("report", "--show=LeakBytes", "run.out")["functions"]
         self.assertEqual({f["name"]: n for f in functions if (n := f["self"]["LeakBytes"])}, {"reset": 1600})
 

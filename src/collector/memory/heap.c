@@ -139,8 +139,9 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
     uint64_t start = live_block_start(block);
     if (key & BLOCK_OF_POOL)
         end_pool_blocks(thread, start + call->old.bytes, start + block.bytes);
-    else if (pool_blocks_live && call->old.key && call->old.key != key)
-        end_pool_blocks(thread, call->old.key, call->old.key + call->old.bytes);
+    else if (pool_blocks_live && call->old.key)
+        end_pool_blocks(thread, call->old.key == key ? start + block.bytes : call->old.key,
+                        call->old.key + call->old.bytes);
     put_block(thread, block);
     memory->allocator_calls++;
     struct heap_counters *counters = counters_of(block);
@@ -155,10 +156,13 @@ static void begin_block(struct heap_thread *thread, const struct open_call *call
 static __attribute__((noinline)) void fail(struct heap_thread *thread, const struct open_call *call)
 {
     shared_memory()->failures += !call->is_hidden && call->bytes;
-    if (call->old.key && call->bytes)
+    if (call->old.key && call->bytes) {
         put_block(thread, call->old);
-    else if (call->old.key)
+    } else if (call->old.key) {
+        if (pool_blocks_live && !(call->old.key & BLOCK_OF_POOL))
+            end_pool_blocks(thread, call->old.key, call->old.key + call->old.bytes);
         end_block(thread, call->old, true);
+    }
 }
 
 /* A wrapper returns a block that it got, or else a status. */

@@ -1,4 +1,5 @@
 /* Arenas whose blocks are never freed one by one. */
+#define _GNU_SOURCE
 #include "known.h"
 
 #include <stdlib.h>
@@ -34,16 +35,16 @@ static APART void unmapped(void)
     char *next = arena;
     for (int i = 0; i < 100; i++)
         fill(take(&next, 5000), 1);
-    munmap(arena, BYTES);
+    munmap(mremap(arena, BYTES, 4096, 0), 4096);
 }
 
-static APART void moved(void)
+static APART void moved(size_t new_bytes)
 {
-    char *arena = malloc(1000), *next = arena + 16, *neighbour = malloc(1000);
+    char *arena = malloc(1000), *next = arena + 64, *neighbour = malloc(1000);
     for (int i = 0; i < 10; i++)
         fill(take(&next, 16), 1);
     KEEP(neighbour);
-    arena = realloc(arena, 100000);
+    arena = realloc(arena, new_bytes);
     KEEP(arena);
     free(arena);
     free(neighbour);
@@ -85,7 +86,9 @@ int main(void)
     freed();
     unmapped();
     successor();
-    moved();
+    static const size_t sizes[] = {100000, 32, 0};
+    for (volatile int i = 0; i < 3; i++)
+        moved(sizes[i]);
     nested();
     reset();
 }
