@@ -53,9 +53,10 @@ class Cycles(RecordTest):
         found = []
         for cycles in ("--cycles=no", "--cycles"):
             self.finegrind("record", "--repeatable", "--heap", "--data", cycles, "-o", "out", TIMED)
-            shown = ("--group-by=data", "--show=D1mr,Dw,AllocBytes", "out")
-            found.append(self.finegrind_json("report", *shown)["data"])
-        self.assertEqual(found[0][0]["name"], "lines")
+            shown = ("--group-by=data", "--show=D1mr,Dw,DLmw", "out")
+            heap = self.finegrind_json("report", "--show=Allocs,AllocBytes", "out")["totals"]
+            found.append((self.finegrind_json("report", *shown)["data"], heap))
+        self.assertEqual(found[0][0][0]["name"], "lines")
         self.assertEqual(*found)
 
     def test_repeatable_runs_agree_in_every_line(self):

@@ -133,6 +133,7 @@ struct cpu {
     bool stepping;                     /* the engine has set the trap flag, to reach a mark */
     bool awaits_first_step, owes_step; /* while the guest's own trap flag is set */
     bool owes_alignment_check;         /* the guest's flag is off for one instruction of ours */
+    uint64_t pc_before_last_round;     /* where the latest step stopped, if rcx was 1 there */
 };
 
 _Static_assert(offsetof(struct cpu, spill) == CPU_SPILL &&

@@ -48,6 +48,12 @@ static void leave_cache(struct thread *thread, struct kernel_context *context,
 
 static void note_guest_step(struct thread *thread, uint64_t pc)
 {
+    /* Under simulation a `rep` comes back after its last round, which the processor's does not. */
+    struct cpu *cpu = &thread->cpu;
+    bool has_run_out = pc == cpu->pc_before_last_round && !cpu->registers[RCX];
+    cpu->pc_before_last_round = cpu->registers[RCX] == 1 ? pc : 0;
+    if (has_run_out)
+        return;
     siginfo_t info = {.si_signo = SIGTRAP, .si_code = TRAP_TRACE};
     info.si_addr = (void *)pc;
     signals_note(thread, &info, &(struct fault){.trap = TRAP_DEBUG, .is_forced = true});

@@ -60,6 +60,7 @@ int main(void)
         for (size_t i = 0; i < step_count; i++)
             CHECK_EQUAL(steps[i], expected[i]);
     }
+    step_through_rounds(1);
     step_through_rounds(200);
     step_through_rounds(1000);
     return 0;
