@@ -1,6 +1,7 @@
 """record --data, on a program whose accesses can be counted from its text."""
 
 import csv
+import shutil
 import signal
 import unittest
 from typing import Any
@@ -169,15 +170,19 @@ class Data(MemoryTest):
             }
             self.assertEqual(found, expected)
 
+    def touched_fields(self, compiler: str, level: str, source: str) -> set[str]:
+        self.execute(compiler, "-g", level, PROGRAMS / source, "-o", "held")
+        self.record("--data", "./held")
+        heap = [row for row in self.rows_in_order("--filter=touch") if row["kind"] == "heap"]
+        return {field["name"] for row in heap for field in row["fields"]}
+
     def test_values_within_the_librarys_types(self) -> None:
-        for source, flags, expected in (
-            ("held.cpp", ("-O2",), {"_M_storage.second.y", "_M_impl._M_storage.y", "y"}),
-            ("held.rs", ("-Copt-level=0",), {"y"}),
-        ):
-            self.execute("rustc" if source.endswith(".rs") else "g++", "-g", *flags, PROGRAMS / source, "-o", "held")
-            self.record("--data", "./held")
-            heap = [row for row in self.rows_in_order("--filter=touch") if row["kind"] == "heap"]
-            self.assertEqual({field["name"] for row in heap for field in row["fields"]}, expected)
+        expected = {"_M_storage.second.y", "_M_impl._M_storage.y", "y"}
+        self.assertEqual(self.touched_fields("g++", "-O2", "held.cpp"), expected)
+
+    @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
+    def test_values_within_rusts_containers(self) -> None:
+        self.assertEqual(self.touched_fields("rustc", "-Copt-level=0", "held.rs"), {"y"})
 
     def test_blocks_of_a_pool_end_with_their_memory(self) -> None:
         program = self.build("arenas.c", "-fno-ipa-cp", "-fno-ipa-sra")
