@@ -5,6 +5,7 @@ import signal
 import subprocess
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 from cross import AARCH64
@@ -125,6 +126,18 @@ class Desk(RecordTest):
             paths = dict(line.split(";main;")[-1].split() for line in lines if ";work " in line)
             expected = {"first;": rounds, "second;": rounds, "": collected}
             self.assertEqual(paths, {f"{way}protect;work": str(n * spent(100)) for way, n in expected.items()})
+
+    def test_stacks_with_traces_of_ended_calls(self):
+        one, both = {"right": 50}, {"right": 50, "other": 100}
+        for way, expected in {"pushed": one, "cold": one, "dead": one, "copied": both}.items():
+            with self.subTest(way):
+                self.by_engine(SUBJECTS / "misleading_stacks", way)
+                found = Counter()
+                for line in self.finegrind("convert", "out", "--to=folded").stdout.splitlines():
+                    if ";work " in line:
+                        callers = re.findall(r"\b(?:right|wrong|other|__cxa_throw)\b", line)
+                        found[";".join(callers)] += int(line.split()[-1]) / spent(100)
+                self.assertEqual(found, expected)
 
     def test_client_requests(self):
         rest = self.by_engine(SUBJECTS / "requests")
