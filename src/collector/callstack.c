@@ -194,8 +194,10 @@ static bool can_go_on_at(const struct recording_node *node, uint64_t target, uin
 static bool has_popped_target(const struct transfer *transfer)
 {
     uint64_t popped = 0;
+    if (transfer->kind != TRANSFER_JUMP)
+        return false;
     collector_read_stack(&popped, transfer->stack_pointer - sizeof popped, 1);
-    return transfer->kind == TRANSFER_JUMP && popped == transfer->site.target;
+    return popped == transfer->site.target;
 }
 
 /* A longjmp goes where a call has left the shadow's node. An exception goes to a *landing pad*,

@@ -115,9 +115,11 @@ static bool confirm(struct confirmation *job, struct recording_node *node, uint6
     uint32_t usual = known & FRAME_BYTES;
     bool is_fixed = (known & (FRAME_VARIES | FRAME_REPEATS)) == FRAME_REPEATS;
     if (usual && confirm_size(job, &frame, usual, usual)) {
-        uint32_t *now =
-            (known & FRAME_REPEATS) == FRAME_REPEATS ? &known : table_slot(&frames, pc, function);
-        *now += (*now & FRAME_REPEATS) != FRAME_REPEATS;
+        if ((known & FRAME_REPEATS) != FRAME_REPEATS) {
+            /* In a recursion a frame further up may have changed it. */
+            uint32_t *now = table_slot(&frames, pc, function);
+            *now += (*now & FRAME_REPEATS) != FRAME_REPEATS;
+        }
         return true;
     }
     if (is_fixed && job->latest_level > level)

@@ -33,7 +33,7 @@ struct naming {
     VECTOR(struct named_object) objects; /* parallel to the profile's */
     struct map function_indices;         /* by object and start */
     VECTOR(struct named_function) functions;
-    struct map entry_indices; /* likewise */
+    struct map entry_indices; /* by object and start */
     VECTOR(struct profile_place) entries;
     struct map inlined_names; /* by the address of the raw name */
     struct map files;         /* by the address of the path */

@@ -163,12 +163,14 @@ static bool read_ahead(struct recorder *recorder)
 /* Debug information that is not in the cache would keep the program's requests waiting. */
 static bool is_foreseeing(const struct recorder *recorder)
 {
+    if (recorder->process.ended || recorder_now() >= recorder->end_of_foresight)
+        return false;
     for (size_t i = 1; i < recorder->code.objects.count; i++) {
         const struct object_info *info = object_info(recorder->code.objects.items[i].file->object);
         if (info->has_debug_info && !info->was_cached)
             return false;
     }
-    return !recorder->process.ended && recorder_now() < recorder->end_of_foresight;
+    return true;
 }
 
 /* Returns whether there are more nodes. */

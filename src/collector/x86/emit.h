@@ -225,7 +225,7 @@ EMIT void x86_move_32(struct emitter *e, int to, int from)
     emit_on_registers(e, false, 0x8b, to, from);
 }
 
-/* Keeps the rest of the register. */
+/* These two keep the rest of the register. */
 EMIT void x86_clear_cl(struct emitter *e)
 {
     emit_with_register(e, false, 0xb0, RCX);
